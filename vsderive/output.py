@@ -1,0 +1,36 @@
+"""Output files, written whole or not at all."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from vsderive.errors import InputError
+
+
+def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a destination that cannot or must not be written, so that a command can fail before its work."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give a file name")
+    if not path.resolve().parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path} is an input of this command; write the result to another file")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft path with the same name, which takes the place of `path` if the block ends normally."""
+    check_destination(path)
+    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+        yield path
+        return
+    target = path.resolve()
+    try:
+        with TemporaryDirectory(dir=target.parent, prefix=".vsderive-") as folder:
+            draft = Path(folder, path.name)
+            yield draft
+            os.replace(draft, target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
