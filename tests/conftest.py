@@ -1,7 +1,10 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from vsderive.cli.main import main
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=30, suppress_health_check=list(HealthCheck)
@@ -17,3 +20,15 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the reference material is not beside this checkout")
     return SHARED
+
+
+@pytest.fixture
+def vsderive(capsys):
+    """Run the command line in this process: `vsderive("check", path)` has `.status`, `.out` and `.err`."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return SimpleNamespace(status=stop.value.code or 0, **capsys.readouterr()._asdict())
+
+    return run

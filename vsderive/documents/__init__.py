@@ -1,0 +1,1 @@
+"""Derivation files and marked LaTeX papers: read, run, report."""
