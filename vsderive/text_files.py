@@ -12,10 +12,11 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 def decode(content: bytes, source: object) -> str:
     """The text of `content`, with "\\n" for line ends. `source` names it in an error."""
-    # Formulas look like noise to the detector, so no amount of noise may rule an encoding out.
-    text = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False).best()
-    if text is None:
+    # Formulas look like noise to the detector, so our order ranks its readings, and its noise score does not.
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    if not readings:
         raise InputError(f"{source}: this is not text; save it as UTF-8")
+    text = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding))
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -1,0 +1,1 @@
+"""Opt-in collection of derivation files by pytest."""
