@@ -1,0 +1,1 @@
+"""The regressor, classifier and density estimator, and the rules that choose their bandwidths."""
