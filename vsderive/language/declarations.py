@@ -1,0 +1,165 @@
+"""What a name can be declared to be."""
+
+import re
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from vsderive.language import matrices
+from vsderive.language.builder import Builder
+from vsderive.language.errors import FormulaError, nearest
+from vsderive.language.text import parse_text
+from vsderive.language.tree import Node
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A real or integer variable in an interval, whose ends may hold other variables."""
+
+    symbol: sp.Symbol
+    low: sp.Expr = -sp.oo
+    high: sp.Expr = sp.oo
+    low_open: bool = True
+    high_open: bool = True
+    integer: bool = False
+
+
+@dataclass(frozen=True)
+class DeclaredFunction:
+    """Any smooth real function with this sign. A density integrates to 1 over `density_on`."""
+
+    function: sp.FunctionClass
+    positive: bool = False
+    nonnegative: bool = False
+    density_on: tuple[sp.Expr, sp.Expr] | None = None
+
+
+@dataclass(frozen=True)
+class DeclaredMatrix:
+    """Any real matrix of this kind, which is "general" or one of `MATRIX_KINDS`."""
+
+    symbol: sp.MatrixSymbol
+    kind: str = "general"
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A declaration as read, before the names in its `parts` (ends or dimensions) have meanings."""
+
+    noun: str
+    quality: str
+    parts: tuple[Node, ...] = ()
+    brackets: str = "()"
+
+
+MATRIX_KINDS = ("positive definite", "positive semidefinite", "symmetric", "diagonal", "invertible", "orthogonal")
+_SIGNS = {"positive": "(0, oo)", "nonnegative": "[0, oo)", "negative": "(-oo, 0)", "nonpositive": "(-oo, 0]"}
+_BOUNDS = {">": "({}, oo)", ">=": "[{}, oo)", "<": "(-oo, {})", "<=": "(-oo, {}]"}
+_REWORDINGS = (
+    (r"\s+", " "),
+    (r"\bnon[- ]", "non"),
+    (r"\b(semi|positive)-", r"\1 "),
+    (r"semi definite", "semidefinite"),
+    (r"^symmetric (?=positive)", ""),
+    (r"^nonsingular", "invertible"),
+    (r"^probability$", "[0, 1]"),
+    (r"^density$", "density on (-oo, oo)"),
+    (r"^(smooth |real )+(?=\w)(?!number|in )", ""),
+    (r" real\b(?= function| sequence| number)", ""),
+    ("≥", ">="),
+    ("≤", "<="),
+)
+_INTERVAL = r"(?P<interval>[\[(].*[\])])"
+_VARIABLE = re.compile(
+    rf"(?:(?P<sign>{'|'.join(_SIGNS)}|nonzero) ?)?(?P<noun>integer|real)? ?(?:number)? ?"
+    rf"(?:(?:in )?{_INTERVAL}|(?P<relation>[<>]=?) ?(?P<bound>.+))?"
+)
+_FUNCTION = re.compile(rf"(?:(?P<sign>positive|nonnegative) )?(?:function|sequence|density on ?{_INTERVAL})")
+_MATRIX = re.compile(
+    rf"(?:(?P<kind>{'|'.join(MATRIX_KINDS)})(?: matrix)?|matrix) "
+    r"(?P<rows>.+?)(?: x | ?× ?| by |(?<=\w)x(?=\w+$))(?P<columns>.+)"
+    r"|vector (?:of length )?(?P<length>.+)"
+)
+_EXAMPLES = (
+    *("real", "integer", *_SIGNS, "nonzero", "positive integer", "nonnegative integer", "real function"),
+    *("positive function", "real sequence", "density on (a, b)", "matrix n x p", "vector n"),
+    *(f"{kind} p x p" for kind in MATRIX_KINDS),
+)
+
+
+def read_declaration(name: str, written: object) -> Declaration:
+    if not isinstance(written, str):
+        raise FormulaError(f'the declaration of {name} must be text, such as "real" or "(0, 1]"')
+    text = written[:500].strip()
+    text = text[:1].lower() + text[1:]
+    for pattern, replacement in _REWORDINGS:
+        text = re.sub(pattern, replacement, text)
+    if match := _FUNCTION.fullmatch(text):
+        return Declaration("function", match["sign"] or "", *(_ends(match["interval"]) if match["interval"] else ()))
+    if match := _MATRIX.fullmatch(text):
+        sizes = (match["length"], "1") if match["length"] else (match["rows"], match["columns"])
+        return Declaration("matrix", match["kind"] or "general", tuple(map(parse_text, sizes)))
+    if text and (match := _VARIABLE.fullmatch(text)):
+        interval = match["interval"] or (match["bound"] and _BOUNDS[match["relation"]].format(match["bound"]))
+        if not (interval and match["sign"] in _SIGNS):
+            interval = interval or _SIGNS.get(match["sign"], "(-oo, oo)")
+            return Declaration(match["noun"] or "real", match["sign"] or "", *_ends(interval))
+    guess = nearest(text, _EXAMPLES)
+    advice = f'Did you mean "{guess}"?' if guess else f'Use an interval such as "(0, 1]", or: {", ".join(_EXAMPLES)}.'
+    raise FormulaError(f"{name} cannot be declared as this", written, 0, advice)
+
+
+def _ends(interval: str) -> tuple[tuple[Node, ...], str]:
+    pair = parse_text(f"({interval[1:-1]})")
+    if pair.kind != "tuple" or len(pair.children) != 2:
+        raise FormulaError("an interval has two ends", interval, 0, 'Write it as "(0, 1]".')
+    return pair.children, interval[0] + interval[-1]
+
+
+def declare_variable(name: str, declaration: Declaration, builder: Builder) -> Variable:
+    low, high = map(builder.scalar, declaration.parts)
+    integer = declaration.noun == "integer"
+    low_open = declaration.brackets[0] == "(" or bool(low.is_infinite)
+    high_open = declaration.brackets[1] == ")" or bool(high.is_infinite)
+    variable = Variable(sp.Symbol(name), low, high, low_open, high_open, integer)
+    if integer:
+        variable = _closed(variable)
+    width = variable.high - variable.low
+    if width is sp.nan or width.is_extended_negative or (width.is_zero and (variable.low_open or variable.high_open)):
+        raise declaration.parts[0].error(f"the interval of {name} is empty")
+    facts = {
+        "real": True,
+        "integer": integer,
+        "nonzero": declaration.quality == "nonzero",
+        "positive": variable.low.is_positive or (variable.low.is_nonnegative and variable.low_open),
+        "nonnegative": variable.low.is_nonnegative,
+        "negative": variable.high.is_negative or (variable.high.is_nonpositive and variable.high_open),
+        "nonpositive": variable.high.is_nonpositive,
+    }
+    return replace(variable, symbol=sp.Symbol(name, **{fact: True for fact, holds in facts.items() if holds}))
+
+
+def _closed(variable: Variable) -> Variable:
+    low, high = variable.low, variable.high
+    if not low.is_infinite:
+        variable = replace(variable, low=sp.floor(low) + 1 if variable.low_open else sp.ceiling(low), low_open=False)
+    if not high.is_infinite:
+        last = sp.ceiling(high) - 1 if variable.high_open else sp.floor(high)
+        variable = replace(variable, high=last, high_open=False)
+    return variable
+
+
+def declare_function(name: str, declaration: Declaration, builder: Builder) -> DeclaredFunction:
+    ends = tuple(map(builder.scalar, declaration.parts))
+    if ends and (ends[1] - ends[0]).is_extended_nonpositive:
+        raise declaration.parts[0].error(f"the interval of {name} is empty")
+    sign = declaration.quality or ("nonnegative" if ends else "real")
+    function = sp.Function(name, **{sign: True})
+    return DeclaredFunction(function, sign == "positive", sign != "real", (ends[0], ends[1]) if ends else None)
+
+
+def declare_matrix(name: str, declaration: Declaration, builder: Builder) -> DeclaredMatrix:
+    rows, columns = (matrices.dimension(builder, part) for part in declaration.parts)
+    if declaration.quality != "general" and rows != columns:
+        raise declaration.parts[1].error(f"{name} is {declaration.quality}, so it must be square")
+    return DeclaredMatrix(sp.MatrixSymbol(name, rows, columns), declaration.quality)

@@ -1,0 +1,118 @@
+"""How large a formula may be. Each limit is tested before the work that it guards."""
+
+from math import log10
+
+import sympy as sp
+
+from vsderive.errors import InputError
+
+LENGTH = 20_000  # characters
+NESTING = 40  # brackets, powers and signs inside one another
+DEPTH = 120  # the same, with definitions written out
+SIZE = 20_000  # operations, with definitions written out
+DIGITS = 4_000  # Python prints no integer much longer
+EXPONENT = 10_000
+DENOMINATOR = 100_000  # of the exponent of a number
+COUNT = 1_000  # the argument of a factorial or the like
+DEGREE = 50  # of an orthogonal polynomial
+DERIVATIVE_ORDER = 30
+DERIVATIVE_WORK = 30_000  # operations differentiated, over all orders
+DIMENSION = 100
+WRITTEN_DIMENSION = 8  # of a matrix written out entry by entry
+
+
+def past_limit(what: str, limit: int) -> str:
+    return f"{what} is past the limit of {limit:,}"
+
+
+def digits(number: sp.Rational) -> float:
+    return log10(max(abs(int(number.p)), int(number.q)))
+
+
+def magnitude(value: sp.Expr) -> sp.Expr:
+    """The rough absolute value of a plain number, and 0 for anything else."""
+    if value.is_Rational:
+        return abs(value)
+    if not value.is_number or value.has(sp.Integral, sp.Sum, sp.Product, sp.Limit):
+        return sp.S.Zero
+    size = abs(value.evalf(3))
+    return size if size.is_Float else sp.S.Zero
+
+
+def check_power(base: sp.Expr, exponent: sp.Expr) -> None:
+    if base == sp.E:
+        return check_exponential(exponent)
+    if base in (0, 1, -1):
+        return None
+    size = magnitude(exponent)
+    if size > EXPONENT:
+        raise InputError(past_limit("this exponent", EXPONENT))
+    for factor in sp.Mul.make_args(base):
+        root, inner = factor.as_base_exp()
+        if root.is_Rational and inner.is_Rational and size * abs(inner) * digits(root) > DIGITS:
+            raise InputError(past_limit("the number of digits of this power", DIGITS))
+    if size and magnitude(base) ** sp.Float(size) > 10**DIGITS:
+        raise InputError(past_limit("the number of digits of this power", DIGITS))
+    # sympy takes whole powers out of a root, so 12**(p/q) can pass through a number of about q digits.
+    if exponent.is_Rational and exponent.q > DENOMINATOR and base.as_coeff_Mul()[0] != 1:
+        raise InputError(past_limit("the denominator of this exponent", DENOMINATOR))
+    return None
+
+
+def check_exponential(argument: sp.Expr) -> None:
+    for term in sp.Add.make_args(argument):
+        coefficient, rest = term.as_coeff_Mul()
+        if isinstance(rest, sp.log):  # sympy turns exp(k*log(b)) into b**k
+            check_power(rest.args[0], coefficient)
+    if magnitude(argument) > EXPONENT and not argument.is_negative:
+        raise InputError(past_limit("this exponent", EXPONENT))
+
+
+_COUNTING = (
+    *(sp.factorial, sp.factorial2, sp.gamma, sp.loggamma, sp.rf, sp.ff, sp.beta, sp.fibonacci, sp.catalan),
+    *(sp.harmonic, sp.bernoulli, sp.zeta, sp.polygamma, sp.digamma, sp.trigamma),
+)
+_EXPANDING = (sp.hermite, sp.hermite_prob, sp.legendre, sp.laguerre, sp.chebyshevt, sp.chebyshevu)
+_EXPANDING += (sp.lowergamma, sp.uppergamma, sp.expint)
+_GROWING = (sp.sinh, sp.cosh, sp.erfi, sp.Ei, sp.besseli)
+
+
+def check_application(function: type, arguments: tuple[sp.Expr, ...]) -> None:
+    """Refuse a function's arguments if sympy would work out a huge number or polynomial from them."""
+    if function is sp.Pow:
+        check_power(*arguments)
+    elif function is sp.exp:
+        check_exponential(*arguments)
+    elif function is sp.binomial:
+        top, bottom = arguments
+        if top.is_number and min(magnitude(bottom), magnitude(top - bottom) if top.is_Integer else sp.oo) > COUNT:
+            raise InputError(past_limit("this argument", COUNT))
+        if top.is_number and not top.is_Rational and magnitude(bottom) > DEGREE:
+            raise InputError(past_limit("this argument", DEGREE))
+    elif function in _COUNTING and max(map(magnitude, arguments)) > COUNT:
+        raise InputError(past_limit("this argument", COUNT))
+    elif function in _GROWING and max(map(magnitude, arguments)) > EXPONENT:
+        raise InputError(past_limit("this argument", EXPONENT))
+    elif function in _EXPANDING and magnitude(arguments[0]) > DEGREE:
+        raise InputError(past_limit("this order", DEGREE))
+    has_order = function in (sp.harmonic, sp.polygamma, sp.zeta, sp.bernoulli) and len(arguments) == 2
+    if has_order and magnitude(arguments[function is sp.harmonic]) > DEGREE:
+        raise InputError(past_limit("this order", DEGREE))
+
+
+class Sizes:
+    """Counts operations as if shared parts were written out, without visiting them twice."""
+
+    def __init__(self) -> None:
+        self._known: dict[sp.Basic, int] = {}
+
+    def of(self, expression: sp.Basic) -> int:
+        if expression not in self._known:
+            if expression.is_Rational and digits(expression) > DIGITS:
+                raise InputError(past_limit("the number of digits here", DIGITS))
+            self._known[expression] = 1 + sum(map(self.of, expression.args))
+        return self._known[expression]
+
+    def check(self, expression: sp.Basic) -> None:
+        if self.of(expression) > SIZE:
+            raise InputError(past_limit("the size of this formula, written out,", SIZE) + " operations")

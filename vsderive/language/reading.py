@@ -1,0 +1,121 @@
+"""Formulas, claims and chains of claims, from text or LaTeX."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sympy as sp
+
+from vsderive.language import matrices
+from vsderive.language.builder import Builder, located
+from vsderive.language.conditions import COMPARISONS
+from vsderive.language.errors import FormulaError
+from vsderive.language.remainders import Remainder, gathered
+from vsderive.language.requirements import Requirement, outstanding
+from vsderive.language.scope import Scope
+from vsderive.language.text import parse_text
+from vsderive.language.tree import Node, spell
+
+
+@dataclass(frozen=True)
+class Value:
+    """An expression, what it needs in order to be defined and real, and how it was read."""
+
+    expression: sp.Expr
+    requires: tuple[Requirement, ...]
+    reading: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`lhs relation rhs`, for all that the scope allows. `offset` is the place of the relation in `text`."""
+
+    lhs: sp.Expr
+    relation: str
+    rhs: sp.Expr
+    scope: Scope
+    requires: tuple[Requirement, ...] = ()
+    reading: str = ""
+    text: str = ""
+    offset: int = 0
+
+    @property
+    def remainder(self) -> Remainder | None:
+        """The O(...) or o(...) term of the right side."""
+        return next(iter(self.rhs.atoms(Remainder)), None)
+
+
+def parse(text: str | None = None, *, latex: str | None = None, declare: Mapping[str, str] | None = None) -> sp.Basic:
+    """The sympy expression or relation that a formula, in sympy's syntax or in LaTeX, stands for.
+
+    A relation is left unevaluated, and a chain such as `a = b <= c` gives the conjunction of its steps.
+    """
+    if (text is None) == (latex is None):
+        raise FormulaError("give a formula either as text or as latex=")
+    scope = Scope(declare)
+    tree = _tree(text if latex is None else latex, scope, latex is not None)  # type: ignore[arg-type]
+    if not (steps := _steps(tree, scope)):
+        return _value(tree, scope).expression
+    claims = [_claim(step, scope) for step in steps]
+    relations = [sp.Rel(claim.lhs, claim.rhs, claim.relation, evaluate=False) for claim in claims]
+    return relations[0] if len(relations) == 1 else sp.And(*relations, evaluate=False)
+
+
+def read_value(text: str, scope: Scope, latex: bool = False) -> Value:
+    return _value(_tree(text, scope, latex), scope)
+
+
+def read_expression(text: str, scope: Scope, latex: bool = False) -> sp.Expr:
+    return read_value(text, scope, latex).expression
+
+
+def read_chain(text: str, scope: Scope, latex: bool = False) -> list[Claim]:
+    """Each step of `a = b <= c`, or of the body of an align environment."""
+    tree = _tree(text, scope, latex)
+    if not (steps := _steps(tree, scope)):
+        Builder(scope).build(tree)
+        raise FormulaError("a claim needs a relation", text, len(text.rstrip()), "Use ==, <=, >=, < or >.")
+    for step in steps:
+        if step.value == "!=":
+            raise step.error("a claim cannot say that two sides differ", "Claim Abs(a - b) > 0 instead.")
+    return [_claim(step, scope) for step in steps]
+
+
+def read_claim(text: str, scope: Scope, latex: bool = False) -> Claim:
+    first, *others = read_chain(text, scope, latex)
+    if others:
+        raise FormulaError("a claim has one relation", text, others[0].offset, "Check a chain as steps.")
+    return first
+
+
+def _tree(text: str, scope: Scope, latex: bool) -> Node:
+    return parse_text(text)
+
+
+def _steps(tree: Node, scope: Scope) -> list[Node]:
+    if tree.kind == "and":
+        steps = [_steps(part, scope) for part in tree.children]
+        return [step for part in steps for step in part] if all(steps) else []
+    if tree.kind == "call" and tree.value in COMPARISONS and tree.value not in scope.names and len(tree.children) == 2:
+        return [tree.make("compare", COMPARISONS[tree.value], *tree.children)]
+    return [tree] if tree.kind == "compare" else []
+
+
+def _value(tree: Node, scope: Scope) -> Value:
+    builder = Builder(scope)
+    expression = builder.value(tree)
+    with located(tree):
+        if expression.has(Remainder):
+            expression = gathered(sp.S.Zero, expression, tree)[1]
+        return Value(expression, outstanding(builder.requirements, expression), spell(tree, builder.explicit))
+
+
+def _claim(step: Node, scope: Scope) -> Claim:
+    builder = Builder(scope)
+    with located(step):
+        lhs, rhs = matrices.comparable(*map(builder.value, step.children), step.value, step)  # type: ignore[call-arg]
+        if lhs.has(Remainder) or rhs.has(Remainder):
+            if step.value != "==" or matrices.is_matrix(lhs):
+                raise step.error("a remainder belongs in an equation between numbers")
+            lhs, rhs = gathered(lhs, rhs, step)
+        requires = outstanding(builder.requirements, lhs, rhs)
+        return Claim(lhs, step.value, rhs, scope, requires, spell(step, builder.explicit), step.source, step.position)

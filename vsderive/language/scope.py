@@ -1,0 +1,158 @@
+"""The names that a formula may use, and what is assumed of them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import sympy as sp
+
+from vsderive.language import declarations
+from vsderive.language.builder import Builder, located
+from vsderive.language.conditions import condition
+from vsderive.language.declarations import Declaration, DeclaredFunction, DeclaredMatrix, Variable, read_declaration
+from vsderive.language.errors import FormulaError
+from vsderive.language.names import plain_name
+from vsderive.language.text import parse_text
+from vsderive.language.tree import Node
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A formula that is written out wherever its name is used."""
+
+    parameters: tuple[str, ...]
+    body: Node
+
+
+@dataclass(frozen=True)
+class _Sources:
+    meanings: dict[str, Declaration | Definition] = field(default_factory=dict)
+    assume: tuple[Node, ...] = ()
+    values: dict[str, sp.Basic] = field(default_factory=dict)
+    builtins: dict[str, Callable[..., Any]] = field(default_factory=dict)
+
+
+class Scope:
+    """Declared variables, functions and matrices, with assumptions and definitions. It never changes once made."""
+
+    def __init__(self, declare: Mapping[str, str] | None = None, assume: Iterable[str] | str | None = ()) -> None:
+        self._resolve(_Sources(_declared(declare), _assumed(assume)))
+
+    def extended(
+        self,
+        declare: Mapping[str, str] | None = None,
+        assume: Iterable[str] | str | None = (),
+        define: Mapping[str, str] | None = None,
+    ) -> "Scope":
+        """This scope with more in it. A new meaning replaces an old one; a key such as "g(t)" takes arguments."""
+        declared, defined = _declared(declare), dict(_definition(*item) for item in _items(define, "define"))
+        if both := declared.keys() & defined.keys():
+            raise FormulaError(f"{min(both)} is both declared and defined", suggestion="Keep one of the two.")
+        meanings = self._sources.meanings | declared | defined
+        return self._with(meanings=meanings, assume=self._sources.assume + _assumed(assume))
+
+    def with_values(self, values: Mapping[str, sp.Basic]) -> "Scope":
+        """Names for ready expressions, whose symbols and functions are matched to this scope's by name."""
+        return self._with(values=self.values | {name: sp.sympify(value, strict=True) for name, value in values.items()})
+
+    def with_builtins(self, builtins: Mapping[str, Callable[..., Any]]) -> "Scope":
+        """Names for functions that take and give sympy expressions."""
+        return self._with(builtins=self.builtins | dict(builtins))
+
+    def is_function(self, name: str) -> bool:
+        takes_arguments = name in self.definitions and bool(self.definitions[name].parameters)
+        return takes_arguments or name in self.functions or name in self.builtins
+
+    def _with(self, **changes: Any) -> "Scope":
+        scope = Scope()
+        scope._resolve(replace(self._sources, **changes))
+        return scope
+
+    def _resolve(self, sources: _Sources) -> None:
+        meanings = _implied_dimensions(sources.meanings) | sources.meanings
+        self._sources, self.values, self.builtins = sources, sources.values, sources.builtins
+        self.names = frozenset({*meanings, *self.values, *self.builtins})
+        self.definitions = {name: meaning for name, meaning in meanings.items() if isinstance(meaning, Definition)}
+        self.variables: dict[str, Variable] = {}
+        self.functions: dict[str, DeclaredFunction] = {}
+        self.matrices: dict[str, DeclaredMatrix] = {}
+        assumptions = []
+        for name in _in_order(meanings):
+            if isinstance(meaning := meanings[name], Declaration):
+                assumptions += self._declare(name, meaning)
+        for node in sources.assume:
+            if (fact := condition(Builder(self), node)) == sp.false:
+                raise node.error("this assumption contradicts the declarations")
+            assumptions += [part for part in sp.ordered(sp.And.make_args(fact)) if part != sp.true]
+        self.assumptions: tuple[sp.Basic, ...] = tuple(assumptions)
+
+    def _declare(self, name: str, declaration: Declaration) -> list[sp.Basic]:
+        if declaration.noun == "function":
+            self.functions[name] = declarations.declare_function(name, declaration, Builder(self))
+        elif declaration.noun == "matrix":
+            self.matrices[name] = declarations.declare_matrix(name, declaration, Builder(self))
+        else:
+            with located(declaration.parts[0]):
+                self.variables[name] = declarations.declare_variable(name, declaration, Builder(self))
+            if declaration.quality == "nonzero":
+                return [sp.Ne(self.variables[name].symbol, 0, evaluate=False)]
+        return []
+
+
+def _items(table: Mapping[str, Any] | None, what: str) -> Iterable[tuple[str, Any]]:
+    if table is not None and not isinstance(table, Mapping):
+        raise FormulaError(f'{what} takes a table of names, such as {{"x": "..."}}, not {type(table).__name__}')
+    return (table or {}).items()
+
+
+def _declared(declare: Mapping[str, str] | None) -> dict[str, Declaration | Definition]:
+    """A key may list several names, as in "a, b"."""
+    meanings: dict[str, Declaration | Definition] = {}
+    for key, text in _items(declare, "declare"):
+        for written in str(key).split(","):
+            if (name := plain_name(written.strip().removeprefix("\\"))) is None:
+                advice = "A name is a letter followed by letters, digits or _, such as mu_2 or fhat."
+                raise FormulaError("this cannot be declared, since it is no name", str(key), 0, advice)
+            meanings[name] = read_declaration(name, text)
+    return meanings
+
+
+def _assumed(assume: Iterable[str] | str | None) -> tuple[Node, ...]:
+    if not isinstance(assume, Iterable | None):
+        raise FormulaError('assume takes a list of conditions, such as ["a < b"]')
+    return tuple(map(parse_text, [assume] if isinstance(assume, str) else assume or ()))
+
+
+def _definition(key: str, text: str | float) -> tuple[str, Definition]:
+    head = parse_text(key)
+    parameters = tuple(child.value for child in head.children if child.kind == "name")
+    if head.kind not in ("name", "call") or len(set(parameters)) != len(head.children):
+        raise head.error("this cannot be defined", 'Define a name, such as "alpha", or a function, such as "g(s, t)".')
+    return head.value, Definition(parameters, parse_text(repr(text) if type(text) in (int, float) else text))  # type: ignore[arg-type]
+
+
+def _implied_dimensions(meanings: Mapping[str, Declaration | Definition]) -> dict[str, Declaration | Definition]:
+    matrices = [item for item in meanings.values() if isinstance(item, Declaration) and item.noun == "matrix"]
+    sizes = [node.value for item in matrices for part in item.parts for node in part.walk() if node.kind == "name"]
+    return {name: read_declaration(name, "positive integer") for name in sizes}
+
+
+def _uses(meaning: Declaration | Definition) -> list[Node]:
+    """The names in a meaning, apart from its own parameters and the variables that it binds."""
+    trees, own = ((meaning.body,), meaning.parameters) if isinstance(meaning, Definition) else (meaning.parts, ())
+    nodes = [node for tree in trees for node in tree.walk()]
+    ranges = [node.children for node in nodes if node.kind == "tuple" and len(node.children) == 3]
+    bound = {*own, *(parts[0].value for parts in ranges if parts[0].kind == "name")}
+    return [node for node in nodes if node.kind in ("name", "call") and node.value not in bound]
+
+
+def _in_order(meanings: Mapping[str, Declaration | Definition]) -> list[str]:
+    """The names, each after those that it uses."""
+    uses = {name: {n.value: n for n in _uses(meaning) if n.value in meanings} for name, meaning in meanings.items()}
+    try:
+        return list(TopologicalSorter(uses).static_order())
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        message = f"{cycle[0]} is circular: {' uses '.join(cycle)}"
+        raise uses[cycle[0]][cycle[1]].error(message, "Write one of these without the others.") from None
