@@ -1,0 +1,206 @@
+"""Adaptive cubature: split the boxes with the largest errors, then decide whether the total can be believed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+import sympy as sp
+
+from vsderive.errors import InputError
+from vsderive.risk.quadrature.arithmetic import EPSILON
+from vsderive.risk.quadrature.features import Peaks, Switches
+from vsderive.risk.quadrature.program import Names, Program
+from vsderive.risk.quadrature.region import Region
+from vsderive.risk.quadrature.rule import NODES, NotFinite, Plan, apply_rule
+
+TOLERANCE = {1: 1e-11, 2: 1e-8, 3: 1e-7, 4: 1e-7}
+# Evaluations after which a looser bound is accepted. One above _ROUGH earns _PATIENCE times as many.
+_BUDGET = {1: 300_000, 2: 3_000_000, 3: 5_000_000, 4: 6_000_000}
+_ROUGH, _PATIENCE = 1e-3, 6
+# Off centre, because the zeros of symmetric scenarios lie at the centre, and a root just outside a box is costly.
+_CUTS = {1: (0, 0.233, 0.479, 0.761, 1), 2: (0, 0.317, 0.671, 1), 3: (0, 0.479, 1), 4: (0, 0.479, 1)}
+_LAST_STRETCH = 10.0  # of an infinite axis, in working coordinates
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A number, and a bound on its absolute error."""
+
+    value: float
+    error: float = 0.0
+
+    @property
+    def relative_error(self) -> float:
+        return self.error / abs(self.value) if self.value else np.inf if self.error else 0.0
+
+    def __float__(self) -> float:
+        return self.value
+
+
+class NoIntegral(InputError):
+    """An integral has no value, or none that can be vouched for."""
+
+
+@dataclass(frozen=True)
+class _Boxes:
+    """The last axis of every field runs over the boxes."""
+
+    low: np.ndarray
+    high: np.ndarray
+    value: np.ndarray
+    size: np.ndarray
+    error: np.ndarray
+    axis: np.ndarray  # along which to split; -1 if splitting cannot help
+    cost: np.ndarray
+
+    def replaced(self, gone: np.ndarray, new: "_Boxes") -> "_Boxes":
+        parts = [(getattr(self, field.name), getattr(new, field.name)) for field in fields(self)]
+        return _Boxes(*(np.concatenate([np.delete(old, gone, axis=-1), more], axis=-1) for old, more in parts))
+
+
+def integrate(
+    integrands: dict[str, sp.Expr],
+    region: Region,
+    peaks: Peaks | None = None,
+    names: Names | None = None,
+    tolerance: float | None = None,
+) -> list[Estimate]:
+    """The integrals over the region. Each key says what its integrand is, for the message if it has no integral.
+
+    `peaks` watches the formulas from which the integrands were made; by default, the integrands.
+    """
+    job = _Job(list(integrands.values()), region, peaks or Peaks(list(integrands.values()), region), names or {})
+    try:
+        boxes = job.refine(tolerance or TOLERANCE[region.dim])
+        tails = job.tails(boxes)
+    except NotFinite as fault:
+        cause = "is not a real number" if np.isnan(fault.value) else "diverges: its integrand is unbounded"
+        raise NoIntegral(f"{list(integrands)[fault.component]} {cause} near {region.place(fault.u)}") from None
+    estimates, rounding = [], job.rounding(boxes)
+    for k, label in enumerate(integrands):
+        total = boxes.size[k].sum()
+        for end, tail in tails.items():
+            if tail[k] > 1e-6 * total > 1e-6 * rounding[k].sum():
+                raise NoIntegral(f"{label} diverges as {end}, or converges too slowly to be bounded")
+        estimate = _conclude(label, k, boxes, rounding[k], region)
+        estimates.append(Estimate(estimate.value, estimate.error + float(10 * sum(tail[k] for tail in tails.values()))))
+    return estimates
+
+
+def split(low: np.ndarray, high: np.ndarray, axis: np.ndarray, cuts: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes that come of cutting each box along its axis, at the given shares of its width."""
+    each, shares = np.arange(len(axis)), np.array(cuts)
+    marks = low[axis, each, None] * (1 - shares) + high[axis, each, None] * shares
+    low, high = (np.repeat(corner[:, :, None], len(cuts) - 1, axis=2) for corner in (low, high))
+    low[axis, each], high[axis, each] = marks[:, :-1], marks[:, 1:]
+    return low.reshape(len(low), -1), high.reshape(len(low), -1)
+
+
+class _Job:
+    def __init__(self, integrands: list[sp.Expr], region: Region, peaks: Peaks, names: Names) -> None:
+        self.region, self.peaks, self.count = region, peaks, len(integrands)
+        self.integrand = Program([integrand * region.jacobian for integrand in integrands], region, names)
+        self.switches = Switches(integrands, region, names)
+
+    def refine(self, tolerance: float) -> _Boxes:
+        dim = self.region.dim
+        boxes = self._measure(self.region.low[:, None], self.region.high[:, None])
+        spent = boxes.cost.sum()
+        while True:
+            with np.errstate(over="ignore"):
+                share = (boxes.error / np.maximum(boxes.size.sum(axis=1, keepdims=True), 1e-300)).max(axis=0)
+            share = np.where(boxes.axis < 0, 0, np.minimum(share, 1e9))
+            budget = _BUDGET[dim] * (_PATIENCE if share.sum() > _ROUGH else 1)
+            if share.sum() <= tolerance or spent > budget:
+                return boxes
+            worst = np.argsort(-share, kind="stable")
+            needed = np.cumsum(share[worst][::-1])[::-1] > tolerance / 2
+            # Short rounds give a pole the depth that shows whether it is integrable.
+            affordable = np.cumsum(boxes.cost[worst]) - boxes.cost[worst] < budget / 50
+            chosen = worst[needed & affordable & (share[worst] > share.max() * (1e-6 if dim < 3 else 1e-2))]
+            new = self._measure(*split(boxes.low[:, chosen], boxes.high[:, chosen], boxes.axis[chosen], _CUTS[dim]))
+            boxes, spent = boxes.replaced(chosen, new), spent + new.cost.sum()
+
+    def _measure(self, low: np.ndarray, high: np.ndarray) -> _Boxes:
+        """Apply the rule where nothing can hide from it. Elsewhere interval arithmetic gives the bound."""
+        (dim, count), width = low.shape, high - low
+        blur = 16 * EPSILON * np.maximum(abs(low), abs(high)) / width  # of the nodes' places, against the width
+        divisible = (blur < 0.02) & (width > 1e-40 * self.region.unit[:, None])
+        order, present, turning = self.switches.survey(low, high)
+        # Where the integrand is continuous, a pair of zeros too close to be seen costs little.
+        relative = width / self.region.unit[:, None]
+        coarse = (relative.max(axis=0) > 0.02) & (dim < 3)
+        turning = turning & (self.switches.jumps[:, None] | coarse)
+        steep = self.peaks.span(low, high) > NODES[dim] / 3
+        axis = np.zeros(count, int)
+        if turning.any():
+            axis = np.argmax(relative * (self.switches.depends.T @ turning), axis=0)
+        if steep.any() and dim > 1:
+            axis[steep] = self.peaks.steepest_axis(low[:, steep], high[:, steep])
+        blind = (steep | turning.any(axis=0)) & divisible[axis, np.arange(count)]
+
+        value, size, error = np.zeros((3, self.count, count))
+        cost = np.full(count, 30.0 * dim**2)
+        if blind.any():
+            lower, upper = self.integrand.enclose(low[:, blind], high[:, blind])
+            with np.errstate(over="ignore"):
+                error[:, blind] = np.maximum(abs(lower), abs(upper)) * width[:, blind].prod(axis=0)
+        seen = np.flatnonzero(~blind)
+        for part in np.array_split(seen, -(-len(seen) * NODES[dim] ** dim // 100_000)) if len(seen) else ():
+            plan = Plan(low[:, part], high[:, part], order[part], present[:, part])
+            value[:, part], size[:, part], errors, points = apply_rule(self.integrand, self.switches, plan)
+            error[:, part], cost[part] = errors.sum(axis=0), points / len(part)
+            useful = divisible[:, None, part] & (errors > blur[:, None, part] * size[:, part])
+            gain = (useful * errors / np.maximum(size[:, part], 1e-300)).max(axis=1)
+            # Next to an unresolved pole, what another axis gains is noise.
+            stuck = (useful * errors).sum(axis=0) <= 0.01 * error[:, part]
+            axis[part] = np.where(stuck.all(axis=0), -1, gain.argmax(axis=0))
+        return _Boxes(low, high, value, size, error, axis, cost)
+
+    def tails(self, boxes: _Boxes) -> dict[str, np.ndarray]:
+        """The size of the integrals over the last stretch of each infinite end."""
+        tails = {}
+        for axis, upper in np.argwhere(self.region.unbounded):
+            touching = boxes.high[axis] == self.region.high[axis] if upper else boxes.low[axis] == self.region.low[axis]
+            touching &= (boxes.size > 1e-30 * boxes.size.sum(axis=1, keepdims=True)).any(axis=0)
+            if touching.any():
+                low, high = boxes.low[:, touching], boxes.high[:, touching]
+                if upper:
+                    low[axis] = high[axis] - _LAST_STRETCH
+                else:
+                    high[axis] = low[axis] + _LAST_STRETCH
+                end = f"{self.region.variables[axis]} → {'' if upper else '-'}∞"
+                tails[end] = self._measure(low, high).size.sum(axis=1)
+        return tails
+
+    def rounding(self, boxes: _Boxes) -> np.ndarray:
+        """The effect of rounding on each box's integrals, from enclosures of the integrand at three points."""
+        width = boxes.high - boxes.low
+        shares = (0.13 + np.outer(np.arange(1, self.region.dim + 1) ** 0.5, [0.19, 0.41, 0.67])) % 1
+        points = (boxes.low[:, :, None] + width[:, :, None] * shares[:, None]).reshape(len(width), -1)
+        lower, upper = self.integrand.enclose(points, points)
+        with np.errstate(all="ignore"):
+            spread = np.nan_to_num(upper - lower, nan=0, posinf=0).reshape(self.count, -1, 3).max(axis=2)
+            return np.minimum(spread * width.prod(axis=0), 4 * boxes.size)
+
+
+def _conclude(label: str, k: int, boxes: _Boxes, rounding: np.ndarray, region: Region) -> Estimate:
+    size, errors, width = boxes.size[k], boxes.error[k], boxes.high - boxes.low
+    total, error = size.sum(), errors.sum() + rounding.sum() + 1e-13 * size.sum()
+    if (size <= rounding + 1e-30 * total).all() and np.isfinite(error):  # zero, up to rounding
+        return Estimate(0.0, float(error + total))
+
+    worst = errors.argmax()
+    place = region.place((boxes.low[:, worst] + boxes.high[:, worst]) / 2)
+    axis = (width[:, worst] / region.unit).argmin()
+    if width[axis, worst] < 1e-7 * region.unit[axis] and np.isfinite(error):
+        # Around an integrable pole, each ring holds much less than the next one out.
+        rings = width[axis] / width[axis, worst]
+        core, ring = size[rings < 1e2].sum(), size[(rings >= 1e2) & (rings < 1e6)].sum()
+        if errors[worst] > 1e-3 * core:
+            if core > 0.45 * ring and errors[worst] > 1e-13 * total:
+                raise NoIntegral(f"{label} diverges near {place}, or converges too slowly to be bounded")
+            error += core
+    if not error <= 0.05 * total:
+        raise NoIntegral(f"{label} does not settle near {place}: it diverges there, or is too rough to be bounded")
+    return Estimate(float(boxes.value[k].sum()), float(error))

@@ -1,0 +1,138 @@
+"""What sampling alone can miss, read from the formulas: narrow peaks, and the surfaces of kinks, jumps and roots."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import permutations
+
+import numpy as np
+import sympy as sp
+
+from vsderive.risk.quadrature.program import Names, Program
+from vsderive.risk.quadrature.region import Region
+
+_STEEP = (sp.exp, sp.tanh, sp.erf, sp.erfc, sp.sinh, sp.cosh, sp.sech)
+_UNDERFLOW = 700.0  # exp of this is the limit of floating point
+
+
+def _nodes(expressions: Iterable[sp.Basic], names: Names) -> Iterator[sp.Basic]:
+    """Each distinct subexpression once, in a fixed order, looking through names."""
+    seen, pending = set(), list(expressions)
+    while pending:
+        node = pending.pop()
+        if node not in seen:
+            seen.add(node)
+            yield node
+            pending.extend([names[node]] if node in names else node.args)
+
+
+def _factors(expression: sp.Expr, names: Names) -> Iterator[sp.Expr]:
+    """The factors of an expression that can vanish."""
+    if expression in names:
+        yield from _factors(names[expression], names)
+    elif expression.is_Mul:
+        for factor in expression.args:
+            yield from _factors(factor, names)
+    elif expression.is_Pow or isinstance(expression, sp.Abs):
+        yield from _factors(expression.args[0], names)
+    elif isinstance(expression, sp.Max) and 0 in expression.args:
+        yield from _factors(sp.Add(*expression.args), names)
+    elif not (expression.is_number or isinstance(expression, sp.exp)):
+        yield expression
+
+
+class Peaks:
+    """Measures, by interval arithmetic, how many widths of a peak or a step could hide in a box."""
+
+    def __init__(self, expressions: Sequence[sp.Expr], region: Region) -> None:
+        exponents, bases = [], []
+        for node in _nodes(expressions, {}):
+            if isinstance(node, _STEEP):
+                exponents.append(node.args[0] ** (2 if isinstance(node, sp.erf | sp.erfc) else 1))
+            elif node.is_Pow and (not node.exp.is_number or node.exp > 8):
+                exponents.append(node.exp * sp.log(sp.Abs(node.base, evaluate=False), evaluate=False))
+            elif node.is_Pow and node.exp < 0:
+                bases += [(base, max(1.0, -float(node.exp) / 2)) for base in _factors(node.base, {})]
+        self._exponents = len(exponents)
+        self._powers = np.array([power for _, power in bases]).reshape(-1, 1)
+        self._program = Program(exponents + [base for base, _ in bases], region)
+        self._empty = not exponents and not bases
+        top = self._program.enclose(region.low[:, None], region.high[:, None])[1][: self._exponents]
+        self._top = np.where(np.isfinite(top) & (np.abs(top) > 100), top, 0.0)
+
+    def span(self, low: np.ndarray, high: np.ndarray, limit: float = _UNDERFLOW) -> np.ndarray:
+        """The span of each box, in units near the width of the narrowest feature in it."""
+        if self._empty:
+            return np.zeros(low.shape[1])
+        bounds = np.array(self._program.enclose(low, high))
+        exponents, bases = bounds[:, : self._exponents], bounds[:, self._exponents :]
+        # exp(u) does what it does near u = 0, or near the largest u if that is far from 0.
+        exponents = np.concatenate([exponents, exponents - self._top], axis=1).clip(-limit, limit)
+        roots = np.sign(exponents) * np.sqrt(np.abs(exponents))
+        with np.errstate(divide="ignore"):
+            logs = np.log(np.abs(bases)).clip(-limit / 10, limit / 10)
+        # A true pole needs no help: its flanks show at any distance.
+        decay = np.where((bases[0] > 0) | (bases[1] < 0), np.abs(logs[1] - logs[0]) * self._powers / 2, 0)
+        return np.concatenate([roots[1] - roots[0], decay]).max(axis=0)
+
+    def steepest_axis(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """The axis along which each box spans most, the other axes being held at their middles."""
+        spans = []
+        for axis in range(len(low)):
+            start, end = (low + high) / 2, (low + high) / 2
+            start[axis], end[axis] = low[axis], high[axis]
+            spans.append(self.span(start, end, limit=1e300) + 1e-9 * (high - low)[axis] / (high - low).max(axis=0))
+        return np.argmax(spans, axis=0)
+
+
+@lru_cache(maxsize=1024)
+def _slope(switch: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+    return switch.diff(variable)
+
+
+class Switches:
+    """The functions at whose zeros the expressions stop being smooth."""
+
+    def __init__(self, expressions: Sequence[sp.Expr], region: Region, names: Names) -> None:
+        jumps: dict[sp.Expr, bool] = {}
+        for node in _nodes(expressions, names):
+            for argument, jump in _breaks(node):
+                for factor in _factors(argument, names):
+                    jumps[factor] = jumps.get(factor, False) or jump
+        lower, upper = Program(list(jumps), region, names).enclose(region.low[:, None], region.high[:, None])
+        kept = [switch for switch, a, b in zip(jumps, lower[:, 0], upper[:, 0], strict=True) if a <= 0 <= b]
+        self.formulas = [switch.xreplace(names) for switch in kept]
+        self.jumps = np.array([jumps[switch] for switch in kept], dtype=bool)
+        self.depends = np.array([[s.has(x) for x in region.variables] for s in self.formulas], bool)
+        self.program = Program(self.formulas, region)
+        self._slopes = Program([_slope(s, x) for s in self.formulas for x in region.variables], region)
+
+    def survey(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each box the best order of integration, outermost axis first; and for each switch and box,
+        whether it may vanish there, and whether it may also turn back along the axis on which its zeros are sought."""
+        dim, count = low.shape
+        orders = np.array(list(permutations(range(dim))))
+        if not self.formulas:
+            return np.repeat(orders[:1], count, axis=0), np.zeros((0, count), bool), np.zeros((0, count), bool)
+        lower, upper = self.program.enclose(low, high)
+        present = (lower <= 0) & (upper >= 0)
+        lower, upper = (bound.reshape(-1, dim, count) for bound in self._slopes.enclose(low, high))
+        monotone = (lower >= 0) | (upper <= 0)
+        change = np.abs(lower.clip(-1e150, 1e150) + upper.clip(-1e150, 1e150)) * (high - low)
+        merit = monotone + 0.1 * change / (change.max(axis=1, keepdims=True) + 1e-300)
+        innermost = np.array([[order[uses[order]][-1] for uses in self.depends] for order in orders])
+        each = np.arange(len(self.formulas))
+        best = np.argmax((merit[each, innermost] * present).sum(axis=1), axis=0)
+        return orders[best], present, present & ~monotone[each[:, None], innermost[best].T, np.arange(count)]
+
+
+def _breaks(node: sp.Basic) -> list[tuple[sp.Expr, bool]]:
+    """What must vanish for this node not to be smooth, and whether it can jump there."""
+    if isinstance(node, sp.Rel):
+        return [(node.lhs - node.rhs, True)]
+    if isinstance(node, sp.Max):
+        return [(node.args[0] - node.args[1], False)]
+    if isinstance(node, sp.floor | sp.ceiling):
+        return [(sp.sin(sp.pi * node.args[0]), True)]
+    if isinstance(node, sp.Abs | sp.log) or (node.is_Pow and not node.exp.is_Integer):
+        return [(node.args[0], False)]
+    return []

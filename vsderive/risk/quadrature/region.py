@@ -1,0 +1,57 @@
+"""A box that may be infinite, and the finite working coordinates in which it is searched and integrated."""
+
+import numpy as np
+from sympy import Expr, Mul, S, Symbol, sqrt
+
+# An infinite axis is followed this far. What lies in its last stretch tells whether an integral converges.
+FARTHEST = 1e45
+
+
+class Region:
+    """Working coordinates u, with x = origin + u on a finite axis and x = origin + sinh(u) on an infinite one."""
+
+    def __init__(self, limits: dict[Symbol, tuple[Expr, Expr]]) -> None:
+        self.limits = limits
+        self.variables = tuple(limits)
+        self.dim = len(limits)
+        origins = [_origin(*ends) for ends in limits.values()]
+        # Moving the origin in the formulas themselves keeps every digit of x on a domain such as (1e9, 1e9 + 1).
+        self.shift = {x: x + origin for x, origin in zip(limits, origins, strict=True) if origin != 0}
+        self.origin = np.array(origins, dtype=float)
+        ends = np.array([[end - o for end in pair] for pair, o in zip(limits.values(), origins, strict=True)], float)
+        self.unbounded = np.isinf(ends)
+        self.stretched = self.unbounded.any(axis=1)
+        self.low, self.high = np.where(self.stretched, np.arcsinh(ends.T.clip(-FARTHEST, FARTHEST)), ends.T)
+        self.unit = np.where(self.stretched, 1.0, self.high - self.low)
+        self.jacobian = Mul(
+            *(sqrt(1 + (x - o) ** 2) for x, o, wide in zip(limits, origins, self.stretched, strict=True) if wide)
+        )
+
+    def columns(self, u: np.ndarray) -> list[np.ndarray]:
+        """x less the origin, one array an axis, at working coordinates of shape (p, ...)."""
+        return [np.sinh(row) if wide else row for row, wide in zip(u, self.stretched, strict=True)]
+
+    def to_x(self, u: np.ndarray) -> np.ndarray:
+        """Points of shape (..., p) from working coordinates of shape (p, ...)."""
+        return np.stack(self.columns(u), axis=-1) + self.origin
+
+    def to_u(self, points: np.ndarray) -> np.ndarray:
+        shifted = points - self.origin
+        return np.where(self.stretched, np.arcsinh(shifted), shifted).T
+
+    def place(self, u: np.ndarray) -> str:
+        """A point in words, such as 'x = 0.5, y → ∞'."""
+        words = []
+        for name, x, unit, origin in zip(self.variables, self.to_x(u), self.unit, self.origin, strict=True):
+            if abs(x) > 1e20 * unit:
+                words.append(f"{name} → {'-' if x < 0 else ''}∞")
+            else:
+                words.append(f"{name} = {0 if abs(x) < 1e-9 * unit else x:.{15 if origin else 6}g}")
+        return ", ".join(words)
+
+
+def _origin(low: Expr, high: Expr) -> Expr:
+    finite = [end for end in (low, high) if end.is_finite]
+    if finite and abs(finite[0]) > 100 * (high - low if len(finite) == 2 else 1):
+        return finite[0]
+    return S.Zero
