@@ -1,19 +1,11 @@
 """Typed access to one TOML table, with errors that name the place and suggest the nearest key."""
 
-from collections.abc import Collection, Iterable
-from difflib import get_close_matches
+from collections.abc import Collection
 from typing import Any
 
-from vsderive.errors import InputError
+from vsderive.errors import InputError, suggestion
 
 REQUIRED: Any = object()
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """What to say after reporting that `word` is unknown."""
-    known = list(known)
-    nearest = get_close_matches(word.lower(), known, n=1)
-    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."
 
 
 class Fields:
