@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from difflib import get_close_matches
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -10,9 +11,10 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_array, validate_data
 
-from vsderive.errors import InputError
+from vsderive import sums
+from vsderive.errors import InputError, suggestion
 from vsderive.generated import KERNELS
-from vsderive.records import CompiledKernel
+from vsderive.records import CompiledKernel, Shape
 
 _NORMAL_IQR = 1.349
 
@@ -79,9 +81,7 @@ def check_choice(value: Any, choices: Any, what: str) -> str:
     """`value`, if it is one of the names in `choices`."""
     if isinstance(value, str) and value in choices:
         return value
-    near = get_close_matches(str(value).lower(), list(choices), n=1)
-    hint = f" Did you mean {near[0]!r}?" if near else ""
-    raise InputError(f"unknown {what} {value!r}; choose from {', '.join(choices)}.{hint}")
+    raise InputError(f"unknown {what} {value!r}. {suggestion(str(value), choices)}")
 
 
 def check_kernel(kernel: Any) -> CompiledKernel:
@@ -91,6 +91,14 @@ def check_kernel(kernel: Any) -> CompiledKernel:
     if hasattr(kernel, "compiled"):
         return kernel.compiled()
     return KERNELS[check_choice(kernel, KERNELS, "kernel")]
+
+
+@lru_cache(maxsize=64)
+def sums_shape(shape: Shape) -> sums.Shape:
+    """A compiled kernel's shape in the form that the sums take."""
+    if shape.gaussian:
+        return sums.Shape.gaussian(shape.coefficients[0])
+    return sums.Shape.piecewise(shape.breaks, shape.coefficients, [sum(ends) / 2 for ends in pairwise(shape.breaks)])
 
 
 def check_bandwidth(bandwidth: Any, count: int, each: str = "column") -> np.ndarray:

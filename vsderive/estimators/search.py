@@ -1,7 +1,7 @@
 """The global minimum of a selection criterion, over the logarithm of one or several bandwidths."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,11 +37,12 @@ def minimize_bandwidth(
     limits: tuple[float, float] | None = None,
     ratio: float = 1.6,
     tolerance: float = 1e-4,
+    many: Callable[[list[float]], Iterable[float]] | None = None,
 ) -> Search:
     """Scan [low, high] in steps of at most `ratio`, and refine the deepest valleys to the relative `tolerance`.
 
     While the best value lies at an end, the scan goes on outwards as far as `limits`. NaN counts as infinity,
-    and of equal values the widest bandwidth wins.
+    and of equal values the widest bandwidth wins. `many`, if given, is the criterion for the whole scan in one call.
     """
     lowest, highest = limits or (low, high)
     low, high = min(max(low, lowest), highest), max(min(high, highest), lowest)
@@ -55,6 +56,8 @@ def minimize_bandwidth(
     first, last, step = math.log(lowest / low), math.log(highest / low), math.log(ratio)
     width = math.log(high / low)
     grid = np.linspace(0.0, width, math.ceil(width / step - 1e-9) + 1).tolist()
+    if many is not None:
+        seen.update(zip(grid, map(_finite, many([low * math.exp(t) for t in grid])), strict=True))
     while _best(grid, at) == grid[0] > first + 1e-9:
         grid.insert(0, max(first, grid[0] - step))
     while _best(grid, at) == grid[-1] < last - 1e-9:
@@ -73,6 +76,7 @@ def minimize_bandwidths(
     low: ArrayLike,
     high: ArrayLike,
     *,
+    lowest: ArrayLike | None = None,
     start: ArrayLike | None = None,
     ratio: float = 2.0,
     tolerance: float = 1e-2,
@@ -81,9 +85,11 @@ def minimize_bandwidths(
     """Minimise over one bandwidth for each entry of `low` and `high`.
 
     Without `start`, a scan of the diagonal of the box, then of each axis, finds the basin. Newton steps on a
-    quadratic model then descend until they are shorter than the relative `tolerance`.
+    quadratic model then descend until they are shorter than the relative `tolerance`. They may go below `low`, as far
+    as `lowest`.
     """
-    low, high = np.asarray(low, dtype=float), np.asarray(high, dtype=float)
+    corner, high = np.asarray(low, dtype=float), np.asarray(high, dtype=float)
+    low = corner if lowest is None else np.minimum(corner, lowest)
     width = np.log(high / low)
     seen: dict[tuple[float, ...], float] = {}
 
@@ -94,7 +100,7 @@ def minimize_bandwidths(
         return seen[key]
 
     if start is None:
-        t, reach = _basin(at, width, math.log(ratio)), math.log(ratio) / 2
+        t, reach = _basin(at, np.log(corner / low), width, math.log(ratio)), math.log(ratio) / 2
     else:
         t, reach = np.clip(np.log(np.asarray(start, dtype=float) / low), 0, width), 0.15
     for _ in range(rounds):
@@ -166,9 +172,9 @@ def _refine(at: Callable[[float], float], left: float, best: float, right: float
             left, right = (left, t) if t > best else (t, right)
 
 
-def _basin(at: Callable[[np.ndarray], float], width: np.ndarray, step: float) -> np.ndarray:
-    diagonal = np.linspace(0, 1, math.ceil(width.max() / step - 1e-9) + 1).tolist()
-    t = width * _best(diagonal, lambda share: at(width * share))
+def _basin(at: Callable[[np.ndarray], float], corner: np.ndarray, width: np.ndarray, step: float) -> np.ndarray:
+    diagonal = np.linspace(0, 1, math.ceil((width - corner).max() / step - 1e-9) + 1).tolist()
+    t = corner + (width - corner) * _best(diagonal, lambda share: at(corner + (width - corner) * share))
     for axis, unit in enumerate(np.eye(len(t))):
         # A column that does not matter has its best bandwidth far off, beyond any local step.
         rest = t * (1 - unit)
