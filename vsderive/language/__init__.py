@@ -5,6 +5,7 @@
 
 from vsderive.language.declarations import DeclaredFunction, DeclaredMatrix, Variable
 from vsderive.language.errors import FormulaError, nearest
+from vsderive.language.latex.macros import Macro, expand_macros, read_macros
 from vsderive.language.reading import Claim, Value, parse, read_chain, read_claim, read_expression, read_value
 from vsderive.language.remainders import BigO, LittleO, Remainder
 from vsderive.language.requirements import Range, Requirement
@@ -17,16 +18,19 @@ __all__ = [
     "DeclaredMatrix",
     "FormulaError",
     "LittleO",
+    "Macro",
     "Range",
     "Remainder",
     "Requirement",
     "Scope",
     "Value",
     "Variable",
+    "expand_macros",
     "nearest",
     "parse",
     "read_chain",
     "read_claim",
     "read_expression",
+    "read_macros",
     "read_value",
 ]

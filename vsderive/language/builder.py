@@ -36,6 +36,7 @@ class Place:
     where: sp.Basic = sp.true
     ranges: tuple[Range, ...] = ()
     binders: int = 0
+    identity: sp.Expr | None = None  # the size of an identity matrix that states none
 
 
 class Builder:
@@ -124,7 +125,7 @@ class Builder:
         if name in CONSTANTS:
             return CONSTANTS[name]
         sequence, _, index = name.rpartition("_")
-        if scope.is_function(sequence) and (index.isdigit() or self.knows(index)):
+        if scope.takes_subscripts(sequence) and (index.isdigit() or self.knows(index)):
             term = node.make("call", sequence, node.make("number" if index.isdigit() else "name", index))
             self.explicit[node] = term
             return self.build(term)
@@ -215,7 +216,7 @@ class Builder:
         raise node.error("quoted text belongs only in the direction of a Limit")
 
     def _sum(self, node: Node) -> sp.Expr:
-        terms = [self.value(term) for term in node.children]
+        terms = matrices.alike(self, node.children)
         terms = [-term if sign == "-" else term for sign, term in zip(node.value, terms, strict=True)]
         return matrices.add(terms, node) if any(map(matrices.is_matrix, terms)) else sp.Add(*terms)
 
@@ -233,7 +234,10 @@ class Builder:
 
     def _power(self, node: Node) -> sp.Expr:
         base, exponent = self.value(node.children[0]), node.children[1]
-        if matrices.is_matrix(base) and exponent.kind == "name" and exponent.value == "T" and not self.knows("T"):
+        if matrices.is_matrix(base) and exponent.kind == "name" and exponent.value == "T":
+            if self.knows("T"):
+                raise exponent.error("T is declared, so this could be a power or a transpose", r"Write .T or ^\top.")
+            self.explicit[node] = node.make("member", "T", node.children[0])
             return base.T
         power = self.scalar(exponent)
         if matrices.is_matrix(base) and base.shape != (1, 1):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import sympy as sp
 from vsderive.language import limits
 from vsderive.language.derivatives import differentiate, kinks
 from vsderive.language.requirements import Range
-from vsderive.language.tree import Node
+from vsderive.language.tree import Node, spell
 
 if TYPE_CHECKING:
     from vsderive.language.builder import Builder
@@ -111,7 +112,7 @@ def _side(builder: "Builder", node: Node, point: sp.Expr) -> str:
 
 def _counts_terms(body: Node, name: str) -> bool:
     sums = [node for node in body.walk() if node.kind in ("call", "builtin") and node.value in _SUMS]
-    return any(name in bounds.names() for node in sums for bounds in node.children[1:])
+    return any(use.value == name for node in sums for bounds in node.children[1:] for use in bounds.free_names())
 
 
 def _substituted(builder: "Builder", name: str, value: sp.Expr, build: Callable[[], sp.Expr]) -> sp.Expr:
@@ -195,13 +196,18 @@ def _derivative(builder: "Builder", node: Node, expression: sp.Expr, symbol: sp.
 
 def prime(builder: "Builder", node: Node) -> sp.Expr:
     """f''(g): the derivative of f, taken at g."""
-    call = node.children[0]
+    call, order = node.children
     if len(call.children) != 1:
         raise node.error("a prime needs a function of one argument", "Write diff(f(x, y), x).")
     variable = node.make("name", "_t")  # no user can write this name, so it captures nothing
-    order = node.make("number", str(node.value))
-    derivative = node.make("builtin", "diff", call.make(call.kind, call.value, variable), variable, order)
-    return builder.with_arguments({variable.value: builder.scalar(call.children[0])}, derivative)
+    at_variable = call.make(call.kind, call.value, variable)
+    derivative = node.make("builtin", "diff", at_variable, node.make("tuple", None, variable, order))
+    point, first = builder.scalar(call.children[0]), len(builder.requirements)
+    if isinstance(point, sp.Symbol) and call.children[0].kind == "name":
+        builder.explicit[node] = node.make("builtin", "diff", call, node.make("tuple", None, call.children[0], order))
+    result = builder.with_arguments({variable.value: point}, derivative)
+    builder.requirements[first:] = [replace(item, source=spell(node)) for item in builder.requirements[first:]]
+    return result
 
 
 FORMS: dict[str, Any] = {

@@ -24,7 +24,8 @@ def condition(builder: "Builder", node: Node) -> sp.Basic:
 
 def compare(builder: "Builder", node: Node) -> sp.Basic:
     relation = COMPARISONS.get(node.value, node.value)
-    left, right = matrices.comparable(*map(builder.value, node.children), relation, node)
+    left, right = matrices.alike(builder, node.children)
+    left, right = matrices.comparable(left, right, relation, node)
     # To settle a comparison sympy evaluates it in floating point, which it cannot be trusted to do for these.
     settle = not matrices.is_matrix(left) and not (left - right).has(sp.Integral, sp.Sum, sp.Product, sp.Limit)
     return sp.Rel(left, right, relation, evaluate=settle)

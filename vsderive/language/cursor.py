@@ -26,7 +26,7 @@ class Cursor:
         self.tokens, self.index, self._nesting = tokens, 0, 0
 
     def peek(self, ahead: int = 0) -> Node:
-        return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]
+        return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]  # before the start, this is the end too
 
     def take(self) -> Node:
         token = self.peek()
@@ -59,10 +59,17 @@ class Cursor:
         if self.peek().kind != "end":
             raise self.unexpected("an operator or the end of the formula")
 
-    def sum_of(self, term: Callable[[], Node]) -> Node:
-        first, terms, signs = self.peek(), [], ""
-        while (sign := self.accept("+", "-")) or not terms:
-            signs += sign.value if sign else "+"
+    def joined(self, kind: str, sign: str, part: Callable[[], Node]) -> Node:
+        parts = [part()]
+        while self.accept(sign):
+            parts.append(part())
+        return parts[0] if len(parts) == 1 else parts[0].make(kind, None, *parts)
+
+    def sum_of(self, term: Callable[[], Node], is_over: Callable[[], bool] = bool) -> Node:
+        first = self.peek()
+        signs, terms = self.take().value if self.at("+", "-") else "+", [term()]
+        while self.at("+", "-") and not is_over():
+            signs += self.take().value
             terms.append(term())
         return terms[0] if signs == "+" else first.make("sum", signs, *terms)
 

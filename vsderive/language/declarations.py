@@ -32,6 +32,7 @@ class DeclaredFunction:
     positive: bool = False
     nonnegative: bool = False
     density_on: tuple[sp.Expr, sp.Expr] | None = None
+    sequence: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,8 @@ def read_declaration(name: str, written: object) -> Declaration:
     for pattern, replacement in _REWORDINGS:
         text = re.sub(pattern, replacement, text)
     if match := _FUNCTION.fullmatch(text):
-        return Declaration("function", match["sign"] or "", *(_ends(match["interval"]) if match["interval"] else ()))
+        noun = "sequence" if text.endswith("sequence") else "function"
+        return Declaration(noun, match["sign"] or "", *(_ends(match["interval"]) if match["interval"] else ()))
     if match := _MATRIX.fullmatch(text):
         sizes = (match["length"], "1") if match["length"] else (match["rows"], match["columns"])
         return Declaration("matrix", match["kind"] or "general", tuple(map(parse_text, sizes)))
@@ -155,7 +157,8 @@ def declare_function(name: str, declaration: Declaration, builder: Builder) -> D
         raise declaration.parts[0].error(f"the interval of {name} is empty")
     sign = declaration.quality or ("nonnegative" if ends else "real")
     function = sp.Function(name, **{sign: True})
-    return DeclaredFunction(function, sign == "positive", sign != "real", (ends[0], ends[1]) if ends else None)
+    support = (ends[0], ends[1]) if ends else None
+    return DeclaredFunction(function, sign == "positive", sign != "real", support, declaration.noun == "sequence")
 
 
 def declare_matrix(name: str, declaration: Declaration, builder: Builder) -> DeclaredMatrix:

@@ -13,6 +13,7 @@ SIZE = 20_000  # operations, with definitions written out
 DIGITS = 4_000  # Python prints no integer much longer
 EXPONENT = 10_000
 DENOMINATOR = 100_000  # of the exponent of a number
+EXPANSIONS = 2_000  # of macros, in one formula
 COUNT = 1_000  # the argument of a factorial or the like
 DEGREE = 50  # of an orthogonal polynomial
 DERIVATIVE_ORDER = 30

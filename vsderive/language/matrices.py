@@ -1,6 +1,6 @@
 """Matrix arithmetic, with shapes checked at the place where they clash."""
 
-from functools import reduce
+from functools import partial, reduce
 from operator import add as plus
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,28 @@ def as_scalar(value: sp.Expr, node: Node, advice: str | None = None) -> sp.Expr:
     if is_matrix(value := _collapsed(value)):
         raise node.error(f"expected a number, but this is {describe(value)}", advice)
     return value
+
+
+def alike(builder: "Builder", nodes: tuple[Node, ...]) -> list[sp.Expr]:
+    """The terms of a sum or the sides of a relation. An identity with no size takes that of the others."""
+    values = {node: builder.value(node) for node in nodes if not _is_unsized(node)}
+    size = next((value.shape[0] for value in values.values() if is_matrix(value)), builder.place.identity)
+    with builder.inside(identity=size):
+        return [values[node] if node in values else builder.value(node) for node in nodes]
+
+
+def _is_unsized(node: Node) -> bool:
+    if node.kind == "builtin":
+        return node.value == "Identity" and not node.children
+    return node.kind == "product" and any(map(_is_unsized, node.children))
+
+
+def _identity(builder: "Builder", node: Node) -> sp.Expr:
+    size = dimension(builder, node.children[0]) if node.children else builder.place.identity
+    if size is None:
+        raise node.error("I is not declared, and nothing gives it a size as the identity", "Write I_p, or declare I.")
+    builder.explicit[node] = node if node.children else node.make("builtin", "Identity", node.make("ready", size))
+    return sp.Identity(size)
 
 
 def add(terms: list[sp.Expr], node: Node) -> sp.Expr:
@@ -149,12 +171,8 @@ def dimension(builder: "Builder", node: Node) -> sp.Expr:
     return size
 
 
-def _filled(kind: type, dimensions: int) -> tuple[Any, int, int]:
-    def form(builder: "Builder", node: Node) -> sp.Expr:
-        sizes = [dimension(builder, child) for child in node.children]
-        return kind(*(sizes * 2)[:dimensions])
-
-    return form, 1, dimensions
+def _filled(builder: "Builder", node: Node, kind: type) -> sp.Expr:
+    return kind(dimension(builder, node.children[0]), dimension(builder, node.children[-1]))
 
 
 def _written(builder: "Builder", node: Node) -> sp.Expr:
@@ -197,9 +215,9 @@ FORMS: dict[str, Any] = {
     "Determinant": (_determinant, 1, 1),
     "bars": (_bars, 1, 1),
     "norm": (_norm, 1, 1),
-    "Identity": _filled(sp.Identity, 1),
-    "ZeroMatrix": _filled(sp.ZeroMatrix, 2),
-    "OneMatrix": _filled(sp.OneMatrix, 2),
+    "Identity": (_identity, 0, 1),
+    "ZeroMatrix": (partial(_filled, kind=sp.ZeroMatrix), 1, 2),
+    "OneMatrix": (partial(_filled, kind=sp.OneMatrix), 1, 2),
     "Matrix": (_written, 1, 1),
     "diag": (_diagonal, 1, limits.WRITTEN_DIMENSION),
 }

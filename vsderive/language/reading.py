@@ -9,6 +9,7 @@ from vsderive.language import matrices
 from vsderive.language.builder import Builder, located
 from vsderive.language.conditions import COMPARISONS
 from vsderive.language.errors import FormulaError
+from vsderive.language.latex.parser import parse_latex
 from vsderive.language.remainders import Remainder, gathered
 from vsderive.language.requirements import Requirement, outstanding
 from vsderive.language.scope import Scope
@@ -88,7 +89,7 @@ def read_claim(text: str, scope: Scope, latex: bool = False) -> Claim:
 
 
 def _tree(text: str, scope: Scope, latex: bool) -> Node:
-    return parse_text(text)
+    return parse_latex(text, scope) if latex else parse_text(text)
 
 
 def _steps(tree: Node, scope: Scope) -> list[Node]:
@@ -112,7 +113,8 @@ def _value(tree: Node, scope: Scope) -> Value:
 def _claim(step: Node, scope: Scope) -> Claim:
     builder = Builder(scope)
     with located(step):
-        lhs, rhs = matrices.comparable(*map(builder.value, step.children), step.value, step)  # type: ignore[call-arg]
+        left, right = matrices.alike(builder, step.children)
+        lhs, rhs = matrices.comparable(left, right, step.value, step)
         if lhs.has(Remainder) or rhs.has(Remainder):
             if step.value != "==" or matrices.is_matrix(lhs):
                 raise step.error("a remainder belongs in an equation between numbers")

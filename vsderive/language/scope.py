@@ -64,6 +64,10 @@ class Scope:
         takes_arguments = name in self.definitions and bool(self.definitions[name].parameters)
         return takes_arguments or name in self.functions or name in self.builtins
 
+    def takes_subscripts(self, name: str) -> bool:
+        """Whether x_i is x(i). For another function, a subscript could be a label or a derivative."""
+        return self.functions[name].sequence if name in self.functions else self.is_function(name)
+
     def _with(self, **changes: Any) -> "Scope":
         scope = Scope()
         scope._resolve(replace(self._sources, **changes))
@@ -88,7 +92,7 @@ class Scope:
         self.assumptions: tuple[sp.Basic, ...] = tuple(assumptions)
 
     def _declare(self, name: str, declaration: Declaration) -> list[sp.Basic]:
-        if declaration.noun == "function":
+        if declaration.noun in ("function", "sequence"):
             self.functions[name] = declarations.declare_function(name, declaration, Builder(self))
         elif declaration.noun == "matrix":
             self.matrices[name] = declarations.declare_matrix(name, declaration, Builder(self))
@@ -140,11 +144,9 @@ def _implied_dimensions(meanings: Mapping[str, Declaration | Definition]) -> dic
 
 def _uses(meaning: Declaration | Definition) -> list[Node]:
     """The names in a meaning, apart from its own parameters and the variables that it binds."""
-    trees, own = ((meaning.body,), meaning.parameters) if isinstance(meaning, Definition) else (meaning.parts, ())
-    nodes = [node for tree in trees for node in tree.walk()]
-    ranges = [node.children for node in nodes if node.kind == "tuple" and len(node.children) == 3]
-    bound = {*own, *(parts[0].value for parts in ranges if parts[0].kind == "name")}
-    return [node for node in nodes if node.kind in ("name", "call") and node.value not in bound]
+    if isinstance(meaning, Definition):
+        return meaning.body.free_names(frozenset(meaning.parameters))
+    return [use for part in meaning.parts for use in part.free_names()]
 
 
 def _in_order(meanings: Mapping[str, Declaration | Definition]) -> list[str]:

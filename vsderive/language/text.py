@@ -2,18 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 from vsderive.language.cursor import CLOSERS, Cursor, check_source
-from vsderive.language.errors import FormulaError
 from vsderive.language.names import NAME, SUPERSCRIPTS, plain_name
-from vsderive.language.tree import Node, chain, product, spell
+from vsderive.language.tree import Node, chain, product
 
 RELATIONS = ("==", "<=", ">=", "<", ">", "!=")
-_SYNONYMS = {"^": "**", "=": "==", "≠": "!=", "÷": "/", "∕": "/", "⁄": "/", "and": "&", "or": "|", "not": "~"}
-_SYNONYMS |= dict.fromkeys("−–‐‑", "-") | dict.fromkeys("·×⋅∗∙@", "*") | dict.fromkeys("′’", "'")
-_SYNONYMS |= dict.fromkeys("≤⩽≦", "<=") | dict.fromkeys("≥⩾≧", ">=") | {"∧": "&", "∨": "|"}
+PASTED = {"=": "==", "≠": "!="} | dict.fromkeys("≤⩽≦", "<=") | dict.fromkeys("≥⩾≧", ">=") | dict.fromkeys("′’", "'")
+PASTED |= dict.fromkeys("−–‐‑", "-") | dict.fromkeys("·×⋅∗∙", "*") | dict.fromkeys("÷∕⁄", "/")
+_SYNONYMS = PASTED | {"^": "**", "@": "*", "and": "&", "or": "|", "not": "~"}
 _TOKEN = re.compile(
     rf"""(?P<space>[\s\u200b\u2061\ufeff]+)
     |(?P<number>(?:[0-9]+(?:_[0-9]{{3}})*\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
@@ -72,13 +71,7 @@ class _Parser(Cursor):
     """Python's precedence, except that & and | bind more loosely than a comparison."""
 
     def condition(self) -> Node:
-        return self._joined("or", "|", lambda: self._joined("and", "&", self._comparison))
-
-    def _joined(self, kind: str, sign: str, part: Callable[[], Node]) -> Node:
-        parts = [part()]
-        while self.accept(sign):
-            parts.append(part())
-        return parts[0] if len(parts) == 1 else parts[0].make(kind, None, *parts)
+        return self.joined("or", "|", lambda: self.joined("and", "&", self._comparison))
 
     def _comparison(self) -> Node:
         if sign := self.accept("~"):
@@ -173,9 +166,10 @@ class _Parser(Cursor):
         while self.accept("'"):
             primes += 1
         if not self.at("("):
-            raise _bare_prime(name)
+            advice = f"Write {name.value}'(x), or {name.value}.T for a transpose."
+            raise name.error("a prime needs an argument", advice)
         call = name.make("call", name.value, *self._items(self.take()))
-        return name.make("prime", primes, call) if primes else call
+        return name.make("prime", None, call, name.make("number", str(primes))) if primes else call
 
     def _items(self, opener: Node) -> list[Node]:
         closer, items = CLOSERS[opener.value], []
@@ -187,7 +181,3 @@ class _Parser(Cursor):
                 break
         self.close(opener, closer)
         return items
-
-
-def _bare_prime(name: Node) -> FormulaError:
-    return name.error("a prime needs an argument", f"Write {spell(name)}'(x), or {spell(name)}.T for a transpose.")

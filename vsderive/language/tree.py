@@ -18,7 +18,7 @@ class Node:
     constant  a built-in constant's name, which no declaration hides
     call      the function's name           arguments
     builtin   the same, never hidden        arguments
-    prime     the order of derivative       the call
+    prime                                   a call, and the order of its derivative
     member    the name after a dot          the receiver
     index                                   the base, then the indices
     sum       "+" or "-" for each term      terms
@@ -51,8 +51,25 @@ class Node:
             pending += [child for child in node.children if child not in seen]
             seen.update(node.children)
 
-    def names(self) -> set[str]:
-        return {node.value for node in self.walk() if node.kind in ("name", "call")}
+    def free_names(self, bound: frozenset[str] = frozenset()) -> list["Node"]:
+        """The uses of names that no integral, sum, limit or substitution binds."""
+        found, pending, seen = [], [(self, bound)], set()
+        while pending:
+            node, bound = pending.pop()
+            if node in seen:
+                continue
+            seen.add(node)
+            if node.kind in ("name", "call") and node.value not in bound:
+                found.append(node)
+            inner = bound | {variable.value for variable in node._binds()}
+            pending += [(child, inner) for child in reversed(node.children)]
+        return found
+
+    def _binds(self) -> list["Node"]:
+        name = self.value.lower() if self.kind in ("call", "builtin") else ""
+        if name in ("integral", "integrate", "sum", "summation", "product"):
+            return [bounds.children[0] for bounds in self.children[1:] if bounds.kind == "tuple" and bounds.children]
+        return list(self.children[1:2]) if name in ("limit", "subs") else []
 
 
 def chain(first: Node, links: list[tuple[Node, Node]]) -> Node:
@@ -83,10 +100,18 @@ def spell(node: Node, explicit: Mapping[Node, Node] | None = None) -> str:
         return ", ".join(map(part, children))
 
     match node.kind:
+        case "builtin" if node.value == "diff" and len(node.children) == 2 and node.children[1].kind == "tuple":
+            variable, order = node.children[1].children
+            written = () if order.value == "1" else (order,)
+            plain = (variable, *written) if order.kind == "number" else node.children[1:]
+            return f"diff({listed((node.children[0], *plain))})"
         case "call" | "builtin" | "apply":
             return f"{node.value}({listed(node.children)})"
         case "prime":
-            return node.children[0].value + "'" * node.value + f"({listed(node.children[0].children)})"
+            call, order = node.children
+            if order.value in ("1", "2", "3"):
+                return call.value + "'" * int(order.value) + f"({listed(call.children)})"
+            return f"Subs(diff({call.value}(t_), (t_, {part(order)})), t_, {listed(call.children)})"
         case "member":
             return f"{part(node.children[0], 5)}.{node.value}"
         case "index":
