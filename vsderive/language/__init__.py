@@ -4,7 +4,7 @@
 """
 
 from vsderive.language.declarations import DeclaredFunction, DeclaredMatrix, Variable
-from vsderive.language.errors import FormulaError, nearest
+from vsderive.language.errors import FormulaError
 from vsderive.language.latex.macros import Macro, expand_macros, read_macros
 from vsderive.language.reading import Claim, Value, parse, read_chain, read_claim, read_expression, read_value
 from vsderive.language.remainders import BigO, LittleO, Remainder
@@ -26,7 +26,6 @@ __all__ = [
     "Value",
     "Variable",
     "expand_macros",
-    "nearest",
     "parse",
     "read_chain",
     "read_claim",

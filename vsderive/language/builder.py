@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from vsderive.errors import InputError
+from vsderive.errors import InputError, nearest
 from vsderive.language import calculus, conditions, limits, matrices, remainders
-from vsderive.language.errors import FormulaError, nearest
+from vsderive.language.errors import FormulaError
 from vsderive.language.functions import CONSTANTS, FUNCTIONS, SYNONYMS, power_domain
 from vsderive.language.requirements import Need, Range, Requirement
 from vsderive.language.tree import Node, spell

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from vsderive.errors import nearest
 from vsderive.language import matrices
 from vsderive.language.builder import Builder
-from vsderive.language.errors import FormulaError, nearest
+from vsderive.language.errors import FormulaError
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node
 

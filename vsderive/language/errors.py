@@ -1,8 +1,5 @@
 """The error for a formula that cannot be read."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-
 from vsderive.errors import InputError
 
 _CONTEXT = 50
@@ -30,10 +27,3 @@ class FormulaError(InputError):
             after = after[:_CONTEXT] + "..."
         shown = "".join(character if character.isprintable() else " " for character in before + after)
         return ["    " + shown, "    " + " " * len(before) + "^"]
-
-
-def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` is most likely a misspelling of."""
-    by_spelling = {candidate.lower().replace("_", ""): candidate for candidate in reversed(list(known))}
-    matches = get_close_matches(word[:100].lower().replace("_", ""), by_spelling, n=1, cutoff=0.6)
-    return by_spelling[matches[0]] if matches else None

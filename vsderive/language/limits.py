@@ -17,7 +17,7 @@ EXPANSIONS = 2_000  # of macros, in one formula
 COUNT = 1_000  # the argument of a factorial or the like
 DEGREE = 50  # of an orthogonal polynomial
 DERIVATIVE_ORDER = 30
-DERIVATIVE_WORK = 30_000  # operations differentiated, over all orders
+DERIVATIVE_WORK = 10_000  # operations differentiated, over all orders
 DIMENSION = 100
 WRITTEN_DIMENSION = 8  # of a matrix written out entry by entry
 

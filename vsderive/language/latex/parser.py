@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from vsderive.errors import nearest
 from vsderive.language.cursor import Cursor, check_source
-from vsderive.language.errors import FormulaError, nearest
+from vsderive.language.errors import FormulaError
 from vsderive.language.latex import groups, operators, symbols
 from vsderive.language.latex.layout import flatten
 from vsderive.language.latex.tokens import BRACKETS, FUNCTION_COMMANDS, tokenize

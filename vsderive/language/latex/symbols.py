@@ -114,7 +114,7 @@ def _primes(parser: "Parser") -> int:
 def _label(script: list[Node]) -> str | None:
     """A script as part of a name, if it is only letters and digits."""
     parts = [_LABELS.get(token.value, token.value) for token in script if token.value not in ("{", "}")]
-    return "".join(parts) if parts and all(part.isalnum() or part == "_" for part in parts) else None
+    return "".join(parts) if 0 < len(parts) < 30 and all(part.isalnum() or part == "_" for part in parts) else None
 
 
 def _labelled(parser: "Parser", name: Node, label: str) -> Node:
