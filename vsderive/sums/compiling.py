@@ -5,16 +5,38 @@ from contextlib import contextmanager
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import event
+
+# Compiled functions allocate nothing, so they go without numba's reference counts, which threads would contend for.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile on first use, releasing the GIL. The code is cached beside the source, or else in the user's cache."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # numba found no writable folder
-        return numba.njit(**options)(function)
+        return numba.njit(**_OPTIONS)(function)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """A part of compiled functions. It cannot be called from Python."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only, contiguous view of doubles: one type for a caller's arrays, so that nothing is compiled twice."""
+    view = np.ascontiguousarray(array, dtype=float)
+    view = view.view() if view.flags.aligned else view.copy()
+    view.flags.writeable = False
+    return view
+
+
+def workspace(size: int) -> np.ndarray:
+    """Zeros that start on a cache line, where vector loads and stores are fastest."""
+    spare = np.zeros(size + 8)
+    return spare[-spare.ctypes.data % 64 // 8 :][:size]
 
 
 class _FirstCompilation(event.Listener):

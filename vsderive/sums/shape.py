@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
@@ -55,3 +56,13 @@ class Shape:
     def __call__(self, u: np.ndarray | float) -> np.ndarray:
         u = np.asarray(u, dtype=float)
         return self.polynomial(u) if self.compact else self.polynomial(u) * np.exp(-0.5 * u * u)
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """About the least and the greatest value of a compact kernel."""
+        values = self(np.linspace(self.breaks[0], self.breaks[-1], 1001))
+        return float(values.min()), float(values.max())
+
+    @property
+    def nonnegative(self) -> bool:
+        return self.extremes[0] >= -1e-12 * self.extremes[1]

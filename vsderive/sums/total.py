@@ -1,25 +1,225 @@
-"""Sums over the data of a function of the sums."""
+"""Sums over the data of a function of the sums, such as a cross-validation criterion.
 
-from typing import Literal
+In one column the function is interpolated on panels, and its sum over a panel is then a dot product with the
+panel's Chebyshev moments. Those are kept, so further bandwidths cost a time that does not depend on n.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
+from vsderive.sums.chebyshev import NODES, Nodes, moments
+from vsderive.sums.panels import (
+    EXACT,
+    FEWEST_POINTS,
+    blocks,
+    first_panels,
+    fit_series,
+    points_of,
+    refine,
+    varies_by_row,
+)
+from vsderive.sums.probes import Evaluator, Probes
+from vsderive.sums.sample import new_table, positions
+from vsderive.sums.terms import Bandwidth, Term, bandwidths_at
+
 Form = Literal["general", "quadratic", "classes"]
+
+_ALWAYS_EXACT = 5000  # observations
+_SEARCH_TOLERANCE = {"gaussian": 1e-7, "compact": 1e-4}
+_TABLE_BLOCK = 1 << 20
 
 
 class Total:
-    def __init__(self, engine, function, terms, leave_out, where) -> None:
-        self.engine, self.function, self.terms, self.leave_out = engine, function, terms, leave_out
-        weights = engine.weights if where is None else engine.weights * where
-        self.rows = np.flatnonzero(weights)
-        self.weights = weights[self.rows]
+    """Call it with a bandwidth for each list of terms. See `KernelSums.total`."""
 
-    def __call__(self, *h, exact: bool = True):
-        sums = [
-            self.engine.at_data(width, terms, self.rows, leave_out=self.leave_out)
-            for width, terms in zip(h, self.terms, strict=True)
-        ]
-        return np.asarray(self.function(*sums)) @ self.weights
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        function: Callable[..., np.ndarray],
+        terms: list[tuple[Term, ...]],
+        form: Form,
+        leave_out: bool,
+        where: np.ndarray | None,
+        scale: np.ndarray | float,
+    ) -> None:
+        self._evaluator, self._function, self._terms = evaluator, function, terms
+        self._leave_out, self._where, self._scale = leave_out, where, scale
+        self._sample = evaluator.methods.sample
+        self._form = form if len(self._sample.channels) else None
+        self._moments: dict[tuple[int, int], np.ndarray] = {}
+        self._shape: tuple[int, ...] = ()
 
-    def many(self, bandwidths, *, exact: bool = True) -> np.ndarray:
-        return np.array([self(h, exact=exact) for h in bandwidths])
+    def __call__(self, *h: Bandwidth, exact: bool = True) -> Any:
+        """The total: a number, or one for each row of the function's value.
+
+        With `exact=False`, a large sample uses panels even where the function is slightly rough, as it is under a
+        compact kernel. The error is then far below a criterion's sampling noise, which is enough for a search.
+        """
+        return self._totals([h], exact)[0]
+
+    def many(self, bandwidths: Sequence[Bandwidth] | np.ndarray, *, exact: bool = True) -> np.ndarray:
+        """The total at each bandwidth, or each tuple of bandwidths if there are several lists of terms."""
+        choices: list[Any] = [(h,) for h in bandwidths] if len(self._terms) == 1 else list(bandwidths)
+        columns = self._sample.design.columns
+        if columns > 1 or any(varies_by_row(h, columns) for choice in choices for h in choice):
+            return np.array([self._totals([choice], exact)[0] for choice in choices])
+        return self._totals(choices, exact)
+
+    def _totals(self, choices: list[Sequence[Bandwidth]], exact: bool) -> np.ndarray:
+        count, tags = len(self._rows), np.arange(len(choices))
+        everything = np.array([0 * tags, 0 * tags + count, tags])
+        tolerance = self._tolerance(choices, exact)
+        if tolerance is None:
+            totals = self._pointwise(choices, everything)
+        else:
+            totals, gross = self._by_panels(choices, tolerance)
+            # With almost no noise in y, the parts of a quadratic cancel.
+            lost = np.any(np.abs(totals) < (1e-5 if exact or count < _ALWAYS_EXACT else 1e-10) * gross, axis=1)
+            if self._form == "quadratic" and lost.any():
+                totals[lost] = self._pointwise(choices, everything[:, lost])[lost]
+        return totals.reshape(len(choices), *self._shape) if count else np.zeros(len(choices))
+
+    def _tolerance(self, choices: list[Sequence[Bandwidth]], exact: bool) -> float | None:
+        """How closely panels must fit, or None if they cannot be used."""
+        count, compact = len(self._rows), self._evaluator.shape.compact
+        if self._sample.design.columns > 1 or self._form == "general" or count * len(choices) < FEWEST_POINTS:
+            return None
+        if any(varies_by_row(h, 1) for h in choices[0]) or (self._leave_out and self._removed is None):
+            return None
+        if exact or count <= _ALWAYS_EXACT:
+            return None if compact else EXACT
+        return _SEARCH_TOLERANCE["compact" if compact else "gaussian"]
+
+    def _by_panels(self, choices: list[Sequence[Bandwidth]], tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+        """The totals, (choices, outputs), and the sizes of the parts that went into them."""
+        x, parts = self._x, []
+
+        def attempt(nodes: Nodes, panels: np.ndarray) -> np.ndarray:
+            probes = self._evaluator.at_nodes(
+                nodes.x.ravel(), self._prototypes, self._removed if self._leave_out else None
+            )
+            values = self._call(choices, probes, panels[2].repeat(NODES)).reshape(-1, probes.repeats, *nodes.x.shape)
+            series, converged = fit_series(nodes, values, self._scale, tolerance)
+            weights = self._panel_moments(panels)
+            absent = ~weights.any(axis=-1)
+            series[:, absent] = 0.0
+            done = (converged | absent).all(axis=0) & ~probes.doubt.reshape(-1, NODES).any(axis=1)
+            shares = np.einsum("okpn,kpn->kop", series, weights)[..., done]
+            parts.append([_by_tag(part, panels[2, done], len(choices)) for part in (shares.sum(0), abs(shares).sum(0))])
+            return done
+
+        start = [first_panels(x, choice, self._evaluator.shape, tag) for tag, choice in enumerate(choices)]
+        totals = self._pointwise(choices, refine(x, np.concatenate(start, axis=1), attempt))
+        return totals + sum(part[0] for part in parts), sum((part[1] for part in parts), np.zeros((len(choices), 1)))
+
+    def _pointwise(self, choices: list[Sequence[Bandwidth]], panels: np.ndarray) -> np.ndarray:
+        totals = np.zeros((len(choices), 1))
+        for index, tags in points_of(panels, self._sample.design.columns):
+            rows = self._rows[index].astype(np.intp)
+            values = self._call(choices, self._evaluator.at_rows(rows, self._leave_out), tags)
+            totals = totals + _by_tag(values * self._weights(rows), tags, len(choices))
+        return totals
+
+    def _call(self, choices: list[Sequence[Bandwidth]], probes: Probes, tags: np.ndarray) -> np.ndarray:
+        sums = []
+        for k, terms in enumerate(self._terms):
+            h = choices[0][k]
+            if len(choices) > 1:
+                h = _by_choice([choice[k] for choice in choices], probes.points[: len(tags)], tags)
+            elif varies_by_row(h, probes.points.shape[1]):
+                h = np.asarray(h)[probes.rows]
+            sums.append(self._evaluator.sums(probes, h, terms))
+        values = np.asarray(self._function(*sums), dtype=float)
+        self._shape = values.shape[:-1]
+        return values.reshape(-1, len(probes.points))
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        order = self._sample.design.order
+        return order if self._where is None else order[self._where[order] != 0]
+
+    @cached_property
+    def _x(self) -> np.ndarray:
+        x = positions(self._sample.table)
+        return x if len(x) == len(self._rows) else self._sample.design.X[self._rows, 0]
+
+    @cached_property
+    def _removed(self) -> float | None:
+        """The weight that every scored observation leaves out, if it is the same for all."""
+        removed = self._evaluator.removed
+        if not isinstance(removed, np.ndarray):
+            return removed
+        scored = removed[self._rows]
+        return float(scored[0]) if scored.min() == scored.max() else None
+
+    def _weights(self, rows: np.ndarray) -> np.ndarray | float:
+        weights = self._sample.design.weights
+        own = weights[rows] if weights.size else 1.0
+        return own if self._where is None or self._where.dtype == bool else own * self._where[rows]
+
+    @cached_property
+    def _prototypes(self) -> np.ndarray:
+        """(channels, k): imagined observations, from whose values of the function that of any other follows."""
+        channels = self._sample.channels
+        if self._form == "quadratic":
+            return self._sample.prototypes([-1.0, 0.0, 1.0])
+        unlabelled = not len(channels) or not channels.any(axis=0).all()
+        return np.eye(len(channels), len(channels) + unlabelled)
+
+    def _table(self, block: slice) -> np.ndarray:
+        """Positions, and each scored observation's weight shared out among the prototypes."""
+        rows = self._rows[block].astype(np.intp)
+        table = new_table(1 + self._prototypes.shape[1], len(rows))
+        positions(table)[:] = self._x[block]
+        shares = table[1:, : len(rows)]
+        if self._form == "quadratic":
+            centre, spread = self._sample.response_scale
+            z = (self._sample.channels[0].take(rows) - centre) / spread
+            half_square = 0.5 * z * z
+            shares[1] = 1 - 2 * half_square
+            z *= 0.5
+            np.subtract(half_square, z, out=shares[0])
+            np.add(half_square, z, out=shares[2])
+        else:
+            labels = len(self._sample.channels)
+            shares[:labels] = self._sample.channels[:, rows]
+            shares[labels:] = 1 - shares[:labels].sum(axis=0)
+        shares *= self._weights(rows)
+        return table
+
+    @cached_property
+    def _first_table(self) -> np.ndarray:
+        return self._table(slice(0, _TABLE_BLOCK))
+
+    def _panel_moments(self, panels: np.ndarray) -> np.ndarray:
+        """(prototypes, panels, NODES)."""
+        keys = list(zip(panels[0].tolist(), panels[1].tolist(), strict=True))
+        if missing := sorted(set(keys).difference(self._moments)):
+            starts, stops = np.array(missing).T
+            found = np.zeros((self._prototypes.shape[1], len(missing), NODES))
+            for block in blocks(len(self._rows), _TABLE_BLOCK):
+                if (some := (starts < block.stop) & (stops > block.start)).any():
+                    table = self._table(block) if block.start else self._first_table
+                    first, last = np.maximum(starts[some], block.start), np.minimum(stops[some], block.stop)
+                    ends = self._x[starts[some]], self._x[stops[some] - 1]
+                    found[:, some] += moments(table, first - block.start, last - block.start, *ends)
+            self._moments.update(zip(missing, found.transpose(1, 0, 2), strict=True))
+        return np.array([self._moments[key] for key in keys]).transpose(1, 0, 2)
+
+
+def _by_tag(values: np.ndarray, tags: np.ndarray, count: int) -> np.ndarray:
+    """(tags, outputs): the sums of each row of values over the columns with each tag."""
+    return values.sum(axis=1)[None] if count == 1 else np.array([np.bincount(tags, row, count) for row in values]).T
+
+
+def _by_choice(bandwidths: list[Bandwidth], points: np.ndarray, tags: np.ndarray) -> np.ndarray:
+    """The bandwidth at each point of one column, under the choice that its tag names."""
+    if not any(map(callable, bandwidths)):
+        return np.array([np.ravel(h)[0] for h in bandwidths], dtype=float)[tags]  # type: ignore[arg-type]
+    h = np.empty(points.shape)
+    for tag in np.unique(tags):
+        h[tags == tag] = bandwidths_at(bandwidths[tag], points[tags == tag])
+    return h

@@ -1,0 +1,74 @@
+"""Kernels, awkward data, and a comparison with the plain definition."""
+
+import numpy as np
+
+from vsderive.sums import Shape, Term
+from vsderive.sums.definition import direct_sums
+from vsderive.sums.terms import bandwidths_at
+
+GAUSSIAN = Shape.gaussian()
+EPANECHNIKOV = Shape.piecewise([-1, 1], [[0.75, 0, -0.75]])
+SHAPES = {
+    "gaussian": GAUSSIAN,
+    "fourth order": Shape.gaussian([1.5, 0, -0.5]),
+    "uniform": Shape.piecewise([-1, 1], [[0.5]]),
+    "triangular": Shape.piecewise([-1, 0, 1], [[0.5, 1], [0.5, -1]], [-0.5, 0.5]),
+    "epanechnikov": EPANECHNIKOV,
+    "tricube": Shape.piecewise([-1, 0, 1], [[1, 0, 0, 3, 0, 0, 3, 0, 0, 1], [1, 0, 0, -3, 0, 0, 3, 0, 0, -1]]),
+    "trapezium": Shape.piecewise([-2, -1, 1, 2], [[2, 1], [1], [2, -1]]),
+}
+
+DESIGNS = {
+    "smooth": lambda rng, size: rng.random(size),
+    "heavy tails": lambda rng, size: rng.standard_cauchy(size) / 10,
+    "clusters": lambda rng, size: (
+        rng.choice([0, 0.3, 5], size) + rng.normal(size=size) * rng.choice([1e-6, 0.01], size)
+    ),
+    "gap": lambda rng, size: rng.random(size) + 3 * (rng.random(size) < 0.5),
+    "ties": lambda rng, size: rng.integers(0, 9, size) / 8,
+    "half tied": lambda rng, size: rng.random(size) * (rng.random(size) < 0.5),
+    "time stamps": lambda rng, size: 1.7e9 + rng.random(size),
+    "outliers": lambda rng, size: np.where(rng.random(size) < 3 / size[0], 1e9, 1) * rng.random(size),
+    "constant": lambda rng, size: np.full(size, 0.3),
+}
+
+
+def draw(design, n, columns, seed):
+    rng = np.random.default_rng(seed)
+    X = DESIGNS[design](rng, (n, columns))
+    return rng, X, np.sin(6 * (X - X[0]).sum(axis=1)) + 0.3 * rng.normal(size=n)
+
+
+def queries_for(rng, X, h, count):
+    """On the data, near it, and far from it."""
+    steps = rng.choice([0, 0.3, 1, 4, 50], (count, 1)) * rng.normal(size=(count, X.shape[1]))
+    return X[rng.integers(len(X), size=count)] + h * steps
+
+
+def polynomial_terms(columns, degree, squared=False):
+    powers = [power for power in np.ndindex(*[2 * degree + 1] * columns) if sum(power) <= 2 * degree]
+    terms = [Term(None, power) for power in powers] + [Term(0, power) for power in powers if sum(power) <= degree]
+    return terms + [Term(0, power, True) for power in powers if squared]
+
+
+def assert_exact(sums, X, y, weights, shape, h, rows=None, index=slice(None)):
+    """Each sum is within 1e-10 of the sum of its terms' sizes, with |U| counted as at least 1."""
+    weights = np.ones(len(X)) if weights is None else weights
+    h = np.broadcast_to(bandwidths_at(h, sums.points), sums.points.shape)[index]
+    left_out = () if rows is None else (rows[index], np.minimum(weights[rows[index]], 1))
+    expected, log_scale = direct_sums(X, [y], weights, shape, sums.points[index], h, sums.terms, *left_out)
+    envelope = shape if shape.compact else Shape.gaussian([1.0])
+    masses, _ = direct_sums(X, [], weights, envelope, sums.points[index], h, [Term(), Term(squared=True)], *left_out)
+    reach = np.sqrt(1 - 2 * log_scale)
+    for term, actual, wanted in zip(sums.terms, sums.values[:, index], expected, strict=True):
+        order = 1 + term.squared
+        degree = sum(term.exponents(X.shape[1])) + (
+            0 if shape.compact else order * X.shape[1] * (len(shape.coefficients[0]) - 1)
+        )
+        size = masses[order - 1] * reach**degree * (1 if term.channel is None else np.abs(y).max())
+        # Far out, the exponent is itself only good to its last few digits.
+        allowed = size * (1e-10 - 1e-14 * log_scale) + (1e-13 * weights.sum() if shape.compact else 0) * (
+            masses[0] < 1e-2
+        )
+        error = np.abs(actual * np.exp(order * np.minimum(sums.log_scale[index] - log_scale, 300)) - wanted)
+        assert (error <= allowed).all(), (term, np.argmax(error - allowed), (error / (size + 1e-300)).max())

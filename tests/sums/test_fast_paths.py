@@ -1,0 +1,44 @@
+"""Every fast path against the plain definition, on awkward data."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.sums.awkward import DESIGNS, SHAPES, assert_exact, draw, polynomial_terms, queries_for
+from vsderive.sums import KernelSums
+
+designs, seeds = st.sampled_from(list(DESIGNS)), st.integers(0, 2**32)
+bandwidths = st.sampled_from([1e-3, 0.01, 0.05, 0.125, 1.0, 300.0])
+
+
+def check_sums(columns, shape, design, n, h, degree, seed, count):
+    rng, X, y = draw(design, n, columns, seed)
+    weights = np.r_[1, rng.choice([0, 0.5, 1, 3, 1e4], n - 1)] if rng.random() < 0.4 else None
+    engine, terms = KernelSums(X, [y], shape, weights), polynomial_terms(columns, degree, rng.random() < 0.4)
+    queries, rows = queries_for(rng, X, h, count), rng.integers(n, size=count)
+    if rng.random() < 0.4:
+        h = h * np.exp(rng.choice([0.01, 0.5]) * rng.normal(size=(count, columns)))
+    some = slice(None, None, count // 8)
+    assert_exact(engine.at(queries, h, terms), X, y, weights, shape, h, index=some)
+    assert_exact(engine.at_data(h, terms, rows), X, y, weights, shape, h, rows, some)
+
+
+@pytest.mark.parametrize("kernel", SHAPES)
+@settings(max_examples=25)
+@given(designs, st.sampled_from([1, 2, 30, 700, 12000]), bandwidths, st.integers(0, 3), seeds)
+def test_one_column(kernel, design, n, h, degree, seed):
+    check_sums(1, SHAPES[kernel], design, n, h, degree, seed, 400)
+
+
+@pytest.mark.parametrize("kernel", SHAPES)
+@settings(max_examples=10)
+@given(designs, st.sampled_from([2, 300, 6000]), bandwidths, st.integers(0, 1), seeds)
+def test_two_columns(kernel, design, n, h, degree, seed):
+    check_sums(2, SHAPES[kernel], design, n, h, degree, seed, 2000)
+
+
+@settings(max_examples=15)
+@given(st.integers(3, 5), st.sampled_from(["gaussian", "triangular"]), designs, bandwidths, seeds)
+def test_more_columns(columns, kernel, design, h, seed):
+    check_sums(columns, SHAPES[kernel], design, 500, 4 * h, 1, seed, 16)

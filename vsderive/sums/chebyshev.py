@@ -1,0 +1,151 @@
+"""Polynomial interpolation on intervals: the nodes, and sums and values of Chebyshev polynomials."""
+
+from functools import cache
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebvander
+
+from vsderive.sums.compiling import compiled, workspace
+from vsderive.sums.simd import LANES, if_less, lane_numbers, lane_sum, load, splat, store
+from vsderive.sums.threads import in_chunks
+
+NODES = 24
+NARROWEST = 2.0**-40
+"""An interval narrower than this share of its position has too few doubles in it to hold distinct nodes."""
+
+
+@cache
+def unit_nodes(count: int) -> np.ndarray:
+    """Chebyshev's extrema in rising order, so both ends are among them."""
+    return np.sin(np.pi * (np.arange(count) / (count - 1) - 0.5))
+
+
+@cache
+def _to_series(count: int) -> np.ndarray:
+    return np.linalg.inv(chebvander(unit_nodes(count), count - 1))
+
+
+class Nodes:
+    """Interpolation nodes on several intervals. Far from 0 they round visibly, and their true places are used."""
+
+    def __init__(self, low: np.ndarray, high: np.ndarray, count: int = NODES) -> None:
+        self.count, width = count, high - low
+        self.x = low[:, None] + width[:, None] * (0.5 + 0.5 * unit_nodes(count))
+        self.x[:, -1] = high
+        self.rounded = ((np.abs(low) > 2048 * width) & (width > 0)).nonzero()[0]
+        if len(self.rounded):
+            unit = 2 * (self.x[self.rounded] - low[self.rounded, None]) / width[self.rounded, None] - 1
+            self.to_series = np.linalg.inv(chebvander(unit, count - 1))
+
+    def series(self, values: np.ndarray) -> np.ndarray:
+        """Chebyshev coefficients from values at the nodes; both are (..., intervals, nodes)."""
+        series = values @ _to_series(self.count).T
+        if len(self.rounded):
+            series[..., self.rounded, :] = np.einsum("bkj,...bj->...bk", self.to_series, values[..., self.rounded, :])
+        return series
+
+    def weights(self, moments: np.ndarray) -> np.ndarray:
+        """Weights on the nodes that have the given Chebyshev moments."""
+        weights = moments @ _to_series(self.count)
+        if len(self.rounded):
+            weights[..., self.rounded, :] = np.einsum("bkj,...bk->...bj", self.to_series, moments[..., self.rounded, :])
+        return weights
+
+
+def moments(table: np.ndarray, starts: np.ndarray, stops: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """(weights, runs, NODES): each row of weights in a one-column table, times T_k on [low, high], over each run."""
+    out = np.empty((len(table) - 1, len(starts), NODES))
+
+    def job(first: int, last: int) -> None:
+        _moments(table, starts, stops, low, high, first, last, workspace(len(out) * NODES * LANES), out)
+
+    in_chunks(job, len(starts), 4 * (stops[-1] - starts[0]) / len(starts) if len(starts) else 0)
+    return out
+
+
+@compiled
+def _moments(
+    table: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    first: int,
+    last: int,
+    work: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for run in range(first, last):
+        scale = 2 / (high[run] - low[run]) if high[run] > low[run] else 0.0
+        for row in range(len(out)):
+            for k in range(NODES):
+                store(work, k * LANES, splat(0.0))
+            for i in range(starts[run], stops[run], 2 * LANES):
+                # Two vectors at a time hide the latency of the recurrence, which is run on weight * T_k itself.
+                left, j = float(stops[run] - i), i + LANES if i + LANES < stops[run] else i
+                s = if_less(lane_numbers(), left, (load(table, i) - low[run]) * scale - 1.0, 0.0)
+                t = if_less(lane_numbers(), left - LANES, (load(table, j) - low[run]) * scale - 1.0, 0.0)
+                a = if_less(lane_numbers(), left, load(table, (row + 1) * table.shape[1] + i), 0.0)
+                b = if_less(lane_numbers(), left - LANES, load(table, (row + 1) * table.shape[1] + j), 0.0)
+                next_a, next_b, s, t = a * s, b * t, s + s, t + t
+                for k in range(NODES):
+                    store(work, k * LANES, load(work, k * LANES) + (a + b))
+                    a, next_a, b, next_b = next_a, s * next_a - a, next_b, t * next_b - b
+            for k in range(NODES):
+                out[row, run, k] = lane_sum(load(work, k * LANES))
+
+
+@compiled
+def evaluate(
+    series: np.ndarray,
+    x: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    order: np.ndarray,
+    work: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[:, order[i]] = series[:, run] at x[i], for each run of a sorted and padded x. Clenshaw's recurrence."""
+    for run in range(len(starts)):
+        low, high = x[starts[run]], x[stops[run] - 1]
+        scale = 2 / (high - low) if high > low else 0.0
+        for i in range(starts[run], stops[run], LANES):
+            t = (load(x, i) - low) * scale - 1.0
+            for row in range(len(out)):
+                a, b, twice = splat(0.0), splat(0.0), t + t
+                for k in range(NODES - 1, 0, -1):
+                    a, b = twice * a + (series[row, run, k] - b), a
+                store(work, 0, t * a + (series[row, run, 0] - b))
+                for lane in range(LANES if i + LANES < stops[run] else stops[run] - i):
+                    out[row, order[i + lane]] = work[lane]
+
+
+@compiled
+def _run_starts(x: np.ndarray, scale: float, starts: np.ndarray) -> int:
+    found, i = 0, 0
+    while i < len(x):
+        starts[found] = i
+        found += 1
+        key, step = np.floor(x[i] * scale), 1
+        while i + step < len(x) and np.floor(x[i + step] * scale) == key:
+            i += step
+            step *= 2
+        while step > 1:
+            step //= 2
+            if i + step < len(x) and np.floor(x[i + step] * scale) == key:
+                i += step
+        i += 1
+    starts[found] = len(x)
+    return found + 1
+
+
+def dyadic_runs(x: np.ndarray, level: int) -> np.ndarray:
+    """Where each run of a sorted x within one box [k, k + 1) * 2**level starts, and then len(x)."""
+    starts = np.empty(len(x) + 1, dtype=np.intp)
+    return starts[: _run_starts(x, 2.0**-level, starts)].copy()
+
+
+def expand_runs(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Every index in the runs."""
+    sizes = stops - starts
+    return (stops - sizes.cumsum()).repeat(sizes) + np.arange(sizes.sum())

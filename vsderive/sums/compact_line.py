@@ -1,0 +1,198 @@
+"""Sums of a piecewise polynomial kernel in one column, from running moments of a window that slides along the data.
+
+The moments are taken about a centre near the window, and afresh whenever moving on would cost digits.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from vsderive.sums.compiling import compiled, inner, workspace
+from vsderive.sums.pieces import local_pieces, term_polynomials
+from vsderive.sums.plan import Plan
+from vsderive.sums.sample import Sample, sorting_order
+from vsderive.sums.simd import LANES, POWERS, add_powers, if_less, lane_numbers, lane_sum, load, splat, store
+from vsderive.sums.threads import in_chunks
+
+_GROWTH = 300.0  # how much a change of centre may magnify rounding errors
+
+
+class _Recipe(NamedTuple):
+    breaks: np.ndarray
+    origins: np.ndarray
+    polynomials: np.ndarray
+    rows: np.ndarray
+    """The row of weights behind each basic term."""
+    orders: np.ndarray
+    """How many moments each row of weights needs."""
+    stride: int
+    slack: float
+
+
+@lru_cache(maxsize=64)
+def _recipe(plan: Plan) -> _Recipe:
+    polynomials = term_polynomials(plan.shape, [(basic.power[0], basic.squared) for basic in plan.basics])
+    rows = np.array([basic.row for basic in plan.basics], dtype=np.intp)
+    lengths = (polynomials.any(axis=0) * np.arange(1, polynomials.shape[2] + 1)).max(axis=1)
+    orders = np.array([lengths[rows == row].max(initial=0) for row in range(rows.max() + 1)], dtype=np.intp)
+    stride, slack = -(-int(orders.max()) // POWERS) * POWERS, min(3.0, _GROWTH ** (1 / orders.max()))
+    return _Recipe(plan.program.breaks, local_pieces(plan.shape)[0], polynomials, rows, orders, stride, float(slack))
+
+
+class CompactLine:
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+
+    def sums(self, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+        """The basic terms with the log scale as a last row, and the queries at which they are not accurate."""
+        x, recipe, table = points[:, 0], _recipe(plan), self.sample.table
+        # A few rising runs, such as one for each bandwidth of a grid, are best left as they are.
+        order = sorting_order(x) if 32 * np.count_nonzero(x[1:] < x[:-1]) > len(x) else np.arange(len(x))
+        out = np.zeros((len(plan.basics) + 3, len(x)))
+        size = len(recipe.orders) * recipe.stride
+
+        def job(start: int, stop: int) -> None:
+            scratch = workspace(size), workspace(recipe.stride * LANES), workspace((size + 3) * LANES)
+            _sweep(table, points, h, order[start:stop], recipe, *scratch, out)
+
+        in_chunks(job, len(x), len(recipe.origins) * (50 + table.shape[1] / len(x)))
+        # Where the kernel is nearly 0 at every observation in the window, its polynomial has cancelled.
+        doubtful = out[0] < (0.02 if plan.squared else 0.003) * plan.peak * out[-2]
+        if plan.spread:
+            doubtful |= out[plan.spread] < 1e-4 * plan.peak * out[-1]
+        return out[:-2], (doubtful & plan.shape.nonnegative).nonzero()[0]
+
+
+@inner
+def _seek(table: np.ndarray, i: int, x: float, edge: float, closed: bool) -> int:
+    """The first observation with X - x >= edge, or > edge if `closed`, galloping from observation i."""
+    count, low, high, step = table.shape[1] - LANES, i, i, 1
+    while high < count and (table[0, high] - x < edge or (closed and table[0, high] - x == edge)):
+        low, high, step = high + 1, high + step, step + (step if high > i + 2 else 0)
+    while low > 0 and not (table[0, low - 1] - x < edge or (closed and table[0, low - 1] - x == edge)):
+        high, low, step = low - 1, low - step if low > step else 0, 2 * step
+    high = high if high < count else count
+    while low < high:
+        middle = (low + high) // 2
+        if table[0, middle] - x < edge or (closed and table[0, middle] - x == edge):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inner
+def _add_run(
+    table: np.ndarray,
+    start: int,
+    stop: int,
+    sign: float,
+    frame: tuple[float, float, float],
+    recipe: _Recipe,
+    moments: np.ndarray,
+    lanes: np.ndarray,
+) -> None:
+    """Add sign * weight * t**k over a run, or take it off if start > stop. t = (X - centre) * scale - origin."""
+    centre, scale, origin = frame
+    if start > stop:
+        start, stop, sign = stop, start, -sign
+    if stop - start < LANES:
+        for i in range(start, stop):
+            t = (table[0, i] - centre) * scale - origin
+            for row in range(len(recipe.orders)):
+                weight = sign * table[row + 1, i]
+                for k in range(0, recipe.orders[row], POWERS):
+                    add_powers(moments, row * recipe.stride + k, t, weight)
+                    weight *= t**POWERS
+        return
+    for row in range(len(recipe.orders)):
+        for k in range(recipe.orders[row]):
+            store(lanes, k * LANES, splat(0.0))
+        for i in range(start, stop, LANES):
+            ts = if_less(lane_numbers(), float(stop - i), (load(table, i) - centre) * scale - origin, 0.0)
+            weights = if_less(lane_numbers(), float(stop - i), load(table, (row + 1) * table.shape[1] + i), 0.0)
+            for k in range(recipe.orders[row]):
+                store(lanes, k * LANES, load(lanes, k * LANES) + weights)
+                weights *= ts
+        for k in range(recipe.orders[row]):
+            moments[row * recipe.stride + k] += sign * lane_sum(load(lanes, k * LANES))
+
+
+@inner
+def _add_piece(piece: int, queries: np.ndarray, recipe: _Recipe, batch: np.ndarray, out: np.ndarray) -> None:
+    """Move a batch of moments from t to each query's own v = stretch * t + shift, and apply the polynomials."""
+    tail = len(recipe.orders) * recipe.stride * LANES
+    stretch, shift = load(batch, tail), load(batch, tail + LANES)
+    for row in range(len(recipe.orders)):
+        base, orders, power = row * recipe.stride * LANES, recipe.orders[row], stretch
+        for k in range(1, orders):
+            store(batch, base + k * LANES, load(batch, base + k * LANES) * power)
+            power *= stretch
+        for done in range(1, orders):
+            for k in range(orders - 1, done - 1, -1):
+                at = base + k * LANES
+                store(batch, at, load(batch, at) + shift * load(batch, at - LANES))
+    for basic in range(len(recipe.rows)):
+        row, total = recipe.rows[basic], splat(0.0)
+        for k in range(recipe.orders[row]):
+            total += load(batch, (row * recipe.stride + k) * LANES) * recipe.polynomials[piece, basic, k]
+        store(batch, tail + 2 * LANES, total)
+        for lane in range(len(queries)):
+            out[basic, queries[lane]] += batch[tail + 2 * LANES + lane]
+
+
+@compiled
+def _sweep(
+    table: np.ndarray,
+    points: np.ndarray,
+    h: np.ndarray,
+    order: np.ndarray,
+    recipe: _Recipe,
+    moments: np.ndarray,
+    lanes: np.ndarray,
+    batch: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The last two rows of `out` get the window's weight, and that times the square of the largest U in it."""
+    pieces = len(recipe.origins)
+    for piece in range(pieces):
+        origin, first, last = recipe.origins[piece], 0, 0
+        centre, scale, extent, heaviest = 0.0, 1.0, 0.0, 0.0
+        for k in range(len(order)):
+            q, lane = order[k], k % LANES
+            x, width = points[q, 0], h[q if len(h) > 1 else 0, 0]
+            inverse = 1.0 / width
+            start = _seek(table, first, x, recipe.breaks[piece] * width, False)
+            stop = _seek(table, last, x, recipe.breaks[piece + 1] * width, piece == pieces - 1)
+            span = 0.0
+            if stop > start:
+                low, high = origin - (table[0, start] - x) * inverse, (table[0, stop - 1] - x) * inverse - origin
+                span = low if low > high else high
+            stretch, shift = inverse / scale, (centre - x) * inverse + origin * (inverse / scale - 1)
+            fresh = abs(start - first) + abs(stop - last) >= stop - start or not 1e-3 < stretch < 1e3
+            # `extent` bounds |t| over all that was ever added, and so the rounding errors that the moments carry.
+            fresh |= stretch * extent + abs(shift) > recipe.slack * span or span + 2 * abs(shift) > recipe.slack * span
+            while True:
+                if fresh:
+                    centre, scale, extent, heaviest, stretch, shift = x, inverse, 0.0, 0.0, 1.0, 0.0
+                    first = last = start
+                    for i in range(len(moments)):
+                        moments[i] = 0.0
+                for end in range(2):
+                    old, new, sign = (first, start, -1.0) if end else (last, stop, 1.0)
+                    _add_run(table, old, new, sign, (centre, scale, origin), recipe, moments, lanes)
+                    heaviest = moments[0] if moments[0] > heaviest else heaviest
+                if fresh or 16 * moments[0] >= heaviest:
+                    break
+                fresh = True
+            first, last = start, stop
+            extent = extent if stretch * extent > span + abs(shift) else (span + abs(shift)) / stretch
+            for row in range(len(recipe.orders)):
+                for i in range(row * recipe.stride, row * recipe.stride + recipe.orders[row]):
+                    batch[i * LANES + lane] = moments[i]
+            batch[len(moments) * LANES + lane], batch[(len(moments) + 1) * LANES + lane] = stretch, shift
+            out[len(out) - 2, q] += moments[0]
+            out[len(out) - 1, q] += moments[0] * (abs(origin) + span) ** 2
+            if lane == LANES - 1 or k == len(order) - 1:
+                _add_piece(piece, order[k - lane : k + 1], recipe, batch, out)

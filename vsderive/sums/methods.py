@@ -1,0 +1,59 @@
+"""Choose a method for the sums at given points, and mend what it cannot do accurately."""
+
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from vsderive.sums.compact_line import CompactLine
+from vsderive.sums.compiling import frozen
+from vsderive.sums.gaussian_line import GaussianLine
+from vsderive.sums.plan import Plan
+from vsderive.sums.sample import Sample
+from vsderive.sums.tree import Tree
+
+
+class Method(Protocol):
+    def sums(self, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+        """The basic terms with the log scale as a last row, and the queries at which they are not accurate."""
+
+
+def rows_of(h: np.ndarray, index: np.ndarray | slice) -> np.ndarray:
+    """Some queries' bandwidths. A single row stands for all."""
+    return h if len(h) == 1 else frozen(h[index])
+
+
+class Methods:
+    """A sample and the structures built on it, which every kernel and bandwidth shares."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        self._gaussian_line = GaussianLine(sample)
+
+    def __reduce__(self) -> tuple[type, tuple[Sample]]:
+        return Methods, (self.sample,)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.sample)
+
+    def choose(self, plan: Plan, h: np.ndarray, queries: int) -> Method | None:
+        """None stands for the tree."""
+        if self.sample.design.columns == 1:
+            return CompactLine(self.sample) if plan.shape.compact else self._gaussian_line
+        return None
+
+    def sums(self, method: Method | None, points: np.ndarray, h: np.ndarray, plan: Plan) -> np.ndarray:
+        """The basic terms, with the log scale as a last row."""
+        if method is None:
+            return self.tree.sums(points, h, plan)
+        out, failed = method.sums(points, h, plan)
+        if len(failed):
+            distinct, copies = failed, slice(None)
+            if len(failed) > 256:
+                # Tied queries can be most of a large sample, and each may have much of it in reach.
+                places = np.column_stack([points[failed], np.broadcast_to(h, points.shape)[failed]])
+                _, first, copies = np.unique(places.view(f"V{places.strides[0]}")[:, 0], True, True)
+                distinct = failed[first]
+            out[:, failed] = self.tree.sums(frozen(points[distinct]), rows_of(h, distinct), plan)[:, copies]
+        return out

@@ -1,0 +1,130 @@
+"""Turn a list of terms into what the compiled loops run."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product, zip_longest
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.polynomial import polypow
+
+from vsderive.sums.shape import Shape
+from vsderive.sums.simd import LANES
+from vsderive.sums.terms import Term
+
+TILE = 128
+KERNEL_ROW, SQUARED_ROW, SPARE_ROW, U_ROW = range(4)
+"""Rows of a tile's workspace. U has a row for each column; partial products follow, and then the running sums."""
+
+
+class Basic(NamedTuple):
+    """A term of the bare kernel: exp(-u**2 / 2), or a compact shape. Row 0 is the weight; c + 1 has channel c."""
+
+    row: int
+    power: tuple[int, ...]
+    squared: bool
+
+
+class Program(NamedTuple):
+    """Products to form for each observation. Step s is (left, right, target, squared), and adds to running sum s.
+
+    The first `seeds` steps multiply the kernel by a row of the table, and the rest multiply a product by a U.
+    Rows are given as offsets in the workspace. A Gaussian has no breaks.
+    """
+
+    steps: np.ndarray
+    seeds: int
+    outputs: np.ndarray
+    sums_offset: int
+    breaks: np.ndarray
+    origins: np.ndarray
+    coefficients: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The basic terms behind a request. The first is the kernel's mass, by which accuracy is judged."""
+
+    shape: Shape
+    basics: tuple[Basic, ...]
+    sources: np.ndarray
+    factors: np.ndarray
+    """(parts, terms) and (parts, terms, 1): each term as a combination of the basic ones."""
+    program: Program
+    spread: int
+    """With one column and any power of U, the index of the sum of K U**2, which must be accurate too; else 0."""
+    degree: int
+    squared: bool
+    central: tuple[tuple[int, Basic, float], ...]
+    """The basic terms to which an observation at the query contributes, with the kernel's value there."""
+    peak: float
+    """The largest size of the bare kernel."""
+
+    def combine(self, basics: np.ndarray) -> np.ndarray:
+        """The terms, from a row for each basic one."""
+        parts = basics[self.sources]
+        parts *= self.factors
+        return parts[0] if len(parts) == 1 else parts.sum(axis=0)
+
+    @property
+    def workspace_size(self) -> int:
+        return self.program.sums_offset + LANES * len(self.program.steps)
+
+
+@lru_cache(maxsize=256)
+def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int) -> Plan:
+    expansions = [_expand(shape, term, columns) for term in terms]
+    wanted = [Basic(0, (0,) * columns, False), *(basic for expansion in expansions for basic in expansion)]
+    degree = max(max(basic.power) for basic in wanted)
+    spread = Basic(0, (2,), False) if columns == 1 and degree else wanted[0]
+    basics = tuple(dict.fromkeys([*wanted, spread]))
+    parts = list(zip_longest(*(expansion.items() for expansion in expansions), fillvalue=(basics[0], 0.0)))
+    sources = np.array([[basics.index(basic) for basic, _ in part] for part in parts])
+    factors = np.array([[[factor] for _, factor in part] for part in parts])
+    centre = float(shape(np.zeros(1))[0]) ** columns if shape.compact else 1.0
+    central = tuple((k, basic, centre ** (1 + basic.squared)) for k, basic in enumerate(basics) if not any(basic.power))
+    peak = max(map(abs, shape.extremes)) ** columns if shape.compact else 1.0
+    squared = any(basic.squared for basic in basics)
+    program = _program(shape, basics, columns)
+    return Plan(shape, basics, sources, factors, program, basics.index(spread), degree, squared, central, peak)
+
+
+def _expand(shape: Shape, term: Term, columns: int) -> dict[Basic, float]:
+    """A polynomial in front of a Gaussian becomes further powers of U."""
+    row, power = 0 if term.channel is None else term.channel + 1, term.exponents(columns)
+    factor = [1.0] if shape.compact else polypow(shape.coefficients[0], 1 + term.squared)
+    monomials = [(order, value) for order, value in enumerate(factor) if value]
+    expansion = {}
+    for choice in product(monomials, repeat=columns):
+        raised = tuple(exponent + order for exponent, (order, _) in zip(power, choice, strict=True))
+        expansion[Basic(row, raised, term.squared)] = float(np.prod([value for _, value in choice]))
+    return expansion
+
+
+def _program(shape: Shape, basics: tuple[Basic, ...], columns: int) -> Program:
+    parents: dict[Basic, tuple[Basic, int] | None] = {}
+    for basic in basics:
+        while any(basic.power):
+            axis = max(axis for axis in range(columns) if basic.power[axis])
+            lower = basic._replace(power=tuple(e - (a == axis) for a, e in enumerate(basic.power)))
+            parents[basic], basic = (lower, axis), lower
+        parents[basic] = None
+    kept = dict.fromkeys(link[0] for link in parents.values() if link)
+    rows = {basic: U_ROW + columns + k for k, basic in enumerate(kept)}
+    order = sorted(parents, key=lambda basic: sum(basic.power))
+    steps = []
+    for basic in order:
+        if link := parents[basic]:
+            left, right = rows[link[0]], TILE * (U_ROW + link[1])
+        else:
+            left, right = SQUARED_ROW if basic.squared else KERNEL_ROW, columns + basic.row
+        steps.append((TILE * left, right, TILE * rows.get(basic, SPARE_ROW), basic.squared))
+    return Program(
+        np.array(steps, dtype=np.intp),
+        sum(link is None for link in parents.values()),
+        np.array([order.index(basic) for basic in basics], dtype=np.intp),
+        TILE * (U_ROW + columns + len(rows)),
+        np.array(shape.breaks, dtype=float),
+        np.array(shape.origins, dtype=float),
+        np.array(shape.coefficients),
+    )

@@ -1,0 +1,169 @@
+"""The observations, and the orders in which the methods read them."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from vsderive.sums.compiling import compiled, frozen
+from vsderive.sums.simd import LANES
+
+LEAF = 64
+"""Observations in a leaf of the tree."""
+
+
+class Design:
+    """Positions and weights, with what depends on them alone. `weights` is empty if they are all 1."""
+
+    def __init__(self, X: np.ndarray, weights: np.ndarray) -> None:
+        self.X, self.weights = frozen(X), frozen(weights)
+        self.count, self.columns = X.shape
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray, np.ndarray]]:
+        return Design, (self.X, self.weights)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The rows of positive weight: sorted if there is one column, and otherwise leaf by leaf of a k-d tree."""
+        if self.weights.all():
+            return _arrange(self.X)
+        rows = np.flatnonzero(self.weights)
+        return rows[_arrange(frozen(self.X[rows]))]
+
+    @cached_property
+    def rank(self) -> np.ndarray:
+        """Each row's place in `order`, or -1."""
+        rank = np.full(self.count, -1, dtype=self.order.dtype)
+        rank[self.order] = np.arange(len(self.order), dtype=rank.dtype)
+        return rank
+
+    @cached_property
+    def log_weight_range(self) -> float:
+        """The log of the total weight over the least: how far the rest of the data can outweigh one observation."""
+        if not self.weights.size:
+            return math.log(self.count)
+        return math.log(self.weights.sum()) - math.log(self.weights.min(where=self.weights > 0, initial=np.inf))
+
+    def reach_squared(self, degree: int) -> float:
+        """Observations whose |U|**2 exceeds the nearest one's by this add under 1e-13 of it to any Gaussian sum."""
+        return 2 * (self.log_weight_range + 30) + 3.0 * degree
+
+
+class Sample:
+    """A design with its channels, (channels, n)."""
+
+    def __init__(self, design: Design, channels: np.ndarray) -> None:
+        self.design, self.channels = design, frozen(channels)
+
+    def __reduce__(self) -> tuple[type, tuple[Design, np.ndarray]]:
+        return Sample, (self.design, self.channels)
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        return self.gather(self.design.order)
+
+    @property
+    def is_arranged(self) -> bool:
+        return "table" in self.__dict__
+
+    @cached_property
+    def nonnegative(self) -> list[bool]:
+        """For each row of weighted channels, whether its sums are free of cancellation."""
+        return [True, *(self.channels.min(axis=1) >= 0)]
+
+    @cached_property
+    def response_scale(self) -> tuple[float, float]:
+        """A centre and a spread for channel 0."""
+        some = self.channels[0, :: self.design.count // 4096 + 1]
+        return float(some.mean()), float(some.std() or np.ptp(self.channels[0]) or 1.0)
+
+    def prototypes(self, scores: list[float]) -> np.ndarray:
+        """(channels, scores): imagined observations whose channel 0 is so many spreads from its centre."""
+        centre, spread = self.response_scale
+        return np.eye(len(self.channels), 1) * (centre + spread * np.array(scores))
+
+    def gather(self, rows: np.ndarray) -> np.ndarray:
+        """A table of these rows: the columns of X, the weight, and the weight times each channel."""
+        design = self.design
+        table = new_table(design.columns + 1 + len(self.channels), len(rows))
+        sources = [*design.X.T, design.weights, *self.channels]
+        for start in range(0, len(rows), 1 << 16):
+            block = rows[start : start + (1 << 16)].astype(np.intp)
+            for source, target in zip(sources, table, strict=True):
+                target[start : start + len(block)] = source[block] if source.size else 1.0
+        if design.weights.size:
+            table[design.columns + 1 :] *= table[design.columns]
+        return table
+
+
+def new_table(rows: int, count: int) -> np.ndarray:
+    """Room for `count` observations, and zeros after them for the last vector load to run into."""
+    table = np.empty((rows, count + LANES))
+    table[:, count:] = 0.0
+    return table
+
+
+def positions(table: np.ndarray) -> np.ndarray:
+    return table[0, :-LANES]
+
+
+def _arrange(X: np.ndarray) -> np.ndarray:
+    order = sorting_order(X[:, 0]) if X.shape[1] == 1 else _tree_order(X)
+    return order.astype(np.int32) if len(X) < 2**31 else order
+
+
+def sorting_order(x: np.ndarray) -> np.ndarray:
+    """argsort, several times faster: each index rides in the low bits of its key through a plain vectorised sort."""
+    if len(x) < 4096:
+        return x.argsort(kind="stable" if len(x) < 64 else None)
+    x = frozen(x)
+    keys, bits = np.empty(len(x), dtype=np.int64), len(x).bit_length()
+    if _pack(x.view(np.int64), bits, keys):
+        return np.arange(len(x))
+    keys.sort()
+    if not _unpack(x, bits, keys):
+        return keys[x[keys].argsort(kind="stable")]
+    return keys
+
+
+@compiled
+def _pack(patterns: np.ndarray, bits: int, keys: np.ndarray) -> bool:
+    """Keys that sort as the doubles with these bit patterns do, but for the low bits. True if already in order."""
+    previous, descents = -(2**63), 0
+    for i in range(len(keys)):
+        key = patterns[i] ^ ((patterns[i] >> 63) & (2**63 - 1))
+        descents += key < previous
+        previous = key
+        keys[i] = (key >> bits << bits) | i
+    return descents == 0
+
+
+@compiled
+def _unpack(x: np.ndarray, bits: int, keys: np.ndarray) -> bool:
+    """Leave the indices, putting right those whose keys tied. False if that was given up as too long a job."""
+    previous, budget = 0, 8 * len(keys)
+    for i in range(len(keys)):
+        key, index, place = keys[i] >> bits, keys[i] & ((1 << bits) - 1), i
+        if key == previous:
+            while place > 0 and budget > 0 and x[keys[place - 1]] > x[index]:
+                keys[place] = keys[place - 1]
+                place -= 1
+                budget -= 1
+        keys[place], previous = index, key
+    return budget > 0
+
+
+def _tree_order(X: np.ndarray) -> np.ndarray:
+    """Split on each axis in turn, so that every aligned run of LEAF * 2**k observations fills a box."""
+    size = LEAF << ((len(X) - 1) // LEAF).bit_length()
+    order, axis = np.arange(len(X)), 0
+    while size > LEAF:
+        x, whole = X[order, axis], len(X) // size * size
+        for start, stop, width in ((0, whole, size), (whole, len(X), len(X) - whole)):
+            if stop > start and width > size // 2:
+                moves = x[start:stop].reshape(-1, width).argpartition(size // 2, axis=1)
+                order[start:stop] = np.take_along_axis(order[start:stop].reshape(-1, width), moves, axis=1).ravel()
+        size, axis = size // 2, (axis + 1) % X.shape[1]
+    return order
