@@ -1,0 +1,183 @@
+"""The terms that estimators are defined in, and the reduction of a definition to its distinct kernel averages."""
+
+from dataclasses import dataclass
+from itertools import product
+from math import comb, perm, prod
+from typing import Any
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from vsderive.errors import InputError
+from vsderive.theory.symbols import Index, Y, h, monomial, offsets, point, widths, x
+
+MAX_DERIVATIVE = 8
+MAX_POWER = 16
+MAX_AVERAGES = 120
+
+_AVG = sp.Function("avg", real=True)
+
+
+def avg(g: Expr | int, bandwidth: Expr = h, at: tuple[Symbol, ...] = (x,)) -> Expr:
+    """(1/n) Σ K_h(Xᵢ − x) g, where g may use Y and U = (Xᵢ − x)/h."""
+    return _AVG(g, bandwidth, *at)
+
+
+class Solution(Expr):
+    """Solution(k, rows, vector) is entry k of the solution of a linear system."""
+
+    is_commutative = True
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        index, rows, vector = self.args
+        moved = [
+            entry.diff(symbol)
+            - sp.Add(
+                *(
+                    weight.diff(symbol) * Solution(sp.Integer(k), rows, vector)
+                    for k, weight in enumerate(row)
+                    if weight.has(symbol)
+                )
+            )
+            for row, entry in zip(rows, vector, strict=True)
+        ]
+        return Solution(index, rows, sp.Tuple(*moved))
+
+    def _sympystr(self, printer: Any) -> str:
+        index, rows, vector = self.args
+        return f"solve({printer.doprint([list(row) for row in rows])}, {printer.doprint(list(vector))})[{index}]"
+
+    def _latex(self, printer: Any) -> str:
+        index, rows, vector = self.args
+        matrix, column = printer.doprint(sp.Matrix(list(rows))), printer.doprint(sp.Matrix(vector))
+        return rf"e_{{{index}}}^\top {matrix}^{{-1}} {column}"
+
+
+@dataclass(frozen=True)
+class Average:
+    """(1/n) Σ response(Yᵢ) Π U^power K^(derivative)(U)/h over the axes, with h = scale × bandwidth."""
+
+    bandwidth: Symbol
+    scale: Expr
+    response: Expr
+    power: Index
+    derivative: Index
+
+    def sort_key(self) -> tuple[Any, ...]:
+        graded = sum(self.power), tuple(-each for each in self.power)
+        return self.derivative, sp.default_sort_key(self.response), self.bandwidth.name, float(self.scale), graded
+
+    def as_avg(self) -> Expr:
+        """As it is shown. A derivative of the kernel is written as a factor K'(U)/K(U)."""
+        variables, kernel = offsets(len(self.power)), sp.Function("K")
+        slopes = [
+            kernel(each).diff(each, order) / kernel(each)
+            for each, order in zip(variables, self.derivative, strict=True)
+        ]
+        return shown(avg(sp.Mul(self.response, monomial(variables, self.power), *slopes), self.scale * self.bandwidth))
+
+
+@dataclass(frozen=True)
+class Definition:
+    """An estimator as a function of symbols, each of which stands for one kernel average."""
+
+    source: Expr
+    dim: int
+    function: Expr
+    averages: tuple[tuple[Symbol, Average], ...]
+    bandwidths: tuple[Symbol, ...]
+
+    @property
+    def uses_response(self) -> bool:
+        return any(average.response.has(Y) for _, average in self.averages)
+
+    @property
+    def widths(self) -> tuple[Symbol, ...]:
+        return tuple(width for bandwidth in self.bandwidths for width in widths(bandwidth, self.dim))
+
+    @property
+    def is_linear(self) -> bool:
+        symbols = [symbol for symbol, _ in self.averages]
+        return not any(self.function.diff(symbol).has(*symbols) for symbol in symbols)
+
+
+def shown(source: Expr) -> Expr:
+    """A definition as its author wrote it, without the default bandwidth and the point."""
+    plain = sp.Function("avg")
+    calls = {call: plain(*call.args[: 1 if call.args[1] == h else 2]) for call in source.atoms(_AVG)}
+    slopes = {
+        each: sp.Derivative(calls[each.expr], *each.variable_count)
+        for each in source.atoms(sp.Derivative)
+        if each.expr in calls
+    }
+    return source.xreplace(calls | slopes)
+
+
+def define(source: Expr, dim: int) -> Definition:
+    """Expand each avg, and each derivative of one, into averages of one power of U and one function of Y."""
+    slopes = {each for each in source.atoms(sp.Derivative) if isinstance(each.expr, _AVG)}
+    plain = source.xreplace(dict.fromkeys(slopes, sp.Dummy())).atoms(_AVG)
+    parts = {each: _reduce(each, dim) for each in slopes | plain}
+    distinct = sorted({average for terms in parts.values() for _, average in terms}, key=Average.sort_key)
+    if len(distinct) > MAX_AVERAGES:
+        raise InputError(f"the definition needs {len(distinct)} kernel averages; the limit is {MAX_AVERAGES}")
+    symbols = {average: Symbol(f"avg:{k:03}", real=True) for k, average in enumerate(distinct)}
+    function = source.xreplace(
+        {each: sp.Add(*(weight * symbols[average] for weight, average in terms)) for each, terms in parts.items()}
+    )
+    used = [(symbol, average) for average, symbol in symbols.items() if symbol in function.free_symbols]
+    if not used:
+        raise InputError("the definition does not depend on any kernel average; write one as avg(Y)/avg(1)")
+    bandwidths = sorted({average.bandwidth for _, average in used}, key=lambda each: (each != h, each.name))
+    definition = Definition(source, dim, function, tuple(used), tuple(bandwidths))
+    if stray := function.free_symbols - {*symbols.values(), *definition.widths, *point(dim)}:
+        allowed = ", ".join(map(str, (*point(dim), *definition.widths)))
+        raise InputError(f"{min(map(str, stray))} stands outside avg(...), where a definition may use only {allowed}")
+    return definition
+
+
+def _reduce(term: Expr, dim: int) -> list[tuple[Expr, Average]]:
+    call, orders = (term.expr, dict(term.variable_count)) if isinstance(term, sp.Derivative) else (term, {})
+    scale, bandwidth = call.args[1].as_independent(Symbol, as_Add=False)
+    if not (bandwidth.is_Symbol and bandwidth.is_positive and scale.is_positive):
+        raise InputError(f"the bandwidth {call.args[1]} must be a name, or a positive number times one, such as 2*h")
+    derivative = tuple(int(orders.pop(variable, 0)) for variable in point(dim))
+    if orders or sum(derivative) > MAX_DERIVATIVE:
+        raise InputError(f"an average can be differentiated only by the point, and at most {MAX_DERIVATIVE} times")
+    chain = monomial(tuple(-1 / (scale * width) for width in widths(bandwidth, dim)), derivative)
+    terms = []
+    for power, (weight, response) in _separate(call.args[0], dim).items():
+        # Leibniz's rule for U^j K(U): k of the derivatives fall on the power.
+        for moved in product(*(range(min(j, d) + 1) for j, d in zip(power, derivative, strict=True))):
+            axes = list(zip(power, derivative, moved, strict=True))
+            count = prod(comb(d, k) * perm(j, k) for j, d, k in axes)
+            left = tuple(j - k for j, _, k in axes), tuple(d - k for _, d, k in axes)
+            terms.append((weight * chain * count, Average(bandwidth, scale, response, *left)))
+    return terms
+
+
+def _separate(g: Expr, dim: int) -> dict[Index, tuple[Expr, Expr]]:
+    """g as Σ U^power × number × a function of Y."""
+    variables = offsets(dim)
+    if g.has(_AVG):
+        raise InputError("an avg cannot stand inside another avg")
+    if stray := g.free_symbols - {Y, *variables}:
+        raise InputError(
+            f"avg({g}) uses {min(map(str, stray))}; it may use only Y and {', '.join(map(str, variables))}"
+        )
+    if degree_bound(g) > MAX_POWER:
+        raise InputError(f"avg({g}) has a power above the limit of {MAX_POWER}")
+    if not g.is_polynomial(*variables):
+        raise InputError(f"avg({g}) must be a polynomial in U; put any other function of U into the kernel")
+    terms = {(0,) * dim: g} if not g.has(*variables) else dict(sp.Poly(g, *variables).terms())
+    return {power: value.as_independent(Y, as_Add=False) for power, value in terms.items() if value != 0}
+
+
+def degree_bound(expr: Expr) -> float:
+    """A bound on the degree that multiplying out would reach, found without multiplying out."""
+    if not expr.free_symbols:
+        return 0
+    if expr.is_Pow and expr.exp.is_Rational:
+        return float(abs(expr.exp)) * degree_bound(expr.base)
+    degrees = [degree_bound(argument) for argument in expr.args]
+    return sum(degrees) if expr.is_Mul else max([1, *degrees])

@@ -1,0 +1,108 @@
+"""Exact integrals of one smooth piece of a kernel."""
+
+from collections.abc import Callable
+from functools import cache
+
+import mpmath
+import sympy as sp
+from sympy import Expr
+
+from vsderive.theory.symbols import u
+
+DIGITS = 30
+
+
+@cache
+def integrate(expr: Expr, low: Expr, high: Expr) -> Expr:
+    """A closed form for the usual families of kernels, and otherwise the unevaluated integral.
+
+    sympy's own `integrate` takes seconds on some of these, and may never return on others.
+    """
+    if low == high or expr == 0:
+        return sp.S.Zero
+    waves = expr.has(sp.sin, sp.cos, sp.sinh, sp.cosh)
+    terms = [_term(term) for term in sp.Add.make_args(sp.expand(expr.rewrite(sp.exp) if waves else expr))]
+    known = [term for term in terms if term is not None]
+    if len(known) == len(terms):
+        total = sp.Add(*(weight * moment(power, rate, low, high) for weight, moment, power, rate in known))
+        return sp.expand(sp.re(sp.expand_complex(total))) if waves else total
+    integral = sp.Integral(expr, (u, low, high))
+    return integral if integral.free_symbols else _beta_integral(expr, low, high) or integral
+
+
+def as_mpmath(expr: Expr) -> Callable[[mpmath.mpf], mpmath.mpf]:
+    return sp.lambdify(u, expr, "mpmath")
+
+
+@cache
+def quadrature(expr: Expr, low: Expr, high: Expr) -> tuple[mpmath.mpf, mpmath.mpf]:
+    """The value and an estimate of its error."""
+    with mpmath.workdps(DIGITS):
+        start, end = mpmath.mpf(low.evalf(DIGITS)), mpmath.inf if high is sp.oo else mpmath.mpf(high.evalf(DIGITS))
+        cuts = [start + mpmath.mpf(10) ** k for k in range(-3, 4)] if high is sp.oo else [(start + end) / 2]
+        return mpmath.quad(as_mpmath(expr), [start, *cuts, end], error=True)
+
+
+def to_float(expr: Expr) -> float:
+    """The value of a constant that may hold unevaluated integrals."""
+    values = {
+        each: sp.Float(quadrature(each.function, *each.limits[0][1:])[0], DIGITS) for each in expr.atoms(sp.Integral)
+    }
+    return float(expr.xreplace(values).evalf(DIGITS))
+
+
+def _term(term: Expr) -> tuple[Expr, Callable[..., Expr], int, Expr] | None:
+    """Recognise weight × u**power × exp(-rate u**2), and the same with exp(-rate u)."""
+    weight, rest = term.as_independent(u, as_Add=False)
+    power, decay = 0, sp.S.Zero
+    for factor in sp.Mul.make_args(rest):
+        base, exponent = factor.as_base_exp()
+        if base == u and exponent.is_Integer and exponent > 0:
+            power += int(exponent)
+        elif base == sp.E:
+            decay -= exponent
+        elif factor != 1:
+            return None
+    if not (rate := sp.expand(decay / u**2)).has(u) and rate.is_nonnegative:
+        return weight, _gaussian_integral, power, rate
+    if not (rate := sp.expand(decay / u)).has(u) and rate.is_zero is False:
+        return weight, _exponential_integral, power, rate
+    return None
+
+
+def _exponential_integral(power: int, rate: Expr, low: Expr, high: Expr) -> Expr:
+    first, last = (0 if end is sp.oo else end**power * sp.exp(-rate * end) for end in (low, high))
+    by_parts = power * _exponential_integral(power - 1, rate, low, high) if power else 0
+    return sp.expand_mul((first - last + by_parts) / rate)
+
+
+def _gaussian_integral(power: int, rate: Expr, low: Expr, high: Expr) -> Expr:
+    if rate == 0:
+        return (high ** (power + 1) - low ** (power + 1)) / (power + 1)
+    if power == 0:
+        top = 1 if high is sp.oo else sp.erf(sp.sqrt(rate) * high)
+        return sp.sqrt(sp.pi) / (2 * sp.sqrt(rate)) * (top - sp.erf(sp.sqrt(rate) * low))
+    first, last = (0 if end is sp.oo else end ** (power - 1) * sp.exp(-rate * end**2) for end in (low, high))
+    by_parts = (power - 1) * _gaussian_integral(power - 2, rate, low, high) if power > 1 else 0
+    return sp.expand_mul((first - last + by_parts) / (2 * rate))
+
+
+def _beta_integral(expr: Expr, low: Expr, high: Expr) -> Expr | None:
+    """∫ polynomial × (a + b u²)^q from 0 to where the base vanishes, or to ∞: the semicircle and Student's t."""
+    powers = [each for each in sp.Mul.make_args(expr) if not each.is_polynomial(u)]
+    if low != 0 or len(powers) != 1 or not (powers[0].is_Pow and powers[0].exp.is_Rational):
+        return None
+    base, q = powers[0].args
+    a, b = base.subs(u, 0), sp.expand((base - base.subs(u, 0)) / u**2)
+    if b.has(u) or not a.is_positive or not (b.is_positive if high is sp.oo else base.subs(u, high) == 0):
+        return None
+    total = sp.S.Zero
+    for (power,), weight in sp.Poly(expr / powers[0], u).terms():
+        first = sp.Rational(power + 1, 2)
+        second = -q - first if high is sp.oo else q + 1
+        if second <= 0:
+            return None
+        total += (
+            weight * a**q * (a / abs(b)) ** first * sp.gamma(first) * sp.gamma(second) / sp.gamma(first + second) / 2
+        )
+    return total

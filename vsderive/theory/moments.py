@@ -1,0 +1,132 @@
+"""The integrals of a kernel in several dimensions: as numbers for a given kernel, and as names for a general one."""
+
+from dataclasses import dataclass
+from math import perm, prod
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from vsderive.errors import InputError
+from vsderive.theory.kernels import Kernel
+from vsderive.theory.symbols import Index, K, R, u
+
+
+@dataclass(frozen=True)
+class ProductMoments:
+    """K(u) = Π K(uᵢ). `cut` is how many bandwidths the data reach below the point, on the first axis."""
+
+    dim: int
+    kernel: Kernel | None
+    boundary: Expr = sp.oo
+    copies: Expr = sp.S.One
+    """How many axes each one stands for: p, when a single axis is derived for any dimension."""
+
+    def single(self, power: Index, derivative: Index, cut: Expr) -> Expr:
+        """∫ u^power ∂^derivative K."""
+        cuts = (cut, *[sp.oo] * (self.dim - 1))
+        return sp.Mul(*(self._single(*axis) for axis in zip(power, derivative, cuts, strict=True)))
+
+    def pair(self, power: Index, first: Index, second: Index, ratios: tuple[Expr, ...], cut: Expr) -> Expr:
+        """∫ u^power (∂^first K)(u) (∂^second K)(ratios u)."""
+        cuts = (cut, *[sp.oo] * (self.dim - 1))
+        return sp.Mul(*(self._pair(*axis) for axis in zip(power, first, second, ratios, cuts, strict=True)))
+
+    def _single(self, power: int, derivative: int, cut: Expr) -> Expr:
+        if cut is sp.oo:
+            return (-1) ** derivative * perm(power, derivative) * self._moment(max(power - derivative, 0))
+        if self.kernel:
+            return self.kernel.integral(power, (derivative,), cut=cut)
+        if derivative == 0 and cut == self.boundary:
+            return Symbol(f"mu_{power}c", **_sign_of(power == 0))
+        return sp.Integral(u**power * K(u).diff(u, derivative), (u, -cut, sp.oo))
+
+    def _moment(self, power: int) -> Expr:
+        if power % 2 or power == 0:
+            return sp.Integer(power == 0)
+        return self.kernel.moment(power) if self.kernel else Symbol(f"mu_{power}", **_sign_of(power == 2))
+
+    def _pair(self, power: int, first: int, second: int, ratio: Expr, cut: Expr) -> Expr:
+        if self.kernel:
+            others = self.kernel.roughness ** (self.copies - 1)
+            return others * self.kernel.integral(power, (first, second), ratio, cut)
+        if cut is sp.oo and (power + first + second) % 2:
+            return sp.S.Zero
+        # The named constants are integrals over all the axes; this is one axis's share.
+        share = R ** (sp.Rational(1, self.dim) - 1)
+        if ratio == 1 and cut is sp.oo:
+            return share * _square(power, *sorted((first, second)))
+        if ratio == 1 and first == second == 0 and cut == self.boundary:
+            return share * Symbol(f"nu_{power}c", **_sign_of(power % 2 == 0))
+        stretched = K(ratio * u).diff(u, second) / ratio**second
+        return sp.Integral(u**power * K(u).diff(u, first) * stretched, (u, -cut, sp.oo))
+
+
+def _sign_of(positive: bool) -> dict[str, bool]:
+    return {"positive": True} if positive else {"real": True}
+
+
+def _square(power: int, first: int, second: int) -> Expr:
+    """∫u^power K^(first) K^(second), brought by parts to integrals of squares."""
+    if power < 0:
+        return sp.S.Zero
+    if first == second:
+        return Symbol((f"nu_{power}" if power else "R") + (f"_{first}" if first else ""), positive=True)
+    if second == first + 1:
+        return -sp.Rational(power, 2) * _square(power - 1, first, first)
+    return -power * _square(power - 1, first, second - 1) - _square(power, first + 1, second - 1)
+
+
+@dataclass(frozen=True)
+class SphericalMoments:
+    """K(u) = const × k(|u|), where k is the kernel of one variable. The named constants are those of the first axis."""
+
+    dim: int
+    kernel: Kernel | None
+    boundary = sp.oo
+
+    def single(self, power: Index, derivative: Index, cut: Expr) -> Expr:
+        by_parts = prod((-1) ** d * perm(j, d) for j, d in zip(power, derivative, strict=True))
+        left = tuple(j - d for j, d in zip(power, derivative, strict=True))
+        if not by_parts or not (angular := self._angular(left)):
+            return sp.S.Zero
+        if self.kernel:
+            return by_parts * angular * self._radial(sum(left), (0,), sp.S.One)
+        along_one_axis = ProductMoments(1, None).single((sum(left),), (0,), sp.oo)
+        return by_parts * angular / self._angular((sum(left),)) * along_one_axis
+
+    def pair(self, power: Index, first: Index, second: Index, ratios: tuple[Expr, ...], cut: Expr) -> Expr:
+        if sum(first) > 1 or sum(second) > 1 or len(set(ratios)) > 1:
+            raise InputError("a spherical kernel takes one named bandwidth, and first derivatives of the averages")
+        # ∂ᵢk(|u|) = k'(|u|) uᵢ/|u|
+        angular = self._angular(tuple(map(sum, zip(power, first, second, strict=True))))
+        orders = sum(first), sum(second)
+        if not angular:
+            return sp.S.Zero
+        if self.kernel:
+            return angular * self._radial(sum(power), orders, ratios[0])
+        if ratios[0] != 1 or (any(orders) and (orders != (1, 1) or any(power))):
+            raise InputError("this estimator needs a named kernel when the kernel is spherical")
+        return angular / self._angular((sum(power) + sum(orders),)) * _square(sum(power), *orders)
+
+    def _angular(self, power: Index) -> Expr:
+        """The mean of a monomial over the unit sphere."""
+        if any(each % 2 for each in power):
+            return sp.S.Zero
+        return sp.Mul(*(sp.rf(sp.S.Half, each // 2) for each in power)) / sp.rf(
+            sp.Rational(self.dim, 2), sum(power) // 2
+        )
+
+    def _radial(self, power: int, derivatives: tuple[int, ...], ratio: Expr) -> Expr:
+        assert self.kernel
+        if not self.kernel.has_moment(power + self.dim - 1, len(derivatives)):
+            raise InputError(f"the kernel {self.kernel.name} lacks a moment that is needed in {self.dim} dimensions")
+        if max(derivatives) > self.kernel.smoothness:
+            raise InputError(f"the kernel {self.kernel.name} is not smooth enough for a derivative")
+        surface = 2 * sp.pi ** sp.Rational(self.dim, 2) / sp.gamma(sp.Rational(self.dim, 2)) * u ** (self.dim - 1)
+        mass = self.kernel.half_integral(surface, (0,), sp.S.One, sp.oo)
+        if mass == 0:
+            raise InputError(f"the kernel {self.kernel.name} integrates to zero in {self.dim} dimensions")
+        return self.kernel.half_integral(surface * u**power, derivatives, ratio, sp.oo) / mass ** len(derivatives)
+
+
+Moments = ProductMoments | SphericalMoments

@@ -1,0 +1,83 @@
+"""The AMISE of a bivariate density estimate at a normal density, and what a diagonal bandwidth costs there."""
+
+from functools import cache, cached_property
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from vsderive.errors import InputError
+from vsderive.theory.balance import balance, minimiser
+from vsderive.theory.rules import Rules
+from vsderive.theory.symbols import Index, added, jets_in, n, point
+
+correlation = Symbol("rho", real=True)
+_spread = Symbol("spread", positive=True)
+"""√(1 − rho²), as a symbol that sympy knows to be positive."""
+
+
+@cache
+def _product_integral(first: Index, second: Index) -> Expr:
+    """∫ ∂^first φ ∂^second φ for the normal density φ: by parts, a derivative of φ ∗ φ at zero."""
+    x, y = point(2)
+    doubled = sp.exp(-(x**2 + ((y - correlation * x) / _spread) ** 2) / 4) / (4 * sp.pi * _spread)
+    slope = doubled.diff(*zip((x, y), added(first, second), strict=True)).subs({x: 0, y: 0})
+    return (-1) ** sum(first) * slope
+
+
+class NormalReference:
+    """The density has unit variances and correlation rho."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        if rules.weight != 1 or rules.r != 2:
+            raise InputError("the normal reference is for the unweighted AMISE and a kernel of order 2")
+        self._variance = rules.axes.integral(rules.common_variance)
+
+    def _squared_bias(self, square: sp.Matrix) -> Expr:
+        """∫bias² when H² is a given matrix. The bias is linear in H²."""
+        bias, matrix = self._rules.leading_bias.xreplace(self._rules.abbreviations), self._rules.expansion.matrix
+        terms = []
+        for symbol, (_, index) in jets_in(bias).items():
+            place = tuple(axis for axis, order in enumerate(index) for _ in range(order))
+            terms.append((sp.cancel(bias.diff(symbol) / (matrix**2)[place]) * square[place], index))
+        return sp.Add(*(a * b * _product_integral(j, k) for a, j in terms for b, k in terms))
+
+    @property
+    def amise_normal(self) -> Expr:
+        rules = self._rules
+        return _in_rho(self._squared_bias(rules.expansion.matrix**2) + self._variance / (n * rules.volume))
+
+    def _least(self, axes: sp.Matrix) -> Expr:
+        """The least AMISE over H² = h² A diag(t, 1/t) Aᵀ: first the best t, and then the best h."""
+        t = Symbol("t", positive=True)
+        squared_bias = sp.expand(self._squared_bias(axes * sp.diag(t, 1 / t) * axes.T))
+        squared_bias = sp.collect(squared_bias, t, lambda each: sp.factor(each.subs(correlation**2, 1 - _spread**2)))
+        least = sp.factor(squared_bias.subs(t, minimiser(squared_bias, t)))
+        return balance(least, self._variance / axes.det(), 2, 2).risk
+
+    @cached_property
+    def _diagonal(self) -> Expr:
+        return self._least(sp.eye(2))
+
+    @cached_property
+    def _full(self) -> Expr:
+        """With A Aᵀ the covariance, the density is standard along A, and a rotation makes any H² diagonal there."""
+        return self._least(sp.Matrix([[1, 0], [correlation, _spread]]))
+
+    @property
+    def amise_normal_diagonal(self) -> Expr:
+        return _in_rho(self._diagonal)
+
+    @property
+    def amise_normal_full(self) -> Expr:
+        return _in_rho(self._full)
+
+    @property
+    def full_to_diagonal(self) -> Expr:
+        """The share of the sample size that a full matrix needs for the AMISE of the best diagonal one."""
+        power = sp.Rational(3, 2)
+        return _in_rho(sp.powdenest(sp.factor((self._full / self._diagonal) ** 3), force=True) ** (power / 3))
+
+
+def _in_rho(expr: Expr) -> Expr:
+    return expr.xreplace({_spread: sp.sqrt(1 - correlation**2)})

@@ -1,0 +1,122 @@
+"""A user's formula for a kernel, cut into smooth pieces on u ≥ 0 and examined."""
+
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+import mpmath
+import sympy as sp
+from sympy import Expr
+from sympy.core.relational import Relational
+
+from vsderive.errors import InputError
+from vsderive.theory.integration import DIGITS, as_mpmath, quadrature
+from vsderive.theory.symbols import u
+
+MAX_PIECES = 16
+_SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, Relational)
+
+
+class Piece(NamedTuple):
+    low: Expr
+    high: Expr
+    expr: Expr
+
+    def probes(self) -> list[Expr]:
+        if self.high is sp.oo:
+            return [self.low + sp.Rational(7, 5) ** k for k in range(-20, 21, 4)]
+        return [self.low + (self.high - self.low) * sp.Rational(k, 23) for k in (1, 5, 9, 14, 18, 22)]
+
+
+def smooth_pieces(expr: Expr, radius: Expr) -> tuple[Piece, ...]:
+    """Cut at every kink and jump. Pieces beyond the last that is not zero are dropped."""
+    pieces = _cut(Piece(sp.S.Zero, radius, expr))
+    while pieces and pieces[-1].expr == 0:
+        pieces.pop()
+    return tuple(pieces)
+
+
+def _cut(piece: Piece) -> list[Piece]:
+    switches = [each for each in sp.postorder_traversal(piece.expr) if isinstance(each, _SWITCHES) and each.has(u)]
+    if not switches:
+        return [piece]
+    switch = switches[0]
+    gaps = [left - right for left, right in combinations(switch.args, 2)]
+    levels = gaps if isinstance(switch, sp.Min | sp.Max | Relational) else switch.args[:1]
+    roots = sorted({root for level in levels for root in _roots(level) if piece.low < root < piece.high})
+    pieces = []
+    for low, high in pairwise([piece.low, *roots, piece.high]):
+        inside = low + 1 if high is sp.oo else (low + high) / 2
+        pieces += _cut(Piece(low, high, piece.expr.xreplace({switch: _branch(switch, inside)})))
+        if len(pieces) > MAX_PIECES:
+            raise InputError(f"a kernel may have at most {MAX_PIECES} pieces on each side")
+    return pieces
+
+
+def _roots(level: Expr) -> list[Expr]:
+    if not level.is_polynomial(u) or sp.degree(level, u) > 2:
+        raise InputError(f"cannot find where {level} changes sign; give the kernel's pieces by bounds on Abs(u)")
+    return [root for root in sp.roots(level, u) if root.is_real]
+
+
+def _branch(switch: Expr, inside: Expr) -> Expr:
+    if isinstance(switch, sp.Abs):
+        return sp.sign(switch.args[0].subs(u, inside)) * switch.args[0]
+    if isinstance(switch, sp.Min | sp.Max):
+        return (min if isinstance(switch, sp.Min) else max)(switch.args, key=lambda each: each.subs(u, inside))
+    return switch.subs(u, inside)
+
+
+def _values(piece: Piece, places: list[Expr]) -> list[mpmath.mpf]:
+    function = as_mpmath(piece.expr)
+    with mpmath.workdps(3 * DIGITS):
+        return [mpmath.mpmathify(function(mpmath.mpf(place.evalf(3 * DIGITS)))) for place in places]
+
+
+def decay(piece: Piece) -> float:
+    """The a for which the last piece falls like u**-a; inf if it ends or falls faster than any power."""
+    if piece.high is not sp.oo:
+        return mpmath.inf
+    # Tested outward, so that a tower of exponentials is never evaluated far out.
+    heights = []
+    for distance in (10, 10**3, 10**6, 10**12):
+        places = [piece.low + distance + sp.Rational(k, 3) for k in range(8)]
+        heights.append(max(map(abs, _values(piece, places))))
+        if not 1e-400 < heights[-1] < 1e100 or heights[-1] < mpmath.mpf("1e-400"):
+            return mpmath.inf if heights[-1] < 1 else -mpmath.inf
+    return float(mpmath.log10(heights[-2] / heights[-1]) / 6)
+
+
+def fault(expr: Expr, radius: Expr, pieces: tuple[Piece, ...]) -> str | None:
+    """Why a formula is no symmetric, bounded, real function with a finite integral, if it is not."""
+    if not pieces:
+        return "it is zero for u > 0, so it is not a symmetric function that integrates to 1"
+    try:
+        for piece in (*pieces, *smooth_pieces(expr.subs(u, -u), radius)):
+            if reason := _fault_within(expr, piece):
+                return reason
+    except (ZeroDivisionError, ValueError, OverflowError):
+        return "it is not defined everywhere on its support"
+    if decay(pieces[-1]) < 1.01:
+        return "its integral over the whole line diverges, so it does not integrate to 1; give support=(low, high)"
+    for piece in pieces:
+        value, error = quadrature(piece.expr, piece.low, piece.high)
+        if piece.high is not sp.oo and not error <= 1e-10 * (1 + abs(value)):
+            return f"it cannot be integrated between {piece.low} and {piece.high}; it may have a pole there"
+    return None
+
+
+def _fault_within(expr: Expr, piece: Piece) -> str | None:
+    if piece.high is sp.oo and decay(piece) < 0:
+        return None
+    for place in piece.probes():
+        right, left = (expr.xreplace({u: side * place.evalf(DIGITS)}).evalf(DIGITS) for side in (1, -1))
+        if not (right.is_real and left.is_real):
+            return f"it is not a real number at u = ±{float(place):.3g}; give support=(low, high)"
+        if abs(right - left) > 1e-20 * abs(right):
+            return f"it is not symmetric: K(u) and K(-u) differ at u = {float(place):.3g}"
+    for end, inward in ((piece.low, 1), (piece.high, -1)):
+        if end is not sp.oo:
+            near, nearer = map(abs, _values(piece, [end + inward * sp.Rational(1, 10**k) for k in (20, 30)]))
+            if nearer > 1.1 * near + 1e-9:
+                return f"it is unbounded at u = {end}"
+    return None
