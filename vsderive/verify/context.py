@@ -56,6 +56,13 @@ class Context:
     facts: tuple[sp.Basic, ...] = ()
     _answers: dict[tuple[sp.Expr, bool], bool] = field(default_factory=dict, init=False, compare=False, repr=False)
 
+    @classmethod
+    def of(cls, scope: Scope) -> Context:
+        ranges = tuple(
+            (v.symbol, Bounds(v.low, v.high, v.low_open, v.high_open, v.integer)) for v in scope.variables.values()
+        )
+        return cls(scope, ranges).assuming(*scope.assumptions)
+
     def bounds(self, symbol: sp.Symbol) -> Bounds:
         for known, bounds in self.ranges:
             if known == symbol:
@@ -84,7 +91,7 @@ class Context:
         return replace(self, facts=(*self.facts, *new))
 
     def substituted(self, values: Mapping[sp.Basic, sp.Expr]) -> Context:
-        """The context for a claim in which the same substitution was made. The replaced symbols' bounds become facts."""
+        """The context after a substitution in the claim. The replaced symbols' bounds become facts."""
         context = Context(self.scope)
         conditions = list(self.facts)
         for symbol, bounds in self.ranges:
