@@ -1,0 +1,1 @@
+"""The parts of the kernel classifier: Bayes' rule on class densities, its bandwidth selectors, and plots."""

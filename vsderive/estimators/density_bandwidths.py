@@ -1,0 +1,186 @@
+"""The five bandwidth rules for a density, on arrays. Ties, outliers and the units of the data do not upset them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vsderive.errors import InputError
+from vsderive.estimators.kde import cross_validation, plug_in
+from vsderive.estimators.kde.design import Design, describe
+from vsderive.estimators.kde.support import Support
+from vsderive.generated import KERNELS, plugin
+from vsderive.records import CompiledKernel
+
+RULES = ("silverman", "sj", "dpi", "lscv", "mlcv")
+MOST_JOINT_COLUMNS = 5
+_SILVERMAN = 0.9  # equation (3.31) of Silverman (1986), which is for one column
+_GAUSSIAN = KERNELS["gaussian"]
+_TIED = "The values are tied, so the bandwidth was kept wide enough to smooth across the recorded values."
+_REPEATED = "There are more ties than rounding explains, so each repeated value counted as one observation."
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A bandwidth matrix H, for the kernel K(H⁻¹(x − Xᵢ))/det H, and what a user should know about its choice."""
+
+    matrix: np.ndarray
+    notes: tuple[str, ...] = ()
+
+    @property
+    def h(self) -> np.ndarray:
+        """The kernel's width along each column."""
+        return np.hypot.reduce(self.matrix, axis=1, initial=0.0)
+
+
+def select_bandwidth(
+    rule: str,
+    X: np.ndarray,
+    kernel: CompiledKernel,
+    weights: np.ndarray | None = None,
+    *,
+    full: bool = False,
+    support: Support | None = None,
+) -> Selection:
+    """The bandwidth by one of RULES, diagonal unless `full`. A constant column gets 1, since any value serves."""
+    if rule != "lscv" and not is_second_order(kernel):
+        raise InputError(f"the {rule!r} rule needs a kernel of order 2 with a finite variance; use 'lscv' or a number")
+    axes = varying_columns(X)
+    if len(axes) < X.shape[1]:
+        matrix, notes = np.eye(X.shape[1]), ()
+        if len(axes):
+            inner = select_bandwidth(
+                rule, X[:, axes], kernel, weights, full=full, support=support and support.on_axes(axes)
+            )
+            matrix[np.ix_(axes, axes)], notes = inner.matrix, inner.notes
+        return Selection(matrix, notes)
+    design, full = describe(X, weights), full and len(axes) > 1
+    if support is not None:
+        design = design.mirrored(support)
+    matrix = _full_rule(rule, design) if full else design.scale[:, None] * _gaussian_rule(rule, design, full)
+    factor = kernel_factor(kernel, design.dim)
+    selection = _floored(Selection(matrix * factor), design, factor)
+    if rule in ("lscv", "mlcv"):
+        selection = _floored(_cross_validated(rule, design, kernel, selection, full), design, factor)
+    return replace(selection, notes=tuple(dict.fromkeys((_REPEATED,) * design.repeats + selection.notes)))
+
+
+def edge_note(edge: str) -> str:
+    return f"The criterion is least at the {edge} end of the range of bandwidths that was searched."
+
+
+def varying_columns(X: np.ndarray) -> np.ndarray:
+    varies = (X[:64] != X[0]).any(axis=0)
+    return np.flatnonzero(varies if varies.all() else (X[0] != X).any(axis=0))
+
+
+def is_second_order(kernel: CompiledKernel) -> bool:
+    return kernel.order == 2 and 0 < kernel.mu_2 < np.inf
+
+
+def kernel_factor(kernel: CompiledKernel, dim: int) -> float:
+    """The bandwidth with which this kernel smooths as the Gaussian does with bandwidth 1."""
+    if kernel is _GAUSSIAN:
+        return 1.0
+    if not is_second_order(kernel):
+        return _GAUSSIAN.roughness**-1 * kernel.roughness
+    return _normal_reference(kernel, 1.0, dim) / _normal_reference(_GAUSSIAN, 1.0, dim)
+
+
+def reference_bandwidth(design: Design, kernel: CompiledKernel) -> np.ndarray:
+    """The best bandwidth for independent normal columns."""
+    return design.scale * _normal_reference(_GAUSSIAN, design.size, design.dim) * kernel_factor(kernel, design.dim)
+
+
+def _normal_reference(kernel: CompiledKernel, n: float, dim: int) -> float:
+    return float(plugin.normal_reference_bandwidth(1.0, n, dim, kernel.mu_2, kernel.roughness**dim))
+
+
+def _gaussian_rule(rule: str, design: Design, full: bool) -> np.ndarray:
+    """The Gaussian bandwidth for scaled columns. Cross-validation starts from the direct plug-in."""
+    n, p = design.size, design.dim
+    if rule == "silverman":
+        return np.eye(p) * (_SILVERMAN * n**-0.2 if p == 1 else _normal_reference(_GAUSSIAN, n, p))
+    if p > MOST_JOINT_COLUMNS:
+        # The joint functionals take O(p³) sums, and few samples can estimate them. Each column's own
+        # bandwidth tells how far that column is from normal.
+        columns = [
+            replace(design, X=design.X[:, [a]], scale=design.scale[[a]], floor=design.floor[[a]]) for a in range(p)
+        ]
+        own = np.array([_gaussian_rule(rule, _marginal(column), False)[0, 0] for column in columns])
+        return np.diag(own * _normal_reference(_GAUSSIAN, n, p) / _normal_reference(_GAUSSIAN, n, 1))
+    H = plug_in.solve_the_equation(design, full) if rule == "sj" else plug_in.direct(design, full)
+    # A flat density has no best bandwidth, and one mirror image a side serves only narrow kernels.
+    return H if design.original is None else H / max(1.0, np.abs(H).max())
+
+
+def _full_rule(rule: str, design: Design) -> np.ndarray:
+    """Pilots shaped like the covariance blur clusters that lie across it, so a second pass shapes them like H."""
+    axes = _sphering(design)
+    if rule != "silverman" and design.dim <= MOST_JOINT_COLUMNS:
+        first = plug_in.direct(design.transformed(axes), full=True)
+        axes = axes @ first / np.linalg.det(first) ** (1 / design.dim)
+    return _aligned(axes @ _gaussian_rule(rule, design.transformed(axes), full=True), design.scale)
+
+
+def _marginal(column: Design) -> Design:
+    """Without the mirror images, most of which were made for other columns."""
+    rows = slice(None if column.original is None else int(column.original.sum()))
+    weights, removed = (None if w is None else w[rows] for w in (column.weights, column.removed))
+    return replace(column, X=column.X[rows], weights=weights, removed=removed, original=None)
+
+
+def _cross_validated(rule: str, design: Design, kernel: CompiledKernel, pilot: Selection, full: bool) -> Selection:
+    """A full matrix keeps the axes of the plug-in's, and its width along each is cross-validated."""
+    floor = design.floor * kernel_factor(kernel, design.dim)
+    axes, start, notes = np.eye(design.dim), np.diag(pilot.matrix), []
+    if full:
+        widths = np.linalg.norm(np.linalg.solve(pilot.matrix, _sphering(design)), axis=1)
+        axes, start = pilot.matrix * widths, 1 / widths
+        # The ties are in other coordinates now, where the plug-in's widths are known to clear them.
+        floor = start * np.max(floor * np.linalg.norm(np.linalg.inv(pilot.matrix), axis=0))
+        design = design.transformed(axes)
+    lowest = np.maximum(floor, start / 50)
+    highest = design.scale * kernel_factor(kernel, design.dim) * (1 if design.original is not None else 10)
+    if rule == "lscv":
+        criterion = cross_validation.least_squares(design, kernel)
+    else:
+        criterion, reach, isolated = cross_validation.likelihood(design, kernel)
+        start, highest = start * max(1.0, 1.2 * np.max(reach / start)), np.maximum(highest, 3 * reach)
+        lowest = np.maximum(lowest, reach * (1 + 1e-6)) if design.dim == 1 else lowest
+        notes += [f"Points too far from all others to count in the likelihood: {isolated}."] * bool(isolated)
+    found = cross_validation.search(criterion, start, lowest, highest, rough=not kernel.shape.gaussian)
+    collapsed = np.array([edge == "lower" for edge in found.edges]) & (lowest == floor)
+    if collapsed.any():
+        notes.append("Ties draw the criterion towards a bandwidth of zero, so the direct plug-in bandwidth was used.")
+    elif found.edge:
+        notes.append(edge_note(found.edge))
+    return Selection(axes * np.where(collapsed, start, found.h), tuple(notes))
+
+
+def _floored(selection: Selection, design: Design, factor: float) -> Selection:
+    """Wide enough that, with the other columns held still, each column's ties are smoothed over."""
+    if not design.floor.any():
+        return selection
+    H, floor = selection.matrix / design.scale[:, None], factor * design.floor / design.scale
+    lack = floor**2 - np.sum(np.linalg.inv(H) ** 2, axis=0) ** -1.0
+    if not (lack > 1e-9 * floor**2).any():
+        return selection
+    square = H @ H.T + np.diag(np.maximum(lack, 0))
+    H = np.sqrt(square) if np.count_nonzero(square) == len(H) else plug_in.symmetric_power(square, 0.5)
+    return Selection(design.scale[:, None] * H, (*selection.notes, _TIED))
+
+
+def _sphering(design: Design) -> np.ndarray:
+    """A square root of the covariance, with far outliers pulled in and the columns' robust scales."""
+    rows = slice(None if design.original is None else int(design.original.sum()))
+    Z = (design.X[rows] - np.median(design.X[rows], axis=0)) / design.scale
+    Z /= np.maximum(np.linalg.norm(Z, axis=1, keepdims=True) / (4 * np.sqrt(design.dim)), 1.0)
+    covariance = np.cov(Z.T, aweights=None if design.weights is None else design.weights[rows], ddof=0)
+    deviation = np.sqrt(np.diag(covariance))
+    return design.scale[:, None] * plug_in.symmetric_power(covariance / np.outer(deviation, deviation), 0.5)
+
+
+def _aligned(H: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """The matrix with the same H H' that is symmetric for scaled columns, so that no rotation is arbitrary."""
+    scaled = H / scale[:, None]
+    return scale[:, None] * plug_in.symmetric_power(scaled @ scaled.T, 0.5)

@@ -1,0 +1,109 @@
+"""A sample as the bandwidth selectors see it: ties merged, scales measured, and mirrored at any bounds."""
+
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+from vsderive.estimators.kde.support import Support
+from vsderive.estimators.kde.ties import Ties, measure_ties, merge_rows
+from vsderive.sums import KernelSums, Shape
+
+NORMAL_IQR = 2 * NormalDist().inv_cdf(0.75)
+_FAR = 10.0  # interquartile ranges beyond a quartile
+_HEAVIEST = 5.0  # times the weight that nine in ten repeated rows stay under
+
+
+@dataclass(frozen=True)
+class Design:
+    """Rows with frequencies. Every column has some spread."""
+
+    X: np.ndarray
+    weights: np.ndarray | None
+    removed: np.ndarray | None
+    """The weight that leave-one-out takes off each row."""
+    scale: np.ndarray
+    floor: np.ndarray
+    """The narrowest Gaussian bandwidth that the ties of each column allow."""
+    repeats: bool
+    count: float
+    """The total weight."""
+    alone: float
+    """The weight of the pairs of an observation with itself."""
+    original: np.ndarray | None = None
+    """Which rows are data and not mirror images, if there are any of those."""
+
+    @property
+    def dim(self) -> int:
+        return self.X.shape[1]
+
+    @property
+    def size(self) -> float:
+        """The number of independent observations."""
+        return self.count**2 / self.alone
+
+    def engine(self, shape: Shape) -> KernelSums:
+        return KernelSums(self.X, [], shape, self.weights, self.removed)
+
+    def mirrored(self, support: Support) -> "Design":
+        """With the mirror images beside the data, so that a bound does not look like a cliff in the density."""
+        images = [sign * self.X + shift for sign, shift in support.mirrors(np.zeros(self.dim))]
+        weights, removed = (None if w is None else np.tile(w, len(images)) for w in (self.weights, self.removed))
+        X = np.concatenate(images)
+        return replace(self, X=X, weights=weights, removed=removed, original=np.arange(len(X)) < len(self.X))
+
+    def transformed(self, matrix: np.ndarray) -> "Design":
+        """In the coordinates z of x = matrix z, where the scale is 1. Floors do not carry over."""
+        X = (self.X - self.X[len(self.X) // 2]) @ np.linalg.inv(matrix).T
+        return replace(self, X=X, scale=np.ones(self.dim), floor=np.zeros(self.dim))
+
+
+def describe(X: np.ndarray, weights: np.ndarray | None) -> Design:
+    """The same for weights as for repeated rows, whatever their order."""
+    X, weights = merge_rows(X, weights)
+    design, ties = _measured(X, weights, None if weights is None else np.minimum(weights, 1.0))
+    if weights is None or not any(column.repeats for column in ties) or weights.max() <= 1:
+        return design
+    # A repeated row is one observation, and a mass at one point must not hide the rest of the sample.
+    weights = np.minimum(weights, _HEAVIEST * np.quantile(weights, 0.9))
+    return replace(_measured(X, weights, weights)[0], repeats=True)
+
+
+def _measured(X: np.ndarray, weights: np.ndarray | None, removed: np.ndarray | None) -> tuple[Design, list[Ties]]:
+    count, alone = (len(X), len(X)) if weights is None else (float(weights.sum()), float(weights @ removed))
+    scales, ties = [], []
+    for axis in range(X.shape[1]):
+        values, totals = (X, weights) if X.shape[1] == 1 else merge_rows(X[:, [axis]], weights)
+        scales.append(_scale(values[:, 0], totals, count**2 / alone))
+        ties.append(measure_ties(values[:, 0], totals, alone, scales[-1]))
+    floor = np.array([column.floor for column in ties])
+    return Design(X, weights, removed, np.array(scales), floor, False, count, alone), ties
+
+
+def _scale(values: np.ndarray, weights: np.ndarray | None, size: float) -> float:
+    """The lesser of the standard deviation and the normal estimate from the quartiles, as R's selectors take it.
+
+    Far outliers are left out of the standard deviation. `values` are distinct and in order.
+    """
+    low, high = _quartiles(values, weights, size)
+    width = high - low
+    if not width > 0:
+        low, high = _quartiles(values, None, len(values))
+    start, stop = values.searchsorted([low - _FAR * (high - low), high + _FAR * (high - low)])
+    # In units of the quartiles, so that squares neither overflow nor underflow.
+    z = values[start:stop] - low
+    z /= high - low
+    shares = None if weights is None else weights[start:stop] / weights[start:stop].sum()
+    mean, square = (z.mean(), np.einsum("i,i", z, z) / len(z)) if shares is None else (shares @ z, shares @ z**2)
+    deviation = (high - low) * np.sqrt(max(square - mean**2, 0) * size / max(size - 1, 1))
+    return float(min((spread for spread in (deviation, width / NORMAL_IQR) if spread > 0), default=high - low))
+
+
+def _quartiles(values: np.ndarray, weights: np.ndarray | None, size: float) -> tuple[float, float]:
+    """Interpolated between the order statistics of `size` observations, as R and numpy do."""
+    places = np.array([0.25, 0.75]) * (size - 1)
+    ranks = np.floor(places) + np.array([[0.5], [1.5]])
+    rows = ranks.astype(int) if weights is None else np.cumsum(weights).searchsorted(ranks * weights.sum() / size)
+    below, above = values[np.minimum(rows, len(values) - 1)]
+    low, high = below + places % 1 * (above - below)
+    return low, high

@@ -1,0 +1,76 @@
+"""Bounded supports, by reflection: the mass that a kernel puts past a bound is folded back inside."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from vsderive.errors import InputError
+
+MOST_IMAGES = 1000
+
+
+@dataclass(frozen=True)
+class Support:
+    """A box. An open end is infinite."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+    def contains(self, X: np.ndarray) -> np.ndarray:
+        return ((self.low <= X) & (self.high >= X)).all(axis=1)
+
+    def on_axes(self, axes: np.ndarray) -> "Support":
+        return Support(self.low[axes], self.high[axes])
+
+    def mirrors(self, reach: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each map x -> sign * x + shift that puts the box within `reach` of itself, the identity first."""
+        maps = [_axis_mirrors(*axis) for axis in zip(self.low, self.high, reach, strict=True)]
+        if math.prod(map(len, maps)) > MOST_IMAGES:
+            raise InputError(
+                f"reflecting at these bounds takes over {MOST_IMAGES} mirror images; "
+                "bound fewer columns, or use a bandwidth that is smaller than the distance between the bounds"
+            )
+        return [(np.array([s for s, _ in axes]), np.array([c for _, c in axes])) for axes in product(*maps)]
+
+    def fold(self, X: np.ndarray) -> np.ndarray:
+        """Where the points land after bouncing off the bounds."""
+        folded = X.copy()
+        for x, low, high in zip(folded.T, self.low, self.high, strict=True):
+            if np.isfinite(high - low):
+                x[:] = low + (x - low) % (2 * (high - low))
+            for bound, past in ((low, x < low), (high, x > high)):
+                x[past] = 2 * bound - x[past]
+        return np.clip(folded, self.low, self.high)
+
+
+def check_bounds(bounds: Any, X: np.ndarray, columns: tuple[str, ...]) -> Support | None:
+    """`(low, high)`, or one such pair for each column, as a support that holds the data."""
+    if bounds is None:
+        return None
+    try:
+        pairs = [bounds] * X.shape[1] if all(np.ndim(end) == 0 for end in bounds) else list(bounds)
+        ends = [(None, None) if pair is None else pair for pair in pairs]
+        low = np.array([-np.inf if start is None else float(start) for start, _ in ends])
+        high = np.array([np.inf if stop is None else float(stop) for _, stop in ends])
+    except (TypeError, ValueError):
+        raise InputError(f"bounds must be (low, high), or one such pair for each column; got {bounds!r}") from None
+    if len(low) != X.shape[1] or not (low < high).all():
+        raise InputError(f"bounds must give low < high for each of the {X.shape[1]} columns; got {bounds!r}")
+    outside = np.argwhere((low > X) | (high < X))
+    if len(outside):
+        row, axis = outside[0]
+        raise InputError(f"column {columns[axis]!r} holds {X[row, axis]:g}, outside its bounds {ends[axis]!r}")
+    return Support(low, high)
+
+
+def _axis_mirrors(low: float, high: float, reach: float) -> list[tuple[float, float]]:
+    """Pairs (sign, shift) of the maps x -> sign * x + shift."""
+    width = high - low
+    if not np.isfinite(width):
+        return [(1.0, 0.0)] + [(-1.0, 2 * bound) for bound in (low, high) if np.isfinite(bound)]
+    cells = max(math.ceil(min(reach / width, MOST_IMAGES)), 1)
+    order = sorted(range(-cells, cells + 1), key=abs)
+    return [(-1.0, 2 * low + (cell + 1) * width) if cell % 2 else (1.0, cell * width) for cell in order]

@@ -1,0 +1,72 @@
+"""Why values are tied, and how narrow a bandwidth the ties allow.
+
+Rounding ties values, and a kernel narrower than the rounding draws one spike for each. Repeats, such as duplicated
+rows or a mass at zero, tie values that are otherwise continuous, and make a sample look larger than it is.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from vsderive.estimators.kde.estimate import plain_sum
+from vsderive.sums import KernelSums, Shape, Term
+
+_FEW_TIES = 0.25  # tied pairs for each observation; selectors do not notice fewer
+_FEWEST_CONTINUOUS = 20  # distinct values
+_ROUNDING_ERROR = 1e-12
+
+
+@dataclass(frozen=True)
+class Ties:
+    floor: float = 0.0
+    """The narrowest Gaussian bandwidth that smooths across the recorded values."""
+    repeats: bool = False
+    """Whether there are far more ties than the rounding of the values explains."""
+
+
+def merge_rows(X: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """The distinct rows, in order, with their total weights; None where those are all 1."""
+    if X.shape[1] == 1 and weights is None:
+        X = np.sort(X, axis=0)
+    else:
+        order = np.lexsort(X.T[::-1])
+        X, weights = X[order], None if weights is None else weights[order]
+    steps = np.diff(X, axis=0)
+    if X.shape[1] == 1:
+        # 0.1 + 0.2 and 0.3 are one recorded value.
+        distinct = steps[:, 0] > _ROUNDING_ERROR * (X[3 * len(X) // 4, 0] - X[len(X) // 4, 0])
+    else:
+        distinct = steps.any(axis=1)
+    if distinct.all():
+        return X, weights
+    starts = np.flatnonzero(np.concatenate([[True], distinct]))
+    totals = np.diff(starts, append=len(X)).astype(float) if weights is None else np.add.reduceat(weights, starts)
+    return X[starts], totals
+
+
+def measure_ties(values: np.ndarray, weights: np.ndarray | None, alone: float, scale: float) -> Ties:
+    """The ties of one column, given as distinct values in order.
+
+    `alone` is the weight of the pairs of an observation with itself, which are not ties.
+    """
+    tied = 0.0 if weights is None else float(weights @ weights) - alone
+    if tied <= _FEW_TIES * alone or len(values) < 2:
+        return Ties()
+    gap = float(np.median(np.diff(values)))
+    if len(values) == 2:
+        return Ties(floor=gap / 4)
+    total = KernelSums(values, [], Shape.gaussian([1.0]), weights).total(plain_sum, [Term()], leave_out=False)
+
+    def pairs(h: float) -> float:
+        """The kernel weight of all pairs, in units of that of the tied pairs."""
+        return (float(total(h)) - alone) / tied
+
+    # On a regular grid, pairs(h) = sqrt(2 pi) where h is the grid's step. Where values heap on a coarser grid
+    # within it, the same equation finds the coarser step. A single heap never meets it, hence the first value.
+    floor = max(scale / 3, 0.6 * gap)
+    while (shrink := math.sqrt(2 * math.pi) / pairs(floor)) < 0.98:
+        floor *= shrink
+    # Rounded values make pairs(h) proportional to h. What is left at h = 0 is the share of ties that are repeats.
+    repeated = 2 * pairs(floor / 1.5) - pairs(2 * floor / 1.5)
+    return Ties(floor, repeats=repeated > 0.8 and len(values) >= _FEWEST_CONTINUOUS)
