@@ -51,7 +51,7 @@ def check_sample(
     X = np.ascontiguousarray(X)
     _check_finite(X, "X", columns)
     if target == "numbers":
-        y = _numbers(y, "y")
+        y = as_numbers(y, "y")
         _check_finite(y[:, None], "y", None)
     weights = _check_weights(sample_weight, len(X))
     if weights is not None and not weights.all():
@@ -103,7 +103,7 @@ def sums_shape(shape: Shape) -> sums.Shape:
 
 def check_bandwidth(bandwidth: Any, count: int, each: str = "column") -> np.ndarray:
     """A number, or one for each column (or class), as `count` positive floats."""
-    h = _numbers(bandwidth, "bandwidth")
+    h = as_numbers(bandwidth, "bandwidth")
     if h.ndim > 1 or h.size not in (1, count):
         raise InputError(f"bandwidth must be one number, or one for each {each} ({count}); got shape {h.shape}")
     if not (np.isfinite(h) & (h > 0)).all():
@@ -113,7 +113,7 @@ def check_bandwidth(bandwidth: Any, count: int, each: str = "column") -> np.ndar
 
 def call_bandwidth(function: Callable[[np.ndarray], ArrayLike], X: np.ndarray) -> np.ndarray:
     """What a user's bandwidth function gives at X, as positive floats of the shape of X."""
-    h = _numbers(function(X), "the bandwidth function's result")
+    h = as_numbers(function(X), "the bandwidth function's result")
     if h.shape == (len(X),):
         h = h[:, None]
     if h.shape not in ((), (X.shape[1],), (len(X), 1), X.shape):
@@ -191,7 +191,7 @@ def _validated(estimator: Any, X: Any, **options: Any) -> Any:
         raise InputError(str(error)) from error
 
 
-def _numbers(values: Any, what: str) -> np.ndarray:
+def as_numbers(values: Any, what: str) -> np.ndarray:
     try:
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:

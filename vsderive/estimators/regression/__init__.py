@@ -1,0 +1,1 @@
+"""The parts of `KernelRegressor`: the smoother, its bandwidth rules, its errors and its plots."""

@@ -1,0 +1,84 @@
+"""The monomials of a local polynomial, and the weights that its kernel sums give them."""
+
+import math
+from collections.abc import Mapping
+from functools import cache
+
+import numpy as np
+
+from vsderive.generated import combiners
+from vsderive.numerical import equivalent_weights
+from vsderive.sums import Term
+
+Power = tuple[int, ...]
+
+LEAST_PIVOT = 1e-5
+"""Below this relative pivot, the rounding of the sums would show in the ninth digit of the fit."""
+
+
+class Basis:
+    """The monomials in order of degree, so that a lower degree is a leading part."""
+
+    def __init__(self, degree: int, highest: Power) -> None:
+        self.powers = sorted(_powers(degree, highest), key=lambda power: (sum(power), power[::-1]))
+        self.degree = sum(self.powers[-1])
+        self.sizes = [sum(sum(power) <= d for power in self.powers) for d in range(self.degree + 1)]
+        products = [[tuple(map(sum, zip(a, b, strict=True))) for b in self.powers] for a in self.powers]
+        self.moments = sorted({power for row in products for power in row}, key=lambda power: (sum(power), power))
+        place = {power: k for k, power in enumerate(self.moments)}
+        self.matrix = np.array([[place[power] for power in row] for row in products])
+        self.corner_inflation = sum(math.prod(2 * j + 1 for j in power) for power in self.powers)
+        """By how much the fit's variance exceeds a local mean's at the corner of a uniform design."""
+        self.terms = [
+            *self.moment_terms(),
+            Term(None, self.powers[0], squared=True),
+            *(Term(0, power) for power in self.powers),
+        ]
+        self.squared_row = len(self.moments)
+        self.response_rows = slice(self.squared_row + 1, len(self.terms))
+
+    def moment_terms(self, channel: int | None = None, squared: bool = False) -> list[Term]:
+        return [Term(channel, power, squared) for power in self.moments]
+
+    def weights(self, values: np.ndarray, degree: int, target: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Row `target` of the inverse moment matrix, (size, m), and its conditioning, (m,)."""
+        if len(self.powers[0]) == 1 or degree == 0:
+            *a, conditioning = combiners.EQUIVALENT_WEIGHTS[degree, target](*values[: 2 * degree + 1])
+            return np.array(a), np.broadcast_to(conditioning, values.shape[1])
+        size = self.sizes[degree]
+        a, conditioning = equivalent_weights(np.moveaxis(values[self.matrix[:size, :size]], -1, 0), target)
+        return a.T, conditioning
+
+    def stable_weights(
+        self, values: np.ndarray, contrast: Mapping[Power, float | np.ndarray], degree: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The weights of a combination of coefficients, at the highest well-conditioned degree; and that degree."""
+        m = values.shape[1]
+        a, degrees = np.zeros((len(self.powers), m)), np.full(m, degree)
+        first, conditioning = self.weights(values, degree)
+        with np.errstate(all="ignore"):
+            for power, factor in contrast.items():
+                if power in self.powers[: len(first)]:
+                    target = self.powers.index(power)
+                    a[: len(first)] += factor * (self.weights(values, degree, target)[0] if target else first)
+        if degree and not (sound := conditioning > LEAST_PIVOT).all():
+            rest = {power: np.broadcast_to(factor, m)[~sound] for power, factor in contrast.items()}
+            a[:, ~sound], degrees[~sound] = self.stable_weights(values[:, ~sound], rest, degree - 1)
+        return a, degrees
+
+    def quadratic_form(self, a: np.ndarray, moments: np.ndarray) -> np.ndarray:
+        """a'Qa, where Q is the matrix of these moments."""
+        return np.maximum(sum(a[k] * (a * moments[row]).sum(axis=0) for k, row in enumerate(self.matrix)), 0)
+
+
+@cache
+def basis_for(degree: int, highest: Power) -> Basis:
+    """The basis of this degree in which no column exceeds its `highest` power."""
+    return Basis(degree, highest)
+
+
+def _powers(degree: int, highest: Power) -> list[Power]:
+    powers: list[Power] = [()]
+    for most in highest:
+        powers = [(*start, j) for start in powers for j in range(min(degree - sum(start), most) + 1)]
+    return powers

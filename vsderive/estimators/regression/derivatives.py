@@ -1,0 +1,44 @@
+"""From the derivative that a user asks for to one along the fit's own axes."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from vsderive.errors import InputError
+from vsderive.estimators.regression.basis import Power
+from vsderive.estimators.regression.smoother import Derivative, Smoother
+
+
+def check_derivative(derivative: Any, smoother: Smoother) -> Derivative | None:
+    """None for the regression function itself."""
+    design, orders = smoother.design, np.atleast_1d(derivative)
+    if orders.dtype.kind not in "iu" or (orders < 0).any():
+        raise InputError(f"derivative must be a whole number, 0 or more, or one for each column; got {derivative!r}")
+    if not orders.any():
+        return None
+    if orders.shape != (design.dim,):
+        raise InputError(f"derivative needs one order for each of the {design.dim} columns; got {derivative!r}")
+    for order, levels, column in zip(orders, design.axes.levels, design.columns, strict=True):
+        if order and (design.axes.dependent.any() or levels <= order):
+            cause = "some columns are linear functions of others" if levels > order else f"it has {levels} value(s)"
+            raise InputError(f"the derivative along {column!r} cannot be estimated: {cause}")
+    if orders.sum() > smoother.degree:
+        raise InputError(
+            f"a derivative of order {orders.sum()} needs at least that degree; this fit has {smoother.degree}"
+        )
+    if design.axes.root is None:
+        return {tuple(orders.tolist()): 1.0}
+    return _chain_rule(orders, np.linalg.inv(design.axes.root))
+
+
+def _chain_rule(orders: np.ndarray, jacobian: np.ndarray) -> Derivative:
+    """Expand the product of the operators ∂/∂xᵢ = Σₖ jacobian[k, i] ∂/∂zₖ."""
+    expansion: dict[Power, float] = {(0,) * len(orders): 1.0}
+    for column in np.repeat(np.arange(len(orders)), orders):
+        product: dict[Power, float] = defaultdict(float)
+        for power, factor in expansion.items():
+            for axis, entry in enumerate(jacobian[:, column]):
+                product[(*power[:axis], power[axis] + 1, *power[axis + 1 :])] += factor * entry
+        expansion = product
+    return expansion

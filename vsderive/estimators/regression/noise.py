@@ -1,0 +1,155 @@
+"""The conditional variance σ²(x): a P-spline for its logarithm, fitted to squared residuals by gamma likelihood.
+
+The penalties are chosen by restricted maximum likelihood, with the update of Wood and Fasiolo (2017).
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from vsderive.errors import InputError
+from vsderive.estimators.regression.design import GAUSSIAN, Design
+from vsderive.estimators.regression.smoother import Smoother
+
+_MOST_ROWS = {1: 50_000, 2: 50_000}
+_ROWS_FOR_MANY_COLUMNS = 10_000
+_MOST_ROUNDS = 40
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Cells along each column: even through the bulk of the data, ever wider in long tails."""
+
+    origin: np.ndarray
+    unit: np.ndarray
+    ends: np.ndarray
+    compressed: np.ndarray
+    cells: int
+
+    def index(self, points: np.ndarray, axis: int) -> np.ndarray:
+        x, (low, high) = points[:, axis], self.ends[:, axis]
+        if self.compressed[axis]:
+            x, low, high = (np.arcsinh((part - self.origin[axis]) / self.unit[axis]) for part in (x, low, high))
+        place = x - low
+        place *= self.cells / ((high - low) or 1.0)
+        return np.clip(place, 0, self.cells - 1, out=place).astype(np.intp)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """σ²(x) as a product of tables: one over both columns if there are two, else one for each column."""
+
+    lattice: Lattice
+    tables: tuple[np.ndarray, ...]
+    freedom: float
+    """The degrees of freedom of σ̂² at a typical point, for Student's quantiles."""
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        index = [self.lattice.index(points, axis) for axis in range(points.shape[1])]
+        if len(index) <= 2:
+            return self.tables[0][tuple(index)]
+        return np.prod([table[cells] for table, cells in zip(self.tables, index, strict=True)], axis=0)
+
+
+def fit_noise(design: Design, h: np.ndarray) -> Noise:
+    """σ² from the residuals of a Gaussian local linear fit with bandwidth h."""
+    rows, squares = _standardized_squares(design, h)
+    weights = design.weights_of(rows) / design.unit
+    level = float(np.average(squares, weights=weights)) or (np.finfo(float).eps * (design.y_scale or 1.0)) ** 2
+    squares = np.maximum(squares / level, 1e-8)
+    lattice = _lattice(design)
+    index = [lattice.index(design.X[rows], axis) for axis in range(design.dim)]
+    fit = _fit_additive if design.dim > 2 else _fit_tensor
+    logs, freedom = fit(index, weights * squares ** np.arange(3)[:, None], lattice.cells)
+    return Noise(lattice, (level * np.exp(logs[0]), *map(np.exp, logs[1:])), freedom)
+
+
+def _standardized_squares(design: Design, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows, and squared residuals whose expectation there is σ²."""
+    rows = design.connected_rows(_MOST_ROWS.get(design.dim, _ROWS_FOR_MANY_COLUMNS))
+    for degree in (1, 0) if design.observations > 2 * (design.free + 1) else (0,):
+        residual, own, total = Smoother(design, GAUSSIAN, degree).residuals(rows, h)
+        share = 1 - 2 * own + total
+        if (usable := share > 1e-4).any():
+            return rows[usable], residual[usable] ** 2 / share[usable]
+    raise InputError("the noise cannot be estimated from 1 sample")
+
+
+def _lattice(design: Design) -> Lattice:
+    spread = design.scales.spread
+    cells = 4096 if design.dim == 1 else 256
+    return Lattice(design.scales.quartiles.mean(axis=1), spread, design.core, design.extent > 12 * spread, cells)
+
+
+@cache
+def _splines(segments: int, cells: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cubic B-splines at the cells' centres, rotated so that the second-difference penalty is diagonal.
+
+    The first is the constant and the second the straight line. Also returns the penalty's diagonal.
+    """
+    size = segments + 3
+    values = BSpline(np.arange(-3, size + 1) / segments, np.eye(size), 3)((np.arange(cells) + 0.5) / cells)
+    differences = np.diff(np.eye(size), 2, axis=0)
+    roughness, rotation = np.linalg.eigh(differences.T @ differences)
+    line = np.arange(size) - (size - 1) / 2
+    rotation[:, 0], rotation[:, 1], roughness[:2] = size**-0.5, line / np.linalg.norm(line), 0
+    return values @ rotation * size**0.5, roughness * segments**3 * size
+
+
+def _fit_tensor(index: list[np.ndarray], moments: np.ndarray, cells: int) -> tuple[list[np.ndarray], float]:
+    """For one or two columns. The likelihood needs only each bin's sums, so the cost does not grow with n."""
+    dim, count = len(index), moments[0].sum()
+    segments = int(np.clip(2 * count ** (1 / 3), 4, 30) if dim == 1 else np.clip(count ** (1 / 4), 3, 7))
+    bins = 128 if dim == 1 else 32
+    flat = np.ravel_multi_index([part // (cells // bins) for part in index], (bins,) * dim)
+    sums = np.array([np.bincount(flat, moment, bins**dim) for moment in moments])
+    (coarse, roughness), (fine, _) = _splines(segments, bins), _splines(segments, cells)
+    filled, size = np.flatnonzero(sums[0]), len(roughness)
+    if dim == 1:
+        coefficients, freedom = _gamma_fit(coarse[filled], sums[:, filled], roughness[None])
+        return [fine @ coefficients], freedom
+    basis = (coarse[filled // bins, :, None] * coarse[filled % bins, None, :]).reshape(len(filled), -1)
+    coefficients, freedom = _gamma_fit(
+        basis, sums[:, filled], np.array([roughness.repeat(size), np.tile(roughness, size)])
+    )
+    return [fine @ coefficients.reshape(size, size) @ fine.T], freedom
+
+
+def _fit_additive(index: list[np.ndarray], moments: np.ndarray, cells: int) -> tuple[list[np.ndarray], float]:
+    values, roughness = _splines(int(np.clip(moments[0].sum() ** (1 / 3) * 2 / len(index), 1, 6)), cells)
+    basis = np.column_stack([values[index[0], 0], *(values[part, 1:] for part in index)])
+    penalties = np.pad(np.kron(np.eye(len(index)), roughness[1:]), ((0, 0), (1, 0)))
+    coefficients, freedom = _gamma_fit(basis, moments, penalties)
+    logs = [values[:, 1:] @ part for part in np.split(coefficients[1:], len(index))]
+    return [logs[0] + coefficients[0], *logs[1:]], freedom
+
+
+def _gamma_fit(basis: np.ndarray, moments: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, float]:
+    """Coefficients of log σ², from each row's sums of 1, r² and r⁴. Each row of `penalties` is a diagonal matrix."""
+    count, first, second = moments
+    # A penalty of their own lets the linear terms vanish too, where the noise is constant.
+    linear = ~penalties.any(axis=0)
+    linear[0] = False
+    penalties = np.vstack([penalties, linear])
+    strengths, coefficients = np.full(len(penalties), 1e-2), np.zeros(basis.shape[1])
+    information, logs = (basis.T * count) @ basis, np.zeros(len(basis))
+    for _ in range(_MOST_ROUNDS):
+        penalty = strengths @ penalties
+        ratio = first * np.exp(-logs)
+        curvature = (basis.T * np.maximum(ratio, count / 2)) @ basis + np.diag(penalty)
+        step = np.linalg.solve(curvature, basis.T @ (ratio - count) - penalty * coefficients)
+        change = np.abs(basis @ step).max()
+        coefficients = coefficients + step / max(change / 1.5, 1)
+        logs = basis @ coefficients
+        inverse = np.exp(-logs)
+        dispersion = max((second @ inverse**2 - 2 * first @ inverse) / count.sum() + 1, 2.0)
+        variances = np.diag(np.linalg.inv(information + np.diag(penalty)))
+        spent = penalties[:, 1:] @ np.maximum(1 / penalty[1:] - variances[1:], 0)
+        wanted = dispersion * strengths * spent / np.maximum(penalties @ coefficients**2, 1e-300)
+        strengths = np.clip(np.clip(wanted, strengths / 10, strengths * 10), 1e-6, 1e3 * count.sum())
+        if change < 3e-3:
+            break
+    parameters = len(coefficients) - penalty @ variances
+    return coefficients, max(2 * (count.sum() - parameters) / (dispersion * parameters), 1.0)

@@ -1,0 +1,152 @@
+"""The rule "plugin": Ruppert, Sheather and Wand (1995) for one column, and a simpler relative for several."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import polynomial
+
+from vsderive.estimators.inputs import Sample, quantiles
+from vsderive.estimators.regression import pilots
+from vsderive.estimators.regression.design import GAUSSIAN, Design, gaussian_units
+from vsderive.estimators.regression.noise import fit_noise
+from vsderive.estimators.regression.selection import Selection, search_range
+from vsderive.estimators.regression.smoother import Smoother
+from vsderive.generated import plugin, pointwise
+from vsderive.numerical import optimal_ratios
+
+_TRIMMED, _TRUNCATED = 0.01, 0.05
+_MOST_BLOCKS, _ROWS_PER_BLOCK = 5, 20
+_GROUPS = 2048
+_QUARTIC = 5
+
+
+@dataclass(frozen=True)
+class _Groups:
+    """Rows with the same, or nearly the same, x in rising order, and the squares of y about the groups' means."""
+
+    x: np.ndarray
+    y: np.ndarray
+    count: np.ndarray
+    within: float
+
+
+@dataclass(frozen=True)
+class _Quartics:
+    """Quartics fitted in blocks: their residual sum of squares, and the means of m''m'''' and m''''²."""
+
+    blocks: int
+    residual: float
+    theta_24: float
+    theta_44: float
+
+
+def plug_in(smoother: Smoother) -> Selection:
+    design = smoother.design
+    with np.errstate(all="ignore"):
+        h = _one_column(design, smoother.degree) if design.dim == 1 else _several_columns(design, smoother.degree)
+    order = 1 if smoother.degree < 2 or design.dim > 1 else 3
+    constants = smoother.kernel.plugin_constants
+    known = (0, order) in constants and smoother.kernel.order == 2
+    h = h * (constants[0, order] / GAUSSIAN.plugin_constants[0, order] if known else gaussian_units(smoother.kernel))
+    least, _, _, most = search_range(smoother)
+    h = np.where(np.isnan(h), most, h)
+    notes = tuple(
+        f"The plug-in bandwidth for {column!r} lay beyond the {edge} edge of the usable range, and was moved to it."
+        for edge, beyond in (("lower", h < least), ("upper", h >= most))
+        for column in np.array(design.columns)[beyond & design.axes.varying].tolist()
+    )
+    return Selection(np.clip(h, least, most), notes=notes)
+
+
+def _one_column(whole: Design, degree: int) -> np.ndarray:
+    """The Gaussian bandwidth. It is found on [0, 1], where high powers of x and h stay in range."""
+    design, length = _trimmed(whole)
+    n = design.observations
+    quartics = _best_quartics(_grouped(design), n)
+    sigma2 = np.float64(quartics.residual) / max(n - _QUARTIC * quartics.blocks, 1)
+    if n < 2 * _QUARTIC or design.axes.levels[0] < _QUARTIC:
+        return pilots.reference_bandwidth(whole) / 2
+    if degree >= 2:
+        constant = GAUSSIAN.plugin_constants[0, 3]
+        return length * np.array([plugin.local_polynomial_bandwidth(constant, sigma2, quartics.theta_44, n, 3)])
+    least = whole.scales.finest[0] / length
+
+    def usable(h: float) -> float:
+        return float(np.clip(np.nan_to_num(h, nan=10.0), least, max(10.0, least)))
+
+    x = design.X[:, 0]
+    inner = (x > _TRUNCATED) & (x < 1 - _TRUNCATED)
+    pilot = usable(plugin.curvature_pilot(sigma2, np.float64(quartics.theta_24), n))
+    theta_22 = np.float64(Smoother(design, GAUSSIAN, 3).total_square(pilot, {(2,): 1.0}, inner)) / design.count
+    sigma2 = Smoother(design, GAUSSIAN, 1).residual_variance(usable(plugin.variance_pilot(sigma2, 1.0, theta_22, n)))
+    constant = GAUSSIAN.plugin_constants[0, 1]
+    return length * np.array([plugin.local_polynomial_bandwidth(constant, sigma2, theta_22, n, 1)])
+
+
+def _trimmed(design: Design) -> tuple[Design, float]:
+    """The scored rows but for a hundredth at each end, moved to [0, 1]; and the length that they covered."""
+    rows = design.scored_rows(20_000)
+    x, weights = design.X[:, 0], None if design.weights is None else design.weights[rows]
+    share = _TRIMMED + 1e-9
+    low, high = quantiles(x[rows], share, weights), -quantiles(-x[rows], share, weights)
+    if low >= high:
+        low, high = design.bounds[:, 0]
+    kept, length = (x >= low) & (x <= high), float(high - low) or 1.0
+    weights = None if design.weights is None else design.weights[kept]
+    return Design(
+        Sample((x[kept, None] - low) / length, design.y[kept], weights, design.columns, design.target)
+    ), length
+
+
+def _grouped(design: Design) -> _Groups:
+    x, y = design.X[:, 0], design.y
+    index = np.unique(x, return_inverse=True)[1] if len(x) <= 2 * _GROUPS else (x * _GROUPS).astype(np.intp)
+    weights = None if design.weights is None else design.weights / design.unit
+    weighted_x, weighted_y = (x, y) if weights is None else (weights * x, weights * y)
+    count, sum_x, sum_y = (np.bincount(index, part) for part in (weights, weighted_x, weighted_y))
+    count, sum_x, sum_y = (part[count > 0] for part in (count, sum_x, sum_y))
+    return _Groups(sum_x / count, sum_y / count, count, max(float(weighted_y @ y - sum_y @ (sum_y / count)), 0.0))
+
+
+def _best_quartics(groups: _Groups, n: float) -> _Quartics:
+    """The number of blocks with the least Mallows' Cp."""
+    most = int(np.clip(min(n // _ROWS_PER_BLOCK, len(groups.x) // (2 * _QUARTIC)), 1, _MOST_BLOCKS))
+    fits = [_quartics(groups, blocks) for blocks in range(1, most + 1)]
+    sigma2 = fits[-1].residual / max(n - _QUARTIC * most, 1)
+    return min(fits, key=lambda fit: fit.residual + 2 * _QUARTIC * fit.blocks * sigma2)
+
+
+def _quartics(groups: _Groups, blocks: int) -> _Quartics:
+    n = groups.count.sum()
+    cuts = np.searchsorted(np.cumsum(groups.count) - groups.count / 2, np.arange(1, blocks) * (n // blocks))
+    totals = np.zeros(3)
+    for start, stop in zip([0, *cuts], [*cuts, len(groups.x)], strict=True):
+        if start == stop:
+            continue
+        x, y, count = groups.x[start:stop], groups.y[start:stop], groups.count[start:stop]
+        half = (x[-1] - x[0]) / 2 or 1.0
+        u = (x - x[0]) / half - 1
+        powers = polynomial.polyvander(u, min(_QUARTIC, len(x)) - 1)
+        weighted = powers.T * count
+        fitted = np.linalg.lstsq(weighted @ powers, weighted @ y)[0]
+        c = np.r_[fitted, np.zeros(_QUARTIC - len(fitted))]
+        second, fourth = (2 * c[2] + u * (6 * c[3] + 12 * c[4] * u)) / half**2, 24 * c[4] / half**4
+        totals += count @ (y - powers @ fitted) ** 2, count @ second * fourth, count.sum() * fourth**2
+    return _Quartics(blocks, groups.within + totals[0], *(totals[1:] / n))
+
+
+def _several_columns(design: Design, degree: int) -> np.ndarray:
+    """Local quadratics give each column's mean squared curvature, and the biases are taken to add up."""
+    n, p, varying, spread = design.observations, design.free, design.axes.varying, design.scales.spread
+    reference, rows = pilots.reference_bandwidth(design), pilots.anchor_rows(design)
+    points, weights = design.X[rows], design.weights_of(rows)
+    curvature = pilots.pure_derivatives(design, 2, 2, points, reference * n ** (1 / (p + 4) - 1 / (p + 6)))
+    bias = pointwise.local_linear_bias(curvature * spread[:, None] ** 2, GAUSSIAN.mu_2)[varying]
+    sizes = np.sqrt(np.average(bias**2, axis=1, weights=weights))
+    ratios = np.ones(design.dim)
+    ratios[varying] = optimal_ratios(sizes, 10.0) if varying.any() else 1.0
+    sigma2 = np.average(fit_noise(design, reference / 2)(points), weights=weights)
+    volume = (np.minimum(design.extent, design.scales.length) / spread)[varying].prod()
+    variance = pointwise.local_linear_variance(1 / volume, sigma2, GAUSSIAN.roughness**p)
+    h = pointwise.optimal_bandwidth((sizes @ ratios[varying] ** 2) ** 2, variance, n, 2, p) * ratios * spread
+    return h * n ** (1 / (p + 4) - 1 / (p + 2 * pilots.bias_order(degree)))

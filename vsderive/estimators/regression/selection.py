@@ -1,0 +1,167 @@
+"""What a bandwidth rule returns, and the cross-validation that most rules end in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from vsderive.estimators.regression.design import Design, gaussian_units
+from vsderive.estimators.regression.smoother import MeanError, Smoother
+from vsderive.estimators.search import Search, minimize_bandwidth, minimize_bandwidths
+from vsderive.sums import Bandwidth
+
+Field = Callable[[np.ndarray], np.ndarray]
+"""A function of (m, p) points in the fit's coordinates."""
+
+# With three or more columns every pair of points costs time, so a search scores only as many rows as this allows.
+_PAIRS_TO_EXPLORE = 1e7
+_PAIRS_TO_FINISH = 1e8
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The bandwidth before any widening: `factor`, times `profile` if it varies with x, and at least `least`."""
+
+    factor: np.ndarray
+    profile: Field | None = None
+    least: np.ndarray | float = 0.0
+    notes: tuple[str, ...] = ()
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        if self.profile is None:
+            return np.broadcast_to(self.factor, points.shape)
+        return np.maximum(self.factor * self.profile(points), self.least)
+
+    def for_sums(self, points: np.ndarray | None = None) -> Bandwidth:
+        """The cheapest form that is exact at `points`; without them, one that the sums may interpolate."""
+        return self.factor if self.profile is None else self if points is None else self(points)
+
+
+class Remembered:
+    """A field that a search asks about the same points again and again."""
+
+    def __init__(self, field: Field) -> None:
+        self._field = field
+        self._answers: dict[bytes, np.ndarray] = {}
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        key = points.tobytes()
+        if key not in self._answers:
+            self._answers[key] = self._field(points)
+        return self._answers[key]
+
+
+def cross_validate(
+    smoother: Smoother,
+    profile: Field | None = None,
+    *,
+    ratios: np.ndarray | None = None,
+    start: np.ndarray | None = None,
+) -> Selection:
+    """Choose the factor on `profile` by leave-one-out error: one for each column, or one common to `ratios`.
+
+    A `start`, the factor of an earlier search, confines the search to its valley.
+    """
+    design = smoother.design
+    remembered = None if profile is None else Remembered(profile)
+    typical = np.ones(design.dim) if remembered is None else design.median(remembered)
+    least = design.scales.finest * gaussian_units(smoother.kernel)
+    floor = least if smoother.cautious else least * 1e-6
+
+    def candidate(h: np.ndarray) -> Bandwidth:
+        return Selection(np.maximum(h, least) / typical, remembered, floor).for_sums()
+
+    near = None if start is None else start * typical
+    if ratios is None and design.free > 1:
+        h, edges = _search_each(smoother, candidate, near)
+    else:
+        h, edges = _search_common(
+            smoother, candidate, near, design.scales.spread if ratios is None else ratios * typical
+        )
+    return Selection(np.maximum(h, least) / typical, profile, floor, _edge_notes(design, edges))
+
+
+def search_range(smoother: Smoother) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """For each column: the least bandwidth allowed, the ends of the scan, and the greatest allowed."""
+    design = smoother.design
+    n, p, scales = design.observations, design.free, design.scales
+    share = max(1.5 / n, n**-0.2 / 100) if p == 1 else max(0.3 * n ** (-1 / p), n ** (-1 / (p + 4)) / 30)
+    high = np.maximum(design.extent, 2 * scales.finest)
+    low = np.clip(scales.length * share, scales.finest, high / 2)
+    units = gaussian_units(smoother.kernel)
+    return units * scales.finest, units * low, units * high, units * 8 * high
+
+
+def affordable_criterion(smoother: Smoother, pairs: float = _PAIRS_TO_FINISH) -> MeanError:
+    design = smoother.design
+    most = _affordable_rows(design, pairs)
+    if most >= len(design.X):
+        return smoother.criterion(design.scored)
+    where = np.zeros(len(design.X), dtype=bool)
+    where[design.scored_rows(most)] = True
+    return smoother.criterion(where)
+
+
+def _affordable_rows(design: Design, pairs: float) -> int:
+    return len(design.X) if design.dim < 3 else max(int(pairs / len(design.X)), 1000)
+
+
+def _search_common(
+    smoother: Smoother, candidate: Callable[[np.ndarray], Bandwidth], near: np.ndarray | None, ratios: np.ndarray
+) -> tuple[np.ndarray, list[str | None]]:
+    design = smoother.design
+    varying = design.axes.varying | ~design.axes.varying.any()
+    lowest, low, high, highest = (end[varying] / ratios[varying] for end in search_range(smoother))
+    first, last = np.exp(np.log(low).mean()), np.exp(np.log(high).mean())
+    if near is not None:
+        first, last = np.exp(np.log(near / ratios)[varying].mean() + np.array([-0.2, 0.2]))
+    error = affordable_criterion(smoother)
+    # The criterion of a compact kernel has a kink for every pair of points, and at small n many valleys.
+    rough = not smoother.kernel.shape.gaussian and len(design.X) <= 5000
+    found = minimize_bandwidth(
+        lambda size: error(candidate(size * ratios)),
+        float(first),
+        float(last),
+        limits=(float(lowest.min()), float(highest.max())),
+        ratio=1.15 if rough else 1.25 if near is not None else 1.7,
+        tolerance=2e-4 if design.dim == 1 else 1e-3,
+        many=lambda sizes: error.many([candidate(size * ratios) for size in sizes]),
+    )
+    return found.h[0] * ratios, [found.edge if varies else None for varies in design.axes.varying]
+
+
+def _search_each(
+    smoother: Smoother, candidate: Callable[[np.ndarray], Bandwidth], near: np.ndarray | None
+) -> tuple[np.ndarray, list[str | None]]:
+    design = smoother.design
+    varying = design.axes.varying
+    lowest, low, _, highest = (end[varying] for end in search_range(smoother))
+
+    def complete(h: np.ndarray) -> np.ndarray:
+        full = np.ones(design.dim)
+        full[varying] = h
+        return full
+
+    def search(pairs: float, start: np.ndarray | None, rounds: int) -> Search:
+        error = affordable_criterion(smoother, pairs)
+        return minimize_bandwidths(
+            lambda h: error(candidate(complete(h))), low, highest, lowest=lowest, start=start, rounds=rounds
+        )
+
+    found = search(_PAIRS_TO_EXPLORE, None if near is None else near[varying], 12)
+    if _affordable_rows(design, _PAIRS_TO_EXPLORE) < min(len(design.X), _affordable_rows(design, _PAIRS_TO_FINISH)):
+        found = search(_PAIRS_TO_FINISH, found.h, 2)
+    edges = iter(found.edges)
+    return complete(found.h), [next(edges) if varies else None for varies in varying]
+
+
+def _edge_notes(design: Design, edges: list[str | None]) -> tuple[str, ...]:
+    meanings = {
+        "upper": "the data ask for no local detail along it",
+        "lower": "a smaller one would no longer join neighbouring recorded values",
+    }
+    return tuple(
+        f"The best bandwidth for {column!r} lies at the {edge} edge of the range searched: {meanings[edge]}."
+        for column, edge in zip(design.columns, edges, strict=True)
+        if edge
+    )

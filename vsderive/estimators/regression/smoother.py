@@ -1,0 +1,190 @@
+"""A local polynomial fit at given bandwidths: estimates, their variances, and leave-one-out errors."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from vsderive.estimators.regression.basis import LEAST_PIVOT, Power, basis_for
+from vsderive.estimators.regression.design import Design, gaussian_units
+from vsderive.estimators.regression.widening import widen
+from vsderive.generated import combiners
+from vsderive.records import CompiledKernel
+from vsderive.sums import Bandwidth, KernelSums, Sums, Term, Total
+
+EFFECTIVE_POINTS = 3.0
+"""The least 1/Σlᵢ² in a window, lᵢ being the weights of the degree 0 fit."""
+_INFLATION_ALLOWED = 3.0
+_NEARLY_THIN = 1.25
+
+Derivative = Mapping[Power, float]
+"""A linear combination of partial derivatives, by their orders along each axis."""
+
+
+class Window(NamedTuple):
+    """The sums at some points once they are widened, and the fit's weights on the response sums."""
+
+    values: np.ndarray
+    log_scale: np.ndarray
+    growth: np.ndarray
+    weights: np.ndarray
+    degree: np.ndarray
+    doubt: np.ndarray
+    """NaN where a window is thin or nearly so. As an output of a map, it rules out interpolation there."""
+
+
+class Estimate(NamedTuple):
+    value: np.ndarray
+    error: np.ndarray | None
+    degree: np.ndarray
+    growth: np.ndarray
+
+
+class Smoother:
+    """A `cautious` smoother widens every thin window, and does not extrapolate far. Otherwise only empty ones widen."""
+
+    def __init__(self, design: Design, kernel: CompiledKernel, degree: int, cautious: bool = True) -> None:
+        self.design, self.kernel, self.cautious = design, kernel, cautious
+        self.basis = basis_for(degree, tuple(np.where(design.axes.dependent, 0, design.axes.levels - 1).tolist()))
+        self.degree = self.basis.degree
+        self.least_points = min(EFFECTIVE_POINTS, 0.75 * max(design.observations - 1, 1)) * design.unit
+        self.tolerance = 1e-4 if design.dim == 1 else 2e-3
+
+    def estimate(
+        self, points: np.ndarray, h: Bandwidth, derivative: Derivative | None = None, noise: KernelSums | None = None
+    ) -> Estimate:
+        """The fit, about the design's centre. `noise` has the channels y and σ², and gives standard errors."""
+        basis = self.basis
+        terms = basis.terms + (basis.moment_terms(1, squared=True) if noise else [])
+
+        def rows(sums: Sums) -> np.ndarray:
+            window = self.window(sums, derivative, extrapolating=True)
+            outputs = [self._combined(window), window.degree, window.growth + window.doubt * 0, window.growth]
+            if noise:
+                outputs.append(np.sqrt(basis.quadratic_form(window.weights, window.values[len(basis.terms) :])))
+            return np.array(outputs)
+
+        scale = np.array([0.0 if derivative else self.design.y_scale, 1, 1, 1, *([0.0] if noise else [])])
+        value, degree, _, growth, *error = (noise or self._engine).map(rows, points, h, terms, scale=scale)
+        return Estimate(value, error[0] if error else None, degree, growth)
+
+    def residuals(self, rows: np.ndarray | slice, h: Bandwidth) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """At these rows: the residual, the weight lᵢᵢ of the observation itself, and Σⱼlᵢⱼ²."""
+        design, scale = self.design, np.array([self.design.y_scale, 1, 1])
+        fitted, own, total = self._engine.map(self._influence, design.X[rows], h, self._influence_terms, scale=scale)
+        if design.removed is not None:
+            own, total = own * design.removed[rows], total * design.unit
+        return design.y[rows] - fitted, own, total
+
+    def residual_variance(self, h: Bandwidth) -> float:
+        """The residual sum of squares over its degrees of freedom, Σᵢ(1 - 2lᵢᵢ + Σⱼlᵢⱼ²)."""
+
+        def parts(sums: Sums) -> np.ndarray:
+            fitted, own, total = self._influence(sums)
+            return np.array([(sums.own[0] - fitted) ** 2, 1 + (total - 2 * own) * self.design.unit])
+
+        scale = np.array([self.design.y_scale**2, 1])
+        total = self._engine.total(parts, self._influence_terms, form="quadratic", leave_out=False, scale=scale)
+        squares, freedom = total(h, exact=False)
+        return squares / freedom
+
+    def total_square(self, h: Bandwidth, derivative: Derivative, where: np.ndarray) -> float:
+        """The sum of the squared estimates of a derivative at the rows `where`."""
+
+        def square(sums: Sums) -> np.ndarray:
+            return self._combined(self.window(sums, derivative)) ** 2
+
+        total = self._engine.total(square, self.basis.terms, form="quadratic", leave_out=False, where=where)
+        return float(total(h, exact=False))
+
+    def criterion(self, where: np.ndarray | None) -> "MeanError":
+        """The leave-one-out mean squared error over the rows `where`, as a function of the bandwidth."""
+        scale = self.design.y_scale**2
+        total = self._engine.total(self._loss, self.basis.terms, form="quadratic", where=where, scale=scale)
+        return MeanError(total, self.design.total_weight(where))
+
+    def left_out_errors(self, rows: np.ndarray, h: Bandwidth) -> np.ndarray:
+        return self._loss(self._engine.at_data(h, self.basis.terms, rows))
+
+    def window(self, sums: Sums, derivative: Derivative | None = None, extrapolating: bool = False) -> Window:
+        values, log_scale, growth = sums.values, sums.log_scale, np.ones(sums.values.shape[1])
+        a, conditioning = self.basis.weights(values, self.degree)
+        support = self._support(values, a[0], conditioning) if self.cautious else np.where(values[0] > 0, 2.0, 0.0)
+        doubt = np.where(support < _NEARLY_THIN, np.nan, 0.0)
+        if not derivative and support.min(initial=1) >= 1 and conditioning.min(initial=1) > LEAST_PIVOT:
+            return Window(values, log_scale, growth, a, np.full(len(growth), self.degree), doubt)
+        thin = support < 1
+        far = thin & self._far(sums.points) if extrapolating and self.degree and thin.any() else thin & False
+        if thin.any():
+            values, log_scale = values.copy(), log_scale.copy()
+            for group, degree in ((thin & ~far, self.degree), (far, 0)):
+                if len(index := np.flatnonzero(group)):
+                    values[:, index], log_scale[index], growth[index] = self._widened(sums, index, degree)
+        contrast = self._contrast(derivative, sums.h * growth[:, None])
+        a, degrees = self.basis.stable_weights(values, contrast, self.degree)
+        if far.any():
+            a[:, far], degrees[far] = self.basis.stable_weights(values[:, far], {} if derivative else contrast, 0)
+        return Window(values, log_scale, growth, a, degrees, doubt)
+
+    def support(self, values: np.ndarray, degree: int) -> np.ndarray:
+        """At least 1 where a window holds enough points, placed well enough for a polynomial of this degree."""
+        a, conditioning = self.basis.weights(values, degree)
+        return self._support(values, a[0], conditioning)
+
+    @property
+    def _engine(self) -> KernelSums:
+        return self.design.engine(self.kernel)
+
+    @property
+    def _influence_terms(self) -> list[Term]:
+        return self.basis.terms + self.basis.moment_terms(squared=True)[1:]
+
+    def _influence(self, sums: Sums) -> np.ndarray:
+        """At data points: the fit, the weight lᵢᵢ of one observation at the point itself, and Σⱼlᵢⱼ²."""
+        basis, window = self.basis, self.window(sums)
+        squares = window.values[[basis.squared_row, *range(len(basis.terms), len(window.values))]]
+        own = window.weights[0] * float(self.kernel(0.0)) ** self.design.dim * np.exp(-window.log_scale)
+        return np.array([self._combined(window), own, basis.quadratic_form(window.weights, squares)])
+
+    def _loss(self, sums: Sums) -> np.ndarray:
+        return (sums.own[0] - self._combined(self.window(sums))) ** 2
+
+    def _combined(self, window: Window) -> np.ndarray:
+        return np.einsum("km,km->m", window.weights, window.values[self.basis.response_rows])
+
+    def _support(self, values: np.ndarray, first_weight: np.ndarray, conditioning: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            points = values[0] ** 2 / (values[self.basis.squared_row] * self.least_points)
+            steadiness = _INFLATION_ALLOWED * self.basis.corner_inflation / (values[0] * first_weight)
+            return np.where((values[0] > 0) & (conditioning > 0), np.fmax(np.fmin(points, steadiness), 0), 0)
+
+    def _widened(self, sums: Sums, index: np.ndarray, degree: int) -> tuple[np.ndarray, ...]:
+        # Once a window covers all the data several times over, a wider one changes nothing.
+        reach = np.abs(sums.points[index, None, :] - self.design.bounds).max(axis=1)
+        most = (3 * gaussian_units(self.kernel) * reach / sums.h[index]).max(axis=1)
+        return widen(sums, index, lambda values: self.support(values, degree), most, self.tolerance)
+
+    def _far(self, points: np.ndarray) -> np.ndarray:
+        low, high = self.design.bounds
+        return ((points < low - (high - low) / 2) | (points > high + (high - low) / 2)).any(axis=1)
+
+    def _contrast(self, derivative: Derivative | None, h: np.ndarray) -> dict[Power, float | np.ndarray]:
+        if not derivative:
+            return {self.basis.powers[0]: 1.0}
+        contrast: dict[Power, float | np.ndarray] = {}
+        for power, factor in derivative.items():
+            for axis, order in enumerate(power):
+                factor = combiners.derivative_from_coefficient(factor, order, h[:, axis])
+            contrast[power] = factor
+        return contrast
+
+
+class MeanError:
+    def __init__(self, total: Total, weight: float) -> None:
+        self._total, self._weight = total, weight
+
+    def __call__(self, h: Bandwidth, exact: bool = False) -> float:
+        return float(self._total(h, exact=exact)) / self._weight
+
+    def many(self, bandwidths: list[Bandwidth]) -> np.ndarray:
+        return np.asarray(self._total.many(bandwidths, exact=False)) / self._weight
