@@ -134,25 +134,30 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         if self._choice.cv_error is not None:
             facts["leave-one-out Brier score"] = self._choice.cv_error
         if self._choice.fixed_cv_error is not None:
-            facts |= {"with a fixed bandwidth": self._choice.fixed_cv_error, "h0": self.h0_}
+            facts["with a fixed bandwidth"] = self._choice.fixed_cv_error
+            facts |= {"h0": self.h0_, "share of the data where h is at a limit": self._choice.unreached}
         heading = "median bandwidth" if self._function or self._choice.stretch else "bandwidth"
         table = {"class": self.classes_, "count": self.class_count_, "prior": self.priors_, heading: self.bandwidth_}
         return Summary("Kernel classifier", facts, {"Classes": table}, self.notes_)
 
     def plot(self, ax: "Axes | None" = None, level: float = 0.95) -> "Axes":
-        """One column: the probabilities with their intervals. Two: the region of each class."""
+        """One column: the probabilities, with an interval for two classes. Two columns: the region of each class."""
         axes = self._grid_axes(0.0, None)
         queries, names, level = mesh(axes), self._names(), inputs.check_level(level)
         members = [self._X[self._mixture.labels == k] for k in range(len(names))]
         ax = new_axes(ax)
-        if len(axes) == 1:
-            curves = np.array([self._probabilities(queries), *self._interval(queries, level)])
-            drawing.draw_probabilities(ax, axes[0], curves, members, names, level)
-            label(ax, x=self._columns[0], y=f"P({names[1]})" if len(names) == 2 else "probability")
-        else:
-            drawing.draw_regions(ax, axes, self._probabilities(queries), members, names)
+        probability = self._probabilities(queries)
+        if len(axes) == 2:
+            drawing.draw_regions(ax, axes, probability, members, names)
             label(ax, x=self._columns[0], y=self._columns[1])
-        label(ax, title=f"{self._mixture.kernel.name} kernel, {self._rule} bandwidth")
+        elif len(names) == 2:
+            curves = np.array([probability, *self._interval(queries, level)])[:, :, 1]
+            drawing.draw_probability(ax, axes[0], curves, members, level)
+            label(ax, x=self._columns[0], y=f"P({names[1]})")
+        else:
+            drawing.draw_probabilities(ax, axes[0], probability, members, names)
+            label(ax, x=self._columns[0], y="probability")
+        label(ax, title=f"{self._rule} bandwidth, {self._mixture.kernel.name} kernel")
         return ax
 
     def plot_densities(self, ax: "Axes | None" = None) -> "Axes":
@@ -222,7 +227,10 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         """Wilson's interval around an undersmoothed estimate, stretched if need be to hold the estimate itself."""
         points, h = queries[:, self._axes], self._widths(queries)
         probability = self._mixture.probabilities(points, h)
-        centre, trials = self._mixture.evidence(points, _UNDERSMOOTHING * h)
+        # Where "vs" widens the window, the bias grows with it. Below the spacing of tied values there is none to cut.
+        widest = h if self._choice.pilot is None else np.minimum(h, self._choice.pilot)
+        narrow = np.maximum(_UNDERSMOOTHING * widest, np.minimum(widest, self._mixture.floor))
+        centre, trials = self._mixture.evidence(points, narrow)
         square = NormalDist().inv_cdf((1 + level) / 2) ** 2
         pull = square / (trials + square)
         middle = centre + pull * (0.5 - centre)

@@ -137,7 +137,7 @@ class KernelDensity(DensityMixin, BaseEstimator):
             drawing.draw_curve(ax, axes[0], density, error, X[:, 0], self._columns[0])
         else:
             drawing.draw_contours(ax, axes, self._pdf, X, self._columns)
-        label(ax, title=f"{self._estimate.kernel.name} kernel, bandwidth {shown(self.bandwidth_)} ({self._rule})")
+        label(ax, title=f"h = {shown(self.bandwidth_)} ({self._rule}), {self._estimate.kernel.name} kernel")
         return ax
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -180,7 +180,7 @@ class KernelDensity(DensityMixin, BaseEstimator):
 
 
 def _given_matrix(bandwidth: Any, dim: int) -> np.ndarray:
-    H = inputs.numbers(bandwidth, "bandwidth")
+    H = inputs.as_numbers(bandwidth, "bandwidth")
     if H.ndim < 2 or H.size == 1:
         return np.diag(inputs.check_bandwidth(H.ravel().tolist() if H.ndim == 2 else bandwidth, dim))
     if H.shape != (dim, dim):

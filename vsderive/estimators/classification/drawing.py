@@ -1,10 +1,10 @@
 """Plots of class probabilities and class densities."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vsderive.estimators.kde.drawing import rug
+from vsderive.estimators.kde.drawing import OUTSIDE, rug
 from vsderive.estimators.plotting import COLORS, label, legend, scatter
 
 if TYPE_CHECKING:
@@ -17,33 +17,28 @@ def color(k: int) -> str:
     return COLORS[k % len(COLORS)]
 
 
+def draw_probability(ax: "Axes", x: np.ndarray, curves: np.ndarray, members: list[np.ndarray], level: float) -> None:
+    """For two classes. `curves` holds the second's probability and the two ends of its interval."""
+    probability, low, high = curves
+    band = ax.fill_between(x, low, high, color=color(0), alpha=0.18, linewidth=0)
+    (curve,) = ax.plot(x, probability, color=color(0), linewidth=1.6)
+    ax.axhline(0.5, color="0.75", linewidth=0.6, zorder=0)
+    ax.set(xlim=(x[0], x[-1]), ylim=(-0.06, 1.06), yticks=np.linspace(0, 1, 5))
+    rug(ax, members[0][:, 0], height=0.02)
+    rug(ax, members[1][:, 0], height=0.98)
+    legend(ax, [curve, band], ["estimate", f"{100 * level:g}% interval"], bbox_to_anchor=(0, 0.05, 1, 0.9), loc="best")
+
+
 def draw_probabilities(
-    ax: "Axes", x: np.ndarray, curves: np.ndarray, members: list[np.ndarray], names: list[str], level: float
+    ax: "Axes", x: np.ndarray, probability: np.ndarray, members: list[np.ndarray], names: list[str]
 ) -> None:
-    """`curves` holds the probability and the two ends of its interval, each with a column for each class."""
-    binary = len(names) == 2
-    handles = []
-    for shade, k in enumerate([1] if binary else range(len(names))):
-        probability, low, high = curves[:, :, k]
-        band = ax.fill_between(x, low, high, color=color(shade), alpha=0.18 if binary else 0.12, linewidth=0)
-        handles += ax.plot(x, probability, color=color(shade), linewidth=1.6, linestyle=_LINES[shade % len(_LINES)])
-    room = 0.06 if binary else 0.04 * len(names) + 0.02
-    ax.set(xlim=(x[0], x[-1]), ylim=(-room, 1.06 if binary else 1.02), yticks=np.linspace(0, 1, 5))
-    if binary:
-        ax.axhline(0.5, color="0.75", linewidth=0.6, zorder=0)
-        rug(ax, members[0][:, 0], height=0.02)
-        rug(ax, members[1][:, 0], height=0.98)
-        legend(
-            ax,
-            [*handles, band],
-            ["estimate", f"{100 * level:g}% interval"],
-            bbox_to_anchor=(0, 0.05, 1, 0.9),
-            loc="best",
-        )
-    else:
-        for k, X in enumerate(members):
-            rug(ax, X[:, 0], color(k), height=(0.02 + 0.04 * k) / (1.02 + room))
-        legend(ax, handles, names, loc="upper left", bbox_to_anchor=(1, 1))
+    """For more classes, whose intervals would hide each other."""
+    room, handles = 0.04 * len(names) + 0.02, []
+    for k, X in enumerate(members):
+        handles += _curve(ax, x, probability[:, k], k)
+        rug(ax, X[:, 0], color(k), height=(0.02 + 0.04 * k) / (1.02 + room))
+    ax.set(xlim=(x[0], x[-1]), ylim=(-room, 1.02), yticks=np.linspace(0, 1, 5))
+    legend(ax, handles, names, **OUTSIDE)
 
 
 def draw_regions(
@@ -62,14 +57,18 @@ def draw_regions(
             ax.contour(*axes, lead, levels=[0], colors="0.25", linewidths=0.8)
     handles = [scatter(ax, X[:, 0], X[:, 1], color(k)) for k, X in enumerate(members)]
     ax.set(xlim=axes[0][[0, -1]], ylim=axes[1][[0, -1]])
-    legend(ax, handles, names, loc="upper left", bbox_to_anchor=(1, 1), markerscale=1.8)
+    legend(ax, handles, names, markerscale=1.8, **OUTSIDE)
 
 
 def draw_densities(ax: "Axes", x: np.ndarray, densities: np.ndarray, names: list[str], column: str) -> None:
     handles = []
     for k, density in enumerate(densities.T):
         ax.fill_between(x, density, color=color(k), alpha=0.1, linewidth=0)
-        handles += ax.plot(x, density, color=color(k), linewidth=1.6, linestyle=_LINES[k % len(_LINES)])
+        handles += _curve(ax, x, density, k)
     ax.set(xlim=(x[0], x[-1]), ylim=(0, None))
     label(ax, x=column, y="density")
     legend(ax, handles, names, loc="best")
+
+
+def _curve(ax: "Axes", x: np.ndarray, y: np.ndarray, k: int) -> list[Any]:
+    return ax.plot(x, y, color=color(k), linewidth=1.6, linestyle=_LINES[k % len(_LINES)])

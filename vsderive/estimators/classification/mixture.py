@@ -1,8 +1,11 @@
 """Bayes' rule on one density estimate for each class: equations (4) and (5) of Jung and Kang (2022)."""
 
-import numpy as np
-from scipy.special import logsumexp
+from functools import cached_property
 
+import numpy as np
+
+from vsderive.estimators.density_bandwidths import kernel_factor, varying_columns
+from vsderive.estimators.kde.design import Design, describe
 from vsderive.estimators.kde.estimate import Estimate
 from vsderive.generated import combiners, pointwise
 from vsderive.records import CompiledKernel
@@ -21,8 +24,27 @@ class Mixture:
         self.estimates = [Estimate(X[rows], None if weights is None else weights[rows], kernel) for rows in members]
         self.counts = np.array([estimate.count for estimate in self.estimates], dtype=float)
 
+    @cached_property
+    def design(self) -> Design:
+        """All classes together. Every column must vary."""
+        return describe(self.X, self.weights)
+
+    @cached_property
+    def floor(self) -> np.ndarray:
+        """The narrowest bandwidth that smooths across each column's recorded values."""
+        dim = self.X.shape[1]
+        return (
+            self.design.floor * kernel_factor(self.kernel, dim)
+            if len(varying_columns(self.X)) == dim
+            else np.zeros(dim)
+        )
+
     def log_densities(self, queries: np.ndarray, h: np.ndarray) -> np.ndarray:
         return np.array([estimate.log_pdf(queries, own) for estimate, own in zip(self.estimates, h, strict=True)])
+
+    def log_density(self, logs: np.ndarray) -> np.ndarray:
+        """That of X, from those of the classes."""
+        return np.logaddexp.reduce(logs + log_of(self.priors)[:, None], axis=0)
 
     def probabilities(self, queries: np.ndarray, h: np.ndarray) -> np.ndarray:
         return posterior(self._reaching(self.log_densities(queries, h), queries, h), self.priors)
@@ -37,7 +59,7 @@ class Mixture:
         inner = np.clip(probability, 1e-9, 1 - 1e-9)
         least = log_volumes.min(axis=0)
         variance = self.unit_variance(inner, np.exp(log_volumes - least))
-        mass = np.exp(logsumexp(logs + log_of(self.priors)[:, None], axis=0) + least) * self.counts.sum()
+        mass = np.exp(self.log_density(logs) + least) * self.counts.sum()
         with np.errstate(divide="ignore", invalid="ignore"):
             return probability, np.where(self.priors[:, None] > 0, mass * inner * (1 - inner) / variance, np.inf)
 

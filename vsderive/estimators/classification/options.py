@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 
 from vsderive.errors import InputError
-from vsderive.estimators.inputs import check_bandwidth, check_choice, numbers
+from vsderive.estimators.inputs import as_numbers, check_bandwidth, check_choice
 
 
 def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -32,7 +32,7 @@ def check_priors(priors: Any, counts: np.ndarray) -> np.ndarray:
     if isinstance(priors, str):
         shares = counts if check_choice(priors, ("sample", "equal"), "priors") == "sample" else np.ones(len(counts))
     else:
-        shares = numbers(priors, "priors")
+        shares = as_numbers(priors, "priors")
         if shares.shape != counts.shape or not (np.isfinite(shares).all() and shares.min() >= 0 and shares.any()):
             raise InputError(f"priors must be {len(counts)} numbers, one for each class, none negative; got {priors!r}")
     return shares / shares.sum()
@@ -40,7 +40,7 @@ def check_priors(priors: Any, counts: np.ndarray) -> np.ndarray:
 
 def given_bandwidths(bandwidth: Any, classes: int, dim: int, per_class: bool) -> np.ndarray:
     """As an array with a row for each class. A flat list that could be either way is read by `per_class`."""
-    h = numbers(bandwidth, "bandwidth")
+    h = as_numbers(bandwidth, "bandwidth")
     if h.ndim == 1 and len(h) == classes and (per_class or classes != dim):
         h = h[:, None]
     h = np.atleast_2d(h)

@@ -15,7 +15,6 @@ from vsderive.estimators.density_bandwidths import (
     select_bandwidth,
 )
 from vsderive.estimators.inputs import sums_shape
-from vsderive.estimators.kde.design import describe
 from vsderive.estimators.kde.estimate import log_sums
 from vsderive.estimators.kde.support import Support
 from vsderive.estimators.kde.ties import merge_rows
@@ -28,13 +27,18 @@ _MOST_APART = 4.0  # the factor by which a class's cross-validated bandwidth may
 
 @dataclass(frozen=True)
 class Choice:
-    """`h` has a row for each class. `stretch`, if there is one, gives the factor on h at each query."""
+    """`h` has a row for each class."""
 
     h: np.ndarray
     notes: tuple[str, ...] = ()
-    stretch: Callable[[np.ndarray], np.ndarray] | None = None
     cv_error: float | None = None
+    stretch: Callable[[np.ndarray], np.ndarray] | None = None
+    """For a bandwidth that varies, the factor on h at each query."""
+    pilot: np.ndarray | None = None
+    """The fixed bandwidth that it was derived from."""
     fixed_cv_error: float | None = None
+    unreached: float | None = None
+    """The share of the data where the stretch is at one of its limits."""
 
 
 def from_densities(rule: str, mixture: Mixture, region: Support | None, per_class: bool, names: list[str]) -> Choice:
@@ -71,7 +75,7 @@ class BrierScore:
 
     def __init__(self, mixture: Mixture, region: Support | None) -> None:
         self.mixture, self.classes = mixture, len(mixture.priors)
-        self.design = describe(mixture.X, mixture.weights)
+        self.design = mixture.design
         rows, weights = merge_rows(np.column_stack([mixture.X, mixture.labels]), mixture.weights)
         X, labels = rows[:, :-1], rows[:, -1]
         removed = None if weights is None else np.minimum(weights, 1.0)
@@ -115,7 +119,7 @@ class BrierScore:
 def cross_validated(score: BrierScore, per_class: bool) -> Choice:
     design, kernel = score.design, score.mixture.kernel
     reference, factor = reference_bandwidth(design, kernel), kernel_factor(kernel, design.dim)
-    lowest = np.maximum(design.floor * factor, reference / 50)
+    lowest = np.maximum(score.mixture.floor, reference / 50)
     highest = np.maximum(20 * design.scale * factor, 2 * lowest)
     if design.dim == 1:
         found = minimize_bandwidth(

@@ -1,29 +1,32 @@
 """Nishida and Kanazawa's variance-stabilising bandwidth, for a probability, whose noise is known from its level."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from vsderive.estimators.classification.mixture import Mixture, posterior
 from vsderive.estimators.classification.selectors import BrierScore, Choice, cross_validated
-from vsderive.estimators.density_bandwidths import edge_note, kernel_factor
 from vsderive.estimators.search import minimize_bandwidth
 from vsderive.generated import pointwise
 
 _SHRINKAGE = 0.05  # of the pilot probabilities towards the priors, so that a pure region keeps a window
-_DENSITY_FLOOR = 0.05  # of the mean pilot density
+_DENSITY_FLOOR = 0.05  # of the pilot density's geometric mean over the data
+_WIDEST = 4.0  # the factor by which a window's volume may differ from the pilot's; wider ones reach only other data
 
 
-class Stretch:
+class Profile:
     """(σ²(x)/f(x))^(1/p) from a pilot fit, with σ² = λ(1 − λ) for two classes and their sample priors."""
 
     def __init__(self, mixture: Mixture, pilot: np.ndarray) -> None:
         self.mixture, self.pilot = mixture, pilot
-        logs = self._log_mixture(mixture.log_densities(mixture.X, pilot))
-        self.log_typical = float(np.average(logs, weights=mixture.weights))
+        logs = mixture.log_density(mixture.log_densities(mixture.X, pilot))
+        seen = np.isfinite(logs)  # a class with a prior of zero can lie where the others have no density
+        self.log_typical = np.average(logs[seen], weights=None if mixture.weights is None else mixture.weights[seen])
 
     def __call__(self, queries: np.ndarray) -> np.ndarray:
         mixture, dim = self.mixture, queries.shape[1]
         logs = mixture.log_densities(queries, self.pilot)
-        density = np.exp(self._log_mixture(logs) - self.log_typical)
+        density = np.exp(mixture.log_density(logs) - self.log_typical)
         # The priors take over as the data run out, so the bandwidth is continuous where a pilot's windows end.
         trust = (1 - _SHRINKAGE) * density / (density + _DENSITY_FLOOR)
         probability = trust * posterior(logs, mixture.priors) + (1 - trust) * mixture.priors[:, None]
@@ -31,25 +34,35 @@ class Stretch:
         relative = pointwise.h_vs(1.0, noise / mixture.kernel.roughness**dim, density + _DENSITY_FLOOR, 1 / dim)
         return relative * np.exp(-self.log_typical / dim)
 
-    def _log_mixture(self, logs: np.ndarray) -> np.ndarray:
-        shares = np.maximum(self.mixture.priors, np.finfo(float).tiny)
-        return np.logaddexp.reduce(logs + np.log(shares)[:, None], axis=0)
+
+@dataclass(frozen=True)
+class Stretch:
+    """The profile, within limits."""
+
+    profile: Profile
+    least: float
+    most: float
+
+    def __call__(self, queries: np.ndarray) -> np.ndarray:
+        return np.clip(self.profile(queries), self.least, self.most)
 
 
 def stabilized(score: BrierScore) -> Choice:
     """One bandwidth for all classes. The columns keep the ratios of the cross-validated one; h₀ is cross-validated."""
-    mixture, design = score.mixture, score.design
-    fixed = cross_validated(score, per_class=False)
-    stretch = Stretch(mixture, fixed.h)
-    at_data = np.log(stretch(mixture.X))
-    unit = fixed.h[0] / np.exp(np.average(at_data, weights=mixture.weights))
-    floor = np.max(design.floor * kernel_factor(mixture.kernel, design.dim) / fixed.h[0])
-    found = minimize_bandwidth(
-        lambda factor: score.common(lambda points: factor * unit * stretch(points)[:, None]),
-        0.5,
-        2.0,
-        limits=(max(floor, 0.1), 10.0),
-        tolerance=1e-3,
-    )
-    notes = tuple(dict.fromkeys(fixed.notes + ((edge_note(found.edge),) if found.edge else ())))
-    return Choice(np.tile(found.h[0] * unit, (len(fixed.h), 1)), notes, stretch, found.value, fixed.cv_error)
+    mixture, fixed = score.mixture, cross_validated(score, per_class=False)
+    pilot, profile = fixed.h[0], Profile(mixture, fixed.h)
+    at_data, widest = profile(mixture.X), _WIDEST ** (1 / len(pilot))
+    narrowest = min(max(1 / widest, np.max(mixture.floor / pilot)), 1.0)
+    typical = np.exp(np.average(np.log(at_data), weights=mixture.weights))
+
+    def within_limits(factor: float) -> Stretch:
+        return Stretch(profile, narrowest / factor, widest / factor)
+
+    def criterion(factor: float) -> float:
+        return score.common(lambda points: factor * pilot * within_limits(factor)(points)[:, None])
+
+    # Past these ends most of the data would be at a limit, and the bandwidth would be a fixed one in disguise.
+    found = minimize_bandwidth(criterion, max(narrowest, widest**-0.5) / typical, widest**0.5 / typical, tolerance=1e-3)
+    stretch = within_limits(found.h[0])
+    unreached = float(np.average((at_data < stretch.least) | (at_data > stretch.most), weights=mixture.weights))
+    return Choice(found.h[0] * fixed.h, fixed.notes, found.value, stretch, pilot, fixed.cv_error, unreached)

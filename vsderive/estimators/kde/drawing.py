@@ -12,6 +12,7 @@ from vsderive.estimators.plotting import COLORS, DATA_COLOR, drawn_rows, label, 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+OUTSIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
 _MASSES = (0.95, 0.75, 0.5, 0.25)
 _WIDEST = 400.0  # bandwidths; a plot that spans more cannot show the curve
 
@@ -58,7 +59,7 @@ def draw_curve(ax: "Axes", x: np.ndarray, density: np.ndarray, error: np.ndarray
     band = ax.fill_between(x, low, high, color=COLORS[0], alpha=0.18, linewidth=0)
     (curve,) = ax.plot(x, density, color=COLORS[0], linewidth=1.6)
     top = high.max() or 1.0
-    ax.set(xlim=(x[0], x[-1]), ylim=(low.min() - 0.05 * top, 1.1 * top))
+    ax.set(xlim=(x[0], x[-1]), ylim=(low.min() - 0.05 * top, 1.15 * top))
     rug(ax, data)
     label(ax, x=name, y="density")
     legend(ax, [curve, band], ["estimate", "± 2 standard errors"], loc="best")
@@ -67,8 +68,9 @@ def draw_curve(ax: "Axes", x: np.ndarray, density: np.ndarray, error: np.ndarray
 def draw_contours(
     ax: "Axes", axes: list[np.ndarray], pdf: Callable[[np.ndarray], np.ndarray], X: np.ndarray, names: tuple[str, ...]
 ) -> None:
-    """Each contour is labelled with the share of the probability that it encloses."""
+    """The legend gives the share of the probability that each contour encloses."""
     from matplotlib.colors import to_rgba
+    from matplotlib.patches import Patch
 
     density = pdf(mesh(axes)).reshape(len(axes[1]), -1)
     heights = np.sort(density, axis=None)[::-1]
@@ -77,8 +79,9 @@ def draw_contours(
     if max(levels) < heights[0]:
         shades = [to_rgba(COLORS[0], alpha) for alpha in np.linspace(0.08, 0.45, len(levels))]
         ax.contourf(*axes, density, levels=[*levels, heights[0]], colors=shades)
-        lines = ax.contour(*axes, density, levels=list(levels), colors=COLORS[0], linewidths=0.9)
-        ax.clabel(lines, fmt=levels, fontsize="x-small")
+        ax.contour(*axes, density, levels=list(levels), colors=COLORS[0], linewidths=0.7)
+        patches = [Patch(facecolor=shade, edgecolor=COLORS[0], linewidth=0.7) for shade in shades]
+        legend(ax, patches[::-1], list(levels.values())[::-1], title="probability", title_fontsize="small", **OUTSIDE)
     scatter(ax, X[:, 0], X[:, 1])
     ax.set(xlim=axes[0][[0, -1]], ylim=axes[1][[0, -1]])
     label(ax, x=names[0], y=names[1])

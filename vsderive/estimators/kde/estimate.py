@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
-from scipy.special import logsumexp
 
 from vsderive.errors import InputError
 from vsderive.estimators.inputs import sums_shape
@@ -46,7 +46,7 @@ class Estimate:
             with np.errstate(divide="ignore"):
                 return np.log(np.maximum(self.pdf(queries, h), 0.0))
         logs = [self.engine.map(log_sum, image, h, [Term()], scale=1.0) for image in self._images(queries, h)]
-        log = (logs[0] if len(logs) == 1 else logsumexp(logs, axis=0)) - self._log_divisor(h) - math.log(self.count)
+        log = reduce(np.logaddexp, logs) - self._log_divisor(h) - math.log(self.count)
         return log if self.support is None else np.where(self.support.contains(queries), log, -np.inf)
 
     def standard_error(self, queries: np.ndarray, h: np.ndarray, density: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ def measure_ties(values: np.ndarray, weights: np.ndarray | None, alone: float, s
 
     # On a regular grid, pairs(h) = sqrt(2 pi) where h is the grid's step. Where values heap on a coarser grid
     # within it, the same equation finds the coarser step. A single heap never meets it, hence the first value.
-    floor = max(scale / 3, 0.6 * gap)
+    floor = max(scale / 2, 0.6 * gap)
     while (shrink := math.sqrt(2 * math.pi) / pairs(floor)) < 0.98:
         floor *= shrink
     # Rounded values make pairs(h) proportional to h. What is left at h = 0 is the share of ties that are repeats.
