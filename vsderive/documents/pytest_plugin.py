@@ -1,1 +1,21 @@
-"""Opt-in collection of derivation files by pytest."""
+"""`pytest --vsderive` collects derivation files and marked papers, one test a claim.
+
+pytest loads this module in every run wherever vsderive is installed, so it imports the checker only when asked.
+"""
+
+from pathlib import Path
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--vsderive", action="store_true", help="collect derivation files and marked .tex papers")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if not parent.config.getoption("--vsderive"):
+        return None
+    from vsderive.documents.paths import is_document
+    from vsderive.documents.pytest_items import DocumentFile
+
+    return DocumentFile.from_parent(parent, path=file_path) if is_document(file_path) else None

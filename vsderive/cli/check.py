@@ -1,0 +1,42 @@
+"""`vsderive check`: decide the claims of derivation files and marked papers."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vsderive.output import check_destination, replacing
+
+
+def command(
+    paths: Annotated[list[Path], typer.Argument(help="Derivation files (.toml), marked papers (.tex), or folders.")],
+    report: Annotated[Path | None, typer.Option(help="Also write one self-contained HTML page.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show every claim's reading and reason.")] = False,
+    time_limit: Annotated[float, typer.Option(min=0.01, help="Seconds allowed for each claim.")] = 10,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Claims to decide at once.  [default: every core]")] = None,
+) -> None:
+    """Check the claims in derivation files and LaTeX papers."""
+    from vsderive.verify import start_workers
+
+    start_workers(jobs)  # they load sympy while this process reads and derives
+
+    from vsderive.documents.audit import audit_files
+    from vsderive.documents.paths import find_documents
+    from vsderive.documents.text_report import as_data, as_text
+
+    files = find_documents(paths)
+    if report:
+        check_destination(report, files)
+    audit = audit_files(files, time_limit=time_limit, jobs=jobs)
+    print(json.dumps(as_data(audit), indent=2) if as_json else as_text(audit, verbose), flush=True)
+    for error in audit.errors:
+        print(f"error: {error}", file=sys.stderr)
+    if report:
+        from vsderive.documents.html_report import as_html
+
+        with replacing(report) as draft:
+            draft.write_text(as_html(audit), encoding="utf-8")
+    raise typer.Exit(audit.exit_status)

@@ -1,0 +1,125 @@
+"""Decide the claims of documents and compute their tables."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vsderive.documents.document import VERDICTS_MEETING, Document, Mistake, Place, Statement
+from vsderive.documents.paths import read_document
+from vsderive.errors import InputError
+from vsderive.verify import Result, decide_all
+
+if TYPE_CHECKING:
+    from vsderive.risk.table import Table
+
+
+@dataclass(frozen=True)
+class Outcome:
+    statement: Statement
+    result: Result
+
+    @property
+    def as_expected(self) -> bool:
+        return self.result.verdict in VERDICTS_MEETING[self.statement.expected]
+
+    @property
+    def place(self) -> Place:
+        """Where the claim is, or the step of it that breaks."""
+        return self.statement.place_of(self.result.offset)
+
+
+@dataclass(frozen=True)
+class CheckedDocument:
+    document: Document
+    outcomes: tuple[Outcome, ...]
+    tables: tuple["Table", ...]
+    mistakes: tuple[Mistake, ...]
+
+    def judgements(self) -> Iterator[tuple[str, bool]]:
+        """The verdict of each claim and each column of printed numbers, and whether it was expected."""
+        yield from ((outcome.result.verdict, outcome.as_expected) for outcome in self.outcomes)
+        yield from ((finding.verdict, finding.as_expected) for table in self.tables for finding in table.findings)
+
+
+@dataclass(frozen=True)
+class Audit:
+    documents: tuple[CheckedDocument, ...]
+    file_errors: tuple[str, ...] = ()
+
+    @property
+    def verdicts(self) -> dict[str, int]:
+        counts = Counter(verdict for checked in self.documents for verdict, _ in checked.judgements())
+        return {verdict: counts[verdict] for verdict in VERDICTS_MEETING}
+
+    @property
+    def unexpected(self) -> int:
+        return sum(not as_expected for checked in self.documents for _, as_expected in checked.judgements())
+
+    @property
+    def errors(self) -> list[str]:
+        return [*self.file_errors, *(str(mistake) for checked in self.documents for mistake in checked.mistakes)]
+
+    @property
+    def exit_status(self) -> int:
+        return 2 if self.errors else 1 if self.unexpected else 0
+
+    @property
+    def summary(self) -> str:
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in self.verdicts.items() if count)
+        problems = [f"{self.unexpected} not as expected"] * bool(self.unexpected)
+        problems += [f"{len(self.errors)} with bad input"] * bool(self.errors)
+        return f"{counts or 'No verdicts'}: {', '.join(problems) or 'all as expected'}."
+
+
+def judged(statement: Statement, answer: Result | InputError) -> Outcome | Mistake:
+    if isinstance(answer, InputError):
+        return Mistake(statement.label, statement.place_of(getattr(answer, "position", None)), str(answer))
+    return Outcome(statement, answer)
+
+
+def computed_tables(document: Document) -> Iterator["Table | Mistake"]:
+    for table in document.studies.tables:
+        try:
+            yield table.run()
+        except InputError as error:
+            yield Mistake(table.label, Place(document.path), str(error))
+
+
+def nothing_to_check(document: Document) -> str:
+    message = f"{document.path}: there is no claim and no printed number to check"
+    if document.studies.tables or document.studies.simulations:
+        return f"{message}; `vsderive table` and `vsderive simulate` run its tables and simulations"
+    return message
+
+
+def assemble(document: Document, answers: Iterator[Result | InputError]) -> CheckedDocument:
+    parts = [judged(entry, next(answers)) if isinstance(entry, Statement) else entry for entry in document.entries]
+    computed = list(computed_tables(document))
+    return CheckedDocument(
+        document,
+        outcomes=tuple(part for part in parts if isinstance(part, Outcome)),
+        tables=tuple(table for table in computed if not isinstance(table, Mistake)),
+        mistakes=tuple(part for part in (*parts, *computed) if isinstance(part, Mistake)),
+    )
+
+
+def audit_documents(documents: Sequence[Document], **limits: Any) -> Audit:
+    """`limits` are the time limit and the number of jobs of `decide_all`."""
+    questions = [entry.question for document in documents for entry in document.entries if isinstance(entry, Statement)]
+    answers = iter(decide_all(questions, **limits))
+    return Audit(tuple(assemble(document, answers) for document in documents))
+
+
+def audit_files(paths: Sequence[Path], **limits: Any) -> Audit:
+    """A file that cannot be read, or that has nothing to check, is an error but does not stop the others."""
+    documents, errors = [], []
+    for path in paths:
+        try:
+            documents.append(read_document(path))
+        except InputError as error:
+            errors.append(str(error))
+    checked = audit_documents(documents, **limits).documents
+    errors += [nothing_to_check(each.document) for each in checked if not (each.mistakes or list(each.judgements()))]
+    return Audit(checked, tuple(errors))

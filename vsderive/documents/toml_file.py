@@ -1,0 +1,93 @@
+"""Read a derivation file. docs/derivation-files.md gives the format."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+from vsderive.documents.document import MOST_MEGABYTES, Document, Mistake, Place, Remark, Statement
+from vsderive.documents.fields import Fields
+from vsderive.documents.setting import Setting
+from vsderive.documents.studies import SECTIONS, Studies, read_studies
+from vsderive.documents.toml_claims import SETTING_KEYS, SYNTAXES, read_claim_entry, read_setting
+from vsderive.errors import InputError
+from vsderive.text_files import read_text
+
+FORMAT = 1
+KEYS = ("format", "title", "note", "syntax", "use", *SETTING_KEYS, "claim", "remark", *SECTIONS)
+CLAIM_HEADER = re.compile(r"[ \t]*\[\[[ \t]*claim[ \t]*\]\]")
+
+
+def syntax_error(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """The TOML reader's message, with the line, a caret, and the usual cause."""
+    position = re.search(r"at line (\d+), column (\d+)", str(error))
+    if not position:
+        return f"not valid TOML: {error}"
+    line, column = text.split("\n")[int(position[1]) - 1], int(position[2]) - 1
+    start = max(0, column - 70)
+    message = f"not valid TOML: {error}\n  {line[start : column + 30]}\n  {' ' * (column - start)}^"
+    if "\\" in line:
+        return f"{message}\nPut LaTeX in single quotes, where a backslash stands for itself."
+    if re.search("[“”‘’]", line):
+        return f'{message}\nUse straight quotes (") in place of curly ones.'
+    return message
+
+
+def read_fields(text: str) -> Fields:
+    try:
+        content = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(syntax_error(error, text)) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError("not valid TOML: a value is nested too deeply, or has too many digits") from error
+    # Before the keys are looked at, since a later format may have new ones.
+    if content.get("format", FORMAT) != FORMAT:
+        raise InputError(f"this file says format = {content['format']!r}, and this release reads format {FORMAT}")
+    return Fields(content, "", KEYS)
+
+
+def studies_of(fields: Fields) -> Studies:
+    return read_studies({key: fields.value(key, (dict, list), "a table") for key in SECTIONS if key in fields})
+
+
+def claims_of(fields: Fields, path: Path, text: str) -> Iterator[Statement | Mistake]:
+    setting = read_setting(fields, Setting().using(fields.table("use", {})))
+    syntax = fields.choice("syntax", SYNTAXES, "sympy")
+    tables = fields.entries("claim")
+    lines = [number for number, line in enumerate(text.split("\n"), 1) if CLAIM_HEADER.match(line)]
+    for index, table in enumerate(tables):
+        place = Place(path, lines[index] if len(lines) == len(tables) else None)
+        label = str(table["label"]) if isinstance(table, dict) and "label" in table else f"claim {index + 1}"
+        try:
+            yield from read_claim_entry(table, label, place, setting, syntax)
+        except InputError as error:
+            yield Mistake(label, place, str(error))
+
+
+def remarks_of(fields: Fields) -> Iterator[Remark]:
+    for number, table in enumerate(fields.entries("remark"), 1):
+        remark = Fields(table, f"remark {number}", ("label", "text"))
+        yield Remark(remark.text("label", f"remark {number}"), remark.text("text"))
+
+
+def read_toml_file(path: Path) -> Document:
+    text = read_text(path, MOST_MEGABYTES)
+    try:
+        fields = read_fields(text)
+        title, note = fields.text("title", ""), fields.text("note", "")
+        entries = tuple(claims_of(fields, path, text))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    try:
+        return Document(path, title, note, entries, tuple(remarks_of(fields)), studies_of(fields))
+    except InputError as error:
+        return Document(path, title, note, (*entries, Mistake("", Place(path), str(error))))
+
+
+def read_studies_file(path: Path) -> Studies:
+    """The tables and simulations of a derivation file, without the work of reading its claims."""
+    text = read_text(path, MOST_MEGABYTES)
+    try:
+        return studies_of(read_fields(text))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
