@@ -23,7 +23,9 @@ def fit_even_shape(function: Callable[[Array], Array], breaks: Sequence[float]) 
 
     def fit(low: float, high: float) -> tuple[float, float, float, Array]:
         series = chebyshev.chebinterpolate(lambda t: function((low + high) / 2 + t * (high - low) / 2), DEGREE + 2)
-        error = np.abs(series[-2:]).max() / peak if high - low > 1e-13 * high else 0.0
+        # Where the function is steep, rounding u alone moves it this much, and no fit can do better.
+        noise = np.finfo(float).eps * high * abs(series[1]) / (high - low) * 4
+        error = (np.abs(series[-2:]).max() - noise) / peak if high - low > 1e-13 * high else 0.0
         return error, low, high, series[:-2]
 
     pieces = [fit(low, high) for low, high in pairwise(breaks)]

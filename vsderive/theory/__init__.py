@@ -3,7 +3,7 @@
 from vsderive.theory.derivation import Derivation, derive
 from vsderive.theory.expansion import Term
 from vsderive.theory.kernels import Kernel
-from vsderive.theory.rules import Structure
+from vsderive.theory.leading import Structure
 from vsderive.theory.symbols import substitute
 
 __all__ = ["Derivation", "Kernel", "Structure", "Term", "derive", "substitute"]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -12,10 +13,12 @@ from sympy import Expr, Symbol
 from sympy.polys.rings import PolyElement
 
 from vsderive.errors import InputError
+from vsderive.theory.integration import evaluate
 from vsderive.theory.symbols import Index
 
-MAX_WORK = 1_500_000
+MAX_WORK = 600_000
 """Products of two terms that one derivation may spend."""
+_WORK_TO_WRITE_A_TERM = 60
 _GROWTH = 16
 
 
@@ -122,6 +125,7 @@ class Field:
         number, parts = ring.from_dict(terms).factor()
         factors: Counter[Expr] = Counter()
         for part, power in parts:
+            self.spend(_WORK_TO_WRITE_A_TERM * len(part))
             factors[self.expression(part.to_dict().items())] += int(power)
         return _rational(number), factors
 
@@ -165,7 +169,7 @@ class Coefficient:
         used = [name for name, power in zip(self.field.generators, self.numerator.degrees(), strict=False) if power]
         if len(self.numerator) == 1 or all(name.is_Symbol for name in used):
             return False
-        values = [_at_a_generic_point(name) for name in self.field.generators]
+        values = [_at_a_generic_point(name) if name in used else 0 for name in self.field.generators]
         terms = [self.field.expression([term], values) for term in self.numerator.items()]
         return bool(abs(sp.Add(*terms)) < 1e-24 * max(map(abs, terms)))
 
@@ -210,6 +214,7 @@ def _reads_better_negated(total: Expr) -> bool:
     return signs < 0 or (signs == 0 and simplest.could_extract_minus_sign())
 
 
+@lru_cache(maxsize=1024)
 def _at_a_generic_point(expr: Expr) -> Expr:
     def generic(name: Expr) -> Expr:
         return sp.Rational(int.from_bytes(str(name).encode()) ** 3 % 1_000_003 + 200_000, 1_300_021)
@@ -218,4 +223,4 @@ def _at_a_generic_point(expr: Expr) -> Expr:
         each for each in expr.atoms(sp.Integral) if each.free_symbols or each.atoms(sp.core.function.AppliedUndef)
     ]
     expr = expr.xreplace({each: generic(each) for each in unknown})
-    return expr.xreplace({each: generic(each) for each in expr.free_symbols}).evalf(30)
+    return evaluate(expr.xreplace({each: generic(each) for each in expr.free_symbols}))

@@ -13,9 +13,11 @@ from vsderive.theory.averages import shown
 from vsderive.theory.definitions import MAX_DIM
 from vsderive.theory.kernels import Kernel, whole_number
 from vsderive.theory.layouts import at_dim
+from vsderive.theory.leading import Structure
 from vsderive.theory.normal_reference import NormalReference
+from vsderive.theory.pairs import PairRules
 from vsderive.theory.request import Request
-from vsderive.theory.rules import Rules, Structure
+from vsderive.theory.rules import Rules
 from vsderive.theory.symbols import POSITIVE_FUNCTIONS, box, h0, jets_in, rho
 
 if TYPE_CHECKING:
@@ -96,7 +98,7 @@ class Derivation:
         return f"Derivation({self.request.estimator!r}, dim={self.dim!r})"
 
     def _repr_markdown_(self) -> str:
-        return self.explain("amse")._repr_markdown_()
+        return self.summary("markdown")
 
     @property
     def dim(self) -> int | str:
@@ -125,6 +127,12 @@ class Derivation:
         from vsderive.theory.steps import explain
 
         return explain(self, name, format)
+
+    def summary(self, format: str = "text") -> "Explanation":
+        """The main results in short form, with their assumptions."""
+        from vsderive.theory.steps import summary
+
+        return summary(self, format)
 
     @cached_property
     def declarations(self) -> dict[str, str]:
@@ -164,21 +172,16 @@ def _declaration(symbol: Symbol) -> str:
 
 
 def _recipes(request: Request, rules: Rules) -> dict[str, Callable[[], Expr]]:
-    pair = len(rules.widths) == 2
-    names = (
-        *POINTWISE,
-        *FIXED,
-        *VARIABLE,
-        *STABILISED,
-        *(PAIR if pair else ()),
-        *(DIAGONAL if request.dim == 2 else ()),
-    )
-    recipes: dict[str, Callable[[], Expr]] = {name: partial(getattr, rules, name) for name in names}
-    if pair and request.dim == 1:
-        first, second = (f"{width}_pair" if width.name == "h" else f"{width}_fixed" for width in rules.widths)
-        recipes |= {first: lambda: rules.pair.bandwidth, second: lambda: rho * rules.pair.bandwidth}
+    sources: dict[str, object] = dict.fromkeys((*POINTWISE, *FIXED, *VARIABLE, *STABILISED), rules)
+    pairs = PairRules(rules)
+    if len(rules.widths) == 2:
+        sources |= dict.fromkeys((*PAIR, *DIAGONAL) if request.dim == 2 else PAIR, pairs)
     if request.name == "density" and request.dim == 2 and request.bandwidth == "full":
-        recipes |= {name: partial(lambda each: getattr(NormalReference(rules), each), name) for name in NORMAL}
+        sources |= dict.fromkeys(NORMAL, NormalReference(rules))
+    recipes: dict[str, Callable[[], Expr]] = {name: partial(getattr, source, name) for name, source in sources.items()}
+    if len(rules.widths) == 2 and request.dim == 1:
+        first, second = (f"{width}_pair" if width.name == "h" else f"{width}_fixed" for width in rules.widths)
+        recipes |= {first: lambda: pairs.pair.bandwidth, second: lambda: rho * pairs.pair.bandwidth}
     return recipes
 
 

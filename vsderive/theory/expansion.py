@@ -92,19 +92,26 @@ class Expansion:
         return self.series(self.definition.function.diff(symbol))
 
     @cached_property
-    def variance_terms(self) -> tuple[Term, ...]:
-        """The first term of Σ slope × slope × covariance that is not zero. A full matrix's 1/det H is left out."""
+    def _variance(self) -> Series:
+        """n times Σ slope × slope × covariance, over all pairs of averages."""
         slopes = [(self.slope(symbol), average) for symbol, average in self.definition.averages]
-        pairs = [
-            (left * right) * self._covariance(first, second)
-            for (left, first), (right, second) in combinations_with_replacement(slopes, 2)
-        ]
-        total = add(pairs)
-        if (power := total.first_power(highest=highest_order(self.dim) - self.dim)) is None:
+        pairs = combinations_with_replacement(slopes, 2)
+        return add([(left * right) * self._covariance(first, second) for (left, first), (right, second) in pairs])
+
+    @cached_property
+    def variance_order(self) -> int:
+        """The s for which the variance is of the order 1/(n h^s)."""
+        if (power := self._variance.first_power(highest=highest_order(self.dim) - self.dim)) is None:
             raise InputError("the variance vanishes to every order within reach")
         if self.matrix and power != -self.dim:
             raise InputError("with a full bandwidth matrix, the variance must be of the order 1/(n det H)")
-        return tuple(Term(each.coefficient, tuple(-k for k in each.powers)) for each in self.terms(total[power]))
+        return -power
+
+    @cached_property
+    def variance_terms(self) -> tuple[Term, ...]:
+        """A full matrix's 1/det H is left out."""
+        terms = self.terms(self._variance[-self.variance_order])
+        return tuple(Term(each.coefficient, tuple(-power for power in each.powers)) for each in terms)
 
     def series(self, expr: Expr) -> Series:
         if expr not in self._series:

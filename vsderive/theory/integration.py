@@ -43,12 +43,15 @@ def quadrature(expr: Expr, low: Expr, high: Expr) -> tuple[mpmath.mpf, mpmath.mp
         return mpmath.quad(as_mpmath(expr), [start, *cuts, end], error=True)
 
 
-def to_float(expr: Expr) -> float:
+def evaluate(expr: Expr) -> Expr:
     """The value of a constant that may hold unevaluated integrals."""
-    values = {
-        each: sp.Float(quadrature(each.function, *each.limits[0][1:])[0], DIGITS) for each in expr.atoms(sp.Integral)
-    }
-    return float(expr.xreplace(values).evalf(DIGITS))
+    integrals = expr.atoms(sp.Integral)
+    values = {each: sp.Float(quadrature(each.function, *each.limits[0][1:])[0], DIGITS) for each in integrals}
+    return expr.xreplace(values).evalf(DIGITS)
+
+
+def to_float(expr: Expr) -> float:
+    return float(evaluate(expr))
 
 
 def _term(term: Expr) -> tuple[Expr, Callable[..., Expr], int, Expr] | None:

@@ -29,13 +29,16 @@ class NormalReference:
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        if rules.weight != 1 or rules.r != 2:
-            raise InputError("the normal reference is for the unweighted AMISE and a kernel of order 2")
-        self._variance = rules.axes.integral(rules.common_variance)
+
+    @cached_property
+    def _variance(self) -> Expr:
+        return self._rules.integral(self._rules.common_variance)
 
     def _squared_bias(self, square: sp.Matrix) -> Expr:
         """∫bias² when H² is a given matrix. The bias is linear in H²."""
-        bias, matrix = self._rules.leading_bias.xreplace(self._rules.abbreviations), self._rules.expansion.matrix
+        if self._rules.weight != 1 or self._rules.r != 2:
+            raise InputError("the normal reference is for the unweighted AMISE and a kernel of order 2")
+        bias, matrix = self._rules.leading_bias, self._rules.expansion.matrix
         terms = []
         for symbol, (_, index) in jets_in(bias).items():
             place = tuple(axis for axis, order in enumerate(index) for _ in range(order))
@@ -75,8 +78,9 @@ class NormalReference:
     @property
     def full_to_diagonal(self) -> Expr:
         """The share of the sample size that a full matrix needs for the AMISE of the best diagonal one."""
-        power = sp.Rational(3, 2)
-        return _in_rho(sp.powdenest(sp.factor((self._full / self._diagonal) ** 3), force=True) ** (power / 3))
+        # Both fall like n^(-2/3).
+        cube = sp.factor(_in_rho(sp.powsimp((self._full / self._diagonal) ** 3)))
+        return sp.Pow(sp.together(sp.cancel(cube)), sp.S.Half, evaluate=False)
 
 
 def _in_rho(expr: Expr) -> Expr:

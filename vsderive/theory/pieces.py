@@ -97,7 +97,7 @@ def fault(expr: Expr, radius: Expr, pieces: tuple[Piece, ...]) -> str | None:
     except (ZeroDivisionError, ValueError, OverflowError):
         return "it is not defined everywhere on its support"
     if decay(pieces[-1]) < 1.01:
-        return "its integral over the whole line diverges, so it does not integrate to 1; give support=(low, high)"
+        return "∫|K| over the whole line diverges, so it does not integrate to 1; give support=(low, high)"
     for piece in pieces:
         value, error = quadrature(piece.expr, piece.low, piece.high)
         if piece.high is not sp.oo and not error <= 1e-10 * (1 + abs(value)):

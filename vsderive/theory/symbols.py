@@ -61,15 +61,18 @@ def monomial(variables: tuple[Expr, ...], powers: Index) -> Expr:
 
 
 def jet(function: str, index: Index) -> Symbol:
-    """A plain symbol for one partial derivative of a function at the point. No user's name has brackets."""
-    name = f"{function}[{','.join(map(str, index))}]"
+    """A plain symbol for one partial derivative of a function at the point.
+
+    No user's name has brackets, and the tilde makes it print after the constants.
+    """
+    name = f"~{function}[{','.join(map(str, index))}]"
     return Symbol(name, positive=True) if function in POSITIVE_FUNCTIONS and not any(index) else Symbol(name)
 
 
 def jets_in(expr: Expr) -> dict[Symbol, tuple[str, Index]]:
     found = {}
     for symbol in sorted(expr.free_symbols, key=lambda each: each.name):
-        function, bracket, index = symbol.name.partition("[")
+        function, bracket, index = symbol.name[1:].partition("[")
         if bracket:
             found[symbol] = function, tuple(map(int, index[:-1].split(",")))
     return found

@@ -1,0 +1,44 @@
+"""A whole derivation as a numpy module that runs without vsderive."""
+
+import sympy as sp
+from sympy import Expr, Symbol
+from sympy.core.function import AppliedUndef
+
+from vsderive.codegen.printing import Formula, module_source, name_of
+from vsderive.errors import InputError
+from vsderive.theory import Derivation
+
+DOC = """Derived by vsderive.
+
+Each function takes values at the point: f, df and d2f are f(x), f'(x) and f''(x), and d_0_1_f is the mixed
+derivative by x_0 and x_1. The argument integral_k is the integral of integrand_k over the domain, and
+kernel_integral_k is the constant that the function's docstring gives.
+"""
+
+
+def _formula(name: str, doc: str, value: Expr) -> Formula:
+    terms = value.atoms(sp.Derivative)
+    terms |= value.xreplace(dict.fromkeys(terms, sp.Dummy())).atoms(AppliedUndef)
+    stand_ins = {term: sp.Dummy() for term in terms}
+    symbols = {each for each in value.xreplace(stand_ins).free_symbols if not isinstance(each, sp.Dummy)}
+    arguments = sorted(terms | symbols, key=name_of)
+    return Formula(name, doc, arguments, list(value) if isinstance(value, sp.MatrixBase) else value)
+
+
+def derivation_source(derivation: Derivation) -> str:
+    if derivation.request.general:
+        raise InputError("numpy code needs a numeric dimension")
+    results = {name: derivation.results[name] for name in derivation.results.recipes if name in derivation.results}
+    over_u: dict[Expr, Symbol] = {}
+    over_x: dict[Expr, Symbol] = {}
+    formulas = []
+    for name, value in results.items():
+        for integral in sorted(value.atoms(sp.Integral), key=sp.default_sort_key):
+            if integral.variables[0].name != "u":
+                over_x.setdefault(integral, Symbol(f"integral_{len(over_x)}"))
+            elif integral.free_symbols or integral.atoms(AppliedUndef):
+                over_u.setdefault(integral, Symbol(f"kernel_integral_{len(over_u)}"))
+        doc = " ".join(f"{symbol} is {integral}." for integral, symbol in over_u.items() if value.has(integral))
+        formulas.append(_formula(name, doc, value.xreplace(over_x | over_u)))
+    integrands = [_formula(f"integrand_{k}", "", each.function.xreplace(over_u)) for k, each in enumerate(over_x)]
+    return module_source(DOC, [*formulas, *integrands])

@@ -1,0 +1,182 @@
+"""The leading bias and variance, and the risks that they give. All is in short form: in jets and α."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import sympy as sp
+from sympy import Expr, Symbol
+
+from vsderive.errors import InputError
+from vsderive.theory.expansion import Expansion, Term, highest_order
+from vsderive.theory.layouts import Axes, GeneralAxes, h_axis, pull_out_constants
+from vsderive.theory.symbols import i, jet, jets_in, monomial, n
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The leading bias and variance at a point, as monomials in the bandwidths."""
+
+    bandwidths: tuple[Symbol, ...]
+    bias: tuple[Term, ...]
+    """The bias is Σ coefficient × Π bandwidths**powers."""
+    variance: tuple[Term, ...]
+    """The variance is Σ coefficient / (n Π bandwidths**powers)."""
+    bias_order: int
+    variance_order: int
+    variance_factor: Expr
+    """The part of the variance that varies with the point, when all bandwidths are equal."""
+
+
+class LeadingTerms:
+    """Each result is an attribute, computed on first use."""
+
+    def __init__(self, expansion: Expansion, axes: Axes, weight: Expr, order: int | None) -> None:
+        self.expansion, self.axes, self.weight, self.order = expansion, axes, weight, order
+        self.general = isinstance(axes, GeneralAxes)
+        self.widths = (h_axis(i),) if self.general else expansion.widths
+        self.abbreviations: dict[Symbol, Expr] = {}
+        self._origin = (0,) * axes.count
+
+    def spelled_out(self, expr: Expr) -> Expr:
+        return self.axes.publish(expr.xreplace(self.abbreviations))
+
+    @property
+    def limit(self) -> Expr:
+        return self.expansion.limit
+
+    @cached_property
+    def bias_parts(self) -> list[tuple[Expr, Expr, Term]]:
+        """Each term of the leading bias, with its coefficient as a common part times an α."""
+        terms = self.expansion.terms(self.expansion.value[self.expansion.bias_order])
+        found = []
+        for k, term in enumerate(terms):
+            slopes = [symbol for symbol, (_, index) in jets_in(term.coefficient).items() if any(index)]
+            common, alpha = term.coefficient.as_independent(*slopes, as_Add=False)
+            if alpha.has(sp.Add) and not self.expansion.matrix:
+                name = jet("alpha" if len(terms) == 1 else f"alpha_{k}", self._origin)
+                self.abbreviations[name], alpha = alpha, name
+            found.append((common, alpha, term))
+        return found
+
+    @cached_property
+    def bias_terms(self) -> list[Term]:
+        return [Term(common * alpha, term.powers) for common, alpha, term in self.bias_parts]
+
+    @property
+    def alpha(self) -> Expr:
+        return self.axes.vector([alpha for _, alpha, _ in self.bias_parts])
+
+    @cached_property
+    def leading_bias(self) -> Expr:
+        return self.axes.total([term.coefficient * monomial(self.widths, term.powers) for term in self.bias_terms])
+
+    @cached_property
+    def bias(self) -> Expr:
+        if self.order is None:
+            return self.leading_bias
+        first = self.expansion.value.first_power(1, self.order)
+        if first is None:
+            return sp.S.Zero
+        later = [
+            term for k in range(first + 1, self.order + 1) for term in self.expansion.terms(self.expansion.value[k])
+        ]
+        return self.leading_bias + sp.Add(*(term.coefficient * monomial(self.widths, term.powers) for term in later))
+
+    @cached_property
+    def volume(self) -> Expr:
+        """det H of the first bandwidth."""
+        matrix = self.expansion.matrix
+        return matrix.det(method="berkowitz") if matrix else self.axes.product(self.widths[: self.axes.count])
+
+    def _variance(self, coefficients: list[Expr]) -> Expr:
+        if self.general or self.expansion.matrix:
+            return coefficients[0] / (n * self.volume)
+        pairs = zip(coefficients, self.expansion.variance_terms, strict=True)
+        return self.axes.total([coefficient / (n * monomial(self.widths, term.powers)) for coefficient, term in pairs])
+
+    @cached_property
+    def variance(self) -> Expr:
+        return self._variance([term.coefficient for term in self.expansion.variance_terms])
+
+    @cached_property
+    def remainder(self) -> Expr:
+        """The order of what `bias` leaves out: the next power, and the effect of the averages' own noise."""
+        kept = self.order or self.expansion.bias_order
+        skips = kept < highest_order(self.axes.count) and self.expansion.value[kept + 1].vanishes()
+        power, kernel = kept + 1 + skips, self.expansion.moments.kernel
+        own_power = max(sum(average.power) for _, average in self.expansion.definition.averages)
+        if kernel and not kernel.has_moment(power + own_power):
+            raise InputError(f"the kernel lacks the next moment, so the remainder is only o(h**{kept})")
+        sizes = [width**power for width in self.widths]
+        noise = self._variance([sp.S.One] * len(self.expansion.variance_terms))
+        return self.axes.total(sizes) + noise
+
+    @property
+    def amse(self) -> Expr:
+        return self.leading_bias**2 + self.variance
+
+    def integral(self, integrand: Expr) -> Expr:
+        if self.expansion.at_boundary:
+            raise InputError("a boundary derivation is for one point, so it has no integrated results")
+        return self.axes.integral(integrand * self.weight)
+
+    @cached_property
+    def amise(self) -> Expr:
+        variances = [self.integral(term.coefficient) for term in self.expansion.variance_terms]
+        return self.integral(self.leading_bias**2) + self._variance(variances)
+
+    @cached_property
+    def r(self) -> int:
+        return self.expansion.bias_order
+
+    @cached_property
+    def s(self) -> Expr:
+        return self.axes.dim if self.general else sp.Integer(self.expansion.variance_order)
+
+    def _at_identity(self, terms: Sequence[Term]) -> list[Expr]:
+        """The terms at H = I, for every bandwidth."""
+        identity = {width: sp.Integer(width.is_positive is True) for width in self.expansion.widths}
+        values = [
+            (term.coefficient * monomial(self.expansion.widths, term.powers)).xreplace(identity) for term in terms
+        ]
+        total = sp.Add(*values).xreplace(self.abbreviations)
+        if total.has(sp.nan, sp.zoo) or self.expansion.field(total).vanishes():
+            raise InputError("the leading terms cancel when the bandwidths are equal; tie them, as in avg(Y, 2*h)")
+        return [value for value in values if value != 0]
+
+    @cached_property
+    def common_bias(self) -> Expr:
+        """The coefficient of h**r when all bandwidths are h."""
+        return self.axes.total(self._at_identity(self.bias_terms))
+
+    @cached_property
+    def common_variance(self) -> Expr:
+        """The coefficient of 1/(n h**s) when all bandwidths are h."""
+        return self.expansion.field(sp.Add(*self._at_identity(self.expansion.variance_terms))).to_expr()
+
+    @cached_property
+    def variance_parts(self) -> tuple[Expr, Expr]:
+        """A positive constant, and V(x)."""
+        constant = pull_out_constants(self.common_variance)[0]
+        positive = sp.Mul(
+            *(
+                factor if factor.is_nonnegative else -factor if factor.is_negative else 1
+                for factor in sp.Mul.make_args(constant)
+            )
+        )
+        return positive, self.common_variance / positive
+
+    @property
+    def variance_factor(self) -> Expr:
+        return self.variance_parts[1]
+
+    @cached_property
+    def structure(self) -> Structure:
+        if self.general or self.expansion.matrix:
+            raise InputError("the structure is given for diagonal bandwidths in a numeric dimension")
+        bias, variance = (
+            tuple(Term(self.spelled_out(term.coefficient), term.powers) for term in terms)
+            for terms in (self.bias_terms, self.expansion.variance_terms)
+        )
+        return Structure(self.widths, bias, variance, self.r, int(self.s), self.spelled_out(self.variance_factor))

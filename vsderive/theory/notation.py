@@ -1,0 +1,152 @@
+"""Short forms as a textbook writes them: primes, Greek names, and one root over a whole fraction."""
+
+from math import lcm
+from typing import Any
+
+import sympy as sp
+from sympy import Expr, Symbol
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.str import StrPrinter
+
+from vsderive.theory.symbols import jets_in
+
+_GREEK = {"alpha": "α", "mu": "μ", "nu": "ν", "eta": "η", "rho": "ρ", "sigma2": "σ²"}
+_LATEX = {"sigma2": r"\sigma^2", "h0": r"h_{\circ}", "h_axis": "h"}
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_LOWERED = str.maketrans("0123456789i", "₀₁₂₃₄₅₆₇₈₉ᵢ")
+
+
+class Label(Symbol):
+    """The left side of an equation, written as "text|latex"."""
+
+
+def label(text: str, latex: str) -> Label:
+    return Label(f"{text}|{latex}")
+
+
+def one_root(expr: Expr) -> Expr:
+    """Gather the factors with fractional powers under one root."""
+    if isinstance(expr, sp.MatrixBase):
+        return expr.applyfunc(one_root)
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(expr)]
+    rooted = [(base, power) for base, power in powers if power.is_Rational and not power.is_Integer]
+    if len(rooted) < 2:
+        return expr
+    if any(base.is_Rational for base, _ in rooted):
+        rooted += [(base, power) for base, power in powers if base.is_Rational and base > 0 and power.is_Integer]
+    root = lcm(*(power.q for _, power in rooted))
+    outside = [base**power for base, power in powers if (base, power) not in rooted and base**power != 1]
+    inside = sp.Mul(*(base ** (power * root) for base, power in rooted))
+    return sp.Mul(*outside, sp.Pow(inside, sp.Rational(1, root), evaluate=False), evaluate=False)
+
+
+ELLIPSIS = label("...", r"\ldots")
+
+
+class TextNotation(StrPrinter):
+    def __init__(self, general: bool) -> None:
+        super().__init__()
+        self._general = general
+
+    def doprint(self, expr: Expr) -> str:
+        return super().doprint(expr).replace("**", "^")
+
+    def _name(self, name: str) -> str:
+        stem, _, index = name.partition("_")
+        return (
+            _GREEK[stem] + (index.translate(_LOWERED) if index.isdecimal() else f"_{index}" * bool(index))
+            if stem in _GREEK
+            else name
+        )
+
+    def _print_Add(self, expr: Expr, order: str | None = None) -> str:
+        return super()._print_Add(expr, "none" if ELLIPSIS in expr.args else order)
+
+    def _print_Label(self, expr: Label) -> str:
+        return expr.name.partition("|")[0]
+
+    def _print_Symbol(self, expr: Symbol) -> str:
+        if not (found := jets_in(expr)):
+            return self._name(expr.name)
+        function, index = found[expr]
+        name = self._name(function) + "ᵢ" * (self._general and function == "alpha")
+        if len(index) == 1 and not self._general:
+            return name + ("'" * index[0] if index[0] < 4 else f"⁽{str(index[0]).translate(_RAISED)}⁾") + "(x)"
+        axes = ["i"] if self._general else map(str, range(len(index)))
+        orders = [(axis, str(order) * (order > 1)) for axis, order in zip(axes, index, strict=True) if order]
+        return (
+            "".join(f"∂{axis.translate(_LOWERED)}{order.translate(_RAISED)}" for axis, order in orders) + f"{name}(x)"
+        )
+
+    def _print_Function(self, expr: Expr) -> str:
+        name = expr.func.__name__
+        if name == "Abs":
+            return f"|{self._print(expr.args[0])}|"
+        return {"h_axis": "hᵢ", "eta": "ηᵢ"}.get(name) or super()._print_Function(expr)
+
+    def _print_Integral(self, expr: Expr) -> str:
+        variable, *ends = expr.limits[0]
+        where = f"du, u from {self._print(ends[0])} to {self._print(ends[1])}" if variable.name == "u" else "dx"
+        return f"[∫ {self._print(expr.function)} {where}]"
+
+    def _print_Sum(self, expr: Expr) -> str:
+        return f"[Σᵢ {self._print(expr.function)}]"
+
+    def _print_Product(self, expr: Expr) -> str:
+        return f"[Πᵢ {self._print(expr.function)}]"
+
+    def _print_Derivative(self, expr: Expr) -> str:
+        orders = (f"{variable}, {order}" if order > 1 else str(variable) for variable, order in expr.variable_count)
+        return f"diff({self._print(expr.expr)}, {', '.join(orders)})"
+
+    def _print_MatrixBase(self, expr: Expr) -> str:
+        return f"({', '.join(map(self._print, expr))})"
+
+
+class LatexNotation(LatexPrinter):
+    def __init__(self, general: bool) -> None:
+        super().__init__({"parenthesize_super": True})
+        self._general = general
+
+    def _name(self, name: str) -> str:
+        if name.startswith(("moment", "mean")) and name[-1].isdecimal():
+            stem = name.rstrip("0123456789")
+            return rf"\mathrm{{{stem}}}_{{{name[len(stem) :]}}}"
+        return _LATEX.get(name) or super()._print_Symbol(Symbol(name))
+
+    def _print_Add(self, expr: Expr, order: str | None = None) -> str:
+        return super()._print_Add(expr, "none" if ELLIPSIS in expr.args else order)
+
+    def _print_Label(self, expr: Label) -> str:
+        return expr.name.partition("|")[2]
+
+    def _print_Symbol(self, expr: Symbol, style: str = "plain") -> str:
+        if not (found := jets_in(expr)):
+            return self._name(expr.name)
+        function, index = found[expr]
+        name = self._name(function) + "_i" * (self._general and function == "alpha")
+        if len(index) == 1 and not self._general:
+            name = f"({name})" if "^" in name and index[0] else name
+            return name + ("'" * index[0] if index[0] < 4 else f"^{{({index[0]})}}") + "(x)"
+        axes = ["i"] if self._general else range(len(index))
+        slopes = [
+            rf"\partial_{{{axis}}}" + f"^{{{order}}}" * (order > 1)
+            for axis, order in zip(axes, index, strict=True)
+            if order
+        ]
+        return f"{''.join(slopes)} {name}(x)".strip()
+
+    def _print_Function(self, expr: Expr, exp: Any = None) -> str:
+        name = {"h_axis": "h_i", "eta": r"\eta_i"}.get(expr.func.__name__)
+        return super()._print_Function(expr, exp) if name is None else name + f"^{{{exp}}}" * (exp is not None)
+
+    def _print_Pow(self, expr: Expr) -> str:
+        if expr.exp.is_Rational and expr.exp.p == 1 and expr.exp.q > 2 and not expr.base.is_Atom:
+            return rf"\left[{self._print(expr.base)}\right]^{{1/{expr.exp.q}}}"
+        return super()._print_Pow(expr)
+
+    def _print_Integral(self, expr: Expr) -> str:
+        if expr.variables[0].name == "u":
+            return super()._print_Integral(expr)
+        integrand = self._print(expr.function)
+        return rf"\int \left({integrand}\right) dx" if expr.function.is_Add else rf"\int {integrand}\, dx"
