@@ -73,8 +73,10 @@ _COUNTING = (
     *(sp.factorial, sp.factorial2, sp.gamma, sp.loggamma, sp.rf, sp.ff, sp.beta, sp.fibonacci, sp.catalan),
     *(sp.harmonic, sp.bernoulli, sp.zeta, sp.polygamma, sp.digamma, sp.trigamma),
 )
-_EXPANDING = (sp.hermite, sp.hermite_prob, sp.legendre, sp.laguerre, sp.chebyshevt, sp.chebyshevu)
-_EXPANDING += (sp.lowergamma, sp.uppergamma, sp.expint)
+_EXPANDING = (
+    *(sp.hermite, sp.hermite_prob, sp.legendre, sp.laguerre, sp.chebyshevt, sp.chebyshevu),
+    *(sp.lowergamma, sp.uppergamma, sp.expint),
+)
 _GROWING = (sp.sinh, sp.cosh, sp.erfi, sp.Ei, sp.besseli)
 
 

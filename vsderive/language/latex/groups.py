@@ -139,7 +139,7 @@ def _annotated(parser: "Parser") -> Node:
 
 def _rows(parser: "Parser", row: Callable[[], Node]) -> list[Node]:
     opener = parser.take()
-    closer, rows = opener.value.replace(r"\begin", r"\end"), []
+    closer, rows = opener.value.replace(r"\begin", r"\end"), list[Node]()
     if opener.value == r"\begin{array}":
         parser.argument_tokens()
     with parser.enclosed():

@@ -1,0 +1,193 @@
+"""What `fit`, `classify` and `density` share: where to predict, and how the results go out."""
+
+import csv
+import json
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import numpy as np
+import pandas as pd
+
+from vsderive.cli.data import dates
+from vsderive.cli.data.sources import Dialect
+from vsderive.cli.data.table import Data, read_data, read_points
+from vsderive.errors import InputError
+from vsderive.estimators.summary import Summary
+from vsderive.output import check_destination, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Columns = list[tuple[str, Any]]
+
+MOST_GRID_POINTS = 1_000_000
+_TABLES = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
+_PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps")
+
+
+@dataclass(frozen=True)
+class Job:
+    """The options that are not the estimator's. Making one checks the destinations, before any work is done."""
+
+    path: Path
+    x: Sequence[str]
+    dialect: Dialect
+    at: str | None
+    grid: int | None
+    out: Path | None
+    plot: Path | None
+    as_json: bool
+
+    def __post_init__(self) -> None:
+        if self.grid and self.at not in (None, "grid"):
+            raise InputError("give either --grid or --at")
+        if self.grid and self.grid ** len(self.x) > MOST_GRID_POINTS:
+            raise InputError(f"this grid is past the limit of {MOST_GRID_POINTS:,} points")
+        if str(self.path) == self.at == "-":
+            raise InputError("only one of the data and --at can come from standard input")
+        if str(self.out) == "-" and self.as_json:
+            raise InputError("--out - and --json both want standard output; the JSON already holds the predictions")
+        inputs = [Path("/dev/stdin" if name == "-" else name) for name in (str(self.path), self.at) if name]
+        for path, suffixes in ((self.out, tuple(_TABLES)), (self.plot, _PICTURES)):
+            if path is not None:
+                check_destination(path, inputs)
+                if path.suffix.lower() not in suffixes:
+                    raise InputError(f"cannot write {path}: use a name that ends in {' or '.join(suffixes[:3])}")
+
+    def read(self, y: str | None = None, weights: str | None = None, labels: bool = False) -> Data:
+        return read_data(self.path, self.dialect, self.x, y, weights, labels)
+
+    def finish(
+        self,
+        data: Data,
+        estimator: Any,
+        summary: Summary,
+        predict: Callable[[pd.DataFrame], Columns],
+        draw: Callable[[], "Axes"],
+        **extra: Any,
+    ) -> None:
+        """Predict, write the files, and print. `extra` goes into the JSON."""
+        is_piped = not self.as_json and (str(self.out) == "-" or (self.out is None and bool(self.at or self.grid)))
+        table = self._predictions(data, estimator, predict) if self.out or self.as_json or is_piped else {}
+        if self.plot:
+            _save_plot(draw, data, self.plot)
+        if is_piped:
+            _write_table(table, sys.stdout, ",")
+        elif self.out:
+            with replacing(self.out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+                _write_table(table, file, _TABLES[self.out.suffix.lower()])
+        if self.as_json:
+            source = {
+                "x": list(data.X),
+                "y": getattr(data.y, "name", None),
+                "rows": len(data.X),
+                "dropped": data.dropped,
+            }
+            print(json.dumps({"data": source, "summary": summary.to_dict(), **extra, "predictions": table}))
+        else:
+            print(summary, file=sys.stderr if is_piped else sys.stdout)
+
+    def _predictions(self, data: Data, estimator: Any, predict: Callable[[pd.DataFrame], Columns]) -> dict[str, list]:
+        at = self.at or ("grid" if self.grid or len(self.x) <= 2 else "data")
+        if at == "grid":
+            points = _grid(estimator.grid(self.grid), data)
+        else:
+            dialect = replace(self.dialect, header=None, sheet=None, separator=None)
+            points = data.X if at == "data" else read_points(Path(at), dialect, self.x, data)
+        given: Columns = [
+            (name, data.calendars[name].write(column.to_numpy()) if name in data.calendars else column)
+            for name, column in points.items()
+        ]
+        given += [(str(data.y.name), data.y)] if at == "data" and data.y is not None else []
+        table: dict[str, list] = {}
+        for name, values in [*given, *predict(points), *([] if at == "grid" else [("row", points.index)])]:
+            while name in table:
+                name += "_"
+            values = np.asarray(values)
+            table[name] = (np.where(np.isfinite(values), values, None) if values.dtype == float else values).tolist()  # type: ignore[call-overload]
+        return table
+
+
+def _grid(points: np.ndarray, data: Data) -> pd.DataFrame:
+    """A grid of dates falls on whole days, or on seconds, unless that would leave too few points."""
+    grid = pd.DataFrame(points, columns=data.X.columns)
+    for name, calendar in data.calendars.items():
+        per_day = 1 if calendar.whole_days else 86_400
+        if np.ptp(grid[name]) * per_day >= grid[name].nunique() - 1 or calendar.whole_days:
+            grid[name] = np.rint(grid[name] * per_day) / per_day
+    return grid.drop_duplicates()
+
+
+def _write_table(table: dict[str, list], file: TextIO, separator: str) -> None:
+    columns = [list(map(inert, cells)) if isinstance(cells[0], str) else cells for cells in table.values()]
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    writer.writerow(map(inert, table))
+    writer.writerows(zip(*columns, strict=True))
+
+
+def inert(text: str) -> str:
+    """The text as a CSV cell that a spreadsheet will not run as a formula."""
+    is_number = re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text)
+    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) and not is_number else text
+
+
+def _save_plot(draw: Callable[[], "Axes"], data: Data, path: Path) -> None:
+    from matplotlib import pyplot
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    pyplot.switch_backend("agg")
+    ax = draw()
+    for axis, name in zip((ax.xaxis, ax.yaxis), data.X if data.X.shape[1] <= 2 else (), strict=False):
+        if name in data.calendars:
+            axis.set_major_locator(locator := AutoDateLocator())
+            axis.set_major_formatter(ConciseDateFormatter(locator))
+    with replacing(path) as draft:
+        pyplot.savefig(draft)
+    pyplot.close()
+
+
+@contextmanager
+def narrated() -> Iterator[None]:
+    """Tell the user of the one-off compilation, and of each warning once, in plain words."""
+    from vsderive.sums import on_compile
+
+    notice = "compiling the kernel sums; this happens once, and later runs start at once"
+    with warnings.catch_warnings(record=True) as caught, on_compile(lambda: print(notice, file=sys.stderr)):
+        yield
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        print(f"warning: {message}", file=sys.stderr)
+
+
+def rule_or_numbers(text: str) -> str | float | list[float]:
+    """A word such as "cv", or numbers such as "0.5,2". The estimator says what is wrong with any other word."""
+    try:
+        numbers = [float(part) for part in text.split(",")]
+    except ValueError:
+        return text.strip().lower()
+    return numbers[0] if len(numbers) == 1 else numbers
+
+
+def intervals(option: str, texts: Sequence[str] | None, data: Data) -> np.ndarray | None:
+    """One LOW,HIGH for each x column, as an array of shape (p, 2). An empty end is open."""
+    if not texts:
+        return None
+    if len(texts) != data.X.shape[1] or any(text.count(",") != 1 for text in texts):
+        raise InputError(f"give {option} LOW,HIGH once for each --x")
+    try:
+        pairs = [
+            [_end(end.strip(), name in data.calendars) for end in text.split(",")]
+            for text, name in zip(texts, data.X, strict=True)
+        ]
+    except ValueError as error:
+        raise InputError(f"{option} takes numbers, or dates such as 2024-01-31 for a column of dates") from error
+    return np.where(np.isnan(pairs), [-np.inf, np.inf], pairs)
+
+
+def _end(text: str, is_date: bool) -> float:
+    return float(dates.read_dates(pd.Series([text]), "ISO8601")[0][0]) if is_date and text else float(text or "nan")
