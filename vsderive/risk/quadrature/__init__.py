@@ -1,9 +1,21 @@
 """Integrals and extremes of sympy expressions over a box, with error bounds. Knows nothing of statistics."""
 
-from vsderive.risk.quadrature.adaptive import Estimate, NoIntegral, integrate
-from vsderive.risk.quadrature.extremes import Extreme, maximum, minimum
+from vsderive.risk.quadrature.adaptive import Estimate, NoIntegral, integrate, split
+from vsderive.risk.quadrature.extremes import extreme_value, minimum
 from vsderive.risk.quadrature.features import Peaks
+from vsderive.risk.quadrature.precise import integrate_precisely
 from vsderive.risk.quadrature.program import Program
 from vsderive.risk.quadrature.region import Region
 
-__all__ = ["Estimate", "Extreme", "NoIntegral", "Peaks", "Program", "Region", "integrate", "maximum", "minimum"]
+__all__ = [
+    "Estimate",
+    "NoIntegral",
+    "Peaks",
+    "Program",
+    "Region",
+    "extreme_value",
+    "integrate",
+    "integrate_precisely",
+    "minimum",
+    "split",
+]

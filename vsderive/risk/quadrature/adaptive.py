@@ -1,6 +1,7 @@
 """Adaptive cubature: split the boxes with the largest errors, then decide whether the total can be believed."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -19,7 +20,7 @@ _BUDGET = {1: 300_000, 2: 3_000_000, 3: 5_000_000, 4: 6_000_000}
 _ROUGH, _PATIENCE = 1e-3, 6
 # Off centre, because the zeros of symmetric scenarios lie at the centre, and a root just outside a box is costly.
 _CUTS = {1: (0, 0.233, 0.479, 0.761, 1), 2: (0, 0.317, 0.671, 1), 3: (0, 0.479, 1), 4: (0, 0.479, 1)}
-_LAST_STRETCH = 10.0  # of an infinite axis, in working coordinates
+_TAIL = 1e-6  # the share of an integral that the last stretch of an infinite axis may hold
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ class Estimate:
     @property
     def relative_error(self) -> float:
         return self.error / abs(self.value) if self.value else np.inf if self.error else 0.0
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(self.value * factor, self.error * abs(factor))
+
+    def plus(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value + other.value, self.error + other.error)
 
     def __float__(self) -> float:
         return self.value
@@ -69,21 +76,36 @@ def integrate(
 
     `peaks` watches the formulas from which the integrands were made; by default, the integrands.
     """
-    job = _Job(list(integrands.values()), region, peaks or Peaks(list(integrands.values()), region), names or {})
+    peaks = peaks or Peaks(list(integrands.values()), region)
+    try:
+        return _integrate(integrands, region, peaks, names or {}, tolerance, _TAIL)
+    except NoIntegral:
+        # Far out, exp(-x**2) / exp(-(x - 1)**2) rounds to 1. An integrand that has long since died there converges.
+        if nearer := peaks.reach():
+            with suppress(NoIntegral):
+                return _integrate(integrands, nearer, peaks, names or {}, tolerance, 1e-30)
+        raise
+
+
+def _integrate(
+    integrands: dict[str, sp.Expr], region: Region, peaks: Peaks, names: Names, tolerance: float | None, tail: float
+) -> list[Estimate]:
+    job = Job(list(integrands.values()), region, peaks, names)
     try:
         boxes = job.refine(tolerance or TOLERANCE[region.dim])
-        tails = job.tails(boxes)
+        ends = job.tails(boxes)
     except NotFinite as fault:
+        label, place = list(integrands)[fault.component], region.place(fault.u)
         cause = "is not a real number" if np.isnan(fault.value) else "diverges: its integrand is unbounded"
-        raise NoIntegral(f"{list(integrands)[fault.component]} {cause} near {region.place(fault.u)}") from None
+        raise NoIntegral(f"{label} {cause} {'as' if '→' in place else 'near'} {place}") from None
     estimates, rounding = [], job.rounding(boxes)
     for k, label in enumerate(integrands):
         total = boxes.size[k].sum()
-        for end, tail in tails.items():
-            if tail[k] > 1e-6 * total > 1e-6 * rounding[k].sum():
+        for end, sizes in ends.items():
+            if sizes[k] > tail * total and total > rounding[k].sum():
                 raise NoIntegral(f"{label} diverges as {end}, or converges too slowly to be bounded")
-        estimate = _conclude(label, k, boxes, rounding[k], region)
-        estimates.append(Estimate(estimate.value, estimate.error + float(10 * sum(tail[k] for tail in tails.values()))))
+        beyond = Estimate(0.0, 10 * float(sum(sizes[k] for sizes in ends.values())))
+        estimates.append(_conclude(label, k, boxes, rounding[k], region).plus(beyond))
     return estimates
 
 
@@ -96,7 +118,9 @@ def split(low: np.ndarray, high: np.ndarray, axis: np.ndarray, cuts: Sequence[fl
     return low.reshape(len(low), -1), high.reshape(len(low), -1)
 
 
-class _Job:
+class Job:
+    """The integrands, compiled, with what is known of their peaks and switches."""
+
     def __init__(self, integrands: list[sp.Expr], region: Region, peaks: Peaks, names: Names) -> None:
         self.region, self.peaks, self.count = region, peaks, len(integrands)
         self.integrand = Program([integrand * region.jacobian for integrand in integrands], region, names)
@@ -166,9 +190,9 @@ class _Job:
             if touching.any():
                 low, high = boxes.low[:, touching], boxes.high[:, touching]
                 if upper:
-                    low[axis] = high[axis] - _LAST_STRETCH
+                    low[axis] = high[axis] - self.region.last_stretch
                 else:
-                    high[axis] = low[axis] + _LAST_STRETCH
+                    high[axis] = low[axis] + self.region.last_stretch
                 end = f"{self.region.variables[axis]} → {'' if upper else '-'}∞"
                 tails[end] = self._measure(low, high).size.sum(axis=1)
         return tails

@@ -51,6 +51,11 @@ class Floats:
     where = staticmethod(np.where)
 
     @staticmethod
+    def both(a: Any, b: Any) -> Any:
+        """One value, computed in two ways."""
+        return a
+
+    @staticmethod
     def power(a: Any, exponent: float) -> Any:
         if exponent in (3, 4, -2, -3, -4):  # numpy's general power is ten times slower
             square = a * a
@@ -69,6 +74,8 @@ class Floats:
 
 class Wide:
     """Pairs (m, e) for m * 2**e, so that a ratio of two Gaussian tails is a number rather than 0/0."""
+
+    both = staticmethod(Floats.both)
 
     @staticmethod
     def constant(a: Any, scale: Any = 0.0) -> Pair:
@@ -137,6 +144,10 @@ class Intervals:
     @staticmethod
     def constant(a: float) -> Pair:
         return (np.float64(a),) * 2 if (a * 1024).is_integer() and abs(a) < 1e12 else _outward(a, a)
+
+    @staticmethod
+    def both(a: Pair, b: Pair) -> Pair:
+        return np.fmax(a[0], b[0]), np.fmin(a[1], b[1])
 
     @staticmethod
     def add(a: Pair, b: Pair) -> Pair:

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import sympy as sp
 
-from vsderive.risk.quadrature.adaptive import split
+from vsderive.risk.quadrature.adaptive import Estimate, split
 from vsderive.risk.quadrature.program import Names, Program
 from vsderive.risk.quadrature.region import Region
 
@@ -52,6 +52,19 @@ def minimum(expression: sp.Expr, region: Region, names: Names | None = None, eno
     return best
 
 
-def maximum(expression: sp.Expr, region: Region, names: Names | None = None) -> Extreme:
-    least = minimum(-expression, region, names)
-    return Extreme(-least.value, least.u)
+def extreme_value(expression: sp.Expr, region: Region, names: Names, upper: bool) -> Estimate:
+    """The supremum or infimum of a nonnegative expression, which may be the limit 0 or ∞ at a point or an end."""
+    u = minimum(-expression if upper else expression, region, names).u[:, None]
+    program, low, high = Program([expression], region, names), region.low[:, None], region.high[:, None]
+    value, limit = float(program(u)[0, 0]), np.inf if upper else 0.0
+    if not 1e-280 < value < 1e280:
+        return Estimate(limit if (value > 1) == upper else value)
+    far = (np.abs(u) > 50) & region.stretched[:, None]
+    hair = 1e-13 * np.maximum(np.abs(u), region.unit[:, None])
+    bounds = np.ravel(program.enclose(np.maximum(u - hair, low), np.minimum(u + hair, high)))
+    steps = np.diag(np.where(far[:, 0], 10, 1e-6 * region.unit))
+    change = np.abs(program(np.clip(u + np.hstack([steps, -steps]), low, high))[0] / value - 1)
+    singular = np.isinf(bounds[1]) if upper else bounds[0] <= 0
+    if (change[np.tile(far[:, 0], 2) | singular] > 0.01).any():
+        return Estimate(limit)
+    return Estimate(value, 1e-8 * value)

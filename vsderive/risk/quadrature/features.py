@@ -74,6 +74,20 @@ class Peaks:
         decay = np.where((bases[0] > 0) | (bases[1] < 0), np.abs(logs[1] - logs[0]) * self._powers / 2, 0)
         return np.concatenate([roots[1] - roots[0], decay]).max(axis=0)
 
+    def reach(self) -> Region | None:
+        """The region less the far ends where exponents are too large to subtract, if those have no feature."""
+        region = self._program.region
+        ends = np.array([region.low, region.high])
+        for axis, upper in np.argwhere(region.unbounded):
+            line = np.repeat(np.clip(0, region.low, region.high)[:, None], 1000, axis=1)
+            line[axis] = np.linspace(region.low[axis], region.high[axis], 1000)[:: 1 if upper else -1]
+            exact = np.flatnonzero((np.abs(self._program(line)[: self._exponents]) < 1e13).all(axis=0))
+            if not len(exact) or self.span(*np.sort(line[:, [exact[-1], -1], None], axis=1).swapaxes(0, 1)) > 0:
+                return None
+            ends[upper, axis] = line[axis, exact[-1]]
+        shorter = (ends != [region.low, region.high]).any() and (ends[1] - ends[0] > 6)[region.stretched].all()
+        return region.cut(*ends) if shorter else None
+
     def steepest_axis(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The axis along which each box spans most, the other axes being held at their middles."""
         spans = []

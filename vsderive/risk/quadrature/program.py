@@ -10,6 +10,7 @@ import sympy as sp
 from vsderive.errors import InputError
 from vsderive.risk.quadrature.arithmetic import FUNCTIONS, Floats, Intervals, Wide
 from vsderive.risk.quadrature.region import Region
+from vsderive.risk.quadrature.squares import completed_square
 
 Names = Mapping[sp.Symbol, sp.Expr]
 
@@ -37,6 +38,7 @@ class Program:
         self._steps: list[tuple[str, tuple[int, ...], tuple[Any, ...]]] = []
         self._slots: dict[sp.Basic, int] = {x: axis for axis, x in enumerate(region.variables)}
         self._outputs = [self._slot(self._shifted(sp.S(expression))) for expression in expressions]
+        del self._names, self._slots  # a program is sent to workers with each task
 
     def __call__(self, u: np.ndarray) -> np.ndarray:
         """The values at working coordinates of shape (p, m)."""
@@ -81,6 +83,9 @@ class Program:
         self._steps.append((operation, operands, settings))
         return self.region.dim + len(self._steps) - 1
 
+    def _chain(self, operation: str, nodes: Sequence[sp.Basic]) -> int:
+        return reduce(lambda a, b: self._step(operation, a, b), map(self._slot, nodes))
+
     def _slot(self, node: sp.Basic) -> int:
         if node not in self._slots:
             self._slots[node] = self._number(node) if isinstance(node, sp.Expr) else self._truth(node)
@@ -92,8 +97,10 @@ class Program:
         if node.is_number:
             return self._constant(node)
         if node.is_Add or node.is_Mul:
-            operation = "add" if node.is_Add else "multiply"
-            return reduce(lambda a, b: self._step(operation, a, b), map(self._slot, node.args))
+            slot = self._chain("add" if node.is_Add else "multiply", node.args)
+            if node.is_Add and (squares := completed_square(node, self.region.variables)) is not None:
+                return self._step("both", slot, self._chain("add", sp.Add.make_args(squares)))
+            return slot
         if node.is_Pow and node.exp.is_number:
             return self._step("power", self._slot(node.base), settings=(float(node.exp),))
         if node.is_Pow:
@@ -135,7 +142,7 @@ class Program:
         if isinstance(node, sp.Not):
             return self._negation(self._slot(node.args[0]))
         if isinstance(node, sp.And):
-            return reduce(lambda a, b: self._step("multiply", a, b), map(self._slot, node.args))
+            return self._chain("multiply", node.args)
         if isinstance(node, sp.Or):
             return reduce(lambda a, b: self._step("where", a, a, b), map(self._slot, node.args))
         return self._slot(sp.to_nnf(node))

@@ -1,5 +1,7 @@
 """A box that may be infinite, and the finite working coordinates in which it is searched and integrated."""
 
+from copy import copy
+
 import numpy as np
 from sympy import Expr, Mul, S, Symbol, sqrt
 
@@ -9,6 +11,8 @@ FARTHEST = 1e45
 
 class Region:
     """Working coordinates u, with x = origin + u on a finite axis and x = origin + sinh(u) on an infinite one."""
+
+    last_stretch = 10.0
 
     def __init__(self, limits: dict[Symbol, tuple[Expr, Expr]]) -> None:
         self.limits = limits
@@ -26,6 +30,12 @@ class Region:
         self.jacobian = Mul(
             *(sqrt(1 + (x - o) ** 2) for x, o, wide in zip(limits, origins, self.stretched, strict=True) if wide)
         )
+
+    def cut(self, low: np.ndarray, high: np.ndarray) -> "Region":
+        """This region, with its infinite axes followed only as far as these working coordinates."""
+        region = copy(self)
+        region.low, region.high, region.last_stretch = low, high, 3.0
+        return region
 
     def columns(self, u: np.ndarray) -> list[np.ndarray]:
         """x less the origin, one array an axis, at working coordinates of shape (p, ...)."""

@@ -1,0 +1,138 @@
+"""A derived estimator in a scenario: its leading bias and variance as functions of x."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from vsderive.errors import InputError
+from vsderive.risk.population import Population
+from vsderive.risk.quadrature import Estimate, Program, integrate
+from vsderive.theory import derive
+from vsderive.theory.symbols import point
+
+Terms = list[tuple[sp.Expr, np.ndarray]]
+
+# AMISE and bandwidths vary as a low power of a normalising constant, so its relative error counts this many times.
+_MASS_SENSITIVITY = 4
+
+
+@dataclass(frozen=True)
+class Method:
+    """The arguments of `derive`."""
+
+    estimator: str
+    kernel: Any
+    degree: int | None = None
+    derivative: int | tuple[int, ...] | None = None
+
+
+@lru_cache(maxsize=64)
+def derived(method: Method, dim: int, binary: bool, bandwidth: str = "diagonal") -> Any:
+    return derive(dim=dim, response="binary" if binary else None, bandwidth=bandwidth, **vars(method))
+
+
+class Model:
+    """Coefficients appear as plain symbols, whose formulas are in `names`.
+
+    bias = Σ b Π h^powers and variance = Σ v / (n Π h^powers), over the terms in `bias` and `variance`.
+    """
+
+    def __init__(self, population: Population, method: Method, weight: sp.Expr | None, tolerance: float | None) -> None:
+        self.population, self.method, self.tolerance = population, method, tolerance
+        self.region, self.dim = population.region, population.region.dim
+        self.names = population.names
+        self.derivation = self.derive("diagonal")
+        structure = self.derivation.structure
+        self.r, self.s = int(structure.bias_order), int(structure.variance_order)
+        self.bandwidths = tuple(structure.bandwidths)
+        self.axes = np.array([int(h.name.rpartition("_")[2]) if self.dim > 1 else 0 for h in self.bandwidths])
+        self.bias: Terms = [(self.named(t.coefficient), np.array(t.powers, int)) for t in structure.bias]
+        self.variance: Terms = [(self.named(t.coefficient), np.array(t.powers, int)) for t in structure.variance]
+        self.weight = self.named(self.derivation.weight) if weight is None else self._name(weight)
+        self.slack = _MASS_SENSITIVITY * sum(mass.relative_error for _, mass in population.masses.values())
+        self.solutions: dict[Any, Any] = {}
+
+    def derive(self, bandwidth: str) -> Any:
+        binary = self.population.kind == "binary" and self.method.estimator == "binary"
+        return derived(self.method, self.dim, binary, bandwidth)
+
+    @cached_property
+    def variance_factor(self) -> sp.Expr:
+        return self.named(self.derivation.structure.variance_factor)
+
+    @cached_property
+    def target(self) -> sp.Expr:
+        return self.named(self.derivation.limit)
+
+    def named(self, formula: sp.Expr) -> sp.Expr:
+        """A symbol for a derived formula with the scenario's functions put in, or the number that it comes to."""
+        axes = point(self.dim)
+        values = {call: self.population.derivative(call.name, (0,) * self.dim) for call in formula.atoms(AppliedUndef)}
+        for slope in formula.atoms(sp.Derivative):
+            orders = tuple(slope.variables.count(x) for x in axes)
+            values[slope] = self.population.derivative(slope.expr.name, orders)
+        return self._name(formula.xreplace(values | dict(zip(axes, self.region.variables, strict=True))))
+
+    def _name(self, formula: sp.Expr) -> sp.Expr:
+        if formula.is_number:
+            return formula
+        symbol = sp.Dummy()
+        self.names[symbol] = _common_factors_out(formula)
+        return symbol
+
+    def total(self, terms: Terms) -> sp.Expr:
+        """The sum of the coefficients, which is what counts when all the bandwidths are equal."""
+        return terms[0][0] if len(terms) == 1 else self._name(sp.Add(*(c for c, _ in terms)).xreplace(self.names))
+
+    def on_axes(self, terms: Terms) -> Terms:
+        """The terms when each axis has one bandwidth, for an estimator that allows several."""
+        groups: dict[tuple[int, ...], Terms] = {}
+        for coefficient, powers in terms:
+            merged = np.bincount(self.axes, powers, self.dim).astype(int)
+            groups.setdefault(tuple(merged), []).append((coefficient, merged))
+        return [(self.total(group), group[0][1]) for group in groups.values()]
+
+    def integrate(self, integrands: dict[str, sp.Expr]) -> list[Estimate]:
+        """The weighted integrals."""
+        weighted = {label: self.weight * integrand for label, integrand in integrands.items()}
+        return integrate(weighted, self.region, self.population.peaks, self.names, self.tolerance)
+
+    def program(self, expressions: list[sp.Expr]) -> Program:
+        return Program(expressions, self.region, self.names)
+
+    def pointwise(self, points: np.ndarray, h: np.ndarray, n: float) -> tuple[np.ndarray, np.ndarray]:
+        """The leading bias and variance at points (m, p), for bandwidths (m, one for each of `bandwidths`)."""
+        values = self.program([coefficient for coefficient, _ in self.bias + self.variance]).at(points)
+        scales = [np.prod(h**powers, axis=1) for _, powers in self.bias]
+        scales += [1 / (n * np.prod(h**powers, axis=1)) for _, powers in self.variance]
+        terms = values * scales
+        return terms[: len(self.bias)].sum(axis=0), terms[len(self.bias) :].sum(axis=0)
+
+    def points(self, X: Any) -> np.ndarray:
+        try:
+            points = np.asarray(X, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"X must hold numbers: {error}") from None
+        points = points.reshape(-1, 1) if self.dim == 1 and points.ndim < 2 else points
+        if points.ndim != 2 or points.shape[1] != self.dim:
+            raise InputError(f"X must have the shape (points, {self.dim}), not {points.shape}")
+        if not np.isfinite(points).all():
+            raise InputError("X must hold finite numbers")
+        return points
+
+
+def _common_factors_out(formula: sp.Expr) -> sp.Expr:
+    """Cancel the exponential that a density shares with its derivatives, leaving a simpler function's zeros to find."""
+    if formula.is_Mul:
+        return sp.Mul(*map(_common_factors_out, formula.args))
+    if not formula.is_Add:
+        return formula
+    terms = [_common_factors_out(term) for term in formula.args]
+    common = set.intersection(*({f for f in sp.Mul.make_args(term) if not f.is_number} for term in terms))
+    if not common:
+        return sp.Add(*terms)
+    return sp.Mul(*common) * sp.Add(*(sp.Mul(*(f for f in sp.Mul.make_args(t) if f not in common)) for t in terms))

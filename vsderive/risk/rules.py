@@ -1,0 +1,173 @@
+"""The bandwidth rules with one free constant, or one at each x. The formulas come from `theory`."""
+
+from functools import cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from vsderive.errors import InputError, suggestion
+from vsderive.risk.matrices import best_diagonal, best_matrix
+from vsderive.risk.model import Model, Terms
+from vsderive.risk.quadrature import Estimate
+from vsderive.risk.solution import NoAnswer, Solution, vanishing
+from vsderive.theory.balance import balance
+from vsderive.theory.symbols import n
+
+RULES = ("fixed", "diagonal", "pair", "full", "var", "vs")
+_B, _V = sp.Dummy("B", positive=True), sp.Dummy("V", positive=True)
+_LOCAL = sp.Dummy("local", positive=True)
+
+Eta = tuple[sp.Expr, ...] | None  # None is η*
+
+
+def read_rule(rule: Any) -> str:
+    if not isinstance(rule, str) or rule.strip().lower() not in RULES:
+        raise InputError(f"unknown rule {rule!r}. {suggestion(str(rule), RULES)}")
+    return rule.strip().lower()
+
+
+def read_eta(eta: Any, dim: int) -> Eta:
+    """All p exponents, from all of them or all but the last."""
+    if isinstance(eta, str) and eta in ("optimal", "equal"):
+        return None if eta == "optimal" and dim > 1 else (sp.Rational(1, dim),) * dim
+    given = list(eta) if isinstance(eta, list | tuple | np.ndarray) else [eta]
+    if not all(isinstance(each, Real) and not isinstance(each, bool) and abs(each) <= 100 for each in given):
+        raise InputError(f"eta must be 'optimal', 'equal', or numbers between -100 and 100, not {eta!r}")
+    if len(given) not in (dim - 1, dim):
+        raise InputError(f"eta needs one number for each of the {dim} axes (the last may be left out), not {eta!r}")
+    if len(given) == dim and abs(sum(given) - 1) > 1e-9:
+        raise InputError(f"eta must sum to 1, and {eta!r} sums to {float(sum(given)):.10g}")
+    shares = [sp.Rational(repr(float(each))) for each in given[: dim - 1]]
+    return (*shares, 1 - sp.Add(*shares))
+
+
+def solve(model: Model, rule: str, eta: Eta) -> Solution:
+    key = (rule, eta if rule == "vs" else None)
+    if key not in model.solutions:
+        try:
+            model.solutions[key] = _solve(model, rule, eta)
+        except InputError as error:  # finding that there is no answer can be the slowest case
+            model.solutions[key] = error
+    if isinstance(model.solutions[key], InputError):
+        raise model.solutions[key].with_traceback(None)
+    return model.solutions[key]
+
+
+def _solve(model: Model, rule: str, eta: Eta) -> Solution:
+    if rule == "pair" and len(model.bandwidths) == model.dim:
+        raise InputError("the rule 'pair' is for an estimator with two bandwidths, such as the binary one")
+    if rule in ("diagonal", "pair") and len(model.bandwidths) > 1:
+        return best_diagonal(model, rule)
+    if rule == "full" and model.dim > 1:
+        return best_matrix(model)
+    if rule == "var":
+        return _local(model)
+    if rule == "vs":
+        return _stabilized(model, eta)
+    return _scaled(model, rule, (sp.S.One,) * model.dim, model.total(model.bias), model.total(model.variance))
+
+
+@cache
+def _balance(r: int, s: int) -> tuple[sp.Expr, ...]:
+    """The best h against B h^2r + V / h^s, and the two terms at it."""
+    best = balance(_B, _V, r, s)
+    return tuple(each.subs(n, 1) for each in (best.bandwidth, best.squared_bias, best.variance))
+
+
+@cache
+def _monomials(r: int, s: int) -> list[tuple[float, float, float]]:
+    """Each of `_balance` as a factor and the powers of B and V."""
+    at_one = {_B: 1, _V: 1}
+    return [
+        (float(each.subs(at_one)), *(float((each.diff(x) / each).subs(at_one)) for x in (_B, _V)))  # type: ignore[misc]
+        for each in _balance(r, s)
+    ]
+
+
+def _scaled(model: Model, rule: str, shape: tuple[sp.Expr, ...], bias: sp.Expr, variance: sp.Expr) -> Solution:
+    """The best multiple of bandwidths `shape`, at which the bias and the variance are as given."""
+    labels = [f"the integrated {part} of the rule {rule!r}" for part in ("squared bias", "variance")]
+    b, v = model.integrate(dict(zip(labels, (bias**2, variance), strict=True)))
+    if b.value <= b.error:
+        raise vanishing(rule)
+    if not (b.value > 1e-280 and v.value > 1e-280):
+        raise NoAnswer(f"the integrals of the rule {rule!r} are too small for floating point; change the units")
+    estimates = []
+    for factor, of_b, of_v in _monomials(model.r, model.s):
+        value = factor * b.value**of_b * v.value**of_v
+        slack = 1.1 * (abs(of_b) * b.relative_error + abs(of_v) * v.relative_error) + model.slack
+        estimates.append(Estimate(value, value * slack))
+    h0, squared_bias, spread = estimates
+    h = sp.Float(h0.value, 17)
+    return Solution(
+        squared_bias.plus(spread),
+        squared_bias,
+        spread,
+        constants=(h0,),
+        widths=tuple(h * each for each in shape),
+        bias=h**model.r * bias,
+        variance=variance / h**model.s,
+        formula=sp.Add(*_balance(model.r, model.s)[1:]),
+        integrands={_B: bias**2, _V: variance},
+    )
+
+
+def _local(model: Model) -> Solution:
+    bias, variance = model.total(model.bias), model.total(model.variance)
+    size = sp.Dummy(positive=True)
+    h, squared_bias, spread = (
+        each.xreplace({_B: size**2, _V: variance}).xreplace({size: sp.Abs(bias)}) for each in _balance(model.r, model.s)
+    )
+    [total] = model.integrate({"the AMISE of the rule 'var'": squared_bias + spread})
+    if total.value <= total.error:
+        raise vanishing("var")
+    total = Estimate(total.value, total.error + model.slack * total.value)
+    _, (first, *_), (second, *_) = _monomials(model.r, model.s)
+    return Solution(
+        total,
+        total.times(first / (first + second)),
+        total.times(second / (first + second)),
+        constants=(),
+        widths=(h,) * model.dim,
+        bias=sp.Piecewise((sp.sqrt(squared_bias), bias >= 0), (-sp.sqrt(squared_bias), True)),
+        variance=spread,
+        formula=_LOCAL,
+        integrands={_LOCAL: squared_bias + spread},
+    )
+
+
+def _stabilized(model: Model, eta: Eta) -> Solution:
+    factor, bias, variance = model.variance_factor, model.on_axes(model.bias), model.on_axes(model.variance)
+    if len(variance) != 1:
+        raise NoAnswer("this estimator's variance is no single power of the bandwidths, so no power of V flattens it")
+    coefficient, powers = variance[0]
+    if eta is None:
+        return _best_eta(model, bias, coefficient / factor, powers)
+    exponents = [share / int(power) for share, power in zip(eta, powers, strict=True)]
+    terms = (b * factor ** sp.Add(*(e * int(k) for e, k in zip(exponents, ks, strict=True))) for b, ks in bias)
+    return _scaled(model, "vs", tuple(factor**e for e in exponents), sp.Add(*terms), coefficient / factor)
+
+
+def _best_eta(model: Model, bias: Terms, variance: sp.Expr, powers: np.ndarray) -> Solution:
+    if len(set(powers)) > 1 or any(np.count_nonzero(each) > 1 for _, each in bias):
+        raise NoAnswer("η* needs a bias that is a sum over the axes, and a variance that treats them alike; give eta")
+    by_axis = {int(each.argmax()): coefficient for coefficient, each in bias}
+    curvatures = tuple(by_axis.get(axis, sp.S.Zero) for axis in range(model.dim))
+    # The least bias is p times the geometric mean of the coefficients where they share a sign, and 0 elsewhere.
+    above, below = (
+        model.dim * sp.Mul(*(sp.Max(sign * b, 0, evaluate=False) ** sp.Rational(1, model.dim) for b in curvatures))
+        for sign in (1, -1)
+    )
+    shape = model.variance_factor ** sp.Rational(1, model.s)
+    try:
+        solution = _scaled(model, "vs", (shape,) * model.dim, shape**model.r * (above - below), variance)
+    except NoAnswer as error:
+        if not any(curvatures) or "vanishes" not in str(error):
+            raise
+        raise NoAnswer(
+            f"{error}: at no point do the axes' biases all share a sign, so η* cancels them and h0 is undefined. "
+            "A constant eta may still have an AMISE"
+        ) from None
+    return Solution(**vars(solution) | {"curvatures": curvatures})

@@ -1,0 +1,100 @@
+"""Exact samples from any scenario, by rejection under an envelope that interval arithmetic guarantees."""
+
+import numpy as np
+
+from vsderive.errors import InputError
+from vsderive.risk.population import Population, require_positive, require_real
+from vsderive.risk.quadrature import Program, Region, integrate, split
+
+MOST_POINTS = 50_000_000
+_MOST_BOXES = 60_000
+_BATCH = 500_000
+
+
+class Sampler:
+    """Draws from the population, on its own domain or on a wider one."""
+
+    def __init__(self, population: Population, wider: Region | None = None) -> None:
+        self.region = wider or population.region
+        self.kind, names, functions = population.kind, population.names, population.functions
+        self.inflation = 1.0  # points drawn, for each that is expected inside the population's own domain
+        if wider is not None:
+            self._check(population, wider)
+            whole, own = (
+                integrate({"the integral of the density": functions["f"]}, region, names=names)[0].value
+                for region in (wider, population.region)
+            )
+            self.inflation = whole / own
+        self._density = Program([functions["f"] * self.region.jacobian], self.region, names)
+        self._response = Program([functions[name] for name in ("m", "sigma2") if name in functions], self.region, names)
+        self._build_envelope()
+
+    @staticmethod
+    def _check(population: Population, wider: Region) -> None:
+        for x, (low, high) in population.region.limits.items():
+            if wider.limits[x][0] > low or wider.limits[x][1] < high:
+                raise InputError(f"drawn_on must contain the scenario's domain, but it cuts the range of {x}")
+        try:
+            require_positive("density", population.functions["f"], wider, population.names)
+            if population.kind != "density":
+                require_real("m", population.functions["m"].xreplace(population.names), wider)
+                require_positive("variance", population.functions["sigma2"], wider, population.names)
+        except InputError as error:
+            raise InputError(f"drawn_on: {error}") from error
+
+    def draw(self, n: int, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
+        if n * self.inflation > MOST_POINTS:
+            raise InputError(
+                f"a sample may have at most {MOST_POINTS:,} points, and this needs {n * self.inflation:,.0f}"
+            )
+        points = self.points(round(n * self.inflation), generator)
+        if self.kind == "density":
+            return points, None
+        m, variance = self._response.at(points)
+        if self.kind == "binary":
+            return points, (generator.random(len(m)) < m).astype(int)
+        return points, m + np.sqrt(variance) * generator.standard_normal(len(m))
+
+    def points(self, count: int, generator: np.random.Generator) -> np.ndarray:
+        found, missing = [], count
+        while missing > 0:
+            batch = min(_BATCH, int(1.1 * missing / self._efficiency) + 20)
+            box = np.searchsorted(self._cumulative, generator.random(batch) * self._cumulative[-1])
+            u = self._low[:, box] + self._width[:, box] * generator.random((self.region.dim, batch))
+            found.append(u[:, generator.random(batch) * self._height[box] < self._density(u)[0]][:, :missing])
+            missing -= found[-1].shape[1]
+        return self.region.to_x(np.concatenate(found, axis=1))
+
+    def _build_envelope(self) -> None:
+        low, high = self.region.low[:, None], self.region.high[:, None]
+        for _ in range(400):
+            width, middle = high - low, (low + high) / 2
+            volume, centre = width.prod(axis=0), np.nan_to_num(self._density(middle)[0])
+            height = self._density.enclose(low, high)[1][0]
+            # At a pole, a box this thin holds too little to matter.
+            thin = (width < np.maximum(1e-14 * np.abs(middle), 1e-30 * self.region.unit[:, None])).any(axis=0)
+            height = np.where(thin & np.isinf(height), 4 * centre, height)
+            with np.errstate(over="ignore"):
+                waste, mass = np.minimum((height - centre) * volume, 1e300), (centre * volume).sum()
+            if waste.sum() <= 0.5 * mass or len(volume) > _MOST_BOXES:
+                break
+            chosen = (waste >= waste.mean()) & ~thin
+            if not chosen.any():
+                break
+            halves = split(
+                low[:, chosen], high[:, chosen], self._best_axes(low[:, chosen], high[:, chosen]), (0, 0.5, 1)
+            )
+            low, high = (np.hstack([old[:, ~chosen], new]) for old, new in zip((low, high), halves, strict=True))
+        self._efficiency = mass / (mass + waste.sum())
+        if not self._efficiency > 1e-4 or len(volume) != low.shape[1]:
+            raise InputError("the density is too irregular to sample: no close bound on it was found")
+        self._low, self._width, self._height, self._cumulative = low, width, height, np.cumsum(height * volume)
+
+    def _best_axes(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """For each box, the axis whose halving tightens the bounds most, or the longest if none does."""
+        longest = (high - low) / (self.region.high - self.region.low)[:, None]
+        gaps = []
+        for axis in range(len(low)):
+            lower, upper = self._density.enclose(*split(low, high, np.full(low.shape[1], axis), (0, 0.5, 1)))
+            gaps.append(np.log((upper - lower).clip(1e-300, 1e300).reshape(-1, 2)).sum(axis=1))
+        return np.argmin((np.array(gaps) - np.max(gaps, axis=0)).clip(-2) - 0.1 * np.log(longest), axis=0)

@@ -1,0 +1,222 @@
+"""A scenario: the true functions and the domain, from which AMISE tables and simulations follow."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vsderive.errors import InputError, suggestion
+from vsderive.risk.model import Method, Model
+from vsderive.risk.population import Reader, read_population, require_positive
+from vsderive.risk.result import Risk
+from vsderive.risk.rules import read_eta, read_rule, solve
+from vsderive.risk.sampling import MOST_POINTS, Sampler
+from vsderive.risk.table import Table
+from vsderive.theory.definitions import built_in_name
+from vsderive.theory.kernels import whole_number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from vsderive.risk.simulation import Simulation, Simulations
+    from vsderive.risk.wise import WiseGrid
+
+Formula = Any  # text, a number or a sympy expression
+Domain = Mapping[str, Sequence[Formula]]
+
+_USUAL_ESTIMATOR = {"regression": "nadaraya-watson", "binary": "binary", "density": "density"}
+
+
+class Scenario:
+    """A distribution of (X, Y) on a box of 1 to 4 dimensions, whose ends may be infinite.
+
+    Give `m` and `variance` for regression with normal errors; `density` alone for density estimation; and for binary
+    regression either the class densities `f1` and `f0` with the `prior` of class 1, or `m` with `response="binary"`.
+    A density is given up to a constant factor, and is uniform if left out. Formulas may use `parameters`.
+    """
+
+    def __init__(
+        self,
+        m: Formula = None,
+        variance: Formula = None,
+        density: Formula = None,
+        domain: Domain | None = None,
+        *,
+        f1: Formula = None,
+        f0: Formula = None,
+        prior: Formula = None,
+        response: str | None = None,
+        parameters: Mapping[str, Formula] | None = None,
+        normalize: bool = True,
+    ) -> None:
+        given = {"m": m, "variance": variance, "density": density, "f1": f1, "f0": f0, "prior": prior}
+        given |= {"response": response, "normalize": normalize}
+        self.reader = Reader(domain, {} if parameters is None else parameters)
+        self.population = read_population(self.reader, self.reader.region(domain or {}), given)
+        self.arguments = given | {"domain": dict(domain or {}), "parameters": dict(parameters or {})}
+        self._models: dict[Any, Model] = {}
+        self._samplers: dict[str, Sampler] = {}
+
+    @property
+    def dim(self) -> int:
+        return self.population.region.dim
+
+    @property
+    def kind(self) -> str:
+        """One of "regression", "binary" and "density"."""
+        return self.population.kind
+
+    def __repr__(self) -> str:
+        shown = {key: value for key, value in self.arguments.items() if value not in (None, {}) and value is not True}
+        return f"Scenario({', '.join(f'{key}={value!r}' for key, value in shown.items())})"
+
+    def amise(self, rule: str = "fixed", kernel: Any = "gaussian", eta: Any = "optimal", **options: Any) -> Risk:
+        """The AMISE under a rule: "fixed", "diagonal", "full", "pair", "var" or "vs". `options` go to `model`.
+
+        `eta`, for "vs", is "optimal", "equal", or the exponents of the axes, which sum to 1.
+        """
+        rule = read_rule(rule)
+        if rule != "vs" and not (isinstance(eta, str) and eta == "optimal"):
+            raise InputError(f"eta goes with the rule 'vs', not with {rule!r}")
+        shares, model = read_eta(eta, self.dim), self.model(kernel, **options)
+        return Risk(rule, model, solve(model, rule, shares))
+
+    def model(
+        self,
+        kernel: Any = "gaussian",
+        *,
+        estimator: str | None = None,
+        degree: int | None = None,
+        derivative: Any = None,
+        weight: Formula = None,
+        tolerance: float | None = None,
+    ) -> Model:
+        """An estimator's leading terms here. `estimator`, `degree` and `derivative` are those of `vd.derive`.
+
+        `weight` replaces the AMISE's weight, and may use `f`. `tolerance` is the relative error to aim for.
+        """
+        if estimator is None:
+            estimator = _USUAL_ESTIMATOR[self.kind]
+            if self.kind != "density" and (degree is not None or derivative):
+                estimator = "local-polynomial"
+        elif isinstance(estimator, str):
+            estimator = built_in_name(estimator) or estimator
+        if tolerance is not None and not (isinstance(tolerance, Real) and 1e-14 <= tolerance <= 0.01):
+            raise InputError(f"tolerance must be a number from 1e-14 to 0.01, not {tolerance!r}")
+        method = Method(estimator, kernel, degree, tuple(derivative) if isinstance(derivative, list) else derivative)
+        try:
+            key = (method, repr(weight), tolerance, hash(method))
+        except TypeError:
+            raise InputError(f"these do not name an estimator and a kernel: {vars(method)}") from None
+        if key not in self._models:
+            if weight is not None:
+                weight = self.reader.formula("weight", weight, f=self.population.functions["f"])
+                require_positive("weight", weight, self.population.region, self.population.names, or_zero=True)
+            self._models[key] = Model(self.population, method, weight, tolerance)
+        return self._models[key]
+
+    def table(
+        self,
+        sweep: Mapping[str, Sequence[Any]] | None = None,
+        columns: Sequence[str] | Mapping[str, str] = (),
+        digits: int = 6,
+        **settings: Any,
+    ) -> Table:
+        """One row for each combination in `sweep`, and for each usual rule if none is named.
+
+        `sweep` and `settings` take the arguments of the scenario and of `amise`, the parameters, and `n`.
+        """
+        from vsderive.risk.sweep import Column, tabulate
+
+        if not isinstance(sweep, Mapping | None):
+            raise InputError(f"sweep must be names with lists of values, such as {{'rule': ['vs']}}, not {sweep!r}")
+        if isinstance(columns, Mapping):
+            chosen = [Column(show, title) for title, show in columns.items()]
+        else:
+            chosen = [Column(show) for show in ([columns] if isinstance(columns, str) else columns)]
+        return tabulate({"": self.arguments}, settings, sweep=sweep, columns=chosen, digits=digits)
+
+    def plot(self, rules: Sequence[str] = ("fixed", "var", "vs"), n: float = 500, **options: Any) -> "Figure":
+        """Each rule's bandwidth, squared bias and variance: curves for p = 1, maps for p = 2."""
+        from vsderive.risk.plots import plot_rules
+
+        return plot_rules(self, [rules] if isinstance(rules, str) else list(rules), n, options)
+
+    def plot_eta(self, etas: Sequence[float] | None = None, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """For p = 2, the AMISE against a constant η₀, beside that of η* and of the fixed bandwidth."""
+        from vsderive.risk.plots import plot_eta
+
+        return plot_eta(self, np.linspace(-0.5, 1.5, 41) if etas is None else etas, ax, options)
+
+    def sample(self, n: int, seed: Any = None, drawn_on: Domain | None = None) -> tuple[np.ndarray, np.ndarray | None]:
+        """X of shape (n, p), and y, which is None for a density.
+
+        With a wider domain `drawn_on`, enough points are drawn there that n are expected in the scenario's own.
+        """
+        count = whole_number(n, "n", 1, MOST_POINTS)
+        try:
+            generator = np.random.default_rng(seed)
+        except (TypeError, ValueError):
+            raise InputError(f"seed must be a whole number of at least 0, not {seed!r}") from None
+        return self.sampler(drawn_on).draw(count, generator)
+
+    def sampler(self, drawn_on: Domain | None = None) -> Sampler:
+        if not isinstance(drawn_on, Mapping | None):
+            raise InputError(f"drawn_on must give the ends of variables, such as {{'x': (-3, 3)}}, not {drawn_on!r}")
+        domain: Any = self.arguments["domain"]
+        for name in (drawn_on or {}).keys() - domain.keys():
+            raise InputError(f"drawn_on: there is no variable {name!r}. {suggestion(str(name), domain)}")
+        if repr(drawn_on) not in self._samplers:
+            wider = self.reader.region({**domain, **drawn_on}, "drawn_on") if drawn_on else None
+            self._samplers[repr(drawn_on)] = Sampler(self.population, wider)
+        return self._samplers[repr(drawn_on)]
+
+    def simulate(
+        self,
+        estimator: Any,
+        n: int | Sequence[int] = 500,
+        repeats: int = 200,
+        seed: int = 0,
+        n_jobs: int | None = None,
+        *,
+        rule: str | None = None,
+        eta: Any = "optimal",
+        drawn_on: Domain | None = None,
+        level: float | None = 0.95,
+        scheduler: str | None = None,
+        progress: bool | None = None,
+    ) -> "Simulation | Simulations":
+        """The Monte Carlo bias, variance, MISE and coverage of an estimator, beside the theory. A list of n gives one
+        result for each.
+
+        `rule` gives the estimator that rule's theoretical bandwidth in place of its own. `level=None` skips intervals.
+        `scheduler` is the address of a Dask cluster. The seed alone fixes the results.
+        """
+        from vsderive.risk.replication import Runner
+        from vsderive.risk.simulation import simulate
+
+        with Runner(repeats, seed, n_jobs, scheduler, progress) as runner:
+            results = simulate(self, estimator, n if np.ndim(n) else [n], runner, rule, eta, drawn_on, level)
+        return results if np.ndim(n) else results[0]
+
+    def wise_grid(
+        self,
+        bandwidths: Sequence[float],
+        n: int = 500,
+        repeats: int = 50,
+        seed: int = 0,
+        n_jobs: int | None = None,
+        *,
+        kernel: Any = "gaussian",
+        drawn_on: Domain | None = None,
+        scheduler: str | None = None,
+        progress: bool | None = None,
+    ) -> "WiseGrid":
+        """Jung and Kang's grid search: the weighted integrated squared error at each pair (a, c) of `bandwidths`."""
+        from vsderive.risk.replication import Runner
+        from vsderive.risk.wise import search_grid
+
+        with Runner(repeats, seed, n_jobs, scheduler, progress) as runner:
+            return search_grid(self, bandwidths, n, runner, kernel, drawn_on)

@@ -1,0 +1,134 @@
+"""What a simulation compares an estimator with: the truth at fixed points, and the theory that fits the estimator."""
+
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from vsderive.errors import InputError
+from vsderive.risk.model import Model
+from vsderive.risk.result import Risk
+from vsderive.risk.scenario import Scenario
+
+_PANELS = {1: (64, 4), 2: (9, 4), 3: (3, 4), 4: (1, 7)}  # panels along an axis, and Gauss nodes in each
+_DRAWN_POINTS = 3000
+_MOST_RATIO = 30.0  # between a point's bandwidths under η*: beyond it, windows are empty at any practical n
+_MOST_WIDENING = 1e3  # of the rule "var" where the bias vanishes, against its median
+
+
+@dataclass(frozen=True)
+class Score:
+    """Integrals over the domain are sums over `points` with `weights`. `shares` are the points' probabilities."""
+
+    points: np.ndarray
+    weights: np.ndarray
+    shares: np.ndarray
+    truth: np.ndarray
+
+
+def score_of(scenario: Scenario, model: Model) -> Score:
+    """A Gauss grid; or a fixed sample from the design, where that grid does not resolve it."""
+    if not scenario.arguments["normalize"]:
+        raise InputError("a simulation needs a normalised density")
+    region, (panels, order) = model.region, _PANELS[model.dim]
+    program = model.program([model.population.functions["f"], model.weight, model.target])
+    nodes, weights = np.polynomial.legendre.leggauss(order)
+    line = ((np.arange(panels)[:, None] + (nodes + 1) / 2) / panels).ravel()
+    points = region.to_x((region.low + (region.high - region.low) * list(product(line, repeat=model.dim))).T)
+    volumes = reduce(np.multiply.outer, [np.tile(weights / 2 / panels, panels)] * model.dim).ravel()
+    volumes *= np.prod(region.high - region.low)
+    shares = volumes * program.at(points)[0]
+    if region.stretched.any() or abs(shares.sum() - 1) > 1e-3 or shares.max() > 0.03:
+        drawn = scenario.sampler().points(20 * _DRAWN_POINTS, np.random.default_rng(0))
+        points = drawn[np.argsort(drawn[:, 0])[10::20]]  # evenly through the order of the first column
+        volumes = 1 / (len(points) * program.at(points)[0])
+    density, weight, truth = program.at(points)
+    return Score(points, volumes * weight, volumes * density / (volumes @ density), truth)
+
+
+def method_of(estimator: Any, scenario: Scenario) -> dict[str, Any]:
+    """The arguments of `Scenario.model` that describe an estimator."""
+    if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in ("fit", "get_params")):
+        raise InputError(f"simulate takes an estimator, such as KernelRegressor(), not {estimator!r}")
+    method: dict[str, Any] = {"kernel": getattr(estimator, "kernel", "gaussian")}
+    if hasattr(estimator, "pdf"):
+        return method | {"estimator": "density"}
+    if hasattr(estimator, "predict_proba"):
+        if scenario.kind != "binary":
+            raise InputError("a classifier needs a binary scenario; give f1 and f0, or response='binary'")
+        return method | {"estimator": "binary"}
+    if hasattr(estimator, "definition"):
+        return method | {"estimator": estimator.definition}
+    degree = estimator.resolved_degree() if hasattr(estimator, "resolved_degree") else 0
+    return method | (
+        {"estimator": "local-polynomial", "degree": degree} if degree else {"estimator": "nadaraya-watson"}
+    )
+
+
+def aimed_at(estimator: Any, scenario: Scenario, model: Model) -> tuple[str, Any]:
+    """The rule, with its η, whose bandwidth the estimator's selector aims at."""
+    if estimator.bandwidth in ("vs", "vs-exact"):
+        return "vs", getattr(estimator, "eta", "optimal")
+    if estimator.bandwidth == "var":
+        return "var", "optimal"
+    if getattr(estimator, "full", False):
+        return "full", "optimal"
+    if model.method.estimator == "binary":
+        return "pair" if estimator.per_class else "fixed", "optimal"
+    return "diagonal" if scenario.dim > 1 else "fixed", "optimal"
+
+
+def given_bandwidths(estimator: Any, model: Model, points: np.ndarray) -> np.ndarray:
+    """A bandwidth that was given as numbers or a function, with a column for each of the model's."""
+    given = estimator.bandwidth
+    try:
+        if callable(given):
+            h = np.broadcast_to(np.reshape(given(points), (len(points), -1)), points.shape)[:, model.axes]
+        elif isinstance(given, dict):
+            named = [given[each.name.rpartition("_")[0] or each.name] for each in model.bandwidths]
+            h = np.array([np.broadcast_to(each, model.dim)[axis] for each, axis in zip(named, model.axes, strict=True)])
+        elif model.method.estimator == "binary":  # classes_ puts the failures first
+            h = np.broadcast_to(np.reshape(given, (min(2, np.size(given)), -1)), (2, model.dim))[::-1].ravel()
+        else:
+            h = np.broadcast_to(given, model.dim)[model.axes]
+        return np.broadcast_to(h.astype(float), (len(points), len(model.axes)))
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"the bandwidth is not one number for each axis ({error})") from None
+
+
+@dataclass(frozen=True)
+class _Theoretical:
+    """A rule's bandwidth as a function of X. Outside the domain it takes the value at the nearest face."""
+
+    widths: Any
+    low: np.ndarray
+    high: np.ndarray
+    largest: float
+
+    def __call__(self, X: Any) -> np.ndarray:
+        return np.minimum(self.widths(np.clip(X, self.low, self.high)), self.largest)
+
+    def __deepcopy__(self, memo: Any) -> "_Theoretical":
+        return self
+
+
+def with_theoretical_bandwidth(estimator: Any, risk: Risk, n: int, points: np.ndarray) -> Any:
+    h = risk.bandwidth(points, n, _MOST_RATIO)
+    if risk.rule in ("var", "vs"):
+        region = risk.model.region
+        margin = 1e-9 * region.unit
+        low, high = region.to_x(region.low + margin), region.to_x(region.high - margin)
+        largest = _MOST_WIDENING * np.median(h[np.isfinite(h)]) if risk.rule == "var" else np.inf
+        bandwidth: Any = _Theoretical(risk.bandwidth_function(n, _MOST_RATIO), low, high, largest)
+    elif risk.model.method.estimator == "binary":
+        bandwidth = np.broadcast_to(h[0].reshape(-1, risk.model.dim), (2, risk.model.dim))[::-1].copy()
+    elif len(h[0]) > risk.model.dim:
+        names = dict.fromkeys(each.name.rpartition("_")[0] or each.name for each in risk.model.bandwidths)
+        bandwidth = dict(zip(names, h[0].reshape(len(names), -1), strict=True))
+    else:
+        bandwidth = h[0]
+    degree = {"degree": risk.model.method.degree or 0} if "degree" in estimator.get_params() else {}
+    return clone(estimator).set_params(bandwidth=bandwidth, **degree)
