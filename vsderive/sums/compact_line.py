@@ -59,8 +59,8 @@ class CompactLine:
         in_chunks(job, len(x), len(recipe.origins) * (50 + table.shape[1] / len(x)))
         # Where the kernel is nearly 0 at every observation in the window, its polynomial has cancelled.
         doubtful = out[0] < (0.02 if plan.squared else 0.003) * plan.peak * out[-2]
-        if plan.spread:
-            doubtful |= out[plan.spread] < 1e-4 * plan.peak * out[-1]
+        if plan.spreads[0]:
+            doubtful |= out[plan.spreads[0]] < 1e-4 * plan.peak * out[-1]
         return out[:-2], (doubtful & plan.shape.nonnegative).nonzero()[0]
 
 

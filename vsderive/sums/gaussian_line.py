@@ -69,7 +69,15 @@ class GaussianLine:
             source = level.table, level.replaced, level.grain, reach
             scratch = workspace(plan.workspace_size), np.empty((2, 1))
             _sums(
-                *source, points, h, queries[start:stop], plan.program, plan.spread, *scratch, out, accurate[start:stop]
+                *source,
+                points,
+                h,
+                queries[start:stop],
+                plan.program,
+                plan.spreads[0],
+                *scratch,
+                out,
+                accurate[start:stop],
             )
 
         in_chunks(job, len(queries), 250)

@@ -9,6 +9,7 @@ from vsderive.sums.compact_line import CompactLine
 from vsderive.sums.compiling import frozen
 from vsderive.sums.gaussian_line import GaussianLine
 from vsderive.sums.plan import Plan
+from vsderive.sums.plane import FEWEST_QUERIES, Plane
 from vsderive.sums.sample import Sample
 from vsderive.sums.tree import Tree
 
@@ -37,11 +38,18 @@ class Methods:
     def tree(self) -> Tree:
         return Tree(self.sample)
 
-    def choose(self, plan: Plan, h: np.ndarray, queries: int) -> Method | None:
+    @cached_property
+    def _plane(self) -> Plane:
+        return Plane(self.tree)
+
+    def choose(self, plan: Plan, queries: int, searching: bool) -> Method | None:
         """None stands for the tree."""
-        if self.sample.design.columns == 1:
+        design = self.sample.design
+        if design.columns == 1:
             return CompactLine(self.sample) if plan.shape.compact else self._gaussian_line
-        return None
+        if design.columns > 2 or queries < FEWEST_QUERIES or queries * design.count < 400 * (queries + design.count):
+            return None
+        return self._plane if searching or not plan.shape.compact else None
 
     def sums(self, method: Method | None, points: np.ndarray, h: np.ndarray, plan: Plan) -> np.ndarray:
         """The basic terms, with the log scale as a last row."""

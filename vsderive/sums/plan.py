@@ -51,8 +51,8 @@ class Plan:
     factors: np.ndarray
     """(parts, terms) and (parts, terms, 1): each term as a combination of the basic ones."""
     program: Program
-    spread: int
-    """With one column and any power of U, the index of the sum of K U**2, which must be accurate too; else 0."""
+    spreads: tuple[int, ...]
+    """For each axis, the index of the sum of K U**2, which must be accurate too; 0 if the terms have no such power."""
     degree: int
     squared: bool
     central: tuple[tuple[int, Basic, float], ...]
@@ -75,9 +75,12 @@ class Plan:
 def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int) -> Plan:
     expansions = [_expand(shape, term, columns) for term in terms]
     wanted = [Basic(0, (0,) * columns, False), *(basic for expansion in expansions for basic in expansion)]
-    degree = max(max(basic.power) for basic in wanted)
-    spread = Basic(0, (2,), False) if columns == 1 and degree else wanted[0]
-    basics = tuple(dict.fromkeys([*wanted, spread]))
+    squares = [Basic(0, tuple(2 * (a == axis) for a in range(columns)), False) for axis in range(min(columns, 2))]
+    spreads = [
+        square if any(basic.power[axis] for basic in wanted) else wanted[0] for axis, square in enumerate(squares)
+    ]
+    basics = tuple(dict.fromkeys(wanted + spreads))
+    degree = max(max(basic.power) for basic in basics)
     parts = list(zip_longest(*(expansion.items() for expansion in expansions), fillvalue=(basics[0], 0.0)))
     sources = np.array([[basics.index(basic) for basic, _ in part] for part in parts])
     factors = np.array([[[factor] for _, factor in part] for part in parts])
@@ -86,7 +89,9 @@ def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int) -> Plan:
     peak = max(map(abs, shape.extremes)) ** columns if shape.compact else 1.0
     squared = any(basic.squared for basic in basics)
     program = _program(shape, basics, columns)
-    return Plan(shape, basics, sources, factors, program, basics.index(spread), degree, squared, central, peak)
+    return Plan(
+        shape, basics, sources, factors, program, tuple(map(basics.index, spreads)), degree, squared, central, peak
+    )
 
 
 def _expand(shape: Shape, term: Term, columns: int) -> dict[Basic, float]:

@@ -50,6 +50,8 @@ class Evaluator:
     shape: Shape
     removed: np.ndarray | float
     effective: float = 0.0
+    searching: bool = False
+    """Whether the sums need only be good enough to compare bandwidths."""
 
     def at_points(self, points: np.ndarray) -> Probes:
         return Probes(frozen(points), np.empty((0, len(points))))
@@ -81,7 +83,7 @@ class Evaluator:
         return Sums(plan.combine(out), out[-1], probes.points, widths, terms, probes.own, again)
 
     def _basics(self, probes: Probes, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
-        method = self.methods.choose(plan, h, len(points))
+        method = self.methods.choose(plan, len(points), self.searching)
         skipping = method is None and probes.rows is not None and probes.removed is not None
         out = self._skipping(probes, h, plan) if skipping else self.methods.sums(method, points, h, plan)
         if self.effective:
@@ -89,7 +91,7 @@ class Evaluator:
             if len(wide) and skipping:
                 out[:, wide] = self._skipping(probes.subset(wide), rows_of(h, wide), plan)
             elif len(wide):
-                chosen = self.methods.choose(plan, rows_of(h, wide), len(wide))
+                chosen = self.methods.choose(plan, len(wide), self.searching)
                 out[:, wide] = self.methods.sums(chosen, frozen(points[wide]), rows_of(h, wide), plan)
         if probes.repeats > 1:
             out = np.concatenate([out] * probes.repeats, axis=1)

@@ -4,6 +4,7 @@ A table has one row for each column of X, then the weight, then the weight times
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -74,24 +75,29 @@ def gaussian_tile(
 
 
 @inner
+def piecewise(u: Any, program: Program) -> Any:
+    """A compact kernel at a vector of u."""
+    breaks, coefficients = program.breaks, program.coefficients
+    degree, kernel = coefficients.shape[1] - 1, splat(0.0)
+    for piece in range(len(coefficients)):
+        v, value = u - program.origins[piece], splat(coefficients[piece, degree])
+        for order in range(degree - 1, -1, -1):
+            value = value * v + coefficients[piece, order]
+        kernel = if_less(u, breaks[piece], kernel, value)
+    return if_less(breaks[len(coefficients)], u, 0.0, kernel)
+
+
+@inner
 def compact_tile(
     table: np.ndarray, start: int, count: int, place: np.ndarray, program: Program, work: np.ndarray
 ) -> None:
     """Fill in U and a piecewise polynomial kernel."""
-    breaks, coefficients = program.breaks, program.coefficients
-    degree = coefficients.shape[1] - 1
     for i in range(0, count, LANES):
         kernel = if_less(lane_numbers(), float(count - i), 1.0, 0.0)
         for axis in range(place.shape[1]):
             # A true division, so that an observation exactly at the edge of the window is on the right side of it.
             u = (load(table, axis * table.shape[1] + start + i) - place[0, axis]) / place[1, axis]
-            factor = splat(0.0)
-            for piece in range(len(coefficients)):
-                v, value = u - program.origins[piece], splat(coefficients[piece, degree])
-                for order in range(degree - 1, -1, -1):
-                    value = value * v + coefficients[piece, order]
-                factor = if_less(u, breaks[piece], factor, value)
-            kernel *= if_less(breaks[len(coefficients)], u, 0.0, factor)
+            kernel *= piecewise(u, program)
             u = if_less(u, _LARGEST_U, u, _LARGEST_U)
             store(work, (U_ROW + axis) * TILE + i, if_less(-_LARGEST_U, u, u, -_LARGEST_U))
         store(work, _KERNEL + i, kernel)

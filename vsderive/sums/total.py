@@ -5,6 +5,7 @@ panel's Chebyshev moments. Those are kept, so further bandwidths cost a time tha
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -71,25 +72,26 @@ class Total:
     def _totals(self, choices: list[Sequence[Bandwidth]], exact: bool) -> np.ndarray:
         count, tags = len(self._rows), np.arange(len(choices))
         everything = np.array([0 * tags, 0 * tags + count, tags])
-        tolerance = self._tolerance(choices, exact)
+        searching = not exact and count > _ALWAYS_EXACT
+        tolerance = self._tolerance(choices, searching)
         if tolerance is None:
-            totals = self._pointwise(choices, everything)
+            totals = self._pointwise(choices, everything, searching)
         else:
             totals, gross = self._by_panels(choices, tolerance)
             # With almost no noise in y, the parts of a quadratic cancel.
-            lost = np.any(np.abs(totals) < (1e-5 if exact or count < _ALWAYS_EXACT else 1e-10) * gross, axis=1)
+            lost = np.any(np.abs(totals) < (1e-10 if searching else 1e-5) * gross, axis=1)
             if self._form == "quadratic" and lost.any():
                 totals[lost] = self._pointwise(choices, everything[:, lost])[lost]
         return totals.reshape(len(choices), *self._shape) if count else np.zeros(len(choices))
 
-    def _tolerance(self, choices: list[Sequence[Bandwidth]], exact: bool) -> float | None:
+    def _tolerance(self, choices: list[Sequence[Bandwidth]], searching: bool) -> float | None:
         """How closely panels must fit, or None if they cannot be used."""
         count, compact = len(self._rows), self._evaluator.shape.compact
         if self._sample.design.columns > 1 or self._form == "general" or count * len(choices) < FEWEST_POINTS:
             return None
         if any(varies_by_row(h, 1) for h in choices[0]) or (self._leave_out and self._removed is None):
             return None
-        if exact or count <= _ALWAYS_EXACT:
+        if not searching:
             return None if compact else EXACT
         return _SEARCH_TOLERANCE["compact" if compact else "gaussian"]
 
@@ -115,23 +117,25 @@ class Total:
         totals = self._pointwise(choices, refine(x, np.concatenate(start, axis=1), attempt))
         return totals + sum(part[0] for part in parts), sum((part[1] for part in parts), np.zeros((len(choices), 1)))
 
-    def _pointwise(self, choices: list[Sequence[Bandwidth]], panels: np.ndarray) -> np.ndarray:
+    def _pointwise(self, choices: list[Sequence[Bandwidth]], panels: np.ndarray, searching: bool = False) -> np.ndarray:
         totals = np.zeros((len(choices), 1))
         for index, tags in points_of(panels, self._sample.design.columns):
             rows = self._rows[index].astype(np.intp)
-            values = self._call(choices, self._evaluator.at_rows(rows, self._leave_out), tags)
+            values = self._call(choices, self._evaluator.at_rows(rows, self._leave_out), tags, searching)
             totals = totals + _by_tag(values * self._weights(rows), tags, len(choices))
         return totals
 
-    def _call(self, choices: list[Sequence[Bandwidth]], probes: Probes, tags: np.ndarray) -> np.ndarray:
-        sums = []
+    def _call(
+        self, choices: list[Sequence[Bandwidth]], probes: Probes, tags: np.ndarray, searching: bool = False
+    ) -> np.ndarray:
+        sums, evaluator = [], replace(self._evaluator, searching=True) if searching else self._evaluator
         for k, terms in enumerate(self._terms):
             h = choices[0][k]
             if len(choices) > 1:
                 h = _by_choice([choice[k] for choice in choices], probes.points[: len(tags)], tags)
             elif varies_by_row(h, probes.points.shape[1]):
                 h = np.asarray(h)[probes.rows]
-            sums.append(self._evaluator.sums(probes, h, terms))
+            sums.append(evaluator.sums(probes, h, terms))
         values = np.asarray(self._function(*sums), dtype=float)
         self._shape = values.shape[:-1]
         return values.reshape(-1, len(probes.points))

@@ -1,0 +1,161 @@
+"""Sums in two columns by way of lattices, at a cost for each observation and query that does not depend on n.
+
+They are exact for a Gaussian. For a compact kernel they are binned, which only a search for a bandwidth may use.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from vsderive.sums.chebyshev import expand_runs
+from vsderive.sums.compiling import workspace
+from vsderive.sums.lattice import FACTORS_AT_ONCE, REACH, WIDEST, Axes, gather, spread
+from vsderive.sums.plan import Plan
+from vsderive.sums.sample import LEAF
+from vsderive.sums.simd import LANES
+from vsderive.sums.threads import in_chunks
+from vsderive.sums.tree import Tree
+
+FEWEST_QUERIES = 48
+_PATCH = 160  # bandwidths across the queries that share a lattice
+_FEW_VALUES = 2 * LANES
+_BINS = LANES - 0.01  # in the radius of a compact kernel
+_LEAST_BINNED = 8  # observations in a window, below which binning would show
+
+
+class Plane:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+
+    def sums(self, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+        """The basic terms with the log scale as a last row, and the queries at which they are not accurate."""
+        out, floor = np.zeros((len(plan.basics) + 1, len(points))), np.full(len(points), np.inf)
+        for queries in _patches(points, h):
+            floor[queries] = self._patch(points, h, queries, plan, out)
+        accurate = out[0] >= floor
+        for axis, index in enumerate(plan.spreads):
+            if index and self._values[axis] is None:
+                accurate &= out[index] >= 1e-7 * out[0]
+        return out, (~accurate).nonzero()[0]
+
+    @cached_property
+    def _values(self) -> list[np.ndarray | None]:
+        """The distinct values on each axis, if they are few."""
+        found = []
+        for column in self.tree.table[:2, :-LANES]:
+            few = len(np.unique(column[:: len(column) // 256 + 1])) <= _FEW_VALUES
+            found.append(values if few and len(values := np.unique(column)) <= _FEW_VALUES else None)
+        return found
+
+    def _patch(self, points: np.ndarray, h: np.ndarray, queries: np.ndarray, plan: Plan, out: np.ndarray) -> float:
+        """Sum at some neighbouring queries, if that beats the tree. Returns the least sum of K to be trusted."""
+        compact = plan.shape.compact
+        (low, high), (least, most) = _corners(points, queries), _corners(h, queries)
+        radius = most * (1.1 * max(map(abs, plan.shape.breaks)) if compact else math.sqrt(2) * REACH)
+        chosen = self._observations(low - radius, high + radius)
+        if not len(chosen):
+            return np.inf
+        some, others = queries[:: len(queries) // 24], chosen[:: len(chosen) // 200 + 1]
+        near = np.abs(self.tree.table[:2, others] - points[some, :, None]) < (1 if compact else 0.75) * radius[:, None]
+        share = near.all(axis=1).mean()
+        cells = np.prod((high - low + 2 * radius) / least) * (_BINS**2 if compact else 7)
+        if len(queries) * (len(chosen) * share - 100) < (30 if compact else 150) * len(chosen) + 3 * cells + 1e5:
+            return np.inf
+        for squared in (False, True)[: 1 + plan.squared]:
+            axes, size = self._axes(low - radius, high + radius, least / math.sqrt(1 + (squared and not compact)), plan)
+            self._pass(chosen, axes, size, points, h, queries, plan, squared, out)
+        weights = self.tree.table[2, chosen]
+        return _LEAST_BINNED * plan.peak * weights.mean() if compact else 3e-6 * weights.sum()
+
+    def _observations(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """The observations in a box, by their places in the table."""
+        boxes, table = self.tree.boxes, self.tree.table
+        if (low <= boxes[1, 0]).all() and (boxes[1, 1] <= high).all():
+            return np.arange(table.shape[1] - LANES)
+        leaves = boxes[len(boxes) // 2 :]
+        starts = LEAF * ((leaves[:, 0] <= high) & (leaves[:, 1] >= low)).all(axis=1).nonzero()[0]
+        near = expand_runs(starts, np.minimum(starts + LEAF, table.shape[1] - LANES))
+        x, y = table[0].take(near), table[1].take(near)
+        return near[(low[0] <= x) & (x <= high[0]) & (low[1] <= y) & (y <= high[1])]
+
+    def _axes(self, low: np.ndarray, high: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[Axes, np.ndarray]:
+        """A lattice for observations between low and high, and its size."""
+        if plan.shape.compact:
+            step, blur = h * (max(map(abs, plan.shape.breaks)) / _BINS), np.zeros(2)
+        else:
+            step, blur = h * (0.38 if plan.degree <= 2 else 0.33 if plan.degree <= 6 else 0.28), h / math.sqrt(2)
+        margin = REACH * blur + 2 * step
+        origin, size = low - margin, ((high - low + 2 * margin) / step).astype(int) + 2 * LANES
+        nodes = step[:, None] * np.arange(size.max() + LANES)
+        for axis, values in enumerate(self._values):
+            if values is not None:
+                origin[axis], step[axis], blur[axis], size[axis] = 0.0, 0.0, 0.0, _FEW_VALUES
+                nodes[axis], nodes[axis, : len(values)] = values[-1] + 1e3 * h[axis] + abs(values[-1]), values
+        return Axes(origin, step, blur, nodes), size
+
+    def _pass(
+        self,
+        chosen: np.ndarray,
+        axes: Axes,
+        size: np.ndarray,
+        points: np.ndarray,
+        h: np.ndarray,
+        queries: np.ndarray,
+        plan: Plan,
+        squared: bool,
+        out: np.ndarray,
+    ) -> None:
+        rows, wanted = _layers(plan, squared)
+        shape = len(rows), int(size[0]), int(size[1])
+
+        def spread_some(start: int, stop: int) -> np.ndarray:
+            part = workspace(math.prod(shape)).reshape(shape)
+            spread(self.tree.table, chosen[start:stop], rows, axes, workspace(2 * WIDEST), part)
+            return part
+
+        def gather_some(start: int, stop: int) -> None:
+            factors = workspace(2 * powers * WIDEST).reshape(2, powers, WIDEST)
+            request = queries[start:stop], wanted, squared, plan.program
+            gather(lattice, axes, points, h, *request, factors, workspace(FACTORS_AT_ONCE * WIDEST), out)
+
+        lattice, *others = in_chunks(spread_some, len(chosen), 50 * len(rows), most=4)
+        for other in others:
+            lattice += other
+        powers = (plan.degree // FACTORS_AT_ONCE + 1) * FACTORS_AT_ONCE
+        in_chunks(gather_some, len(queries), 100 * len(rows))
+
+
+@lru_cache(maxsize=64)
+def _layers(plan: Plan, squared: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of weights to spread, and what to gather from them."""
+    basics = [(basic, index) for index, basic in enumerate(plan.basics) if basic.squared == squared]
+    rows = sorted({basic.row for basic, _ in basics})
+    wanted = sorted((rows.index(basic.row), *basic.power, index) for basic, index in basics)
+    return np.array(rows, dtype=np.intp), np.array(wanted, dtype=np.intp)
+
+
+def _corners(values: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if len(values) == 1:
+        return values[0], values[0]
+    columns = [column if len(queries) == len(column) else column[queries] for column in values.T]
+    return np.array([column.min() for column in columns]), np.array([column.max() for column in columns])
+
+
+def _patches(points: np.ndarray, h: np.ndarray) -> Iterator[np.ndarray]:
+    """Groups of queries that are near each other, with bandwidths within a factor of 2. Small groups are left out."""
+    keys = np.zeros(len(points), dtype=np.int64)
+    for x, widths in zip(points.T, h.T, strict=True):
+        octave = np.floor(np.log2(widths / widths.min()))
+        centre = np.sort(x[:: len(x) // 15])[7]
+        cell = np.rint((x - centre) / (_PATCH * widths.min() * 2**octave))
+        # A query too far out for a key of its own, or for nodes that differ, is left to the tree.
+        lost = (np.abs(cell) >= 1 << 22) | (octave >= 1 << 7) | (np.abs(x) > 2.0**40 * widths)
+        key = np.where(lost, -(2.0**30), (cell + (1 << 22)) * (1 << 7) + octave).astype(np.int64)
+        keys = np.where((key < 0) | (keys < 0), -1, (keys << 31) + key)
+    order = keys.argsort(kind="stable")
+    edges = np.r_[0, np.diff(keys[order]).nonzero()[0] + 1, len(keys)]
+    for group in (np.diff(edges) >= FEWEST_QUERIES).nonzero()[0]:
+        if keys[order[edges[group]]] >= 0:
+            yield order[edges[group] : edges[group + 1]]
