@@ -1,0 +1,214 @@
+"""Time the estimators beside R's binned smoothers and Python's exact ones, and print Markdown tables.
+
+    python benchmarks/smoothers.py [JOB ...] [--design NAME] [--cap SECONDS] [--plot docs/images/speed.png]
+
+Each time is the least of several warm runs of fit and predict. The R peers need Rscript on PATH, with KernSmooth and
+sm; the Python ones come with `pip install vsderive[bench]`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import warnings
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import smoother_peers as peers
+from smoother_peers import CHECKED, DESIGNS, Case, Peer, Run, Unavailable, best_time, largest_error, make_case
+
+import vsderive as vd
+from vsderive.generated import KERNELS
+
+UP_TO_A_MILLION = (10**3, 10**4, 10**5, 10**6)
+COMPACT = [name for name in KERNELS if name != "gaussian"]
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    target: str
+    rule: str | None
+    sizes: tuple[int, ...]
+    peers: tuple[Peer, ...]
+    columns: int = 1
+    everywhere: bool = False
+
+    def fit(self, case: Case, kernel: str = "gaussian") -> Any:
+        if self.target == "classes":
+            return vd.KernelClassifier(bandwidth=self.rule, kernel=kernel).fit(case.X, case.y > 0)
+        if self.target == "density":
+            return vd.KernelDensity(bandwidth=self.rule, kernel=kernel).fit(case.X)
+        given = case.h * KERNELS[kernel].canonical_factor / KERNELS["gaussian"].canonical_factor
+        return vd.KernelRegressor(bandwidth=self.rule or given, kernel=kernel).fit(case.X, case.y)
+
+    def run(self, case: Case, kernel: str = "gaussian") -> Run:
+        method = {"mean": "predict", "density": "pdf", "classes": "predict_proba"}[self.target]
+
+        def task() -> tuple[Any, np.ndarray]:
+            model = self.fit(case, kernel)
+            return model, getattr(model, method)(case.queries)
+
+        seconds, (model, values) = best_time(task)
+        return Run(seconds, model.bandwidth_at(case.queries[:CHECKED]), values)
+
+
+JOBS = {
+    "given": Job("given h, 1,000 queries", "mean", None, UP_TO_A_MILLION, (peers.LOCPOLY,)),
+    "everywhere": Job("given h, at every point", "mean", None, UP_TO_A_MILLION, (peers.LOCPOLY,), everywhere=True),
+    "plugin": Job("plug-in h", "mean", "plugin", UP_TO_A_MILLION, (peers.DPILL,)),
+    "density": Job("density, plug-in h", "density", "dpi", UP_TO_A_MILLION, (peers.DPIK, peers.DENSITY)),
+    "cv": Job("CV", "mean", "cv", UP_TO_A_MILLION, (peers.SM, *peers.EXACT_CV)),
+    "cv2": Job("CV, 2 columns", "mean", "cv", (10**4, 10**5), (peers.SM, peers.EXACT_CV[0]), 2),
+    "cv3": Job("CV, 3 columns", "mean", "cv", (10**4,), peers.EXACT_CV[:1], 3),
+    "cv5": Job("CV, 5 columns", "mean", "cv", (10**4,), peers.EXACT_CV[:1], 5),
+    "likelihood": Job("density, likelihood CV", "density", "mlcv", (10**3, 10**4), peers.EXACT_LIKELIHOOD),
+    "classes": Job("classifier, likelihood CV", "classes", "mlcv", (10**4,), peers.EXACT_CLASSES),
+}
+SECTIONS = ("kernels", "variants")
+
+
+@dataclass
+class Comparison:
+    """Runs the jobs, and remembers the times and what was skipped."""
+
+    cap: float
+    times: dict[tuple[str, str, str], dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
+    skipped: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def row(self, job: Job, design: str, n: int, cap: float) -> list[str]:
+        case = make_case(design, n, job.columns, job.everywhere)
+        ours, cells, ratios = job.run(case), [], []
+        self.times[job.title, design, "vsderive"][n] = ours.seconds
+        for peer in job.peers:
+            try:
+                if peer.quadratic and self._expected(job, peer, design, n) > cap:
+                    raise Unavailable(f"it would take over {cap:g} s")
+                theirs = peer.run(case)
+            except Unavailable as reason:
+                self.skipped[peer.name, str(reason)].append(f"{job.title} ({design}, {n:,})")
+                continue
+            self.times[job.title, design, peer.name][n] = theirs.seconds
+            cells.append(f"{peer.name} {_cell(job, case, theirs)}")
+            ratios.append(theirs.seconds / ours.seconds)
+        return [job.title, design, f"{n:,}", _cell(job, case, ours), "; ".join(cells), _ratio(min(ratios, default=0))]
+
+    def _expected(self, job: Job, peer: Peer, design: str, n: int) -> float:
+        """Seconds, from the largest run so far on any design, or else from a small trial."""
+        runs = [run for other in DESIGNS for run in self.times[job.title, other, peer.name].items()]
+        size, seconds = max(runs, default=None) or (700, peer.run(make_case(design, 700, job.columns)).seconds)
+        return seconds * (n / size) ** 2
+
+
+def _cell(job: Job, case: Case, run: Run) -> str:
+    error = np.nan if job.target == "classes" else largest_error(case, run, job.target)
+    return _duration(run.seconds) + ("" if np.isnan(error) else f" ({error:.0e})")
+
+
+def _duration(seconds: float) -> str:
+    return f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def _ratio(ratio: float) -> str:
+    return "" if not ratio else f"{ratio:.1f}" if ratio < 10 else f"{ratio:,.0f}"
+
+
+def _print_row(cells: list[str]) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def _print_heading(cells: list[str]) -> None:
+    print()
+    _print_row(cells)
+    _print_row(["---"] * len(cells))
+
+
+def print_kernels(jobs: list[Job], largest: int) -> None:
+    """Each compact kernel's time over the Gaussian's, on the smooth design."""
+    _print_heading(["Job", "n", "gaussian", *COMPACT])
+    for job in jobs:
+        n = min(job.sizes[-1 if job.columns == 1 else 0], largest)
+        case = make_case("smooth", n, job.columns, job.everywhere)
+        gaussian = job.run(case).seconds
+        ratios = [_ratio(job.run(case, kernel).seconds / gaussian) for kernel in COMPACT]
+        _print_row([job.title, f"{n:,}", _duration(gaussian), *ratios])
+
+
+def print_variants(n: int) -> None:
+    """Variance stabilisation against CV, and standard errors against a plain prediction, on the smooth design."""
+    X, y, queries, _ = make_case("smooth", n, 1)
+    _print_heading([f"Task, n = {n:,}", "Time", "Against", "Times as long"])
+
+    def compare(against: str, tasks: dict[str, Callable[[], object]]) -> None:
+        seconds = {name: best_time(task)[0] for name, task in tasks.items()}
+        for name in list(tasks)[1:]:
+            _print_row([name, _duration(seconds[name]), against, _ratio(seconds[name] / next(iter(seconds.values())))])
+
+    def fitting(rule: str) -> Callable[[], object]:
+        return lambda: vd.KernelRegressor(bandwidth=rule).fit(X, y).predict(queries)
+
+    compare('`"cv"`', {f'`"{rule}"`': fitting(rule) for rule in ("cv", "vs", "vs-exact")})
+    model = vd.KernelRegressor().fit(X, y)
+    model.predict_interval(queries)
+    for place, points in (("1,000 queries", queries), ("every point", X)):
+        tasks = {
+            "predict": lambda points=points: model.predict(points),
+            f"standard errors at {place}": lambda points=points: model.predict(points, return_std=True),
+            f"intervals at {place}": lambda points=points: model.predict_interval(points),
+        }
+        compare("`predict`", tasks)
+
+
+def save_plot(comparison: Comparison, design: str, path: str) -> None:
+    from matplotlib.figure import Figure
+
+    jobs = [JOBS[name] for name in ("given", "plugin", "cv") if comparison.times[JOBS[name].title, design, "vsderive"]]
+    figure = Figure(figsize=(3.2 * len(jobs), 3.1), layout="constrained")
+    for job, axes in zip(jobs, figure.subplots(1, len(jobs), sharey=True, squeeze=False)[0], strict=True):
+        for name in ("vsderive", *(peer.name for peer in job.peers)):
+            if times := comparison.times[job.title, design, name]:
+                axes.loglog(list(times), list(times.values()), "o-", label=name, linewidth=1 + (name == "vsderive"))
+        axes.set(title=job.title, xlabel="n")
+        axes.legend(frameon=False)
+    figure.axes[0].set_ylabel("seconds to fit and predict")
+    figure.savefig(path, dpi=90)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join([*JOBS, *SECTIONS])}; default: all")
+    parser.add_argument("--design", action="append", choices=DESIGNS, help="default: all")
+    parser.add_argument("--cap", type=float, default=90, help="skip a peer expected to take longer; 0 skips slow ones")
+    parser.add_argument("--largest", type=float, default=1e6, help="the greatest n")
+    parser.add_argument("--plot", help="a PNG file for time against n")
+    options = parser.parse_args()
+    if unknown := set(options.jobs) - {*JOBS, *SECTIONS}:
+        parser.error(f"unknown job: {', '.join(sorted(unknown))}")
+    warnings.simplefilter("ignore")
+    chosen, designs = options.jobs or [*JOBS, *SECTIONS], options.design or list(DESIGNS)
+    jobs, comparison = [JOBS[name] for name in chosen if name in JOBS], Comparison(options.cap)
+    if jobs:
+        _print_heading(["Job", "Design", "n", "vsderive (error)", "Peers (error)", "Fastest peer over vsderive"])
+    for job in jobs:
+        print(f"{job.title} ...", file=sys.stderr)
+        job.run(make_case("smooth", 9000 // job.columns, job.columns, job.everywhere))
+        for design in designs:
+            # A quadratic peer takes about as long on every design, so the long waits are spent on the first.
+            cap = options.cap if design == designs[0] else options.cap / 30
+            for n in (n for n in job.sizes if n <= options.largest):
+                _print_row(comparison.row(job, design, n, cap))
+    if "kernels" in chosen:
+        print_kernels(jobs or list(JOBS.values()), int(options.largest))
+    if "variants" in chosen:
+        print_variants(int(options.largest))
+    for (peer, reason), places in comparison.skipped.items():
+        print(f"\nSkipped {peer}, because {reason}: {'; '.join(places)}.")
+    if options.plot:
+        save_plot(comparison, designs[0], options.plot)
+
+
+if __name__ == "__main__":
+    main()
