@@ -1,0 +1,157 @@
+"""Definite integrals from antiderivatives, which are checked for their derivative, continuity and limits."""
+
+from __future__ import annotations
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.integrals.manualintegrate import manualintegrate
+from sympy.integrals.rationaltools import ratint
+
+from vsderive.verify.methods.facts import NONZERO, OPERATORS, POSITIVE, Facts, NoProof
+from vsderive.verify.methods.kinks import decide
+from vsderive.verify.methods.limits import finite_limit
+from vsderive.verify.methods.normal_form import is_zero
+from vsderive.verify.methods.regularity import closed_variable, is_continuous, is_defined
+from vsderive.verify.methods.shapes import Shape, coefficients, harmonics
+
+
+class Interval:
+    """The range of an integral, low <= high, with a variable t strictly inside it and the facts that hold there."""
+
+    def __init__(self, low: sp.Expr, high: sp.Expr, outer: Facts) -> None:
+        self.low, self.high, self.outer = low, high, outer
+        self.t, self.inner = outer.variable(low, high)
+
+    @property
+    def ends(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.low, self.high
+
+    @property
+    def is_finite(self) -> bool:
+        return not (self.low.is_infinite or self.high.is_infinite)
+
+    def require_length(self) -> None:
+        if self.is_finite:
+            self.outer.require(self.high - self.low, POSITIVE)
+
+    def end_values(self, function: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """The limits at both ends, of a function that must be continuous in between."""
+        if self.is_finite:
+            x, closed = closed_variable(self.low, self.high, Facts(self.outer.context))
+            if is_continuous(function.subs(self.t, x), x, closed):
+                return function.subs(self.t, self.low), function.subs(self.t, self.high)
+        self.require_length()
+        if not is_continuous(function, self.t, self.inner):
+            raise NoProof
+        return finite_limit(function, self.t, self.low, 1, self.outer), finite_limit(
+            function, self.t, self.high, -1, self.outer
+        )
+
+    def rise(self, function: sp.Expr) -> sp.Expr:
+        start, end = self.end_values(function)
+        return end - start
+
+
+def by_standard_antiderivative(term: sp.Expr, interval: Interval) -> sp.Expr:
+    return interval.rise(standard_antiderivative(term, interval.t, interval.inner))
+
+
+def by_searched_antiderivative(term: sp.Expr, interval: Interval) -> sp.Expr:
+    """sympy proposes an antiderivative. Nothing about it is taken on trust."""
+    t, facts = interval.t, interval.inner
+    if term.has(AppliedUndef, *OPERATORS) or term.count_ops() > 80 or not is_continuous(term, t, facts):
+        raise NoProof
+    term = _roots_joined(term, t, facts)
+    try:
+        found = ratint(term, t) if term.is_rational_function(t) else manualintegrate(term, t)
+    except (sp.PolynomialError, NotImplementedError, TypeError, ValueError) as error:
+        raise NoProof from error
+    found = found.replace(sp.Piecewise, lambda *pieces: _likely_branch(pieces, facts))
+    found = found.replace(sp.log, lambda inside: sp.log(-inside if facts.nonnegative(-inside) else inside))
+    if found.has(sp.Integral, sp.RootSum, sp.I) or not is_zero(found.diff(t) - term, facts):
+        raise NoProof
+    return interval.rise(found)
+
+
+def _roots_joined(term: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:
+    """sqrt(1 - t) * sqrt(1 + t) as sqrt(1 - t**2), and 1/(t - 1)/(t + 1) as 1/(t**2 - 1), which sympy knows."""
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(term)]
+    bases = [base for base, power in powers if power.is_Rational and power.q == 2 and base.is_polynomial(t)]
+    if len(bases) < 2 or not all(map(facts.positive, bases)):
+        return term
+    joined = sp.expand(sp.Mul(*bases))
+    rest = sp.factor(term / sp.Mul(*map(sp.sqrt, bases)))
+    times = min(power for base, power in powers if base in bases) - sp.S.Half
+    return sp.factor(rest / joined**times) * joined ** (times + sp.S.Half)
+
+
+def _likely_branch(pieces: tuple[sp.Tuple, ...], facts: Facts) -> sp.Expr:
+    return next((value for value, condition in pieces if decide(condition, facts) is not False), sp.nan)
+
+
+def standard_antiderivative(term: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:
+    """For powers of a linear function, and for polynomials times exponentials, waves or a Gaussian."""
+    if term.is_polynomial(t):
+        return sp.Add(*(number * t ** (power + 1) / (power + 1) for (power,), number in sp.Poly(term, t).terms()))
+    shape = Shape.of(term, t, facts)
+    whole_power = shape.power.is_Integer and shape.power >= 0
+    if shape.exponent == 0 and shape.waves == 1:
+        if not shape.bases:
+            return shape.constant * _power_antiderivative(t, shape.power, facts)
+        if len(shape.bases) == 1 and whole_power:
+            return shape.constant * _shifted_power(*shape.bases.popitem(), int(shape.power), t, facts)
+    if shape.bases or not whole_power:
+        raise NoProof
+    level, slope, curvature = coefficients(shape.exponent, t, 2)
+    if curvature == 0:
+        parts = [_damped_wave(int(shape.power), slope, *harmonic, t, facts) for harmonic in harmonics(shape.waves, t)]
+        return shape.constant * sp.exp(level) * sp.Add(*parts)
+    if shape.waves != 1:
+        raise NoProof
+    return shape.constant * sp.exp(level) * _gaussian(int(shape.power), -curvature, slope, t, facts)
+
+
+def _power_antiderivative(base: sp.Expr, power: sp.Expr, facts: Facts) -> sp.Expr:
+    if sp.expand(power + 1) == 0:
+        return sp.log(facts.sign(base) * base)
+    facts.require(power + 1, NONZERO)
+    return base ** (power + 1) / (power + 1)
+
+
+def _shifted_power(base: sp.Expr, exponent: sp.Expr, power: int, t: sp.Symbol, facts: Facts) -> sp.Expr:
+    level, slope = coefficients(base, t, 1)
+    facts.require(slope, NONZERO)
+    parts = (
+        sp.binomial(power, j) * (-level) ** (power - j) * _power_antiderivative(base, exponent + j, facts)
+        for j in range(power + 1)
+    )
+    return sp.Add(*parts) / slope ** (power + 1)
+
+
+def _damped_wave(
+    power: int, slope: sp.Expr, frequency: sp.Expr, a: sp.Expr, b: sp.Expr, t: sp.Symbol, facts: Facts
+) -> sp.Expr:
+    """The antiderivative of t**power * exp(slope t) * (a cos(frequency t) + b sin(frequency t))."""
+    if slope == 0 and frequency == 0:
+        return a * t ** (power + 1) / (power + 1)
+    size = slope**2 + frequency**2
+    if not is_defined(1 / size, facts):
+        facts.ask(slope if slope != 0 else frequency)
+        raise NoProof
+    total = sp.S.Zero
+    for j in range(power + 1):
+        a, b = (a * slope - b * frequency) / size, (a * frequency + b * slope) / size
+        total += (
+            (-1) ** j * sp.ff(power, j) * t ** (power - j) * (a * sp.cos(frequency * t) + b * sp.sin(frequency * t))
+        )
+    return total * sp.exp(slope * t)
+
+
+def _gaussian(power: int, a: sp.Expr, b: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:
+    """The antiderivative of t**power * exp(b t - a t**2)."""
+    facts.require(a, POSITIVE)
+    older = sp.S.Zero
+    newer = sp.sqrt(sp.pi / a) / 2 * sp.exp(b**2 / (4 * a)) * sp.erf(sp.sqrt(a) * (t - b / (2 * a)))
+    for j in range(power):
+        older, newer = newer, (b * newer + j * older - t**j * sp.exp(b * t - a * t**2)) / (2 * a)
+    return newer

@@ -1,0 +1,118 @@
+"""Case splits. The cases of a split together cover every allowed value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from vsderive.verify.context import Context
+from vsderive.verify.methods.facts import OPERATORS, Facts, Question
+from vsderive.verify.methods.kinks import resolve_kinks
+
+Case = tuple[sp.Basic, Facts]
+_LARGEST_MODULUS = 12
+
+
+def split_cases(expression: sp.Basic, context: Context) -> list[tuple[sp.Basic, Context]] | None:
+    """Split on one Abs, sign, Min, Max, Piecewise, Heaviside or floor. None if there is none to split on."""
+    facts = Facts(context)
+    resolved = resolve_kinks(expression, facts)
+    if resolved != expression:
+        return [(resolved, context)]
+    cases = split_on_question(expression, facts) or split_on_integer_part(expression, facts)
+    return cases and [(resolve_kinks(part, known), known.context) for part, known in cases]
+
+
+def split_on_question(expression: sp.Basic, facts: Facts) -> list[Case] | None:
+    """Split on the sign of the first logged quantity that concerns free variables only."""
+    for question in dict.fromkeys(facts.questions):
+        quantity = question.quantity
+        symbols = quantity.free_symbols
+        if not symbols or not symbols <= expression.free_symbols or quantity.has(sp.I, sp.oo, -sp.oo, *OPERATORS):
+            continue
+        cases = [case for case in _sign_cases(expression, _simplest(question, facts), facts) if not case[1].is_empty()]
+        if cases and all(case[1].context != facts.context for case in cases):
+            return cases
+    return None
+
+
+def _simplest(question: Question, facts: Facts) -> Question:
+    """A factor in place of a product, since linear facts can be combined and solved."""
+    quantity = question.quantity
+    while isinstance(quantity, sp.log):
+        quantity = quantity.args[0] - 1
+    factors = [factor.base if factor.is_Pow else factor for factor in sp.Mul.make_args(sp.factor(quantity))]
+    for factor in factors:
+        factor = factor.args[0] if isinstance(factor, sp.Abs) else factor
+        signs = facts.signs(factor)
+        if signs >= {-1, 1} if question.weak else len(signs) > 1:
+            return Question(factor, question.weak)
+    return question
+
+
+def _sign_cases(expression: sp.Basic, question: Question, facts: Facts) -> Iterator[Case]:
+    quantity = question.quantity
+    signs = facts.signs(quantity)
+    for sign, relation in ((1, sp.Ge if question.weak else sp.Gt), (-1, sp.Lt)):
+        if sign in signs:
+            yield expression, Facts(facts.context.assuming(relation(quantity, 0, evaluate=False)))
+    if 0 in signs and not question.weak:
+        if solution := solve_linear(quantity, facts):
+            yield expression.subs(solution), Facts(facts.context.substituted(solution))
+        else:
+            yield expression, Facts(facts.context.assuming(sp.Eq(quantity, 0, evaluate=False)))
+
+
+def solve_linear(quantity: sp.Expr, facts: Facts) -> dict[sp.Basic, sp.Expr] | None:
+    """The zero of a quantity that is linear in some variable; a real one if possible, so that integers stay."""
+    for symbol in sorted(quantity.free_symbols, key=lambda each: (bool(each.is_integer), str(each))):
+        slope = sp.diff(quantity, symbol)
+        if quantity.is_polynomial(symbol) and not slope.has(symbol) and facts.nonzero(slope):
+            return {symbol: sp.expand(-quantity.subs(symbol, 0) / slope)}
+    return None
+
+
+def split_on_integer_part(expression: sp.Basic, facts: Facts) -> list[Case] | None:
+    """Write a variable as a whole number of periods plus a remainder, for floors and for signs such as (-1)**n."""
+    for argument in _periodic_arguments(expression):
+        for symbol in sorted(argument.free_symbols & expression.free_symbols, key=str):
+            slope = sp.diff(argument, symbol)
+            if symbol.is_integer and argument.is_polynomial(symbol):
+                numbers = sp.Poly(argument - argument.subs(symbol, 0), symbol).coeffs()
+                modulus = sp.ilcm(1, *(number.q if number.is_Rational else 0 for number in numbers))
+                if 1 < modulus <= _LARGEST_MODULUS:
+                    return _residue_cases(expression, symbol, modulus, facts)
+            if not symbol.is_integer and not symbol.is_Dummy and not slope.has(symbol) and facts.nonzero(slope):
+                whole = sp.Dummy("m", integer=True)
+                part, inner = sp.Dummy("t", nonnegative=True), facts.context
+                period = slope.q if slope.is_Rational else 1 / slope
+                values = {symbol: period * (whole + part)}
+                return [(expression.subs(values), Facts(inner.assuming(sp.Lt(part, 1)).substituted(values)))]
+    return None
+
+
+def _periodic_arguments(expression: sp.Basic) -> Iterator[sp.Expr]:
+    for part in sp.preorder_traversal(expression):
+        if isinstance(part, sp.floor | sp.ceiling | sp.frac):
+            yield sp.expand(part.args[0])
+        elif isinstance(part, sp.Mod):
+            yield sp.expand(part.args[0] / part.args[1])
+    for part in sp.preorder_traversal(expression):
+        turns = part.exp / 2 if part.is_Pow and part.base == -1 else None
+        if isinstance(part, sp.sin | sp.cos):
+            turns = part.args[0] / (2 * sp.pi)
+        elif isinstance(part, sp.factorial2):
+            turns = part.args[0] / 2
+        if turns is not None and all(symbol.is_integer for symbol in turns.free_symbols):
+            yield sp.expand(turns)
+
+
+def _residue_cases(expression: sp.Basic, symbol: sp.Symbol, modulus: int, facts: Facts) -> list[Case]:
+    cases = []
+    for residue in range(modulus):
+        natural = {"positive" if symbol.is_positive and not residue else "nonnegative": True}
+        quotient = sp.Dummy("m", integer=True, **(natural if symbol.is_nonnegative else {}))
+        values = {symbol: modulus * quotient + residue}
+        cases.append((expression.subs(values), Facts(facts.context.substituted(values))))
+    return cases

@@ -1,0 +1,112 @@
+"""Replace integrals, sums, products and limits by their closed forms, from the inside out."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from vsderive.verify.methods.facts import OPERATORS, UNDEFINED, Facts, NoProof, outermost
+from vsderive.verify.methods.integrals import integrate
+from vsderive.verify.methods.kinks import resolve_kink
+from vsderive.verify.methods.limits import limit, two_sided_limit
+from vsderive.verify.methods.normal_form import tidy
+from vsderive.verify.methods.regularity import closed_variable, is_continuous
+from vsderive.verify.methods.sums import product, summation
+
+_RULES = {sp.Integral: integrate, sp.Sum: summation, sp.Product: product}
+
+
+def evaluate(e: sp.Basic, facts: Facts) -> sp.Basic:
+    """An expression that is equal wherever `e` is defined. What no rule covers is left as it is."""
+    if not e.has(*OPERATORS):
+        return e
+    if isinstance(e, sp.Piecewise) and (branch := resolve_kink(e, facts)) != e:
+        return evaluate(branch, facts)
+    if isinstance(e, sp.Derivative):
+        return _derivative(e, facts)
+    if isinstance(e, sp.Subs):
+        return e
+    if not isinstance(e, OPERATORS):
+        return e.func(*(evaluate(argument, facts) for argument in e.args))
+    with suppress(NoProof):
+        value = _limit(e, facts) if isinstance(e, sp.Limit) else _over_range(e, facts)
+        if not value.has(*UNDEFINED):
+            return value
+    return e
+
+
+def _over_range(e: sp.Expr, facts: Facts) -> sp.Expr:
+    body, symbol, low, high = outermost(e)
+    value = _RULES[e.func](body, symbol, evaluate(low, facts), evaluate(high, facts), facts, evaluate)
+    if value.has(*OPERATORS) and not e.has(AppliedUndef) and (swapped := _swapped(e, facts)) is not None:
+        other = _RULES[swapped.func](*outermost(swapped), facts, evaluate)
+        return value if other.has(*OPERATORS) else other
+    return value
+
+
+def _swapped(e: sp.Expr, facts: Facts) -> sp.Expr | None:
+    """The other order of a double sum or integral over a rectangle or triangle, if Tonelli's theorem allows it."""
+    body, x, low, high = outermost(e)
+    factor, nested = body.as_independent(sp.Integral, sp.Sum, as_Add=False)
+    if not isinstance(nested, sp.Integral | sp.Sum) or isinstance(e, sp.Product):
+        return None
+    inside, y, start, end = outermost(nested)
+    finite = isinstance(e, sp.Sum) and isinstance(nested, sp.Sum) and not e.has(sp.oo, -sp.oo)
+    if not finite and facts.signs(e.func(nested.func(factor * inside, (y, start, end)), (x, low, high))) >= {-1, 1}:
+        return None
+    if not (start.has(x) or end.has(x)):
+        return nested.func(e.func(factor * inside, (x, low, high)), (y, start, end))
+    if e.func == nested.func and (start, end) in ((x, high), (low, x)):
+        return e.func(factor * inside, (x, low, y) if start == x else (x, y, high), (y, low, high))
+    return None
+
+
+def _limit(e: sp.Limit, facts: Facts) -> sp.Expr:
+    body, symbol, point, direction = e.args
+    if point.is_infinite:
+        sides = [-int(sp.sign(point))]
+    else:
+        sides = [side for side, mark in ((1, "+"), (-1, "-")) if mark in str(direction)]
+    if body.has(*OPERATORS):
+        with suppress(NoProof):
+            return _riemann_integral(body, symbol, point, facts)
+        x, near = near(symbol, point, sides, facts)
+        body, symbol = evaluate(body.subs(symbol, x), near), x
+    return (
+        limit(body, symbol, point, sides[0], facts) if len(sides) == 1 else two_sided_limit(body, symbol, point, facts)
+    )
+
+
+def near(symbol: sp.Symbol, point: sp.Expr, sides: list[int], facts: Facts) -> tuple[sp.Dummy, Facts]:
+    """A variable in a punctured neighbourhood of the point."""
+    if point.is_infinite:
+        return facts.variable(*sorted([100 * sp.sign(point), point]), integer=bool(symbol.is_integer))
+    reach = sp.Rational(1, 100)
+    x, near = facts.variable(point - reach * (-1 in sides), point + reach * (1 in sides))
+    return x, near.assuming(sp.Ne(x, point, evaluate=False))
+
+
+def _riemann_integral(body: sp.Expr, n: sp.Symbol, point: sp.Expr, facts: Facts) -> sp.Expr:
+    """The limit of the sum of g(k/n)/n, for a continuous g."""
+    factor, total = body.as_independent(sp.Sum, as_Add=False)
+    if point != sp.oo or not isinstance(total, sp.Sum):
+        raise NoProof
+    term, k, low, high = outermost(total)
+    if low not in (0, 1) or high not in (n, n - 1):
+        raise NoProof
+    u, inner = closed_variable(sp.S.Zero, sp.S.One, facts)
+    size = sp.Dummy(positive=True)
+    function = tidy((n * factor * term).subs(k, u * n).subs(n, size), inner)
+    if function.has(size) or not is_continuous(function, u, inner):
+        raise NoProof
+    return evaluate(sp.Integral(function, (u, 0, 1)), facts)
+
+
+def _derivative(e: sp.Derivative, facts: Facts) -> sp.Expr:
+    """The closed form is differentiated; it must hold on an open set, so facts that pin a variable rule this out."""
+    if any(fact.func in (sp.Eq, sp.Ge, sp.Le) and fact.has(*e.variables) for fact in facts.context.facts):
+        return e
+    inside = evaluate(e.expr, Facts(facts.context))
+    return e if inside.has(*OPERATORS, sp.floor) else sp.diff(inside, *e.variable_count)

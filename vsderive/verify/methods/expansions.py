@@ -1,0 +1,214 @@
+"""The asymptotic series of an expression as its variable tends to infinity."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import sympy as sp
+
+from vsderive.verify.methods.facts import OPERATORS, NoProof, outermost
+from vsderive.verify.methods.kinks import switches
+from vsderive.verify.methods.normal_form import as_jet, from_jet, tidy
+from vsderive.verify.methods.regularity import closed_variable, is_smooth
+from vsderive.verify.methods.rewriting import in_core_functions
+from vsderive.verify.methods.scales import CONSTANT, Series, SeriesAlgebra, TooFewTerms, iterated_log
+
+_BOUNDED = Series((), CONSTANT)
+_Z = sp.Dummy("z", real=True)
+
+
+@lru_cache(maxsize=1024)
+def _taylor_coefficient(function: sp.Expr, order: int) -> sp.Expr:
+    return sp.diff(_taylor_coefficient(function, order - 1), _Z) / order if order else function
+
+
+class Expander:
+    def __init__(self, algebra: SeriesAlgebra, x: sp.Symbol) -> None:
+        self._algebra, self._facts, self._x = algebra, algebra.facts, x
+        self._known = {x: Series(((iterated_log(0), algebra.field.ring.one),))}
+
+    def __call__(self, e: sp.Expr) -> Series:
+        if e not in self._known:
+            self._known[e] = self._expand(e) if self._x in e.free_symbols else self._algebra.constant(e)
+        return self._known[e]
+
+    def _expand(self, e: sp.Expr) -> Series:
+        algebra = self._algebra
+        if e.is_Add:
+            return algebra.add(*map(self, e.args))
+        if e.is_Mul:
+            product = algebra.constant(1)
+            for factor in e.args:
+                product = algebra.multiply(product, self(factor))
+            return product
+        if e.is_Pow:
+            return self._power(e.base, e.exp)
+        if isinstance(e, sp.exp):
+            return algebra.exp(self(e.args[0]))
+        if isinstance(e, sp.log):
+            inside = e.args[0]
+            if isinstance(inside, sp.gamma | sp.factorial) and self._direction(inside.args[0]) > 0:
+                return self(sp.loggamma(inside.args[0] + int(isinstance(inside, sp.factorial))))
+            return algebra.log(self(inside))
+        if isinstance(e, sp.Integral):
+            return self._integral(e)
+        if jet := as_jet(e):
+            return self._jet(*jet)
+        if switches(e):
+            return self(self._eventual_branch(e))
+        if isinstance(e, sp.floor):
+            return self._floor(e.args[0])
+        return self._function(e)
+
+    def _sign(self, e: sp.Expr) -> int:
+        """The sign for all large x."""
+        series = self(e)
+        return 0 if series.bound is None else self._facts.sign(self._algebra.leading(series)[1])
+
+    def _direction(self, e: sp.Expr) -> int:
+        """1 or -1 if the expression tends to plus or minus infinity, and 0 if it stays bounded."""
+        bound = self(e).bound
+        return self._sign(e) if bound is not None and self._algebra.compare(bound) > 0 else 0
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr) -> Series:
+        if not exponent.has(self._x):
+            return self._algebra.power(self(base), exponent)
+        sign = self._sign(base)
+        if sign == 0 and self._sign(exponent) > 0:
+            return Series(())
+        if sign < 0 and exponent.is_integer:
+            return self._algebra.multiply(_BOUNDED, self(sp.Pow(-base, exponent)))
+        return self._algebra.exp(self._algebra.multiply(self(exponent), self._algebra.log(self(base))))
+
+    def _floor(self, argument: sp.Expr) -> Series:
+        if self._direction(argument):
+            return self._algebra.add(self(argument), _BOUNDED)
+        level = self._algebra.split(self(argument))[1]
+        if level.is_integer is None:
+            raise NoProof
+        return self(sp.floor(level) - int(level.is_integer and self._sign(argument - level) < 0))
+
+    def _eventual_branch(self, e: sp.Expr) -> sp.Expr:
+        if isinstance(e, sp.Abs):
+            return self._sign(e.args[0]) * e.args[0]
+        if isinstance(e, sp.Max | sp.Min):
+            first, second, *rest = e.args
+            return e.func(first if (self._sign(first - second) > 0) == isinstance(e, sp.Max) else second, *rest)
+        if isinstance(e, sp.Piecewise):
+            for value, condition in e.args:
+                relations = condition.atoms(sp.Rel)
+                if condition.xreplace({r: r.func(self._sign(r.lhs - r.rhs), 0) for r in relations}) is sp.true:
+                    return value
+            raise NoProof
+        if isinstance(e, sp.KroneckerDelta):
+            raise NoProof
+        return e.func(self._sign(e.args[0]), *e.args[1:])
+
+    def _function(self, e: sp.Expr) -> Series:
+        if isinstance(e, sp.binomial | sp.rf) and self._direction(e.args[0]) > 0:
+            top, k = e.args
+            rising = sp.gamma(top + k) / sp.gamma(top)
+            return self(rising if isinstance(e, sp.rf) else sp.gamma(top + 1) / sp.gamma(k + 1) / sp.gamma(top - k + 1))
+        if not isinstance(e, sp.loggamma) and (rewritten := in_core_functions(e, self._facts)) != e:
+            return self(rewritten)
+        if not e.is_Function or any(parameter.has(self._x) for parameter in e.args[:-1]):
+            raise NoProof
+        argument = e.args[-1]
+        if direction := self._direction(argument):
+            return self._at_infinity(e, argument, direction)
+        if isinstance(e, sp.sin | sp.cos) and self(argument).error == CONSTANT:
+            return _BOUNDED
+        _, level, small = self._algebra.split(self(argument))
+        if isinstance(e, sp.gamma) and level.is_Integer and level <= 0:
+            return self(sp.gamma(argument + 1) / argument)
+        if isinstance(e, sp.polygamma) and level == 0:
+            order = e.args[0]
+            return self(
+                sp.polygamma(order, argument + 1) - (-1) ** order * sp.factorial(order) / argument ** (order + 1)
+            )
+        if isinstance(e, sp.asin) and level in (1, -1):
+            return self(level * sp.pi / 2 - sp.atan(sp.sqrt(1 - argument**2) / argument))
+        function = e.func(*e.args[:-1], _Z)
+        z, at_level = closed_variable(level, level, self._facts)
+        if not is_smooth(function.subs(_Z, z), z, at_level):
+            self._facts.ask(level)
+            raise NoProof
+        return self._algebra.power_series(lambda j: _taylor_coefficient(function, j).subs(_Z, level), small)
+
+    def _at_infinity(self, e: sp.Expr, z: sp.Expr, direction: int) -> Series:
+        algebra = self._algebra
+        if isinstance(e, sp.sin | sp.cos):
+            return _BOUNDED
+        if isinstance(e, sp.atan):
+            return self(direction * sp.pi / 2 - sp.atan(1 / z))
+        if isinstance(e, sp.erf):
+            tail = algebra.power_series(lambda j: sp.rf(sp.S.Half, j), self(-1 / z**2))
+            return algebra.add(
+                self(sp.S(direction)), algebra.multiply(self(-sp.exp(-(z**2)) / z / sp.sqrt(sp.pi)), tail)
+            )
+        if isinstance(e, sp.Si):
+            return algebra.add(self(direction * sp.pi / 2), algebra.multiply(_BOUNDED, self(1 / z)))
+        if isinstance(e, sp.Ei):
+            return algebra.multiply(self(sp.exp(z) / z), algebra.power_series(sp.factorial, self(1 / z)))
+        if direction < 0:
+            raise NoProof
+        if isinstance(e, sp.Ci):
+            return algebra.multiply(_BOUNDED, self(1 / z))
+        if isinstance(e, sp.uppergamma):
+            tail = algebra.power_series(lambda j: sp.ff(e.args[0] - 1, j), self(1 / z))
+            return algebra.multiply(self(z ** (e.args[0] - 1) * sp.exp(-z)), tail)
+        if isinstance(e, sp.gamma):
+            return algebra.exp(self._stirling(z, 0))
+        if isinstance(e, sp.loggamma) or (isinstance(e, sp.polygamma) and e.args[0].is_Integer):
+            return self._stirling(z, 0 if isinstance(e, sp.loggamma) else int(e.args[0]) + 1)
+        raise NoProof
+
+    def _stirling(self, z: sp.Expr, order: int) -> Series:
+        """A derivative of log(gamma(z)); its series may be differentiated term by term."""
+        head = sp.diff((_Z - sp.S.Half) * sp.log(_Z) - _Z + sp.log(2 * sp.pi) / 2, _Z, order).subs(_Z, z)
+        tail = self._algebra.power_series(
+            lambda j: sp.bernoulli(2 * j + 2) / ((2 * j + 2) * (2 * j + 1)) * sp.ff(-2 * j - 1, order), self(z**-2)
+        )
+        return self._algebra.add(self(head), self._algebra.multiply(self(z ** (-1 - order)), tail))
+
+    def _jet(self, function: type, orders: tuple[int, ...], point: tuple[sp.Expr, ...]) -> Series:
+        """Taylor's theorem, in one argument after another."""
+        place = next(place for place, argument in enumerate(point) if argument.has(self._x))
+        large, level, small = self._algebra.split(self(point[place]))
+        z, at_level = closed_variable(level, level, self._facts)
+        if large.terms or not is_smooth(function(z), z, at_level):
+            raise NoProof
+
+        def coefficient(j: int) -> Series:
+            raised = (*orders[:place], orders[place] + j, *orders[place + 1 :])
+            return self(from_jet(function, raised, (*point[:place], level, *point[place + 1 :])) / sp.factorial(j))
+
+        return self._algebra.compose(coefficient, small)
+
+    def _integral(self, e: sp.Integral) -> Series:
+        """Taylor's theorem under the sign, where the integrand is smooth in 1/x on a compact range."""
+        from vsderive.verify.methods.evaluation import evaluate
+
+        body, symbol, low, high = outermost(e)
+        if low.is_infinite or high.is_infinite:
+            raise NoProof
+        h, at_zero = closed_variable(sp.S.Zero, sp.S.Zero, self._facts)
+        moving = (high - low).has(self._x) or low.has(self._x)
+        ends = (-sp.S.One, sp.S.One) if moving else (low, high)
+        u, inner = closed_variable(*ends, at_zero)
+        if moving:
+            body = body.subs(symbol, (low + high) / 2 + (high - low) / 2 * u) * (high - low) / 2
+        elif not self._facts.nonnegative(high - low):
+            raise NoProof
+        body = body.subs(symbol, u)
+        factor, body = (body if body.has(*OPERATORS) else tidy(body, self._facts)).as_independent(u, as_Add=False)
+        body = body.subs(self._x, 1 / h)
+        if not is_smooth(body, h, inner):
+            raise NoProof
+        if self._algebra.length > 8:
+            raise TooFewTerms
+
+        def coefficient(j: int) -> sp.Expr:
+            return evaluate(sp.Integral(body.diff(h, j).subs(h, 0) / sp.factorial(j), (u, *ends)), self._facts)
+
+        return self._algebra.multiply(self(factor), self._algebra.power_series(coefficient, self(1 / self._x)))

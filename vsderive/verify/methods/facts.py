@@ -1,0 +1,328 @@
+"""The signs that an expression can take, and the questions whose answers would help a proof."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from vsderive.verify.context import Context
+from vsderive.verify.methods.linear import Row, as_row, contradict
+
+Signs = frozenset[int]
+ANY, POSITIVE, NEGATIVE, ZERO = frozenset({-1, 0, 1}), frozenset({1}), frozenset({-1}), frozenset({0})
+NONNEGATIVE, NONPOSITIVE, NONZERO = POSITIVE | ZERO, NEGATIVE | ZERO, POSITIVE | NEGATIVE
+
+OPERATORS = (sp.Integral, sp.Sum, sp.Product, sp.Limit)
+UNDEFINED = (sp.nan, sp.zoo, sp.AccumBounds)
+_KEEP_SIGN = (sp.atan, sp.asin, sp.sinh, sp.tanh, sp.asinh, sp.atanh, sp.erf, sp.erfi, sp.erfinv, sp.sign)
+
+
+class NoProof(Exception):
+    """The method in hand does not apply, or one of its conditions could not be shown."""
+
+
+class Question(NamedTuple):
+    """A quantity whose sign would help. If `weak`, the cases >= 0 and <= 0 are enough."""
+
+    quantity: sp.Expr
+    weak: bool
+
+
+class Facts:
+    """A context, with quick sign rules before its own, and a log of the open questions for a later case split."""
+
+    def __init__(self, context: Context, questions: list[Question] | None = None) -> None:
+        self.context = context
+        self.questions = [] if questions is None else questions
+        self._signs: dict[sp.Expr, Signs] = {}
+
+    def assuming(self, *conditions: sp.Basic) -> Facts:
+        return Facts(self.context.assuming(*conditions), self.questions)
+
+    def substituted(self, values: Mapping[sp.Basic, sp.Expr]) -> Facts:
+        return Facts(self.context.substituted(values), self.questions)
+
+    def variable(self, low: sp.Expr, high: sp.Expr, integer: bool = False) -> tuple[sp.Dummy, Facts]:
+        """A new variable: a real strictly between the ends, or an integer from one to the other."""
+        low, high = sp.S(low), sp.S(high)
+        assumptions = {"integer" if integer else "real": True}
+        if self.nonnegative(low):
+            assumptions["nonnegative" if integer and not self.positive(low) else "positive"] = True
+        symbol = sp.Dummy("k" if integer else "t", **assumptions)
+        return symbol, Facts(self.context.with_variable(symbol, low, high, integer, open=not integer), self.questions)
+
+    def positive(self, expression: sp.Expr) -> bool:
+        return self.signs(expression) <= POSITIVE
+
+    def nonnegative(self, expression: sp.Expr) -> bool:
+        return self.signs(expression) <= NONNEGATIVE
+
+    def nonzero(self, expression: sp.Expr) -> bool:
+        return self.signs(expression) <= NONZERO
+
+    def ask(self, quantity: sp.Expr, weak: bool = False) -> None:
+        self.questions.append(Question(quantity, weak))
+
+    def has(self, expression: sp.Expr, wanted: Signs) -> bool:
+        """Whether the sign is among those wanted. If it only may be, the question is logged."""
+        signs = self.signs(expression)
+        if signs & wanted and not signs <= wanted:
+            self.ask(expression)
+        return signs <= wanted
+
+    def require(self, expression: sp.Expr, wanted: Signs) -> None:
+        if not self.has(expression, wanted):
+            raise NoProof
+
+    def sign(self, expression: sp.Expr) -> int:
+        """The one sign that the expression has throughout."""
+        signs = self.signs(expression)
+        if len(signs) != 1:
+            self.ask(expression)
+            raise NoProof
+        return next(iter(signs))
+
+    def side(self, expression: sp.Expr) -> int:
+        """1 if the expression is >= 0 throughout, -1 if it is <= 0, else 0, and the question is logged."""
+        signs = self.signs(expression)
+        if signs >= NONZERO:
+            self.ask(expression, weak=True)
+            return 0
+        return -1 if -1 in signs else 1
+
+    def is_empty(self) -> bool:
+        """Whether the facts contradict one another."""
+        return (
+            contradict(self._with_monomial_signs(self._rows))
+            or any(self.signs(quantity) <= (NONPOSITIVE if strict else NEGATIVE) for quantity, strict in self._stated)
+            or any(self.signs(quantity) <= ZERO for quantity in self._nonzero)
+        )
+
+    def end(self, symbol: sp.Symbol, side: int) -> sp.Expr:
+        """The tightest stated bound on the variable, from below (side -1) or above (side 1)."""
+        bounds = self.context.bounds(symbol)
+        best = bounds.high if side > 0 else bounds.low
+        for quantity, _ in self._inequalities:
+            slope = sp.diff(quantity, symbol) if quantity.is_polynomial(symbol) else sp.S.Zero
+            if slope.is_number and slope * side < 0:
+                candidate = -quantity.subs(symbol, 0) / slope
+                best = candidate if best.is_infinite or self.nonnegative(side * (best - candidate)) else best
+        return best
+
+    def signs(self, expression: sp.Expr) -> Signs:
+        """A set that holds the sign at every allowed point where the expression is defined."""
+        expression = sp.S(expression)
+        if expression.is_Number:
+            return ANY if expression is sp.nan else frozenset({int(sp.sign(expression))})
+        if expression not in self._signs:
+            self._signs[expression] = ANY  # the answer to a question that leads back to itself
+            self._signs[expression] = self._find_signs(expression)
+        return self._signs[expression]
+
+    def _find_signs(self, expression: sp.Expr) -> Signs:
+        if expression.has(sp.I, *UNDEFINED):
+            return ANY
+        if expression.is_number and not expression.has(*OPERATORS):
+            return _numerical_signs(expression)
+        signs = self._structural_signs(expression)
+        if expression in self._nonzero:
+            signs -= ZERO
+        if len(signs) > 1:
+            signs = self._linear_signs(expression, signs)
+        if len(signs) > 1 and expression.is_Add and not _is_linear(expression):
+            signs &= self._nonlinear_signs(expression)
+        return signs
+
+    def _nonlinear_signs(self, expression: sp.Expr) -> Signs:
+        if expression.count_ops() > 60 or expression.has(*OPERATORS, sp.MatrixExpr):
+            return ANY
+        factored = sp.factor(expression)
+        if factored != expression and len(signs := self.signs(factored)) < 3:
+            return signs
+        if expression.has(sp.Derivative):
+            return ANY
+        for direction in (1, -1):
+            if self.context.is_nonnegative(direction * expression):
+                return frozenset({direction} if self.context.is_positive(direction * expression) else {direction, 0})
+        return ANY
+
+    def _structural_signs(self, e: sp.Expr) -> Signs:
+        if e.is_Add:
+            parts = [self.signs(term) for term in e.args]
+            union = frozenset().union(*parts)
+            return ANY if union >= NONZERO else union - (ZERO if any(0 not in part for part in parts) else frozenset())
+        if e.is_Mul:
+            signs = POSITIVE
+            for factor in e.args:
+                signs = _times(signs, self.signs(factor))
+            return signs
+        if e.is_Pow:
+            return self._power_signs(e.base, e.exp)
+        if isinstance(e, sp.Integral | sp.Sum | sp.Product):
+            return self._operator_signs(e)
+        if e.is_Symbol or isinstance(e, AppliedUndef):
+            return _assumed_signs(e)
+        return self._function_signs(e)
+
+    def _power_signs(self, base: sp.Expr, exponent: sp.Expr) -> Signs:
+        signs = self.signs(base)
+        if exponent.is_even:
+            signs = frozenset(abs(sign) for sign in signs)
+        elif -1 in signs and not exponent.is_odd:
+            signs = (signs | POSITIVE) if exponent.is_integer else signs | NONZERO
+        if 0 in signs and not self.positive(exponent):
+            return signs - ZERO if self.positive(-exponent) and signs != ZERO else signs | POSITIVE
+        return signs
+
+    def _function_signs(self, e: sp.Expr) -> Signs:
+        if isinstance(e, sp.exp | sp.cosh | sp.erfc):
+            return POSITIVE
+        if isinstance(e, _KEEP_SIGN):
+            return self.signs(e.args[0])
+        if isinstance(e, sp.Abs):
+            return frozenset(abs(sign) for sign in self.signs(e.args[0]))
+        if isinstance(e, sp.log):
+            return self.signs(e.args[0] - 1)
+        if isinstance(e, sp.gamma | sp.factorial | sp.beta):
+            shift = int(isinstance(e, sp.factorial))
+            return POSITIVE if all(self.positive(argument + shift) for argument in e.args) else NONZERO
+        if isinstance(e, sp.binomial) and self.positive(e.args[0] + 1):
+            inside = self.positive(e.args[1] + 1) and self.positive(e.args[0] - e.args[1] + 1)
+            return POSITIVE if inside else ANY
+        if isinstance(e, sp.sin | sp.cos):
+            return self._sine_signs(e.args[0] + (sp.pi / 2 if isinstance(e, sp.cos) else 0))
+        if isinstance(e, sp.tan | sp.cot):
+            return _times(self.signs(sp.sin(e.args[0])), self.signs(sp.cos(e.args[0])))
+        if isinstance(e, sp.Max | sp.Min):
+            pick = max if isinstance(e, sp.Max) else min
+            parts = [self.signs(argument) or ANY for argument in e.args]
+            return frozenset(range(pick(map(min, parts)), pick(map(max, parts)) + 1))
+        return _assumed_signs(e)
+
+    def _sine_signs(self, angle: sp.Expr) -> Signs:
+        for turn in (0, -1, 1, 2, -2, 3):
+            after, before = self.signs(angle - turn * sp.pi), self.signs((turn + 1) * sp.pi - angle)
+            if after | before <= NONNEGATIVE:
+                return frozenset({(-1) ** (turn % 2)}) | ((after | before) & ZERO)
+        return ANY
+
+    def _operator_signs(self, e: sp.Expr) -> Signs:
+        body, symbol, low, high = outermost(e)
+        discrete = not isinstance(e, sp.Integral)
+        length = self.signs(high - low + int(discrete))
+        if not length <= NONNEGATIVE:
+            return ANY
+        variable, inner = self.variable(low, high, discrete)
+        signs = inner.signs(body.subs(symbol, variable))
+        if isinstance(e, sp.Product):
+            return POSITIVE if signs == POSITIVE and not e.has(sp.oo) else ANY
+        return ANY if signs >= NONZERO else _times(signs, length)
+
+    def _linear_signs(self, expression: sp.Expr, signs: Signs) -> Signs:
+        if expression.has(sp.oo, -sp.oo) and not expression.has(*OPERATORS):
+            return signs
+        unknowns = set(as_row(expression, False).unknowns)
+        rows = _connected(unknowns, self._rows)
+        if not rows and not expression.is_Add:
+            return signs
+        rows = self._with_monomial_signs(rows, as_row(expression, False).unknowns)
+        for direction in (1, -1):
+            if contradict([as_row(direction * expression, False), *rows]):
+                signs -= {direction, 0}
+            elif direction in signs and contradict([as_row(direction * expression, True), *rows]):
+                signs -= {direction}
+        return signs
+
+    def _with_monomial_signs(self, rows: list[Row], more: Iterable[sp.Expr] = ()) -> list[Row]:
+        monomials = dict.fromkeys([*more, *(monomial for row in rows for monomial in row.unknowns)])
+        return rows + [row for monomial in monomials for row in self._monomial_rows(monomial)]
+
+    def _monomial_rows(self, monomial: sp.Expr) -> list[Row]:
+        if monomial.is_number and not monomial.has(*OPERATORS):
+            value = monomial.evalf(20)
+            if not value.is_Float or len(_numerical_signs(monomial)) > 1:
+                return []
+            centre = sp.Rational(value)
+            return [as_row(side * (monomial - centre) + abs(centre) / 10**15, True) for side in (1, -1)]
+        signs = _assumed_signs(monomial) if monomial.is_Symbol else self._structural_signs(monomial)
+        rows = [as_row(side * monomial, 0 not in signs) for side in (1, -1) if -side not in signs]
+        if isinstance(monomial, sp.sin | sp.cos | sp.erf | sp.tanh):
+            rows += [as_row(1 + side * monomial, isinstance(monomial, sp.erf | sp.tanh)) for side in (1, -1)]
+        elif isinstance(monomial, sp.exp) or (monomial.is_Pow and self.positive(monomial.base)):
+            base, exponent = monomial.as_base_exp()
+            above = _times(self.signs(base - 1), self.signs(exponent))
+            rows += [as_row(side * (monomial - 1), 0 not in above) for side in (1, -1) if -side not in above]
+        elif isinstance(monomial, sp.floor):
+            rows += [as_row(monomial.args[0] - monomial, False), as_row(monomial + 1 - monomial.args[0], True)]
+        return rows
+
+    @cached_property
+    def _stated(self) -> list[tuple[sp.Expr, bool]]:
+        """Each stated inequality, as a quantity that is >= 0, and whether strictly so."""
+        stated = []
+        for fact in self.context.facts:
+            if isinstance(fact, sp.Eq):
+                stated += [(fact.lhs - fact.rhs, False), (fact.rhs - fact.lhs, False)]
+            elif isinstance(fact, sp.Gt | sp.Ge | sp.Lt | sp.Le):
+                stated.append((fact.gts - fact.lts, isinstance(fact, sp.Gt | sp.Lt)))
+            elif fact is sp.false:
+                stated.append((sp.S.NegativeOne, False))
+        return [pair for pair in stated if not pair[0].is_infinite and not pair[0].has(*UNDEFINED)]
+
+    @cached_property
+    def _inequalities(self) -> list[tuple[sp.Expr, bool]]:
+        bounds = [bound for symbol, _ in self.context.ranges for bound in self.context.conditions_on(symbol)]
+        return [(bound.gts - bound.lts, isinstance(bound, sp.Gt | sp.Lt)) for bound in bounds] + self._stated
+
+    @cached_property
+    def _rows(self) -> list[Row]:
+        return [as_row(quantity, strict or quantity in self._nonzero) for quantity, strict in self._inequalities]
+
+    @cached_property
+    def _nonzero(self) -> set[sp.Expr]:
+        gaps = [fact.lhs - fact.rhs for fact in self.context.facts if isinstance(fact, sp.Ne)]
+        return {side * factor for gap in gaps for factor in (gap, *sp.Mul.make_args(gap)) for side in (1, -1)}
+
+
+def outermost(operator: sp.Expr) -> tuple[sp.Expr, sp.Symbol, sp.Expr, sp.Expr]:
+    """The body, variable and ends of the outermost level of an integral, sum or product."""
+    *inner, outer = operator.limits
+    if len(outer) != 3:
+        raise NoProof
+    return (operator.func(operator.function, *inner) if inner else operator.function), *outer
+
+
+def _times(first: Signs, second: Signs) -> Signs:
+    return frozenset(a * b for a in first for b in second)
+
+
+def _assumed_signs(e: sp.Expr) -> Signs:
+    answers = {-1: e.is_nonnegative, 0: e.is_positive or e.is_negative, 1: e.is_nonpositive}
+    return frozenset(sign for sign, excluded in answers.items() if not excluded)
+
+
+def _numerical_signs(number: sp.Expr) -> Signs:
+    if number.is_infinite:
+        return ANY
+    coarse, fine = number.evalf(20), number.evalf(40)
+    if coarse.is_Float and fine.is_Float and fine.is_comparable and abs(coarse - fine) < abs(fine) / 10**15:
+        return POSITIVE if fine > 0 else NEGATIVE
+    return ANY
+
+
+def _is_linear(expression: sp.Expr) -> bool:
+    return all(monomial.is_Symbol or monomial.is_number for monomial in as_row(expression, False).unknowns)
+
+
+def _connected(unknowns: set[sp.Expr], rows: list[Row]) -> list[Row]:
+    """The rows that can bear on the unknowns, directly or through other rows."""
+    while True:
+        found = [row for row in rows if not unknowns.isdisjoint(row.unknowns)]
+        reached = unknowns.union(*(row.unknowns for row in found))
+        if reached == unknowns:
+            return found
+        unknowns = reached

@@ -1,0 +1,185 @@
+"""Sums whose terms have a rational ratio: the binomial theorem, the exponential series, Vandermonde and the like."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy.functions.combinatorial.numbers import stirling
+
+from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, POSITIVE, Facts, NoProof
+from vsderive.verify.methods.normal_form import tidy
+from vsderive.verify.methods.regularity import is_defined
+from vsderive.verify.methods.shapes import coefficients
+
+_MOST_END_TERMS = 8
+
+
+def polynomial_and_rest(term: sp.Expr, k: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+    polynomial = sp.Mul(*(factor for factor in sp.Mul.make_args(term) if factor.is_polynomial(k)))
+    return polynomial, term / polynomial
+
+
+def term_ratio(term: sp.Expr, k: sp.Symbol, facts: Facts) -> sp.Expr:
+    """term(k + 1)/term(k), which must be rational in k."""
+    ratio = tidy(term.subs(k, k + 1) / term, facts)
+    if not ratio.is_rational_function(k):
+        raise NoProof
+    return ratio
+
+
+def linear_factors(expression: sp.Expr, k: sp.Symbol, facts: Facts) -> tuple[sp.Expr, list[sp.Expr], list[sp.Expr]]:
+    """z, the a and the b in z * product(k + a)/product(k + b), for a factored expression."""
+    scale, offsets = sp.S.One, {1: list[sp.Expr](), -1: list[sp.Expr]()}
+    for factor in sp.Mul.make_args(expression):
+        base, power = factor.as_base_exp()
+        if not factor.has(k):
+            scale *= factor
+            continue
+        level, slope = coefficients(base, k, 1)
+        facts.require(slope, NONZERO)
+        scale *= slope**power
+        offsets[int(sp.sign(power))] += [sp.expand(level / slope)] * abs(int(power))
+    return scale, offsets[1], offsets[-1]
+
+
+def rising(x: sp.Expr, count: sp.Expr, facts: Facts) -> sp.Expr:
+    """x (x + 1) ... (x + count - 1), in gamma functions that have no poles on top."""
+    if count.is_Integer:
+        return sp.Mul(*(x + step for step in range(count)))
+    if facts.positive(1 - x):
+        return (-1) ** count * sp.gamma(1 - x) / sp.gamma(1 - x - count)
+    return sp.gamma(x + count) / sp.gamma(x) if facts.positive(x + count) else sp.rf(x, count)
+
+
+@dataclass(frozen=True)
+class _Series:
+    """The sum over j >= 0 of z**j/j! * product((a)_j)/product((b)_j). With `last`, one a is -last."""
+
+    above: tuple[sp.Expr, ...]
+    below: tuple[sp.Expr, ...]
+    z: sp.Expr
+    last: sp.Expr | None
+
+    def term(self, j: int) -> sp.Expr:
+        tops, bottoms = ([x + step for x in side for step in range(j)] for side in (self.above, self.below))
+        return self.z**j / sp.factorial(j) * sp.Mul(*tops) / sp.Mul(*bottoms)
+
+    def moment(self, order: int, facts: Facts) -> sp.Expr:
+        """The sum with the weight j (j - 1) ... (j - order + 1)."""
+        above, below = (tuple(x + order for x in side) for side in (self.above, self.below))
+        shifted = _Series(above, below, self.z, None if self.last is None else self.last - order)
+        return self.term(order) * sp.factorial(order) * shifted.value(facts)
+
+    def value(self, facts: Facts) -> sp.Expr:
+        shape = len(self.above), len(self.below)
+        if shape == (0, 0):
+            return sp.exp(self.z)
+        if shape == (2, 1) and self.z == 1:
+            return self._gauss(facts)
+        if self.last is None and shape[0] > shape[1]:
+            self._require_convergence(facts)
+        if shape == (1, 0):
+            return (1 - self.z) ** -self.above[0]
+        if self.last is not None or not all(x.is_Rational for x in self.above + self.below):
+            raise NoProof
+        return self._looked_up(facts)
+
+    def _require_convergence(self, facts: Facts) -> None:
+        if len(self.above) > len(self.below) + 1:
+            raise NoProof
+        if self.z in (1, -1) and facts.positive(sum(self.below) - sum(self.above) + int(self.z == -1)):
+            return
+        facts.require(1 - self.z, POSITIVE)
+        facts.require(1 + self.z, POSITIVE)
+
+    def _gauss(self, facts: Facts) -> sp.Expr:
+        (a, b), (c,) = self.above, self.below
+        if self.last is None:
+            facts.require(c - a - b, POSITIVE)
+            return sp.gamma(c) * sp.gamma(c - a - b) / (sp.gamma(c - a) * sp.gamma(c - b))
+        other = a + b + self.last
+        return rising(c - other, self.last, facts) / rising(c, self.last, facts)
+
+    def _looked_up(self, facts: Facts) -> sp.Expr:
+        """sympy's table, for numerical parameters. Its answer must at least have the right first terms."""
+        side, size = facts.sign(self.z), sp.Dummy("z", positive=True)
+        value = sp.hyperexpand(sp.hyper(self.above, self.below, side * size))
+        value = value.replace(sp.exp_polar, sp.exp).replace(sp.polar_lift, lambda inside: inside)
+        if value.has(sp.hyper, sp.meijerg, sp.I, sp.Piecewise):
+            raise NoProof
+        probe = _Series(self.above, self.below, sp.Rational(side, 1000), None)
+        gap = (value.subs(size, abs(probe.z)) - sum(map(probe.term, range(12)))).evalf(30)
+        if not (gap.is_comparable and abs(gap) < 1e-20):
+            raise NoProof
+        return value.subs(size, side * self.z)
+
+
+def by_series(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
+    """Match an infinite sum, or one that ends where its terms do, to a hypergeometric series."""
+    polynomial, rest = polynomial_and_rest(term, k)
+    z, above, below = linear_factors(term_ratio(rest, k, inner), k, facts)
+    offsets = [offset for b in below if (offset := sp.expand(b + low - 1)).is_Integer]
+    if offsets and -_MOST_END_TERMS <= min(offsets) < 0:
+        if high != sp.oo:
+            facts.require(high - low, NONNEGATIVE)
+        return term.subs(k, low) + by_series(term, k, low + 1, high, facts, inner)
+    skipped = int(min(offsets)) if offsets else 0
+    if not 0 <= skipped <= _MOST_END_TERMS:
+        raise NoProof
+    start = low - skipped
+    free = _continuous_parameters(term, k) - low.free_symbols - high.free_symbols if high != sp.oo else set()
+    for divisor in [
+        sp.denom(z),
+        *(k + b for b in below),
+        *(low - 1 - step + a for a in above for step in range(skipped)),
+    ]:
+        if not divisor.free_symbols & free and divisor.is_integer is not False:
+            (inner.assuming(k < high) if high != sp.oo and divisor.has(k) else inner).require(divisor, NONZERO)
+    extra, last = _ending(above, high, start, facts)
+    tops, bottoms = [a + start for a in above], [b + start for b in below]
+    if 1 in bottoms:
+        bottoms.remove(1)
+    else:
+        tops.append(sp.S.One)
+    series, j = _Series(tuple(tops), tuple(bottoms), z, last), sp.Dummy("j")
+    weight = sp.Poly(polynomial.subs(k, j + start), j)
+    total = _weighted(series, weight, facts) - sum(weight.eval(index) * series.term(index) for index in range(skipped))
+    value = rest.subs(k, low) * total / series.term(skipped) - sum(term.subs(k, index) for index in extra)
+    if skipped:
+        facts.require(z, NONZERO)
+    if extra and not (is_defined(sp.Add(*(rest.subs(k, index) for index in extra)), facts)):
+        raise NoProof
+    for divisor in (index - 1 + b for index in extra for b in below):
+        facts.require(divisor, NONZERO)
+    return tidy(value, facts) if free and not is_defined(value, Facts(facts.context)) else value
+
+
+def _weighted(series: _Series, weight: sp.Poly, facts: Facts) -> sp.Expr:
+    """The sum with a polynomial weight, written in falling factorials."""
+    total = sp.S.Zero
+    for order in range(weight.degree() + 1):
+        coefficient = sum(number * stirling(power, order) for (power,), number in weight.terms())
+        total += coefficient * series.moment(order, facts) if coefficient != 0 else 0
+    return total
+
+
+def _ending(above: list[sp.Expr], high: sp.Expr, start: sp.Expr, facts: Facts) -> tuple[list[sp.Expr], sp.Expr | None]:
+    """The indices past `high` at which the series still has terms, and its last index if it ends."""
+    for a in above:
+        beyond = sp.S.Zero if high == sp.oo else sp.expand(-a - high)
+        if beyond.is_Integer and beyond <= _MOST_END_TERMS and a.is_integer and facts.nonnegative(-a - start):
+            return [high + 1 + step for step in range(beyond)], -a - start
+    for a in above:
+        if high != sp.oo and a.is_integer and facts.nonnegative(high + a) and facts.nonnegative(-a - start):
+            return [], -a - start
+    if high != sp.oo:
+        raise NoProof
+    return [], None
+
+
+def _continuous_parameters(term: sp.Expr, k: sp.Symbol) -> set[sp.Symbol]:
+    """Those that a finite sum is a polynomial in, so that its generic value holds wherever that is defined."""
+    tops = term.replace(lambda e: isinstance(e, sp.binomial) and e.args[1].is_integer, lambda e: e.args[0] * sp.Dummy())
+    bottoms = sp.Tuple(*(each.args[1] for each in term.atoms(sp.binomial))).free_symbols
+    return {symbol for symbol in tops.free_symbols & term.free_symbols - bottoms - {k} if tops.is_polynomial(symbol)}

@@ -1,0 +1,97 @@
+"""Limits and orders of magnitude, read off the first term of an asymptotic series."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import sympy as sp
+
+from vsderive.verify.methods.expansions import Expander
+from vsderive.verify.methods.facts import Facts, NoProof
+from vsderive.verify.methods.normal_form import Field, in_field, is_zero
+from vsderive.verify.methods.scales import SeriesAlgebra, TooFewTerms
+
+T = TypeVar("T")
+_LENGTHS = (1, 2, 4, 7, 12)
+
+
+def limit(e: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int, facts: Facts) -> sp.Expr:
+    """The limit from above (side 1) or below (side -1); it may be infinite. Raises NoProof if none is found."""
+    x, (moved,) = _towards_infinity([e], symbol, point, side)
+
+    def read(algebra: SeriesAlgebra, expand: Expander) -> sp.Expr:
+        series = expand(moved)
+        if series.terms and algebra.compare(series.terms[0][0]) > 0:
+            return facts.sign(series.terms[0][1].factored()) * sp.oo
+        return algebra.split(series)[1]
+
+    return _with_enough_terms(read, x, facts)
+
+
+def finite_limit(e: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int, facts: Facts) -> sp.Expr:
+    value = limit(e, symbol, point, side, facts)
+    if value.is_infinite:
+        raise NoProof
+    return value
+
+
+def two_sided_limit(e: sp.Expr, symbol: sp.Symbol, point: sp.Expr, facts: Facts) -> sp.Expr:
+    above, below = (limit(e, symbol, point, side, facts) for side in (1, -1))
+    if above != below and not is_zero(above - below, facts):
+        raise NoProof
+    return above
+
+
+def is_big_o(e: sp.Expr, gauge: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int, facts: Facts) -> bool:
+    """Whether e/gauge stays bounded."""
+    x, (moved, moved_gauge) = _towards_infinity([e, gauge], symbol, point, side)
+
+    def read(algebra: SeriesAlgebra, expand: Expander) -> bool:
+        series = expand(moved)
+        if series.bound is None or algebra.compare(series.bound, algebra.leading(expand(moved_gauge))[0]) <= 0:
+            return True
+        if not series.terms:
+            raise TooFewTerms
+        return False
+
+    try:
+        return _with_enough_terms(read, x, facts)
+    except NoProof:
+        return False
+
+
+def is_little_o(e: sp.Expr, gauge: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int, facts: Facts) -> bool:
+    try:
+        return bool(limit(e / gauge, symbol, point, side, facts) == 0)
+    except NoProof:
+        return False
+
+
+def is_integrable_near(e: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int, facts: Facts) -> bool:
+    """Absolute convergence at one end, by comparison with 1/(x log(x)**2). It serves for series too."""
+    distance = sp.Abs(symbol) if point.is_infinite else side * (symbol - point)
+    return is_big_o(e, 1 / (distance * sp.log(distance) ** 2), symbol, point, side, facts)
+
+
+def _towards_infinity(
+    expressions: list[sp.Expr], symbol: sp.Symbol, point: sp.Expr, side: int
+) -> tuple[sp.Dummy, list[sp.Expr]]:
+    whole = {"integer": True} if symbol.is_integer and point.is_infinite else {}
+    x = sp.Dummy("x", positive=True, **whole)
+    value = sp.sign(point) * x if point.is_infinite else point + side / x
+    return x, [e.subs(symbol, value) for e in expressions]
+
+
+def _with_enough_terms(read: Callable[[SeriesAlgebra, Expander], T], x: sp.Symbol, facts: Facts) -> T:
+    def attempt(length: int, field: Field) -> T:
+        algebra = SeriesAlgebra(field, length)
+        return read(algebra, Expander(algebra, x))
+
+    for length in _LENGTHS:
+        try:
+            return in_field(facts, partial(attempt, length))
+        except TooFewTerms:
+            continue
+    raise NoProof

@@ -1,0 +1,292 @@
+"""Integrals, sums and products with no closed form, written in terms of a few canonical ones.
+
+A body is split into terms. Those may diverge one by one, but that does no harm while they are only added up again:
+the integral extends to a linear map on all functions. A change of variable needs convergence, so it is made in a
+single term only on a compact range. Where a declared function is involved, the claim's own integrals are taken to exist.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import cache
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from vsderive.verify.methods.antiderivatives import Interval
+from vsderive.verify.methods.evaluation import evaluate
+from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, OPERATORS, POSITIVE, Facts, NoProof, outermost
+from vsderive.verify.methods.jets import integrate_by_parts, jets_in
+from vsderive.verify.methods.kinks import resolve_kinks
+from vsderive.verify.methods.limits import is_integrable_near
+from vsderive.verify.methods.normal_form import separated, tidy
+from vsderive.verify.methods.regularity import at_most, closed_variable, is_continuous, is_defined, is_smooth, support
+from vsderive.verify.methods.substitutions import converges
+
+_LONGEST_STEP = 6
+
+
+@cache
+def _canonical_variable(height: int, discrete: bool) -> sp.Dummy:
+    return sp.Dummy(f"v{height}", **{"integer" if discrete else "real": True})
+
+
+def _height(e: sp.Basic) -> int:
+    own = len(e.limits) if isinstance(e, sp.Integral | sp.Sum | sp.Product) else 0
+    return own + max(map(_height, e.args), default=0)
+
+
+class Linearity:
+    """One instance serves all the expressions of a claim, so that they come out in the same terms."""
+
+    def __init__(self) -> None:
+        self.signs: list[sp.Basic] = []
+        self._ends: dict[tuple[type, sp.Expr], list[sp.Expr]] = {}
+        self._parts: dict[tuple, list[sp.Expr]] = {}
+
+    def __call__(self, e: sp.Basic, facts: Facts, top: bool = True) -> sp.Basic:
+        if not e.has(*OPERATORS):
+            return e
+        if isinstance(e, sp.Limit | sp.Derivative | sp.Subs):
+            raise NoProof
+        if not isinstance(e, OPERATORS):
+            return e.func(*(self(argument, facts, top) for argument in e.args))
+        body, symbol, low, high = outermost(_in_standard_order(e))
+        low, high = self(low, facts, top), self(high, facts, top)
+        if isinstance(e, sp.Integral):
+            value = self._integral(body, symbol, low, high, facts)
+        else:
+            value = (self._sum if isinstance(e, sp.Sum) else self._product)(body, symbol, low, high, facts)
+        if top and value != 0 and not (signs := facts.signs(e)) >= NONZERO:
+            self.signs.append((sp.Ge if 0 in signs else sp.Gt)(-value if -1 in signs else value, 0, evaluate=False))
+        return value
+
+    def _integral(self, body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr:
+        if not at_most(low, high, facts) and at_most(high, low, facts):
+            return -self._integral(body, symbol, high, low, facts)
+        if (change := _standard_argument(body, symbol, facts)) is not None:
+            slope, offset = change
+            ends = [
+                end * facts.sign(slope) if end.is_infinite else tidy(slope * end + offset, facts) for end in (low, high)
+            ]
+            moved = body.subs(symbol, (symbol - offset) / slope)
+            return self._integral_terms(_with_tidy_arguments(moved, symbol, facts), symbol, *ends, facts) / slope
+        return self._integral_terms(body, symbol, low, high, facts)
+
+    def _integral_terms(self, body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr:
+        ordered = at_most(low, high, facts)
+        if not ordered and at_most(high, low, facts):
+            return -self._integral_terms(body, symbol, high, low, facts)
+        if not ordered:
+            facts.ask(high - low, weak=True)
+        interval = Interval(*((low, high) if ordered else (-sp.oo, sp.oo)), facts)
+        t, total = interval.t, sp.S.Zero
+        inside = resolve_kinks(self(body.subs(symbol, t), interval.inner, top=False), interval.inner)
+        x, closed = closed_variable(*interval.ends, Facts(facts.context))
+        compact = not (low.is_infinite or high.is_infinite) and is_continuous(inside.subs(t, x), x, closed)
+        if not (inside.has(AppliedUndef) or compact or (ordered and converges(inside, interval))):
+            raise NoProof
+        if compact and inside.has(sp.Derivative) and is_smooth(inside.subs(t, x), x, closed):
+            boundary, inside = integrate_by_parts(inside, t, interval.inner)
+            total = boundary.subs(t, high) - boundary.subs(t, low)
+        terms = separated(inside, t, interval.inner)
+        for part, coefficient in terms.items():
+            if (
+                compact
+                and len(terms) > 1
+                and _standard_argument(part, t, facts)
+                and is_continuous(part.subs(t, x), x, closed)
+            ):
+                total += coefficient * self._integral(part, t, low, high, facts)
+            else:
+                total += coefficient * self._term(sp.Integral, part, t, low, high, facts, interval.inner)
+        return total
+
+    def _sum(self, body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr:
+        k, inner = _index(low, high, facts)
+        inside = resolve_kinks(self(body.subs(symbol, k), inner, top=False), inner)
+        finite = not (low.is_infinite or high.is_infinite)
+        if not (
+            finite or inside.has(AppliedUndef) or (low != -sp.oo and is_integrable_near(inside, k, high, -1, facts))
+        ):
+            raise NoProof
+        terms, total = separated(inside, k, inner), sp.S.Zero
+        for part, coefficient in terms.items():
+            change = _standard_argument(part, k, facts) if finite or len(terms) == 1 else None
+            if change and change[0] in (1, -1) and change[1].is_integer:
+                slope, offset = change
+                ends = [slope * end + offset for end in (low, high)][::slope]
+                total += coefficient * self._sum(part.subs(k, slope * (k - offset)), k, *ends, facts)
+            else:
+                total += coefficient * self._term(sp.Sum, part, k, low, high, facts, inner)
+        return total
+
+    def _product(self, body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr:
+        if low.is_infinite or high.is_infinite:
+            raise NoProof
+        k, inner = _index(low, high, facts)
+        value = sp.S.One
+        for factor in sp.Mul.make_args(tidy(self(body.subs(symbol, k), inner, top=False), inner)):
+            base, power = factor.as_base_exp()
+            if not factor.has(k):
+                value *= factor ** (high - low + 1)
+            elif inner.positive(base):
+                value *= sp.exp(self._sum(power * sp.log(base), k, low, high, facts))
+            elif not base.has(k) and (power.is_integer or facts.has(base, POSITIVE)):
+                facts.require(base, NONZERO)
+                value *= base ** self._sum(power, k, low, high, facts)
+            else:
+                base, power = (base, power) if power.is_integer and not power.has(k) else (factor, 1)
+                value *= self._peeled(sp.Product, base, k, low, high) ** power
+        return value
+
+    def _term(
+        self, kind: type, part: sp.Expr, t: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts
+    ) -> sp.Expr:
+        whole = kind(part, (t, low, high))
+        if (
+            isinstance(part, AppliedUndef)
+            and part.args == (t,)
+            and kind is sp.Integral
+            and (ends := support(part.func, facts))
+        ):
+            return self._density(part, t, (low, high), ends)
+        if not part.has(AppliedUndef, *OPERATORS) and not (value := evaluate(whole, facts)).has(*OPERATORS):
+            return value
+        factor, part = self._known_multiple(part, t, (kind, low, high), inner)
+        return factor * (
+            self._between(kind, part, t, low, high) if kind is sp.Integral else self._sum_between(part, t, low, high)
+        )
+
+    def _known_multiple(self, part: sp.Expr, t: sp.Symbol, key: tuple, inner: Facts) -> tuple[sp.Expr, sp.Expr]:
+        """The part as a constant times an earlier one, since normal forms are unique only within one computation."""
+        if not part.has(sp.Add, sp.gamma, sp.exp, sp.cos) and all(
+            power.exp.is_Rational for power in part.atoms(sp.Pow)
+        ):
+            return sp.S.One, part
+        v = _canonical_variable(_height(part), t.is_integer is True)
+        known = self._parts.setdefault((*key, v, frozenset(jet[:2] for jet in jets_in(part).values())), [])
+        for other in [] if part.xreplace({t: v}) in known else known:
+            with suppress(NoProof):
+                if not (factor := tidy(part / other.xreplace({v: t}), inner)).has(t):
+                    return factor, other.xreplace({v: t})
+        known.append(part.xreplace({t: v}))
+        return sp.S.One, part
+
+    def _density(self, part: sp.Expr, t: sp.Symbol, ends: tuple, support: tuple) -> sp.Expr:
+        def below(end: sp.Expr) -> sp.Expr:
+            return sp.S.One if end == support[1] else _atom(sp.Integral, part, t, support[0], end)
+
+        return below(ends[1]) - below(ends[0])
+
+    def _between(self, kind: type, part: sp.Expr, t: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+        start = self._ends.setdefault((kind, _atom(kind, part, t, 0, 1)), [low])[0]
+        return _atom(kind, part, t, start, high) - _atom(kind, part, t, start, low)
+
+    def _near_end(self, kind: type, part: sp.Expr, k: sp.Symbol, end: sp.Expr) -> tuple[sp.Expr, sp.Expr, int]:
+        """The first end ever seen with this body, one seen that is a few steps from `end`, and the steps."""
+        known = self._ends.setdefault((kind, _atom(kind, part, k, 0, 1)), [])
+        for other in known:
+            steps = sp.S.Zero if other == end else sp.expand(end - other)
+            if steps.is_Integer and abs(steps) <= _LONGEST_STEP:
+                return known[0], other, int(steps)
+        known.append(end)
+        return known[0], end, 0
+
+    def _sum_between(self, part: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+        def before(end: sp.Expr) -> sp.Expr:
+            start, near, steps = self._near_end(sp.Sum, part, k, end)
+            passed = (part.subs(k, near + step) for step in range(min(steps, 0), max(steps, 0)))
+            return (_atom(sp.Sum, part, k, start, near - 1) if near != start else 0) + sp.sign(steps) * sp.Add(*passed)
+
+        return -before(low) + before(high + 1)
+
+    def _peeled(self, kind: type, part: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+        """A product whose factors may vanish, so that it can be lengthened but not divided."""
+        known = self._ends.setdefault((kind, _atom(kind, part, k, low, low + 1)), [])
+        for other in known:
+            if (steps := sp.expand(high - other)).is_Integer and 0 <= steps <= _LONGEST_STEP:
+                return _atom(kind, part, k, low, other) * sp.Mul(*(part.subs(k, other + 1 + j) for j in range(steps)))
+        known.append(high)
+        return _atom(kind, part, k, low, high)
+
+
+def _atom(kind: type, part: sp.Expr, t: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    v = _canonical_variable(_height(part), kind is not sp.Integral)
+    return sp.S.Zero if kind is sp.Integral and low == high else kind(part.xreplace({t: v}), (v, low, high))
+
+
+def _index(low: sp.Expr, high: sp.Expr, facts: Facts) -> tuple[sp.Dummy, Facts]:
+    if not all(end.is_integer or end.is_infinite for end in (low, high)):
+        raise NoProof
+    if not (low.is_infinite or high.is_infinite):
+        facts.require(high - low + 1, NONNEGATIVE)
+    return facts.variable(low, high, integer=True)
+
+
+def _leading_argument(body: sp.Expr, symbol: sp.Symbol) -> sp.Expr | None:
+    """The argument that holds the variable, in the first declared function by name; of several, the plainest."""
+    free = body.free_symbols
+    found = [
+        (function.__name__, place, argument)
+        for function, _, point in jets_in(body).values()
+        for place, argument in enumerate(point)
+        if symbol in argument.free_symbols and argument.free_symbols <= free
+    ]
+    if not found:
+        return None
+    name, place, _ = min(found, key=lambda each: each[:2])
+    arguments = list(sp.ordered({argument for *spot, argument in found if spot == [name, place]}))
+    offsets = [sp.expand(argument - arguments[0]) for argument in arguments]
+    return arguments[offsets.index(min(offsets))] if all(offset.is_number for offset in offsets) else arguments[0]
+
+
+def _standard_argument(body: sp.Expr, symbol: sp.Symbol, facts: Facts) -> tuple[sp.Expr, sp.Expr] | None:
+    """The slope and offset of the change of variable that makes the leading argument the variable itself."""
+    argument = _leading_argument(body, symbol)
+    if argument is None or not argument.is_polynomial(symbol) or argument.has(*OPERATORS):
+        return None
+    slope, offset = sp.diff(argument, symbol), argument.subs(symbol, 0)
+    if slope.has(symbol) or (slope, offset) == (1, 0) or not facts.has(slope, NONZERO) or not is_defined(offset, facts):
+        return None
+    return slope, offset
+
+
+def _with_tidy_arguments(body: sp.Expr, symbol: sp.Symbol, facts: Facts) -> sp.Expr:
+    return body.replace(
+        lambda e: isinstance(e, AppliedUndef) and e.has(symbol), lambda e: e.func(*map(sp.expand, e.args))
+    )
+
+
+def _in_standard_order(e: sp.Expr) -> sp.Expr:
+    """Over a box, the variables go in the order of the arguments they fill. An infinite box needs one sign."""
+    factor, nested = outermost(e)[0].as_independent(sp.Integral, sp.Sum, as_Add=False)
+    if isinstance(e, sp.Product) or not isinstance(nested, sp.Integral | sp.Sum):
+        return e
+    limits = [(e.func, e.limits[-1])] + [(nested.func, limit) for limit in reversed(nested.limits)]
+    body, variables = factor * nested.function, [limit[0] for _, limit in limits]
+    if any(end.has(*variables) for _, limit in limits for end in limit[1:]):
+        return e
+    discrete = sum(kind is sp.Sum and not limit.has(sp.oo, -sp.oo) for kind, limit in limits)
+    if len(limits) - discrete > 1 and not (body.is_nonnegative or _is_bounded(body, limits)):
+        return e
+    places = sorted(
+        (f.__name__, place, str(f_order), v.sort_key(), variables.index(v))
+        for f, f_order, point in jets_in(body).values()
+        for place, argument in enumerate(point)
+        for v in variables
+        if argument.has(v)
+    )
+    rank = list(dict.fromkeys([entry[-1] for entry in places] + list(range(len(limits)))))
+    for index in sorted(rank, key=lambda index: limits[index][0] is sp.Sum)[::-1]:
+        body = limits[index][0](body, limits[index][1])
+    return body
+
+
+def _is_bounded(body: sp.Expr, limits: list) -> bool:
+    """On a finite box, with no division by anything that moves, except a positive function."""
+    variables = [limit[0] for _, limit in limits]
+    divisors = [power.base for power in body.atoms(sp.Pow) if not power.exp.is_nonnegative and power.has(*variables)]
+    finite = not any(limit.has(sp.oo, -sp.oo) for _, limit in limits)
+    plain = all(isinstance(call, AppliedUndef | sp.exp | sp.sin | sp.cos | sp.Abs) for call in body.atoms(sp.Function))
+    return finite and plain and all(isinstance(divisor, AppliedUndef) and divisor.is_positive for divisor in divisors)

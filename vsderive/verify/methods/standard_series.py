@@ -1,0 +1,91 @@
+"""Series outside the hypergeometric rules: zeta values, polylogarithms, cotangent sums and Fourier series."""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, POSITIVE, Facts, NoProof
+from vsderive.verify.methods.normal_form import separated, tidy
+from vsderive.verify.methods.shapes import binomial_parts, coefficients, harmonics
+from vsderive.verify.methods.telescoping import telescoped
+
+
+def _from_one(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    """What to add to the sum from 1 to infinity, to get the one from `low`."""
+    if high != sp.oo or not low.is_Integer or not -20 <= low <= 20:
+        raise NoProof
+    return sp.Add(*(term.subs(k, j) for j in range(low, 1)), *(-term.subs(k, j) for j in range(1, low)))
+
+
+def by_polylogarithm(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
+    """z**k/(k + c)**s for a whole number c."""
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(term)]
+    fixed = [(base, power) for base, power in powers if not power.has(k)]
+    if high != sp.oo or len(fixed) != 1:
+        raise NoProof
+    base, s = fixed[0][0], -fixed[0][1]
+    shift, slope = coefficients(base, k, 1)
+    rest = term * base**s
+    z = tidy(rest.subs(k, k + 1) / rest, inner)
+    if slope != 1 or z.has(k) or not (low + shift).is_positive:
+        raise NoProof
+    head = _from_one(z**k / k**s, k, low + shift, high)
+    if z == 1:
+        facts.require(s - 1, POSITIVE)
+        value = sp.zeta(s)
+    else:
+        facts.require(1 - z, POSITIVE)
+        facts.require(1 + z, NONNEGATIVE if facts.positive(s) else POSITIVE)
+        value = -sp.log(1 - z) if s == 1 else (2 ** (1 - s) - 1) * sp.zeta(s) if z == -1 else sp.polylog(s, z)
+    return tidy(rest / z ** (k + shift), inner).subs(k, low) * (value + head)
+
+
+def by_cotangent(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
+    """1/(a + b k**2)."""
+    head = _from_one(term, k, low, high)
+    a, b, power = binomial_parts(1 / term, k)
+    if power != 2:
+        raise NoProof
+    facts.require(a / b, POSITIVE)
+    width = sp.pi * sp.sqrt(a / b)
+    return (width * sp.coth(width) - 1) / (2 * a) + head
+
+
+def by_waves(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
+    """Sines and cosines of multiples of k, times z**k or a negative power of k."""
+    if not any(wave.has(k) for wave in term.atoms(sp.sin, sp.cos)):
+        raise NoProof
+    total = sp.S.Zero
+    for part, coefficient in separated(term, k, inner).items():
+        waves = sp.Mul(*(f for f in sp.Mul.make_args(part) if isinstance(f.as_base_exp()[0], sp.sin | sp.cos)))
+        if waves != 1 and not waves.is_polynomial(*waves.atoms(sp.sin, sp.cos)):
+            raise NoProof
+        for w, a, b in harmonics(waves, k):
+            total += coefficient * _wave_sum(part / waves, w, a, b, k, (low, high), facts, inner)
+    return total
+
+
+def _wave_sum(
+    size: sp.Expr, w: sp.Expr, a: sp.Expr, b: sp.Expr, k: sp.Symbol, ends: tuple, facts: Facts, inner: Facts
+) -> sp.Expr:
+    wave = a * sp.cos(w * k) + b * sp.sin(w * k)
+    z = tidy(size.subs(k, k + 1) / size, inner)
+    if z == 1 and w == 0 and ends[1] != sp.oo:
+        return a * size * (ends[1] - ends[0] + 1)
+    if not z.has(k):
+        divisor = 4 * sp.sin(w / 2) ** 2 if z == 1 else (1 - z) ** 2 + 2 * z * (1 - sp.cos(w))
+        if not (facts.positive(1 - z) and facts.positive(1 + z)):
+            facts.require(divisor, NONZERO)
+        return telescoped(size * (z * wave.subs(k, k - 1) - wave) / divisor, size * wave, k, *ends, facts)
+    base, power = size.as_base_exp()
+    if base != k or not (power.is_Integer and power < 0) or (a if power % 2 else b) != 0:
+        raise NoProof
+    # The Fourier series of a Bernoulli polynomial; for the sawtooth, the ends are jumps.
+    for gap in (w, 2 * sp.pi - w):
+        facts.require(gap, POSITIVE if power == -1 else NONNEGATIVE)
+    n = -power
+    value = (-1) ** (n // 2 + 1) * (2 * sp.pi) ** n * sp.bernoulli(n, sp.Dummy("x")) / (2 * sp.factorial(n))
+    return (a + b) * value.subs(value.free_symbols.pop(), w / (2 * sp.pi)) + _from_one(size * wave, k, *ends)
+
+
+STANDARD_SERIES = (by_polylogarithm, by_cotangent, by_waves)

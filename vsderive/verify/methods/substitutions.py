@@ -1,0 +1,195 @@
+"""Rules that trade one integral for others: changes of variable, symmetry and integration by parts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from vsderive.verify.methods.antiderivatives import Interval, standard_antiderivative
+from vsderive.verify.methods.facts import NONZERO, Facts, NoProof
+from vsderive.verify.methods.limits import finite_limit, is_integrable_near, limit
+from vsderive.verify.methods.normal_form import is_zero, tidy
+from vsderive.verify.methods.regularity import is_continuous, is_smooth
+from vsderive.verify.methods.shapes import coefficients
+
+Solver = Callable[[sp.Expr, Interval], sp.Expr]
+_SIMPLER_WHEN_DIFFERENTIATED = (sp.log, sp.erf, sp.atan, sp.asin, sp.uppergamma)
+
+
+def _changed(term: sp.Expr, interval: Interval, ends: tuple, inverse: Callable, solve: Solver) -> sp.Expr:
+    """Put t = inverse(u), a smooth monotone map from the new range onto the old."""
+    new = Interval(sp.S(ends[0]), sp.S(ends[1]), interval.outer)
+    t = inverse(new.t)
+    slope = t.diff(new.t)
+    return solve(term.subs(interval.t, t) * slope * new.inner.sign(slope), new)
+
+
+def by_rescaling(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """Move the range to (0, 1) or (0, oo)."""
+    low, high = interval.ends
+    if low == 0 and high in (1, sp.oo):
+        raise NoProof
+    if interval.is_finite:
+        interval.require_length()
+        return _changed(term, interval, (0, 1), lambda u: low + (high - low) * u, solve)
+    if not low.is_infinite:
+        return _changed(term, interval, (0, sp.oo), lambda u: low + u, solve)
+    if not high.is_infinite:
+        return _changed(term, interval, (0, sp.oo), lambda u: high - u, solve)
+    raise NoProof
+
+
+def by_halves(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """Fold a symmetric range at its centre. Each half must converge by itself."""
+    t, centre, reach = interval.t, sp.S.Zero, interval.high
+    if interval.ends == (-sp.oo, sp.oo):
+        for power in sp.ordered(term.atoms(sp.Pow)):
+            with suppress(NoProof):
+                _, slope, curvature = coefficients(power.base, t, 2)
+                centre = -slope / (2 * curvature) if interval.outer.nonzero(curvature) else centre
+    elif interval.low != -reach:
+        raise NoProof
+    right = _changed(term, interval, (0, reach), lambda u: centre + u, solve)
+    return right + _changed(term, interval, (0, reach), lambda u: centre - u, solve)
+
+
+def by_exponential(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """Put u = exp(c t), as for the logistic and Gumbel densities."""
+    t, facts = interval.t, interval.outer
+    growths = [each.args[0] for each in sp.ordered(term.atoms(sp.exp)) if each.has(t)]
+    rates = [growth / t for growth in growths if not (growth / t).has(t)]
+    if not rates or term.subs({sp.exp(rate * t): 1 for rate in rates}) == term:
+        raise NoProof
+    rate = rates[0] * facts.sign(rates[0]) * (-1 if interval.high == sp.oo and interval.low != -sp.oo else 1)
+    side = facts.sign(rate)
+    ends = [sp.exp(side * end if end.is_infinite else rate * end) for end in interval.ends][::side]
+    return _changed(term, interval, tuple(ends), lambda u: sp.log(u) / rate, solve)
+
+
+def by_logarithm(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """Put u = log(t), as for the lognormal density."""
+    if not term.has(sp.log(interval.t)) and not any(power.exp.has(interval.t) for power in term.atoms(sp.Pow)):
+        raise NoProof
+    if not (interval.low == 0 or interval.outer.positive(interval.low)):
+        raise NoProof
+    return _changed(term, interval, tuple(-sp.oo if end == 0 else sp.log(end) for end in interval.ends), sp.exp, solve)
+
+
+def by_reciprocal(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    if interval.high != sp.oo or not interval.outer.positive(interval.low):
+        raise NoProof
+    return _changed(term, interval, (0, 1), lambda u: interval.low / u, solve)
+
+
+def by_quadrants(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """For a function of sin(t) and cos(t) over whole quadrants: put u = sin(t), or else tan(t/2), in each."""
+    t = interval.t
+    first, last = (2 * end / sp.pi for end in interval.ends)
+    if not (first.is_Integer and last.is_Integer and last - first <= 8):
+        raise NoProof
+    total = sp.S.Zero
+    for quadrant in range(first, last):
+        part = term.subs(t, t + quadrant * sp.pi / 2)
+        if part.subs({sp.sin(t): sp.Dummy(), sp.cos(t): sp.Dummy()}).has(t):
+            raise NoProof
+        try:
+            total += _changed(part, interval, (0, 1), sp.asin, solve)
+        except NoProof:
+            total += _changed(part, interval, (0, 1), lambda u: 2 * sp.atan(u), solve)
+    return total
+
+
+def by_inner_function(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """g(v(t)) v'(t) for a monotone v."""
+    t, u = interval.t, sp.Dummy("u", real=True)
+    for inner in _inner_functions(term, t):
+        with suppress(NoProof):
+            slope = tidy(inner.diff(t), interval.inner)
+            signs = interval.inner.signs(slope)
+            outer = tidy(term / slope, interval.inner).subs(inner, u)
+            if outer.has(t) or len(signs) != 1 or not signs <= NONZERO or not is_smooth(inner, t, interval.inner):
+                continue
+            interval.require_length()
+            (side,) = signs
+            ends = [limit(inner, t, end, way, interval.outer) for end, way in zip(interval.ends, (1, -1), strict=True)]
+            new = Interval(*ends[::side], interval.outer)
+            return side * solve(outer.subs(u, new.t), new)
+    raise NoProof
+
+
+def _inner_functions(term: sp.Expr, t: sp.Symbol) -> Iterator[sp.Expr]:
+    roots = [t**power.exp for power in term.atoms(sp.Pow) if power.base == t and not power.exp.is_Integer]
+    for candidate in sp.ordered({*term.atoms(sp.Function), *roots, t**2}):
+        if candidate.has(t) and not isinstance(candidate, AppliedUndef) and term.subs(candidate, sp.Dummy()) != term:
+            yield candidate
+
+
+def by_parts(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    t = interval.t
+    factors = sp.Mul.make_args(term)
+    u = sp.Mul(*(f for f in factors if any(each.has(t) for each in f.atoms(*_SIMPLER_WHEN_DIFFERENTIATED))))
+    if u == 1 or not is_smooth(u, t, interval.inner):
+        raise NoProof
+    v = standard_antiderivative(term / u, t, interval.inner)
+    for end, side in ((None, 0), (interval.low, 1), (interval.high, -1)):
+        with suppress(NoProof):
+            anchored = v if end is None else v - finite_limit(v, t, end, side, interval.outer)
+            return interval.rise(u * anchored) - solve(u.diff(t) * anchored, interval)
+    raise NoProof
+
+
+def by_continuation(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """Terms that diverge only one by one, as in Frullani's integral: damp the end, and continue the result back.
+
+    With the factor t**e or (1 - t)**e, a convergent integral is analytic for e > 0, and continuous at e = 0.
+    """
+    t = interval.t
+    if interval.low != 0 or interval.high not in (1, sp.oo) or not term.has(sp.Add):
+        raise NoProof
+    end, side = (sp.S.One, -1) if interval.high == 1 else (sp.S.Zero, 1)
+    if not is_integrable_near(term, t, end, side, interval.outer):
+        raise NoProof
+    e = sp.Dummy("e", positive=True)
+    damped = Interval(*interval.ends, Facts(interval.outer.context.assuming(e > 8), interval.outer.questions))
+    value = solve((term * (side * (t - end)) ** e).subs(t, damped.t), damped)
+    if value.has(sp.Abs, sp.sign, sp.Piecewise):
+        raise NoProof
+    return finite_limit(value, e, sp.S.Zero, 1, interval.outer)
+
+
+def by_reflection(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """Average the integrand with its mirror image, if that makes it constant, or removes a factor t."""
+    if not interval.is_finite:
+        raise NoProof
+    t, middle = interval.t, (interval.low + interval.high) / 2
+    mirrored = term.subs(t, 2 * middle - t)
+    mean = tidy((term + mirrored) / 2, interval.inner)
+    if mean.has(t) and (term / t).has(1 / t):
+        raise NoProof
+    if not converges(term, interval) or (mean.has(t) and not is_zero(mean - middle * term / t, interval.inner)):
+        raise NoProof
+    return solve(mean, interval)
+
+
+def converges(term: sp.Expr, interval: Interval) -> bool:
+    """Whether the integral is shown to converge absolutely."""
+    t = interval.t
+    return is_continuous(term, t, interval.inner) and all(
+        is_integrable_near(term, t, end, side, interval.outer) for end, side in zip(interval.ends, (1, -1), strict=True)
+    )
+
+
+TRANSFORMATIONS = (
+    by_halves,
+    by_quadrants,
+    by_reciprocal,
+    by_rescaling,
+    by_inner_function,
+    by_exponential,
+    by_logarithm,
+    by_parts,
+    by_reflection,
+)

@@ -1,0 +1,145 @@
+"""Closed forms of sums and products."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from vsderive.verify.methods.cuts import find_cut, has_kink
+from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, OPERATORS, POSITIVE, UNDEFINED, Facts, NoProof
+from vsderive.verify.methods.hypergeometric import by_series, linear_factors, rising
+from vsderive.verify.methods.kinks import resolve_kinks
+from vsderive.verify.methods.limits import finite_limit
+from vsderive.verify.methods.normal_form import tidy
+from vsderive.verify.methods.regularity import is_defined
+from vsderive.verify.methods.standard_series import STANDARD_SERIES
+from vsderive.verify.methods.telescoping import (
+    by_cancellation,
+    by_gosper,
+    by_partial_fractions,
+    polynomial_antidifference,
+)
+
+Evaluate = Callable[[sp.Expr, Facts], sp.Expr]
+_RULES = (by_series, by_cancellation, by_partial_fractions, *STANDARD_SERIES, by_gosper)
+_MOST_WRITTEN_OUT, _MOST_NUMBERS_WRITTEN_OUT, _MOST_NESTED_CUTS = 40, 2000, 6
+
+
+def written_out(body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr) -> list[sp.Expr] | None:
+    """The terms or factors, if they are few."""
+    count = sp.expand(high - low + 1)
+    numeric = body.free_symbols <= {symbol} and not body.has(AppliedUndef, *OPERATORS) and not body.is_polynomial()
+    if count.is_Integer and 0 <= count <= (_MOST_NUMBERS_WRITTEN_OUT if numeric else _MOST_WRITTEN_OUT):
+        return [body.subs(symbol, low + step) for step in range(count)]
+    return None
+
+
+def summation(
+    body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, evaluate: Evaluate, cuts: int = 0
+) -> sp.Expr:
+    """An equal expression, in which the terms that no rule covers stay under a summation sign."""
+    if (terms := written_out(body, symbol, low, high)) is not None:
+        return evaluate(sp.Add(*terms), facts)
+    if low == -sp.oo:
+        cut = sp.S.Zero if high == sp.oo else high + 1
+        mirrored = summation(body.subs(symbol, -symbol), symbol, 1 - cut, sp.oo, facts, evaluate)
+        return mirrored + summation(body, symbol, cut, high, facts, evaluate)
+    _require_range(low, high, facts)
+    (k, inner), asked = facts.variable(low, high, integer=True), len(facts.questions)
+    inside = resolve_kinks(evaluate(_zero_powers_by_cases(body.subs(symbol, k), inner), inner), inner)
+    if (has_kink(inside, k) or inside.has(*OPERATORS)) and cuts < _MOST_NESTED_CUTS:
+        known = body.free_symbols.union(low.free_symbols, high.free_symbols)
+        if (cut := find_cut(facts.questions[asked:], k, (low, high), known, facts)) is not None:
+            pieces = ((low, cut - 1), (cut, cut), (cut + 1, high))
+            return sp.Add(*(summation(body, symbol, *piece, facts, evaluate, cuts + 1) for piece in pieces))
+    constant, inside = inside.as_independent(k, as_Add=False)
+    with suppress(NoProof):
+        return constant * _solve(inside, k, low, high, facts, inner)
+    closed, rest = sp.S.Zero, sp.S.Zero
+    terms = _distributed(inside, k)
+    for term in terms if len(terms) > 1 and not inside.has(AppliedUndef) else ():
+        try:
+            closed += _solve(term, k, low, high, facts, inner)
+        except NoProof:
+            rest += term
+    rest = inside if closed == 0 else rest
+    return constant * (closed + (sp.Sum(rest, (k, low, high)) if rest != 0 else 0))
+
+
+def _require_range(low: sp.Expr, high: sp.Expr, facts: Facts) -> None:
+    if not all(end.is_integer or end == sp.oo for end in (low, high)):
+        raise NoProof
+    if high != sp.oo:
+        facts.require(high - low + 1, NONNEGATIVE)
+
+
+def _zero_powers_by_cases(term: sp.Expr, facts: Facts) -> sp.Expr:
+    return term.replace(
+        lambda e: e.is_Pow and e.base == 0 and facts.nonnegative(e.exp), lambda e: sp.KroneckerDelta(e.exp, 0)
+    )
+
+
+def _distributed(term: sp.Expr, k: sp.Symbol) -> list[sp.Expr]:
+    """Multiplied out, except for rational functions of k, which the rules prefer whole."""
+    if term.is_rational_function(k):
+        return [term]
+    if term.is_Add:
+        return [part for each in term.args for part in _distributed(each, k)]
+    if term.is_Pow and term.base.is_Add and term.exp.is_Integer and term.exp > 1:
+        return _distributed(sp.expand_multinomial(term, deep=False), k)
+    products = [sp.S.One]
+    for factor in term.args if term.is_Mul else ():
+        products = [product * part for product in products for part in _distributed(factor, k)]
+    return products if term.is_Mul else [term]
+
+
+def _solve(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
+    if term == 0:
+        return term
+    if term.is_polynomial(k) and high != sp.oo:
+        antidifference = polynomial_antidifference(term, k)
+        return antidifference.subs(k, high + 1) - antidifference.subs(k, low)
+    constant, term = term.as_independent(k, as_Add=False)
+    if term.has(AppliedUndef, *OPERATORS) or not is_defined(term, inner):
+        raise NoProof
+    for rule in _RULES:
+        with suppress(NoProof):
+            value = rule(term, k, low, high, facts, inner)
+            if not value.has(sp.oo, -sp.oo, *UNDEFINED) and is_defined(value, facts):
+                return constant * value
+    raise NoProof
+
+
+def product(body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, evaluate: Evaluate) -> sp.Expr:
+    if (factors := written_out(body, symbol, low, high)) is not None:
+        return evaluate(sp.Mul(*factors), facts)
+    _require_range(low, high, facts)
+    if high == sp.oo:
+        n, far = facts.variable(low, high, integer=True)
+        partial = product(body, symbol, low, n, far, evaluate)
+        if partial.has(*OPERATORS):
+            raise NoProof
+        return finite_limit(partial, n, high, -1, facts)
+    k, inner = facts.variable(low, high, integer=True)
+    inside = evaluate(body.subs(symbol, k), inner)
+    if inside.has(AppliedUndef) or not is_defined(inside, inner):
+        raise NoProof
+    value, count = sp.S.One, high - low + 1
+    for factor in sp.Mul.make_args(tidy(inside, inner)):
+        base, power = factor.as_base_exp()
+        if not factor.has(k):
+            value *= factor**count
+        elif not base.has(k) and (power.is_integer or facts.has(base, POSITIVE)):
+            facts.require(base, NONZERO)
+            value *= base ** summation(power, k, low, high, facts, evaluate)
+        elif base.is_polynomial(k) and not power.has(k) and (power.is_integer or inner.positive(base)):
+            slope, (offset,), _ = linear_factors(base, k, facts)
+            value *= (slope**count * rising(low + offset, count, facts)) ** power
+        else:
+            raise NoProof
+    if not is_defined(value, facts):
+        raise NoProof
+    return value
