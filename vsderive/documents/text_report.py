@@ -24,11 +24,7 @@ def outcome_lines(outcome: Outcome, verbose: bool) -> Iterator[str]:
     if verbose or statement.question.latex or not outcome.as_expected:
         yield indent(f"read as: {result.reading}", MARGIN)
     if explained:
-        yield indent(result.reason, MARGIN)
-    if result.witness:
-        yield indent(f"counterexample: {result.witness_text}", MARGIN)
-    if result.lhs_value and result.rhs_value:
-        yield indent(f"left side {result.lhs_value}, right side {result.rhs_value}", MARGIN)
+        yield indent(f"{'counterexample' if result.witness else 'reason'}: {result.reason}", MARGIN)
     if explained and statement.note:
         yield paragraph(f"note: {statement.note}")
 
