@@ -38,11 +38,15 @@ def ours() -> dict[Key, Risk]:
 
 def scalar_functions(risk: Risk) -> dict[sp.Symbol, Callable[[float, float], float]]:
     """Our integrands as plain Python, with common subexpressions taken out: the fastest form that dblquad takes."""
-    model = risk.model
-    written = {
-        s: (model.weight * g).xreplace(model.names).xreplace(model.names) for s, g in risk.solution.integrands.items()
-    }
-    return {symbol: sp.lambdify(model.region.variables, g, "math", cse=True) for symbol, g in written.items()}
+    model, functions = risk.model, {}
+    for symbol, integrand in risk.solution.integrands.items():
+        integrand = model.weight * integrand
+        used = [name for name in model.names if integrand.has(name)]
+        shared, formulas = sp.cse([model.names[name].xreplace(model.names) for name in used], sp.numbered_symbols("t"))
+        plain = {name: sp.Symbol(f"term{k}", real=True) for k, name in enumerate(used)}
+        steps = [*shared, *zip(plain.values(), formulas, strict=True)], integrand.xreplace(plain)
+        functions[symbol] = sp.lambdify(model.region.variables, steps[1], "math", cse=lambda _, steps=steps: steps)
+    return functions
 
 
 def timed(work: Callable[[], object]) -> tuple[object, float]:
@@ -54,7 +58,7 @@ def main() -> None:
     warnings.simplefilter("ignore", IntegrationWarning)
     risks, whole = timed(ours)
     _, again = timed(
-        lambda: [r.model.integrate({str(s): g for s, g in r.solution.integrands.items()}) for r in risks.values()]
+        lambda: [r.model.integrate({s.name: g for s, g in r.solution.integrands.items()}) for r in risks.values()]
     )
     functions, compiling = timed(lambda: {key: scalar_functions(risk) for key, risk in risks.items()})
     integrals, integrating = timed(

@@ -8,7 +8,7 @@ import sympy as sp
 
 from vsderive.errors import InputError
 from vsderive.numerical import best_bandwidths
-from vsderive.risk.model import Model
+from vsderive.risk.model import Model, Terms
 from vsderive.risk.quadrature import Estimate
 from vsderive.risk.solution import NoAnswer, Solution, vanishing
 
@@ -17,12 +17,13 @@ Optimizer = Callable[[np.ndarray, np.ndarray], np.ndarray]  # (Gram matrix, vari
 Factors = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # bandwidths -> what multiplies each coefficient
 
 
-def best_diagonal(model: Model, rule: str) -> Solution:
-    up, down = (np.array([powers for _, powers in terms]) for terms in (model.bias, model.variance))
+def best_diagonal(model: Model, rule: str, bias: Terms, variance: Terms) -> Solution:
+    up, down = (np.array([powers for _, powers in terms]) for terms in (bias, variance))
     return _minimized(
         model,
         rule,
-        [coefficient for coefficient, _ in model.bias],
+        [coefficient for coefficient, _ in bias],
+        [coefficient for coefficient, _ in variance],
         lambda gram, variances: best_bandwidths(gram, up, variances, down)[0],
         lambda h: (np.prod(h**up, axis=1), 1 / np.prod(h**down, axis=1)),
     )
@@ -69,11 +70,13 @@ def best_matrix(model: Model) -> Solution:
         axes, lengths, _ = np.linalg.svd(root(found.x))
         return (axes * lengths @ axes.T).ravel()
 
-    return _minimized(model, "full", [model.named(sp.expand(each)) for each in coefficients], optimize, factors)
+    named = [model.named(sp.expand(each)) for each in coefficients]
+    return _minimized(model, "full", named, [model.total(model.variance)], optimize, factors)
 
 
-def _minimized(model: Model, rule: str, bias: list[sp.Expr], optimize: Optimizer, factors: Factors) -> Solution:
-    variance = [coefficient for coefficient, _ in model.variance]
+def _minimized(
+    model: Model, rule: str, bias: list[sp.Expr], variance: list[sp.Expr], optimize: Optimizer, factors: Factors
+) -> Solution:
     (gram, gram_error), (spread, spread_error) = _integrals(model, rule, bias, variance)
     if not gram.any():
         raise vanishing(rule)

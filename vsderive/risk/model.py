@@ -10,7 +10,7 @@ from sympy.core.function import AppliedUndef
 
 from vsderive.errors import InputError
 from vsderive.risk.population import Population
-from vsderive.risk.quadrature import Estimate, Program, integrate
+from vsderive.risk.quadrature import Estimate, Program, integrate, product
 from vsderive.theory import derive
 from vsderive.theory.symbols import point
 
@@ -48,7 +48,11 @@ class Model:
         self.derivation = self.derive("diagonal")
         structure = self.derivation.structure
         self.r, self.s = int(structure.bias_order), int(structure.variance_order)
+        if self.r < 1 or self.s < 1:
+            raise InputError("this estimator has no best bandwidth: its bias must grow with h, and its variance fall")
         self.bandwidths = tuple(structure.bandwidths)
+        # Where two bandwidths smooth the same data, the covariance depends on their ratio. It is taken at 1.
+        self.coupled = any(term.coefficient.has(*self.bandwidths) for term in structure.variance)
         self.axes = np.array([int(h.name.rpartition("_")[2]) if self.dim > 1 else 0 for h in self.bandwidths])
         self.bias: Terms = [(self.named(t.coefficient), np.array(t.powers, int)) for t in structure.bias]
         self.variance: Terms = [(self.named(t.coefficient), np.array(t.powers, int)) for t in structure.variance]
@@ -70,7 +74,7 @@ class Model:
 
     def named(self, formula: sp.Expr) -> sp.Expr:
         """A symbol for a derived formula with the scenario's functions put in, or the number that it comes to."""
-        axes = point(self.dim)
+        axes, formula = point(self.dim), formula.xreplace(dict.fromkeys(self.bandwidths, sp.S.One))
         values = {call: self.population.derivative(call.name, (0,) * self.dim) for call in formula.atoms(AppliedUndef)}
         for slope in formula.atoms(sp.Derivative):
             orders = tuple(slope.variables.count(x) for x in axes)
@@ -80,7 +84,7 @@ class Model:
     def _name(self, formula: sp.Expr) -> sp.Expr:
         if formula.is_number:
             return formula
-        symbol = sp.Dummy()
+        symbol = sp.Dummy(real=True)
         self.names[symbol] = _common_factors_out(formula)
         return symbol
 
@@ -98,7 +102,7 @@ class Model:
 
     def integrate(self, integrands: dict[str, sp.Expr]) -> list[Estimate]:
         """The weighted integrals."""
-        weighted = {label: self.weight * integrand for label, integrand in integrands.items()}
+        weighted = {label: product(self.weight, integrand) for label, integrand in integrands.items()}
         return integrate(weighted, self.region, self.population.peaks, self.names, self.tolerance)
 
     def program(self, expressions: list[sp.Expr]) -> Program:
@@ -106,6 +110,8 @@ class Model:
 
     def pointwise(self, points: np.ndarray, h: np.ndarray, n: float) -> tuple[np.ndarray, np.ndarray]:
         """The leading bias and variance at points (m, p), for bandwidths (m, one for each of `bandwidths`)."""
+        if not (h > 0).all() or (self.coupled and np.ptp(h, axis=1).any()):
+            raise InputError("the bandwidths must be positive, and equal where they smooth the same data")
         values = self.program([coefficient for coefficient, _ in self.bias + self.variance]).at(points)
         scales = [np.prod(h**powers, axis=1) for _, powers in self.bias]
         scales += [1 / (n * np.prod(h**powers, axis=1)) for _, powers in self.variance]

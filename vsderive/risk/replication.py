@@ -28,6 +28,7 @@ class Failure:
 
     replication: int
     message: str
+    refused: bool = False  # by the estimator, as bad input
 
 
 class Runner:
@@ -73,6 +74,8 @@ class Runner:
                 outcomes.append(outcome)
                 self._bar.advance(bar)
         failures = tuple(outcome for outcome in outcomes if isinstance(outcome, Failure))
+        if len(failures) == self.repeats and all(failure.refused for failure in failures):
+            raise InputError(f"every replication was refused: {failures[0].message}")
         return [outcome for outcome in outcomes if not isinstance(outcome, Failure)], failures
 
 
@@ -114,5 +117,7 @@ def _replicate(sampler: Sampler, n: int, measure: Measure, seed: int, k: int) ->
         # The last digits of a BLAS result depend on its number of threads, which joblib's back ends set differently.
         with _thread_pools().limit(limits=1, user_api="blas"):
             return measure(X, y)
+    except InputError as error:
+        return Failure(k + 1, str(error), refused=True)
     except Exception as error:
         return Failure(k + 1, f"{type(error).__name__}: {error}")

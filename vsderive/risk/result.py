@@ -165,8 +165,7 @@ class Risk:
     def _variance_range(self) -> tuple[Estimate, ...]:
         model, variance = self.model, self.solution.variance
         if self.rule == "vs":
-            inner = np.clip(0, model.region.low + 0.3 * model.region.unit, model.region.high - 0.3 * model.region.unit)
-            ends = [Estimate(float(model.program([variance])(inner[:, None])[0, 0]))] * 2
+            ends = [Estimate(float(model.program([variance])(model.region.inner)[0, 0]))] * 2
         else:
             ends = [extreme_value(variance, model.region, model.names, upper) for upper in (False, True)]
         drift = model.s * max((h.relative_error for h in self.solution.constants if h.value > h.error), default=0)

@@ -10,7 +10,7 @@ import sympy as sp
 from vsderive.errors import InputError, suggestion
 from vsderive.risk.matrices import best_diagonal, best_matrix
 from vsderive.risk.model import Model, Terms
-from vsderive.risk.quadrature import Estimate
+from vsderive.risk.quadrature import Estimate, NoIntegral, product
 from vsderive.risk.solution import NoAnswer, Solution, vanishing
 from vsderive.theory.balance import balance
 from vsderive.theory.symbols import n
@@ -58,8 +58,12 @@ def solve(model: Model, rule: str, eta: Eta) -> Solution:
 def _solve(model: Model, rule: str, eta: Eta) -> Solution:
     if rule == "pair" and len(model.bandwidths) == model.dim:
         raise InputError("the rule 'pair' is for an estimator with two bandwidths, such as the binary one")
-    if rule in ("diagonal", "pair") and len(model.bandwidths) > 1:
-        return best_diagonal(model, rule)
+    if rule == "pair" and model.coupled:
+        raise NoAnswer("the rule 'pair' needs bandwidths that smooth separate parts of the data, as two classes are")
+    if rule == "pair":
+        return best_diagonal(model, rule, model.bias, model.variance)
+    if rule == "diagonal" and model.dim > 1:
+        return best_diagonal(model, rule, model.on_axes(model.bias), model.on_axes(model.variance))
     if rule == "full" and model.dim > 1:
         return best_matrix(model)
     if rule == "var":
@@ -86,31 +90,45 @@ def _monomials(r: int, s: int) -> list[tuple[float, float, float]]:
     ]
 
 
-def _scaled(model: Model, rule: str, shape: tuple[sp.Expr, ...], bias: sp.Expr, variance: sp.Expr) -> Solution:
-    """The best multiple of bandwidths `shape`, at which the bias and the variance are as given."""
+def _integrals(model: Model, rule: str, bias: sp.Expr, variance: sp.Expr) -> list[Estimate]:
     labels = [f"the integrated {part} of the rule {rule!r}" for part in ("squared bias", "variance")]
-    b, v = model.integrate(dict(zip(labels, (bias**2, variance), strict=True)))
+    b, v = model.integrate(dict(zip(labels, (sp.Pow(bias, 2, evaluate=False), variance), strict=True)))
     if b.value <= b.error:
         raise vanishing(rule)
-    if not (b.value > 1e-280 and v.value > 1e-280):
+    if not (b.value > 1e-250 and v.value > 1e-250):
         raise NoAnswer(f"the integrals of the rule {rule!r} are too small for floating point; change the units")
+    return [b, v]
+
+
+def _scaled(model: Model, rule: str, shape: tuple[sp.Expr, ...], bias: sp.Expr, variance: sp.Expr) -> Solution:
+    """The best multiple of bandwidths `shape`, at which the bias and the variance are as given."""
+    try:
+        unit, (b, v) = 1.0, _integrals(model, rule, bias, variance)
+    except (NoAnswer, NoIntegral) as error:
+        # The squared bias of "vs" goes as the tenth power of the unit of y, and can leave the range of floats.
+        unit = abs(float(model.program([bias])(model.region.inner)[0, 0]))
+        if not (1e-290 < unit < 1e-100 or 1e100 < unit < 1e290):
+            raise
+        try:
+            b, v = _integrals(model, rule, product(1 / unit, bias), variance)
+        except (NoAnswer, NoIntegral):
+            raise error from None
     estimates = []
     for factor, of_b, of_v in _monomials(model.r, model.s):
-        value = factor * b.value**of_b * v.value**of_v
+        value = factor * b.value**of_b * unit ** (2 * of_b) * v.value**of_v
         slack = 1.1 * (abs(of_b) * b.relative_error + abs(of_v) * v.relative_error) + model.slack
         estimates.append(Estimate(value, value * slack))
     h0, squared_bias, spread = estimates
-    h = sp.Float(h0.value, 17)
     return Solution(
         squared_bias.plus(spread),
         squared_bias,
         spread,
         constants=(h0,),
-        widths=tuple(h * each for each in shape),
-        bias=h**model.r * bias,
-        variance=variance / h**model.s,
+        widths=tuple(product(h0.value, each) for each in shape),
+        bias=product(h0.value**model.r, bias),
+        variance=product(h0.value**-model.s, variance),
         formula=sp.Add(*_balance(model.r, model.s)[1:]),
-        integrands={_B: bias**2, _V: variance},
+        integrands={_B: sp.Pow(bias, 2, evaluate=False), _V: variance},
     )
 
 
@@ -131,7 +149,7 @@ def _local(model: Model) -> Solution:
         total.times(second / (first + second)),
         constants=(),
         widths=(h,) * model.dim,
-        bias=sp.Piecewise((sp.sqrt(squared_bias), bias >= 0), (-sp.sqrt(squared_bias), True)),
+        bias=product(sp.sign(bias, evaluate=False), sp.Pow(squared_bias, sp.S.Half, evaluate=False)),
         variance=spread,
         formula=_LOCAL,
         integrands={_LOCAL: squared_bias + spread},

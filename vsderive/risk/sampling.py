@@ -4,7 +4,7 @@ import numpy as np
 
 from vsderive.errors import InputError
 from vsderive.risk.population import Population, require_positive, require_real
-from vsderive.risk.quadrature import Program, Region, integrate, split
+from vsderive.risk.quadrature import Peaks, Program, Region, integrate, split
 
 MOST_POINTS = 50_000_000
 _MOST_BOXES = 60_000
@@ -20,11 +20,7 @@ class Sampler:
         self.inflation = 1.0  # points drawn, for each that is expected inside the population's own domain
         if wider is not None:
             self._check(population, wider)
-            whole, own = (
-                integrate({"the integral of the density": functions["f"]}, region, names=names)[0].value
-                for region in (wider, population.region)
-            )
-            self.inflation = whole / own
+            self.inflation = _mass(population, wider) / _mass(population, population.region)
         self._density = Program([functions["f"] * self.region.jacobian], self.region, names)
         self._response = Program([functions[name] for name in ("m", "sigma2") if name in functions], self.region, names)
         self._build_envelope()
@@ -67,27 +63,27 @@ class Sampler:
 
     def _build_envelope(self) -> None:
         low, high = self.region.low[:, None], self.region.high[:, None]
-        for _ in range(400):
-            width, middle = high - low, (low + high) / 2
-            volume, centre = width.prod(axis=0), np.nan_to_num(self._density(middle)[0])
+        while True:
+            width = high - low
+            typical = np.nan_to_num(np.minimum(*(self._density(low + share * width)[0] for share in (0.41, 0.67))))
             height = self._density.enclose(low, high)[1][0]
             # At a pole, a box this thin holds too little to matter.
-            thin = (width < np.maximum(1e-14 * np.abs(middle), 1e-30 * self.region.unit[:, None])).any(axis=0)
-            height = np.where(thin & np.isinf(height), 4 * centre, height)
+            thin = (width < np.maximum(1e-14 * np.abs(high), 1e-30 * self.region.unit[:, None])).any(axis=0)
+            height = np.where(thin & np.isinf(height), 4 * typical, height)
             with np.errstate(over="ignore"):
-                waste, mass = np.minimum((height - centre) * volume, 1e300), (centre * volume).sum()
-            if waste.sum() <= 0.5 * mass or len(volume) > _MOST_BOXES:
+                volume = width.prod(axis=0)
+                waste, mass = np.minimum((height - typical) * volume, 1e300), typical @ volume
+            allowed = mass * 3 ** (self.region.dim - 1) / 2
+            chosen = (waste > max(allowed / len(waste), 1e-12 * waste.max())) & ~thin
+            if waste.sum() <= allowed or len(waste) > _MOST_BOXES or not chosen.any():
                 break
-            chosen = (waste >= waste.mean()) & ~thin
-            if not chosen.any():
-                break
-            halves = split(
-                low[:, chosen], high[:, chosen], self._best_axes(low[:, chosen], high[:, chosen]), (0, 0.5, 1)
-            )
-            low, high = (np.hstack([old[:, ~chosen], new]) for old, new in zip((low, high), halves, strict=True))
-        self._efficiency = mass / (mass + waste.sum())
-        if not self._efficiency > 1e-4 or len(volume) != low.shape[1]:
+            axes = self._best_axes(low[:, chosen], high[:, chosen])
+            halves = split(low[:, chosen], high[:, chosen], axes, (0, 0.5, 1))
+            kept = ~chosen & (height > 0)
+            low, high = (np.hstack([old[:, kept], new]) for old, new in zip((low, high), halves, strict=True))
+        if not mass > 1e-3 * waste.sum():
             raise InputError("the density is too irregular to sample: no close bound on it was found")
+        self._efficiency = mass / (mass + waste.sum())
         self._low, self._width, self._height, self._cumulative = low, width, height, np.cumsum(height * volume)
 
     def _best_axes(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -98,3 +94,8 @@ class Sampler:
             lower, upper = self._density.enclose(*split(low, high, np.full(low.shape[1], axis), (0, 0.5, 1)))
             gaps.append(np.log((upper - lower).clip(1e-300, 1e300).reshape(-1, 2)).sum(axis=1))
         return np.argmin((np.array(gaps) - np.max(gaps, axis=0)).clip(-2) - 0.1 * np.log(longest), axis=0)
+
+
+def _mass(population: Population, region: Region) -> float:
+    integrand = {"drawn_on: the integral of the density": population.functions["f"]}
+    return integrate(integrand, region, Peaks(population.written, region), population.names)[0].value

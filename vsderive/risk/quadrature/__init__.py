@@ -4,7 +4,7 @@ from vsderive.risk.quadrature.adaptive import Estimate, NoIntegral, integrate, s
 from vsderive.risk.quadrature.extremes import extreme_value, minimum
 from vsderive.risk.quadrature.features import Peaks
 from vsderive.risk.quadrature.precise import integrate_precisely
-from vsderive.risk.quadrature.program import Program
+from vsderive.risk.quadrature.program import Program, product
 from vsderive.risk.quadrature.region import Region
 
 __all__ = [
@@ -17,5 +17,6 @@ __all__ = [
     "integrate",
     "integrate_precisely",
     "minimum",
+    "product",
     "split",
 ]

@@ -10,7 +10,7 @@ import sympy as sp
 from vsderive.errors import InputError
 from vsderive.risk.quadrature.arithmetic import EPSILON
 from vsderive.risk.quadrature.features import Peaks, Switches
-from vsderive.risk.quadrature.program import Names, Program
+from vsderive.risk.quadrature.program import Names, Program, product
 from vsderive.risk.quadrature.region import Region
 from vsderive.risk.quadrature.rule import NODES, NotFinite, Plan, apply_rule
 
@@ -123,7 +123,7 @@ class Job:
 
     def __init__(self, integrands: list[sp.Expr], region: Region, peaks: Peaks, names: Names) -> None:
         self.region, self.peaks, self.count = region, peaks, len(integrands)
-        self.integrand = Program([integrand * region.jacobian for integrand in integrands], region, names)
+        self.integrand = Program([product(integrand, region.jacobian) for integrand in integrands], region, names)
         self.switches = Switches(integrands, region, names)
 
     def refine(self, tolerance: float) -> _Boxes:

@@ -33,6 +33,7 @@ MONOTONE: dict[str, Callable[[Any], Any]] = {
     "atanh": np.arctanh,
     "erf": _erf,
     "erfc": _erfc,
+    "sign": np.sign,
     "floor": np.floor,
     "ceiling": np.ceil,
 }

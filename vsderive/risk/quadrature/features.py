@@ -143,6 +143,8 @@ def _breaks(node: sp.Basic) -> list[tuple[sp.Expr, bool]]:
     """What must vanish for this node not to be smooth, and whether it can jump there."""
     if isinstance(node, sp.Rel):
         return [(node.lhs - node.rhs, True)]
+    if isinstance(node, sp.sign):
+        return [(node.args[0], True)]
     if isinstance(node, sp.Max):
         return [(node.args[0] - node.args[1], False)]
     if isinstance(node, sp.floor | sp.ceiling):

@@ -1,7 +1,7 @@
 """Expressions as one list of steps, in which shared parts occur once, to run on points or on whole boxes."""
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,16 @@ _REWRITES = {
     sp.cosh: lambda a: (sp.exp(a) + sp.exp(-a)) / 2,
     sp.sech: lambda a: 2 / (sp.exp(a) + sp.exp(-a)),
 }
+
+
+@lru_cache(maxsize=4096)
+def _evaluated(number: sp.Expr) -> complex:
+    return complex(number.evalf(20))
+
+
+def product(*factors: sp.Expr | float) -> sp.Expr:
+    """The product as it stands. To simplify it would take sympy longer than its integral takes."""
+    return sp.Mul(*(factor for factor in factors if factor != 1), evaluate=False)
 
 
 class Program:
@@ -114,8 +124,8 @@ class Program:
         return self._function(node)
 
     def _constant(self, node: sp.Expr) -> int:
-        value = complex(node.p / node.q if node.is_Rational and abs(node.p) < 1e300 else node.evalf(20))
-        if node.is_finite and node != 0 and not 1e-300 < abs(value) < 1e300:
+        value = complex(node.p / node.q if node.is_Rational and abs(node.p) < 1e300 else _evaluated(node))
+        if not 1e-300 < abs(value) < 1e300 and node.is_finite and node.evalf() != 0:
             raise InputError(f"the constant {node.evalf(3)} is outside the range of floating point; rescale")
         return self._step("constant", settings=(np.nan if value.imag else value.real,))
 

@@ -31,6 +31,11 @@ class Region:
             *(sqrt(1 + (x - o) ** 2) for x, o, wide in zip(limits, origins, self.stretched, strict=True) if wide)
         )
 
+    @property
+    def inner(self) -> np.ndarray:
+        """The working coordinates, of shape (p, 1), of a point well inside."""
+        return np.clip(0, self.low + 0.3 * self.unit, self.high - 0.3 * self.unit)[:, None]
+
     def cut(self, low: np.ndarray, high: np.ndarray) -> "Region":
         """This region, with its infinite axes followed only as far as these working coordinates."""
         region = copy(self)

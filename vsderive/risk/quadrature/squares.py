@@ -12,9 +12,9 @@ def completed_square(expression: sp.Expr, variables: tuple[sp.Symbol, ...]) -> s
     used = [x for x in variables if x in expression.free_symbols]
     if len(used) < 2 or len(used) < len(expression.free_symbols) or _degree(expression) != 2:
         return None
-    rest, squares = sp.Poly(expression, *used), []
-    if not any(sum(powers) == 2 and max(powers) == 1 for powers in rest.monoms()):
+    if all(len(term.free_symbols) < 2 for term in expression.args):
         return None
+    rest, squares = sp.Poly(expression, *used), []
     for x in used:
         if leading := rest.coeff_monomial(x**2):
             slope = rest.diff(x)
