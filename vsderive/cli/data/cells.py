@@ -1,6 +1,7 @@
 """Cells as numbers or labels. A column's index holds the row numbers of the file."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -20,6 +21,12 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+def tidy(text: str) -> str:
+    """One spelling for texts that look the same: single plain spaces, composed accents, no invisible characters."""
+    visible = re.sub("[\0\u00ad\u200b\u200e\u200f\ufeff]", "", text)
+    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def is_missing(cell: str) -> bool:
@@ -91,7 +98,7 @@ def _assumed_mark(column: pd.Series, cells: list[str], usual: str | None, notes:
 def read_labels(column: pd.Series) -> np.ndarray:
     """None where a cell is missing. Labels that are all numbers are numbers, so that 1 and 1.0 are one class."""
     codes, distinct = pd.factorize(column)
-    texts = [str(label).strip() for label in distinct]
+    texts = [tidy(str(label)) for label in distinct]
     labels: list[object] = [None if text.lower() in MISSING_LABELS else text for text in texts]
     if all(re.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]0{1,2})?", str(label)) for label in labels if label is not None):
         labels = [None if label is None else int(re.split("[.,]", str(label))[0]) for label in labels]

@@ -16,16 +16,8 @@ _DATE = re.compile(
     rf"\d{{4}}[-/]\d\d?(?:$|[-/]\d)|\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|(?:\w+,? )?(?:\d\d?\.?[- ])?{_MONTH}\.?[- ]\d",
     re.IGNORECASE,
 )
-_SHORT_YEARS = (
-    "%d/%m/%y",
-    "%m/%d/%y",
-    "%d/%m/%y %H:%M",
-    "%m/%d/%y %H:%M",
-    "%d.%m.%y",
-    "%d-%b-%y",
-    "%d-%m-%y",
-    "%m-%d-%y",
-)
+_SHORT_YEARS = ("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%d %b %y", "%d-%m-%y", "%m-%d-%y")
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p")
 _MICROSECONDS = 86_400 * 10**6
 
 
@@ -76,7 +68,14 @@ def _formats(cells: pd.Series) -> list[str]:
     # Nobody writes year-day-month, or month.day.year with dots. May is both a full and a short name.
     formats = [guess for guess in guesses if guess and not re.match(r"%Y.%d|%m\.%d", guess)]
     formats += [guess.replace("%B", "%b") for guess in formats if "%B" in guess]
-    return ["ISO8601"] if re.match(r"\d{4}-\d\d", example) else list(dict.fromkeys(formats)) or list(_SHORT_YEARS)
+    if re.match(r"\d{4}-\d\d", example):
+        return ["ISO8601"]
+    others = (day + time for day in _SHORT_YEARS for time in _TIMES)  # pandas guesses none of these
+    return (
+        list(dict.fromkeys(formats))
+        or [f for f in others if _parsed(pd.Series([example]), f).notna().all()]
+        or ["ISO8601"]
+    )
 
 
 def _parsed(cells: pd.Series, date_format: str) -> pd.Series:

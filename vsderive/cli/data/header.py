@@ -1,7 +1,6 @@
 """Where the table is among a file's rows, and what its columns are called."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
@@ -9,18 +8,18 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from vsderive.cli.data.cells import is_missing, is_number
+from vsderive.cli.data.cells import is_missing, is_number, tidy
 from vsderive.cli.data.dates import is_date
 from vsderive.cli.data.sources import SAMPLE, Row
 from vsderive.errors import InputError
 
-_UNIT = re.compile(r"\s*([(\[].*[)\]])?\s*")
+_UNIT = re.compile(r"\s*([(\[].*[)\]]|-)?\s*")
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum|mean|average):?\s*", re.IGNORECASE)
 
 
 def name_key(name: str) -> str:
     """What two spellings of one column name share."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removeprefix("# ")
+    return tidy(name).casefold().removeprefix("# ")
 
 
 def _is_value(cell: str) -> bool:
@@ -96,7 +95,7 @@ def _find_header(
         best = [index for index, score in enumerate(scores) if score == max(scores)]
         headings = [index for index in best if index in headings] or best[:1]
     if not numeric and not any(scores):
-        headings = [next(index for index, row in enumerate(top) if _filled(row))]
+        headings = [index for index, row in enumerate(top) if _filled(row)][:1]
     if headings:
         return headings[-1] + 1, headings[-1] + 1
     partial = (index for index, row in enumerate(rows[:first]) if any(map(_is_value, row)) and len(row) == width)
@@ -109,11 +108,11 @@ def _is_numeric(cells: list[str]) -> bool:
 
 
 def _names(heading: Row, body: list[Row], width: int, separator: str) -> list[str]:
-    names = [" ".join(cell.split()).removeprefix("# ") for cell in heading]
+    names = [tidy(cell).removeprefix("# ") for cell in heading]
     if len(names) == width - 1 and any(row[-1].strip() for row in body):  # R leaves its row names without a heading
         firsts = [row[0] for row in body]
-        counts_up = all(map(str.isdecimal, firsts)) and (np.diff([float(first) for first in firsts]) == 1).all()
-        if counts_up or (len(set(firsts)) == len(firsts) and not any(map(_is_value, firsts))):
+        are_counts = separator != "," and all(map(str.isdecimal, firsts))  # after a comma, decimals could follow
+        if len(set(firsts)) == len(firsts) and (are_counts or not any(map(_is_value, firsts))):
             return ["", *names]
     if separator == " " and len(names) != width:
         message = f"the header has {len(names)} words, but the rows have {width} cells"

@@ -33,5 +33,5 @@ Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.  [
 Header = Annotated[
     int | None, Option(min=0, metavar="ROW", help="The header's row, or 0 for none.  [default: from the file]")
 ]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.  [default: the first with data]")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.  [default: from the file]")]
 DateFormat = Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y.  [default: from the file]")]

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,7 +67,8 @@ def read_parquet(content: bytes) -> pd.DataFrame:
             raise InputError("this Parquet file is damaged or cut short") from error
 
 
-def workbook_rows(content: bytes, sheet: str | None, notes: list[str]) -> list[Row]:
+def read_sheets(content: bytes, sheet: str | None) -> Iterator[tuple[str, list[Row]]]:
+    """The name and rows of the sheet asked for, or of each sheet in turn."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -75,13 +77,10 @@ def workbook_rows(content: bytes, sheet: str | None, notes: list[str]) -> list[R
         if sheet is not None and not names:
             raise InputError(f"there is no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
         for name in names:
-            if rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False):
-                if len(names) > 1:
-                    notes.append(f"read the sheet {name!r}; --sheet chooses among {', '.join(names)}")
-                return [tuple(map(_as_text, row)) for row in rows]
+            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            yield name, [tuple(map(_as_text, row)) for row in rows]
     except CalamineError as error:
         raise InputError(f"this is not a workbook that can be read ({error})") from error
-    return []
 
 
 def _as_text(cell: object) -> str:

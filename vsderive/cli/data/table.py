@@ -98,13 +98,25 @@ class Table:
             self.frame = sources.read_parquet(content)
             self.frame.index += 1
         elif sources.is_workbook(content):
-            self.frame = as_frame(
-                sources.workbook_rows(content, dialect.sheet, notes), "", wanted, dialect.header, notes
-            )
+            self.frame = as_frame(self._sheet(content, wanted), "", wanted, dialect.header, notes)
         else:
             rows, self.separator = sources.text_rows(content, dialect)
             self.frame = as_frame(rows, self.separator, wanted, dialect.header, notes)
         self.names = list(self.frame.columns)
+
+    def _sheet(self, content: bytes, wanted: Sequence[str]) -> list[sources.Row]:
+        """The first sheet that has the most of the names asked for, and a number."""
+
+        def score(name: str) -> tuple[int, bool]:
+            top = {cell for row in sheets[name][: sources.SAMPLE] for cell in row}
+            return len(keys & set(map(name_key, top))), any(map(cells.is_number, top))
+
+        sheets = dict(sources.read_sheets(content, self.dialect.sheet))
+        keys = {name_key(name) for name in wanted if not name.isdecimal()}
+        best = max(sheets, key=score, default="")
+        if len(sheets) > 1:
+            self.notes.append(f"read the sheet {best!r}; --sheet chooses among {', '.join(sheets)}")
+        return sheets.get(best, [])
 
     def position(self, wanted: str) -> int:
         exact = [index for index, name in enumerate(self.names) if name == wanted]
