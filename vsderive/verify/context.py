@@ -154,9 +154,9 @@ class Context:
 
     def is_empty(self) -> bool:
         """Whether the facts are shown to contradict one another, so that a case need not be proved."""
-        from vsderive.verify.inequalities import is_contradictory
+        from vsderive.verify.inequalities.signs import is_evidently_empty
 
-        return is_contradictory(self)
+        return is_evidently_empty(self)
 
     def _has_sign(self, expression: sp.Expr, strict: bool) -> bool:
         # The inequality methods take contexts themselves, so the import waits until here.

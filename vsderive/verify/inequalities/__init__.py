@@ -1,24 +1,71 @@
-"""Proofs that an expression is positive, or not negative. Each method has its own file."""
+"""Proofs that an expression is positive, or not negative. Each method has its own file.
+
+A method takes a `Goal` and a `Search`, and returns a `Proof` or None. It hands its subgoals back to the search.
+"""
+
+from functools import lru_cache
 
 import sympy as sp
 
-from vsderive.verify.context import Context
+from vsderive.verify.context import Context, Proof
+from vsderive.verify.inequalities.coefficients import by_ordering, by_shifting
+from vsderive.verify.inequalities.convexity import by_convexity
+from vsderive.verify.inequalities.goal import Goal, Method, Search
+from vsderive.verify.inequalities.holder import by_holder
+from vsderive.verify.inequalities.induction import by_induction
+from vsderive.verify.inequalities.jensen import by_jensen
+from vsderive.verify.inequalities.means import by_means
+from vsderive.verify.inequalities.monotonicity import by_monotonicity, by_splitting
+from vsderive.verify.inequalities.powers import by_exponentiating, by_logarithms, by_raising, by_substitution
+from vsderive.verify.inequalities.series import by_series
+from vsderive.verify.inequalities.signs import by_factors, by_terms, evident
+from vsderive.verify.inequalities.squares import by_squares
+from vsderive.verify.inequalities.sturm import by_sturm
+from vsderive.verify.inequalities.subdivision import by_enclosure, by_subdivision
+from vsderive.verify.inequalities.termwise import by_completing, by_integrands
+from vsderive.verify.inequalities.unknowns import by_cases, by_equations, by_naming
+
+# Cheap enough for the many side conditions of other proofs.
+_QUICK: list[Method] = [evident, by_naming, by_sturm, by_factors, by_shifting, by_squares]
+
+METHODS: list[Method] = [
+    by_enclosure,
+    evident,
+    by_equations,
+    by_naming,
+    by_sturm,
+    by_means,
+    by_factors,
+    by_squares,
+    by_ordering,
+    by_shifting,
+    by_cases,
+    by_exponentiating,
+    by_raising,
+    by_integrands,
+    by_holder,
+    by_jensen,
+    by_subdivision,
+    by_monotonicity,
+    by_convexity,
+    by_logarithms,
+    by_substitution,
+    by_terms,
+    by_induction,
+    by_series,
+    by_completing,
+    by_splitting,
+]
 
 
+def prove_sign(expression: sp.Expr, strict: bool, context: Context) -> Proof | None:
+    """A proof that the expression is >= 0, or > 0 if strict, at every allowed point where it is defined."""
+    return Search.deepening(Goal(expression, strict, context), METHODS, depths=(0, 1, 2, 3, 4, 6, 9), effort=500)
+
+
+@lru_cache(maxsize=8192)
 def has_sign(expression: sp.Expr, strict: bool, context: Context) -> bool:
-    known = [*context.facts, *(c for s in expression.free_symbols if s.is_Symbol for c in context.conditions_on(s))]
-    gaps = [(fact.gts - fact.lts, isinstance(fact, sp.Gt | sp.Lt)) for fact in known if hasattr(fact, "gts")]
-    for gap, is_strict in [(sp.S.Zero, False), *gaps]:
-        rest = sp.expand(expression - gap)
-        if rest.is_positive or (rest.is_nonnegative and (is_strict or not strict)):
-            return True
-    if expression.is_Mul:
-        return all(has_sign(factor, strict, context) for factor in expression.args)
-    return False
-
-
-def is_contradictory(context: Context) -> bool:
-    return any(
-        fact is sp.false or Context(context.scope, context.ranges, context.facts[:index]).holds(sp.Not(fact))
-        for index, fact in enumerate(context.facts)
-    )
+    goal = Goal(expression, strict, context)
+    if not expression.is_Add and evident(goal):
+        return True
+    return Search.deepening(goal, _QUICK, depths=(1,), effort=12) is not None

@@ -1,0 +1,161 @@
+"""Each kind of question, read into claims and decided in this process."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from vsderive.errors import InputError, suggestion
+from vsderive.language import Claim, FormulaError, Requirement, Scope, read_chain, read_claim, read_value
+from vsderive.verify.clock import Clock
+from vsderive.verify.context import Context
+from vsderive.verify.printed import decide_printed
+from vsderive.verify.questions import Minimum, Question, Relation, Steps
+from vsderive.verify.result import Result
+from vsderive.verify.verdicts import Report, decide_claim, typeset
+
+_WORST_FIRST = ("refuted", "undecided", "supported", "proved")
+_CONTINUES = re.compile(r"\s*&?\s*([=<>≤≥]|\\(le|ge|leq|geq|leqslant|geqslant)\b)")
+
+
+def decide(question: Question, time_limit: float, report: Report = lambda result: None) -> Result:
+    """The answer. Here the time limit is only cooperative; `decide_all` enforces it."""
+    clock = Clock(time_limit)
+    if isinstance(question, Relation):
+        result = decide_claim(read_claim(question.text, question.scope, question.latex), clock, report)
+    elif isinstance(question, Steps):
+        result = _steps(question, clock, report)
+    elif isinstance(question, Minimum):
+        result = _minimum(question, clock, report)
+    else:
+        result = decide_printed(question, clock)
+    return replace(result, seconds=clock.elapsed)
+
+
+def _decide_each(claims: Sequence[Claim], clock: Clock) -> Iterator[Result]:
+    for index, claim in enumerate(claims):
+        share = Clock(clock.left * min(1.0, max(0.4, 1 / (len(claims) - index))))
+        yield replace(decide_claim(claim, share), seconds=share.elapsed)
+
+
+def _steps(question: Steps, clock: Clock, report: Report) -> Result:
+    claims = [claim for text in _chains(question) for claim in read_chain(text, question.scope, question.latex)]
+    continues = [index > 0 and claim.lhs == claims[index - 1].rhs for index, claim in enumerate(claims)]
+    latex = "".join(
+        (r",\quad " if index and not joined else "") + typeset(claim, with_left=not joined)
+        for index, (claim, joined) in enumerate(zip(claims, continues, strict=True))
+    )
+    reading = "; ".join(claim.reading for claim in claims)
+    results = [Result("undecided", "The time ran out.", reading=claim.reading, offset=claim.offset) for claim in claims]
+
+    def summary() -> Result:
+        index = min(range(len(results)), key=lambda place: _WORST_FIRST.index(results[place].verdict))
+        whole = replace(results[index], reading=reading, latex=latex, steps=tuple(results))
+        if whole.verdict == "proved":
+            methods = ", ".join(dict.fromkeys(result.method for result in results))
+            left_out = " Singular points are left out." * any("ingular points" in result.reason for result in results)
+            return replace(whole, reason=f"Every step is proved, by {methods}.{left_out}", method=methods)
+        reason = f"Step {index + 1} of {len(results)}, {claims[index].reading}, is {whole.verdict}. {whole.reason}"
+        return replace(whole, reason=reason, step=index + 1)
+
+    report(summary())
+    for index, result in enumerate(_decide_each(claims, clock)):
+        results[index] = result
+        report(summary())
+    return summary()
+
+
+def _chains(question: Steps) -> list[str]:
+    lines = [question.text] if isinstance(question.text, str) else list(question.text)
+    if not lines or not all(isinstance(line, str) for line in lines):
+        raise InputError('steps takes a chain such as "a = b <= c", or a list of its lines')
+    chains = lines[:1]
+    for line in lines[1:]:
+        if _CONTINUES.match(line):
+            chains[-1] += f" {line}"
+        elif _is_expression(line, question):
+            chains[-1] += f" = {line}"
+        else:
+            chains.append(line)
+    return chains
+
+
+def _is_expression(text: str, question: Steps) -> bool:
+    try:
+        read_value(text, question.scope, question.latex)
+    except FormulaError:
+        return False
+    return True
+
+
+def _minimum(question: Minimum, clock: Clock, report: Report) -> Result:
+    scope = question.scope
+    if not isinstance(question.at, Mapping) or not question.at:
+        raise InputError('at takes the variables to minimise over, with their values, such as {"h": "n**(-1/5)"}')
+    objective = read_value(question.objective, scope, question.latex)
+    if objective.expression.is_Matrix:
+        raise InputError("the objective must be a number, not a matrix")
+    at = {_variable(name, scope): read_value(str(text), scope, question.latex) for name, text in question.at.items()}
+    for symbol, value in at.items():
+        if value.expression.is_Matrix or not value.expression.free_symbols.isdisjoint(at):
+            raise InputError(f"the best {symbol} must be a number that does not depend on {', '.join(map(str, at))}")
+    best = {symbol: value.expression for symbol, value in at.items()}
+    own = tuple(need for value in at.values() for need in value.requires)
+    moved = objective.requires
+    for symbol, value in best.items():
+        moved = tuple(need.at(symbol, value) for need in moved)
+    place = ", ".join(f"{symbol} = {value.reading}" for symbol, value in at.items())
+    reading = f"{objective.reading} is least at {place}"
+    latex = (
+        sp.latex(objective.expression)
+        + r" \text{ is least at } "
+        + r",\ ".join(f"{sp.latex(s)} = {sp.latex(v)}" for s, v in best.items())
+    )
+    least = objective.expression.subs(best, simultaneous=True)
+    claims = [
+        *_is_allowed(best, scope, own),
+        Claim(objective.expression, ">=", least, scope, (*objective.requires, *own, *moved)),
+    ]
+    report(Result("undecided", "The time ran out.", reading=reading, latex=latex))
+    results = []
+    for claim, result in zip(claims, _decide_each(claims, clock), strict=True):
+        if claim is not claims[-1] and result.verdict != "proved":
+            result = replace(result, reason=f"The point must be allowed: {claim.reading}. {result.reason}")
+        elif result.verdict == "refuted" and "undefined" not in (result.lhs_value, result.rhs_value):
+            values = (
+                f"the objective is {result.lhs_value}, which is less than its {result.rhs_value} at the given point"
+            )
+            result = replace(result, reason=f"At {result.witness_text}, {values}.")
+        results.append(result)
+        if result.verdict == "refuted":
+            break
+    worst = min(reversed(results), key=lambda result: _WORST_FIRST.index(result.verdict))
+    return replace(worst, reading=reading, latex=latex)
+
+
+def _variable(name: str, scope: Scope) -> sp.Symbol:
+    if name not in scope.variables:
+        raise InputError(f"{name} in at is not a declared variable. {suggestion(str(name), scope.variables)}")
+    return scope.variables[name].symbol
+
+
+def _is_allowed(best: dict[sp.Symbol, sp.Expr], scope: Scope, requires: tuple[Requirement, ...]) -> list[Claim]:
+    """The claims that together say that the point obeys the declarations and assumptions."""
+    context, claims = Context.of(scope), []
+    conditions = [fact for fact in context.facts if fact.has(*best)]
+    for symbol in best:
+        conditions += context.conditions_on(symbol)
+        if symbol.is_integer:
+            conditions.append(sp.Eq(symbol, sp.floor(symbol, evaluate=False), evaluate=False))
+    for condition in conditions:
+        if not condition.is_Relational:
+            raise InputError(f"an assumption on the variables in at must be one relation, not {condition}")
+        lhs, rhs = (side.subs(best, simultaneous=True) for side in condition.args)
+        lhs, relation, rhs = (
+            (abs(lhs - rhs), ">", sp.S.Zero) if isinstance(condition, sp.Ne) else (lhs, condition.rel_op, rhs)
+        )
+        claims.append(Claim(lhs, relation, rhs, scope, requires, f"{lhs} {relation} {rhs}"))
+    return claims

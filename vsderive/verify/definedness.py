@@ -1,0 +1,110 @@
+"""A proof covers the points where both sides are defined. This shows that those are all but a few singular ones."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from vsderive.language import Claim, Range, Requirement
+from vsderive.verify.context import Context
+from vsderive.verify.inequalities import prove_sign
+from vsderive.verify.methods import closed_form, split_cases
+from vsderive.verify.refuter.comparison import OPERATORS
+
+
+def unmet_requirement(claim: Claim, context: Context) -> Requirement | None:
+    """The first requirement that may fail on a whole region."""
+    return next((need for need in claim.requires if not _is_met(_localised(need, claim), context)), None)
+
+
+def singular_places(claim: Claim, context: Context) -> list[str]:
+    """The parts of the claim that may be singular at allowed points."""
+    places = []
+    for need in claim.requires:
+        if need.need == "invertible":
+            is_regular = context.is_positive(sp.Determinant(need.expression))
+        elif need.need in ("nonzero", "smooth") and all(r.kind == "sum" for r in _localised(need, claim).ranges):
+            is_regular = _inside(need, context).is_nonzero(need.expression)
+        else:
+            is_regular = need.need != "ordered" or _inside(need, context).is_nonnegative(need.expression)
+        if not is_regular:
+            places.append(need.source)
+    return list(dict.fromkeys(places))
+
+
+def regular_points(claim: Claim, context: Context) -> Context:
+    """The context without the singular points that the claim leaves out."""
+    plain = [need for need in claim.requires if need.where == sp.true and not need.ranges]
+    return context.assuming(*(sp.Ne(need.expression, 0, evaluate=False) for need in plain if need.need == "nonzero"))
+
+
+def _localised(need: Requirement, claim: Claim) -> Requirement:
+    """With a remainder, only the neighbourhood of its limit point matters."""
+    if claim.remainder is None or not need.expression.has(variable := claim.remainder.args[1]):
+        return need
+    point = claim.remainder.args[2]
+    return replace(need, ranges=(Range(variable, point, point, "limit"), *need.ranges))
+
+
+def _inside(need: Requirement, context: Context) -> Context:
+    for r in need.ranges:
+        if r.kind == "sum" or (r.kind == "integral" and _is_ordered(r.low, r.high, context)):
+            context = context.with_variable(r.symbol, r.low, r.high, r.kind == "sum", open=r.kind == "integral")
+        elif r.kind == "integral":
+            within = sp.And(r.symbol > r.low, r.symbol < r.high) | sp.And(r.symbol < r.low, r.symbol > r.high)
+            context = context.assuming(within)
+    return context.assuming(need.where)
+
+
+def _is_ordered(low: sp.Expr, high: sp.Expr, context: Context) -> bool:
+    return low == -sp.oo or high == sp.oo or context.is_nonnegative(high - low)
+
+
+def _is_met(need: Requirement, context: Context) -> bool:
+    expression, inner = need.expression, _inside(need, context)
+    if need.need == "nonnegative":
+        if inner.is_nonnegative(expression) or inner.is_empty():
+            return True
+        if any(r.kind == "limit" and expression.has(r.symbol) for r in need.ranges):
+            return _is_eventually_positive(need, inner)
+        return prove_sign(expression, False, inner) is not None or inner.is_nonnegative(closed_form(expression, inner))
+    if need.need == "nonzero":
+        return _vanishes_on_no_region(expression, inner)
+    if need.need == "finite":
+        value = expression if expression.has(AppliedUndef) else closed_form(expression, inner)
+        return expression.has(AppliedUndef) or not value.has(*OPERATORS, sp.oo, -sp.oo, sp.zoo, sp.nan)
+    return True
+
+
+def _is_eventually_positive(need: Requirement, context: Context) -> bool:
+    *_, limit = (r for r in need.ranges if r.kind == "limit" and need.expression.has(r.symbol))
+    variable, point, step = limit.symbol, limit.low, sp.Dummy("t", positive=True)
+    if point.is_infinite:
+        paths = [sp.sign(point) / step]
+    else:
+        paths = [point + step] if context.is_nonnegative(variable - point) else [point + step, point - step]
+    if not point.is_infinite and context.is_positive(need.expression.subs(variable, point)):
+        return not need.expression.has(sp.sign, sp.floor, sp.ceiling, sp.Piecewise, sp.Heaviside)
+    for path in paths:
+        near = need.expression.subs(variable, path)
+        if not (
+            context.is_nonnegative(near) or context.is_positive(closed_form(sp.Limit(near, step, 0, "+"), context))
+        ):
+            leading = near.as_leading_term(step) if not near.has(AppliedUndef, *OPERATORS) else sp.S.Zero
+            if not context.is_positive(leading):
+                return False
+    return True
+
+
+def _vanishes_on_no_region(expression: sp.Expr, context: Context, depth: int = 0) -> bool:
+    """An analytic expression that the refuter found nonzero somewhere vanishes on no region. One with kinks may."""
+    if expression == 0:
+        return any(isinstance(fact, sp.Eq) for fact in context.facts)
+    if expression.has(*OPERATORS) or context.is_nonzero(expression):
+        return True
+    cases = split_cases(expression, context) if depth < 5 else None
+    if cases is None:
+        return not expression.has(sp.Abs, sp.sign, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling, sp.Heaviside)
+    return all(_vanishes_on_no_region(sp.expand(piece), inner, depth + 1) for piece, inner in cases)

@@ -1,0 +1,78 @@
+"""Polynomials that have no negative coefficient once each variable is measured from the ends of its range."""
+
+from __future__ import annotations
+
+from itertools import accumulate, permutations, product
+
+import sympy as sp
+
+from vsderive.verify.context import Proof
+from vsderive.verify.inequalities.goal import Goal, Search, is_opaque
+from vsderive.verify.inequalities.intervals import Line, stand_in
+
+_PROOF = Proof("positive coefficients", "With each variable measured from its bounds, no coefficient is negative.")
+_LARGEST = 12  # the total degree
+
+
+def by_shifting(goal: Goal, search: Search) -> Proof | None:
+    if is_opaque(goal.expression) or sp.count_ops(goal.expression) > 200:
+        return None
+    for order in (goal.symbols[::-1], goal.symbols)[: 1 + bool(goal.context.facts)]:
+        shifted, edges = goal, []
+        for symbol in order:
+            if shifted.expression.has(symbol) and shifted.expression.is_polynomial(symbol):
+                shifted = _shifted(Line.through(shifted, symbol), edges)
+        expanded = shifted.about(sp.expand(shifted.expression))
+        is_proved = _has_no_negative_term(expanded) or (
+            search.depth > 1 and shifted.symbols != goal.symbols and search.shows(expanded)
+        )
+        if is_proved and search.shows_all(*edges):
+            return _PROOF
+    return None
+
+
+def _shifted(line: Line, edges: list[Goal]) -> Goal:
+    """The goal in a variable t >= 0. A closed upper end is t = oo, so a strict goal there is added to `edges`."""
+    goal, x, low, high = line.goal, line.variable, line.bounds.low, line.bounds.high
+    if (low == 0 or low.is_infinite) and high.is_infinite:
+        return goal
+    t = stand_in(x, "shift", "positive" if line.is_open(1 if low.is_infinite else -1) else "nonnegative")
+    if low.is_infinite or high.is_infinite:
+        return Goal(goal.expression.xreplace({x: high - t if low.is_infinite else low + t}), goal.strict, line.others)
+    if goal.strict and not line.is_open(1):
+        edges.append(Goal(goal.expression.xreplace({x: high}), True, line.others))
+    coefficients = sp.Poly(goal.expression, x).all_coeffs()
+    terms = (c * (low + high * t) ** (len(coefficients) - 1 - k) * (1 + t) ** k for k, c in enumerate(coefficients))
+    return Goal(sp.Add(*terms), goal.strict, line.others)
+
+
+def _has_no_negative_term(goal: Goal) -> bool:
+    terms = sp.Add.make_args(goal.expression)
+    return all(term.is_nonnegative for term in terms) and (not goal.strict or any(term.is_positive for term in terms))
+
+
+def by_ordering(goal: Goal, search: Search) -> Proof | None:
+    """For each order of the variables' sizes, write them as the smallest plus nonnegative steps."""
+    symbols = goal.symbols
+    if not 2 <= len(symbols) <= 4 or search.depth <= 0 or not goal.expression.is_polynomial(*symbols):
+        return None
+    if is_opaque(goal.expression) or sp.Poly(goal.expression, *symbols).total_degree() > _LARGEST:
+        return None
+    smallest = "positive" if all(symbol.is_positive for symbol in symbols) else "nonnegative"
+    steps = [stand_in(s, "step", smallest if index == 0 else "nonnegative") for index, s in enumerate(symbols)]
+    sizes = [stand_in(symbol, "size") for symbol in symbols]
+    ladder, seen = list(accumulate(steps)), set()
+    for signs in product(*((1,) if symbol.is_nonnegative else (1, -1) for symbol in symbols)):
+        for order in permutations(range(len(symbols))):
+            case = goal.expression.xreplace(
+                {s: sign * sizes[k] for s, sign, k in zip(symbols, signs, order, strict=True)}
+            )
+            if case in seen:
+                continue
+            seen.add(case)
+            climbed = sp.expand(case.xreplace(dict(zip(sizes, ladder, strict=True))))
+            if len(seen) > 48 or not _has_no_negative_term(goal.about(climbed)):
+                return None
+    return Proof(
+        "positive coefficients", "For each order of the variables, their differences enter with no minus sign."
+    )

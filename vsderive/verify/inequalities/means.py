@@ -1,0 +1,125 @@
+"""The weighted inequality of arithmetic and geometric means, of which Young's inequality is a case."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice
+
+import sympy as sp
+
+from vsderive.verify.context import Proof
+from vsderive.verify.inequalities.goal import Goal, Search, is_opaque
+from vsderive.verify.inequalities.intervals import is_continuous
+from vsderive.verify.inequalities.signs import evident_signs
+from vsderive.verify.methods import simplified
+from vsderive.verify.methods.facts import NONNEGATIVE
+
+Exponents = tuple[sp.Expr, ...]
+
+
+def by_means(goal: Goal, search: Search) -> Proof | None:
+    """Nonnegative terms outweigh one other, if its exponents are a weighted mean of theirs."""
+    if search.depth <= 0 or is_opaque(goal.expression) or not goal.expression.is_Add:
+        return None
+    for terms in _forms(goal):
+        bases = [symbol for symbol in goal.symbols if all(_exponent(term, symbol) is not None for term in terms)]
+        gains: dict[Exponents, sp.Expr] = {}
+        losses: dict[Exponents, sp.Expr] = {}
+        for term in terms if bases else ():
+            exponents = tuple(sp.cancel(_exponent(term, base)) for base in bases)
+            coefficient = term.as_independent(*bases, as_Add=False)[0]
+            if evident_signs(term, goal.context) <= NONNEGATIVE:
+                gains[exponents] = gains.get(exponents, 0) + _size(coefficient, goal)
+            else:
+                losses[exponents] = losses.get(exponents, 0) + _size(coefficient, goal)
+        if len(losses) == 1 and 2 <= len(gains) <= 8 and _outweigh(gains, *losses.popitem(), bases, goal, search):
+            return Proof("the AM-GM inequality", "A weighted geometric mean of the positive terms covers the rest.")
+    return None
+
+
+def _forms(goal: Goal) -> Iterator[list[sp.Expr]]:
+    """The terms, with each power of a product split wherever its factors are not negative."""
+
+    def split(power: sp.Expr) -> sp.Expr:
+        factors = sp.Mul.make_args(power.base)
+        signed = [f for f in factors if evident_signs(f, goal.context) <= NONNEGATIVE and f.free_symbols]
+        return sp.Mul(*(f**power.exp for f in signed)) * sp.Mul(*(f for f in factors if f not in signed)) ** power.exp
+
+    expression = goal.expression.replace(lambda node: node.is_Pow and node.base.is_Mul, split)
+    yield list(sp.Add.make_args(expression))
+    if (expanded := sp.expand(expression, power_exp=False)) != expression:
+        yield list(sp.Add.make_args(expanded))
+
+
+def _size(coefficient: sp.Expr, goal: Goal) -> sp.Expr:
+    for sign in (1, -1):
+        if goal.context.is_nonnegative(sign * coefficient):
+            return sign * coefficient
+    return sp.Abs(coefficient)
+
+
+def _exponent(term: sp.Expr, symbol: sp.Symbol) -> sp.Expr | None:
+    """The power of |symbol| in the size of the term, if the term holds the symbol in no other way."""
+    if not term.has(symbol):
+        return sp.S.Zero
+    if term in (symbol, sp.Abs(symbol)):
+        return sp.S.One
+    if term.is_Mul:
+        parts = [_exponent(factor, symbol) for factor in term.args]
+        return None if None in parts else sp.Add(*parts)
+    if term.is_Pow and term.base.free_symbols == {symbol} and not term.exp.has(symbol) and not term.base.is_Mul:
+        inner = _exponent(term.base, symbol)
+        return None if inner is None else inner * term.exp
+    return None
+
+
+def weights_for(points: Sequence[Exponents], target: Exponents) -> list[sp.Expr] | None:
+    """The only weights, adding up to 1, that average the points to the target."""
+    unknowns = sp.symbols(f"w:{len(points)}", cls=sp.Dummy)
+    rows = [[*(point[axis] for point in points), target[axis]] for axis in range(len(target))]
+    solutions = sp.linsolve(sp.Matrix([*rows, [1] * (len(points) + 1)]), unknowns)
+    weights = [sp.factor(weight) for solution in solutions for weight in solution]
+    if not weights or any(weight.has(*unknowns) for weight in weights):
+        return None
+    # With symbols in the exponents, the solver answers for the generic case only.
+    is_exact = all(sp.cancel(sum(w * c for w, c in zip(weights, row, strict=False)) - row[-1]) == 0 for row in rows)
+    return weights if is_exact else None
+
+
+def _weightings(gains: dict[Exponents, sp.Expr], target: Exponents) -> Iterator[dict[Exponents, sp.Expr]]:
+    total = sum(gains.values())
+    if all(
+        sp.cancel(sum(c * p[axis] for p, c in gains.items()) - total * target[axis]) == 0 for axis in range(len(target))
+    ):
+        yield {point: sp.cancel(coefficient / total) for point, coefficient in gains.items()}
+    subsets = (subset for size in range(len(gains), 1, -1) for subset in combinations(gains, size))
+    for subset in islice(subsets, 30):
+        if (weights := weights_for(subset, target)) is not None:
+            yield {point: weight for point, weight in zip(subset, weights, strict=True) if weight != 0}
+
+
+def _outweigh(
+    gains: dict[Exponents, sp.Expr],
+    target: Exponents,
+    loss: sp.Expr,
+    bases: list[sp.Symbol],
+    goal: Goal,
+    search: Search,
+) -> bool:
+    context = goal.context
+    if goal.strict and not all(context.is_nonzero(base) for base in bases):
+        return False
+    for weights in _weightings(gains, target):
+        ratios = {point: sp.cancel(gains[point] / weight) for point, weight in weights.items()}
+        if all(
+            is_continuous(weight, context)
+            and (
+                context.is_positive(weight)
+                or (context.is_nonnegative(weight) and ratios[point].is_positive and ratios[point].is_number)
+            )
+            for point, weight in weights.items()
+        ):
+            surplus = sp.Mul(*(ratios[point] ** weight for point, weight in weights.items())) - loss
+            if search.shows(goal.about(0 if simplified(surplus, context) == 0 else surplus)):
+                return True
+    return False

@@ -1,0 +1,173 @@
+"""Increasing functions applied to both sides, and changes of variable that remove roots, exponentials or a scale."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+
+import sympy as sp
+
+from vsderive.verify.context import Bounds, Proof
+from vsderive.verify.inequalities.goal import Goal, Search, is_opaque
+from vsderive.verify.inequalities.intervals import Line, stand_in
+from vsderive.verify.inequalities.signs import sign_core
+
+_HYPERBOLIC = (sp.sinh, sp.cosh, sp.tanh, sp.sech)
+
+
+def _sides(goal: Goal, lone: list[sp.Expr]) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Ways to read the goal as larger >= smaller: by the signs of the terms, or with one of `lone` on its own."""
+    terms = sp.Add.make_args(goal.expression)
+    smaller = -sp.Add(*(term for term in terms if term.could_extract_minus_sign()))
+    splits = [(goal.expression + smaller, smaller)]
+    for term in lone:
+        rest = goal.expression - term
+        splits.append((rest, -term) if term.could_extract_minus_sign() else (term, -rest))
+    yield from (split for split in dict.fromkeys(splits) if 0 not in split)
+
+
+def _root_degree(term: sp.Expr) -> int:
+    exponents = [factor.as_base_exp()[1] for factor in sp.Mul.make_args(term) if factor.free_symbols]
+    degrees = [exponent.q for exponent in exponents if exponent.is_Rational]
+    return sp.ilcm(1, 2 if any(isinstance(factor, sp.Abs) for factor in sp.Mul.make_args(term)) else 1, *degrees)
+
+
+def by_raising(goal: Goal, search: Search) -> Proof | None:
+    """larger >= smaller if larger >= 0 and larger**q >= smaller**q."""
+    rooted = [term for term in sp.Add.make_args(goal.expression) if _root_degree(term) > 1]
+    if search.depth <= 0 or not rooted or is_opaque(goal.expression):
+        return None
+    degree = sp.ilcm(1, *map(_root_degree, rooted))
+    for larger, smaller in _sides(goal, rooted if len(rooted) == 1 else []) if degree <= 6 else ():
+        raised = goal.about(sp.expand(larger**degree - smaller**degree, power_base=False))
+        if search.shows_all(goal.about(larger, False), raised):
+            return Proof("raising to a power", f"Both sides were raised to the power {degree}.")
+        if (
+            len(rooted) == 1
+            and larger == rooted[0]
+            and search.shows_all(
+                goal.about(larger), raised.within(goal.context.assuming(sp.Ge(smaller, 0, evaluate=False)))
+            )
+        ):
+            return Proof(
+                "raising to a power", f"Where both sides are positive, they were raised to the power {degree}."
+            )
+    return None
+
+
+def _is_exponential(term: sp.Expr) -> bool:
+    return any(factor.as_base_exp()[1].free_symbols for factor in sp.Mul.make_args(term))
+
+
+def _logarithm(product: sp.Expr, goal: Goal) -> sp.Expr:
+    pairs = [factor.as_base_exp() for factor in sp.Mul.make_args(product)]
+    if len(pairs) == 1 and pairs[0][1] == 1:
+        return sp.log(product)
+    if all(goal.context.is_positive(base) for base, _ in pairs):
+        return sp.Add(*(exponent * _logarithm(base, goal) for base, exponent in pairs))
+    return sp.log(product)
+
+
+def by_logarithms(goal: Goal, search: Search) -> Proof | None:
+    lone = [term for term in sp.Add.make_args(goal.expression) if _is_exponential(term)]
+    if search.depth <= 0 or not lone or is_opaque(goal.expression):
+        return None
+    for larger, smaller in _sides(goal, lone if len(lone) <= 2 else []):
+        if not any(_is_exponential(side) for side in (larger, smaller)):
+            continue
+        logged = goal.about(_logarithm(larger, goal) - _logarithm(smaller, goal))
+        if goal.context.is_positive(larger):
+            # Where the smaller side is not positive, there is nothing to show.
+            is_positive = goal.context.is_positive(smaller)
+            context = goal.context if is_positive else goal.context.assuming(sp.Gt(smaller, 0, evaluate=False))
+            if proof := search.shows(logged.within(context)):
+                return replace(proof, detail=f"Take logarithms of both sides. {proof.detail}")
+    return None
+
+
+def by_exponentiating(goal: Goal, search: Search) -> Proof | None:
+    """A sum of rational multiples of logarithms is compared with 0 as a product is with 1."""
+    pairs = [term.as_coeff_Mul() for term in sp.Add.make_args(goal.expression)]
+    if search.depth <= 0 or not all(c.is_Rational and isinstance(rest, sp.log) for c, rest in pairs):
+        return None
+    scale = sp.ilcm(1, *(c.q for c, _ in pairs))
+    above, below = (sp.Mul(*(rest.args[0] ** abs(c * scale) for c, rest in pairs if side * c > 0)) for side in (1, -1))
+    return search.shows(goal.about(above - below)) if sum(abs(c * scale) for c, _ in pairs) <= 16 else None
+
+
+def by_substitution(goal: Goal, search: Search) -> Proof | None:
+    if search.depth <= 0 or is_opaque(goal.expression):
+        return None
+    for symbol in goal.symbols:
+        for change in (_without_roots, _without_exponentials, _without_angles):
+            if (changed := change(goal, symbol)) is not None and (proof := search.shows(changed)):
+                return proof
+    for first, second in combinations([symbol for symbol in goal.symbols if symbol.is_positive][:3], 2):
+        if (changed := _without_scale(goal, first, second)) is not None and (proof := search.shows(changed)):
+            return proof
+    return None
+
+
+def _moved(line: Line, expression: sp.Expr, new: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Goal:
+    bounds = Bounds(low, high, line.is_open(-1), line.is_open(1))
+    return Goal(expression, line.goal.strict, line.others.with_bounds(new, bounds))
+
+
+def _without_roots(goal: Goal, symbol: sp.Symbol) -> Goal | None:
+    exponents = [p.exp for p in goal.expression.atoms(sp.Pow) if p.base == symbol and p.exp.is_Rational]
+    if not 1 < (degree := sp.ilcm(1, 1, *(exponent.q for exponent in exponents))) <= 12:
+        return None
+    line = Line.through(goal, symbol)
+    if not line.variable.is_nonnegative:
+        return None
+    root = stand_in(symbol, "root", "positive" if line.variable.is_positive else "nonnegative")
+    ends = (sp.root(end, degree) for end in (line.bounds.low, line.bounds.high))
+    return _moved(line, sp.expand_log(line.goal.expression.xreplace({line.variable: root**degree})), root, *ends)
+
+
+def _without_exponentials(goal: Goal, symbol: sp.Symbol) -> Goal | None:
+    if not any(call.has(symbol) for call in goal.expression.atoms(sp.exp, *_HYPERBOLIC)):
+        return None
+    line, new = Line.through(goal, symbol), stand_in(symbol, "exponential", "positive")
+    rewritten = line.goal.expression.replace(
+        lambda node: isinstance(node, _HYPERBOLIC), lambda node: node.rewrite(sp.exp)
+    )
+    changed = sp.expand_power_exp(rewritten.xreplace({line.variable: sp.log(new)}))
+    if changed.has(sp.log(new)):
+        return None
+    return _moved(line, changed, new, sp.exp(line.bounds.low), sp.exp(line.bounds.high))
+
+
+def _without_angles(goal: Goal, symbol: sp.Symbol) -> Goal | None:
+    """The half-angle tangent reaches all of the circle but one point, where a polynomial is continuous."""
+    if goal.strict or not any(call.has(symbol) for call in goal.expression.atoms(sp.sin, sp.cos)):
+        return None
+    t, sine, cosine = (stand_in(symbol, role) for role in ("tangent", "sine", "cosine"))
+    named = sp.expand_trig(goal.expression).xreplace({sp.sin(symbol): sine, sp.cos(symbol): cosine})
+    if named.has(symbol) or not named.is_polynomial(sine, cosine):
+        return None
+    changed = named.xreplace({sine: 2 * t / (1 + t**2), cosine: (1 - t**2) / (1 + t**2)})
+    return Goal(changed, False, Line.through(goal, symbol).others)
+
+
+def _without_scale(goal: Goal, first: sp.Symbol, second: sp.Symbol) -> Goal | None:
+    """If the sign depends only on the ratio of two variables, use the ratio."""
+    if goal.expression.is_polynomial(first, second) and len(goal.symbols) > 2:
+        return None
+    ratio = stand_in(first, "ratio", "positive")
+    values = {first: ratio * second}
+    changed = goal.expression.xreplace(values).replace(
+        lambda node: node.is_Pow or isinstance(node, sp.log),
+        lambda node: node.func(sp.factor_terms(node.args[0]), *node.args[1:]),
+    )
+    context = goal.context.substituted(values)
+    core = sign_core(Goal(sp.expand(changed, multinomial=False), goal.strict, context))
+    if core.has(second):
+        return None
+    scaled = [
+        fact.func(sp.expand((fact.lhs - fact.rhs) / second), 0, evaluate=False)
+        for fact in context.facts
+        if fact.is_Relational
+    ]
+    return Goal(core, goal.strict, context.assuming(*(fact for fact in scaled if fact.free_symbols == {ratio})))

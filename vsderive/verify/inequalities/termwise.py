@@ -1,0 +1,103 @@
+"""Integrals and sums over one range are compared through their integrands and terms."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from vsderive.verify.context import Context, Proof
+from vsderive.verify.inequalities.goal import Goal, Search
+from vsderive.verify.inequalities.intervals import is_continuous, stand_in
+from vsderive.verify.inequalities.unknowns import opaque_parts
+from vsderive.verify.methods import closed_form
+
+
+@dataclass(frozen=True)
+class Family:
+    """The integrals, or the sums, of a goal that share a range, with their bodies in the same variables."""
+
+    bodies: dict[sp.Expr, sp.Expr]
+    limits: tuple[tuple[sp.Symbol, sp.Expr, sp.Expr], ...]
+    kind: type
+    context: Context
+
+    @property
+    def variables(self) -> list[sp.Symbol]:
+        return [limit[0] for limit in self.limits]
+
+    def weights(self) -> dict[sp.Expr, sp.Expr]:
+        """Nonnegative bodies whose totals are known: 1, on a bounded range; and a density, on its support."""
+        found = {}
+        lengths = [high - low + int(self.kind is sp.Sum) for _, low, high in self.limits]
+        scope, bodies = self.context.scope, sp.Tuple(*self.bodies.values())
+        for declared in scope.functions.values() if scope and self.kind is sp.Integral else ():
+            if all(declared.density_on == limit[1:] for limit in self.limits):
+                calls = (c for c in sp.ordered(bodies.atoms(declared.function)) if {*c.args} == {*self.variables})
+                found |= {call: sp.S.One for call in calls if len(call.args) == len(self.limits)}
+        if all(length.is_finite and not length.has(*self.variables) for length in lengths):
+            found[sp.S.One] = sp.Mul(*lengths)
+        return found
+
+
+def families(goal: Goal) -> list[Family]:
+    found: dict[object, Family] = {}
+    for node in opaque_parts(goal.expression):
+        if not isinstance(node, sp.Integral | sp.Sum) or any(len(limit) != 3 for limit in node.limits):
+            continue
+        is_sum, context, names, limits = isinstance(node, sp.Sum), goal.context, {}, []
+        for place, (variable, *ends) in enumerate(reversed(node.limits)):
+            low, high = (end.xreplace(names) for end in ends)
+            if not (low == -sp.oo or high == sp.oo or context.is_nonnegative(high - low + int(is_sum))):
+                break
+            sign = "positive" if low.is_positive or (low.is_nonnegative and not is_sum) else "real"
+            # The place among the context's variables keeps apart the indices of nested sums.
+            names[variable] = stand_in(sp.Symbol("t"), f"bound {len(goal.context.ranges) + place}", sign, is_sum)
+            context = context.with_variable(names[variable], low, high, is_sum, open=not is_sum)
+            limits.append((names[variable], low, high))
+        else:
+            if not sp.Tuple(goal.expression, *goal.context.facts).has(*names.values()):
+                family = found.setdefault((node.func, *limits), Family({}, tuple(limits), node.func, context))
+                family.bodies[node] = node.function.xreplace(names)
+    return list(found.values())
+
+
+def by_integrands(goal: Goal, search: Search) -> Proof | None:
+    """Gather what is linear in a family under one sign. The rest may join it, spread by a known weight."""
+    for family in families(goal) if search.depth > 0 else ():
+        names = {node: sp.Dummy() for node in family.bodies}
+        named = goal.expression.xreplace(names)
+        factors = {node: named.diff(name) for node, name in names.items()}
+        if any(factor.has(*names.values()) for factor in factors.values()):
+            continue
+        body = sp.Add(*(factor * family.bodies[node] for node, factor in factors.items()))
+        rest = named.xreplace(dict.fromkeys(names.values(), sp.S.Zero))
+        is_long = all(
+            low == -sp.oo or high == sp.oo or family.context.is_positive(high - low + int(family.kind is sp.Sum))
+            for _, low, high in family.limits
+        )
+        options = [(Goal(body, False, family.context), goal.about(rest))]
+        if is_long:
+            options.append((Goal(body, goal.strict, family.context), goal.about(rest, False)))
+            options += [
+                (Goal(body + rest * w / total, goal.strict, family.context),) for w, total in family.weights().items()
+            ]
+        if any(search.shows_all(*option) for option in dict.fromkeys(options)):
+            what = "terms" if family.kind is sp.Sum else "integrands"
+            return Proof(f"comparing {what}", f"It holds for the {what} at each point of the range.")
+    return None
+
+
+def by_completing(goal: Goal, search: Search) -> Proof | None:
+    """A partial sum of positive terms falls short of the whole series."""
+    for node in opaque_parts(goal.expression) if search.depth > 0 else ():
+        if isinstance(node, sp.Sum) and len(node.limits) == 1 and node.limits[0][2].free_symbols:
+            index, low, high = node.limits[0]
+            terms = goal.context.with_variable(index, low, sp.oo, integer=True)
+            if goal.context.is_nonnegative(high - low + 1) and terms.is_positive(node.function):
+                whole = closed_form(sp.Sum(node.function, (index, low, sp.oo)), goal.context)
+                shortfall = stand_in(node, "shortfall", "positive")
+                is_known = not whole.has(sp.Sum, sp.oo) and is_continuous(whole, goal.context)
+                if is_known and search.shows(goal.about(goal.expression.xreplace({node: whole - shortfall}))):
+                    return Proof("comparing terms", "The partial sum is less than the whole series.")
+    return None

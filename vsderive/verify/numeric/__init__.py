@@ -1,0 +1,1 @@
+"""Numerical evaluation that knows its own error: exact rationals where possible, Arb balls elsewhere."""

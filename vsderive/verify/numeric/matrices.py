@@ -1,0 +1,78 @@
+"""Matrix expressions, on matrices of balls."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+
+import sympy as sp
+from flint import arb_mat
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from vsderive.verify.numeric.balls import CannotEvaluate, Singular, Value, as_integer
+from vsderive.verify.numeric.program import Operation
+
+LARGEST = 40
+
+
+def operation_for(node: sp.Basic) -> Operation | None:
+    if isinstance(node, sp.MatrixBase):
+        rows, columns = node.shape
+        return Operation(lambda *entries: arb_mat(rows, columns, list(entries)), list(node))
+    if isinstance(node, sp.Inverse):
+        return Operation(_inverse, [node.arg])
+    for kind, function in _OPERATIONS.items():
+        if isinstance(node, kind):
+            return Operation(function, node.args)
+    return None
+
+
+def _whole(value: Value) -> int:
+    whole = as_integer(value)
+    if whole is None or abs(whole) > LARGEST:
+        raise CannotEvaluate("a matrix size, index or power is not a small whole number")
+    return whole
+
+
+def _filled(rows: Value, columns: Value, entry: Callable[[int, int], Value]) -> arb_mat:
+    return arb_mat([[entry(i, j) for j in range(_whole(columns))] for i in range(_whole(rows))])
+
+
+def _inverse(matrix: arb_mat) -> arb_mat:
+    try:
+        return matrix.inv()
+    except ZeroDivisionError:
+        raise Singular("a matrix has no inverse") from None
+
+
+def _power(matrix: arb_mat, exponent: Value) -> arb_mat:
+    whole = _whole(exponent)
+    return (matrix if whole >= 0 else _inverse(matrix)) ** abs(whole)
+
+
+def _entry(matrix: arb_mat, row: Value, column: Value) -> Value:
+    if not (0 <= _whole(row) < matrix.nrows() and 0 <= _whole(column) < matrix.ncols()):
+        raise CannotEvaluate("the index is outside the matrix")
+    return matrix[_whole(row), _whole(column)]
+
+
+def _entrywise(first: arb_mat, second: arb_mat) -> arb_mat:
+    entries = [a * b for a, b in zip(first.entries(), second.entries(), strict=True)]
+    return arb_mat(first.nrows(), first.ncols(), entries)
+
+
+_OPERATIONS: dict[type, Callable[..., Value]] = {
+    sp.MatAdd: lambda *terms: reduce(operator.add, terms),
+    sp.MatMul: lambda *factors: reduce(operator.mul, factors),
+    sp.HadamardProduct: lambda *factors: reduce(_entrywise, factors),
+    sp.MatPow: _power,
+    sp.Transpose: lambda matrix: matrix.transpose(),
+    sp.Adjoint: lambda matrix: matrix.transpose(),
+    sp.Trace: lambda matrix: matrix.trace(),
+    sp.Determinant: lambda matrix: matrix.det(),
+    sp.Identity: lambda size: _filled(size, size, lambda i, j: int(i == j)),
+    sp.ZeroMatrix: lambda rows, columns: _filled(rows, columns, lambda i, j: 0),
+    sp.OneMatrix: lambda rows, columns: _filled(rows, columns, lambda i, j: 1),
+    MatrixElement: _entry,
+}

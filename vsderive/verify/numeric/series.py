@@ -1,0 +1,127 @@
+"""Sums and products, finite or infinite."""
+
+from __future__ import annotations
+
+import operator
+from functools import lru_cache, reduce
+
+import sympy as sp
+from flint import acb, arb, ctx, fmpq
+
+from vsderive.verify.numeric import tails
+from vsderive.verify.numeric.balls import (
+    ONE,
+    ZERO,
+    CannotEvaluate,
+    Infinite,
+    LeftOut,
+    Undefined,
+    Value,
+    as_integer,
+    ball,
+    two_to,
+    upper,
+    widened,
+)
+from vsderive.verify.numeric.program import Exhausted, Setting, Values, compiled
+
+_LAST_LEVEL = 14  # at most 2**14 terms are added one by one
+
+
+def summation(node: sp.Sum, setting: Setting, values: Values) -> Value:
+    term, index, low, high = _outermost(node, setting, values)
+    if isinstance(low, Infinite) and isinstance(high, Infinite):
+        return _endless(term, index, 0, 1, setting, values) + _endless(term, index, -1, -1, setting, values)
+    if isinstance(high, Infinite):
+        return _endless(term, index, low, 1, setting, values)
+    if isinstance(low, Infinite):
+        return _endless(term, index, high, -1, setting, values)
+    terms = _terms(term, index, low, high, setting, values)
+    return reduce(operator.add, terms) if terms else ZERO
+
+
+def product(node: sp.Product, setting: Setting, values: Values) -> Value:
+    term, index, low, high = _outermost(node, setting, values)
+    if isinstance(low, Infinite):
+        raise CannotEvaluate("the product is infinite at its lower end")
+    if not isinstance(high, Infinite):
+        return reduce(operator.mul, _terms(term, index, low, high, setting, values), ONE)
+    head = reduce(operator.mul, _terms(term, index, low, low + 15, setting, values))
+    try:
+        logarithm = _endless(sp.log(term, evaluate=False), index, low + 16, 1, setting, values)
+    except Undefined:
+        raise CannotEvaluate("the factors keep changing sign") from None
+    if isinstance(logarithm, Infinite):
+        return logarithm * head if logarithm.sign > 0 else ZERO
+    return head * ball(logarithm).exp()
+
+
+@lru_cache(maxsize=1024)
+def _inner(node: sp.Sum | sp.Product) -> sp.Expr:
+    return node.func(node.function, *node.limits[:-1]) if len(node.limits) > 1 else node.function
+
+
+def _outermost(node: sp.Sum | sp.Product, setting: Setting, values: Values) -> tuple[sp.Expr, sp.Symbol, Value, Value]:
+    index, *limits = node.limits[-1]
+    ends = [compiled(limit)(setting, values) for limit in limits]
+    low, high = (end if end == Infinite(side) else as_integer(end) for end, side in zip(ends, (-1, 1), strict=True))
+    if low is None or high is None:
+        raise CannotEvaluate("a limit of the sum or product is not a whole number")
+    return _inner(node), index, low, high
+
+
+def _terms(term: sp.Expr, index: sp.Symbol, low: int, high: int, setting: Setting, values: Values) -> list[Value]:
+    if high < low - 1:
+        raise LeftOut("conventions differ on a range that runs backwards")
+    if high - low > setting.work_left:
+        raise Exhausted("it has too many terms")
+    if high < low:
+        return []
+    function = compiled(term).bind(setting, values, [index])
+    terms = [function(fmpq(k)) for k in range(low, high + 1)]
+    # A long exact sum grows huge denominators.
+    return terms if len(terms) <= 200 else [ball(value) for value in terms]
+
+
+def _endless(term: sp.Expr, index: sp.Symbol, first: int, step: int, setting: Setting, values: Values) -> Value:
+    tail = tails.examine(term, index, setting, values, fmpq(first), fmpq(step), outwards=True)
+    if (divergence := tail.divergence()) is not None:
+        return divergence
+    bits = ctx.prec // 2
+    if tail.decay() < 8 and tail.start <= 8:
+        try:
+            return _accelerated(term, index, first, step, tail, setting, values)
+        except CannotEvaluate:
+            if tail.decay() < 1:
+                raise
+    function = compiled(term).bind(setting, values, [index])
+    total, size, count, remainder = arb(0), arb(0), 0, None
+    for level in tail.masses:
+        if level > _LAST_LEVEL or (bound := tail.remainder(level)) is None:
+            continue
+        if remainder is not None and (remainder <= size * two_to(-bits) or 2**level * 50 > setting.work_left):
+            break
+        for offset in range(count, 2**level):
+            value = function(fmpq(first + step * offset))
+            total, size = total + value, size + upper(value)
+        count, remainder = 2**level, bound
+    if remainder is None:
+        raise CannotEvaluate("the sum converges too slowly, or not at all")
+    return widened(acb(total) if term.has(sp.I) else total, remainder)
+
+
+def _accelerated(
+    term: sp.Expr, index: sp.Symbol, first: int, step: int, tail: tails.Tail, setting: Setting, values: Values
+) -> Value:
+    bits = ctx.prec // 2
+    with ctx.workprec(3 * ctx.prec + 256):
+        function = compiled(term).bind(setting, values, [index])
+
+        def term_at(offset: int) -> Value:
+            return function(fmpq(first + step * offset))
+
+        # Without absolute convergence, only terms that alternate and die away converge.
+        is_alternating = all(term_at(far) * term_at(far + 1) < 0 for far in (2**40, 2**40 + 1, 3**30))
+        if tail.decay() < 0.03 and not (tail.decay() > -0.9 and is_alternating):
+            raise CannotEvaluate("the sum may not converge")
+        return tails.accelerated(term_at, 2**tail.start + 8, bits)

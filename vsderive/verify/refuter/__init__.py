@@ -1,0 +1,171 @@
+"""The search for a point at which a claim fails. It is also the guard on every proof."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+import sympy as sp
+from flint import fmpq
+from sympy.core.function import AppliedUndef
+
+from vsderive.language import Claim
+from vsderive.verify.context import Context
+from vsderive.verify.methods import prove_equal
+from vsderive.verify.refuter import search
+from vsderive.verify.refuter.comparison import Comparison, Outcome, State
+from vsderive.verify.refuter.points import Point
+
+_KINKED = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.Piecewise, sp.Heaviside, sp.floor, sp.ceiling, sp.frac, sp.Mod)
+_MOST_TIES = 6
+
+
+class Refuter:
+    """Tries points, and keeps what it saw. Its effort is counted in steps, so that every run ends alike."""
+
+    def __init__(self, claim: Claim, context: Context) -> None:
+        self.claim, self.comparison = claim, Comparison(claim, context)
+        self.space = self.comparison.space
+        self.outcomes: dict[object, Outcome] = {}
+        self._ties = 0
+
+    @property
+    def counts(self) -> Counter[State]:
+        return Counter(outcome.state for outcome in self.outcomes.values())
+
+    @property
+    def is_supported(self) -> bool:
+        counts = self.counts
+        return counts[State.HOLDS] > 0 and counts[State.UNKNOWN] <= 2 * counts[State.HOLDS] and not counts[State.TIED]
+
+    @property
+    def obstacle(self) -> str:
+        """Why the points that gave no answer gave none."""
+        if self.counts[State.TIED]:
+            return "the sides cannot be told apart at a point, and the inequality is strict"
+        notes = Counter(o.note for o in self.outcomes.values() if o.state is not State.HOLDS and o.note)
+        return notes.most_common(1)[0][0] if notes else "no point that meets the assumptions was found"
+
+    def quick(self) -> Outcome | None:
+        """Enough to catch nearly every false claim, and to guard a proof."""
+        return self._first_failure(self._quick_points(), work=120_000, least=2)
+
+    def thorough(self) -> Outcome | None:
+        """For a claim that has no proof: more digits, more points, and a longer search."""
+        self.comparison.work_at_a_point = 2_500_000
+        self.outcomes = {key: o for key, o in self.outcomes.items() if o.state is not State.UNKNOWN}
+        return self._first_failure(self._thorough_points(), work=2_500_000, least=1) or self._with_more_digits()
+
+    def _first_failure(self, points: Iterable[Point], work: int, least: int) -> Outcome | None:
+        start = self.comparison.work
+        for point in points:
+            if point.key not in self.outcomes:
+                outcome = self.outcomes[point.key] = self.examine(point)
+                if outcome.refutes:
+                    return outcome
+            spent = self.comparison.work - start
+            if spent > work and (spent > 4 * work or self.counts[State.HOLDS] >= least):
+                break
+        return None
+
+    def _with_more_digits(self) -> Outcome | None:
+        close = [o for o in self.outcomes.values() if o.state in (State.HOLDS, State.TIED) and o.digits < 1e4]
+        precisions = [384] if self.comparison.is_heavy else [2048, 30_000] if self.space.is_single_point else [2048]
+        for outcome in close[: 1 if self.comparison.is_heavy else 4]:
+            for precision in precisions:
+                if (finer := self.comparison.at(outcome.point, precision)).refutes:
+                    return finer
+                if finer.state is State.HOLDS:
+                    self.outcomes[outcome.point.key] = finer
+        return None
+
+    def examine(self, point: Point) -> Outcome:
+        outcome = self.comparison.at(point)
+        if outcome.state is State.SINGULAR and self._is_singular_around(point):
+            return replace(outcome, state=State.UNDEFINED, note=f"{outcome.note}, and so it is all around")
+        if outcome.state is State.TIED and self._is_exact_tie(point):
+            return replace(outcome, state=State.FAILS)
+        return outcome
+
+    def _is_singular_around(self, point: Point) -> bool:
+        if self.space.functions or self.space.matrices or any(type(n) is not fmpq for n in point.numbers.values()):
+            return False
+        for shifts in ((1, 3, 7), (5, 2, 3), (2, 7, 1), (-3, -1, -4)):
+            moved = point
+            for index, (symbol, number) in enumerate(point.numbers.items()):
+                shift = shifts[index % 3] * (1 + index // 3)
+                step = abs(shift) if self.space.is_integer(symbol) else (abs(number) + 1) * fmpq(shift, 10**9)
+                moved = moved.with_number(symbol, number + step)
+            if self.comparison.at(moved).state is not State.SINGULAR:
+                return False
+        return True
+
+    def _is_exact_tie(self, point: Point) -> bool:
+        self._ties += 1
+        if self._ties > _MOST_TIES * (1 + 9 * bool(self.counts[State.FAILS])) or self.space.matrices:
+            return False
+
+        def concrete(call: AppliedUndef) -> sp.Expr:
+            return self.space.specimen(point, (call.func.__name__, len(call.args))).formula(call.args)
+
+        gap = (self.claim.lhs - self.claim.rhs).replace(lambda node: isinstance(node, AppliedUndef), concrete)
+        gap = gap.replace(lambda node: isinstance(node, sp.Derivative | sp.Subs), lambda node: node.doit(deep=False))
+        gap = self.space.exactly(gap, point)
+        return gap == 0 or prove_equal(gap, sp.S.Zero, Context()) is not None
+
+    def _quick_points(self) -> Iterator[Point]:
+        space, claim = self.space, self.claim
+        is_light = not self.comparison.is_heavy and claim.remainder is None
+        is_smooth_equation = claim.relation == "==" and not (claim.lhs.has(*_KINKED) or claim.rhs.has(*_KINKED))
+        generic = space.points(4 if space.functions and is_smooth_equation else 8 if is_light else 4)
+        bases = []
+        for point in generic:
+            bases.append(point)
+            yield point
+        if space.is_single_point:
+            return
+        for base in bases[:1]:
+            yield from search.ends(self.comparison, base)
+            yield from search.kinks(self.comparison, base, nonlinear=False)
+        yield from space.points(8 if is_light else 3, "special")
+        if is_light and not (space.functions and is_smooth_equation):
+            yield from space.points(8 if is_smooth_equation else 24, "wide")
+        if is_light and not is_smooth_equation:
+            yield from space.points(40, "special")
+            yield from self._searched(bases[:1], effort=1)
+
+    def _thorough_points(self) -> Iterator[Point]:
+        space = self.space
+        bases = list(space.points(3))
+        yield from self._quick_points()
+        yield from chain.from_iterable(zip(*(space.points(12, kind) for kind in _KINDS), strict=False))
+        for base in bases:
+            yield from search.kinks(self.comparison, base, nonlinear=True)
+            yield from search.ends(self.comparison, base)
+        for symbol in space.symbols if bases else ():
+            yield from (bases[0].with_number(symbol, n) for n in search.line(self.comparison, bases[0], symbol, 60))
+        for kind in _KINDS:
+            yield from space.points(150, kind)
+        yield from self._searched(bases, effort=4)
+
+    def _searched(self, bases: list[Point], effort: int) -> Iterator[Point]:
+        """The worst points of the inequality, and of each condition for its sides to be real."""
+        claim, comparison = self.claim, self.comparison
+        gaps = [need.expression for need in claim.requires if need.need == "nonnegative" and not need.ranges]
+        gaps = gaps if effort > 1 else []
+        if claim.relation != "==":
+            gaps.insert(0, claim.lhs - claim.rhs if ">" in claim.relation else claim.rhs - claim.lhs)
+        held = [outcome.point for outcome in self.outcomes.values() if outcome.state is State.HOLDS]
+        for gap in gaps if self.space.symbols and not comparison.is_heavy else ():
+            for is_relative in (gap.is_Add, False)[: 2 if effort > 1 and gap.is_Add else 1]:
+                objective = search.margin(comparison, gap, is_relative)
+                starts = [
+                    dip for base in bases for dip in search.dips(comparison, objective, base, 24 * effort)[: effort + 1]
+                ]
+                starts += sorted(islice(held, 200), key=objective)[: effort - 1] + bases[: effort - 1]
+                yield from search.worst_points(comparison, objective, starts, 30 * effort)
+
+
+_KINDS = ("generic", "special", "wide")

@@ -1,0 +1,152 @@
+"""Concrete smooth functions, densities and matrices to stand for declared ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from random import Random
+
+import sympy as sp
+from flint import ctx, fmpq, fmpq_mat
+
+from vsderive.verify.numeric.balls import ONE, LeftOut, Value, real_part
+from vsderive.verify.numeric.program import Bound, Setting, compiled
+
+ARGUMENTS = sp.symbols("t0:12", real=True, cls=sp.Dummy)
+STYLES = 8
+_CENTRED = (4, 5)  # the styles that die away, and so can be integrated over the whole line
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """`scale * shape`, with the shape written in ARGUMENTS. A density also knows its support, as numbers."""
+
+    shape: sp.Expr
+    scale: sp.Expr = sp.S.One
+    support: tuple[sp.Expr, sp.Expr] | None = None
+    _ready: dict[object, tuple[Bound, Value, Value, Value]] = field(default_factory=dict, compare=False, repr=False)
+
+    def evaluate(self, orders: tuple[int, ...], arguments: Sequence[Value]) -> Value:
+        if (key := (orders, ctx.prec)) not in self._ready:
+            free = Setting(work_left=2**62)
+            function = compiled(_derivative(self.shape, orders)).bind(free, {}, ARGUMENTS[: len(orders)])
+            ends = [None if end.is_infinite else compiled(end)(free, {}) for end in self.support or (sp.oo, sp.oo)]
+            self._ready[key] = (function, compiled(self.scale)(free, {}), *ends)
+        function, scale, low, high = self._ready[key]
+        if self.support is not None and not all(_may_be_between(low, x, high) for x in arguments):
+            raise LeftOut("a density is used outside its support")
+        return function(*arguments) if scale == ONE else function(*arguments) * scale
+
+    def formula(self, arguments: Sequence[sp.Expr]) -> sp.Expr:
+        return (self.scale * self.shape).xreplace(dict(zip(ARGUMENTS, arguments, strict=False)))
+
+
+def _may_be_between(low: Value | None, x: Value, high: Value | None) -> bool:
+    return not ((low is not None and real_part(x) < low) or (high is not None and real_part(x) > high))
+
+
+@lru_cache(maxsize=4096)
+def _derivative(shape: sp.Expr, orders: tuple[int, ...]) -> sp.Expr:
+    for axis, order in enumerate(orders):
+        if order:
+            return _derivative(shape, (*orders[:axis], order - 1, *orders[axis + 1 :])).diff(ARGUMENTS[axis])
+    return shape
+
+
+def styles(decaying: bool) -> Sequence[int]:
+    """The order in which to try the styles. The first two are tame: all their derivatives are positive and small."""
+    return (*_CENTRED, 0, 2, *_CENTRED, 3, 6) if decaying else range(STYLES)
+
+
+@lru_cache(maxsize=1024)
+def specimen(name: str, arity: int, choice: int | sp.Expr, positive: bool) -> Specimen:
+    if not isinstance(choice, int):
+        return Specimen(choice)
+    # The later styles are much smaller and much larger, for inequalities that hold at one scale only.
+    return Specimen(
+        _generic_shape(name, arity, choice, positive), {6: sp.Rational(1, 20), 7: sp.S(9)}.get(choice, sp.S.One)
+    )
+
+
+def _generic_shape(name: str, arity: int, style: int, positive: bool) -> sp.Expr:
+    """A function with no special relation among its derivatives, or to the shape of any other name."""
+    random, arguments = Random(f"{name} {style}"), ARGUMENTS[:arity]
+
+    def number(low: int, high: int, denominator: int) -> sp.Rational:
+        return sp.Rational(random.randint(low, high), denominator)
+
+    def line(low: int, high: int, denominator: int) -> sp.Expr:
+        return sp.Add(*(number(low, high, denominator) * argument for argument in arguments))
+
+    if style < 2:
+        return number(9, 29, 7) + number(3, 13, 5) * sp.exp(line(3, 11, 37)) + sp.exp(line(7, 15, 41))
+    wave = sp.sin(line(4, 13, 7) + number(1, 30, 5))
+    if style in _CENTRED:
+        bell = sp.exp(-sp.Add(*((argument - number(-5, 5, 7)) ** 2 for argument in arguments)) * number(3, 9, 8))
+        return bell * ((number(5, 9, 4) if positive else number(-2, 2, 5)) + wave)
+    if positive:
+        return number(11, 19, 10) + wave + line(1, 5, 9) ** 2 if style % 2 else sp.exp(wave + line(-4, 4, 9))
+    return number(-7, 7, 3) + number(2, 9, 3) * wave + line(-5, 5, 7) ** (2 + style % 2) + line(-6, 6, 5)
+
+
+@lru_cache(maxsize=64)
+def simple_shapes(arity: int, positive: bool, nonnegative: bool) -> tuple[sp.Expr, ...]:
+    """The functions that a reader can check by hand, simplest first."""
+    total, product = sp.Add(*ARGUMENTS[:arity]), sp.Mul(*ARGUMENTS[:arity])
+    squares = sp.Add(*(argument**2 for argument in ARGUMENTS[:arity]))
+    shapes = [sp.S.One, sp.S(2), -sp.S.One, total, product, squares, -total, 1 + squares, sp.exp(total), total**3]
+    shapes += [sp.exp(-total), sp.sin(total), sp.exp(-squares), sp.exp(2 * total), -squares, sp.S.Zero]
+    allowed = (s for s in shapes if (s.is_positive if positive else s.is_nonnegative or not nonnegative))
+    return tuple(dict.fromkeys(allowed))
+
+
+@lru_cache(maxsize=1024)
+def density(style: int, arity: int, low: sp.Expr, high: sp.Expr) -> Specimen:
+    """A product of positive densities, each with an antiderivative that normalises it exactly."""
+    t, rate = ARGUMENTS[0], sp.Rational(1 + style, 4)
+    if low.is_infinite and high.is_infinite:
+        centre = sp.Rational(style % 3 - 1, 2) * min(style, 1)
+        shape, mass = sp.exp(-2 * rate * (t - centre) ** 2), sp.sqrt(sp.pi / (2 * rate))
+    elif low.is_infinite or high.is_infinite:
+        side, end = (-1, high) if low.is_infinite else (1, low)
+        shape, mass = sp.exp(-4 * rate * side * t), sp.exp(-4 * rate * side * end) / (4 * rate)
+    else:
+        primitive = [t, 4 * sp.exp(t / 4), t + t**3 / 3, -sp.exp(-2 * t) / 2, 3 * t - sp.cos(2 * t)][style % 5]
+        shape, mass = primitive.diff(t), primitive.xreplace({t: high}) - primitive.xreplace({t: low})
+    return Specimen(sp.Mul(*(shape.xreplace({t: a}) for a in ARGUMENTS[:arity])), mass**-arity, (low, high))
+
+
+@lru_cache(maxsize=4096)
+def matrix(name: str, kind: str, rows: int, columns: int, seed: int) -> fmpq_mat:
+    """A matrix of the kind. A negative seed gives small entries; -1 is the identity and -2 zero, where allowed."""
+    random = Random(f"{name} {seed}")
+
+    def entries(height: int, width: int) -> fmpq_mat:
+        low, high = (0, 1) if -12 < seed < 0 else (-1, 2) if seed < 0 else (-7, 7)
+        scale = fmpq(1, 1 if seed < 4 else random.choice([1, 1, 4, 20]))
+        return fmpq_mat(height, width, [random.randint(low, high) * scale for _ in range(height * width)])
+
+    def diagonal(values: Sequence[Value]) -> fmpq_mat:
+        return fmpq_mat([[values[i] if i == j else 0 for j in range(columns)] for i in range(rows)])
+
+    identity, base = diagonal([1] * rows), entries(rows, columns)
+    if seed == -1:
+        return identity
+    if seed == -2 and kind in ("general", "symmetric", "diagonal", "positive semidefinite"):
+        return identity * 0
+    if kind == "diagonal":
+        return diagonal(base.entries())
+    if kind == "symmetric":
+        return base + base.transpose()
+    if kind == "positive semidefinite":
+        factor = entries(random.randint(1, rows + 1), rows)
+        return factor.transpose() * factor
+    if kind == "positive definite":
+        return base.transpose() * base + identity * (1 if seed < 4 else fmpq(1, random.choice([1, 3, 50])))
+    if kind == "orthogonal":
+        skew = base - base.transpose()
+        return (identity - skew) * (identity + skew).inv() * diagonal([random.choice([1, -1]) for _ in range(rows)])
+    while kind == "invertible" and base.det() == 0:
+        base += identity
+    return base

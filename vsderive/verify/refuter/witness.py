@@ -1,0 +1,176 @@
+"""A failing point, made as simple as it can be, and written out for the user."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from math import floor, log10
+from typing import Any
+
+import sympy as sp
+from flint import acb, arb, arb_mat, ctx, fmpq
+from sympy.core.function import AppliedUndef
+
+from vsderive.verify.numeric.balls import Infinite, NoValue, Value, ball, log2, upper
+from vsderive.verify.numeric.program import Setting, compiled
+from vsderive.verify.refuter import Refuter
+from vsderive.verify.refuter.comparison import Outcome, State
+from vsderive.verify.refuter.points import Number, Point, as_number, as_sympy, is_moderate, rational
+
+_SIMPLEST = [
+    fmpq(*pair)
+    for pair in ((1, 1), (-1, 1), (2, 1), (0, 1), (-2, 1), (1, 2), (-1, 2), (3, 1), (-3, 1), (4, 1), (3, 2), (5, 1))
+]
+_MOST_WORK = 500_000
+
+
+def shrink(refuter: Refuter, found: Outcome) -> Outcome:
+    """Replace one value at a time by a simpler one, as long as the claim still fails in the same way."""
+    space, limit = refuter.space, refuter.comparison.work + _MOST_WORK
+    precision = None if refuter.examine(found.point).state is found.state else 30_000 if space.is_single_point else 2048
+
+    def simplest(points: Iterator[Point]) -> Outcome:
+        for point in points:
+            if point.key == found.point.key or refuter.comparison.work > limit:
+                break
+            outcome = refuter.comparison.at(point, precision) if precision else refuter.examine(point)
+            if outcome.state is found.state:
+                return outcome
+        return found
+
+    for _ in range(3):
+        before = found.point
+        for key in space.functions:
+            found = simplest(found.point.with_function(key, choice) for choice in space.simple_choices(key))
+        for symbol in space.symbols:
+            candidates = _simpler(found.point.numbers[symbol], space.is_integer(symbol))
+            found = simplest(found.point.with_number(symbol, number) for number in candidates)
+        for symbol in space.matrices:
+            found = simplest(found.point.with_matrix(symbol, -seed) for seed in (1, *range(3, 24)))
+        if found.point.key == before.key:
+            break
+    return found
+
+
+def _simpler(number: Number, is_integer: bool) -> Iterator[fmpq]:
+    yield from (simple for simple in _SIMPLEST if simple.q == 1 or not is_integer)
+    if isinstance(number, fmpq) and not is_moderate(number):
+        return
+    value = float(number)
+    if is_integer:
+        yield from (fmpq(k if value > 0 else -k) for k in range(6, min(abs(int(value)), 40)))
+    else:
+        yield from (rational(value, denominator) for denominator in (1, 2, 4, 10))
+    for digits in range(15):
+        unit = fmpq(10) ** (floor(log10(abs(value))) - digits)
+        if unit >= 1 or not is_integer:
+            below = (rational(value) / unit).floor()
+            yield from (unit * below, unit * (below + 1))
+
+
+def describe(refuter: Refuter, found: Outcome) -> dict[str, Any]:
+    """The witness by name: ints, Fractions and exact constants; functions as formulas; matrices as lists of rows."""
+    space, point, claim = refuter.space, found.point, refuter.claim
+    with ctx.workprec(refuter.comparison.precision):
+        values = space.realise(point, Setting())
+    witness: dict[str, Any] = {symbol.name: _plain(number) for symbol, number in point.numbers.items()}
+    for symbol in space.assumptions.solved:
+        exact = space.exactly(symbol, point)
+        witness[symbol.name] = (
+            _plain(exact) if exact.is_number and not exact.has(AppliedUndef) else float(values[symbol])
+        )
+    for name in re.findall(r"\w+", claim.reading):
+        # A variable that cancelled may take any allowed value.
+        variable = claim.scope.variables.get(name)
+        if variable and name not in witness and not sp.Tuple(claim.lhs, claim.rhs).atoms(*_BINDERS):
+            spare = (
+                n
+                for n in _SIMPLEST
+                if all(
+                    c.subs(variable.symbol, as_sympy(n)) == sp.true
+                    for c in space.context.conditions_on(variable.symbol)
+                )
+            )
+            if (
+                not any(fact.has(variable.symbol) for fact in space.context.facts)
+                and (number := next(spare, None)) is not None
+            ):
+                witness[name] = _plain(number)
+    for name, arity in space.functions:
+        arguments = _argument_names(space.assumptions.everything, name, arity)
+        witness[f"{name}({', '.join(map(str, arguments))})"] = str(
+            space.specimen(point, (name, arity)).formula(arguments)
+        )
+    for symbol in space.matrices:
+        witness[symbol.name] = [
+            [_plain(entry) for entry in row] for row in space.matrix(point, symbol, values).tolist()
+        ]
+    return witness
+
+
+_BINDERS = (sp.Integral, sp.Sum, sp.Product, sp.Limit)
+
+
+def _plain(number: Number) -> int | Fraction | sp.Expr:
+    exact = as_sympy(number)
+    return int(exact) if exact.is_Integer else Fraction(int(exact.p), int(exact.q)) if exact.is_Rational else exact
+
+
+def _argument_names(expression: sp.Basic, name: str, arity: int) -> list[sp.Symbol]:
+    for call in sorted(expression.atoms(AppliedUndef), key=sp.default_sort_key):
+        if call.func.__name__ == name and len({a.name for a in call.args if type(a) is sp.Symbol}) == arity:
+            return list(call.args)
+    return [sp.Symbol("t")] if arity == 1 else list(sp.symbols(f"t1:{arity + 1}"))
+
+
+def sides(refuter: Refuter, found: Outcome) -> tuple[str, str]:
+    """Both sides at the witness, with enough digits to show where they differ."""
+    if found.state is State.FAILS and found.lhs is not None:
+        digits = 7
+        if all(type(side) in (fmpq, arb) for side in (found.lhs, found.rhs)):
+            with ctx.workprec(30_000):
+                gap = ball(found.lhs - found.rhs)
+                if not gap.contains(0):
+                    digits = int(min(60, max(7, (log2(upper(found.lhs)) - log2(upper(gap))) * 0.30103 + 3)))
+        return written(found.lhs, digits), written(found.rhs, digits)
+    claim, texts = refuter.claim, []
+    for side in (claim.lhs, claim.rhs):
+        plain = side if claim.remainder is None else side.xreplace({claim.remainder: sp.S.Zero})
+        try:
+            with ctx.workprec(refuter.comparison.precision):
+                setting = Setting()
+                value = compiled(plain)(setting, refuter.space.realise(found.point, setting))
+            texts.append("not real" if type(value) is acb else written(value, 12 if claim.remainder is not None else 7))
+        except NoValue:
+            texts.append("undefined")
+    return texts[0], texts[1]
+
+
+def written(value: Value, digits: int = 7) -> str:
+    if isinstance(value, Infinite):
+        return "oo" if value.sign > 0 else "-oo"
+    if isinstance(value, arb_mat):
+        return "[" + ", ".join(f"[{', '.join(written(entry, 5) for entry in row)}]" for row in value.tolist()) + "]"
+    if type(value) is acb:
+        return f"{written(value.real, digits)} + {written(value.imag, digits)}*I"
+    if type(value) is fmpq and value.height_bits() < (60 if value.q == 1 else 11):
+        return str(value)
+    with ctx.workprec(4 * digits + 64):
+        value = ball(value)
+        if value.contains(0):
+            return "0"
+        mantissa, *exponent = value.str(digits, radius=False).split("e")
+    return "e".join([mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa, *exponent])
+
+
+def near_limit_point(refuter: Refuter, found: Outcome) -> Outcome:
+    """For a claim with a remainder, the witness with its variable near the limit point, where the failure shows."""
+    if refuter.claim.remainder is None or found.state is not State.FAILS:
+        return found
+    _, variable, point = refuter.claim.remainder.args
+    side = -1 if "from below" in found.note else 1
+    near = sp.sign(point) * 1000 if point.is_infinite else point + sp.Rational(side, 1000)
+    moved = found.point.with_number(variable, as_number(refuter.space.exactly(near, found.point)))
+    return replace(found, point=moved) if refuter.comparison.value(sp.S.One, moved) is not None else found

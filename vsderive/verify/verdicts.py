@@ -1,0 +1,176 @@
+"""The verdict on one claim: refute first, since that is cheap; then prove; then try harder at both."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
+
+import sympy as sp
+
+from vsderive.language import Claim
+from vsderive.verify import definedness, methods
+from vsderive.verify.clock import Clock
+from vsderive.verify.context import Context, Proof
+from vsderive.verify.inequalities import prove_sign
+from vsderive.verify.refuter import Refuter, witness
+from vsderive.verify.refuter.comparison import OPERATORS, Outcome, State
+from vsderive.verify.refuter.slips import likely_slip
+from vsderive.verify.result import Result, Verdict
+
+T = TypeVar("T")
+Attempt = Callable[[], Proof | None]
+Report = Callable[[Result], None]
+_LATEX_RELATIONS = {"==": "=", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}
+
+
+def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: None) -> Result:
+    """`report` gets the best verdict so far, which stands if the process has to be killed."""
+    return _Trial(claim, clock, report).run()
+
+
+def typeset(claim: Claim, with_left: bool = True) -> str:
+    return f"{sp.latex(claim.lhs) if with_left else ''} {_LATEX_RELATIONS[claim.relation]} {sp.latex(claim.rhs)}"
+
+
+class _Trial:
+    def __init__(self, claim: Claim, clock: Clock, report: Report) -> None:
+        self.claim, self.clock, self.report = claim, clock, report
+        self.context = Context.of(claim.scope)
+        self.blank = Result("undecided", "", reading=claim.reading, latex=typeset(claim), offset=claim.offset)
+        self.refuter = Refuter(claim, self.context)
+        self.caveat = ""
+
+    def run(self) -> Result:
+        self.report(self._result("undecided", "The time ran out."))
+        refuter, limit = self.refuter, self.clock.limit
+        if found := self._try(refuter.quick, 0.3 * limit):
+            return self._refuted(refuter, found)
+        waiting = list(self._attempts())
+        proof = self._prove(waiting, each=0.15 * limit, until=0.4 * limit)
+        if proof is None or not refuter.counts[State.HOLDS] or refuter.counts[State.TIED]:
+            if found := self._try(refuter.thorough, 0.3 * limit):
+                return self._refuted(refuter, found)
+        if proof is None:
+            self.report(self._unproved())
+            if not refuter.is_supported and (result := self._refute_closed_forms()):
+                return result
+            proof = self._prove(waiting, each=limit, until=0.95 * limit)
+        return self._unproved(ran_out=bool(waiting)) if proof is None else self._proved(proof)
+
+    def _try(self, work: Callable[[], T], seconds: float) -> T | None:
+        """None if the work overruns. A method that trips over a fault in sympy has merely found nothing."""
+        with suppress(Exception):
+            return self.clock.run(work, seconds)
+        return None
+
+    def _result(self, verdict: Verdict, reason: str, method: str = "") -> Result:
+        return replace(self.blank, verdict=verdict, reason=reason, method=method)
+
+    def _attempts(self) -> Iterator[Attempt]:
+        claim, context = self.claim, self.context
+        if claim.relation != "==":
+            gap = claim.lhs - claim.rhs if ">" in claim.relation else claim.rhs - claim.lhs
+            is_strict, regular = claim.relation in ("<", ">"), definedness.regular_points(claim, context)
+            yield lambda: prove_sign(gap, is_strict, regular)
+            if gap.has(*OPERATORS, sp.Derivative):
+                yield lambda: prove_sign(methods.closed_form(gap, context), is_strict, regular)
+        if "=" in claim.relation:
+            yield from methods.attempts(claim.lhs, claim.rhs, context)
+
+    def _prove(self, waiting: list[Attempt], each: float, until: float) -> Proof | None:
+        """Try the attempts in turn. Those that had too little time stay in `waiting`."""
+        for attempt in list(waiting):
+            left = until - self.clock.elapsed
+            try:
+                proof = self.clock.run(attempt, min(each, left if attempt is waiting[-1] else 0.7 * left))
+            except TimeoutError:
+                continue
+            except Exception:
+                proof = None
+            waiting.remove(attempt)
+            if proof is not None:
+                waiting.clear()
+                return proof if self._is_defined() else None
+        return None
+
+    def _is_defined(self) -> bool:
+        unmet = self._try(lambda: [definedness.unmet_requirement(self.claim, self.context)], 0.3 * self.clock.limit)
+        if unmet != [None]:
+            part = unmet[0].source if unmet else "each side"
+            self.caveat = f" It is proved wherever it is defined, but {part} was not shown to be real throughout."
+        return unmet == [None]
+
+    def _proved(self, proof: Proof) -> Result:
+        held = self.refuter.counts[State.HOLDS]
+        if not held and self._try(self.context.is_empty, 0.1 * self.clock.limit):
+            return self._result("undecided", "The assumptions contradict one another, so the claim says nothing.")
+        reason = f"Proved by {proof.method}. {proof.detail}".rstrip(". ") + "."
+        if held:
+            reason += f" Checked numerically{'' if self.refuter.space.is_single_point else f' at {_points(held)}'}."
+        else:
+            reason += f" It has no numerical check, as {self.refuter.obstacle}."
+        self.report(self._result("proved", reason, proof.method))
+        return self._result("proved", reason + self._left_out(), proof.method)
+
+    def _left_out(self) -> str:
+        places = self._try(lambda: definedness.singular_places(self.claim, self.context), 0.1 * self.clock.limit)
+        if places is None:
+            return " Any singular points are left out."
+        shown = ", ".join(place if len(place) < 60 else f"{place[:56]} ..." for place in places[:3])
+        return f" Singular points are left out: those of {shown}{' and others' * (len(places) > 3)}." if places else ""
+
+    def _unproved(self, ran_out: bool = False) -> Result:
+        refuter = self.refuter
+        no_proof = f"No proof was found{' in the time allowed' * ran_out}"
+        if not refuter.is_supported:
+            cause = (
+                f"it could not be evaluated: {refuter.obstacle}"
+                if refuter.outcomes or self.clock.left
+                else "the time ran out"
+            )
+            return self._result("undecided", f"{no_proof}, and {cause}.{self.caveat}")
+        held = [outcome.digits for outcome in refuter.outcomes.values() if outcome.state is State.HOLDS]
+        digits = f", to as many as {max(d for d in held if d < 1e9):.0f} digits" if min(held) < 1e9 else ""
+        where = "" if refuter.space.is_single_point else f" at {_points(len(held))}"
+        reason = f"{no_proof}, but it held numerically{where}{digits}.{self.caveat}{self._left_out()}"
+        return self._result("supported", reason, "numerical evaluation")
+
+    def _refute_closed_forms(self) -> Result | None:
+        """Where the numerical methods cannot reach, a sound closed form can still show that a claim is false."""
+        claim, share = self.claim, 0.2 * self.clock.limit
+        sides = self._try(lambda: [methods.closed_form(side, self.context) for side in (claim.lhs, claim.rhs)], share)
+        if sides is None or sides == [claim.lhs, claim.rhs]:
+            return None
+        refuter = Refuter(replace(claim, lhs=sides[0], rhs=sides[1]), self.context)
+        found = self._try(refuter.quick, share)
+        if not found or found.state is not State.FAILS:
+            return None
+        # The closed form is not trusted against a direct evaluation.
+        directly = self.refuter.outcomes.values()
+        if any(o.state is State.HOLDS and refuter.examine(o.point).refutes for o in directly):
+            return None
+        return self._refuted(refuter, found)
+
+    def _refuted(self, refuter: Refuter, found: Outcome) -> Result:
+        result = self._witnessed(refuter, found)
+        self.report(result)
+        simple = self._try(lambda: witness.shrink(refuter, found), 0.4 * self.clock.left) or found
+        result = result if simple is found else self._witnessed(refuter, simple)
+        slip = self._try(lambda: likely_slip(refuter, simple), 0.5 * self.clock.left)
+        return replace(result, reason=f"{result.reason} {slip}") if slip else result
+
+    def _witnessed(self, refuter: Refuter, found: Outcome) -> Result:
+        found = witness.near_limit_point(refuter, found)
+        lhs, rhs = witness.sides(refuter, found)
+        result = replace(self._result("refuted", "", "counterexample"), witness=witness.describe(refuter, found))
+        finding = found.note or f"the left side is {lhs} and the right side is {rhs}"
+        reason = f"At {result.witness_text}, {finding}." if result.witness else f"{finding}."
+        if result.witness is not None and found.state is State.FAILS and not result.witness:
+            reason = reason[0].upper() + reason[1:]
+        return replace(result, reason=reason, lhs_value=lhs, rhs_value=rhs)
+
+
+def _points(count: int) -> str:
+    return f"{count} point{'s' * (count != 1)}"
