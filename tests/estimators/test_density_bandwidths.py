@@ -215,3 +215,24 @@ def test_weights_are_frequencies(rule, rows):
 def test_weights_that_sum_to_one_do_not_count_as_one_observation(rule):
     x = bimodal(150)
     assert bandwidth(rule, x, np.full(150, 1 / 150)) == approx(bandwidth(rule, x), rel=1e-3)
+
+
+@pytest.mark.parametrize("rule", ["lscv", "mlcv"])
+def test_cross_validation_resolves_clusters_that_lie_far_apart(rule):
+    x = bimodal(150)
+    assert bandwidth(rule, np.append(x, x + 1e4)) == approx(bandwidth(rule, x), rel=0.01)
+
+
+@pytest.mark.parametrize("rule", ["sj", "dpi"])
+@pytest.mark.parametrize("x", [bimodal(2000), np.random.default_rng(0).standard_cauchy(20_000)])
+def test_functionals_by_quadrature_equal_those_by_pairs(rule, x):
+    # A bound this far off changes no sum, but it rules out the grid.
+    assert bandwidth(rule, x) == approx(bandwidth(rule, x, bounds=(x.min() - 1000, None)), rel=1e-8)
+
+
+def test_large_samples_tell_fine_rounding_from_repeats():
+    x = bimodal(30_000)
+    expected = bandwidth("sj", x)
+    assert bandwidth("sj", x.round(3)) == approx(expected, rel=1e-3)
+    assert bandwidth("sj", np.repeat(x, 3)) == approx(expected, rel=1e-3)
+    assert bandwidth("sj", np.append(x, np.full(5000, 4.0))) == approx(expected, rel=1e-2)

@@ -67,7 +67,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> "KernelClassifier":
         """Select the bandwidths. Labels may be of any one type, and weights are frequencies."""
         for name in ("_mixture", "h0_", "cv_error_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         sample = inputs.check_sample(self, X, y, sample_weight, target="labels")
         kernel = inputs.check_kernel(self.kernel)
         require_nonnegative(kernel, "a probability")
@@ -137,7 +137,12 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
             facts["with a fixed bandwidth"] = self._choice.fixed_cv_error
             facts |= {"h0": self.h0_, "share of the data where h is at a limit": self._choice.unreached}
         heading = "median bandwidth" if self._function or self._choice.stretch else "bandwidth"
-        table = {"class": self.classes_, "count": self.class_count_, "prior": self.priors_, heading: self.bandwidth_}
+        table: dict[str, Any] = {
+            "class": self.classes_,
+            "count": self.class_count_,
+            "prior": self.priors_,
+            heading: self.bandwidth_,
+        }
         return Summary("Kernel classifier", facts, {"Classes": table}, self.notes_)
 
     def plot(self, ax: "Axes | None" = None, level: float = 0.95) -> "Axes":

@@ -58,7 +58,7 @@ class KernelDensity(DensityMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> "KernelDensity":
         """Select the bandwidth. `y` is ignored, and weights are frequencies."""
-        vars(self).pop("_estimate", None)
+        self.__dict__.pop("_estimate", None)
         sample = inputs.check_sample(self, X, None, sample_weight, target=None)
         kernel = inputs.check_kernel(self.kernel)
         support = check_bounds(self.bounds, sample.X, sample.columns)
@@ -69,7 +69,7 @@ class KernelDensity(DensityMixin, BaseEstimator):
         self._function = self.bandwidth if callable(self.bandwidth) else None
         self._rule = self.bandwidth if isinstance(self.bandwidth, str) else "function" if self._function else "given"
         axes = H if (np.diag(self.bandwidth_) != H).any() else None
-        self._estimate = Estimate(sample.X.copy(), sample.weights, kernel, axes, support)
+        self._estimate = Estimate(sample.X.copy(), sample.weights, kernel, axes, support, selection.sums)
         return self
 
     def pdf(self, X: ArrayLike, return_std: bool = False) -> Any:
@@ -81,11 +81,9 @@ class KernelDensity(DensityMixin, BaseEstimator):
         queries = inputs.check_queries(self, X)
         return self._estimate.log_pdf(queries, self._widths(queries))
 
-    def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: ArrayLike, y: None = None) -> float:
         """The log-likelihood of X."""
-        logs = self.score_samples(X)
-        weights = inputs.check_weights(sample_weight, len(logs))
-        return float(logs.sum() if weights is None else logs[weights > 0] @ weights[weights > 0])
+        return float(self.score_samples(X).sum())
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> np.ndarray:
         """Draws from the estimate, of shape (n_samples, p). `random_state` is a seed or a numpy generator."""

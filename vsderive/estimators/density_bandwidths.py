@@ -1,6 +1,6 @@
 """The five bandwidth rules for a density, on arrays. Ties, outliers and the units of the data do not upset them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from vsderive.estimators.kde.design import Design, describe
 from vsderive.estimators.kde.support import Support
 from vsderive.generated import KERNELS, plugin
 from vsderive.records import CompiledKernel
+from vsderive.sums import KernelSums
 
 RULES = ("silverman", "sj", "dpi", "lscv", "mlcv")
 MOST_JOINT_COLUMNS = 5
@@ -25,6 +26,8 @@ class Selection:
 
     matrix: np.ndarray
     notes: tuple[str, ...] = ()
+    sums: KernelSums | None = None
+    """What the rule built over the sample, if it left the sample as it is, for the fit to reuse."""
 
     @property
     def h(self) -> np.ndarray:
@@ -61,7 +64,8 @@ def select_bandwidth(
     selection = _floored(Selection(matrix * factor), design, factor)
     if rule in ("lscv", "mlcv"):
         selection = _floored(_cross_validated(rule, design, kernel, selection, full), design, factor)
-    return replace(selection, notes=tuple(dict.fromkeys((_REPEATED,) * design.repeats + selection.notes)))
+    notes = tuple(dict.fromkeys((_REPEATED,) * design.repeats + selection.notes))
+    return Selection(selection.matrix, notes, None if full or support or design.repeats else design.sums)
 
 
 def edge_note(edge: str) -> str:
@@ -86,9 +90,11 @@ def kernel_factor(kernel: CompiledKernel, dim: int) -> float:
     return _normal_reference(kernel, 1.0, dim) / _normal_reference(_GAUSSIAN, 1.0, dim)
 
 
-def reference_bandwidth(design: Design, kernel: CompiledKernel) -> np.ndarray:
-    """The best bandwidth for independent normal columns."""
-    return design.scale * _normal_reference(_GAUSSIAN, design.size, design.dim) * kernel_factor(kernel, design.dim)
+def reference_bandwidths(design: Design, kernel: CompiledKernel) -> tuple[np.ndarray, np.ndarray]:
+    """Where a search can begin: the best bandwidth for normal columns, and one that follows the finest clusters."""
+    units = design.scale * kernel_factor(kernel, design.dim)
+    normal = _normal_reference(_GAUSSIAN, design.size, design.dim)
+    return units * normal, units * np.minimum(normal, np.diag(_gaussian_rule("sj", design, full=False)))
 
 
 def _normal_reference(kernel: CompiledKernel, n: float, dim: int) -> float:
@@ -103,10 +109,7 @@ def _gaussian_rule(rule: str, design: Design, full: bool) -> np.ndarray:
     if p > MOST_JOINT_COLUMNS:
         # The joint functionals take O(p³) sums, and few samples can estimate them. Each column's own
         # bandwidth tells how far that column is from normal.
-        columns = [
-            replace(design, X=design.X[:, [a]], scale=design.scale[[a]], floor=design.floor[[a]]) for a in range(p)
-        ]
-        own = np.array([_gaussian_rule(rule, _marginal(column), False)[0, 0] for column in columns])
+        own = np.array([_gaussian_rule(rule, design.marginal(axis), False)[0, 0] for axis in range(p)])
         return np.diag(own * _normal_reference(_GAUSSIAN, n, p) / _normal_reference(_GAUSSIAN, n, 1))
     H = plug_in.solve_the_equation(design, full) if rule == "sj" else plug_in.direct(design, full)
     # A flat density has no best bandwidth, and one mirror image a side serves only narrow kernels.
@@ -122,13 +125,6 @@ def _full_rule(rule: str, design: Design) -> np.ndarray:
     return _aligned(axes @ _gaussian_rule(rule, design.transformed(axes), full=True), design.scale)
 
 
-def _marginal(column: Design) -> Design:
-    """Without the mirror images, most of which were made for other columns."""
-    rows = slice(None if column.original is None else int(column.original.sum()))
-    weights, removed = (None if w is None else w[rows] for w in (column.weights, column.removed))
-    return replace(column, X=column.X[rows], weights=weights, removed=removed, original=None)
-
-
 def _cross_validated(rule: str, design: Design, kernel: CompiledKernel, pilot: Selection, full: bool) -> Selection:
     """A full matrix keeps the axes of the plug-in's, and its width along each is cross-validated."""
     floor = design.floor * kernel_factor(kernel, design.dim)
@@ -139,7 +135,7 @@ def _cross_validated(rule: str, design: Design, kernel: CompiledKernel, pilot: S
         # The ties are in other coordinates now, where the plug-in's widths are known to clear them.
         floor = start * np.max(floor * np.linalg.norm(np.linalg.inv(pilot.matrix), axis=0))
         design = design.transformed(axes)
-    lowest = np.maximum(floor, start / 50)
+    lowest = np.maximum(floor, start * 1e-6)
     highest = design.scale * kernel_factor(kernel, design.dim) * (1 if design.original is not None else 10)
     if rule == "lscv":
         criterion = cross_validation.least_squares(design, kernel)
@@ -172,7 +168,7 @@ def _floored(selection: Selection, design: Design, factor: float) -> Selection:
 
 def _sphering(design: Design) -> np.ndarray:
     """A square root of the covariance, with far outliers pulled in and the columns' robust scales."""
-    rows = slice(None if design.original is None else int(design.original.sum()))
+    rows = design.rows
     Z = (design.X[rows] - np.median(design.X[rows], axis=0)) / design.scale
     Z /= np.maximum(np.linalg.norm(Z, axis=1, keepdims=True) / (4 * np.sqrt(design.dim)), 1.0)
     covariance = np.cov(Z.T, aweights=None if design.weights is None else design.weights[rows], ddof=0)

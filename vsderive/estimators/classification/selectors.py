@@ -11,7 +11,7 @@ from vsderive.estimators.classification.mixture import Mixture, posterior
 from vsderive.estimators.density_bandwidths import (
     edge_note,
     kernel_factor,
-    reference_bandwidth,
+    reference_bandwidths,
     select_bandwidth,
 )
 from vsderive.estimators.inputs import sums_shape
@@ -94,6 +94,9 @@ class BrierScore:
         """The score with one bandwidth, or function that gives it, for all classes."""
         return float(self._common(h, exact=False)) / self._mass
 
+    def many(self, bandwidths: list[float]) -> np.ndarray:
+        return self._common.many(bandwidths, exact=False) / self._mass
+
     def separate(self, h: np.ndarray) -> float:
         return float(self._separate(*h, exact=False)) / self._mass
 
@@ -118,15 +121,14 @@ class BrierScore:
 
 def cross_validated(score: BrierScore, per_class: bool) -> Choice:
     design, kernel = score.design, score.mixture.kernel
-    reference, factor = reference_bandwidth(design, kernel), kernel_factor(kernel, design.dim)
-    lowest = np.maximum(score.mixture.floor, reference / 50)
-    highest = np.maximum(20 * design.scale * factor, 2 * lowest)
+    normal, fine = reference_bandwidths(design, kernel)
+    lowest = np.maximum(score.mixture.floor, fine / 50)
+    highest = np.maximum(20 * design.scale * kernel_factor(kernel, design.dim), 2 * lowest)
     if design.dim == 1:
-        found = minimize_bandwidth(
-            score.common, reference[0] / 4, highest[0], limits=(lowest[0], highest[0]), ratio=1.4
-        )
+        limits = lowest[0], highest[0]
+        found = minimize_bandwidth(score.common, fine[0] / 4, highest[0], limits=limits, ratio=1.4, many=score.many)
     else:
-        found = minimize_bandwidths(score.common, np.maximum(lowest, reference / 10), highest)
+        found = minimize_bandwidths(score.common, np.maximum(lowest, normal / 4), highest, lowest=lowest)
     h, value, notes = np.tile(found.h, (score.classes, 1)), found.value, _notes(found)
     # At the upper end the densities are flat, and unequal bandwidths would only reweight the priors.
     if per_class and not all(edge == "upper" for edge in found.edges):

@@ -12,23 +12,23 @@ from vsderive.numerical import self_convolution
 from vsderive.records import CompiledKernel
 from vsderive.sums import Term
 
-Criterion = Callable[[np.ndarray], float]
+Criterion = Callable[[np.ndarray], np.ndarray]  # from a row for each bandwidth to a value for each
 _ISOLATED = 3.0  # scales from the nearest neighbour
 
 
 def least_squares(design: Design, kernel: CompiledKernel) -> Criterion:
     """∫f̂² less twice the mean leave-one-out density (Rudemo, 1982; Bowman, 1984), for scaled columns."""
     convolution, width = self_convolution(kernel.shape)
-    engine = design.engine(sums_shape(kernel.shape))
+    engine = design.sums.with_shape(sums_shape(kernel.shape))
     fit = engine.total(plain_sum, [Term()], where=design.original)
     square = engine.with_shape(sums_shape(convolution)).total(
         plain_sum, [Term()], leave_out=False, where=design.original
     )
     pairs = design.count**2
 
-    def criterion(h: np.ndarray) -> float:
-        integral = square(h * width, exact=False) / (pairs * width**design.dim)
-        return float(integral - 2 * fit(h, exact=False) / (pairs - design.alone)) / np.prod(h / design.scale)
+    def criterion(h: np.ndarray) -> np.ndarray:
+        integral = square.many(h * width, exact=False) / (pairs * width**design.dim)
+        return (integral - 2 * fit.many(h, exact=False) / (pairs - design.alone)) / (h / design.scale).prod(axis=1)
 
     return criterion
 
@@ -39,7 +39,7 @@ def likelihood(design: Design, kernel: CompiledKernel) -> tuple[Criterion, np.nd
     One isolated point would set the bandwidth alone, so such points do not score. With the criterion come the
     bandwidths from which every point that scores has a neighbour in its window, and the number of isolated points.
     """
-    engine = design.engine(sums_shape(kernel.shape))
+    engine = design.sums.with_shape(sums_shape(kernel.shape))
     distance = engine.neighbour_distance(design.X, 2, design.scale)
     if design.weights is not None:
         distance[design.weights > design.removed] = 0.0
@@ -48,8 +48,8 @@ def likelihood(design: Design, kernel: CompiledKernel) -> tuple[Criterion, np.nd
     count = scored.sum() if design.weights is None else design.weights[scored].sum()
     total = engine.total(log_sum, [Term()], where=None if scored.all() else scored, scale=1.0)
 
-    def criterion(h: np.ndarray) -> float:
-        return float(np.log(h / design.scale).sum() - total(h, exact=False) / count)
+    def criterion(h: np.ndarray) -> np.ndarray:
+        return np.log(h / design.scale).sum(axis=1) - total.many(h, exact=False) / count
 
     return criterion, distance[scored].max() * design.scale / kernel.shape.radius, int((rows & ~scored).sum())
 
@@ -58,11 +58,14 @@ def search(criterion: Criterion, start: np.ndarray, lowest: np.ndarray, highest:
     """The least value near `start`, or further off while the criterion falls. A `rough` one gets a finer scan."""
     highest = np.maximum(highest, 2 * lowest)
     if len(start) > 1:
-        return minimize_bandwidths(criterion, lowest, highest, start=start, tolerance=5e-3, rounds=20)
+        return minimize_bandwidths(
+            lambda h: criterion(h[None])[0], lowest, highest, start=start, tolerance=5e-3, rounds=20
+        )
     return minimize_bandwidth(
-        lambda h: criterion(np.array([h])),
-        start[0] / 4,
+        lambda h: criterion(np.array([[h]]))[0],
+        start[0] / 6,
         max(start[0], lowest[0]) * 4,
         limits=(lowest[0], highest[0]),
         ratio=1.1 if rough else 1.35,
+        many=lambda widths: criterion(np.array(widths)[:, None]),
     )

@@ -1,6 +1,7 @@
 """A sample as the bandwidth selectors see it: ties merged, scales measured, and mirrored at any bounds."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -16,7 +17,7 @@ _HEAVIEST = 5.0  # times the weight that nine in ten repeated rows stay under
 
 @dataclass(frozen=True)
 class Design:
-    """Rows with frequencies. Every column has some spread."""
+    """Rows with frequencies. Every column has some spread, and a single column is in order until it is mirrored."""
 
     X: np.ndarray
     weights: np.ndarray | None
@@ -42,8 +43,15 @@ class Design:
         """The number of independent observations."""
         return self.count**2 / self.alone
 
-    def engine(self, shape: Shape) -> KernelSums:
-        return KernelSums(self.X, [], shape, self.weights, self.removed)
+    @property
+    def rows(self) -> slice:
+        """Those that are not mirror images."""
+        return slice(None if self.original is None else int(self.original.sum()))
+
+    @cached_property
+    def sums(self) -> KernelSums:
+        """With the Gaussian kernel. Other kernels share what it builds."""
+        return KernelSums(self.X, [], Shape.gaussian(), self.weights, self.removed)
 
     def mirrored(self, support: Support) -> "Design":
         """With the mirror images beside the data, so that a bound does not look like a cliff in the density."""
@@ -51,6 +59,13 @@ class Design:
         weights, removed = (None if w is None else np.tile(w, len(images)) for w in (self.weights, self.removed))
         X = np.concatenate(images)
         return replace(self, X=X, weights=weights, removed=removed, original=np.arange(len(X)) < len(self.X))
+
+    def marginal(self, axis: int) -> "Design":
+        """One column, without mirror images."""
+        order = np.argsort(self.X[self.rows, axis])
+        weights, removed = (None if w is None else w[order] for w in (self.weights, self.removed))
+        X, scale, floor = self.X[order, axis, None], self.scale[[axis]], self.floor[[axis]]
+        return replace(self, X=X, weights=weights, removed=removed, scale=scale, floor=floor, original=None)
 
     def transformed(self, matrix: np.ndarray) -> "Design":
         """In the coordinates z of x = matrix z, where the scale is 1. Floors do not carry over."""

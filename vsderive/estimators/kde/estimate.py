@@ -20,7 +20,7 @@ GAUSSIAN_REACH = 9.0  # bandwidths, past which the kernel is below the rounding 
 class Estimate:
     """Data and a kernel. Methods take h: one for each column, or a row of them for each query.
 
-    With `axes`, a matrix A, the bandwidth matrix is A diag(h).
+    With `axes`, a matrix A, the bandwidth matrix is A diag(h). `sums`, if given, is already built over these data.
     """
 
     def __init__(
@@ -30,10 +30,12 @@ class Estimate:
         kernel: CompiledKernel,
         axes: np.ndarray | None = None,
         support: Support | None = None,
+        sums: KernelSums | None = None,
     ) -> None:
         self.X, self.weights, self.kernel, self.axes, self.support = X, weights, kernel, axes, support
         self.count = len(X) if weights is None else float(weights.sum())
-        self.engine = KernelSums(self._along_axes(X), [], sums_shape(kernel.shape), weights)
+        shape = sums_shape(kernel.shape)
+        self.engine = sums.with_shape(shape) if sums else KernelSums(self._along_axes(X), [], shape, weights)
         self._log_volume = 0.0 if axes is None else np.linalg.slogdet(axes)[1]
 
     def pdf(self, queries: np.ndarray, h: np.ndarray) -> np.ndarray:

@@ -27,13 +27,14 @@ def solve_the_equation(design: Design, full: bool) -> np.ndarray:
     psi, p = Functionals(design, full), design.dim
     g = _normal_pilot(4, design)
     psi_4, psi_6 = psi.laplacian(4, g), psi.laplacian(6, _normal_pilot(6, design))
-    floor, t, slope, last = design.floor / design.scale, math.log(g), -0.7, None
+    floor, t, slope, last = design.floor / design.scale, 0.0, -0.7, None
     pairs = max(1 - 1 / design.size, 0.5)  # Sheather and Jones divide by n (n - 1), not n²
     for _ in range(40):
-        H = _least_amise(psi.curvature(math.exp(t)) / pairs, design, full)
-        h = np.prod(np.maximum(np.diag(H), floor) / np.diag(H)) * np.linalg.det(H)
-        miss = math.log(plugin.sheather_jones_pilot(h ** (1 / p), psi_4, psi_6, p)) - t
-        if abs(miss) < 1e-6:
+        H = _least_amise(psi.curvature(g * math.exp(t)) / pairs, design, full)
+        widths = H.diagonal()
+        h = np.maximum(widths, floor).prod() * (np.linalg.det(H) / widths.prod() if full else 1.0)
+        miss = math.log(plugin.sheather_jones_pilot(h ** (1 / p), psi_4, psi_6, p) / g) - t
+        if abs(miss) < 1e-5:
             break
         if last is not None:
             # In theory the slope lies between -1 and -2/(p + 6). Holding the secant near that keeps each step safe.

@@ -14,6 +14,7 @@ from vsderive.sums import KernelSums, Shape, Term
 
 _FEW_TIES = 0.25  # tied pairs for each observation; selectors do not notice fewer
 _FEWEST_CONTINUOUS = 20  # distinct values
+_NEIGHBOURHOOD = 2000  # distinct values on each side
 _ROUNDING_ERROR = 1e-12
 
 
@@ -30,7 +31,7 @@ def merge_rows(X: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, n
     if X.shape[1] == 1 and weights is None:
         X = np.sort(X, axis=0)
     else:
-        order = np.lexsort(X.T[::-1])
+        order = np.lexsort(X.T[::-1]) if X.shape[1] > 1 else np.argsort(X[:, 0])
         X, weights = X[order], None if weights is None else weights[order]
     steps = np.diff(X, axis=0)
     if X.shape[1] == 1:
@@ -50,9 +51,13 @@ def measure_ties(values: np.ndarray, weights: np.ndarray | None, alone: float, s
 
     `alone` is the weight of the pairs of an observation with itself, which are not ties.
     """
-    tied = 0.0 if weights is None else float(weights @ weights) - alone
-    if tied <= _FEW_TIES * alone or len(values) < 2:
+    if weights is None or len(values) < 2 or (tied := float(weights @ weights) - alone) <= _FEW_TIES * alone:
         return Ties()
+    if len(values) > 2 * _NEIGHBOURHOOD + 1 and tied < _NEIGHBOURHOOD * alone:
+        # The floor then spans only a few values, so the neighbours of the heaviest one are enough to find it.
+        heaviest = int(weights.argmax())
+        near = slice(max(heaviest - _NEIGHBOURHOOD, 0), heaviest + _NEIGHBOURHOOD)
+        return measure_ties(values[near], weights[near], alone * weights[near].sum() / weights.sum(), scale)
     gap = float(np.median(np.diff(values)))
     if len(values) == 2:
         return Ties(floor=gap / 4)
