@@ -12,14 +12,13 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from vsderive.codegen import compile_estimator
 from vsderive.errors import InputError
 from vsderive.estimators import inputs, plotting
-from vsderive.estimators.averages import Factor, Request, sum_requests
+from vsderive.estimators.averages import Channels, Factor, Request, sum_requests
 from vsderive.estimators.regression import plots
 from vsderive.estimators.regression.design import Design, gaussian_units
 from vsderive.estimators.regression.pilots import reference_bandwidth
 from vsderive.estimators.regression.smoother import Smoother
 from vsderive.estimators.summary import Summary
 from vsderive.records import CompiledEstimator, CompiledKernel
-from vsderive.sums import KernelSums
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -120,7 +119,7 @@ class _Fit:
         self.design = Design(inputs.Sample(sample.X, y, sample.weights, sample.columns, sample.target))
         self.function = bandwidth if callable(bandwidth) else None
         self.widths = self._checked_widths(1.0 if self.function else bandwidth)
-        self.engine = self.design.sums(_responses(compiled, y), kernel)
+        self.channels = Channels(self.design, _responses(compiled, y))
         self.requests = []
         for average in compiled.averages:
             kernel.require_derivative(max(average.derivative))
@@ -139,7 +138,7 @@ class _Fit:
 
     def evaluate(self, points: np.ndarray, errors: bool) -> tuple[np.ndarray, np.ndarray | None]:
         h = self.common_bandwidth(points)
-        sums, log_scale = sum_requests(self.engine, self.requests, points, h)
+        sums, log_scale = sum_requests(self.channels, self.requests, points, h)
         # A factor common to all the averages cancels from a ratio, and far from the data it would underflow.
         shift = log_scale.max(axis=0) if self.is_ratio else 0.0
         volumes = np.array([[np.prod([f.width for f in request.factors])] for request in self.requests]) * h.prod(
@@ -152,17 +151,17 @@ class _Fit:
             if not errors:
                 return value, None
             slopes = np.array([np.broadcast_to(slope, len(points)) for slope in self.compiled.gradient(*arguments)])
-            engine, requests, (first, second) = self._products
-            products, log_scale = sum_requests(engine, requests, points, h)
+            channels, requests, (first, second) = self._products
+            products, log_scale = sum_requests(channels, requests, points, h)
             weights = slopes / (self.design.count * volumes)
             terms = weights[first] * weights[second] * products * np.exp(log_scale - 2 * shift)
             variance = (2 - (first == second)) @ terms - (slopes * averages).sum(axis=0) ** 2 / self.design.count
         return value, np.sqrt(np.maximum(variance, 0))
 
     @cached_property
-    def _products(self) -> tuple[KernelSums, list[Request], np.ndarray]:
+    def _products(self) -> tuple[Channels, list[Request], np.ndarray]:
         """The sums of the products of each pair of averages' terms, and which pair each is."""
-        channels = self.engine.channels
+        channels = self.channels.values
         couples = list(combinations_with_replacement(range(len(channels)), 2))
         pairs = list(combinations_with_replacement(range(len(self.requests)), 2))
         requests = []
@@ -170,7 +169,7 @@ class _Fit:
             channel = couples.index((min(a.channel, b.channel), max(a.channel, b.channel)))
             requests.append(Request(channel, tuple(f * g for f, g in zip(a.factors, b.factors, strict=True))))
         return (
-            self.design.sums([channels[a] * channels[b] for a, b in couples], self.kernel),
+            Channels(self.design, [channels[a] * channels[b] for a, b in couples]),
             requests,
             np.array(pairs).T,
         )

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from vsderive.estimators.inputs import sums_shape
+from vsderive.estimators.regression.design import Design
 from vsderive.records import Shape
-from vsderive.sums import KernelSums, Term
+from vsderive.sums import Term
 
 _BELL = Shape((), ((1.0,),))
 _PAIRS_PER_BLOCK = 1_000_000
@@ -52,8 +53,15 @@ class Request:
     factors: tuple[Factor, ...]
 
 
+class Channels:
+    """Some functions of y at the points of a design, and their sums."""
+
+    def __init__(self, design: Design, values: list[np.ndarray]) -> None:
+        self.design, self.values, self.engine = design, values, design.sums(values)
+
+
 def sum_requests(
-    engine: KernelSums, requests: Sequence[Request], points: np.ndarray, h: np.ndarray
+    channels: Channels, requests: Sequence[Request], points: np.ndarray, h: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sums, (requests, m), each divided by the exponential of its row of the second array."""
     values, log_scale = np.zeros((2, len(requests), len(points)))
@@ -66,10 +74,10 @@ def sum_requests(
             term = Term(request.channel, tuple(factor.power for factor in request.factors))
             groups[shapes.pop(), widths].append((row, term, 1.0))
         else:
-            values[row] = _unlike_axes(engine, request, points, h)
+            values[row] = _unlike_axes(channels, request, points, h)
     for (shape, widths), members in groups.items():
         terms = list(dict.fromkeys(term for _, term, _ in members))
-        sums = engine.with_shape(sums_shape(shape)).at(points, h * widths, terms)
+        sums = channels.engine.with_shape(sums_shape(shape)).at(points, h * widths, terms)
         for row, term, weight in members:
             values[row] += weight * sums[term]
             log_scale[row] = sums.log_scale
@@ -97,14 +105,14 @@ def _expanded(request: Request) -> list[tuple[Term, float]]:
     ]
 
 
-def _unlike_axes(engine: KernelSums, request: Request, points: np.ndarray, h: np.ndarray) -> np.ndarray:
+def _unlike_axes(channels: Channels, request: Request, points: np.ndarray, h: np.ndarray) -> np.ndarray:
     """A compact kernel differentiated along only some axes is not one shape on all, as the fast sums require."""
-    mass = engine.channels[request.channel] * (1.0 if engine.weights is None else engine.weights)
+    mass = channels.values[request.channel] * channels.design.weights_of(slice(None))
     values, h = np.empty(len(points)), np.broadcast_to(h, points.shape)
     for block in np.array_split(np.arange(len(points)), len(points) * len(mass) // _PAIRS_PER_BLOCK + 1):
         weights = np.ones((len(block), len(mass)))
         for axis, factor in enumerate(request.factors):
-            u = (engine.X[:, axis] - points[block, axis, None]) / (h[block, axis, None] * factor.width)
+            u = (channels.design.X[:, axis] - points[block, axis, None]) / (h[block, axis, None] * factor.width)
             weights *= factor.shape(u) * u**factor.power
         values[block] = weights @ mass
     return values

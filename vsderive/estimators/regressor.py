@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.regression import plots
+from vsderive.estimators.regression.copies import merge_copies
 from vsderive.estimators.regression.derivatives import check_derivative
 from vsderive.estimators.regression.design import Design
 from vsderive.estimators.regression.intervals import interval
@@ -19,7 +20,6 @@ from vsderive.estimators.regression.report import summarize
 from vsderive.estimators.regression.smoother import Smoother
 from vsderive.estimators.regression.stabilizing import Iteration, Round
 from vsderive.estimators.summary import Summary
-from vsderive.records import CompiledKernel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -89,8 +89,10 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
         sample = inputs.check_sample(self, X, y, sample_weight, target="numbers")
         bandwidth = self._checked_bandwidth(sample.X)
         rule = bandwidth if isinstance(bandwidth, str) else None
-        design = Design(sample, inputs.check_region(self.region, self.n_features_in_), self.sphere)
-        degree, notes = self._usable_degree(design, kernel, rule)
+        region = inputs.check_region(self.region, self.n_features_in_)
+        merged = merge_copies(sample) if rule and not self.as_published else None
+        design = Design(merged or sample, region, self.sphere, whole_rows=merged is not None)
+        degree, notes = self._usable_degree(design, rule)
         smoother = Smoother(design, kernel, degree, cautious=rule is not None and not self.as_published)
         self._model = Model(smoother, bandwidth, self._checked_eta(design, rule))
         self.degree_, self.n_samples_ = smoother.degree, design.count
@@ -166,6 +168,17 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
         """Draw the data and the fit. In a new figure, a bandwidth that varies along one column gets its own panels."""
         return plots.plot(self._fitted, ax, None if level is None else inputs.check_level(level))
 
+    def resolved_degree(self) -> int:
+        """The degree that the parameters ask for, with the default filled in. It needs no fit."""
+        higher_order = inputs.check_kernel(self.kernel).order > 2
+        stabilizing = isinstance(self.bandwidth, str) and self.bandwidth in STABILIZING
+        degree = self.degree if self.degree is not None else 0 if stabilizing or higher_order else 1
+        if isinstance(degree, bool) or not isinstance(degree, int | np.integer) or not 0 <= degree <= 3:
+            raise InputError(f"degree must be 0, 1, 2 or 3; got {degree!r}")
+        if degree and higher_order:
+            raise InputError("a kernel of higher order has no second moment, so it needs degree=0")
+        return int(degree)
+
     @property
     def bandwidth_(self) -> np.ndarray:
         return self._fitted.design.axes.widths(self._model.typical_bandwidth[None])[0].copy()
@@ -220,13 +233,9 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
             return self.bandwidth
         return inputs.check_bandwidth(self.bandwidth, X.shape[1])
 
-    def _usable_degree(self, design: Design, kernel: CompiledKernel, rule: str | None) -> tuple[int, tuple[str, ...]]:
+    def _usable_degree(self, design: Design, rule: str | None) -> tuple[int, tuple[str, ...]]:
         """The degree, and a note if it is not the one asked for."""
-        asked = self.degree if self.degree is not None else 0 if rule in STABILIZING or kernel.order > 2 else 1
-        if isinstance(asked, bool) or not isinstance(asked, int | np.integer) or not 0 <= asked <= 3:
-            raise InputError(f"degree must be 0, 1, 2 or 3; got {asked!r}")
-        if asked and kernel.order > 2:
-            raise InputError("a kernel of higher order has no second moment, so it needs degree=0")
+        asked = self.resolved_degree()
         if (size := math.comb(design.free + asked, asked)) > _MOST_COEFFICIENTS:
             raise InputError(
                 f"degree {asked} in {design.free} columns has {size} coefficients; the limit is {_MOST_COEFFICIENTS}"

@@ -39,7 +39,14 @@ class Scales:
 class Design:
     """X in the fit's coordinates, and y about a rough centre. Everything costly is computed on first use."""
 
-    def __init__(self, sample: Sample, region: tuple[np.ndarray, np.ndarray] | None = None, sphere: bool = False):
+    def __init__(
+        self,
+        sample: Sample,
+        region: tuple[np.ndarray, np.ndarray] | None = None,
+        sphere: bool = False,
+        whole_rows: bool = False,
+    ) -> None:
+        """With `whole_rows`, as with fractional weights, a row counts as one observation in a selection."""
         self.axes = find_axes(sample, sphere)
         self.X = self.axes.coordinates(sample.X.copy())
         self.centre = float(np.sort(sample.y[sampled_rows(len(sample.y), 255)])[min(len(sample.y), 255) // 2])
@@ -49,10 +56,9 @@ class Design:
         self.inside = None if region is None else rows_within(sample.X, region)
         self.dim = self.X.shape[1]
         self.free = max(int(self.axes.varying.sum()), 1)
-        # Fractional weights are not copies of a row, so cross-validation leaves the whole row out.
-        whole = self.weights is None or (self.weights == np.round(self.weights)).all()
-        self.removed = None if whole else self.weights
-        self.observations = self.count if whole else len(self.X)
+        counted = self.weights is None or (not whole_rows and (self.weights == np.round(self.weights)).all())
+        self.removed = None if counted else self.weights
+        self.observations = self.count if counted else len(self.X)
         self.unit = self.count / self.observations
         self._engines: dict[CompiledKernel, KernelSums] = {}
 
@@ -62,19 +68,21 @@ class Design:
     def with_response(self, y: np.ndarray) -> "Design":
         """The same points with another response, which is not centred."""
         other = copy(self)
-        other.y, other.centre = y, 0.0
+        other.y, other.centre, other._engines = y, 0.0, {GAUSSIAN: self.sums([y])}
         vars(other).pop("y_scale", None)
         return other
 
     def engine(self, kernel: CompiledKernel) -> KernelSums:
         """The sums whose one channel is y. All kernels share what is built from the data."""
         if kernel not in self._engines:
-            first = next(iter(self._engines.values()), None)
-            self._engines[kernel] = first.with_shape(sums_shape(kernel.shape)) if first else self.sums([self.y], kernel)
+            shape, first = sums_shape(kernel.shape), next(iter(self._engines.values()), None)
+            self._engines[kernel] = (
+                first.with_shape(shape) if first else KernelSums(self.X, [self.y], shape, self.weights, self.removed)
+            )
         return self._engines[kernel]
 
     def sums(self, channels: list[np.ndarray], kernel: CompiledKernel = GAUSSIAN) -> KernelSums:
-        return KernelSums(self.X, channels, sums_shape(kernel.shape), self.weights, self.removed)
+        return self.engine(kernel).with_channels(channels)
 
     def weights_of(self, rows: np.ndarray | slice) -> np.ndarray:
         return np.ones(len(self.y[rows])) if self.weights is None else self.weights[rows]
@@ -86,10 +94,10 @@ class Design:
 
     def scored_rows(self, most: int) -> np.ndarray:
         """The indices of up to `most` of the rows that count in a selection."""
-        return self._rows(self.scored, most)
+        return self.rows_of(self.scored, most)
 
     def connected_rows(self, most: int) -> np.ndarray:
-        return self._rows(self.connected, most)
+        return self.rows_of(self.connected, most)
 
     def median(self, values_at: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """The median over the scored data of each column of a function of x."""
@@ -134,6 +142,11 @@ class Design:
         return mask if mask.sum() > 1 else None
 
     @cached_property
+    def drawn(self) -> np.ndarray | None:
+        """A mask of the rows that a plot covers: all, unless isolated points would crush the rest."""
+        return self.connected if (np.ptp(self.bounds, axis=0) > 3 * self.extent).any() else None
+
+    @cached_property
     def scored(self) -> np.ndarray | None:
         """A mask of the rows whose errors count in a selection; None for all."""
         if self.inside is None or self.connected is None:
@@ -141,7 +154,7 @@ class Design:
         both = self.inside & self.connected
         return both if both.any() else self.inside
 
-    def _rows(self, mask: np.ndarray | None, most: int) -> np.ndarray:
+    def rows_of(self, mask: np.ndarray | None, most: int) -> np.ndarray:
         if mask is None:
             rows = sampled_rows(len(self.X), most)
             return np.arange(len(self.X)) if isinstance(rows, slice) else rows
@@ -177,5 +190,8 @@ def _column_scales(x: np.ndarray, weights: np.ndarray | None) -> tuple[float, fl
     # Where half the values are equal the quartiles meet, and the distinct values alone give a scale.
     size = spread(values, mass) if marks[4] < marks[14] else spread(values)
     length = np.sort(cells)[len(cells) // 2] * (len(_LEVELS) + 1) or 3 * size
+    # Values heaped on round numbers are as far apart as the heaps. One heap alone, as at zero, sets no scale.
+    shares = np.sort(mass)[:-1] / mass.sum()
+    gap = max(gap, min(length, 3 * size) * float(shares @ shares / shares.sum()))
     # Two values are categories, which a fit must be free to keep apart.
     return size, float(length), gap / (2 if len(values) > 2 else 4), marks[[4, 14]]

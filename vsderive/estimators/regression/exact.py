@@ -14,37 +14,14 @@ from vsderive.sums import KernelSums
 
 _BLOCK = 20_000
 _ANCHORS = 200
+_NO_SUPPORT, _LOG_RANGE = -10.0, 700.0
 _MISS = 1.1
 """A variance further than this factor from the target has not reached it."""
 
 
 @dataclass(frozen=True)
-class Table:
-    """At each of some points (columns), the fit's log support and log variance for a rising ladder of bandwidths."""
-
-    rungs: np.ndarray
-    support: np.ndarray
-    variance: np.ndarray
-
-    def sizes(self, target: float) -> np.ndarray:
-        """The first size at which the window is sound and the variance at most `target`, between rungs if need be."""
-        margin = np.log(target) - self.variance
-        slack = np.minimum(self.support, margin)
-        reached, columns = (slack >= 0).any(axis=0), np.arange(slack.shape[1])
-        above = np.where(reached, (slack >= 0).argmax(axis=0), slack.argmax(axis=0))
-        below = np.maximum(above - 1, 0)
-        share = np.zeros(len(columns))
-        for condition in (self.support, margin):
-            before, after = condition[below, columns], condition[above, columns]
-            share = np.maximum(
-                share, np.divide(before, before - after, where=(before < 0) & reached, out=~reached * 1.0)
-            )
-        return np.exp(self.rungs[below] + share * (self.rungs[above] - self.rungs[below]))
-
-
-@dataclass(frozen=True)
 class Ladder:
-    """Bandwidths exp(rung) * ratios, and the variance of the fit at each."""
+    """The bandwidths exp(rung) * ratios. At rung 0 they are the constant ones that cross-validation chose."""
 
     smoother: Smoother
     noise: KernelSums
@@ -52,23 +29,58 @@ class Ladder:
     least: np.ndarray
     rungs: np.ndarray
 
-    def table(self, points: np.ndarray, target: float = 0.0) -> Table:
-        """The climb at a point ends once it has reached `target`."""
+    def measure(self, points: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
+        """The logarithms of the fit's support and variance."""
         basis = self.smoother.basis
         terms = basis.terms[: basis.squared_row + 1] + basis.moment_terms(1, squared=True)
-        support, variance = np.full((2, len(self.rungs), len(points)), [[[-10.0]], [[700.0]]])
-        active = np.arange(len(points))
-        for k, rung in enumerate(self.rungs):
-            values = self.noise.at(points[active], np.maximum(np.exp(rung) * self.ratios, self.least), terms).values
-            a, _ = basis.stable_weights(values, {basis.powers[0]: 1.0}, basis.degree)
-            with np.errstate(all="ignore"):
-                support[k, active] = np.fmax(np.log(self.smoother.support(values, basis.degree)), -10)
-                spread = basis.quadratic_form(a, values[basis.squared_row + 1 :])
-                variance[k, active] = np.clip(np.nan_to_num(np.log(spread), nan=700), -700, 700)
-            active = active[(support[k, active] < 0) | (np.exp(variance[k, active]) > target)]
-            if not len(active):
-                break
-        return Table(self.rungs, support, variance)
+        values = self.noise.at(points, np.maximum(np.exp(self.rungs[step]) * self.ratios, self.least), terms).values
+        a, _ = basis.stable_weights(values, {basis.powers[0]: 1.0}, basis.degree)
+        with np.errstate(all="ignore"):
+            variance = np.log(basis.quadratic_form(a, values[basis.squared_row + 1 :]))
+            support = np.log(self.smoother.support(values, basis.degree))
+        return np.fmax(support, _NO_SUPPORT), np.maximum(np.fmin(variance, _LOG_RANGE), -_LOG_RANGE)
+
+
+class Table:
+    """A ladder's measures at some points (columns), filled outwards from rung 0 as far as each target needs."""
+
+    def __init__(self, ladder: Ladder, points: np.ndarray) -> None:
+        self._ladder, self._points = ladder, points
+        self._start = int(np.abs(ladder.rungs).argmin())
+        self._known = np.zeros((len(ladder.rungs), len(points)), dtype=bool)
+        self._support, self._variance = np.full(self._known.shape, _NO_SUPPORT), np.full(self._known.shape, _LOG_RANGE)
+        self._fill(self._start, np.ones(len(points), dtype=bool))
+        self.starting_variance = np.exp(self._variance[self._start])
+
+    def sizes(self, target: float) -> np.ndarray:
+        """The least size at which the window is sound and the variance at most `target`; failing that, the nearest."""
+        self._cover(np.log(target))
+        margin, rungs = np.log(target) - self._variance, self._ladder.rungs
+        slack = np.minimum(self._support, margin)
+        reached, columns = (slack >= 0).any(axis=0), np.arange(slack.shape[1])
+        above = np.where(reached, (slack >= 0).argmax(axis=0), slack.argmax(axis=0))
+        below = np.maximum(above - 1, 0)
+        share = 1.0 * ~reached
+        for condition in (self._support, margin):
+            before, after = condition[below, columns], condition[above, columns]
+            crossing = np.divide(before, before - after, where=(before < 0) & reached, out=np.zeros(len(columns)))
+            share = np.maximum(share, crossing)
+        return np.exp(rungs[below] + share * (rungs[above] - rungs[below]))
+
+    def _cover(self, log_target: float) -> None:
+        # The descent goes a little past the target, since a narrower window can leave noisy neighbours out.
+        for step in range(self._start, 0, -1):
+            self._fill(step - 1, (self._support[step] >= 0) & (self._variance[step] <= log_target + 0.7))
+        reached = np.zeros(len(self._points), dtype=bool)
+        for step in range(len(self._known)):
+            if step > self._start:
+                self._fill(step, ~reached)
+            reached |= (self._support[step] >= 0) & (self._variance[step] <= log_target)
+
+    def _fill(self, step: int, wanted: np.ndarray) -> None:
+        if len(index := np.flatnonzero(wanted & ~self._known[step])):
+            self._support[step, index], self._variance[step, index] = self._ladder.measure(self._points[index], step)
+            self._known[step, index] = True
 
 
 @dataclass(frozen=True)
@@ -80,7 +92,7 @@ class _Solved:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         blocks = np.array_split(points, len(points) // _BLOCK + 1)
-        return np.concatenate([self.ladder.table(block, self.target).sizes(self.target) for block in blocks])[:, None]
+        return np.concatenate([Table(self.ladder, block).sizes(self.target) for block in blocks])[:, None]
 
 
 @dataclass(frozen=True)
@@ -111,13 +123,13 @@ class FlatVariance:
         return (variance < self.target / _MISS) | (variance > self.target * _MISS)
 
 
-def flatten(smoother: Smoother, noise: KernelSums, ratios: np.ndarray) -> FlatVariance:
+def flatten(smoother: Smoother, sigma2: Field, noise: KernelSums, ratios: np.ndarray) -> FlatVariance:
     """Choose the constant variance by leave-one-out error. `ratios` are those between the columns' bandwidths."""
     design = smoother.design
     ladder = _ladder(smoother, noise, ratios)
     anchors = _anchors(design) if design.dim == 1 else design.X[design.scored_rows(_BLOCK)]
-    table = ladder.table(anchors)
-    target, edge = _best_target(ladder, anchors, table)
+    table = Table(ladder, anchors)
+    target, edge = _best_target(ladder, anchors, table, sigma2(anchors))
     profile: Field = _Solved(ladder, target)
     if design.dim == 1:
         profile = _Interpolated(anchors[:, 0], table.sizes(target), _Solved(ladder, target))
@@ -125,17 +137,18 @@ def flatten(smoother: Smoother, noise: KernelSums, ratios: np.ndarray) -> FlatVa
     # In the limit, a bandwidth h0 (σ²/f)^(1/p) has the variance of a fit with σ² = f = 1 and bandwidth h0.
     unit_variance = pointwise.nadaraya_watson_variance(1.0, 1.0, smoother.kernel.roughness**design.free)
     h0 = float((unit_variance / (design.total_weight(design.inside) * target)) ** (1 / design.free))
-    return FlatVariance(Selection(ratios, profile, ladder.least, notes), noise, target, h0)
+    return FlatVariance(Selection(ratios, profile, ladder.least, notes=notes), noise, target, h0)
 
 
 def _ladder(smoother: Smoother, noise: KernelSums, ratios: np.ndarray) -> Ladder:
     design = smoother.design
-    least, low, high, _ = search_range(smoother)
+    least, _, high, _ = search_range(smoother)
     varying = design.axes.varying | ~design.axes.varying.any()
-    first = min((low / ratios)[varying].min(), 1 / 30) / (8 if design.dim == 1 else 1)
-    first, last = max(first, (least / ratios)[varying].min()), 2 * (high / ratios)[varying].max()
-    step = np.log(1.2 if design.dim == 1 else 1.35)
-    return Ladder(smoother, noise, ratios, least, np.arange(np.log(first), np.log(last) + step, step))
+    first = max((least / ratios)[varying].min(), 1e-4 ** (1 / design.free) / 4)
+    last = max(2 * (high / ratios)[varying].max(), 1)
+    step = np.log(1.2 if design.dim == 1 else 1.3)
+    rungs = step * np.arange(min(np.floor(np.log(first) / step), 0), np.ceil(np.log(last) / step) + 1)
+    return Ladder(smoother, noise, ratios, least, rungs)
 
 
 def _anchors(design: Design) -> np.ndarray:
@@ -145,12 +158,11 @@ def _anchors(design: Design) -> np.ndarray:
     return np.unique(np.r_[ranked, np.linspace(*design.core[:, 0], _ANCHORS)])[:, None]
 
 
-def _best_target(ladder: Ladder, anchors: np.ndarray, table: Table) -> tuple[float, str | None]:
+def _best_target(ladder: Ladder, anchors: np.ndarray, table: Table, sigma2: np.ndarray) -> tuple[float, str | None]:
     smoother, design = ladder.smoother, ladder.smoother.design
-    sound = table.support >= 0
-    sound[-1] = True
-    low = np.exp(np.quantile(np.where(sound, table.variance, np.inf).min(axis=0), 0.9)) * 1.05
-    high = max(np.exp(np.quantile(np.where(sound, table.variance, -np.inf).max(axis=0), 0.9)), 2 * low)
+    # From a little over the variance of the overall mean, to that of a mean of three of the noisier points.
+    low = 1.1 * np.exp(np.median(ladder.measure(anchors[:: len(anchors) // 50 + 1], -1)[1]))
+    high = max(np.quantile(sigma2, 0.75) / smoother.least_points, 2 * low)
     criterion = affordable_criterion(smoother) if design.dim == 1 else None
     rows = design.scored_rows(_BLOCK)
 
@@ -161,7 +173,6 @@ def _best_target(ladder: Ladder, anchors: np.ndarray, table: Table) -> tuple[flo
             return float(np.average(smoother.left_out_errors(rows, h), weights=design.weights_of(rows)))
         return criterion(lambda points: ladder.ratios * np.interp(points, anchors[:, 0], sizes))
 
-    # The variance falls like 1/h^p, so the scan keeps to the bandwidths that the scan of "cv" covers.
-    most = low * (design.observations**0.2 * 100) ** design.free
-    found = minimize_bandwidth(error, low, min(high, most), limits=(low, high), ratio=2.0, tolerance=1e-2)
+    usual = float(np.median(table.starting_variance))
+    found = minimize_bandwidth(error, usual / 4, usual * 8, limits=(low, high), ratio=2.0, tolerance=2e-2)
     return float(found.h[0]), found.edge

@@ -76,10 +76,10 @@ class Model:
         if self.rule == "var":
             return local_bandwidth(self.smoother, self.fixed.factor, self.noise)
         if self.rule == "vs":
-            self.stabilized = stabilize(self.smoother, eta)
+            self.stabilized = stabilize(self.smoother, eta, self.fixed if self.smoother.cautious else None)
         else:
             common = None if eta is None else cross_validate(self.smoother, ratios=self.design.scales.spread)
-            self.stabilized = flatten(self.smoother, self.noise_sums, (common or self.fixed).factor)
+            self.stabilized = flatten(self.smoother, self.noise, self.noise_sums, (common or self.fixed).factor)
         return self.stabilized.selection
 
     def estimate(self, points: np.ndarray, derivative: Derivative | None = None, errors: bool = False) -> Estimate:

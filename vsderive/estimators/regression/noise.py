@@ -69,12 +69,15 @@ def fit_noise(design: Design, h: np.ndarray) -> Noise:
 def _standardized_squares(design: Design, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows, and squared residuals whose expectation there is σ²."""
     rows = design.connected_rows(_MOST_ROWS.get(design.dim, _ROWS_FOR_MANY_COLUMNS))
-    for degree in (1, 0) if design.observations > 2 * (design.free + 1) else (0,):
-        residual, own, total = Smoother(design, GAUSSIAN, degree).residuals(rows, h)
-        share = 1 - 2 * own + total
-        if (usable := share > 1e-4).any():
-            return rows[usable], residual[usable] ** 2 / share[usable]
-    raise InputError("the noise cannot be estimated from 1 sample")
+    if len(rows) < 2:
+        raise InputError("the noise cannot be estimated from 1 sample")
+    residual, own, total = Smoother(design, GAUSSIAN, int(design.observations > 2 * (design.free + 1))).residuals(
+        rows, h
+    )
+    share = 1 - 2 * own + total
+    if (usable := share > 1e-4).sum() < 2:
+        return rows, 2 * (design.y[rows] - design.y[rows].mean()) ** 2
+    return rows[usable], residual[usable] ** 2 / share[usable]
 
 
 def _lattice(design: Design) -> Lattice:

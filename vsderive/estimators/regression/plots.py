@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import ndtri
 
 from vsderive.errors import InputError
 from vsderive.estimators import plotting
@@ -18,10 +19,10 @@ FIT, OTHER = plotting.COLORS[:2]
 
 
 def grid(design: Design, points: int | None = None) -> np.ndarray:
-    """An even grid over the data, without their isolated points, in the user's units. `points` is for each column."""
+    """An even grid over the data, without any far outliers, in the user's units. `points` is for each column."""
     if design.dim > 2:
         raise InputError(f"a grid is for one or two columns; this fit has {design.dim}")
-    X = design.axes.original(design.X if design.connected is None else design.X[design.connected])
+    X = design.axes.original(design.X if design.drawn is None else design.X[design.drawn])
     lines = [np.linspace(x.min(), x.max(), points or (400, 60)[design.dim - 1]) for x in X.T]
     return np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, design.dim)
 
@@ -34,11 +35,9 @@ def plot(model: Model, ax: "Axes | None", level: float | None) -> "Axes":
     points, x = design.axes.coordinates(X), X[:, 0]
     varies = ax is None and model.selection.profile is not None
     panels = plotting.new_panels([0.9, 0.27, 0.27]) if varies else [plotting.new_axes(ax)]
-    band = None
-    if level is not None and len(design.X) > 1:
-        low, high = interval(model, points, level, None, simultaneous=False)
-        band = low + design.centre, high + design.centre, f"{100 * level:g}% interval, bias-corrected"
-    draw_curve(panels[0], design, x, model.estimate(points).value + design.centre, _name(model), band)
+    curve = model.estimate(points).value + design.centre
+    band = None if level is None or len(design.X) < 2 else _band(model, points, curve, level)
+    draw_curve(panels[0], design, x, curve, _name(model), band)
     if varies:
         _draw_diagnostics(model, panels[1:], x, points)
     plotting.label(panels[-1], x=design.columns[0])
@@ -56,7 +55,7 @@ def draw_curve(
 ) -> None:
     """The view is set by the data and the curve, so that a band that flares at an end does not flatten them."""
     if with_data:
-        rows = design.connected_rows(plotting.MOST_POINTS)
+        rows = design.rows_of(design.drawn, plotting.MOST_POINTS)
         plotting.scatter(ax, design.axes.original(design.X[rows])[:, 0], design.y[rows] + design.centre)
     handles, labels = ax.plot(x, curve, color=FIT, linewidth=1.8), [name]
     limits = ax.get_ylim()
@@ -66,12 +65,15 @@ def draw_curve(
     if with_data:
         ax.set_ylim(limits)
     plotting.label(ax, y=design.target if with_data else "estimate", title=_left_out(design))
-    plotting.legend(ax, handles, labels, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+    plotting.legend(ax, handles, labels, loc="best")
 
 
 def draw_surface(ax: "Axes", design: Design, X: np.ndarray, values: np.ndarray, name: str, quantity: str) -> None:
     """Contours of the values on `grid`, under the data."""
-    data, side = design.axes.original(design.X[design.connected_rows(plotting.MOST_POINTS)]), round(len(X) ** 0.5)
+    data, side = (
+        design.axes.original(design.X[design.rows_of(design.drawn, plotting.MOST_POINTS)]),
+        round(len(X) ** 0.5),
+    )
     shown = np.ma.masked_where(~_near_data(design, X, data), values).reshape(side, side)
     surface = ax.contourf(*X.T.reshape(2, side, side), shown, levels=12, cmap="viridis")
     plotting.label(ax.figure.colorbar(surface, ax=ax).ax, y=quantity)
@@ -86,7 +88,7 @@ def _plot_columns(model: Model, ax: "Axes") -> "Axes":
         values = model.estimate(design.axes.coordinates(X)).value + design.centre
         draw_surface(ax, design, X, values, _name(model), design.target)
         return ax
-    rows = design.connected_rows(plotting.MOST_POINTS)
+    rows = design.rows_of(design.drawn, plotting.MOST_POINTS)
     values = model.estimate(design.X[rows]).value + design.centre
     plotting.scatter(ax, values, design.y[rows] + design.centre)
     ax.axline((values[0], values[0]), slope=1, color=FIT, linewidth=1)
@@ -101,6 +103,16 @@ def _near_data(design: Design, X: np.ndarray, data: np.ndarray) -> np.ndarray:
     size = np.ptp(X, axis=0)
     size = np.maximum(np.where(size > 0, size, 1) * 0.15, 3 * design.axes.widths(design.scales.finest[None])[0])
     return KDTree(data / size).query(X / size)[0] <= 1
+
+
+def _band(model: Model, points: np.ndarray, curve: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray, str]:
+    """A stabilised fit shows its own variability, since an even width is what it is for."""
+    if model.stabilized is not None:
+        multiple = ndtri((1 + level) / 2)
+        half = multiple * model.estimate(points, errors=True).error
+        return curve - half, curve + half, f"± {multiple:.3g} standard errors"
+    low, high = interval(model, points, level, None, simultaneous=False)
+    return low + model.design.centre, high + model.design.centre, f"{100 * level:g}% interval, bias-corrected"
 
 
 def _draw_diagnostics(model: Model, panels: list["Axes"], x: np.ndarray, points: np.ndarray) -> None:
@@ -126,7 +138,7 @@ def _name(model: Model) -> str:
 
 
 def _left_out(design: Design) -> str | None:
-    if design.connected is None:
+    if design.drawn is None:
         return None
-    count = np.count_nonzero(~design.connected)
-    return f"{count} isolated point{'s lie' if count > 1 else ' lies'} beyond this range\n"
+    count = np.count_nonzero(~design.drawn)
+    return f"{count} isolated point{'s lie' if count > 1 else ' lies'} beyond this range"

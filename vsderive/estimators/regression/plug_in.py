@@ -1,6 +1,7 @@
 """The rule "plugin": Ruppert, Sheather and Wand (1995) for one column, and a simpler relative for several."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -15,14 +16,14 @@ from vsderive.generated import plugin, pointwise
 from vsderive.numerical import optimal_ratios
 
 _TRIMMED, _TRUNCATED = 0.01, 0.05
-_MOST_BLOCKS, _ROWS_PER_BLOCK = 5, 20
+_MOST_BLOCKS, _VALUES_PER_BLOCK = 5, 20
 _GROUPS = 2048
 _QUARTIC = 5
 
 
 @dataclass(frozen=True)
 class _Groups:
-    """Rows with the same, or nearly the same, x in rising order, and the squares of y about the groups' means."""
+    """Rows in rising order of x. Many are merged into narrow groups; `within` is y's squares about their means."""
 
     x: np.ndarray
     y: np.ndarray
@@ -62,10 +63,10 @@ def _one_column(whole: Design, degree: int) -> np.ndarray:
     """The Gaussian bandwidth. It is found on [0, 1], where high powers of x and h stay in range."""
     design, length = _trimmed(whole)
     n = design.observations
-    quartics = _best_quartics(_grouped(design), n)
-    sigma2 = np.float64(quartics.residual) / max(n - _QUARTIC * quartics.blocks, 1)
     if n < 2 * _QUARTIC or design.axes.levels[0] < _QUARTIC:
         return pilots.reference_bandwidth(whole) / 2
+    quartics = _best_quartics(_grouped(design), n)
+    sigma2 = np.float64(quartics.residual) / max(n - _QUARTIC * quartics.blocks, 1)
     if degree >= 2:
         constant = GAUSSIAN.plugin_constants[0, 3]
         return length * np.array([plugin.local_polynomial_bandwidth(constant, sigma2, quartics.theta_44, n, 3)])
@@ -85,23 +86,26 @@ def _one_column(whole: Design, degree: int) -> np.ndarray:
 
 def _trimmed(design: Design) -> tuple[Design, float]:
     """The scored rows but for a hundredth at each end, moved to [0, 1]; and the length that they covered."""
-    rows = design.scored_rows(20_000)
+    rows = design.rows_of(design.inside, 20_000)
     x, weights = design.X[:, 0], None if design.weights is None else design.weights[rows]
     share = _TRIMMED + 1e-9
-    low, high = quantiles(x[rows], share, weights), -quantiles(-x[rows], share, weights)
+    ends = quantiles(x[rows], share, weights), -quantiles(-x[rows], share, weights)
+    low, high = np.clip(ends, *design.core[:, 0])
     if low >= high:
         low, high = design.bounds[:, 0]
     kept, length = (x >= low) & (x <= high), float(high - low) or 1.0
     weights = None if design.weights is None else design.weights[kept]
-    return Design(
-        Sample((x[kept, None] - low) / length, design.y[kept], weights, design.columns, design.target)
-    ), length
+    sample = Sample((x[kept, None] - low) / length, design.y[kept], weights, design.columns, design.target)
+    return Design(sample, whole_rows=design.removed is not None), length
 
 
 def _grouped(design: Design) -> _Groups:
     x, y = design.X[:, 0], design.y
-    index = np.unique(x, return_inverse=True)[1] if len(x) <= 2 * _GROUPS else (x * _GROUPS).astype(np.intp)
     weights = None if design.weights is None else design.weights / design.unit
+    if len(x) <= 2 * _GROUPS:
+        order = np.lexsort([y, x])
+        return _Groups(x[order], y[order], design.weights_of(order) / design.unit, 0.0)
+    index = (x * _GROUPS).astype(np.intp)
     weighted_x, weighted_y = (x, y) if weights is None else (weights * x, weights * y)
     count, sum_x, sum_y = (np.bincount(index, part) for part in (weights, weighted_x, weighted_y))
     count, sum_x, sum_y = (part[count > 0] for part in (count, sum_x, sum_y))
@@ -109,8 +113,8 @@ def _grouped(design: Design) -> _Groups:
 
 
 def _best_quartics(groups: _Groups, n: float) -> _Quartics:
-    """The number of blocks with the least Mallows' Cp."""
-    most = int(np.clip(min(n // _ROWS_PER_BLOCK, len(groups.x) // (2 * _QUARTIC)), 1, _MOST_BLOCKS))
+    """The number of blocks with the least Mallows' Cp. A quartic through a few tied values would be wild."""
+    most = int(np.clip(len(np.unique(groups.x)) // _VALUES_PER_BLOCK, 1, _MOST_BLOCKS))
     fits = [_quartics(groups, blocks) for blocks in range(1, most + 1)]
     sigma2 = fits[-1].residual / max(n - _QUARTIC * most, 1)
     return min(fits, key=lambda fit: fit.residual + 2 * _QUARTIC * fit.blocks * sigma2)
@@ -118,15 +122,15 @@ def _best_quartics(groups: _Groups, n: float) -> _Quartics:
 
 def _quartics(groups: _Groups, blocks: int) -> _Quartics:
     n = groups.count.sum()
-    cuts = np.searchsorted(np.cumsum(groups.count) - groups.count / 2, np.arange(1, blocks) * (n // blocks))
+    reached, cuts = np.cumsum(groups.count), np.r_[np.arange(blocks) * (n // blocks), n]
     totals = np.zeros(3)
-    for start, stop in zip([0, *cuts], [*cuts, len(groups.x)], strict=True):
-        if start == stop:
-            continue
-        x, y, count = groups.x[start:stop], groups.y[start:stop], groups.count[start:stop]
+    for low, high in pairwise(cuts):
+        shares = np.minimum(reached, high) - np.maximum(reached - groups.count, low)
+        block = shares > 1e-9
+        x, y, count = groups.x[block], groups.y[block], shares[block]
         half = (x[-1] - x[0]) / 2 or 1.0
         u = (x - x[0]) / half - 1
-        powers = polynomial.polyvander(u, min(_QUARTIC, len(x)) - 1)
+        powers = polynomial.polyvander(u, min(_QUARTIC, 1 + np.count_nonzero(np.diff(x))) - 1)
         weighted = powers.T * count
         fitted = np.linalg.lstsq(weighted @ powers, weighted @ y)[0]
         c = np.r_[fitted, np.zeros(_QUARTIC - len(fitted))]

@@ -12,7 +12,7 @@ DEGREE_NAMES = ("Nadaraya–Watson", "Local linear", "Local quadratic", "Local c
 def summarize(model: Model, notes: tuple[str, ...]) -> Summary:
     design, selection = model.design, model.selection
     facts: dict[str, Any] = {
-        "observations": int(design.count) if design.removed is None else design.count,
+        "observations": int(design.count) if design.count % 1 == 0 else design.count,
         "kernel": model.smoother.kernel.name,
         "degree": model.smoother.degree,
         "rule": model.rule or ("given" if selection.profile is None else "given function"),

@@ -1,7 +1,7 @@
 """What a bandwidth rule returns, and the cross-validation that most rules end in."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,17 +20,18 @@ _PAIRS_TO_FINISH = 1e8
 
 @dataclass(frozen=True)
 class Selection:
-    """The bandwidth before any widening: `factor`, times `profile` if it varies with x, and at least `least`."""
+    """The bandwidth before any widening: `factor`, or `factor` times `profile` held between `least` and `most`."""
 
     factor: np.ndarray
     profile: Field | None = None
     least: np.ndarray | float = 0.0
+    most: np.ndarray | float = np.inf
     notes: tuple[str, ...] = ()
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         if self.profile is None:
             return np.broadcast_to(self.factor, points.shape)
-        return np.maximum(self.factor * self.profile(points), self.least)
+        return np.minimum(np.maximum(self.factor * self.profile(points), self.least), self.most)
 
     def for_sums(self, points: np.ndarray | None = None) -> Bandwidth:
         """The cheapest form that is exact at `points`; without them, one that the sums may interpolate."""
@@ -68,17 +69,25 @@ def cross_validate(
     least = design.scales.finest * gaussian_units(smoother.kernel)
     floor = least if smoother.cautious else least * 1e-6
 
+    def selection(h: np.ndarray, field: Field | None) -> Selection:
+        h = h if field else np.maximum(h, least)
+        # In a sparse tail a profile grows until the fit is the overall mean, long after it has data enough.
+        ceiling = np.maximum(
+            np.maximum(design.scales.spread, design.extent / 5) * gaussian_units(smoother.kernel),
+            2 * np.maximum(h, least),
+        )
+        return Selection(h / typical, field, floor, ceiling if smoother.cautious else np.inf)
+
     def candidate(h: np.ndarray) -> Bandwidth:
-        return Selection(np.maximum(h, least) / typical, remembered, floor).for_sums()
+        return selection(h, remembered).for_sums()
 
     near = None if start is None else start * typical
+    direction = design.scales.spread if ratios is None else ratios * typical
     if ratios is None and design.free > 1:
         h, edges = _search_each(smoother, candidate, near)
     else:
-        h, edges = _search_common(
-            smoother, candidate, near, design.scales.spread if ratios is None else ratios * typical
-        )
-    return Selection(np.maximum(h, least) / typical, profile, floor, _edge_notes(design, edges))
+        h, edges = _search_common(smoother, candidate, near, direction, 0.1 if profile else 1.0)
+    return replace(selection(h, profile), notes=_edge_notes(design, edges))
 
 
 def search_range(smoother: Smoother) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -107,8 +116,13 @@ def _affordable_rows(design: Design, pairs: float) -> int:
 
 
 def _search_common(
-    smoother: Smoother, candidate: Callable[[np.ndarray], Bandwidth], near: np.ndarray | None, ratios: np.ndarray
+    smoother: Smoother,
+    candidate: Callable[[np.ndarray], Bandwidth],
+    near: np.ndarray | None,
+    ratios: np.ndarray,
+    depth: float,
 ) -> tuple[np.ndarray, list[str | None]]:
+    """`depth` is how far the typical bandwidth may go below the floor that holds up each single one."""
     design = smoother.design
     varying = design.axes.varying | ~design.axes.varying.any()
     lowest, low, high, highest = (end[varying] / ratios[varying] for end in search_range(smoother))
@@ -122,7 +136,7 @@ def _search_common(
         lambda size: error(candidate(size * ratios)),
         float(first),
         float(last),
-        limits=(float(lowest.min()), float(highest.max())),
+        limits=(depth * float(lowest.min()), float(highest.max())),
         ratio=1.15 if rough else 1.25 if near is not None else 1.7,
         tolerance=2e-4 if design.dim == 1 else 1e-3,
         many=lambda sizes: error.many([candidate(size * ratios) for size in sizes]),

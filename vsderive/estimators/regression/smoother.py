@@ -14,7 +14,7 @@ from vsderive.sums import Bandwidth, KernelSums, Sums, Term, Total
 
 EFFECTIVE_POINTS = 3.0
 """The least 1/Σlᵢ² in a window, lᵢ being the weights of the degree 0 fit."""
-_INFLATION_ALLOWED = 3.0
+_INFLATION_ALLOWED = 2.0
 _NEARLY_THIN = 1.25
 
 Derivative = Mapping[Power, float]
@@ -41,10 +41,15 @@ class Estimate(NamedTuple):
 
 
 class Smoother:
-    """A `cautious` smoother widens every thin window, and does not extrapolate far. Otherwise only empty ones widen."""
+    """A `cautious` smoother widens every thin window, and does not extrapolate far. Otherwise only empty ones widen.
 
-    def __init__(self, design: Design, kernel: CompiledKernel, degree: int, cautious: bool = True) -> None:
-        self.design, self.kernel, self.cautious = design, kernel, cautious
+    `penalty` weights a leave-one-out error by 1 + penalty (Σlᵢ²)², against a fit that follows single points.
+    """
+
+    def __init__(
+        self, design: Design, kernel: CompiledKernel, degree: int, cautious: bool = True, penalty: float = 0.0
+    ) -> None:
+        self.design, self.kernel, self.cautious, self.penalty = design, kernel, cautious, penalty
         self.basis = basis_for(degree, tuple(np.where(design.axes.dependent, 0, design.axes.levels - 1).tolist()))
         self.degree = self.basis.degree
         self.least_points = min(EFFECTIVE_POINTS, 0.75 * max(design.observations - 1, 1)) * design.unit
@@ -71,7 +76,9 @@ class Smoother:
     def residuals(self, rows: np.ndarray | slice, h: Bandwidth) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """At these rows: the residual, the weight lᵢᵢ of the observation itself, and Σⱼlᵢⱼ²."""
         design, scale = self.design, np.array([self.design.y_scale, 1, 1])
-        fitted, own, total = self._engine.map(self._influence, design.X[rows], h, self._influence_terms, scale=scale)
+        fitted, own, total = self._engine.map(
+            self._influence, design.X[rows], h, self._influence_terms, scale=scale, tolerance=1e-6
+        )
         if design.removed is not None:
             own, total = own * design.removed[rows], total * design.unit
         return design.y[rows] - fitted, own, total
@@ -147,7 +154,12 @@ class Smoother:
         return np.array([self._combined(window), own, basis.quadratic_form(window.weights, squares)])
 
     def _loss(self, sums: Sums) -> np.ndarray:
-        return (sums.own[0] - self._combined(self.window(sums))) ** 2
+        window = self.window(sums)
+        loss = (sums.own[0] - self._combined(window)) ** 2
+        if self.penalty:
+            concentration = self.design.unit * window.values[self.basis.squared_row] / window.values[0] ** 2
+            loss *= 1 + self.penalty * concentration**2
+        return loss
 
     def _combined(self, window: Window) -> np.ndarray:
         return np.einsum("km,km->m", window.weights, window.values[self.basis.response_rows])
@@ -155,7 +167,9 @@ class Smoother:
     def _support(self, values: np.ndarray, first_weight: np.ndarray, conditioning: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
             points = values[0] ** 2 / (values[self.basis.squared_row] * self.least_points)
-            steadiness = _INFLATION_ALLOWED * self.basis.corner_inflation / (values[0] * first_weight)
+            # A lopsided window inflates the variance of a polynomial, and a full one can afford more of that.
+            allowed = _INFLATION_ALLOWED * self.basis.corner_inflation * np.sqrt(points)
+            steadiness = allowed / (values[0] * first_weight)
             return np.where((values[0] > 0) & (conditioning > 0), np.fmax(np.fmin(points, steadiness), 0), 0)
 
     def _widened(self, sums: Sums, index: np.ndarray, degree: int) -> tuple[np.ndarray, ...]:

@@ -14,9 +14,12 @@ from vsderive.numerical import optimal_ratios
 MOST_ROUNDS = 30
 _FREE_ROUNDS = 3
 _UNDAMPED_ROUNDS = 8
+_LARGE_SAMPLE = 20_000
 _VARIANCE_FLOOR = 1e-3
 _H0_TOLERANCE, _VARIANCE_TOLERANCE = 1e-3, 1e-2
 _MOST_LOCAL_RATIO = 10.0
+# Over h0 the error is nearly flat, and at small n its minimum is often a fit through single points.
+_THIN_PENALTY = 6.0
 
 
 @dataclass(frozen=True)
@@ -75,29 +78,45 @@ class Iteration:
         """Where a floor, and not the formula, sets the bandwidth."""
         variance, density, h = self.profile.variance, self.profile.density, self.selection(points)
         floored = (variance(points) <= variance.floor) | (density(points) <= density.floor)
-        return floored | (h <= self.selection.least).all(axis=1) | (smoother.estimate(points, h).growth > 1 + 1e-9)
+        held = ((h <= self.selection.least) | (h >= self.selection.most))[:, smoother.design.axes.varying].any(axis=1)
+        return floored | held | (smoother.estimate(points, h).growth > 1 + 1e-9)
 
 
-def stabilize(smoother: Smoother, eta: np.ndarray | None) -> Iteration:
-    """Estimate σ² and m in turn. `eta` is None for η*. A smoother that is not cautious gets the published procedure."""
-    design, published = smoother.design, not smoother.cautious
+def stabilize(smoother: Smoother, eta: np.ndarray | None, fixed: Selection | None) -> Iteration:
+    """Estimate σ² and m in turn. `eta` is None for η*.
+
+    The safeguards start from `fixed`, the cross-validated constant bandwidth. Without it, this is as published.
+    """
+    design, published = smoother.design, fixed is None
     if published:
         density = pilots.design_density(design, smoother.kernel)
     else:
+        smoother = Smoother(design, smoother.kernel, smoother.degree, penalty=_THIN_PENALTY)
         density = pilots.design_density(design, rule="lscv" if design.dim < 3 else "silverman").floored()
     exponents = design.axes.varying / design.free if eta is None else eta
     balance = np.ones(design.dim) if published else _balance(design, exponents)
     ratios = None if eta is None else np.ones(design.dim)
     probes = design.X[design.scored_rows(1000)]
-    squares = (design.y - np.average(design.y, weights=design.weights)) ** 2
+    widest = np.inf if fixed is None else 2 * fixed.factor
+    centred = design.y - np.average(design.y, weights=design.weights)
+    squares = centred**2 if fixed is None else _squared_residuals(smoother, fixed, widest)
+    # A large sample's criterion has one valley, and a scan of its narrowest bandwidths would take most of the time.
+    large = fixed is not None and len(design.X) > _LARGE_SAMPLE
     rounds: list[Round] = []
     start, h_v, logs, converged = None, None, np.zeros(len(probes)), False
     while True:
         frozen = not published and len(rounds) >= _FREE_ROUNDS
-        variance = _smoothed(smoother, squares, h_v if frozen else None)
+        variance = _smoothed(
+            smoother, squares, h_v if frozen else None, density.h if large and h_v is None else h_v if large else None
+        )
         profile = Profile(variance, density, exponents, balance)
+        if large and start is None:
+            start = fixed.factor / design.median(profile)
         selection = cross_validate(
-            smoother, profile, ratios=start if frozen else ratios, start=start if frozen else None
+            smoother,
+            profile,
+            ratios=start if frozen and ratios is None else ratios,
+            start=start if frozen or large else None,
         )
         start, h_v, earlier, logs = selection.factor, variance.h, logs, np.log(variance(probes))
         rounds.append(Round(_global_constant(design, selection), h_v))
@@ -109,7 +128,7 @@ def stabilize(smoother: Smoother, eta: np.ndarray | None) -> Iteration:
         step = (
             1.0 if published or len(rounds) < _UNDAMPED_ROUNDS else 0.6 ** (1 + (len(rounds) - _UNDAMPED_ROUNDS) // 2)
         )
-        squares = (1 - step) * squares + step * _squared_residuals(smoother, selection)
+        squares = (1 - step) * squares + step * _squared_residuals(smoother, selection, widest)
     if eta is None and design.free > 1:
         selection, profile = _with_local_ratios(smoother, selection, profile)
         rounds[-1] = replace(rounds[-1], h0=_global_constant(design, selection))
@@ -130,20 +149,24 @@ def _global_constant(design: Design, selection: Selection) -> float:
     return float(selection.factor[design.axes.varying].prod() ** (1 / design.free))
 
 
-def _smoothed(smoother: Smoother, squares: np.ndarray, h: np.ndarray | None) -> pilots.SmoothedSquares:
+def _smoothed(
+    smoother: Smoother, squares: np.ndarray, h: np.ndarray | None, start: np.ndarray | None
+) -> pilots.SmoothedSquares:
     design = smoother.design
     kernel, share = (GAUSSIAN, _VARIANCE_FLOOR) if smoother.cautious else (smoother.kernel, 1e-14)
     local_mean = Smoother(design.with_response(squares), kernel, 0, smoother.cautious)
     if h is None:
-        h = cross_validate(local_mean, ratios=design.scales.spread).factor
+        h = cross_validate(local_mean, ratios=design.scales.spread, start=start).factor
     rows = design.scored_rows(100_000)
     return pilots.SmoothedSquares(
         local_mean, h, share * (np.average(squares[rows], weights=design.weights_of(rows)) or 1)
     )
 
 
-def _squared_residuals(smoother: Smoother, selection: Selection) -> np.ndarray:
-    residual, own, _ = smoother.residuals(slice(None), selection.for_sums())
+def _squared_residuals(smoother: Smoother, selection: Selection, widest: np.ndarray | float) -> np.ndarray:
+    # Bias in a residual swells σ̂², which widens the window and adds to the bias.
+    narrowed = replace(selection, most=np.minimum(selection.most, widest))
+    residual, own, _ = smoother.residuals(slice(None), narrowed.for_sums())
     # An ordinary residual shrinks with the bandwidth, which shrinks σ̂², which shrinks the bandwidth again.
     return (residual / np.maximum(1 - own, 1e-3) if smoother.cautious else residual) ** 2
 
