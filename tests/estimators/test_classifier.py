@@ -99,6 +99,14 @@ def test_cv_reports_that_it_found_no_signal():
     assert "upper end" in fit.notes_[0]
 
 
+def test_many_classes_share_a_cross_validated_bandwidth():
+    y = np.arange(300) % 30
+    X = column(y + 0.2 * np.random.default_rng(0).normal(size=300))
+    fit = vd.KernelClassifier("cv").fit(X, y)
+    assert np.ptp(fit.bandwidth_) == 0
+    assert fit.score(X, y) > 0.95
+
+
 def test_cv_is_not_fooled_by_duplicated_rows():
     X, y = sample(150)
     once, thrice = (vd.KernelClassifier("cv", per_class=False).fit(X, y, np.full(150, w)) for w in (1, 3))

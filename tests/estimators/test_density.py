@@ -179,6 +179,7 @@ def test_grid_search_over_a_pipeline_and_pickling():
         ({"bounds": (0, None)}, "column 'a' holds -"),
         ({"bounds": (9, -9)}, "low < high"),
         ({"bounds": 3}, "bounds must be"),
+        ({"full": "no"}, "True or False"),
         ({"full": True}, "column 'b' is a linear function"),
     ],
 )

@@ -181,6 +181,8 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
     def _select(self, sample: inputs.Sample, mixture: Mixture) -> Choice:
         classes, dim = len(self.classes_), self.n_features_in_
         limits, region = inputs.check_region(self.region, dim), None
+        if self.per_class not in (True, False):
+            raise InputError(f"per_class must be True or False; got {self.per_class!r}")
         if self._function:
             return Choice(np.ones((classes, dim)))
         if self._rule == "given":

@@ -144,6 +144,8 @@ class KernelDensity(DensityMixin, BaseEstimator):
     def _select(self, sample: inputs.Sample, kernel: CompiledKernel, support: Support | None) -> Selection:
         X, weights, dim = sample.X, sample.weights, sample.X.shape[1]
         region = inputs.check_region(self.region, dim)
+        if self.full not in (True, False):
+            raise InputError(f"full must be True or False; got {self.full!r}")
         if callable(self.bandwidth):
             return Selection(np.diag(np.median(inputs.call_bandwidth(self.bandwidth, X[drawn_rows(len(X))]), axis=0)))
         if not isinstance(self.bandwidth, str):

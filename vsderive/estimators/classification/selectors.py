@@ -22,6 +22,7 @@ from vsderive.estimators.search import Search, minimize_bandwidth, minimize_band
 from vsderive.sums import KernelSums, Sums, Term
 
 _FEWEST_VALUES = 3  # that a class needs in a column to have its own bandwidth there
+_MOST_CLASSES = 20  # that get their own cross-validated bandwidths, at a cost that grows as the square
 _MOST_APART = 4.0  # the factor by which a class's cross-validated bandwidth may differ from the common one
 
 
@@ -131,8 +132,10 @@ def cross_validated(score: BrierScore, per_class: bool) -> Choice:
         found = minimize_bandwidths(score.common, np.maximum(lowest, normal / 4), highest, lowest=lowest)
     h, value, notes = np.tile(found.h, (score.classes, 1)), found.value, _notes(found)
     # At the upper end the densities are flat, and unequal bandwidths would only reweight the priors.
-    if per_class and not all(edge == "upper" for edge in found.edges):
-        free = np.array([edge != "upper" for edge in found.edges])
+    free = np.array([edge != "upper" for edge in found.edges])
+    if per_class and score.classes > _MOST_CLASSES:
+        notes += (f"With over {_MOST_CLASSES} classes, one bandwidth was cross-validated for all of them.",)
+    elif per_class and free.any():
         least = np.full(score.classes, max(1 / _MOST_APART, np.max((lowest / found.h)[free])))
         apart = minimize_bandwidths(
             lambda factors: score.separate(h * factors[:, None] ** free),
