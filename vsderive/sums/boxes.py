@@ -84,18 +84,18 @@ def unsorted_level(sample: Sample, level: int, expected_boxes: int) -> Level | N
     data = design.X.reshape(-1), design.weights, sample.channels
 
     def job(start: int, stop: int) -> tuple[np.ndarray, ...] | None:
-        room = 4 << expected_boxes.bit_length()
+        room = 2 << expected_boxes.bit_length()
         while room < max(4096, stop - start):
-            slots, first = np.zeros(4 * room, dtype=np.int32), np.empty((room, POWERS), dtype=np.intp)
+            slots, first = np.zeros(2 * room, dtype=np.int32), np.empty((room, POWERS), dtype=np.intp)
             boxes = np.zeros((room, 4))
             powers = workspace(room * (1 + len(sample.channels)) * POWERS).reshape(room, -1, POWERS)
-            used = _collect(*data, start, stop, 2.0**-level, slots, boxes, first, powers)
+            used = _collect(*data, start, stop, 2.0**-level, slots, np.full(len(slots), np.nan), boxes, first, powers)
             if used >= 0:
                 return boxes[:used], first[:used], powers[:used]
             room *= 8
         return None
 
-    parts = in_chunks(job, design.count, 4.0, most=1 + design.count // (256 * expected_boxes))
+    parts = in_chunks(job, design.count, 4.0, most=design.count // (512 * expected_boxes))
     if any(part is None for part in parts):
         return None
     boxes, first, powers = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
@@ -108,11 +108,13 @@ def _level_from_powers(
     keys, counts, anchors, differing = boxes.T
     sparse = counts <= POWERS
     tied, crowded = ~sparse & (differing == 0), ~sparse & (differing > 0)
-    keys, box = np.unique(keys[crowded], return_inverse=True)
+    ranked = crowded.nonzero()[0][keys[crowded].argsort(kind="stable")]
+    keys, merged = keys[ranked], powers[ranked]
     if len(keys) and NARROWEST * max(-keys[0], keys[-1]) > 1:
         return None
-    merged = np.zeros((len(keys), *powers.shape[1:]))
-    np.add.at(merged, box, powers[crowded])
+    if (repeated := keys[1:] == keys[:-1]).any():
+        starts = np.r_[True, ~repeated].nonzero()[0]
+        keys, merged = keys[starts], np.add.reduceat(merged, starts)
     # The nodes stop short of the ends of the box, so that they sort into the same coarser boxes as its observations.
     nodes = Nodes((keys + _MARGIN) * width, (keys + 1 - _MARGIN) * width, POWERS)
     weights = nodes.weights(merged.transpose(1, 0, 2) @ _POWERS_TO_CHEBYSHEV)
@@ -136,13 +138,15 @@ def _collect(
     stop: int,
     scale: float,
     slots: np.ndarray,
+    settled: np.ndarray,
     boxes: np.ndarray,
     first: np.ndarray,
     powers: np.ndarray,
 ) -> int:
     """Add each observation's powers to its box, found in a hash table. Returns the boxes used, or -1 if too many.
 
-    A row of `boxes` holds the key, a count, the first position, and a count of others; counts stop when not needed.
+    A row of `boxes` holds the key, a count, the first position, and a count of others. Counting
+    stops once the box is known to be crowded, which its key in `settled` records.
     """
     used, mask, rows = 0, np.uint64(len(slots) - 1), powers.shape[1]
     for i in range(np.uint64(start), np.uint64(stop)):
@@ -151,26 +155,27 @@ def _collect(
             continue
         place = x[i] * scale
         key = np.floor(place)
-        if not abs(key) < 2.0**62:
-            return -1
-        whole = np.int64(key)
+        whole = np.int64(key if abs(key) < 2.0**62 else 0.0)
         slot = np.uint64(whole + (whole >> 12) * 40503) & mask
-        while slots[slot] and boxes[np.uint64(slots[slot] - 1), 0] != key:
-            slot = (slot + np.uint64(7919)) & mask
-        if not slots[slot]:
-            if used == len(boxes):
+        if settled[slot] != key:
+            if not abs(key) < 2.0**62:
                 return -1
-            boxes[used, 0], boxes[used, 2] = key, x[i]
-            used += 1
-            slots[slot] = used
-        box = np.uint64(slots[slot] - 1)
-        count = boxes[box, 1]
-        if count <= POWERS or boxes[box, 3] == 0:
-            if count < POWERS:
-                first[box, int(count)] = i
-            boxes[box, 1] = count + 1
+            while slots[slot] and boxes[slots[slot] - 1, 0] != key:
+                slot = (slot + np.uint64(7919)) & mask
+            if not slots[slot]:
+                if used == len(boxes):
+                    return -1
+                boxes[used, 0], boxes[used, 2] = key, x[i]
+                used += 1
+                slots[slot] = used
+            box = slots[slot] - 1
+            if boxes[box, 1] < POWERS:
+                first[box, int(boxes[box, 1])] = i
+            boxes[box, 1] += 1
             boxes[box, 3] += x[i] != boxes[box, 2]
-        t, offset = (place - key - 0.5) * (1 / (0.5 - _MARGIN)), np.int64(box) * rows * POWERS
+            if boxes[box, 1] > POWERS and boxes[box, 3] > 0:
+                settled[slot] = key
+        t, offset = (place - key - 0.5) * (1 / (0.5 - _MARGIN)), (slots[slot] - 1) * rows * POWERS
         add_powers(powers, offset, t, weight)
         for channel in range(rows - 1):
             add_powers(powers, offset + (channel + 1) * POWERS, t, weight * channels[channel, i])

@@ -59,7 +59,7 @@ def moments(table: np.ndarray, starts: np.ndarray, stops: np.ndarray, low: np.nd
     def job(first: int, last: int) -> None:
         _moments(table, starts, stops, low, high, first, last, workspace(len(out) * NODES * LANES), out)
 
-    in_chunks(job, len(starts), 4 * (stops[-1] - starts[0]) / len(starts) if len(starts) else 0)
+    in_chunks(job, len(starts), 1.5 * len(out) * float((stops - starts).sum()) / len(starts))
     return out
 
 
@@ -109,15 +109,20 @@ def evaluate(
     for run in range(len(starts)):
         low, high = x[starts[run]], x[stops[run] - 1]
         scale = 2 / (high - low) if high > low else 0.0
-        for i in range(starts[run], stops[run], LANES):
-            t = (load(x, i) - low) * scale - 1.0
-            for row in range(len(out)):
-                a, b, twice = splat(0.0), splat(0.0), t + t
-                for k in range(NODES - 1, 0, -1):
-                    a, b = twice * a + (series[row, run, k] - b), a
-                store(work, 0, t * a + (series[row, run, 0] - b))
-                for lane in range(LANES if i + LANES < stops[run] else stops[run] - i):
-                    out[row, order[i + lane]] = work[lane]
+        for row in range(len(out)):
+            degree = NODES - 1
+            while degree > 0 and series[row, run, degree] == 0:
+                degree -= 1
+            for i in range(starts[run], stops[run], 2 * LANES):
+                j = i + LANES if i + LANES < stops[run] else i
+                s, t = (load(x, i) - low) * (2 * scale) - 2.0, (load(x, j) - low) * (2 * scale) - 2.0
+                a = b = c = d = splat(0.0)
+                for k in range(degree, 0, -1):
+                    a, b, c, d = s * a + (series[row, run, k] - b), a, t * c + (series[row, run, k] - d), c
+                store(work, 0, s * a * 0.5 + (series[row, run, 0] - b))
+                store(work, LANES, t * c * 0.5 + (series[row, run, 0] - d))
+                for lane in range(np.uint64(2 * LANES if i + 2 * LANES < stops[run] else stops[run] - i)):
+                    out[row, np.uint64(order[np.uint64(i) + lane])] = work[lane]
 
 
 @compiled

@@ -1,21 +1,22 @@
 """Gaussian sums in one column, at a cost for each query that does not depend on n."""
 
 import math
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from vsderive.sums.boxes import Level, coarsen, exact_level, unsorted_level
-from vsderive.sums.chebyshev import NODES
-from vsderive.sums.compiling import compiled, inner, workspace
-from vsderive.sums.plan import TILE, Plan, Program
-from vsderive.sums.sample import Sample
-from vsderive.sums.simd import LANES, POWERS
+from vsderive.sums.compiling import workspace
+from vsderive.sums.lattice import HIGHEST_POWER, resolution
+from vsderive.sums.line_loops import MARGIN, Frame, gather_line, spread_line, window_sums
+from vsderive.sums.plan import Plan
+from vsderive.sums.sample import Sample, positions
+from vsderive.sums.simd import LANES
 from vsderive.sums.threads import in_chunks
-from vsderive.sums.tile import FAR, add_tile, clear_sums, gaussian_tile, read_sum
 
-_TOLERANCE = 1e-12
-_ROUNDING = 2e-15
+_FEWEST_FOR_LATTICE = 100
+_FEWEST_FOR_LEVEL = 100  # queries, doubled for each step to a finer level that serves them instead
 _SORT_BELOW = 8000
 _GRAIN_LEVELS = 4  # boxes with POWERS nodes are this many halvings finer than boxes with NODES
 
@@ -32,17 +33,11 @@ class GaussianLine:
     def sums(self, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
         """The basic terms with the log scale as a last row, and the queries at which they are not accurate."""
         out = np.empty((len(plan.basics) + 1, len(points)))
-        widest = 3.0 / (1 + plan.degree / 20) / math.sqrt(1 + plan.squared)
-        if len(h) == 1:
-            groups = [(math.frexp(widest * h[0, 0])[1] - 1, np.arange(len(points)))]
-        else:
-            levels = np.frexp(widest * h[:, 0])[1] - 1
-            least = int(levels.min())
-            groups = [
-                (least + int(k), (levels == least + k).nonzero()[0]) for k in np.bincount(levels - least).nonzero()[0]
-            ]
-        failed = [self._serve(level, queries, points, h, plan, out) for level, queries in groups]
-        return out, np.concatenate(failed)
+        widest = 3.2 / (1 + plan.degree / 20) / math.sqrt(1 + plan.squared)
+        failed = [
+            self._serve(level, queries, points, h, plan, out) for level, queries in _by_level(widest, h, len(points))
+        ]
+        return out, failed[0] if len(failed) == 1 else np.concatenate(failed)
 
     def _serve(
         self, level: int, queries: np.ndarray, points: np.ndarray, h: np.ndarray, plan: Plan, out: np.ndarray
@@ -63,25 +58,44 @@ class GaussianLine:
     def _try(
         self, level: Level, queries: np.ndarray, points: np.ndarray, h: np.ndarray, plan: Plan, out: np.ndarray
     ) -> np.ndarray:
-        accurate, reach = np.empty(len(queries), dtype=np.bool_), self.sample.design.reach_squared(plan.degree)
+        accurate, reach = np.zeros(len(queries), dtype=np.bool_), self.sample.design.reach_squared(plan.degree)
+        bounds, spread = (level.replaced, level.grain, reach), plan.spreads[0]
+        worthwhile = len(queries) >= _FEWEST_FOR_LATTICE and plan.degree <= HIGHEST_POWER
+        lattice = self._lattice(level, queries, points, h, plan) if worthwhile else None
 
         def job(start: int, stop: int) -> None:
-            source = level.table, level.replaced, level.grain, reach
-            scratch = workspace(plan.workspace_size), np.empty((2, 1))
-            _sums(
-                *source,
-                points,
-                h,
-                queries[start:stop],
-                plan.program,
-                plan.spreads[0],
-                *scratch,
-                out,
+            request, work, flags = (
+                (points, h, queries[start:stop]),
+                workspace(plan.workspace_size + 1024),
                 accurate[start:stop],
             )
+            if lattice:
+                gather_line(*lattice, *bounds, *request, _wanted(plan), spread, work, out, flags)
+            window_sums(level.table, *bounds, *request, plan.program, spread, work, np.empty((2, 1)), out, flags)
 
-        in_chunks(job, len(queries), 250)
+        in_chunks(job, len(queries), 80 if lattice else 250)
         return queries[~accurate]
+
+    def _lattice(
+        self, level: Level, queries: np.ndarray, points: np.ndarray, h: np.ndarray, plan: Plan
+    ) -> tuple[np.ndarray, Frame] | None:
+        """A lattice under most of the queries, and its frame, if spreading onto one takes less than it saves."""
+        x, widths = points[:, 0].take(queries), h[:, 0].take(queries) if len(h) > 1 else h[0]
+        least, most = (float(widths.min()), float(widths.max())) if len(h) > 1 else (float(h[0, 0]),) * 2
+        narrowest = least / math.sqrt(1 + plan.squared)
+        relative_step, deviations = resolution(plan.degree)
+        step, middle = narrowest * relative_step, sorted(x[:: len(x) // 6].tolist())[3]
+        # Positions along the lattice must stay exact to 1e-13 of a bandwidth.
+        room, margin = min(4 * len(x) * step, 2000 * least), MARGIN * most + step
+        low, high = max(float(x.min()), middle - room) - margin, min(float(x.max()), middle + room) + margin
+        first, last = positions(level.table).searchsorted([low, high])
+        if most > 2.5 * least or last - first > 4 * len(x) or abs(middle) > 2.0**40 * least:
+            return None
+        rows, nodes = 1 + max(basic.row for basic in plan.basics), int((high - low) / step) // LANES * LANES + 4 * LANES
+        lattice = workspace(rows * nodes).reshape(rows, nodes)
+        frame = low, step, narrowest / math.sqrt(2), deviations, 1e-8 * self.sample.design.total_weight
+        spread_line(level.table, frame, lattice)
+        return lattice, frame
 
     @cached_property
     def _bulk(self) -> float:
@@ -120,87 +134,25 @@ class GaussianLine:
         return made
 
 
-@inner
-def first_not_below(table: np.ndarray, row: int, count: int, value: float) -> int:
-    """Bisection on one sorted row."""
-    low = 0
-    while count > 1:
-        half = count // 2
-        low += half * (table[row, np.uint64(low + half - 1)] < value)
-        count -= half
-    return low + (count > 0 and table[row, low] < value)
+def _by_level(widest: float, h: np.ndarray, count: int) -> Iterator[tuple[int, np.ndarray]]:
+    """The queries for each level whose boxes are up to `widest` bandwidths across, from the finest up."""
+    if len(h) == 1:
+        yield math.frexp(widest * h[0, 0])[1] - 1, np.arange(count)
+        return
+    levels = np.frexp(widest * h[:, 0])[1] - 1
+    least = int(levels.min())
+    sizes = np.bincount(levels - least).tolist()
+    firsts: list[int] = []
+    for k, size in enumerate(sizes):
+        if size and (
+            not firsts or sizes[firsts[-1]] >= _FEWEST_FOR_LATTICE or size << (k - firsts[-1]) > _FEWEST_FOR_LEVEL
+        ):
+            firsts.append(k)
+    for first, after in zip(firsts, [*firsts[1:], len(sizes)], strict=True):
+        yield least + first, ((levels >= least + first) & (levels < least + after)).nonzero()[0]
 
 
-@inner
-def _log_interpolation_error(nodes: int, radius: float, gap: float) -> float:
-    """For exp(-u**2 / 2) on an interval of this radius, `gap` from 0: by Cramér's bound, or far out by u**nodes."""
-    derivative = 0.5 * math.lgamma(nodes + 1.0) - 0.25 * gap * gap
-    if gap * gap > nodes:
-        outer = 0.5 * nodes * math.log(gap * gap + 0.4 * nodes) - 0.5 * gap * gap
-        derivative = outer if outer < derivative else derivative
-    return derivative + nodes * math.log(0.5 * radius) - math.lgamma(nodes + 1.0) + 1.0
-
-
-@inner
-def _is_accurate(
-    replaced: np.ndarray, grain: float, x: float, h: float, radius: float, log_scale: float, mass: float, spread: float
-) -> bool:
-    """Whether the error from the replaced boxes in reach is negligible beside the sums of K and of K U**2."""
-    first = last = first_not_below(replaced, 1, replaced.shape[1], x - radius)
-    weight = 0.0
-    while last < replaced.shape[1] and replaced[0, last] <= x + radius:
-        weight += replaced[2, last]
-        last += 1
-    if weight == 0 or (log_scale > -0.5 and weight < 50 * mass and weight < 500 * spread):
-        return True
-    mass_error, spread_error = 0.0, 0.0
-    for box in range(first, last):
-        low, high = (replaced[0, box] - x) / h, (replaced[1, box] - x) / h
-        gap, far = low if low > 0 else -high if high < 0 else 0.0, high if high > -low else -low
-        error = _ROUNDING * math.exp(-0.5 * gap * gap - log_scale)
-        error += math.exp(_log_interpolation_error(NODES, 0.5 * (high - low), gap) - log_scale)
-        if grain > 0:
-            error += math.exp(_log_interpolation_error(POWERS, 0.5 * grain / h, gap) - log_scale)
-        mass_error += replaced[2, box] * error
-        spread_error += replaced[2, box] * error * (far * far if far < 1 else 1.0)
-    return mass_error <= _TOLERANCE * mass and spread_error <= 10 * _TOLERANCE * spread
-
-
-@compiled
-def _sums(
-    table: np.ndarray,
-    replaced: np.ndarray,
-    grain: float,
-    reach: float,
-    points: np.ndarray,
-    h: np.ndarray,
-    queries: np.ndarray,
-    program: Program,
-    spread: int,
-    work: np.ndarray,
-    place: np.ndarray,
-    out: np.ndarray,
-    accurate: np.ndarray,
-) -> None:
-    count = table.shape[1] - LANES
-    for k in range(len(queries)):
-        q = queries[k]
-        x, width = points[q, 0], h[q if len(h) > 1 else 0, 0]
-        place[0, 0], place[1, 0] = x, width
-        after = first_not_below(table, 0, count, x)
-        left = x - table[0, after - 1] if after > 0 else math.inf
-        right = table[0, after] - x if after < count else math.inf
-        gap = (left if left < right else right) / width
-        radius = width * math.sqrt(gap * gap + reach) * (1 + 1e-14) + 4e-16 * abs(x)
-        start, stop = first_not_below(table, 0, after, x - radius), first_not_below(table, 0, count, x + radius)
-        clear_sums(program, work)
-        # Starting from the nearest distance, less a hair, saves rescaling. Very far out the hair would be too much.
-        nearest = gap * gap * (1 - 1e-15) if gap < 1e3 else FAR / 2
-        for i in range(start, stop, TILE):
-            size = TILE if i + TILE < stop else stop - i
-            nearest = gaussian_tile(table, i, size, place, -1, nearest, program, work)
-            add_tile(table, i, size, program, work)
-        for basic in range(len(program.outputs)):
-            out[basic, q] = read_sum(program, work, basic)
-        out[len(program.outputs), q] = -0.5 * nearest
-        accurate[k] = _is_accurate(replaced, grain, x, width, radius, -0.5 * nearest, out[0, q], out[spread, q])
+@lru_cache(maxsize=64)
+def _wanted(plan: Plan) -> np.ndarray:
+    rows = sorted((basic.squared, *basic.power, basic.row, index) for index, basic in enumerate(plan.basics))
+    return np.array(rows, dtype=np.intp)

@@ -14,11 +14,17 @@ from vsderive.sums.plan import Program
 from vsderive.sums.simd import LANES, exp, if_less, lane_sum, load, splat, store
 from vsderive.sums.tile import piecewise
 
-REACH = 8.2
-"""In standard deviations of either narrower Gaussian."""
 WIDEST = 8 * LANES
 """The most nodes that one query reads along an axis."""
 FACTORS_AT_ONCE = 3
+HIGHEST_POWER = 10
+
+
+def resolution(degree: int) -> tuple[float, float]:
+    """For powers of U up to this degree: the step in bandwidths, and how far the narrower Gaussians are followed."""
+    if degree <= 2:
+        return 0.38, 8.2
+    return (0.33, 8.9) if degree <= 6 else (0.29, 9.4)
 
 
 class Axes(NamedTuple):
@@ -31,6 +37,7 @@ class Axes(NamedTuple):
     step: np.ndarray
     blur: np.ndarray
     nodes: np.ndarray
+    deviations: float
 
 
 @inner
@@ -53,7 +60,9 @@ def spread(
         for axis in range(2):
             x, blur, step = table[axis, i] - axes.origin[axis], axes.blur[axis], axes.step[axis]
             top, height = left, width
-            left, width = _window(axes, axis, x, REACH * blur if blur else 0.9999 * step, LANES if axis else 1)
+            left, width = _window(
+                axes, axis, x, axes.deviations * blur if blur else 0.9999 * step, LANES if axis else 1
+            )
             for k in range(0, width, LANES):
                 offset = load(axes.nodes, axis * axes.nodes.shape[1] + left + k) - x
                 if blur:
@@ -78,7 +87,7 @@ def _fill_factors(
     """factors[axis, j] gets what stands for K(U) U**j at the nodes around x."""
     compact, blur = len(program.breaks) > 0, axes.blur[axis]
     variance = (0.5 * h * h if squared else h * h) - blur * blur
-    radius = REACH * math.sqrt(variance)
+    radius = axes.deviations * math.sqrt(variance)
     if compact:
         right = program.breaks[len(program.breaks) - 1]
         radius = h * (right if right > -program.breaks[0] else -program.breaks[0])

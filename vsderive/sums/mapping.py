@@ -25,7 +25,7 @@ from vsderive.sums.threads import in_chunks
 
 Request = tuple[Bandwidth, tuple[Term, ...]]
 
-_SORTED_AT_ONCE = 1 << 21
+_SORTED_AT_ONCE = 1 << 17  # so that putting the results back in order stays within the cache
 _ROUGH = 1e-7  # the least tolerance that a compact kernel's sums are smooth enough to meet
 
 
@@ -50,7 +50,7 @@ class Mapping:
         if columns > 1 or count < FEWEST_POINTS:
             self._pointwise(np.arange(count), probes, count)
         else:
-            for block in blocks(count, _SORTED_AT_ONCE):
+            for block in blocks(count, max(_SORTED_AT_ONCE, count // 8 + 1)):
                 order = sorting_order(queries[block, 0]) + block.start
                 self._along(queries[:, 0], order, probes, np.empty((0, 1)), None)
         return self._results().reshape(*self.shape, count)
@@ -105,7 +105,13 @@ class Mapping:
             def job(first: int, last: int) -> None:
                 some = chosen[first:last]
                 evaluate(
-                    series.take(some, axis=1), table[0], panels[0, some], panels[1, some], order, workspace(LANES), out
+                    series.take(some, axis=1),
+                    table[0],
+                    panels[0, some],
+                    panels[1, some],
+                    order,
+                    workspace(2 * LANES),
+                    out,
                 )
 
             in_chunks(job, len(chosen), 3.0 * len(out) * float(np.mean(panels[1] - panels[0])))

@@ -8,10 +8,13 @@ import numpy as np
 from vsderive.sums.compact_line import CompactLine
 from vsderive.sums.compiling import frozen
 from vsderive.sums.gaussian_line import GaussianLine
+from vsderive.sums.lattice import HIGHEST_POWER
 from vsderive.sums.plan import Plan
 from vsderive.sums.plane import FEWEST_QUERIES, Plane
 from vsderive.sums.sample import Sample
 from vsderive.sums.tree import Tree
+
+_SMALL_SAMPLE = 2000
 
 
 class Method(Protocol):
@@ -45,9 +48,13 @@ class Methods:
     def choose(self, plan: Plan, queries: int, searching: bool) -> Method | None:
         """None stands for the tree."""
         design = self.sample.design
+        if design.count <= _SMALL_SAMPLE and queries * design.count <= 100 * _SMALL_SAMPLE:
+            return None
         if design.columns == 1:
             return CompactLine(self.sample) if plan.shape.compact else self._gaussian_line
-        if design.columns > 2 or queries < FEWEST_QUERIES or queries * design.count < 400 * (queries + design.count):
+        if design.columns > 2 or plan.degree > HIGHEST_POWER:
+            return None
+        if queries < FEWEST_QUERIES or queries * design.count < 400 * (queries + design.count):
             return None
         return self._plane if searching or not plan.shape.compact else None
 

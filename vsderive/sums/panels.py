@@ -15,7 +15,7 @@ FEWEST_POINTS = 2500
 """Under this many, panels cost more than they save."""
 
 _SMALLEST_PANEL = 2 * NODES
-_PARTS, _ROUNDS = 4, 12
+_PARTS, _ROUNDS = 5, 12
 
 Attempt = Callable[[Nodes, np.ndarray], np.ndarray]
 """Given nodes and their panels, use the panels that can be interpolated, and say which those are."""
@@ -50,13 +50,15 @@ def refine(x: np.ndarray, panels: np.ndarray, attempt: Attempt) -> np.ndarray:
         for part in blocks(len(low), BLOCK // NODES):
             with np.errstate(all="ignore"):  # nodes can fall where the function is not defined
                 done[part] = attempt(Nodes(low[part], high[part]), np.ascontiguousarray(panels[:, part]))
-        split = ~done & (panels[1] - panels[0] >= 2 * _PARTS * _SMALLEST_PANEL) & (low < high)
+        split = ~done & (panels[1] - panels[0] >= 8 * _SMALLEST_PANEL) & (low < high)
         left.append(panels[:, ~done & ~split])
         panels = panels[:, split]
         if not panels.size:
             break
-        cuts = x.searchsorted(low[split] + (high - low)[split] * (np.arange(1, _PARTS)[:, None] / _PARTS))
-        edges = np.concatenate([panels[:1], cuts, panels[1:2]])
+        # Cuts at multiples of a power of two let the parts reuse moments collected for such boxes.
+        unit = np.ldexp(1.0, np.frexp((high - low)[split])[1] - 2)
+        cuts = x.searchsorted((np.floor(low[split] / unit) + np.arange(1, _PARTS)[:, None]) * unit)
+        edges = np.concatenate([panels[:1], np.minimum(cuts, panels[1]), panels[1:2]])
         panels = np.array([edges[:-1].T.ravel(), edges[1:].T.ravel(), panels[2].repeat(_PARTS)])
         panels = panels[:, panels[1] > panels[0]]
     return np.concatenate([*left, panels], axis=1)

@@ -11,7 +11,7 @@ import numpy as np
 
 from vsderive.sums.chebyshev import expand_runs
 from vsderive.sums.compiling import workspace
-from vsderive.sums.lattice import FACTORS_AT_ONCE, REACH, WIDEST, Axes, gather, spread
+from vsderive.sums.lattice import FACTORS_AT_ONCE, WIDEST, Axes, gather, resolution, spread
 from vsderive.sums.plan import Plan
 from vsderive.sums.sample import LEAF
 from vsderive.sums.simd import LANES
@@ -20,6 +20,7 @@ from vsderive.sums.tree import Tree
 
 FEWEST_QUERIES = 48
 _PATCH = 160  # bandwidths across the queries that share a lattice
+_REACH = 11.0
 _FEW_VALUES = 2 * LANES
 _BINS = LANES - 0.01  # in the radius of a compact kernel
 _LEAST_BINNED = 8  # observations in a window, below which binning would show
@@ -53,7 +54,7 @@ class Plane:
         """Sum at some neighbouring queries, if that beats the tree. Returns the least sum of K to be trusted."""
         compact = plan.shape.compact
         (low, high), (least, most) = _corners(points, queries), _corners(h, queries)
-        radius = most * (1.1 * max(map(abs, plan.shape.breaks)) if compact else math.sqrt(2) * REACH)
+        radius = most * (1.1 * max(map(abs, plan.shape.breaks)) if compact else _REACH)
         chosen = self._observations(low - radius, high + radius)
         if not len(chosen):
             return np.inf
@@ -82,18 +83,19 @@ class Plane:
 
     def _axes(self, low: np.ndarray, high: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[Axes, np.ndarray]:
         """A lattice for observations between low and high, and its size."""
+        relative_step, deviations = resolution(plan.degree)
         if plan.shape.compact:
             step, blur = h * (max(map(abs, plan.shape.breaks)) / _BINS), np.zeros(2)
         else:
-            step, blur = h * (0.38 if plan.degree <= 2 else 0.33 if plan.degree <= 6 else 0.28), h / math.sqrt(2)
-        margin = REACH * blur + 2 * step
+            step, blur = h * relative_step, h / math.sqrt(2)
+        margin = deviations * blur + 2 * step
         origin, size = low - margin, ((high - low + 2 * margin) / step).astype(int) + 2 * LANES
         nodes = step[:, None] * np.arange(size.max() + LANES)
         for axis, values in enumerate(self._values):
             if values is not None:
                 origin[axis], step[axis], blur[axis], size[axis] = 0.0, 0.0, 0.0, _FEW_VALUES
                 nodes[axis], nodes[axis, : len(values)] = values[-1] + 1e3 * h[axis] + abs(values[-1]), values
-        return Axes(origin, step, blur, nodes), size
+        return Axes(origin, step, blur, nodes, deviations), size
 
     def _pass(
         self,

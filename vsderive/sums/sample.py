@@ -9,6 +9,7 @@ import numpy as np
 
 from vsderive.sums.compiling import compiled, frozen
 from vsderive.sums.simd import LANES
+from vsderive.sums.threads import in_chunks
 
 LEAF = 64
 """Observations in a leaf of the tree."""
@@ -40,11 +41,15 @@ class Design:
         return rank
 
     @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum() if self.weights.size else self.count)
+
+    @cached_property
     def log_weight_range(self) -> float:
         """The log of the total weight over the least: how far the rest of the data can outweigh one observation."""
         if not self.weights.size:
             return math.log(self.count)
-        return math.log(self.weights.sum()) - math.log(self.weights.min(where=self.weights > 0, initial=np.inf))
+        return math.log(self.total_weight) - math.log(self.weights.min(where=self.weights > 0, initial=np.inf))
 
     def reach_squared(self, degree: int) -> float:
         """Observations whose |U|**2 exceeds the nearest one's by this add under 1e-13 of it to any Gaussian sum."""
@@ -88,14 +93,24 @@ class Sample:
         """A table of these rows: the columns of X, the weight, and the weight times each channel."""
         design = self.design
         table = new_table(design.columns + 1 + len(self.channels), len(rows))
-        sources = [*design.X.T, design.weights, *self.channels]
-        for start in range(0, len(rows), 1 << 16):
-            block = rows[start : start + (1 << 16)].astype(np.intp)
-            for source, target in zip(sources, table, strict=True):
-                target[start : start + len(block)] = source[block] if source.size else 1.0
-        if design.weights.size:
-            table[design.columns + 1 :] *= table[design.columns]
+        sources = design.X, design.weights, self.channels
+        in_chunks(lambda start, stop: _gather(*sources, rows[start:stop].astype(np.intp), start, table), len(rows), 5)
         return table
+
+
+@compiled
+def _gather(
+    X: np.ndarray, weights: np.ndarray, channels: np.ndarray, rows: np.ndarray, start: int, table: np.ndarray
+) -> None:
+    columns = X.shape[1]
+    for axis in range(columns):
+        for i in range(len(rows)):
+            table[axis, start + i] = X[np.uint64(rows[i]), axis]
+    for i in range(len(rows)):
+        table[columns, start + i] = weights[np.uint64(rows[i])] if len(weights) else 1.0
+    for channel in range(len(channels)):
+        for i in range(len(rows)):
+            table[columns + 1 + channel, start + i] = channels[channel, np.uint64(rows[i])] * table[columns, start + i]
 
 
 def new_table(rows: int, count: int) -> np.ndarray:

@@ -6,16 +6,14 @@ panel's Chebyshev moments. Those are kept, so further bandwidths cost a time tha
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
-from vsderive.sums.chebyshev import NODES, Nodes, moments
+from vsderive.sums.chebyshev import NODES, Nodes
 from vsderive.sums.panels import (
     EXACT,
     FEWEST_POINTS,
-    blocks,
     first_panels,
     fit_series,
     points_of,
@@ -23,14 +21,13 @@ from vsderive.sums.panels import (
     varies_by_row,
 )
 from vsderive.sums.probes import Evaluator, Probes
-from vsderive.sums.sample import new_table, positions
+from vsderive.sums.scored import Scored
 from vsderive.sums.terms import Bandwidth, Term, bandwidths_at
 
 Form = Literal["general", "quadratic", "classes"]
 
 _ALWAYS_EXACT = 5000  # observations
 _SEARCH_TOLERANCE = {"gaussian": 1e-7, "compact": 1e-4}
-_TABLE_BLOCK = 1 << 20
 
 
 class Total:
@@ -47,10 +44,10 @@ class Total:
         scale: np.ndarray | float,
     ) -> None:
         self._evaluator, self._function, self._terms = evaluator, function, terms
-        self._leave_out, self._where, self._scale = leave_out, where, scale
+        self._leave_out, self._scale = leave_out, scale
         self._sample = evaluator.methods.sample
         self._form = form if len(self._sample.channels) else None
-        self._moments: dict[tuple[int, int], np.ndarray] = {}
+        self._scored = Scored(self._sample, where, self._form == "quadratic", evaluator.removed)
         self._shape: tuple[int, ...] = ()
 
     def __call__(self, *h: Bandwidth, exact: bool = True) -> Any:
@@ -70,7 +67,7 @@ class Total:
         return self._totals(choices, exact)
 
     def _totals(self, choices: list[Sequence[Bandwidth]], exact: bool) -> np.ndarray:
-        count, tags = len(self._rows), np.arange(len(choices))
+        count, tags = len(self._scored.rows), np.arange(len(choices))
         everything = np.array([0 * tags, 0 * tags + count, tags])
         searching = not exact and count > _ALWAYS_EXACT
         tolerance = self._tolerance(choices, searching)
@@ -86,10 +83,10 @@ class Total:
 
     def _tolerance(self, choices: list[Sequence[Bandwidth]], searching: bool) -> float | None:
         """How closely panels must fit, or None if they cannot be used."""
-        count, compact = len(self._rows), self._evaluator.shape.compact
+        count, compact = len(self._scored.rows), self._evaluator.shape.compact
         if self._sample.design.columns > 1 or self._form == "general" or count * len(choices) < FEWEST_POINTS:
             return None
-        if any(varies_by_row(h, 1) for h in choices[0]) or (self._leave_out and self._removed is None):
+        if any(varies_by_row(h, 1) for h in choices[0]) or (self._leave_out and self._scored.removed is None):
             return None
         if not searching:
             return None if compact else EXACT
@@ -97,15 +94,15 @@ class Total:
 
     def _by_panels(self, choices: list[Sequence[Bandwidth]], tolerance: float) -> tuple[np.ndarray, np.ndarray]:
         """The totals, (choices, outputs), and the sizes of the parts that went into them."""
-        x, parts = self._x, []
+        x, parts = self._scored.x, []
 
         def attempt(nodes: Nodes, panels: np.ndarray) -> np.ndarray:
             probes = self._evaluator.at_nodes(
-                nodes.x.ravel(), self._prototypes, self._removed if self._leave_out else None
+                nodes.x.ravel(), self._scored.prototypes, self._scored.removed if self._leave_out else None
             )
             values = self._call(choices, probes, panels[2].repeat(NODES)).reshape(-1, probes.repeats, *nodes.x.shape)
             series, converged = fit_series(nodes, values, self._scale, tolerance)
-            weights = self._panel_moments(panels)
+            weights = self._scored.moments(panels)
             absent = ~weights.any(axis=-1)
             series[:, absent] = 0.0
             done = (converged | absent).all(axis=0) & ~probes.doubt.reshape(-1, NODES).any(axis=1)
@@ -120,9 +117,9 @@ class Total:
     def _pointwise(self, choices: list[Sequence[Bandwidth]], panels: np.ndarray, searching: bool = False) -> np.ndarray:
         totals = np.zeros((len(choices), 1))
         for index, tags in points_of(panels, self._sample.design.columns):
-            rows = self._rows[index].astype(np.intp)
+            rows = self._scored.rows[index].astype(np.intp)
             values = self._call(choices, self._evaluator.at_rows(rows, self._leave_out), tags, searching)
-            totals = totals + _by_tag(values * self._weights(rows), tags, len(choices))
+            totals = totals + _by_tag(values * self._scored.weights(rows), tags, len(choices))
         return totals
 
     def _call(
@@ -139,79 +136,6 @@ class Total:
         values = np.asarray(self._function(*sums), dtype=float)
         self._shape = values.shape[:-1]
         return values.reshape(-1, len(probes.points))
-
-    @cached_property
-    def _rows(self) -> np.ndarray:
-        order = self._sample.design.order
-        return order if self._where is None else order[self._where[order] != 0]
-
-    @cached_property
-    def _x(self) -> np.ndarray:
-        x = positions(self._sample.table)
-        return x if len(x) == len(self._rows) else self._sample.design.X[self._rows, 0]
-
-    @cached_property
-    def _removed(self) -> float | None:
-        """The weight that every scored observation leaves out, if it is the same for all."""
-        removed = self._evaluator.removed
-        if not isinstance(removed, np.ndarray):
-            return removed
-        scored = removed[self._rows]
-        return float(scored[0]) if scored.min() == scored.max() else None
-
-    def _weights(self, rows: np.ndarray) -> np.ndarray | float:
-        weights = self._sample.design.weights
-        own = weights[rows] if weights.size else 1.0
-        return own if self._where is None or self._where.dtype == bool else own * self._where[rows]
-
-    @cached_property
-    def _prototypes(self) -> np.ndarray:
-        """(channels, k): imagined observations, from whose values of the function that of any other follows."""
-        channels = self._sample.channels
-        if self._form == "quadratic":
-            return self._sample.prototypes([-1.0, 0.0, 1.0])
-        unlabelled = not len(channels) or not channels.any(axis=0).all()
-        return np.eye(len(channels), len(channels) + unlabelled)
-
-    def _table(self, block: slice) -> np.ndarray:
-        """Positions, and each scored observation's weight shared out among the prototypes."""
-        rows = self._rows[block].astype(np.intp)
-        table = new_table(1 + self._prototypes.shape[1], len(rows))
-        positions(table)[:] = self._x[block]
-        shares = table[1:, : len(rows)]
-        if self._form == "quadratic":
-            centre, spread = self._sample.response_scale
-            z = (self._sample.channels[0].take(rows) - centre) / spread
-            half_square = 0.5 * z * z
-            shares[1] = 1 - 2 * half_square
-            z *= 0.5
-            np.subtract(half_square, z, out=shares[0])
-            np.add(half_square, z, out=shares[2])
-        else:
-            labels = len(self._sample.channels)
-            shares[:labels] = self._sample.channels[:, rows]
-            shares[labels:] = 1 - shares[:labels].sum(axis=0)
-        shares *= self._weights(rows)
-        return table
-
-    @cached_property
-    def _first_table(self) -> np.ndarray:
-        return self._table(slice(0, _TABLE_BLOCK))
-
-    def _panel_moments(self, panels: np.ndarray) -> np.ndarray:
-        """(prototypes, panels, NODES)."""
-        keys = list(zip(panels[0].tolist(), panels[1].tolist(), strict=True))
-        if missing := sorted(set(keys).difference(self._moments)):
-            starts, stops = np.array(missing).T
-            found = np.zeros((self._prototypes.shape[1], len(missing), NODES))
-            for block in blocks(len(self._rows), _TABLE_BLOCK):
-                if (some := (starts < block.stop) & (stops > block.start)).any():
-                    table = self._table(block) if block.start else self._first_table
-                    first, last = np.maximum(starts[some], block.start), np.minimum(stops[some], block.stop)
-                    ends = self._x[starts[some]], self._x[stops[some] - 1]
-                    found[:, some] += moments(table, first - block.start, last - block.start, *ends)
-            self._moments.update(zip(missing, found.transpose(1, 0, 2), strict=True))
-        return np.array([self._moments[key] for key in keys]).transpose(1, 0, 2)
 
 
 def _by_tag(values: np.ndarray, tags: np.ndarray, count: int) -> np.ndarray:
