@@ -77,6 +77,7 @@ def minimize_bandwidths(
     high: ArrayLike,
     *,
     lowest: ArrayLike | None = None,
+    highest: ArrayLike | None = None,
     start: ArrayLike | None = None,
     ratio: float = 2.0,
     tolerance: float = 1e-2,
@@ -85,11 +86,12 @@ def minimize_bandwidths(
     """Minimise over one bandwidth for each entry of `low` and `high`.
 
     Without `start`, a scan of the diagonal of the box, then of each axis, finds the basin. Newton steps on a
-    quadratic model then descend until they are shorter than the relative `tolerance`. They may go below `low`, as far
-    as `lowest`.
+    quadratic model then descend until they are shorter than the relative `tolerance`. They may leave the box, as far
+    as `lowest` and `highest`.
     """
-    corner, high = np.asarray(low, dtype=float), np.asarray(high, dtype=float)
-    low = corner if lowest is None else np.minimum(corner, lowest)
+    box = np.array([low, high], dtype=float)
+    low = box[0] if lowest is None else np.minimum(box[0], lowest)
+    high = box[1] if highest is None else np.maximum(box[1], highest)
     width = np.log(high / low)
     seen: dict[tuple[float, ...], float] = {}
 
@@ -100,13 +102,13 @@ def minimize_bandwidths(
         return seen[key]
 
     if start is None:
-        t, reach = _basin(at, np.log(corner / low), width, math.log(ratio)), math.log(ratio) / 2
+        t, reach = _basin(at, np.log(box / low), width, math.log(ratio)), math.log(ratio) / 2
     else:
         t, reach = np.clip(np.log(np.asarray(start, dtype=float) / low), 0, width), 0.15
     for _ in range(rounds):
         moved = _newton_step(at, t, width, reach)
         distance, t = float(np.max(np.abs(moved - t))), moved
-        if distance < tolerance and reach < 0.2:
+        if distance < tolerance and reach < max(0.2, 2 * tolerance):
             break
         reach = min(max(distance / 2, 0.05), 0.7)
     edges = tuple(
@@ -172,9 +174,10 @@ def _refine(at: Callable[[float], float], left: float, best: float, right: float
             left, right = (left, t) if t > best else (t, right)
 
 
-def _basin(at: Callable[[np.ndarray], float], corner: np.ndarray, width: np.ndarray, step: float) -> np.ndarray:
-    diagonal = np.linspace(0, 1, math.ceil((width - corner).max() / step - 1e-9) + 1).tolist()
-    t = corner + (width - corner) * _best(diagonal, lambda share: at(corner + (width - corner) * share))
+def _basin(at: Callable[[np.ndarray], float], box: np.ndarray, width: np.ndarray, step: float) -> np.ndarray:
+    corner, sides = box[0], box[1] - box[0]
+    diagonal = np.linspace(0, 1, math.ceil(sides.max() / step - 1e-9) + 1).tolist()
+    t = corner + sides * _best(diagonal, lambda share: at(corner + sides * share))
     for axis, unit in enumerate(np.eye(len(t))):
         # A column that does not matter has its best bandwidth far off, beyond any local step.
         rest = t * (1 - unit)

@@ -14,8 +14,8 @@ Field = Callable[[np.ndarray], np.ndarray]
 """A function of (m, p) points in the fit's coordinates."""
 
 # With three or more columns every pair of points costs time, so a search scores only as many rows as this allows.
-_PAIRS_TO_EXPLORE = 1e7
-_PAIRS_TO_FINISH = 1e8
+_MOST_PAIRS = 1e8
+_ROWS_TO_EXPLORE = 1000
 
 
 @dataclass(frozen=True)
@@ -101,18 +101,16 @@ def search_range(smoother: Smoother) -> tuple[np.ndarray, np.ndarray, np.ndarray
     return units * scales.finest, units * low, units * high, units * 8 * high
 
 
-def affordable_criterion(smoother: Smoother, pairs: float = _PAIRS_TO_FINISH) -> MeanError:
+def affordable_criterion(smoother: Smoother, most: int | None = None) -> MeanError:
+    """The leave-one-out error, over no more than `most` of the scored rows."""
     design = smoother.design
-    most = _affordable_rows(design, pairs)
-    if most >= len(design.X):
+    if most is None and design.dim > 2:
+        most = max(int(_MOST_PAIRS / len(design.X)), _ROWS_TO_EXPLORE)
+    if most is None or most >= len(design.X):
         return smoother.criterion(design.scored)
     where = np.zeros(len(design.X), dtype=bool)
     where[design.scored_rows(most)] = True
     return smoother.criterion(where)
-
-
-def _affordable_rows(design: Design, pairs: float) -> int:
-    return len(design.X) if design.dim < 3 else max(int(pairs / len(design.X)), 1000)
 
 
 def _search_common(
@@ -149,22 +147,33 @@ def _search_each(
 ) -> tuple[np.ndarray, list[str | None]]:
     design = smoother.design
     varying = design.axes.varying
-    lowest, low, _, highest = (end[varying] for end in search_range(smoother))
+    lowest, low, high, highest = (end[varying] for end in search_range(smoother))
 
     def complete(h: np.ndarray) -> np.ndarray:
         full = np.ones(design.dim)
         full[varying] = h
         return full
 
-    def search(pairs: float, start: np.ndarray | None, rounds: int) -> Search:
-        error = affordable_criterion(smoother, pairs)
+    def search(rows: int | None, start: np.ndarray | None, tolerance: float, rounds: int) -> Search:
+        error = affordable_criterion(smoother, rows)
         return minimize_bandwidths(
-            lambda h: error(candidate(complete(h))), low, highest, lowest=lowest, start=start, rounds=rounds
+            lambda h: error(candidate(complete(h))),
+            low,
+            high,
+            lowest=lowest,
+            highest=highest,
+            start=start,
+            tolerance=tolerance,
+            rounds=rounds,
         )
 
-    found = search(_PAIRS_TO_EXPLORE, None if near is None else near[varying], 12)
-    if _affordable_rows(design, _PAIRS_TO_EXPLORE) < min(len(design.X), _affordable_rows(design, _PAIRS_TO_FINISH)):
-        found = search(_PAIRS_TO_FINISH, found.h, 2)
+    start = None if near is None else near[varying]
+    if len(design.X) <= 2 * _ROWS_TO_EXPLORE:
+        found = search(None, start, 0.01, 12)
+    else:
+        # A part of the rows finds the valley, and a Newton step or two on all of them its floor.
+        start = search(max(_ROWS_TO_EXPLORE, len(design.X) // 20), None, 0.25, 4).h if start is None else start
+        found = search(None, start, 0.15, 4 if design.dim < 3 else 2)
     edges = iter(found.edges)
     return complete(found.h), [next(edges) if varies else None for varies in varying]
 
