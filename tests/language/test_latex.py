@@ -76,6 +76,11 @@ READINGS = [
     (r"\underbrace{h^4}_{\text{squared bias}} + \boxed{x} \label{eq:1} .", "h**4 + x"),
     (r"σ²(x) − λ", "sigma(x)**2 - lambda"),
     (r"$-x^2$ % a remark", "-(x**2)"),
+    (r"{f'}^2(x) + {\sigma}^2(x) + {\rm tr}(A^{-T})", "f'(x)**2 + sigma(x)**2 + Trace(A.T**-1)"),
+    (
+        r"\int_0^1 x^{2}{\rm d}x + \int_0^1 y\mathop{}\!{\mathrm d}y",
+        "Integral(x**2, (x, 0, 1)) + Integral(y, (y, 0, 1))",
+    ),
     (r"\beta(x + 1)", "beta*(x + 1)"),
     (
         r"\frac{\sum_{i=1}^{n}Y_{i}K(\frac{x - Z_i}{h})}{\sum_{i=1}^{n}K(\frac{x - Z_{i}}{h})}",
@@ -89,6 +94,18 @@ def test_latex_means_what_the_text_means(latex, text):
     value = read_value(latex, SCOPE, latex=True)
     assert value.expression == read_expression(text, SCOPE)
     assert read_expression(value.reading, SCOPE) == value.expression
+
+
+@pytest.mark.parametrize("text", [text for _, text in READINGS])
+def test_a_typeset_formula_reads_back(text):
+    value = read_value(text, SCOPE)
+    assert read_expression(value.latex, SCOPE, latex=True) == value.expression
+
+
+def test_a_claim_is_typeset_before_it_is_simplified():
+    assert (
+        read_claim("sqrt(u**2) <= T_VS*f''(u)", SCOPE).latex == r"\sqrt{u^{2}} \le T_{\mathrm{VS}} \, f''\left(u\right)"
+    )
 
 
 @pytest.mark.parametrize(

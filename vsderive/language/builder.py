@@ -62,6 +62,8 @@ class Builder:
                 raise InputError(limits.past_limit("the nesting of this formula, written out,", limits.DEPTH))
             result = getattr(self, f"_{node.kind}")(node)
             self.sizes.check(result)
+            if result is sp.nan:  # such as oo - oo
+                self.require(node, sp.S.Zero, "nonzero")
         self._depth -= 1
         return result
 
@@ -172,9 +174,7 @@ class Builder:
         builtin = FUNCTIONS[name]
         check_arity(node, *builtin.arity)
         arguments = tuple(map(self.scalar, node.children))
-        limits.check_application(getattr(sp, name, type(None)), arguments)
-        if name == "root":
-            limits.check_power(arguments[0], 1 / arguments[1])
+        limits.check_application(getattr(sp, name, None), arguments)
         for condition in builtin.domain(*arguments):
             self.require(node, *condition)
         return calculus.as_real(builtin.apply(*arguments))
@@ -230,7 +230,7 @@ class Builder:
             factors.append(1 / factor if sign == "/" else factor)
         if sum(limits.digits(factor) for factor in factors if factor.is_Rational) > 10 * limits.DIGITS:
             raise InputError(limits.past_limit("the number of digits here", limits.DIGITS))
-        return matrices.multiply(factors, node) if any(map(matrices.is_matrix, factors)) else sp.Mul(*factors)
+        return matrices.multiply(self, factors, node) if any(map(matrices.is_matrix, factors)) else sp.Mul(*factors)
 
     def _power(self, node: Node) -> sp.Expr:
         base, exponent = self.value(node.children[0]), node.children[1]

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from vsderive.errors import InputError
 from vsderive.language import limits
-from vsderive.language.derivatives import differentiate, kinks
+from vsderive.language.derivatives import differentiate, is_regular, kinks
 from vsderive.language.requirements import Range
 from vsderive.language.tree import Node, spell
 
@@ -62,7 +63,9 @@ def _over_ranges(builder: "Builder", node: Node, operator: type) -> sp.Expr:
             ranges.append((symbol, low, high))
         body = builder.scalar(node.children[0])
     result = operator(body, *reversed(ranges))
-    if not discrete or any(end.is_infinite for _, *ends in ranges for end in ends):
+    if isinstance(body, operator):  # sympy has merged the two, so the inner one did not cancel
+        builder.requirements[:] = [r for r in builder.requirements if (r.expression, r.need) != (body, "finite")]
+    if result.has(sp.oo, -sp.oo) or (isinstance(result, sp.Integral) and not is_regular(result)):
         builder.require(node, result, "finite")
     return result
 
@@ -118,6 +121,8 @@ def _counts_terms(body: Node, name: str) -> bool:
 def _substituted(builder: "Builder", name: str, value: sp.Expr, build: Callable[[], sp.Expr]) -> sp.Expr:
     """What `build` gives with a new variable for `name`, at `value`."""
     first = len(builder.requirements)
+    if value.has(sp.Derivative) and limits.nesting(value) > limits.DERIVATIVE_NESTING:
+        raise InputError(limits.past_limit("the nesting of derivatives in an argument", limits.DERIVATIVE_NESTING))
     with _bound(builder, name, positive=value.is_positive) as symbol:
         expression = build()
     for part in sp.postorder_traversal(expression):
@@ -141,8 +146,8 @@ def _diff(builder: "Builder", node: Node) -> sp.Expr:
     orders = _orders(builder, rest)
 
     def build(pending: list[str]) -> sp.Expr:
-        if pending:  # a parameter holds a value, so differentiate first and put the value in afterwards
-            value = builder.place.local[pending[0]]
+        if pending:  # differentiate by a real variable first, and put the parameter or the integer in afterwards
+            value = builder.scalar(node.make("name", pending[0]))
             return _substituted(builder, pending[0], value, partial(build, pending[1:]))
         expression = builder.scalar(body)
         for variable, order in orders:
@@ -151,7 +156,8 @@ def _diff(builder: "Builder", node: Node) -> sp.Expr:
 
     if not orders:
         raise node.error("say which variable to differentiate by", "Write diff(f(x), x).")
-    return build(sorted({variable.value for variable, _ in orders} & builder.place.parameters))
+    held = {v.value for v, _ in orders if v.value in builder.place.parameters or builder.scalar(v).is_integer}
+    return build(sorted(held))
 
 
 def _orders(builder: "Builder", arguments: list[Node]) -> list[tuple[Node, sp.Expr]]:
@@ -161,18 +167,29 @@ def _orders(builder: "Builder", arguments: list[Node]) -> list[tuple[Node, sp.Ex
         if argument.kind == "tuple" and len(argument.children) == 2:
             _variable_name(argument.children[0])
             orders.append((argument.children[0], builder.scalar(argument.children[1])))
-        elif previous and previous.kind == "name" and (order := builder.scalar(argument)).is_number:
-            is_variable = argument.kind == "name" and argument.value in builder.place.parameters
-            orders += [(argument, sp.S.One)] if is_variable else [(orders.pop()[0], order)]
+        elif previous and previous.kind == "name" and _is_order(builder, argument):
+            orders.append((orders.pop()[0], builder.scalar(argument)))
         else:
             _variable_name(argument)
             orders.append((argument, sp.S.One))
     return orders
 
 
+def _is_order(builder: "Builder", argument: Node) -> bool:
+    if argument.kind != "name":
+        return True
+    value = builder.scalar(argument)
+    if value.is_integer and not (value.is_number and argument.value not in builder.place.parameters):
+        advice = f"Write diff(f, (x, {argument.value})) for an order, or one diff inside another."
+        raise argument.error("this could be an order or a second variable", advice)
+    return bool(value.is_Integer)
+
+
 def _differentiable(builder: "Builder", variable: Node) -> sp.Symbol:
     symbol = builder.build(variable)
-    if not isinstance(symbol, sp.Symbol):
+    if not isinstance(symbol, sp.Symbol) or (
+        variable.value in builder.scope.definitions and variable.value not in builder.place.local
+    ):
         raise variable.error(f"{variable.value} is not a variable, so nothing can be differentiated by it")
     return symbol
 

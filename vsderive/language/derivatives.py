@@ -25,12 +25,15 @@ def _passes_through(part: sp.Basic, symbol: sp.Symbol) -> bool:
         return not ends.has(symbol, sp.oo, -sp.oo)
     if not part.function.has(symbol):
         return not part.function.has(*_KINKED[1:3], *_KINKED[5:])  # a jump in the integrand is a kink
-    return not ends.has(sp.oo, -sp.oo) and _is_smooth(part.function, part.variables)
+    return is_regular(part)
 
 
-def _is_smooth(integrand: sp.Expr, variables: list[sp.Symbol]) -> bool:
-    """Whether the integrand has no kink or singularity in its variables, so that Leibniz's rule holds."""
-    for part in sp.preorder_traversal(integrand):
+def is_regular(integral: sp.Integral) -> bool:
+    """Whether the limits are finite and the integrand smooth, so that it converges and Leibniz's rule holds."""
+    variables = integral.variables
+    if integral.has(sp.oo, -sp.oo):
+        return False
+    for part in sp.preorder_traversal(integral.function):
         if part.is_Pow and part.base.has(*variables):
             if not (part.base.is_positive or (part.exp.is_integer and part.exp.is_nonnegative)):
                 return False

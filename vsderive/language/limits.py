@@ -11,13 +11,16 @@ NESTING = 40  # brackets, powers and signs inside one another
 DEPTH = 120  # the same, with definitions written out
 SIZE = 20_000  # operations, with definitions written out
 DIGITS = 4_000  # Python prints no integer much longer
+RADICAND_DIGITS = 300  # sympy looks for factors under a root
+NUMBER_NESTING = 8  # functions of a plain number inside one another; sympy's work doubles with each
 EXPONENT = 10_000
 DENOMINATOR = 100_000  # of the exponent of a number
 EXPANSIONS = 2_000  # of macros, in one formula
 COUNT = 1_000  # the argument of a factorial or the like
 DEGREE = 50  # of an orthogonal polynomial
 DERIVATIVE_ORDER = 30
-DERIVATIVE_WORK = 10_000  # operations differentiated, over all orders
+DERIVATIVE_WORK = 6_000  # operations differentiated, over all orders
+DERIVATIVE_NESTING = 3  # as in f'(g'(h'(x)))
 DIMENSION = 100
 WRITTEN_DIMENSION = 8  # of a matrix written out entry by entry
 
@@ -40,7 +43,23 @@ def magnitude(value: sp.Expr) -> sp.Expr:
     return size if size.is_Float else sp.S.Zero
 
 
+def nesting(expression: sp.Basic) -> int:
+    """How many functions, or powers with an irrational exponent, stand inside one another."""
+    is_function = expression.is_Function or (expression.is_Pow and not expression.exp.is_Rational)
+    return is_function + max(map(nesting, expression.args), default=0)
+
+
+def check_numbers(arguments: tuple[sp.Basic, ...]) -> None:
+    for argument in arguments:
+        if isinstance(argument, sp.Expr) and argument.args and argument.is_number:
+            if nesting(argument) >= NUMBER_NESTING:
+                raise InputError(past_limit("the nesting of functions of a number", NUMBER_NESTING))
+            if magnitude(argument) > 10 ** (2 * DIGITS):
+                raise InputError(past_limit("the number of digits here", DIGITS))
+
+
 def check_power(base: sp.Expr, exponent: sp.Expr) -> None:
+    check_numbers((base, exponent))
     if base == sp.E:
         return check_exponential(exponent)
     if base in (0, 1, -1):
@@ -52,6 +71,8 @@ def check_power(base: sp.Expr, exponent: sp.Expr) -> None:
         root, inner = factor.as_base_exp()
         if root.is_Rational and inner.is_Rational and size * abs(inner) * digits(root) > DIGITS:
             raise InputError(past_limit("the number of digits of this power", DIGITS))
+        if root.is_Rational and not exponent.is_Integer and exponent.is_Rational and digits(root) > RADICAND_DIGITS:
+            raise InputError(past_limit("the number of digits under this root", RADICAND_DIGITS))
     if size and magnitude(base) ** sp.Float(size) > 10**DIGITS:
         raise InputError(past_limit("the number of digits of this power", DIGITS))
     # sympy takes whole powers out of a root, so 12**(p/q) can pass through a number of about q digits.
@@ -65,8 +86,9 @@ def check_exponential(argument: sp.Expr) -> None:
         coefficient, rest = term.as_coeff_Mul()
         if isinstance(rest, sp.log):  # sympy turns exp(k*log(b)) into b**k
             check_power(rest.args[0], coefficient)
-    if magnitude(argument) > EXPONENT and not argument.is_negative:
-        raise InputError(past_limit("this exponent", EXPONENT))
+    limit = EXPONENT**2 if argument.is_negative else EXPONENT
+    if magnitude(argument) > limit:
+        raise InputError(past_limit("this exponent", limit))
 
 
 _COUNTING = (
@@ -80,10 +102,13 @@ _EXPANDING = (
 _GROWING = (sp.sinh, sp.cosh, sp.erfi, sp.Ei, sp.besseli)
 
 
-def check_application(function: type, arguments: tuple[sp.Expr, ...]) -> None:
+def check_application(function: object, arguments: tuple[sp.Expr, ...]) -> None:
     """Refuse a function's arguments if sympy would work out a huge number or polynomial from them."""
+    check_numbers(arguments)
     if function is sp.Pow:
         check_power(*arguments)
+    elif function in (sp.sqrt, sp.cbrt, sp.root):
+        check_power(arguments[0], 1 / arguments[1] if function is sp.root else sp.S.Half)
     elif function is sp.exp:
         check_exponential(*arguments)
     elif function is sp.binomial:

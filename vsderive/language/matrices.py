@@ -72,7 +72,7 @@ def add(terms: list[sp.Expr], node: Node) -> sp.Expr:
     return reduce(plus, terms)
 
 
-def multiply(factors: list[sp.Expr], node: Node) -> sp.Expr:
+def multiply(builder: "Builder", factors: list[sp.Expr], node: Node) -> sp.Expr:
     product = sp.S.One
     for factor, child in zip(factors, node.children, strict=True):
         if is_matrix(product) and is_matrix(factor) and product.shape[1] != factor.shape[0]:
@@ -81,6 +81,7 @@ def multiply(factors: list[sp.Expr], node: Node) -> sp.Expr:
                 message = f"cannot multiply {describe(product)} by {describe(factor)}"
                 raise child.error(message, "The inner dimensions must be equal. Is a transpose missing?")
         product = product * factor
+        builder.sizes.check(product)
     return product
 
 

@@ -15,6 +15,7 @@ from vsderive.language.requirements import Requirement, outstanding
 from vsderive.language.scope import Scope
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node, spell
+from vsderive.language.typesetting import typeset
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,15 @@ class Value:
     expression: sp.Expr
     requires: tuple[Requirement, ...]
     reading: str
+    latex: str
 
 
 @dataclass(frozen=True)
 class Claim:
-    """`lhs relation rhs`, for all that the scope allows. `offset` is the place of the relation in `text`."""
+    """`lhs relation rhs`, for all that the scope allows. `offset` is the place of the relation in `text`.
+
+    `reading` and `latex` show the claim as it was read, before sympy simplified its sides.
+    """
 
     lhs: sp.Expr
     relation: str
@@ -38,6 +43,7 @@ class Claim:
     reading: str = ""
     text: str = ""
     offset: int = 0
+    latex: str = ""
 
     @property
     def remainder(self) -> Remainder | None:
@@ -107,7 +113,7 @@ def _value(tree: Node, scope: Scope) -> Value:
     with located(tree):
         if expression.has(Remainder):
             expression = gathered(sp.S.Zero, expression, tree)[1]
-        return Value(expression, outstanding(builder.requirements, expression), spell(tree, builder.explicit))
+        return Value(expression, outstanding(builder.requirements, expression), *_shown(tree, builder))
 
 
 def _claim(step: Node, scope: Scope) -> Claim:
@@ -120,4 +126,9 @@ def _claim(step: Node, scope: Scope) -> Claim:
                 raise step.error("a remainder belongs in an equation between numbers")
             lhs, rhs = gathered(lhs, rhs, step)
         requires = outstanding(builder.requirements, lhs, rhs)
-        return Claim(lhs, step.value, rhs, scope, requires, spell(step, builder.explicit), step.source, step.position)
+        reading, latex = _shown(step, builder)
+        return Claim(lhs, step.value, rhs, scope, requires, reading, step.source, step.position, latex)
+
+
+def _shown(tree: Node, builder: Builder) -> tuple[str, str]:
+    return spell(tree, builder.explicit), typeset(tree, builder.explicit, builder.knows)

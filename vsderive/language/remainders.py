@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from vsderive.language import limits
 from vsderive.language.tree import Node
 
 if TYPE_CHECKING:
@@ -61,6 +62,8 @@ def _natural_point(bound: sp.Expr, variable: sp.Symbol, node: Node) -> sp.Expr:
     """Infinity for an integer; otherwise the end at which the bound vanishes."""
     if variable.is_integer:
         return sp.oo
+    if limits.nesting(bound) > 2:
+        raise node.error(f"it is not clear where {variable} tends in this remainder", _EXPLICIT)
     others = dict.fromkeys(bound.free_symbols, sp.Float(2))
     near, middle, far = (abs(bound.xreplace(others | {variable: sp.Float(at)}).evalf()) for at in (1e-4, 0.5, 1e4))
     vanishing = [point for point, size in ((sp.S.Zero, near), (sp.oo, far)) if size.is_Number and size < middle]

@@ -1,8 +1,10 @@
 r"""Rows and alignment marks. Each is either mere layout, or ends an equation and becomes the sign ";"."""
 
 import re
-from itertools import pairwise
+from itertools import accumulate, compress, pairwise
 
+from vsderive.language import limits
+from vsderive.language.latex.tokens import ACCENTS
 from vsderive.language.text import RELATIONS
 from vsderive.language.tree import Node
 
@@ -17,6 +19,9 @@ _REMARK = re.compile(r"\(?(by|using|from)\b.*|\((?!\s*(if|for|when|where|as|assu
 
 def flatten(tokens: list[Node]) -> list[Node]:
     """The tokens without layout. Cases and matrices keep their own rows and columns."""
+    depths = accumulate((_sign(token) == "{") - (_sign(token) == "}") for token in tokens)
+    for token in compress(tokens, (depth > limits.NESTING for depth in depths)):
+        raise token.error(limits.past_limit("the nesting here", limits.NESTING))
     tokens = _without_decoration(tokens)
     kept: list[Node] = []
     marks: list[Node] = []
@@ -47,7 +52,7 @@ def _sign(token: Node) -> str:
 
 
 def _without_decoration(tokens: list[Node]) -> list[Node]:
-    r"""Drop display environments, the heights in \\[2pt], empty groups, and braces around an operator."""
+    r"""Drop display environments, the heights in \\[2pt], empty groups, and braces around an operator or a name."""
     kept: list[Node] = []
     skipped_to = 0
     bars = [bar for bar, after in pairwise(tokens) if _sign(bar) == r"\rvert" and _sign(after) in ("_", "^")]
@@ -66,9 +71,20 @@ def _without_decoration(tokens: list[Node]) -> list[Node]:
             kept.pop()
         elif sign == "}" and before[-2:-1] == ["{"] and before[-1] in (*RELATIONS, "+", "-") and not is_script:
             del kept[-2]
+        elif sign == "}" and (count := _braced_name(kept)):
+            del kept[-count - 1]
         else:
             kept.append(token)
     return kept
+
+
+def _braced_name(kept: list[Node]) -> int:
+    r"""The length of a name since the last brace, as in {\sigma}^2(x) or {f'}^2(x), if the brace changes nothing."""
+    shapes = {"letter": "x", "d": "x", "word": "w", "{": "{", "'": "'", **dict.fromkeys(ACCENTS, "a")}
+    shapes |= dict.fromkeys((*RELATIONS, "+", "-", "*", "(", "["), "+")
+    shape = "+" + "".join(shapes.get(_sign(token) or token.kind, "?") for token in kept[-8:])
+    match = re.search(r"(?<!w)\{(x)$", shape) or re.search(r"(?<=[+{])\{(a?x'*)$", shape)
+    return len(match[1]) if match else 0
 
 
 def _ends_equation(before: list[Node], marks: list[Node], after: list[Node]) -> bool:

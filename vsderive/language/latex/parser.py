@@ -51,6 +51,7 @@ class Parser(Cursor):
     def __init__(self, tokens: list[Node], scope: "Scope", tending: Node | None = None) -> None:
         super().__init__(tokens)
         self.scope, self.tending = scope, tending
+        self.stems = {name.partition("_")[0] for name in scope.names}
         self.enclosure = Enclosure()
         self.indices: list[str] = []
         self.unlimited: list[Node] = []  # the variables of integrals that have no limits
@@ -185,7 +186,7 @@ class Parser(Cursor):
 
     def raised(self, base: Node, sign: Node, script: list[Node]) -> Node:
         values = [token.value for token in script]
-        if values in ([r"\top"], [r"\prime"], ["-", r"\top"]):
+        if values in ([r"\top"], [r"\prime"], ["-", r"\top"]) or (values == ["-", "T"] and "T" not in self.scope.names):
             transposed = sign.make("builtin", "Transpose", base)
             return sign.make("builtin", "Inverse", transposed) if values[0] == "-" else transposed
         if len(values) == 3 and values[::2] == ["(", ")"] and base.kind in ("name", "call"):

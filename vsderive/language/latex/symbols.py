@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING
 
 from vsderive.language.builder import FORMS as BUILT_FORMS
 from vsderive.language.functions import FUNCTIONS, SYNONYMS
-from vsderive.language.latex.tokens import BRACKETS, FUNCTION_COMMANDS
+from vsderive.language.latex.tokens import ACCENTS, BRACKETS, FUNCTION_COMMANDS
 from vsderive.language.tree import Node, product
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
 
-ACCENTS = {r"\hat": "hat", r"\bar": "bar", r"\tilde": "tilde", r"\check": "check"}
 # What these letters mean before a bracket, unless they are declared.
 _CUSTOMARY = {"Gamma": "gamma", "zeta": "zeta", "B": "beta", "Phi": "pnorm", "phi": "dnorm", "O": "O", "o": "o"}
 _INVERSES = {"sin": "asin", "cos": "acos", "tan": "atan", "sinh": "asinh", "cosh": "acosh", "tanh": "atanh"}
@@ -88,11 +87,11 @@ def _accented(parser: "Parser", accent: str) -> Node:
 def _spelled_out(parser: "Parser", first: Node) -> str:
     """Letters side by side are a product, unless together they are a known name, such as MSE or log."""
     run = [first.value]
-    while len(first.value) == 1 and len(run) < 30 and (token := parser.peek(len(run) - 1)).kind == "letter":
+    while len(first.value) == 1 and len(run) < 16 and (token := parser.peek(len(run) - 1)).kind == "letter":
         if token.position != first.position + len(run) or len(token.value) > 1:
             break
         run.append(token.value)
-    known = {name.partition("_")[0] for name in parser.scope.names}
+    known = parser.stems
     for length in range(len(run), 1, -1):
         word, is_product = "".join(run[:length]), known.issuperset(run[:length])
         if word in known and is_product:

@@ -19,7 +19,11 @@ def _commands(names: str) -> list[str]:
     return ["\\" + name for name in names.split()]
 
 
-_UNIT = re.compile(rf"%[^\n]*|(?<=[0-9])(?:\\,|\{{,\}})(?=[0-9]{{3}}(?![0-9]))|{COMMAND}|:=|=:|[<>=]=|.", re.DOTALL)
+_UNIT = re.compile(
+    rf"%[^\n]*|\{{\\rm\s+(?P<upright>[A-Za-z]+)\s*\}}|"
+    rf"(?<=[0-9])(?:\\,|\{{,\}})(?=[0-9]{{3}}(?![0-9]))|{COMMAND}|:=|=:|[<>=]=|.",
+    re.DOTALL,
+)
 _SPACING = _commands(
     ", ; : ! > / [ ] ( ) thinspace medspace thickspace enspace negthinspace displaystyle textstyle scriptstyle"
     " limits nolimits nonumber notag allowbreak displaybreak qedhere rm it bf sf mathstrut strut relax"
@@ -69,6 +73,7 @@ for _sign, _names in {
 _SYNONYMS |= {":=": "==", "=:": "==", "=": "==", "√": r"\sqrt"}
 _LETTERS = {"\\" + name: name for greek in GREEK for name in (greek, greek.capitalize())} | {r"\ell": "ell"}
 _LETTERS |= {r"\var" + name: name for name in ("epsilon", "theta", "phi", "rho", "sigma", "kappa")}
+ACCENTS = {r"\hat": "hat", r"\bar": "bar", r"\tilde": "tilde", r"\check": "check"}
 BRACKETS = {"(": ")", "[": "]", r"\{": r"\}"}
 FUNCTION_COMMANDS = (
     *("sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh", "coth", "arcsin", "arccos", "arctan"),
@@ -100,7 +105,9 @@ class _Scanner:
             if written in _OPENING or written in _CLOSING:
                 side = "l" if written in _OPENING else "r"
                 continue
-            if written in (*_WITH_IGNORED_ARGUMENT, *_UPRIGHT, *_FONTS, r"\begin", r"\end"):
+            if match["upright"]:
+                yield from self._upright(token.make("sign", r"\mathrm"), match["upright"], match.start("upright"), font)
+            elif written in (*_WITH_IGNORED_ARGUMENT, *_UPRIGHT, *_FONTS, r"\begin", r"\end"):
                 position += self.source.startswith("*", position)
                 argument, position = read_argument(self.source, position)
                 yield from self._with_argument(token, argument, self.source.rindex(argument, 0, position), font)
