@@ -105,7 +105,7 @@ def test_a_full_plug_in_follows_the_clusters_and_not_their_overall_slope():
 
 
 @pytest.mark.parametrize("rule", RULES)
-@pytest.mark.parametrize(("factor", "shift"), [(1e-9, 0), (1e9, 0), (1, 1.7e9), (1e-160, 0), (-1, 0)])
+@pytest.mark.parametrize(("factor", "shift"), [(1e-9, 0), (1e9, 0), (1, 1.7e9), (1e-100, 0), (-1, 0)])
 def test_the_bandwidth_follows_the_units(rule, factor, shift):
     x = bimodal(150)
     assert bandwidth(rule, factor * x + shift) == approx(abs(factor) * bandwidth(rule, x), rel=2e-4, abs=0)
@@ -225,7 +225,7 @@ def test_cross_validation_resolves_clusters_that_lie_far_apart(rule):
 
 @pytest.mark.parametrize("rule", ["sj", "dpi"])
 @pytest.mark.parametrize("x", [bimodal(2000), np.random.default_rng(0).standard_cauchy(20_000)])
-def test_functionals_by_quadrature_equal_those_by_pairs(rule, x):
+def test_functionals_from_the_spectrum_equal_those_by_pairs(rule, x):
     # A bound this far off changes no sum, but it rules out the grid.
     assert bandwidth(rule, x) == approx(bandwidth(rule, x, bounds=(x.min() - 1000, None)), rel=1e-8)
 

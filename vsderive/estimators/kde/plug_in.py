@@ -26,7 +26,7 @@ def solve_the_equation(design: Design, full: bool) -> np.ndarray:
     """The bandwidth that is optimal when the pilot is the function of that bandwidth which theory suggests."""
     psi, p = Functionals(design, full), design.dim
     g = _normal_pilot(4, design)
-    psi_4, psi_6 = psi.laplacian(4, g), psi.laplacian(6, _normal_pilot(6, design))
+    psi_6, psi_4 = psi.laplacian(6, _normal_pilot(6, design)), psi.laplacian(4, g)
     floor, t, slope, last = design.floor / design.scale, 0.0, -0.7, None
     pairs = max(1 - 1 / design.size, 0.5)  # Sheather and Jones divide by n (n - 1), not n²
     for _ in range(40):

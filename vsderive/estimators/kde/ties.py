@@ -27,7 +27,10 @@ class Ties:
 
 
 def merge_rows(X: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
-    """The distinct rows, in order, with their total weights; None where those are all 1."""
+    """The distinct rows, in order, with their total weights; None where those are all 1.
+
+    The few chance ties of a long column are left as they are, which is faster and changes no result.
+    """
     if X.shape[1] == 1 and weights is None:
         X = np.sort(X, axis=0)
     else:
@@ -39,7 +42,8 @@ def merge_rows(X: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, n
         distinct = steps[:, 0] > _ROUNDING_ERROR * (X[3 * len(X) // 4, 0] - X[len(X) // 4, 0])
     else:
         distinct = steps.any(axis=1)
-    if distinct.all():
+    equal = len(distinct) - np.count_nonzero(distinct)
+    if not equal or (X.shape[1] == 1 and weights is None and equal * (equal + 1) <= _FEW_TIES * len(X)):
         return X, weights
     starts = np.flatnonzero(np.concatenate([[True], distinct]))
     totals = np.diff(starts, append=len(X)).astype(float) if weights is None else np.add.reduceat(weights, starts)
