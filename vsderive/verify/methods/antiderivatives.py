@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.integrals.manualintegrate import manualintegrate
@@ -56,14 +58,49 @@ def by_standard_antiderivative(term: sp.Expr, interval: Interval) -> sp.Expr:
     return interval.rise(standard_antiderivative(term, interval.t, interval.inner))
 
 
+def by_partial_fractions(term: sp.Expr, interval: Interval) -> sp.Expr:
+    if not term.is_rational_function(interval.t) or sp.degree(sp.denom(term), interval.t) > 8:
+        raise NoProof
+    t, facts = interval.t, interval.inner
+    if not is_continuous(term, t, facts):
+        raise NoProof
+    parts = sp.Add.make_args(sp.apart(term, t))
+    if all(sp.degree(factor.as_base_exp()[0], t) <= 2 for part in parts for factor in sp.Mul.make_args(sp.denom(part))):
+        return _by_proposal(lambda *_: sp.Add(*(_simple_fraction(part, t, facts) for part in parts)), term, interval)
+    if term.free_symbols != {t}:
+        raise NoProof
+    return _by_proposal(ratint, term, interval)
+
+
+def _simple_fraction(part: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:
+    """The antiderivative of a partial fraction with a linear or quadratic base."""
+    constant, bottom = sp.denom(part).as_independent(t, as_Add=False)
+    base, power = bottom.as_base_exp()
+    if sp.degree(base, t) < 2:
+        return standard_antiderivative(part, t, facts)
+    (level, slope), (c, b, a) = coefficients(sp.numer(part) / constant, t, 1), coefficients(base, t, 2)
+    facts.require(a, NONZERO)
+    gap = sp.factor(4 * a * c - b**2)
+    side, rise = facts.sign(gap), 2 * a * t + b
+    root = sp.sqrt(side * gap)
+    plain = 2 * sp.atan(rise / root) / root if side > 0 else sp.log(((rise - root) / (rise + root)) ** 2) / (2 * root)
+    for n in range(1, power):
+        plain = (rise / base**n + 2 * a * (2 * n - 1) * plain) / (n * gap)
+    return slope / (2 * a) * _power_antiderivative(base, -power, facts) + (level - slope * b / (2 * a)) * plain
+
+
 def by_searched_antiderivative(term: sp.Expr, interval: Interval) -> sp.Expr:
+    return _by_proposal(manualintegrate, term, interval)
+
+
+def _by_proposal(propose: Callable[[sp.Expr, sp.Symbol], sp.Expr], term: sp.Expr, interval: Interval) -> sp.Expr:
     """sympy proposes an antiderivative. Nothing about it is taken on trust."""
     t, facts = interval.t, interval.inner
     if term.has(AppliedUndef, *OPERATORS) or term.count_ops() > 80 or not is_continuous(term, t, facts):
         raise NoProof
     term = _roots_joined(term, t, facts)
     try:
-        found = ratint(term, t) if term.is_rational_function(t) else manualintegrate(term, t)
+        found = propose(term, t)
     except (sp.PolynomialError, NotImplementedError, TypeError, ValueError) as error:
         raise NoProof from error
     found = found.replace(sp.Piecewise, lambda *pieces: _likely_branch(pieces, facts))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from vsderive.verify.context import Context
-from vsderive.verify.methods.facts import OPERATORS, Facts, Question
+from vsderive.verify.methods.facts import OPERATORS, Facts, Question, without_logs
 from vsderive.verify.methods.kinks import resolve_kinks
 
 Case = tuple[sp.Basic, Facts]
@@ -39,7 +39,7 @@ def split_on_question(expression: sp.Basic, facts: Facts) -> list[Case] | None:
 
 def _simplest(question: Question, facts: Facts) -> Question:
     """A factor in place of a product, since linear facts can be combined and solved."""
-    quantity = question.quantity
+    quantity = without_logs(question.quantity)
     while isinstance(quantity, sp.log):
         quantity = quantity.args[0] - 1
     factors = [factor.base if factor.is_Pow else factor for factor in sp.Mul.make_args(sp.factor(quantity))]

@@ -16,6 +16,11 @@ def has_kink(expression: sp.Expr, t: sp.Symbol) -> bool:
     return any(t in kink.free_symbols for kink in expression.atoms(sp.Abs, *KINKS))
 
 
+def has_unknown(expression: sp.Expr, t: sp.Symbol) -> bool:
+    """Whether a declared function, or an integral or sum with no closed form, depends on the variable."""
+    return any(t in part.free_symbols for part in expression.atoms(AppliedUndef, sp.Subs, *OPERATORS))
+
+
 def find_cut(
     questions: list[Question], t: sp.Symbol, ends: tuple[sp.Expr, sp.Expr], known: set[sp.Symbol], facts: Facts
 ) -> sp.Expr | None:
@@ -38,7 +43,7 @@ def find_cut(
 
 
 def _zeros(quantity: sp.Expr, t: sp.Symbol, ends: tuple[sp.Expr, sp.Expr], facts: Facts) -> Iterator[sp.Expr]:
-    if quantity.has(AppliedUndef, *OPERATORS) or has_kink(quantity, t):
+    if has_unknown(quantity, t) or has_kink(quantity, t):
         return
     x = sp.Dummy(real=True)
     for factor in sp.Mul.make_args(sp.factor(quantity.subs(t, x))):

@@ -12,7 +12,7 @@ from vsderive.verify.methods.integrals import integrate
 from vsderive.verify.methods.kinks import resolve_kink
 from vsderive.verify.methods.limits import limit, two_sided_limit
 from vsderive.verify.methods.normal_form import tidy
-from vsderive.verify.methods.regularity import closed_variable, is_continuous
+from vsderive.verify.methods.regularity import closed_variable, is_continuous, is_smooth
 from vsderive.verify.methods.sums import product, summation
 
 _RULES = {sp.Integral: integrate, sp.Sum: summation, sp.Product: product}
@@ -72,8 +72,8 @@ def _limit(e: sp.Limit, facts: Facts) -> sp.Expr:
     if body.has(*OPERATORS):
         with suppress(NoProof):
             return _riemann_integral(body, symbol, point, facts)
-        x, near = near(symbol, point, sides, facts)
-        body, symbol = evaluate(body.subs(symbol, x), near), x
+        x, close = near(symbol, point, sides, facts)
+        body, symbol = evaluate(body.subs(symbol, x), close), x
     return (
         limit(body, symbol, point, sides[0], facts) if len(sides) == 1 else two_sided_limit(body, symbol, point, facts)
     )
@@ -84,8 +84,8 @@ def near(symbol: sp.Symbol, point: sp.Expr, sides: list[int], facts: Facts) -> t
     if point.is_infinite:
         return facts.variable(*sorted([100 * sp.sign(point), point]), integer=bool(symbol.is_integer))
     reach = sp.Rational(1, 100)
-    x, near = facts.variable(point - reach * (-1 in sides), point + reach * (1 in sides))
-    return x, near.assuming(sp.Ne(x, point, evaluate=False))
+    x, close = facts.variable(point - reach * int(-1 in sides), point + reach * int(1 in sides))
+    return x, close.assuming(sp.Ne(x, point, evaluate=False))
 
 
 def _riemann_integral(body: sp.Expr, n: sp.Symbol, point: sp.Expr, facts: Facts) -> sp.Expr:
@@ -109,4 +109,15 @@ def _derivative(e: sp.Derivative, facts: Facts) -> sp.Expr:
     if any(fact.func in (sp.Eq, sp.Ge, sp.Le) and fact.has(*e.variables) for fact in facts.context.facts):
         return e
     inside = evaluate(e.expr, Facts(facts.context))
-    return e if inside.has(*OPERATORS, sp.floor) else sp.diff(inside, *e.variable_count)
+    for x, count in e.variable_count:
+        if not count.is_Integer:
+            return e
+        for _ in range(count):
+            if inside.has(sp.floor) or not all(is_smooth(part, x, facts) for part in _outer_operators(inside)):
+                return e
+            inside = sp.diff(inside, x)
+    return inside
+
+
+def _outer_operators(e: sp.Basic) -> list[sp.Expr]:
+    return [e] if isinstance(e, OPERATORS) else [part for argument in e.args for part in _outer_operators(argument)]

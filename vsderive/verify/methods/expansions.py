@@ -48,7 +48,7 @@ class Expander:
         if isinstance(e, sp.log):
             inside = e.args[0]
             if isinstance(inside, sp.gamma | sp.factorial) and self._direction(inside.args[0]) > 0:
-                return self(sp.loggamma(inside.args[0] + int(isinstance(inside, sp.factorial))))
+                return self._stirling(inside.args[0] + int(isinstance(inside, sp.factorial)), 0)
             return algebra.log(self(inside))
         if isinstance(e, sp.Integral):
             return self._integral(e)
@@ -200,9 +200,10 @@ class Expander:
             body = body.subs(symbol, (low + high) / 2 + (high - low) / 2 * u) * (high - low) / 2
         elif not self._facts.nonnegative(high - low):
             raise NoProof
-        body = body.subs(symbol, u)
+        step = sp.Dummy("h", positive=True)
+        body = body.subs(symbol, u).subs(self._x, 1 / step)
         factor, body = (body if body.has(*OPERATORS) else tidy(body, self._facts)).as_independent(u, as_Add=False)
-        body = body.subs(self._x, 1 / h)
+        factor, body = factor.subs(step, 1 / self._x), body.subs(step, h)
         if not is_smooth(body, h, inner):
             raise NoProof
         if self._algebra.length > 8:

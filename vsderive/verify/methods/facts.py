@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import sympy as sp
@@ -140,7 +140,7 @@ class Facts:
     def _nonlinear_signs(self, expression: sp.Expr) -> Signs:
         if expression.count_ops() > 60 or expression.has(*OPERATORS, sp.MatrixExpr):
             return ANY
-        factored = sp.factor(expression)
+        factored = sp.factor(without_logs(expression))
         if factored != expression and len(signs := self.signs(factored)) < 3:
             return signs
         if expression.has(sp.Derivative):
@@ -241,6 +241,9 @@ class Facts:
         monomials = dict.fromkeys([*more, *(monomial for row in rows for monomial in row.unknowns)])
         return rows + [row for monomial in monomials for row in self._monomial_rows(monomial)]
 
+    def _has_monotone_power(self, base: sp.Expr, exponent: sp.Expr) -> bool:
+        return self.positive(base) or (self.nonnegative(base) and self.positive(exponent))
+
     def _monomial_rows(self, monomial: sp.Expr) -> list[Row]:
         if monomial.is_number and not monomial.has(*OPERATORS):
             value = monomial.evalf(20)
@@ -252,10 +255,14 @@ class Facts:
         rows = [as_row(side * monomial, 0 not in signs) for side in (1, -1) if -side not in signs]
         if isinstance(monomial, sp.sin | sp.cos | sp.erf | sp.tanh):
             rows += [as_row(1 + side * monomial, isinstance(monomial, sp.erf | sp.tanh)) for side in (1, -1)]
-        elif isinstance(monomial, sp.exp) or (monomial.is_Pow and self.positive(monomial.base)):
+        elif isinstance(monomial, sp.exp) or (monomial.is_Pow and self._has_monotone_power(*monomial.args)):
             base, exponent = monomial.as_base_exp()
             above = _times(self.signs(base - 1), self.signs(exponent))
             rows += [as_row(side * (monomial - 1), 0 not in above) for side in (1, -1) if -side not in above]
+        elif isinstance(monomial, sp.Abs):
+            rows += [as_row(monomial + side * monomial.args[0], False) for side in (1, -1)]
+            sides = [side for side in (1, -1) if self.nonnegative(side * monomial.args[0])]
+            rows += [as_row(side * monomial.args[0] - monomial, False) for side in sides]
         elif isinstance(monomial, sp.floor):
             rows += [as_row(monomial.args[0] - monomial, False), as_row(monomial + 1 - monomial.args[0], True)]
         return rows
@@ -271,7 +278,8 @@ class Facts:
                 stated.append((fact.gts - fact.lts, isinstance(fact, sp.Gt | sp.Lt)))
             elif fact is sp.false:
                 stated.append((sp.S.NegativeOne, False))
-        return [pair for pair in stated if not pair[0].is_infinite and not pair[0].has(*UNDEFINED)]
+        finite = [pair for pair in stated if not pair[0].is_infinite and not pair[0].has(*UNDEFINED)]
+        return list(dict.fromkeys((form, strict) for quantity, strict in finite for form in _consequences(quantity)))
 
     @cached_property
     def _inequalities(self) -> list[tuple[sp.Expr, bool]]:
@@ -294,6 +302,31 @@ def outermost(operator: sp.Expr) -> tuple[sp.Expr, sp.Symbol, sp.Expr, sp.Expr]:
     if len(outer) != 3:
         raise NoProof
     return (operator.func(operator.function, *inner) if inner else operator.function), *outer
+
+
+@lru_cache(maxsize=1024)
+def _consequences(quantity: sp.Expr) -> tuple[sp.Expr, ...]:
+    """Other quantities that are positive if this one is: with an Abs opened, or a positive denominator cleared."""
+    if quantity.has(*OPERATORS, sp.MatrixExpr):
+        return (quantity,)
+    for term in sp.Add.make_args(quantity):
+        for factor in sp.Mul.make_args(term):
+            if isinstance(factor, sp.Abs) and (term / factor).is_negative:
+                opened = (quantity - term + side * factor.args[0] * term / factor for side in (1, -1))
+                return quantity, *(form for each in opened for form in _consequences(each))
+    top, bottom = sp.fraction(sp.together(quantity))
+    return (quantity, top) if bottom.is_positive and not bottom.is_number else (quantity,)
+
+
+def without_logs(quantity: sp.Expr) -> sp.Expr:
+    """A sum of logarithms of positive quantities has the sign of their product, less 1. So too for two exponentials."""
+    terms = [term.as_coeff_Mul(rational=True) for term in sp.Add.make_args(quantity)]
+    if len(terms) == 2 and terms[0][0] == -terms[1][0] and all(isinstance(each, sp.exp) for _, each in terms):
+        return sp.expand(terms[0][0] * (terms[0][1].exp - terms[1][1].exp))
+    if not all(isinstance(log, sp.log) and log.args[0].is_positive for _, log in terms):
+        return quantity
+    top, bottom = (sp.Mul(*(log.args[0] ** abs(c) for c, log in terms if c * side > 0)) for side in (1, -1))
+    return top - bottom
 
 
 def _times(first: Signs, second: Signs) -> Signs:

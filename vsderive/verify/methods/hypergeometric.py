@@ -47,7 +47,7 @@ def rising(x: sp.Expr, count: sp.Expr, facts: Facts) -> sp.Expr:
     """x (x + 1) ... (x + count - 1), in gamma functions that have no poles on top."""
     if count.is_Integer:
         return sp.Mul(*(x + step for step in range(count)))
-    if facts.positive(1 - x):
+    if facts.positive(1 - x) and not facts.positive(x):
         return (-1) ** count * sp.gamma(1 - x) / sp.gamma(1 - x - count)
     return sp.gamma(x + count) / sp.gamma(x) if facts.positive(x + count) else sp.rf(x, count)
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import sympy as sp
 
 from vsderive.verify.context import Context
-from vsderive.verify.methods.facts import Facts, outermost
+from vsderive.verify.methods.facts import Facts, NoProof, outermost
 from vsderive.verify.methods.regularity import is_defined
+from vsderive.verify.methods.telescoping import next_sum
 
 Prover = Callable[[sp.Expr, Facts], object]
 
@@ -37,7 +39,12 @@ def _inducts(gap: sp.Expr, n: sp.Symbol, start: sp.Expr, facts: Facts, prove: Pr
     # A singular value of n would break the chain.
     if not _defined_throughout(hypothesis, later) or not prove(gap.subs(n, start), others):
         return False
-    return bool(prove(gap.subs(n, m + 1), later.assuming(sp.Eq(hypothesis, 0, evaluate=False))))
+    goal = gap.subs(n, m + 1)
+    for total in hypothesis.atoms(sp.Sum):
+        if total.free_symbols <= hypothesis.free_symbols and not total.has(sp.oo):
+            with suppress(NoProof):
+                goal = goal.xreplace({total.subs(m, m + 1): next_sum(total, m, later)})
+    return bool(prove(goal, later.assuming(sp.Eq(hypothesis, 0, evaluate=False))))
 
 
 def _defined_throughout(e: sp.Expr, facts: Facts) -> bool:

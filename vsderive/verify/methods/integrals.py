@@ -7,10 +7,14 @@ from contextlib import suppress
 from functools import partial
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
-from vsderive.verify.methods.antiderivatives import Interval, by_searched_antiderivative, by_standard_antiderivative
-from vsderive.verify.methods.cuts import find_cut, has_kink
+from vsderive.verify.methods.antiderivatives import (
+    Interval,
+    by_partial_fractions,
+    by_searched_antiderivative,
+    by_standard_antiderivative,
+)
+from vsderive.verify.methods.cuts import find_cut, has_kink, has_unknown
 from vsderive.verify.methods.facts import OPERATORS, UNDEFINED, Facts, NoProof
 from vsderive.verify.methods.kinks import resolve_kinks
 from vsderive.verify.methods.moments import gaussian_moment, incomplete_gamma, mellin_transform
@@ -20,7 +24,8 @@ from vsderive.verify.methods.substitutions import TRANSFORMATIONS, by_continuati
 
 Evaluate = Callable[[sp.Expr, Facts], sp.Expr]
 _TABLES = (gaussian_moment, mellin_transform, by_standard_antiderivative, incomplete_gamma)
-_MOST_NESTED_CUTS = 24
+_MOST_NESTED_CUTS, _LONGEST_CHAIN, _MOST_STEPS = 24, 3, 48
+_ANY_VARIABLE = sp.Dummy("t", real=True)
 
 
 def integrate(
@@ -41,12 +46,10 @@ def integrate(
     t = interval.t
     inside = resolve_kinks(evaluate(body.subs(symbol, t), interval.inner), interval.inner)
     constant, inside = inside.as_independent(t, as_Add=False)
-    if inside.has(AppliedUndef) and not has_kink(inside, t):
-        return constant * _without_plain_terms(inside, interval)
-    kinked = has_kink(inside, t) or inside.has(*OPERATORS)
+    kinked = has_kink(inside, t) or has_unknown(inside, t)
     if not kinked:
         with suppress(NoProof):
-            return constant * solve(inside, interval)
+            return constant * _Search().solve(inside, interval)
     known = body.free_symbols.union(low.free_symbols, high.free_symbols)
     cut = find_cut(facts.questions[asked:], t, interval.ends, known, facts) if cuts < _MOST_NESTED_CUTS else None
     if cut is not None and (kinked or has_kink(tidy(inside, interval.inner), t)):
@@ -60,51 +63,73 @@ def _without_plain_terms(inside: sp.Expr, interval: Interval) -> sp.Expr:
     closed, rest = sp.S.Zero, sp.S.Zero
     for term in sp.Add.make_args(inside):
         try:
-            closed += _solve_terms(term, interval, depth=0)
+            closed += _Search().terms(term, interval, depth=0)
         except NoProof:
             rest += term
     return closed + (sp.Integral(rest, (interval.t, *interval.ends)) if rest != 0 else 0)
 
 
-def solve(integrand: sp.Expr, interval: Interval) -> sp.Expr:
-    """The value, by the shortest chain of rules."""
-    for depth, search in ((0, False), (1, False), (2, False), (0, True), (3, False), (1, True)):
+class _Search:
+    """A search for the shortest chain of rules. It counts steps, not seconds, so that every run agrees."""
+
+    def __init__(self) -> None:
+        self._steps = 0
+        self._failed: set[tuple] = set()
+
+    def solve(self, integrand: sp.Expr, interval: Interval) -> sp.Expr:
+        for depth in range(_LONGEST_CHAIN + 1):
+            with suppress(NoProof):
+                return self.terms(integrand, interval, depth)
+        return _first_answer([by_searched_antiderivative], integrand, interval)
+
+    def terms(self, integrand: sp.Expr, interval: Interval, depth: int) -> sp.Expr:
+        self._steps += 1
+        if self._steps > _MOST_STEPS or has_unknown(integrand, interval.t):
+            raise NoProof
+        constant, integrand = integrand.as_independent(interval.t, as_Add=False)
+        if integrand.is_polynomial(interval.t):
+            return constant * by_standard_antiderivative(integrand, interval) if constant != 0 else constant
+        closed, rest = sp.S.Zero, []
+        for part, coefficient in separated(integrand, interval.t, interval.inner).items():
+            try:
+                closed += coefficient * self._look_up(_TABLES, part, interval)
+            except NoProof:
+                rest.append((coefficient, part))
+        return constant * (closed + self._transformed(rest, interval, depth))
+
+    def _transformed(self, terms: list[tuple[sp.Expr, sp.Expr]], interval: Interval, depth: int) -> sp.Expr:
+        """The terms together, as they may diverge one by one; failing that, each alone."""
+        rules = [partial(rule, solve=partial(self.terms, depth=depth - 1)) for rule in TRANSFORMATIONS if depth]
+        if len(terms) > 1:
+            together = tidy(sp.Add(*(coefficient * part for coefficient, part in terms)), interval.inner)
+            with suppress(NoProof):
+                return self._by_any(rules, (by_partial_fractions, _by_continued_tables), together, interval)
+        return sp.Add(
+            *(number * self._by_any(rules, (by_partial_fractions,), part, interval) for number, part in terms)
+        )
+
+    def _by_any(self, rules: list, direct: tuple, term: sp.Expr, interval: Interval) -> sp.Expr:
+        constant, term = term.as_independent(interval.t, as_Add=False)
         with suppress(NoProof):
-            return _solve_terms(integrand, interval, depth, search)
-    raise NoProof
+            return constant * self._look_up(direct, term, interval)
+        return constant * _first_answer(rules if self._steps < _MOST_STEPS else (), term, interval)
+
+    def _look_up(self, rules: tuple, term: sp.Expr, interval: Interval) -> sp.Expr:
+        key = (rules, term.xreplace({interval.t: _ANY_VARIABLE}), interval.ends)
+        if key in self._failed:
+            raise NoProof
+        self._failed.add(key)
+        value = _first_answer(rules, term, interval)
+        self._failed.remove(key)
+        return value
 
 
-def _solve_terms(integrand: sp.Expr, interval: Interval, depth: int, search: bool = False) -> sp.Expr:
-    if integrand.has(AppliedUndef, *OPERATORS) and interval.t in integrand.free_symbols:
-        raise NoProof
-    constant, integrand = integrand.as_independent(interval.t, as_Add=False)
-    if integrand.is_polynomial(interval.t):
-        return constant * by_standard_antiderivative(integrand, interval) if constant != 0 else constant
-    closed, rest = sp.S.Zero, []
-    for part, coefficient in separated(integrand, interval.t, interval.inner).items():
-        try:
-            closed += coefficient * _first_answer(_TABLES, part, interval)
-        except NoProof:
-            rest.append((coefficient, part))
-    if rest:
-        closed += _solve_rest(rest, interval, depth, search)
-    return constant * closed
+def _by_continued_tables(term: sp.Expr, interval: Interval) -> sp.Expr:
+    def tables(damped: sp.Expr, where: Interval) -> sp.Expr:
+        parts = separated(damped, where.t, where.inner).items()
+        return sp.Add(*(coefficient * _first_answer([mellin_transform], part, where) for part, coefficient in parts))
 
-
-def _solve_rest(terms: list[tuple[sp.Expr, sp.Expr]], interval: Interval, depth: int, search: bool) -> sp.Expr:
-    """The terms together, as they may diverge one by one; failing that, each alone."""
-    deeper = partial(_solve_terms, depth=depth - 1, search=search)
-    rules = [partial(rule, solve=deeper) for rule in TRANSFORMATIONS] if depth else []
-    rules += [by_searched_antiderivative] if search else []
-    if not rules:
-        raise NoProof
-    if len(terms) > 1:
-        together = tidy(sp.Add(*(coefficient * part for coefficient, part in terms)), interval.inner)
-        constant, together = together.as_independent(interval.t, as_Add=False)
-        continued = partial(by_continuation, solve=partial(_solve_terms, depth=0))
-        with suppress(NoProof):
-            return constant * _first_answer([continued, *rules], together, interval)
-    return sp.Add(*(coefficient * _first_answer(rules, part, interval) for coefficient, part in terms))
+    return by_continuation(term, interval, tables)
 
 
 def _first_answer(rules: tuple | list, term: sp.Expr, interval: Interval) -> sp.Expr:

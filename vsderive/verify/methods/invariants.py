@@ -98,10 +98,14 @@ class Determinants:
         values = [
             self._pivoted(terms, {word: value}, size)
             for word, value in sorted(terms.items(), key=lambda term: rank(term[0]))
-            if algebra.is_invertible(word) and algebra.scalars.facts.nonzero(value.factored())
+            if algebra.is_invertible(word)
+            and (algebra.scalars.facts.nonzero(value.factored()) or self._is_generic(value))
         ]
         self.equations += [other - values[0] for other in values[1:]]
         return values[0] if values else self._unknown("sum", [terms, algebra.transposed(terms)], {"real": True})
+
+    def _is_generic(self, value: Ratio) -> bool:
+        return self._algebra.relations.scalars_are_free and bool(value.factored().is_rational_function())
 
     def _block(self, word: Word, size: sp.Expr) -> sp.Expr:
         algebra, letter = self._algebra, self._algebra.letters[word[0]]
@@ -122,13 +126,14 @@ class Determinants:
         inverse = scaled(algebra.product([algebra.letters[index].inverse or {} for index in word[::-1]]), value**-1)
         update = algebra.reduced(times(inverse, difference(terms, pivot)))
         forms = self._rotations(update) + self._rotations(algebra.reduced(algebra.transposed(update)))
-        for form, rows in forms:
+        nonzero = algebra.scalars.facts.nonzero(value.factored())
+        # A multiple that may vanish stays hidden in an unknown, so that no later case can set it to 0.
+        head = self.determinant(pivot, size) if nonzero else self._unknown(("pivot", size), [pivot], {"real": True})
+        for form, rows in forms if nonzero else ():
             if rows == 1 or not any(form):
                 rest = sp.Add(1, *(each.factored() for each in form.values())) ** (size if rows is None else rows)
-                return self.determinant(pivot, size) * rest
-        return self.determinant(pivot, size) * self._unknown(
-            "identity plus", [form for form, _ in forms], {"real": True}
-        )
+                return head * rest
+        return head * self._unknown("identity plus", [form for form, _ in forms], {"real": True})
 
     def _rotations(self, update: Terms) -> list[tuple[Terms, sp.Expr | None]]:
         """The matrices V U for update = U V, each with its size (None for the first)."""
@@ -140,6 +145,6 @@ class Determinants:
             forms.append((update, self._algebra.letters[first[0]].columns))
         return forms
 
-    def _unknown(self, label: str, forms: list[Terms], assumptions: dict[str, bool]) -> sp.Dummy:
-        """One unknown for all the forms. A form with the identity in it is told apart by its other words."""
+    def _unknown(self, label: object, forms: list[Terms], assumptions: dict[str, bool]) -> sp.Dummy:
+        """One unknown for all the forms."""
         return self._symbols.setdefault((label, min(map(signature, forms))), sp.Dummy("det", **assumptions))

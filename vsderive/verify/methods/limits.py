@@ -14,7 +14,7 @@ from vsderive.verify.methods.normal_form import Field, in_field, is_zero
 from vsderive.verify.methods.scales import SeriesAlgebra, TooFewTerms
 
 T = TypeVar("T")
-_LENGTHS = (1, 2, 4, 7, 12)
+_LENGTHS = (1, 2, 4, 6, 10)
 
 
 def limit(e: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int, facts: Facts) -> sp.Expr:

@@ -2,7 +2,7 @@
 
 A body is split into terms. Those may diverge one by one, but that does no harm while they are only added up again:
 the integral extends to a linear map on all functions. A change of variable needs convergence, so it is made in a
-single term only on a compact range. Where a declared function is involved, the claim's own integrals are taken to exist.
+single term only on a compact range. The claim's own integrals of declared functions are taken to exist.
 """
 
 from __future__ import annotations
@@ -14,7 +14,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.verify.methods.antiderivatives import Interval
+from vsderive.verify.methods.cuts import has_unknown
 from vsderive.verify.methods.evaluation import evaluate
+from vsderive.verify.methods.exchange import in_standard_order
 from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, OPERATORS, POSITIVE, Facts, NoProof, outermost
 from vsderive.verify.methods.jets import integrate_by_parts, jets_in
 from vsderive.verify.methods.kinks import resolve_kinks
@@ -51,7 +53,7 @@ class Linearity:
             raise NoProof
         if not isinstance(e, OPERATORS):
             return e.func(*(self(argument, facts, top) for argument in e.args))
-        body, symbol, low, high = outermost(_in_standard_order(e))
+        body, symbol, low, high = outermost(in_standard_order(e, facts))
         low, high = self(low, facts, top), self(high, facts, top)
         if isinstance(e, sp.Integral):
             value = self._integral(body, symbol, low, high, facts)
@@ -104,7 +106,7 @@ class Linearity:
 
     def _sum(self, body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr:
         k, inner = _index(low, high, facts)
-        inside = resolve_kinks(self(body.subs(symbol, k), inner, top=False), inner)
+        inside = resolve_kinks(self(evaluate(body.subs(symbol, k), inner), inner, top=False), inner)
         finite = not (low.is_infinite or high.is_infinite)
         if not (
             finite or inside.has(AppliedUndef) or (low != -sp.oo and is_integrable_near(inside, k, high, -1, facts))
@@ -151,11 +153,13 @@ class Linearity:
             and (ends := support(part.func, facts))
         ):
             return self._density(part, t, (low, high), ends)
-        if not part.has(AppliedUndef, *OPERATORS) and not (value := evaluate(whole, facts)).has(*OPERATORS):
+        if not has_unknown(part, t) and not (value := evaluate(whole, facts)).has(*OPERATORS):
             return value
         factor, part = self._known_multiple(part, t, (kind, low, high), inner)
         return factor * (
-            self._between(kind, part, t, low, high) if kind is sp.Integral else self._sum_between(part, t, low, high)
+            self._between(kind, part, t, low, high)
+            if kind is sp.Integral
+            else self._sum_between(part, t, low, high, facts)
         )
 
     def _known_multiple(self, part: sp.Expr, t: sp.Symbol, key: tuple, inner: Facts) -> tuple[sp.Expr, sp.Expr]:
@@ -193,10 +197,11 @@ class Linearity:
         known.append(end)
         return known[0], end, 0
 
-    def _sum_between(self, part: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    def _sum_between(self, part: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr:
         def before(end: sp.Expr) -> sp.Expr:
             start, near, steps = self._near_end(sp.Sum, part, k, end)
-            passed = (part.subs(k, near + step) for step in range(min(steps, 0), max(steps, 0)))
+            passed = [part.subs(k, near + step) for step in range(min(steps, 0), max(steps, 0))]
+            passed = [self(evaluate(term, facts), facts, top=False) for term in passed]
             return (_atom(sp.Sum, part, k, start, near - 1) if near != start else 0) + sp.sign(steps) * sp.Add(*passed)
 
         return -before(low) + before(high + 1)
@@ -221,7 +226,9 @@ def _index(low: sp.Expr, high: sp.Expr, facts: Facts) -> tuple[sp.Dummy, Facts]:
         raise NoProof
     if not (low.is_infinite or high.is_infinite):
         facts.require(high - low + 1, NONNEGATIVE)
-    return facts.variable(low, high, integer=True)
+    # Sums at one depth share an index, so that inner sums meet again in the table of ends.
+    k = _canonical_variable(-1 - sum(symbol.name.startswith("v-") for symbol, _ in facts.context.ranges), True)
+    return k, Facts(facts.context.with_variable(k, low, high, integer=True), facts.questions)
 
 
 def _leading_argument(body: sp.Expr, symbol: sp.Symbol) -> sp.Expr | None:
@@ -256,37 +263,3 @@ def _with_tidy_arguments(body: sp.Expr, symbol: sp.Symbol, facts: Facts) -> sp.E
     return body.replace(
         lambda e: isinstance(e, AppliedUndef) and e.has(symbol), lambda e: e.func(*map(sp.expand, e.args))
     )
-
-
-def _in_standard_order(e: sp.Expr) -> sp.Expr:
-    """Over a box, the variables go in the order of the arguments they fill. An infinite box needs one sign."""
-    factor, nested = outermost(e)[0].as_independent(sp.Integral, sp.Sum, as_Add=False)
-    if isinstance(e, sp.Product) or not isinstance(nested, sp.Integral | sp.Sum):
-        return e
-    limits = [(e.func, e.limits[-1])] + [(nested.func, limit) for limit in reversed(nested.limits)]
-    body, variables = factor * nested.function, [limit[0] for _, limit in limits]
-    if any(end.has(*variables) for _, limit in limits for end in limit[1:]):
-        return e
-    discrete = sum(kind is sp.Sum and not limit.has(sp.oo, -sp.oo) for kind, limit in limits)
-    if len(limits) - discrete > 1 and not (body.is_nonnegative or _is_bounded(body, limits)):
-        return e
-    places = sorted(
-        (f.__name__, place, str(f_order), v.sort_key(), variables.index(v))
-        for f, f_order, point in jets_in(body).values()
-        for place, argument in enumerate(point)
-        for v in variables
-        if argument.has(v)
-    )
-    rank = list(dict.fromkeys([entry[-1] for entry in places] + list(range(len(limits)))))
-    for index in sorted(rank, key=lambda index: limits[index][0] is sp.Sum)[::-1]:
-        body = limits[index][0](body, limits[index][1])
-    return body
-
-
-def _is_bounded(body: sp.Expr, limits: list) -> bool:
-    """On a finite box, with no division by anything that moves, except a positive function."""
-    variables = [limit[0] for _, limit in limits]
-    divisors = [power.base for power in body.atoms(sp.Pow) if not power.exp.is_nonnegative and power.has(*variables)]
-    finite = not any(limit.has(sp.oo, -sp.oo) for _, limit in limits)
-    plain = all(isinstance(call, AppliedUndef | sp.exp | sp.sin | sp.cos | sp.Abs) for call in body.atoms(sp.Function))
-    return finite and plain and all(isinstance(divisor, AppliedUndef) and divisor.is_positive for divisor in divisors)

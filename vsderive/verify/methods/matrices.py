@@ -59,9 +59,8 @@ class _Reader:
 
     def read_inverses(self) -> None:
         """All relations should be known before any trace or determinant is reduced."""
-        for part in sp.postorder_traversal(self._claim):
-            if isinstance(part, sp.MatrixSymbol | sp.MatPow):
-                self.matrix(part)
+        for part in sp.ordered(self._claim.atoms(sp.MatrixSymbol, sp.MatPow)):
+            self.matrix(part)
 
     def scalar(self, e: sp.Basic) -> sp.Expr:
         if not e.has(*MATRICES):

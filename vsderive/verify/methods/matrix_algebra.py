@@ -124,10 +124,14 @@ class MatrixAlgebra:
             blocks = [self._block_inverse(word[a:b], size) for a, b in pairwise(cuts)]
             return scaled(self.product(blocks[::-1]), coefficient**-1)
         full = {word: value for word, value in terms.items() if not self.cuts(word, sp.S.One)}
-        if len(full) == 1 and len(terms) == 2 and self.is_invertible(*full):
-            if self.scalars.facts.nonzero(next(iter(full.values())).factored()):
-                return self._sherman_morrison(self.inverse(full, size), difference(terms, full))
+        if len(terms) == len(full) + 1 and self._has_inverse(full):
+            return self._sherman_morrison(self.inverse(full, size), difference(terms, full))
         return self._inverse_letter(terms, size)
+
+    def _has_inverse(self, terms: Terms) -> bool:
+        if len(terms) == 1 and self.is_invertible(*terms):
+            return self.scalars.facts.nonzero(next(iter(terms.values())).factored())
+        return signature(terms) in self._named
 
     def _sherman_morrison(self, inverse: Terms, update: Terms) -> Terms:
         ((word, coefficient),) = update.items()

@@ -117,6 +117,8 @@ def _wave_transform(
         return _cauchy_transform(shape, rate, w, cosine, sine, s, t, facts)
     if rate != 0:
         facts.require(rate, POSITIVE)
+        if s == 0 and cosine == 0:
+            return _only_at(s, sine * sp.atan(w / rate))
         facts.require(s, POSITIVE)
         angle = _S * sp.atan(w / rate)
         return sp.gamma(_S) * (cosine * sp.cos(angle) + sine * sp.sin(angle)) / (rate**2 + w**2) ** (_S / 2)

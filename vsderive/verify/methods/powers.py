@@ -210,18 +210,20 @@ class Powers:
         return number, factors
 
     def _unreduced(self, polynomial: Polynomial) -> list[Polynomial]:
-        """Factors that reduction hides, such as sin(x) in 1 - cos(x)**2, and sqrt(x) in x + sqrt(x)."""
-        parts = []
-        for index, (degree, power) in self._ring.roots.items():
-            if power.is_constant() or not isinstance(self._ring.meanings[index], sp.sin | sp.Pow):
-                continue
-            root, sine = self._ring.variable(index), isinstance(self._ring.meanings[index], sp.sin)
-            while not polynomial.is_zero() and len(polynomial) > 1 and (sine or polynomial.degrees()[index]):
-                quotient, remainder = divmod(self._ring.reduce(polynomial * root ** (degree - 1)), power)
+        """Factors that reduction hides: sin(x) twice in 1 - cos(x)**2, and 1 + sqrt(x) twice in 1 + 2*sqrt(x) + x."""
+        ring, parts = self._ring, []
+        for index, (degree, power) in ring.roots.items():
+            root = ring.variable(index)
+            while isinstance(ring.meanings[index], sp.sin) and len(polynomial) > 1:
+                quotient, remainder = divmod(ring.reduce(polynomial * root), power)
                 if not remainder.is_zero():
                     break
                 polynomial = quotient
                 parts.append(root)
+            if len(polynomial) > 1 and polynomial.degrees()[index] > 0 and power.total_degree() == 1:
+                number, factors = ring.substituted(polynomial, root**degree - power, ring.indices(power)[0]).factor()
+                if sum(times for _, times in factors) > 1:
+                    return parts + [ring.unit * number] + [ring.reduce(f) for f, times in factors for _ in range(times)]
         return [*parts, polynomial]
 
 

@@ -149,9 +149,9 @@ def _directly(gap: sp.Expr, facts: Facts) -> Proof | None:
 
 def _with_variables_eliminated(gap: sp.Expr, facts: Facts) -> tuple[sp.Expr, Facts]:
     for zero in stated_zeros(facts):
-        if not zero.has(AppliedUndef, *OPERATORS) and (solution := solve_linear(zero, facts)):
-            if all(not symbol.is_integer or value.is_integer for symbol, value in solution.items()):
-                return _with_variables_eliminated(gap.subs(solution), facts.substituted(solution))
+        solution = None if zero.has(AppliedUndef, *OPERATORS) else solve_linear(zero, facts)
+        if solution and all(not symbol.is_integer or value.is_integer for symbol, value in solution.items()):
+            return _with_variables_eliminated(gap.subs(solution), facts.substituted(solution))
     return gap, facts
 
 

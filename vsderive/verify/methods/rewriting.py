@@ -61,17 +61,25 @@ def in_core_functions(e: sp.Expr, facts: Facts) -> sp.Expr:
         return shape * sp.uppergamma(shape, x) + x**shape * sp.exp(-x) if facts.positive(x) else e
     if isinstance(e, sp.acot) and facts.has(e.args[0] ** 2, POSITIVE):
         return sp.atan(1 / e.args[0])
+    if isinstance(e, sp.asin | sp.atan):
+        return _unwound(e, facts)
     if isinstance(e, sp.fibonacci) and len(e.args) == 1 and e.args[0].is_integer:
         return (sp.GoldenRatio ** e.args[0] - (-1 / sp.GoldenRatio) ** e.args[0]) / sp.sqrt(5)
     return e
 
 
-def everywhere_in_core_functions(expression: sp.Expr, facts: Facts) -> sp.Expr:
-    def rewrite(e: sp.Expr) -> sp.Expr:
-        rewritten = in_core_functions(e, facts)
-        return e if rewritten == e else everywhere_in_core_functions(rewritten, facts)
-
-    return expression.replace(lambda e: e.is_Function, rewrite)
+def _unwound(e: sp.Expr, facts: Facts) -> sp.Expr:
+    """asin(sin(x)) and its like, on a stretch where the inner function is monotone."""
+    inner = e.args[0]
+    direct, complement = (sp.sin, sp.cos) if isinstance(e, sp.asin) else (sp.tan, sp.cot)
+    if not isinstance(inner, (direct, complement)):
+        return e
+    angle = inner.args[0] if isinstance(inner, direct) else sp.pi / 2 - inner.args[0]
+    for turn in (0, -1, 1, -2, 2):
+        reduced = angle - turn * sp.pi
+        if all(facts.side(sp.pi / 2 + side * reduced) > 0 for side in (1, -1)):
+            return -reduced if turn % 2 and isinstance(e, sp.asin) else reduced
+    return e
 
 
 def _in_gammas(e: sp.Expr, facts: Facts) -> sp.Expr:

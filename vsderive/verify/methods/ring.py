@@ -83,6 +83,12 @@ class Ring:
         common = top.gcd(bottom) * bottom.leading_coefficient()
         return Ratio(top / common, bottom / common, self)
 
+    def substituted(self, polynomial: Polynomial, zero: Polynomial, index: int) -> Polynomial:
+        """The polynomial with one generator eliminated by `zero`, in which it stands alone with a number."""
+        values = list(self._flint.gens())
+        values[index] -= zero / zero.derivative(index)
+        return polynomial.compose(*values)
+
     def monomials(self, polynomial: Polynomial) -> Iterator[Polynomial]:
         """The terms, each with its coefficient."""
         return (self._flint.term(number, exponents) for exponents, number in polynomial.terms())

@@ -131,6 +131,8 @@ def by_parts(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
     t = interval.t
     factors = sp.Mul.make_args(term)
     u = sp.Mul(*(f for f in factors if any(each.has(t) for each in f.atoms(*_SIMPLER_WHEN_DIFFERENTIATED))))
+    if u == 1 and (power := term.as_powers_dict()[t]) and (power + 1).is_negative and term.has(sp.sin, sp.cos, sp.exp):
+        u = term / t**power
     if u == 1 or not is_smooth(u, t, interval.inner):
         raise NoProof
     v = standard_antiderivative(term / u, t, interval.inner)
@@ -149,15 +151,14 @@ def by_continuation(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr
     t = interval.t
     if interval.low != 0 or interval.high not in (1, sp.oo) or not term.has(sp.Add):
         raise NoProof
-    end, side = (sp.S.One, -1) if interval.high == 1 else (sp.S.Zero, 1)
-    if not is_integrable_near(term, t, end, side, interval.outer):
-        raise NoProof
     e = sp.Dummy("e", positive=True)
     damped = Interval(*interval.ends, Facts(interval.outer.context.assuming(e > 8), interval.outer.questions))
-    value = solve((term * (side * (t - end)) ** e).subs(t, damped.t), damped)
-    if value.has(sp.Abs, sp.sign, sp.Piecewise):
-        raise NoProof
-    return finite_limit(value, e, sp.S.Zero, 1, interval.outer)
+    for end, side in [(sp.S.Zero, 1), (sp.S.One, -1)][: 1 + (interval.high == 1)]:
+        with suppress(NoProof):
+            value = solve((term * (side * (t - end)) ** e).subs(t, damped.t), damped)
+            if not value.has(sp.Abs, sp.sign) and is_integrable_near(term, t, end, side, interval.outer):
+                return finite_limit(value, e, sp.S.Zero, 1, interval.outer)
+    raise NoProof
 
 
 def by_reflection(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:

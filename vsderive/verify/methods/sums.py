@@ -8,7 +8,7 @@ from contextlib import suppress
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from vsderive.verify.methods.cuts import find_cut, has_kink
+from vsderive.verify.methods.cuts import find_cut, has_kink, has_unknown
 from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, OPERATORS, POSITIVE, UNDEFINED, Facts, NoProof
 from vsderive.verify.methods.hypergeometric import by_series, linear_factors, rising
 from vsderive.verify.methods.kinks import resolve_kinks
@@ -58,9 +58,13 @@ def summation(
     constant, inside = inside.as_independent(k, as_Add=False)
     with suppress(NoProof):
         return constant * _solve(inside, k, low, high, facts, inner)
+    if isinstance(inside, sp.log) and inside.args[0].is_rational_function(k) and inner.positive(inside.args[0]):
+        with suppress(NoProof):
+            if facts.positive(value := product(inside.args[0], k, low, high, facts, evaluate)):
+                return constant * sp.log(value)
     closed, rest = sp.S.Zero, sp.S.Zero
     terms = _distributed(inside, k)
-    for term in terms if len(terms) > 1 and not inside.has(AppliedUndef) else ():
+    for term in terms if len(terms) > 1 and not has_unknown(inside, k) else ():
         try:
             closed += _solve(term, k, low, high, facts, inner)
         except NoProof:
@@ -103,7 +107,7 @@ def _solve(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Fact
         antidifference = polynomial_antidifference(term, k)
         return antidifference.subs(k, high + 1) - antidifference.subs(k, low)
     constant, term = term.as_independent(k, as_Add=False)
-    if term.has(AppliedUndef, *OPERATORS) or not is_defined(term, inner):
+    if has_unknown(term, k) or not is_defined(term, inner):
         raise NoProof
     for rule in _RULES:
         with suppress(NoProof):
@@ -125,7 +129,7 @@ def product(body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts
         return finite_limit(partial, n, high, -1, facts)
     k, inner = facts.variable(low, high, integer=True)
     inside = evaluate(body.subs(symbol, k), inner)
-    if inside.has(AppliedUndef) or not is_defined(inside, inner):
+    if has_unknown(inside, k) or not is_defined(inside, inner):
         raise NoProof
     value, count = sp.S.One, high - low + 1
     for factor in sp.Mul.make_args(tidy(inside, inner)):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import permutations
 
 import sympy as sp
 from sympy.concrete.gosper import gosper_normal
 
-from vsderive.verify.methods.facts import POSITIVE, Facts, NoProof
+from vsderive.verify.methods.cuts import has_unknown
+from vsderive.verify.methods.facts import NONNEGATIVE, POSITIVE, Facts, NoProof, outermost
 from vsderive.verify.methods.hypergeometric import linear_factors, polynomial_and_rest, term_ratio
 from vsderive.verify.methods.limits import finite_limit
 from vsderive.verify.methods.normal_form import is_zero, tidy
@@ -18,7 +18,7 @@ from vsderive.verify.methods.regularity import is_defined
 def gosper_multiplier(
     polynomial: sp.Expr, ratio: sp.Expr, k: sp.Symbol, unknowns: Sequence[sp.Symbol] = ()
 ) -> sp.Tuple:
-    """A rational R with R(k + 1) ratio(k) - R(k) = polynomial(k); then the values found for the polynomial's unknowns."""
+    """A rational R with R(k + 1) ratio(k) - R(k) = polynomial(k), then the values of the polynomial's unknowns."""
     try:
         a, b, c = gosper_normal(*sp.fraction(sp.together(ratio)), k)
     except (sp.PolynomialError, NotImplementedError) as error:
@@ -43,9 +43,30 @@ def by_gosper(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: F
     return telescoped(multiplier * rest, term, k, low, high, facts)
 
 
+def next_sum(total: sp.Sum, n: sp.Symbol, facts: Facts) -> sp.Expr:
+    """The sum at n + 1 in terms of the sum at n, by Zeilberger's creative telescoping."""
+    body, symbol, low, high = outermost(total)
+    growth = sp.expand(high.subs(n, n + 1) - high)
+    if not body.has(n) or low.has(n) or not (growth.is_Integer and growth >= 0) or has_unknown(body, symbol):
+        raise NoProof
+    facts.require(high - low + 1, NONNEGATIVE)
+    (k, inner), c = facts.variable(low, high, integer=True), sp.Dummy("c")
+    term = body.subs(symbol, k)
+    later = term.subs(n, n + 1)
+    top, bottom = sp.fraction(tidy(later / term, inner))
+    if not (top.is_polynomial(k) and bottom.is_polynomial(k)):
+        raise NoProof
+    polynomial, rest = polynomial_and_rest(term, k)
+    multiplier, factor = gosper_multiplier((top - c * bottom) * polynomial, term_ratio(rest / bottom, k, inner), k, [c])
+    if not is_defined(factor := sp.factor(factor), facts):
+        raise NoProof
+    change = telescoped(sp.factor(multiplier / bottom) * rest, later - factor * term, k, low, high, facts)
+    return factor * total + change + sp.Add(*(later.subs(k, high + 1 + step) for step in range(growth)))
+
+
 def by_cancellation(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
     """A term written as g(k + 1) - g(k), or with a longer step."""
-    for first, _ in permutations(sp.Add.make_args(term), 2) if len(sp.Add.make_args(term)) == 2 else ():
+    for first in term.args if term.is_Add and len(term.args) == 2 else ():
         for step in (1, 2):
             if is_zero(first - first.subs(k, k + step) - term, inner):
                 return telescoped(-sum(first.subs(k, k + shift) for shift in range(step)), term, k, low, high, facts)
