@@ -107,3 +107,7 @@ def test_a_folder_gives_its_documents_and_no_other_files(tmp_path, vsderive):
 def test_the_report_never_replaces_its_input(check, tmp_path):
     assert check(GOOD, "--report", tmp_path / "claims.toml").status == 2
     assert (tmp_path / "claims.toml").read_text() == GOOD
+
+
+def test_no_break_spaces_are_spaces(check):
+    assert check(GOOD.replace(" ", "\N{NO-BREAK SPACE}")).status == 0

@@ -35,13 +35,13 @@ def syntax_error(error: tomllib.TOMLDecodeError, text: str) -> str:
 
 def read_fields(text: str) -> Fields:
     try:
-        content = tomllib.loads(text)
+        content = tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))  # as pasted from a web page
     except tomllib.TOMLDecodeError as error:
         raise InputError(syntax_error(error, text)) from error
     except (RecursionError, ValueError) as error:
         raise InputError("not valid TOML: a value is nested too deeply, or has too many digits") from error
     # Before the keys are looked at, since a later format may have new ones.
-    if content.get("format", FORMAT) != FORMAT:
+    if str(content.get("format", FORMAT)) != str(FORMAT):
         raise InputError(f"this file says format = {content['format']!r}, and this release reads format {FORMAT}")
     return Fields(content, "", KEYS)
 
