@@ -18,7 +18,7 @@ kernel_integral_k is the constant that the function's docstring gives.
 
 def _formula(name: str, doc: str, value: Expr) -> Formula:
     terms = value.atoms(sp.Derivative)
-    terms |= value.xreplace(dict.fromkeys(terms, sp.Dummy())).atoms(AppliedUndef)
+    terms |= value.xreplace({term: sp.Dummy() for term in terms}).atoms(AppliedUndef)
     stand_ins = {term: sp.Dummy() for term in terms}
     symbols = {each for each in value.xreplace(stand_ins).free_symbols if not isinstance(each, sp.Dummy)}
     arguments = sorted(terms | symbols, key=name_of)

@@ -49,7 +49,7 @@ def optimal_ratios(alpha: ArrayLike, max_ratio: float = np.inf, power: float = 2
 
 
 def _mixed(alpha: Array) -> NDArray[np.bool_]:
-    return (alpha > 0).any(-1) & (alpha < 0).any(-1)
+    return np.asarray((alpha > 0).any(-1) & (alpha < 0).any(-1))
 
 
 def _geometric_mean(alpha: Array) -> Array:

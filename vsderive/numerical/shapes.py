@@ -22,7 +22,10 @@ def fit_even_shape(function: Callable[[Array], Array], breaks: Sequence[float]) 
     peak = np.abs(function(breaks[-1] * np.geomspace(1e-12, 0.999, 200))).max()
 
     def fit(low: float, high: float) -> tuple[float, float, float, Array]:
-        series = chebyshev.chebinterpolate(lambda t: function((low + high) / 2 + t * (high - low) / 2), DEGREE + 2)
+        nodes = chebyshev.chebpts1(DEGREE + 3)
+        series = np.linalg.solve(
+            chebyshev.chebvander(nodes, DEGREE + 2), function((low + high + nodes * (high - low)) / 2)
+        )
         # Where the function is steep, rounding u alone moves it this much, and no fit can do better.
         noise = np.finfo(float).eps * high * abs(series[1]) / (high - low) * 4
         error = (np.abs(series[-2:]).max() - noise) / peak if high - low > 1e-13 * high else 0.0
@@ -61,7 +64,7 @@ def _gaussian_convolution(shape: Shape) -> tuple[Shape, float]:
             polynomial.Polynomial(factor)(polynomial.Polynomial([side * node, width / 2])) for side in (1, -1)
         )
         total += weight * above * below
-    coefficients = width * total.coef
+    coefficients = width * np.asarray(total.coef, float)
     coefficients[1::2] = 0
     return Shape((), (tuple(coefficients.tolist()),)), width
 

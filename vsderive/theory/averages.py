@@ -13,7 +13,7 @@ from vsderive.theory.symbols import Index, Y, h, monomial, offsets, point, width
 
 MAX_DERIVATIVE = 8
 MAX_POWER = 16
-MAX_AVERAGES = 120
+MAX_AVERAGES = 150
 
 _AVG = sp.Function("avg", real=True)
 
@@ -116,7 +116,7 @@ def shown(source: Expr) -> Expr:
 def define(source: Expr, dim: int) -> Definition:
     """Expand each avg, and each derivative of one, into averages of one power of U and one function of Y."""
     slopes = {each for each in source.atoms(sp.Derivative) if isinstance(each.expr, _AVG)}
-    plain = source.xreplace(dict.fromkeys(slopes, sp.Dummy())).atoms(_AVG)
+    plain = source.xreplace({each: sp.Dummy() for each in slopes}).atoms(_AVG)
     parts = {each: _reduce(each, dim) for each in slopes | plain}
     distinct = sorted({average for terms in parts.values() for _, average in terms}, key=Average.sort_key)
     if len(distinct) > MAX_AVERAGES:
@@ -171,6 +171,16 @@ def _separate(g: Expr, dim: int) -> dict[Index, tuple[Expr, Expr]]:
         raise InputError(f"avg({g}) must be a polynomial in U; put any other function of U into the kernel")
     terms = {(0,) * dim: g} if not g.has(*variables) else dict(sp.Poly(g, *variables).terms())
     return {power: value.as_independent(Y, as_Add=False) for power, value in terms.items() if value != 0}
+
+
+def require_plain(expr: Expr, what: str) -> None:
+    """Refuse the parts of the claim language that have no place in a user's formula here."""
+    if expr.has(sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.MatrixBase, sp.MatrixExpr):
+        raise InputError(f"write the {what} without integrals, sums, products, limits and matrices")
+    if expr.has(sp.oo, -sp.oo, sp.zoo, sp.nan) or any(
+        each.is_number and each.is_real is False for each in expr.atoms(Expr)
+    ):
+        raise InputError(f"the {what} must be real and finite")
 
 
 def degree_bound(expr: Expr) -> float:

@@ -52,7 +52,19 @@ def balance(squared_bias: Expr, variance: Expr, r: Expr | int, s: Expr | int) ->
     """Minimise squared_bias h^(2r) + variance/(n h^s)."""
     general_r, general_s, best = _general()
     values = {general_r: sp.sympify(r, strict=True), general_s: sp.sympify(s, strict=True)}
-    return Balance(*(each.xreplace(values).xreplace({B: squared_bias, V: variance}) for each in best))
+    bandwidth, *risks = (each.xreplace(values).xreplace({B: squared_bias, V: variance}) for each in best)
+    return Balance(bandwidth, *map(_with_powers_apart, risks))
+
+
+def _with_powers_apart(product: Expr) -> Expr:
+    """Under a symbolic power, sympy neither separates positive factors nor cancels 2**(2 a) against (1/4)**a."""
+    factors = []
+    for factor in sp.Mul.make_args(product):
+        for part in sp.Mul.make_args(sp.expand_power_base(factor, deep=False)):
+            base, power = part.as_base_exp()
+            primes = sp.factorrat(base, limit=100) if base.is_Rational and not power.is_number else {base: 1}
+            factors += [sp.Pow(prime, count * power) for prime, count in primes.items()]
+    return sp.Mul(*factors)
 
 
 def axis_ratio(size: Expr, geometric_mean: Expr, r: Expr | int) -> Expr:

@@ -19,7 +19,11 @@ from vsderive.theory.symbols import Index
 MAX_WORK = 600_000
 """Products of two terms that one derivation may spend."""
 _WORK_TO_WRITE_A_TERM = 60
-_GROWTH = 16
+_LARGEST_POWER = 64
+_FIRST_GENERATORS = 16
+
+WHOLE = sp.Function("whole")
+"""Marks a constant that is to be one generator."""
 
 
 class Field:
@@ -28,7 +32,7 @@ class Field:
     def __init__(self) -> None:
         self.generators: dict[Expr, int] = {}
         self.factors: dict[Expr, PolyElement] = {}
-        self.ring = sp.ring(f"g:{_GROWTH}", sp.QQ)[0]
+        self.ring = sp.ring(f"g:{_FIRST_GENERATORS}", sp.QQ)[0]
         self.zero = Coefficient(self, self.ring.zero, Counter())
         self.one = Coefficient(self, self.ring.one, Counter())
         self._elements: dict[Expr, Coefficient] = {}
@@ -46,12 +50,12 @@ class Field:
             return self.sum(map(self, expr.args))
         if expr.is_Mul:
             return prod(map(self, expr.args), start=self.one)
-        if expr.is_Pow and expr.exp.is_Rational and expr.exp.p != 1:
+        if expr.is_Pow and expr.exp.is_Rational and expr.exp.p != 1 and abs(expr.exp.p) <= _LARGEST_POWER:
             base = self(expr.base ** sp.Rational(1, expr.exp.q))
             return prod([base if expr.exp > 0 else base.inverse()] * abs(expr.exp.p), start=self.one)
         index = self.generators.setdefault(expr, len(self.generators))
         if index >= self.ring.ngens:
-            self.ring = sp.ring(f"g:{self.ring.ngens + _GROWTH}", sp.QQ)[0]
+            self.ring = sp.ring(f"g:{2 * self.ring.ngens}", sp.QQ)[0]
         return Coefficient(self, self.ring.gens[index], Counter())
 
     def lift(self, poly: PolyElement) -> PolyElement:
@@ -60,7 +64,7 @@ class Field:
         return self.ring.from_dict({powers + padding: value for powers, value in poly.items()}) if padding else poly
 
     def spend(self, work: int) -> None:
-        self._work += work
+        self._work += work * (1 + self.ring.ngens // 64)
         if self._work > MAX_WORK:
             raise InputError(
                 "this expansion is too large to carry out; lower the order, degree or dimension, or name a kernel"
@@ -184,7 +188,7 @@ class Coefficient:
             if factor.is_Add and _reads_better_negated(factor):
                 number, factor = number * (-1) ** abs(power), -factor
             parts.append(factor**power)
-        return sp.Mul(number, *parts)
+        return _unmarked(sp.Mul(number, *parts))
 
     def split(self, variables: tuple[Symbol, ...]) -> dict[Index, "Coefficient"]:
         """The coefficient of each monomial in some of the generators."""
@@ -203,6 +207,10 @@ class Coefficient:
         }
 
 
+def _unmarked(expr: Expr) -> Expr:
+    return expr.xreplace({each: each.args[0] for each in expr.atoms(WHOLE)})
+
+
 def _rational(value: Any) -> Expr:
     return sp.Rational(int(value.numerator), int(value.denominator))
 
@@ -219,6 +227,7 @@ def _at_a_generic_point(expr: Expr) -> Expr:
     def generic(name: Expr) -> Expr:
         return sp.Rational(int.from_bytes(str(name).encode()) ** 3 % 1_000_003 + 200_000, 1_300_021)
 
+    expr = _unmarked(expr)
     unknown = [
         each for each in expr.atoms(sp.Integral) if each.free_symbols or each.atoms(sp.core.function.AppliedUndef)
     ]

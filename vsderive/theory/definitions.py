@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from vsderive.errors import InputError, suggestion
-from vsderive.theory.averages import MAX_DERIVATIVE, Definition, Solution, avg, define
+from vsderive.theory.averages import MAX_DERIVATIVE, Definition, Solution, avg, define, require_plain
 from vsderive.theory.kernels import whole_number
 from vsderive.theory.symbols import Index, Y, h, indices, monomial, offsets, point, unit, widths
 
@@ -95,6 +95,8 @@ def _read(text: str, dim: int) -> Expr:
             f"unknown estimator {text[:80]!r}: it is no name, and no definition such as 'avg(Y)/avg(1)'. "
             + suggestion(text, BUILT_IN)
         )
+    if dim > 1 and re.search(r"\b[Ux]\b", text):
+        raise InputError(f"in {dim} dimensions, write U_0, U_1, ... and x_0, x_1, ... for U and x")
     bandwidths = _bandwidths(text)
     own = [Y, *offsets(dim), *point(dim), *bandwidths, *(each for name in bandwidths for each in widths(name, dim))]
     names = {symbol.name: symbol for symbol in own}
@@ -109,8 +111,7 @@ def _read(text: str, dim: int) -> Expr:
 
     scope = Scope(declare={name: "positive" if each.is_positive else "real" for name, each in names.items()})
     expr = adopt(read_expression(text, scope.with_builtins({"avg": average})))
-    if expr.has(sp.Integral, sp.Sum, sp.Product, sp.Limit):
-        raise InputError("write the definition without integrals, sums, products and limits")
+    require_plain(expr, "definition")
     return expr.replace(sp.Derivative, sp.diff)
 
 

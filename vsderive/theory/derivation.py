@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 POINTWISE = ("limit", "bias", "leading_bias", "remainder", "variance", "amse", "alpha")
 FIXED = ("amise", "h_fixed", "amise_fixed", "variance_fixed")
+RATES = ("bandwidth_rate", "risk_rate")
 VARIABLE = ("h_var", "amse_var", "amise_var", "variance_var")
 STABILISED = ("h_vs_form", "h0", "h_vs", "amise_vs", "variance_vs", "eta_star", "h_vs_star", "amise_vs_star")
 PAIR = ("pair_equation", "amise_pair")
@@ -143,7 +144,8 @@ class Derivation:
         limits = [end for limit in box(self.rules.axes.count) for end in limit]
         named = {symbol.name: _declaration(symbol) for symbol in {*parts.atoms(Symbol), *limits, h0}}
         for call in parts.atoms(AppliedUndef):
-            named[call.name] = "positive function" if call.name in POSITIVE_FUNCTIONS else "real function"
+            positive = call.name in POSITIVE_FUNCTIONS or call.name.endswith("_axis")
+            named[call.name] = "positive function" if positive else "real function"
         if "rho" in named and self.rules.expansion.matrix:
             named["rho"] = "(-1, 1)"
         return dict(sorted(named.items()))
@@ -164,7 +166,7 @@ class Derivation:
 
 
 def _declaration(symbol: Symbol) -> str:
-    if symbol.name == "p":
+    if symbol.name in ("n", "p"):
         return "positive integer"
     if symbol.is_integer:
         return "nonnegative integer"
@@ -172,9 +174,9 @@ def _declaration(symbol: Symbol) -> str:
 
 
 def _recipes(request: Request, rules: Rules) -> dict[str, Callable[[], Expr]]:
-    sources: dict[str, object] = dict.fromkeys((*POINTWISE, *FIXED, *VARIABLE, *STABILISED), rules)
+    sources: dict[str, object] = dict.fromkeys((*POINTWISE, *RATES, *FIXED, *VARIABLE, *STABILISED), rules)
     pairs = PairRules(rules)
-    if len(rules.widths) == 2:
+    if len(rules.widths) == 2 and not request.general:
         sources |= dict.fromkeys((*PAIR, *DIAGONAL) if request.dim == 2 else PAIR, pairs)
     if request.name == "density" and request.dim == 2 and request.bandwidth == "full":
         sources |= dict.fromkeys(NORMAL, NormalReference(rules))

@@ -20,7 +20,7 @@ from vsderive.theory.responses import Response
 from vsderive.theory.series import MAX_ORDER, LinearSystem, Series, add, compose, single_term
 from vsderive.theory.symbols import Index, added, indices, monomial, offsets, widths
 
-MAX_TAYLOR_TERMS = 500
+MAX_TAYLOR_TERMS = 300
 MAX_EXPONENT = 64
 SMOOTH = (
     *(sp.Pow, sp.exp, sp.log, sp.erf, sp.erfc, sp.erfinv, sp.atan2),
@@ -149,7 +149,7 @@ class Expansion:
         singular = (expr.is_Pow and limits[0] == 0) or any(each.has(sp.zoo, sp.nan, sp.oo, -sp.oo) for each in checked)
         if singular or value.is_real is False or any(each.first_power(highest=-1) is not None for each in arguments):
             name = "a power" if expr.is_Pow else expr.func.__name__
-            raise InputError(f"the definition takes {name} of a quantity at whose limit that is not smooth and real")
+            raise InputError(f"the definition takes {name} of a quantity that tends to where it is not smooth and real")
         actual = dict(zip(places, expr.args, strict=True))
         return compose(self.field(value), arguments, cache(lambda k: self.series(slopes[k].xreplace(actual))))
 

@@ -12,6 +12,16 @@ from vsderive.theory.symbols import u
 DIGITS = 30
 
 
+class Constant(sp.Integral):
+    """An integral that remembers its value. sympy would redo the quadrature each time it wonders about the sign."""
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        if self.free_symbols or self.variables != [u]:
+            return None
+        digits = max(DIGITS, prec // 3)
+        return sp.Float(quadrature(self.function, *self.limits[0][1:], digits)[0], digits)
+
+
 @cache
 def integrate(expr: Expr, low: Expr, high: Expr) -> Expr:
     """A closed form for the usual families of kernels, and otherwise the unevaluated integral.
@@ -27,7 +37,7 @@ def integrate(expr: Expr, low: Expr, high: Expr) -> Expr:
         total = sp.Add(*(weight * moment(power, rate, low, high) for weight, moment, power, rate in known))
         return sp.expand(sp.re(sp.expand_complex(total))) if waves else total
     integral = sp.Integral(expr, (u, low, high))
-    return integral if integral.free_symbols else _beta_integral(expr, low, high) or integral
+    return integral if integral.free_symbols else _beta_integral(expr, low, high) or Constant(*integral.args)
 
 
 def as_mpmath(expr: Expr) -> Callable[[mpmath.mpf], mpmath.mpf]:
@@ -35,10 +45,10 @@ def as_mpmath(expr: Expr) -> Callable[[mpmath.mpf], mpmath.mpf]:
 
 
 @cache
-def quadrature(expr: Expr, low: Expr, high: Expr) -> tuple[mpmath.mpf, mpmath.mpf]:
+def quadrature(expr: Expr, low: Expr, high: Expr, digits: int = DIGITS) -> tuple[mpmath.mpf, mpmath.mpf]:
     """The value and an estimate of its error."""
-    with mpmath.workdps(DIGITS):
-        start, end = mpmath.mpf(low.evalf(DIGITS)), mpmath.inf if high is sp.oo else mpmath.mpf(high.evalf(DIGITS))
+    with mpmath.workdps(digits):
+        start, end = mpmath.mpf(low.evalf(digits)), mpmath.inf if high is sp.oo else mpmath.mpf(high.evalf(digits))
         cuts = [start + mpmath.mpf(10) ** k for k in range(-3, 4)] if high is sp.oo else [(start + end) / 2]
         return mpmath.quad(as_mpmath(expr), [start, *cuts, end], error=True)
 

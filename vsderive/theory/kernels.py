@@ -11,7 +11,7 @@ import sympy as sp
 from sympy import Expr
 
 from vsderive.errors import InputError, suggestion
-from vsderive.theory.averages import MAX_DERIVATIVE, degree_bound
+from vsderive.theory.averages import MAX_DERIVATIVE, degree_bound, require_plain
 from vsderive.theory.integration import integrate, to_float
 from vsderive.theory.pieces import Piece, decay, fault, smooth_pieces
 from vsderive.theory.series import MAX_ORDER
@@ -79,8 +79,10 @@ class Kernel:
             )
         expr = read_expression(text, Scope(declare={"u": "real"}))
         expr = expr.xreplace(dict.fromkeys(expr.free_symbols, u))
-        if expr.has(sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.floor, sp.ceiling):
-            raise InputError(f"write the kernel {text} without integrals, sums, products, limits and rounding")
+        require_plain(expr, "kernel")
+        if expr.has(sp.floor, sp.ceiling):
+            raise InputError(f"write the kernel {text} with Piecewise, not with rounding")
+        expr = expr.replace(sp.Piecewise, lambda *cases: sp.Piecewise(*cases, (0, True)))
         if degree_bound(expr) > MAX_KERNEL_DEGREE:
             raise InputError(f"the kernel {text} has a power above the limit of {MAX_KERNEL_DEGREE}")
         radius = _radius(support)
@@ -117,6 +119,9 @@ class Kernel:
     def expression(self) -> Expr:
         """K(u) on the whole line."""
         return sp.Piecewise((self.formula, abs(u) <= self.support[1]), (0, True))
+
+    def __call__(self, at: Any) -> Expr:
+        return self.expression.subs(u, at if isinstance(at, Expr) else exact_number(at, "a kernel's argument"))
 
     @cached_property
     def _decay(self) -> float:

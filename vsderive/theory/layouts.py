@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy import Expr, Symbol
 
-from vsderive.theory.symbols import Index, as_function, box, i, jet, jets_in, p, per_axis, point, unit, x
+from vsderive.theory.symbols import Index, as_function, box, i, jet, jets_in, monomial, p, per_axis, point, unit, x
 
-h_axis, eta_axis = sp.Function("h_axis"), sp.Function("eta")
+eta_axis = sp.Function("eta")
 
 
 def pull_out_constants(expr: Expr) -> tuple[Expr, Expr]:
@@ -16,6 +16,15 @@ def pull_out_constants(expr: Expr) -> tuple[Expr, Expr]:
     return expr.as_independent(
         *jets_in(expr), x, *(each for each in expr.free_symbols if each.name.startswith("x_")), as_Add=False
     )
+
+
+def factored_sum(terms: Sequence[Expr]) -> Expr:
+    """The sum, with what its terms have in common in front."""
+    powers = [term.as_powers_dict() for term in terms]
+    shared = [base**power for base, power in powers[0].items() if all(each.get(base) == power for each in powers)]
+    common = sp.Mul(*shared)
+    number, rest = sp.Add(*(term / common for term in terms)).primitive()
+    return sp.Mul(number, common, rest)
 
 
 @dataclass(frozen=True)
@@ -34,12 +43,14 @@ class Axes:
         return [*free, 1 - sp.Add(*free)]
 
     def total(self, terms: Sequence[Expr]) -> Expr:
-        """The sum, with what its terms have in common in front."""
-        powers = [term.as_powers_dict() for term in terms]
-        shared = [base**power for base, power in powers[0].items() if all(each.get(base) == power for each in powers)]
-        common = sp.Mul(*shared)
-        number, rest = sp.Add(*(term / common for term in terms)).primitive()
-        return sp.Mul(number, common, rest)
+        return factored_sum(terms)
+
+    def widths(self, widths: tuple[Symbol, ...]) -> tuple[Expr, ...]:
+        return widths
+
+    def volume(self, widths: tuple[Expr, ...], powers: Index) -> Expr:
+        """A monomial in the bandwidths, over all the axes."""
+        return monomial(widths, powers)
 
     def product(self, terms: Sequence[Expr]) -> Expr:
         return sp.Mul(*terms)
@@ -77,9 +88,16 @@ class GeneralAxes(Axes):
         return [eta_axis(i)]
 
     def total(self, terms: Sequence[Expr]) -> Expr:
-        along = [symbol for symbol, (name, index) in jets_in(terms[0]).items() if any(index) or name == "alpha"]
-        common, own = terms[0].as_independent(i, *along, as_Add=False)
+        summand = factored_sum(terms)
+        along = [symbol for symbol, (name, index) in jets_in(summand).items() if any(index) or name.startswith("alpha")]
+        common, own = summand.as_independent(i, *along, as_Add=False)
         return common * sp.Sum(own, (i, 0, p - 1))
+
+    def widths(self, widths: tuple[Symbol, ...]) -> tuple[Expr, ...]:
+        return tuple(sp.Function(f"{width.name}_axis")(i) for width in widths)
+
+    def volume(self, widths: tuple[Expr, ...], powers: Index) -> Expr:
+        return monomial(tuple(self.product([width]) for width in widths), powers)
 
     def product(self, terms: Sequence[Expr]) -> Expr:
         return sp.Product(terms[0], (i, 0, p - 1))
@@ -89,7 +107,7 @@ class GeneralAxes(Axes):
 
     def function(self, name: str, index: Index) -> Expr:
         (order,) = index
-        if name == "alpha":
+        if name.startswith("alpha"):
             return sp.Function(name)(i, x)
         return sp.Function(f"d{order if order > 1 else ''}{name}")(i, x) if order else as_function(name, index)
 
@@ -99,9 +117,11 @@ def at_dim(expr: Expr, dim: int, functions: set[str]) -> Expr:
     axes = Axes(dim)
 
     def on_axis(term: Expr, axis: int) -> Expr:
-        values: dict[Expr, Expr] = {h_axis(i): per_axis("h", dim, positive=True)[axis], eta_axis(i): axes.etas[axis]}
+        values = {eta_axis(i): axes.etas[axis]}
         for call in term.atoms(sp.core.function.AppliedUndef):
-            if call.args == (i, x):
+            if call.name.endswith("_axis"):
+                values[call] = per_axis(call.name.removesuffix("_axis"), dim, positive=True)[axis]
+            elif call.args == (i, x):
                 name = max((each for each in functions if call.name.endswith(each)), key=len)
                 values[call] = as_function(name, unit(dim, axis, int(call.name[1 : -len(name)] or 1)))
         return term.xreplace(values)
@@ -116,4 +136,7 @@ def at_dim(expr: Expr, dim: int, functions: set[str]) -> Expr:
 
     kinds = sp.Integral, sp.Sum, sp.Product, sp.core.function.AppliedUndef
     expr = expr.replace(lambda term: isinstance(term, kinds), rewrite).xreplace({p: axes.dim})
-    return axes.vector([on_axis(expr, axis) for axis in range(dim)]) if i in expr.atoms(Symbol) else expr
+    if i not in expr.atoms(Symbol):
+        return expr
+    entries = list(expr) if isinstance(expr, sp.MatrixBase) else [expr]
+    return axes.vector([on_axis(entry, axis) for entry in entries for axis in range(dim)])

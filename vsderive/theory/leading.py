@@ -9,8 +9,8 @@ from sympy import Expr, Symbol
 
 from vsderive.errors import InputError
 from vsderive.theory.expansion import Expansion, Term, highest_order
-from vsderive.theory.layouts import Axes, GeneralAxes, h_axis, pull_out_constants
-from vsderive.theory.symbols import i, jet, jets_in, monomial, n
+from vsderive.theory.layouts import Axes, GeneralAxes, factored_sum, pull_out_constants
+from vsderive.theory.symbols import jet, jets_in, monomial, n
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class LeadingTerms:
     def __init__(self, expansion: Expansion, axes: Axes, weight: Expr, order: int | None) -> None:
         self.expansion, self.axes, self.weight, self.order = expansion, axes, weight, order
         self.general = isinstance(axes, GeneralAxes)
-        self.widths = (h_axis(i),) if self.general else expansion.widths
+        self.widths = axes.widths(expansion.widths)
         self.abbreviations: dict[Symbol, Expr] = {}
         self._origin = (0,) * axes.count
 
@@ -83,21 +83,16 @@ class LeadingTerms:
         ]
         return self.leading_bias + sp.Add(*(term.coefficient * monomial(self.widths, term.powers) for term in later))
 
-    @cached_property
-    def volume(self) -> Expr:
-        """det H of the first bandwidth."""
-        matrix = self.expansion.matrix
-        return matrix.det(method="berkowitz") if matrix else self.axes.product(self.widths[: self.axes.count])
-
-    def _variance(self, coefficients: list[Expr]) -> Expr:
-        if self.general or self.expansion.matrix:
-            return coefficients[0] / (n * self.volume)
+    def over_volume(self, coefficients: Sequence[Expr]) -> Expr:
+        """The variance, with other coefficients."""
+        if matrix := self.expansion.matrix:
+            return coefficients[0] / (n * matrix.det(method="berkowitz"))
         pairs = zip(coefficients, self.expansion.variance_terms, strict=True)
-        return self.axes.total([coefficient / (n * monomial(self.widths, term.powers)) for coefficient, term in pairs])
+        return factored_sum([value / (n * self.axes.volume(self.widths, term.powers)) for value, term in pairs])
 
     @cached_property
     def variance(self) -> Expr:
-        return self._variance([term.coefficient for term in self.expansion.variance_terms])
+        return self.over_volume([term.coefficient for term in self.expansion.variance_terms])
 
     @cached_property
     def remainder(self) -> Expr:
@@ -109,22 +104,25 @@ class LeadingTerms:
         if kernel and not kernel.has_moment(power + own_power):
             raise InputError(f"the kernel lacks the next moment, so the remainder is only o(h**{kept})")
         sizes = [width**power for width in self.widths]
-        noise = self._variance([sp.S.One] * len(self.expansion.variance_terms))
+        noise = self.over_volume([sp.S.One] * len(self.expansion.variance_terms))
         return self.axes.total(sizes) + noise
 
     @property
     def amse(self) -> Expr:
         return self.leading_bias**2 + self.variance
 
-    def integral(self, integrand: Expr) -> Expr:
+    def require_interior(self) -> None:
         if self.expansion.at_boundary:
-            raise InputError("a boundary derivation is for one point, so it has no integrated results")
-        return self.axes.integral(integrand * self.weight)
+            raise InputError("a boundary derivation is for one point, so it has no results for the whole domain")
+
+    def integral(self, integrand: Expr, weighted: bool = True) -> Expr:
+        self.require_interior()
+        return self.axes.integral(integrand * self.weight if weighted else integrand)
 
     @cached_property
     def amise(self) -> Expr:
         variances = [self.integral(term.coefficient) for term in self.expansion.variance_terms]
-        return self.integral(self.leading_bias**2) + self._variance(variances)
+        return self.integral(self.leading_bias**2) + self.over_volume(variances)
 
     @cached_property
     def r(self) -> int:

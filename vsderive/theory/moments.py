@@ -7,6 +7,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from vsderive.errors import InputError
+from vsderive.theory.coefficients import WHOLE
 from vsderive.theory.kernels import Kernel
 from vsderive.theory.symbols import Index, K, R, u
 
@@ -35,7 +36,7 @@ class ProductMoments:
         if cut is sp.oo:
             return (-1) ** derivative * perm(power, derivative) * self._moment(max(power - derivative, 0))
         if self.kernel:
-            return self.kernel.integral(power, (derivative,), cut=cut)
+            return _whole_at(cut, self.kernel.integral(power, (derivative,), cut=cut))
         if derivative == 0 and cut == self.boundary:
             return Symbol(f"mu_{power}c", **_sign_of(power == 0))
         return sp.Integral(u**power * K(u).diff(u, derivative), (u, -cut, sp.oo))
@@ -47,8 +48,10 @@ class ProductMoments:
 
     def _pair(self, power: int, first: int, second: int, ratio: Expr, cut: Expr) -> Expr:
         if self.kernel:
-            others = self.kernel.roughness ** (self.copies - 1)
-            return others * self.kernel.integral(power, (first, second), ratio, cut)
+            value = self.kernel.integral(power, (first, second), ratio, cut)
+            if self.copies != 1:
+                return value / self.kernel.roughness * self.kernel.roughness**self.copies
+            return _whole_at(cut, value)
         if cut is sp.oo and (power + first + second) % 2:
             return sp.S.Zero
         # The named constants are integrals over all the axes; this is one axis's share.
@@ -59,6 +62,14 @@ class ProductMoments:
             return share * Symbol(f"nu_{power}c", **_sign_of(power % 2 == 0))
         stretched = K(ratio * u).diff(u, second) / ratio**second
         return sp.Integral(u**power * K(u).diff(u, first) * stretched, (u, -cut, sp.oo))
+
+
+def _whole_at(cut: Expr, value: Expr) -> Expr:
+    """A partial moment with roots, erf or exp stays in one piece: multiplied out, the results would be enormous."""
+    if cut is sp.oo or not value.has(sp.exp, sp.sin, sp.cos, sp.erf, sp.pi):
+        return value
+    number, rest = sp.factor_terms(value).as_coeff_Mul()
+    return number * WHOLE(rest)
 
 
 def _sign_of(positive: bool) -> dict[str, bool]:

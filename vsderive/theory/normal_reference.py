@@ -7,12 +7,14 @@ from sympy import Expr, Symbol
 
 from vsderive.errors import InputError
 from vsderive.theory.balance import balance, minimiser
+from vsderive.theory.expansion import bandwidth_matrix
 from vsderive.theory.rules import Rules
-from vsderive.theory.symbols import Index, added, jets_in, n, point
+from vsderive.theory.symbols import Index, added, jets_in, point
 
 correlation = Symbol("rho", real=True)
 _spread = Symbol("spread", positive=True)
 """√(1 − rho²), as a symbol that sympy knows to be positive."""
+_SQUARE = bandwidth_matrix(2) ** 2
 
 
 @cache
@@ -38,17 +40,17 @@ class NormalReference:
         """∫bias² when H² is a given matrix. The bias is linear in H²."""
         if self._rules.weight != 1 or self._rules.r != 2:
             raise InputError("the normal reference is for the unweighted AMISE and a kernel of order 2")
-        bias, matrix = self._rules.leading_bias, self._rules.expansion.matrix
+        bias = self._rules.leading_bias
         terms = []
         for symbol, (_, index) in jets_in(bias).items():
             place = tuple(axis for axis, order in enumerate(index) for _ in range(order))
-            terms.append((sp.cancel(bias.diff(symbol) / (matrix**2)[place]) * square[place], index))
+            terms.append((sp.cancel(bias.diff(symbol) / _SQUARE[place]) * square[place], index))
         return sp.Add(*(a * b * _product_integral(j, k) for a, j in terms for b, k in terms))
 
     @property
     def amise_normal(self) -> Expr:
         rules = self._rules
-        return _in_rho(self._squared_bias(rules.expansion.matrix**2) + self._variance / (n * rules.volume))
+        return _in_rho(self._squared_bias(_SQUARE) + rules.over_volume([self._variance]))
 
     def _least(self, axes: sp.Matrix) -> Expr:
         """The least AMISE over H² = h² A diag(t, 1/t) Aᵀ: first the best t, and then the best h."""

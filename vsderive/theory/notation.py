@@ -8,10 +8,10 @@ from sympy import Expr, Symbol
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
-from vsderive.theory.symbols import jets_in
+from vsderive.theory.symbols import i, jets_in
 
 _GREEK = {"alpha": "α", "mu": "μ", "nu": "ν", "eta": "η", "rho": "ρ", "sigma2": "σ²"}
-_LATEX = {"sigma2": r"\sigma^2", "h0": r"h_{\circ}", "h_axis": "h"}
+_LATEX = {"sigma2": r"\sigma^2", "h0": r"h_{\circ}"}
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LOWERED = str.maketrans("0123456789i", "₀₁₂₃₄₅₆₇₈₉ᵢ")
 
@@ -69,7 +69,7 @@ class TextNotation(StrPrinter):
         if not (found := jets_in(expr)):
             return self._name(expr.name)
         function, index = found[expr]
-        name = self._name(function) + "ᵢ" * (self._general and function == "alpha")
+        name = self._name(function) + "ᵢ" * (self._general and function.startswith("alpha"))
         if len(index) == 1 and not self._general:
             return name + ("'" * index[0] if index[0] < 4 else f"⁽{str(index[0]).translate(_RAISED)}⁾") + "(x)"
         axes = ["i"] if self._general else map(str, range(len(index)))
@@ -82,7 +82,7 @@ class TextNotation(StrPrinter):
         name = expr.func.__name__
         if name == "Abs":
             return f"|{self._print(expr.args[0])}|"
-        return {"h_axis": "hᵢ", "eta": "ηᵢ"}.get(name) or super()._print_Function(expr)
+        return f"{self._name(name.removesuffix('_axis'))}ᵢ" if expr.args == (i,) else super()._print_Function(expr)
 
     def _print_Integral(self, expr: Expr) -> str:
         variable, *ends = expr.limits[0]
@@ -124,7 +124,7 @@ class LatexNotation(LatexPrinter):
         if not (found := jets_in(expr)):
             return self._name(expr.name)
         function, index = found[expr]
-        name = self._name(function) + "_i" * (self._general and function == "alpha")
+        name = self._name(f"{function}_i" if self._general and function.startswith("alpha") else function)
         if len(index) == 1 and not self._general:
             name = f"({name})" if "^" in name and index[0] else name
             return name + ("'" * index[0] if index[0] < 4 else f"^{{({index[0]})}}") + "(x)"
@@ -137,8 +137,9 @@ class LatexNotation(LatexPrinter):
         return f"{''.join(slopes)} {name}(x)".strip()
 
     def _print_Function(self, expr: Expr, exp: Any = None) -> str:
-        name = {"h_axis": "h_i", "eta": r"\eta_i"}.get(expr.func.__name__)
-        return super()._print_Function(expr, exp) if name is None else name + f"^{{{exp}}}" * (exp is not None)
+        if expr.args != (i,):
+            return super()._print_Function(expr, exp)
+        return f"{{{self._name(expr.name.removesuffix('_axis'))}}}_i" + f"^{{{exp}}}" * (exp is not None)
 
     def _print_Pow(self, expr: Expr) -> str:
         if expr.exp.is_Rational and expr.exp.p == 1 and expr.exp.q > 2 and not expr.base.is_Atom:

@@ -81,7 +81,7 @@ def decay(piece: Piece) -> float:
     for distance in (10, 10**3, 10**6, 10**12):
         places = [piece.low + distance + sp.Rational(k, 3) for k in range(8)]
         heights.append(max(map(abs, _values(piece, places))))
-        if not 1e-400 < heights[-1] < 1e100 or heights[-1] < mpmath.mpf("1e-400"):
+        if not 1e-300 < heights[-1] < 1e100:
             return mpmath.inf if heights[-1] < 1 else -mpmath.inf
     return float(mpmath.log10(heights[-2] / heights[-1]) / 6)
 

@@ -7,7 +7,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from vsderive.errors import InputError
-from vsderive.theory.averages import Definition
+from vsderive.theory.averages import Definition, require_plain
 from vsderive.theory.coefficients import Field
 from vsderive.theory.definitions import MAX_DIM, built_in_name, definition_of
 from vsderive.theory.expansion import Expansion, highest_order
@@ -114,10 +114,11 @@ class Request:
             return jet(text, origin)
         weight = read_expression(text, Scope(declare=dict.fromkeys(names, "real") | functions))
         weight = weight.xreplace({symbol: names.get(symbol.name, symbol) for symbol in weight.free_symbols})
+        require_plain(weight, "weight")
         calls = weight.atoms(sp.core.function.AppliedUndef)
         if (
             weight.is_nonpositive
-            or weight.has(sp.Derivative, sp.Integral, sp.Sum)
+            or weight.has(sp.Derivative)
             or any(call.args != tuple(names.values()) for call in calls)
         ):
             example = f"f({', '.join(names)})**2"
@@ -128,13 +129,16 @@ class Request:
         """One axis is derived and summed. A derivation with two axes shows whether any term mixes them."""
         refusal = InputError('dim="p" needs a bias that is a sum of one term for each axis; give dim as a number')
         averages = [average for _, average in rules.expansion.definition.averages]
-        if len(rules.expansion.widths) > 1 or any(each.scale != 1 for each in averages) or not rules.separable:
+        coefficients = [term.coefficient for term in (*rules.bias_terms, *rules.expansion.variance_terms)]
+        if any(each.scale != 1 for each in averages) or sp.Tuple(*coefficients).has(*rules.expansion.widths):
+            raise refusal
+        if rules.bias not in (rules.leading_bias, 0):
             raise refusal
         try:
             plane = replace(self, dim=2, weight=None).rules()
         except InputError as error:
             raise refusal from error
-        for name in ("limit", "bias", "variance"):
+        for name in ("limit", "leading_bias", "variance"):
             line = getattr(rules, name)
             functions = {function for function, _ in jets_in(line.xreplace(rules.abbreviations)).values()}
             summed = at_dim(rules.spelled_out(line), 2, functions)

@@ -5,6 +5,7 @@ from functools import cache
 import sympy as sp
 from sympy import Expr
 
+from vsderive.errors import InputError
 from vsderive.theory.symbols import Index, Y, added, differentiate, jet, unit
 
 
@@ -40,7 +41,10 @@ class BinaryResponse(Response):
     def weighted_mean(self, g: Expr, index: Index) -> Expr:
         f, m = self._value("f"), self._value("m")
         successes, failures = (jet(name, index) / self._value(name) for name in ("f1", "f0"))
-        return f * (g.subs(Y, 1) * m * successes + g.subs(Y, 0) * (1 - m) * failures)
+        at_zero, at_one = g.subs(Y, 0), g.subs(Y, 1)
+        if not (at_zero.is_real and at_one.is_real):
+            raise InputError(f"{g} is not a real number both at Y = 0 and at Y = 1")
+        return f * (at_one * m * successes + at_zero * (1 - m) * failures)
 
 
 @cache

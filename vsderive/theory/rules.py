@@ -27,6 +27,14 @@ class Rules(LeadingTerms):
         return self.balanced(self.common_bias**2, self.common_variance)
 
     @property
+    def bandwidth_rate(self) -> Expr:
+        return sp.expand_power_base(self.balanced(sp.S.One, sp.S.One).bandwidth).as_independent(n, as_Add=False)[1]
+
+    @property
+    def risk_rate(self) -> Expr:
+        return self.bandwidth_rate ** (2 * self.r)
+
+    @property
     def h_fixed(self) -> Expr:
         return self.fixed.bandwidth
 
@@ -48,7 +56,9 @@ class Rules(LeadingTerms):
 
     @property
     def amise_var(self) -> Expr:
-        return self.integral(self.pointwise.risk)
+        powers = (self.pointwise.risk * self.weight).as_powers_dict().items()
+        tidy = sp.Mul(*(base ** sp.cancel(power) for base, power in powers))
+        return self.integral(tidy, weighted=False)
 
     @property
     def variance_var(self) -> Expr:
@@ -72,6 +82,7 @@ class Rules(LeadingTerms):
     @cached_property
     def _vs_shapes(self) -> list[Expr]:
         """h/h0 on each axis."""
+        self.require_interior()
         if self.separable:
             return [self.variance_factor**eta for eta in self.axes.etas]
         return [self.variance_factor ** (1 / self.s)]
@@ -123,6 +134,7 @@ class Rules(LeadingTerms):
 
     @cached_property
     def eta_star(self) -> Expr:
+        self.require_interior()
         if self.axes.dim == 1:
             return 1 / self.s
         sizes, mean = self._sizes

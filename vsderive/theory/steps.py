@@ -7,7 +7,7 @@ from sympy import Expr
 
 from vsderive.errors import InputError, suggestion
 from vsderive.theory.assumptions import integrated_assumptions, pointwise_assumptions
-from vsderive.theory.derivation import FIXED, NORMAL, POINTWISE, STABILISED, VARIABLE, Derivation
+from vsderive.theory.derivation import FIXED, NORMAL, POINTWISE, RATES, STABILISED, VARIABLE, Derivation
 from vsderive.theory.explanation import Explanation, Outline, Step
 from vsderive.theory.notation import ELLIPSIS, Label, label
 from vsderive.theory.symbols import h, h0, jet, monomial, n, rho
@@ -40,7 +40,7 @@ def _label(name: str) -> Label:
     return label(name, written + star + rf"_{{\mathrm{{{lowered}}}}}" * bool(lowered))
 
 
-def _equations(derivation: Derivation, *names: str) -> list[tuple[Expr, Expr]]:
+def result_equations(derivation: Derivation, *names: str) -> list[tuple[Expr, Expr]]:
     """Those of the results that exist. A column is given entry by entry."""
     equations = []
     for name in filter(derivation.results.__contains__, names):
@@ -56,18 +56,17 @@ def _definition(derivation: Derivation) -> Step:
     sentence = "The estimator is a function of kernel averages, and tends to its limit."
     if derivation.request.general:
         sentence += " It is expanded along one axis, and the terms of the axes are added."
-    return Step(sentence, equations=[(_label("estimator"), derivation.definition), *_equations(derivation, "limit")])
+    return Step(
+        sentence, equations=[(_label("estimator"), derivation.definition), *result_equations(derivation, "limit")]
+    )
 
 
 def _expectations(derivation: Derivation) -> Step:
     expansion, equations = derivation.rules.expansion, []
+    order = derivation.rules.order or expansion.bias_order
     for symbol, average in expansion.definition.averages[:MAX_AVERAGES_SHOWN]:
         series = expansion.series(symbol)
-        terms = [
-            term
-            for k in range(expansion.bias_order + sum(average.derivative) + 1)
-            for term in expansion.terms(series[k])
-        ]
+        terms = [term for k in range(order + sum(average.derivative) + 1) for term in expansion.terms(series[k])]
         parts = [term.coefficient * monomial(derivation.rules.widths, term.powers) for term in terms]
         equations.append((_EXPECTED(average.as_avg()), sp.Add(*parts, ELLIPSIS, evaluate=False)))
     rest = " The others follow the same pattern." * (len(expansion.definition.averages) > MAX_AVERAGES_SHOWN)
@@ -82,7 +81,7 @@ def _bias(derivation: Derivation, sentence: str) -> Step:
         remainder = _BIG_O(rules.remainder)
     else:
         remainder = _SMALL_O(h ** (rules.order or rules.r)) + _BIG_O(1 / (n * h**rules.s))
-    equations = [*_equations(derivation, "bias"), *rules.abbreviations.items()]
+    equations = [*result_equations(derivation, "bias"), *rules.abbreviations.items()]
     return Step(
         sentence + " The remainder is {}; its last part is the effect of the averages' noise.", [remainder], equations
     )
@@ -100,7 +99,7 @@ def _slopes(derivation: Derivation) -> Step:
 
 def _variance(derivation: Derivation, sentence: str) -> Step:
     remainder = _SMALL_O(1 / (n * h**derivation.rules.s))
-    return Step(sentence + " The remainder is {}.", [remainder], _equations(derivation, "variance"))
+    return Step(sentence + " The remainder is {}.", [remainder], result_equations(derivation, "variance"))
 
 
 def _pointwise(derivation: Derivation, name: str) -> Iterator[Step]:
@@ -112,12 +111,11 @@ def _pointwise(derivation: Derivation, name: str) -> Iterator[Step]:
         yield _slopes(derivation)
         yield _variance(derivation, "Sum slope times slope times covariance over all pairs of averages.")
     if name == "amse" or name not in POINTWISE:
-        yield Step("Add the square of the leading bias.", equations=_equations(derivation, "amse"))
+        yield Step("Add the square of the leading bias.", equations=result_equations(derivation, "amse"))
 
 
 def _rates(derivation: Derivation) -> Step:
-    r, s = derivation.rules.r, derivation.rules.s
-    terms = [n ** (-1 / (2 * r + s)), n ** (-2 * r / (2 * r + s))]
+    terms = [derivation.rules.bandwidth_rate, derivation.rules.risk_rate]
     return Step("The bandwidth shrinks like {} and the risk like {}; the remainders are of smaller order.", terms)
 
 
@@ -128,12 +126,12 @@ def _stabilised(derivation: Derivation, name: str) -> Iterator[Step]:
     yield Step(
         "The variance depends on the point only through {}, so this bandwidth makes it flat for any {}." + several,
         [factor, h0],
-        [(factor, rules.variance_factor), *_equations(derivation, "h_vs_form")],
+        [(factor, rules.variance_factor), *result_equations(derivation, "h_vs_form")],
     )
     equations = [(_label("amise"), rules.vs_objective)]
     yield Step("Put it into the squared bias and the variance, and integrate.", equations=equations)
     yield Step(
-        "Set the derivative by {} to zero.", [h0], _equations(derivation, "h0", "h_vs", "variance_vs", "amise_vs")
+        "Set the derivative by {} to zero.", [h0], result_equations(derivation, "h0", "h_vs", "variance_vs", "amise_vs")
     )
     if "star" in name and derivation.dim != 1:
         yield Step(
@@ -141,46 +139,48 @@ def _stabilised(derivation: Derivation, name: str) -> Iterator[Step]:
             "sign, their sum is least when all are equal, by the inequality of the means. The bandwidths, unlike the "
             "exponents, are regular at {} = 1.",
             [factor],
-            _equations(derivation, "eta_star", "h_vs_star", "amise_vs_star"),
+            result_equations(derivation, "eta_star", "h_vs_star", "amise_vs_star"),
         )
         yield Step(
             "Where the signs differ, the leading bias can be made zero: by the same formula with two axes, and in many "
             "ways with more. Where a term is zero and the rest share a sign, the infimum is not attained."
         )
     elif "star" in name:
-        yield Step("With one axis there is no choice of exponent.", equations=_equations(derivation, name))
+        yield Step("With one axis there is no choice of exponent.", equations=result_equations(derivation, name))
 
 
 def _optimum(derivation: Derivation, name: str) -> Iterator[Step]:
-    if name in VARIABLE:
+    if name in VARIABLE or name in RATES:
         sentence = (
             "Give every bandwidth the value {}, and set the derivative of the AMSE to zero, where the bias is not zero."
         )
-        yield Step(sentence, [h], _equations(derivation, *VARIABLE))
+        yield Step(sentence, [h], result_equations(derivation, *VARIABLE))
     elif name in STABILISED:
         yield from _stabilised(derivation, name)
     else:
-        yield Step("Integrate with the weight {}.", [derivation.rules.weight], _equations(derivation, "amise"))
+        yield Step("Integrate with the weight {}.", [derivation.rules.weight], result_equations(derivation, "amise"))
         if name in FIXED[1:]:
             yield Step(
                 "Give every bandwidth the value {}, and set the derivative to zero.",
                 [h],
-                _equations(derivation, *FIXED[1:]),
+                result_equations(derivation, *FIXED[1:]),
             )
         elif name in NORMAL:
             yield Step(
                 "Take a normal density with unit variances and correlation {}.",
                 [rho],
-                _equations(derivation, NORMAL[0]),
+                result_equations(derivation, NORMAL[0]),
             )
             sentence = (
                 "Minimise over diagonal and over all matrices. The ratio, to the power 3/2, compares sample sizes."
             )
-            yield Step(sentence, equations=_equations(derivation, *NORMAL[1:]))
+            yield Step(sentence, equations=result_equations(derivation, *NORMAL[1:]))
         elif name != "amise":
             sentence = "Let {} be the second bandwidth over the first. Balance their size, then minimise over {}."
             yield Step(
-                sentence, [rho, rho], _equations(derivation, *dict.fromkeys(["amise_pair", "pair_equation", name]))
+                sentence,
+                [rho, rho],
+                result_equations(derivation, *dict.fromkeys(["amise_pair", "pair_equation", name])),
             )
             yield Step("The best {} is the positive root of the pair equation with the least AMISE.", [rho])
     if name != "amise":
@@ -196,7 +196,7 @@ def explain(derivation: Derivation, name: str, format: str) -> Explanation:
     name = name if name in known else name.rpartition("_")[0]
     steps, assumptions = list(_pointwise(derivation, name)), list(pointwise_assumptions(derivation))
     if name in ("leading_bias", "alpha"):
-        steps.append(Step("The part that was asked for is this.", equations=_equations(derivation, name)))
+        steps.append(Step("The part that was asked for is this.", equations=result_equations(derivation, name)))
     if name not in POINTWISE:
         steps += _optimum(derivation, name)
         assumptions += [] if derivation.rules.expansion.at_boundary else integrated_assumptions(derivation)
@@ -208,9 +208,11 @@ def summary(derivation: Derivation, format: str) -> Explanation:
         _definition(derivation),
         _bias(derivation, "The bias is the estimator at the expected averages, less the limit."),
         _variance(derivation, "The variance follows by the delta method."),
-        Step("The risks add the squared leading bias to it.", equations=_equations(derivation, "amse", "amise")),
+        Step("The risks add the squared leading bias to it.", equations=result_equations(derivation, "amse", "amise")),
     ]
-    if equations := _equations(derivation, *(name for name in SUMMARY if name != "eta_star" or derivation.dim != 1)):
+    if equations := result_equations(
+        derivation, *(name for name in SUMMARY if name != "eta_star" or derivation.dim != 1)
+    ):
         steps += [Step("These bandwidths minimise them.", equations=equations), _rates(derivation)]
     assumptions = list(pointwise_assumptions(derivation))
     assumptions += integrated_assumptions(derivation) if "amise" in derivation.results else []

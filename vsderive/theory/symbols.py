@@ -12,7 +12,7 @@ x, u, Y = sp.symbols("x u Y", real=True)
 i = Symbol("i", integer=True, nonnegative=True)
 K = sp.Function("K")
 
-POSITIVE_FUNCTIONS = frozenset({"f", "f0", "f1", "sigma2", "moment4", "w", "V", "h_axis"})
+POSITIVE_FUNCTIONS = frozenset({"f", "f0", "f1", "sigma2", "moment4", "w", "V"})
 
 
 def per_axis(name: str, dim: int, **assumptions: bool) -> tuple[Symbol, ...]:
