@@ -6,21 +6,20 @@ from multiprocessing import TimeoutError as WorkerTimeout
 
 import sympy as sp
 
-from vsderive.errors import InputError
 from vsderive.risk.model import Model
 from vsderive.risk.quadrature import integrate_precisely
 from vsderive.risk.solution import NoAnswer, Solution
+from vsderive.theory.kernels import whole_number
 
 MOST_DIGITS = 200
 
 
 def many_digits(model: Model, solution: Solution, digits: int) -> sp.Expr:
-    if isinstance(digits, bool) or not isinstance(digits, int) or not 1 <= digits <= MOST_DIGITS:
-        raise InputError(f"digits must be a whole number from 1 to {MOST_DIGITS}, not {digits!r}")
+    digits = whole_number(digits, "digits", 1, MOST_DIGITS)
     formula, masses, integrands = _written_out(model, solution)
     known: dict[sp.Symbol, sp.Expr] = {}
     for symbol, integrand in (masses | integrands).items():
-        known[symbol] = integrate_precisely(integrand, model.region, model.population.peaks, known, digits + 5)
+        known[symbol] = integrate_precisely(integrand, model.region, model.peaks, known, digits + 5)
     return formula.xreplace(known)
 
 

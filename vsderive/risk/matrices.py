@@ -99,9 +99,11 @@ def _minimized(
     if not 0 < slack < 0.05:
         raise unbounded
     drift = 3 * np.abs(np.array(others) - h).max(axis=0) + (slack + _SEARCH_ERROR) * np.abs(h)
+    share = Estimate(1.0, float(slack + _SEARCH_ERROR))
     return Solution(
         Estimate(float(total), float(total * slack)),
-        *(Estimate(float(part), float(part * (slack + _SEARCH_ERROR))) for part in (squared_bias, integrated_variance)),
+        share.times(float(squared_bias)),
+        share.times(float(integrated_variance)),
         constants=tuple(Estimate(*map(float, each)) for each in zip(h, drift, strict=True)),
         widths=tuple(map(sp.Float, h)),
         bias=sp.Add(*(sp.Float(t) * b for t, b in zip(up, bias, strict=True))),

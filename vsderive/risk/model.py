@@ -10,7 +10,7 @@ from sympy.core.function import AppliedUndef
 
 from vsderive.errors import InputError
 from vsderive.risk.population import Population
-from vsderive.risk.quadrature import Estimate, Program, integrate, product
+from vsderive.risk.quadrature import Estimate, Peaks, Program, integrate, product
 from vsderive.theory import derive
 from vsderive.theory.symbols import point
 
@@ -57,6 +57,11 @@ class Model:
         self.bias: Terms = [(self.named(t.coefficient), np.array(t.powers, int)) for t in structure.bias]
         self.variance: Terms = [(self.named(t.coefficient), np.array(t.powers, int)) for t in structure.variance]
         self.weight = self.named(self.derivation.weight) if weight is None else self._name(weight)
+        self.peaks = (
+            population.peaks
+            if weight is None
+            else Peaks([*population.written, weight.xreplace(population.names)], self.region)
+        )
         self.slack = _MASS_SENSITIVITY * sum(mass.relative_error for _, mass in population.masses.values())
         self.solutions: dict[Any, Any] = {}
 
@@ -103,7 +108,7 @@ class Model:
     def integrate(self, integrands: dict[str, sp.Expr]) -> list[Estimate]:
         """The weighted integrals."""
         weighted = {label: product(self.weight, integrand) for label, integrand in integrands.items()}
-        return integrate(weighted, self.region, self.population.peaks, self.names, self.tolerance)
+        return integrate(weighted, self.region, self.peaks, self.names, self.tolerance)
 
     def program(self, expressions: list[sp.Expr]) -> Program:
         return Program(expressions, self.region, self.names)

@@ -80,7 +80,7 @@ def _maps(scenario: Scenario, risks: list[Risk], n: float) -> Figure:
         bar = figure.colorbar(image, ax=grid[:, k], location="bottom", aspect=16, pad=0.02, extend="max")
         bar.ax.minorticks_off()
         marks = np.geomspace(low, high, 3) if k < 2 else np.linspace(0, high, 3)
-        bar.set_ticks(marks, labels=[f"{mark:.2g}" for mark in marks])
+        bar.set_ticks(list(marks), labels=[f"{mark:.2g}" for mark in marks])
         label(grid[0, k], title=title)
         label(grid[-1, k], x=names[0])
     for ax, risk in zip(grid[:, 0], risks, strict=True):

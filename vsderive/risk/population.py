@@ -41,7 +41,8 @@ class Reader:
             raise InputError(f"{what}: {error}") from error
         if not isinstance(expression, sp.Expr) or expression.is_Matrix or expression.has(sp.nan, sp.zoo, sp.I):
             raise InputError(f"{what} must be a real formula, and {text} is not")
-        return expression.replace(lambda node: isinstance(node, _KINKED), lambda node: node.rewrite(sp.Piecewise))
+        pieces = expression.replace(lambda node: isinstance(node, _KINKED), lambda node: node.rewrite(sp.Piecewise))
+        return _one_exponential(pieces)
 
     def region(self, domain: Mapping[str, Any], what: str = "domain") -> Region:
         limits = {}
@@ -56,6 +57,16 @@ class Reader:
                 raise InputError(f"{what}: the ends of {name} must increase, but they are {ends[0]} and {ends[1]}")
             limits[variable] = (low, high)
         return Region(limits)
+
+
+def _one_exponential(expression: sp.Expr) -> sp.Expr:
+    """exp(a + b) for each exp(a)*exp(b), since one factor may overflow where the product is small."""
+
+    def merged(*factors: sp.Expr) -> sp.Expr:
+        exponentials, others = sp.sift(factors, lambda factor: isinstance(factor, sp.exp), binary=True)
+        return sp.Mul(*others, sp.exp(sp.Add(*(each.exp for each in exponentials))))
+
+    return expression.replace(sp.Mul, merged) if expression.has(sp.exp) else expression
 
 
 def _text(what: str, value: Any) -> str:
@@ -123,7 +134,7 @@ def read_population(reader: Reader, region: Region, given: Mapping[str, Any]) ->
     for name in densities:
         scaled[name] = written[name]
         if given["normalize"]:
-            [mass] = integrate({f"the integral of {name}": written[name]}, region)
+            mass = _mass(name, written[name], region)
             if not mass.value > 1e-250:
                 raise InputError(f"{name} is too small on the domain for floating point; multiply it by a constant")
             symbol = sp.Dummy("mass", positive=True)
@@ -146,6 +157,27 @@ def read_population(reader: Reader, region: Region, given: Mapping[str, Any]) ->
         functions |= {"m": written["m"], "sigma2": written["variance"]} if kind == "regression" else {}
     formulas = tuple(written.values())
     return Population(kind, region, functions, formulas, Peaks(formulas, region), masses)
+
+
+def _mass(name: str, density: sp.Expr, region: Region) -> Estimate:
+    """The integral, as a product over groups of independent variables: in four dimensions, far faster and tighter."""
+    groups: list[tuple[set[sp.Symbol], sp.Expr]] = [({x}, sp.S.One) for x in region.variables]
+    for factor in sp.Mul.make_args(density):
+        for part in map(sp.exp, sp.Add.make_args(factor.exp)) if isinstance(factor, sp.exp) else [factor]:
+            used = part.free_symbols or {region.variables[0]}
+            joined = [group for group in groups if group[0] & used]
+            merged = (
+                set().union(*(names for names, _ in joined)),
+                _one_exponential(sp.Mul(part, *(each for _, each in joined))),
+            )
+            groups = [group for group in groups if group not in joined] + [merged]
+    value, slack = 1.0, 1.0
+    for names, part in groups if len(groups) > 1 and region.dim > 2 else [(set(region.variables), density)]:
+        [mass] = integrate(
+            {f"the integral of {name}": part}, Region({x: region.limits[x] for x in region.variables if x in names})
+        )
+        value, slack = value * mass.value, slack * (1 + mass.relative_error)
+    return Estimate(value, value * (slack - 1))
 
 
 def _kind(given: Mapping[str, Any]) -> str:

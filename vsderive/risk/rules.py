@@ -1,5 +1,6 @@
 """The bandwidth rules with one free constant, or one at each x. The formulas come from `theory`."""
 
+from dataclasses import replace
 from functools import cache
 from numbers import Real
 from typing import Any
@@ -33,7 +34,7 @@ def read_eta(eta: Any, dim: int) -> Eta:
     if isinstance(eta, str) and eta in ("optimal", "equal"):
         return None if eta == "optimal" and dim > 1 else (sp.Rational(1, dim),) * dim
     given = list(eta) if isinstance(eta, list | tuple | np.ndarray) else [eta]
-    if not all(isinstance(each, Real) and not isinstance(each, bool) and abs(each) <= 100 for each in given):
+    if not all(isinstance(each, Real) and not isinstance(each, bool) and abs(float(each)) <= 100 for each in given):
         raise InputError(f"eta must be 'optimal', 'equal', or numbers between -100 and 100, not {eta!r}")
     if len(given) not in (dim - 1, dim):
         raise InputError(f"eta needs one number for each of the {dim} axes (the last may be left out), not {eta!r}")
@@ -188,4 +189,4 @@ def _best_eta(model: Model, bias: Terms, variance: sp.Expr, powers: np.ndarray) 
             f"{error}: at no point do the axes' biases all share a sign, so η* cancels them and h0 is undefined. "
             "A constant eta may still have an AMISE"
         ) from None
-    return Solution(**vars(solution) | {"curvatures": curvatures})
+    return replace(solution, curvatures=curvatures)

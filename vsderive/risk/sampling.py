@@ -4,11 +4,12 @@ import numpy as np
 
 from vsderive.errors import InputError
 from vsderive.risk.population import Population, require_positive, require_real
-from vsderive.risk.quadrature import Peaks, Program, Region, integrate, split
+from vsderive.risk.quadrature import Peaks, Program, Region, integrate, middle_lines, split
 
 MOST_POINTS = 50_000_000
 _MOST_BOXES = 60_000
 _BATCH = 500_000
+_SHARES = np.array([[0.41, 0.62, 0.27, 0.53], [0.67, 0.36, 0.58, 0.21]])  # two points of a box, off its symmetries
 
 
 class Sampler:
@@ -23,6 +24,7 @@ class Sampler:
             self.inflation = _mass(population, wider) / _mass(population, population.region)
         self._density = Program([functions["f"] * self.region.jacobian], self.region, names)
         self._response = Program([functions[name] for name in ("m", "sigma2") if name in functions], self.region, names)
+        self._peaks = Peaks([functions["f"].xreplace(names)], self.region)
         self._build_envelope()
 
     @staticmethod
@@ -63,9 +65,10 @@ class Sampler:
 
     def _build_envelope(self) -> None:
         low, high = self.region.low[:, None], self.region.high[:, None]
+        shares = _SHARES[:, : self.region.dim, None]
         while True:
             width = high - low
-            typical = np.nan_to_num(np.minimum(*(self._density(low + share * width)[0] for share in (0.41, 0.67))))
+            typical = np.nan_to_num(np.minimum(*(self._density(low + share * width)[0] for share in shares)))
             height = self._density.enclose(low, high)[1][0]
             # At a pole, a box this thin holds too little to matter.
             thin = (width < np.maximum(1e-14 * np.abs(high), 1e-30 * self.region.unit[:, None])).any(axis=0)
@@ -87,13 +90,16 @@ class Sampler:
         self._low, self._width, self._height, self._cumulative = low, width, height, np.cumsum(height * volume)
 
     def _best_axes(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        """For each box, the axis whose halving tightens the bounds most, or the longest if none does."""
-        longest = (high - low) / (self.region.high - self.region.low)[:, None]
-        gaps = []
-        for axis in range(len(low)):
-            lower, upper = self._density.enclose(*split(low, high, np.full(low.shape[1], axis), (0, 0.5, 1)))
-            gaps.append(np.log((upper - lower).clip(1e-300, 1e300).reshape(-1, 2)).sum(axis=1))
-        return np.argmin((np.array(gaps) - np.max(gaps, axis=0)).clip(-2) - 0.1 * np.log(longest), axis=0)
+        """For each box, the axis along which the density's bounds are furthest apart."""
+        lower, upper = np.array([self._density.enclose(*line) for line in middle_lines(low, high)])[:, :, 0].swapaxes(
+            0, 1
+        )
+        with np.errstate(all="ignore"):
+            gaps = np.nan_to_num(1 - lower.clip(0) / upper)
+        axes = np.argmax(gaps + 0.01 * np.tanh((high - low) / self.region.unit[:, None] / 100), axis=0)
+        steep = self._peaks.span(low, high) > 4
+        axes[steep] = self._peaks.steepest_axis(low[:, steep], high[:, steep])
+        return axes
 
 
 def _mass(population: Population, region: Region) -> float:

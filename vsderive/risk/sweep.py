@@ -11,12 +11,14 @@ import sympy as sp
 
 from vsderive.errors import InputError, suggestion
 from vsderive.language import Scope, read_expression
+from vsderive.risk.exact import MOST_DIGITS
 from vsderive.risk.quadrature import Estimate, NoIntegral
 from vsderive.risk.result import Risk
 from vsderive.risk.rules import RULES
 from vsderive.risk.scenario import Scenario
 from vsderive.risk.solution import NoAnswer
 from vsderive.risk.table import Cell, Table
+from vsderive.theory.kernels import whole_number
 
 Settings = Mapping[str, Any]
 
@@ -55,45 +57,38 @@ def tabulate(
 ) -> Table:
     """One line for each of `rows` with each combination in `sweep`. `scenarios` holds arguments of `Scenario`."""
     sweep, columns = sweep or {}, columns or [Column(name) for name in HEADINGS]
-    if isinstance(digits, bool) or not isinstance(digits, int) or not 1 <= digits <= 200:
-        raise InputError(f"digits must be a whole number from 1 to 200, not {digits!r}")
+    solver = _Solver(scenarios, whole_number(digits, "digits", 1, MOST_DIGITS))
+    lines = _lines(rows or [{}], sweep, len(columns))
+    stated = [{**settings, **line, **column.settings} for line in lines for column in columns]
+    if not any({"rule", "eta"} & each.keys() for each in stated) and any(_needs_rule(c.show) for c in columns):
+        first = columns[0].settings
+        lines = [line | rule for line in lines for rule in solver.usual_rules({**settings, **line, **first})]
+
+    # A row's title stands for the row's own settings.
+    hidden = {key for row in rows for key in row if key != "title"}
+    shown = dict.fromkeys(key for line in lines for key in line if "title" not in line or key not in hidden)
+    keys = sorted(shown, key=lambda key: key != "title")
+    numbers = [solver.row(line, settings, columns) for line in lines]
+    if all(cell.value is not None and math.isnan(cell.value) for row in numbers for cell in row):
+        raise InputError(next(iter(solver.reasons)))
+    headings = [HEADINGS.get(column.show, column.show) if column.title is None else column.title for column in columns]
+    return Table(
+        "",
+        (*("" if key == "title" else key for key in keys), *headings),
+        tuple(
+            (*(Cell.label(line.get(key, "")) for key in keys), *row) for line, row in zip(lines, numbers, strict=True)
+        ),
+        remarks=tuple(f"[{number}] {reason}" for reason, number in solver.reasons.items()),
+    )
+
+
+def _lines(rows: Sequence[Settings], sweep: Mapping[str, Sequence[Any]], width: int) -> list[dict[str, Any]]:
     for name, values in sweep.items():
         if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
             raise InputError(f"sweep: {name} needs a list of values, not {values!r}")
-    if max(len(rows), 1) * math.prod(map(len, sweep.values())) * len(columns) > MOST_CELLS:
+    if len(rows) * math.prod(map(len, sweep.values())) * width > MOST_CELLS:
         raise InputError(f"a table may have at most {MOST_CELLS:,} cells")
-    solver = _Solver(scenarios)
-    lines = [
-        {**row, **dict(zip(sweep, each, strict=True))} for row in rows or [{}] for each in product(*sweep.values())
-    ]
-    stated = [{**settings, **line, **column.settings} for line in lines for column in columns]
-    if not any({"rule", "eta"} & each.keys() for each in stated) and any(_needs_rule(c.show) for c in columns):
-        lines = [
-            line | rule for line in lines for rule in solver.usual_rules({**settings, **line, **columns[0].settings})
-        ]
-
-    keys = list(dict.fromkeys(key for line in lines for key in line if "title" not in line or key not in _own(rows)))
-    keys = ["title"] * any("title" in line for line in lines) + [key for key in keys if key != "title"]
-    reasons: dict[str, int] = {}
-    cells = []
-    for line in lines:
-        labels = [Cell.label(line.get(key, "")) for key in keys]
-        try:
-            chosen = {**settings, **{key: value for key, value in line.items() if key != "title"}}
-            numbers = [solver.cell(column.show, {**chosen, **column.settings}, digits, reasons) for column in columns]
-        except InputError as error:
-            where = ", ".join(f"{key} = {label.text}" for key, label in zip(keys, labels, strict=True) if label.text)
-            raise InputError(f"{where}: {error}" if where else str(error)) from error
-        cells.append((*labels, *numbers))
-    if all(cell.value is not None and math.isnan(cell.value) for row in cells for cell in row[len(keys) :]):
-        raise InputError(next(iter(reasons)))
-    headings = [HEADINGS.get(column.show, column.show) if column.title is None else column.title for column in columns]
-    remarks = tuple(f"[{number}] {reason}" for reason, number in reasons.items())
-    return Table("", (*("" if key == "title" else key for key in keys), *headings), tuple(cells), remarks=remarks)
-
-
-def _own(rows: Sequence[Settings]) -> set[str]:
-    return {key for row in rows for key in row}
+    return [{**row, **dict(zip(sweep, each, strict=True))} for row in rows for each in product(*sweep.values())]
 
 
 _NAMES = {
@@ -117,11 +112,12 @@ def _needs_rule(show: str) -> bool:
 
 
 class _Solver:
-    def __init__(self, scenarios: Mapping[str, Settings]) -> None:
-        self._arguments = scenarios
+    def __init__(self, scenarios: Mapping[str, Settings], digits: int) -> None:
+        self._arguments, self._digits = scenarios, digits
+        self.reasons: dict[str, int] = {}  # why a cell has no number, and the mark that it shows
         self._scenarios: dict[str, Scenario] = {}
 
-    def scenario(self, settings: Settings) -> Scenario:
+    def arguments(self, settings: Settings) -> dict[str, Any]:
         name = settings.get("scenario", next(iter(self._arguments)) if len(self._arguments) == 1 else None)
         if not isinstance(name, str) or name not in self._arguments:
             raise InputError(
@@ -136,16 +132,21 @@ class _Solver:
             raise InputError(f"{key!r} is neither a setting nor a parameter. {suggestion(str(key), sorted(known))}")
         arguments |= {key: settings[key] for key in SCENARIO_KEYS if key in settings}
         arguments["parameters"] = {key: settings.get(key, value) for key, value in parameters.items()}
+        return arguments
+
+    def scenario(self, settings: Settings) -> Scenario:
+        arguments = self.arguments(settings)
         if repr(arguments) not in self._scenarios:
             self._scenarios[repr(arguments)] = Scenario(**arguments)
         return self._scenarios[repr(arguments)]
 
     def usual_rules(self, settings: Settings) -> list[dict[str, str]]:
-        scenario = self.scenario(settings)
-        if scenario.dim > 1:
+        arguments = self.arguments(settings)
+        if isinstance(arguments["domain"], Mapping) and len(arguments["domain"]) > 1:
             both = [{"rule": "vs", "eta": "equal"}, {"rule": "vs", "eta": "optimal"}]
             return [{"rule": "fixed"}, {"rule": "diagonal"}, {"rule": "var"}, *both]
-        pair = ["pair"] * (settings.get("estimator", scenario.kind) == "binary")
+        classes = arguments.get("f1") is not None or arguments.get("response") == "binary"
+        pair = ["pair"] * (classes and settings.get("estimator", "binary") == "binary" and "degree" not in settings)
         return [{"rule": rule} for rule in ("fixed", *pair, "var", "vs")]
 
     def risk(self, settings: Settings, rule: str | None = None) -> Risk:
@@ -155,11 +156,19 @@ class _Solver:
             method.pop("eta", None)
         return self.scenario(settings).amise(**method)
 
-    def cell(self, show: str, settings: Settings, digits: int, reasons: dict[str, int]) -> Cell:
-        try:
-            return self._cell(show, settings, digits)
-        except (NoIntegral, NoAnswer) as error:
-            return Cell(f"[{reasons.setdefault(str(error), len(reasons) + 1)}]", math.nan)
+    def row(self, line: Settings, settings: Settings, columns: Sequence[Column]) -> list[Cell]:
+        own, cells = {key: value for key, value in line.items() if key != "title"}, []
+        for column in columns:
+            try:
+                cells.append(self._cell(column.show, {**settings, **own, **column.settings}, self._digits))
+            except (NoIntegral, NoAnswer) as error:
+                cells.append(Cell(f"[{self.reasons.setdefault(str(error), len(self.reasons) + 1)}]", math.nan))
+            except InputError as error:
+                where = line.get("title") or ", ".join(
+                    f"{key} = {Cell.label(value).text}" for key, value in own.items()
+                )
+                raise InputError(f"{where}: {error}" if where else str(error)) from error
+        return cells
 
     def _cell(self, show: str, settings: Settings, digits: int) -> Cell:
         if show == "exact":

@@ -89,7 +89,7 @@ def search_grid(
     )
 
 
-def _wise(grid: np.ndarray, kernel: Any, score: Score, X: np.ndarray, y: np.ndarray | None) -> np.ndarray:
+def _wise(grid: np.ndarray, kernel: Any, score: Score, X: np.ndarray, y: Any) -> np.ndarray:
     def at(a: float, c: float) -> float:
         fit = KernelClassifier(bandwidth=[c, a], kernel=kernel).fit(X, y)
         return (score.weights * (estimate(fit, score.points) - score.truth) ** 2).sum()

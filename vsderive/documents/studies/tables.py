@@ -67,7 +67,7 @@ def read_table(entry: Any, number: int, scenarios: Scenarios) -> TableStudy:
         part = Fields(raw, f"{place}, column {k}", (*_COLUMN_KEYS, *keys))
         columns.append(Column(part.text("show", "amise"), part.text("title", None), settings(part, raw)))
         printed.append(read_printed(part))
-    layout = {"settings": settings(fields, entry), "rows": rows, "sweep": sweep, "columns": columns}
+    layout: dict[str, Any] = {"settings": settings(fields, entry), "rows": rows, "sweep": sweep, "columns": columns}
     layout["digits"] = fields.integer("digits", 6)
     label = fields.text("label", f"table {number}")
     return TableStudy(label, fields.text("note", ""), place, scenarios, layout, tuple(printed))

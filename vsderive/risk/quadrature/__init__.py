@@ -2,7 +2,7 @@
 
 from vsderive.risk.quadrature.adaptive import Estimate, NoIntegral, integrate, split
 from vsderive.risk.quadrature.extremes import extreme_value, minimum
-from vsderive.risk.quadrature.features import Peaks
+from vsderive.risk.quadrature.features import Peaks, middle_lines
 from vsderive.risk.quadrature.precise import integrate_precisely
 from vsderive.risk.quadrature.program import Program, product
 from vsderive.risk.quadrature.region import Region
@@ -16,6 +16,7 @@ __all__ = [
     "extreme_value",
     "integrate",
     "integrate_precisely",
+    "middle_lines",
     "minimum",
     "product",
     "split",

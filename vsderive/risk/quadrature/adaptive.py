@@ -20,6 +20,7 @@ _BUDGET = {1: 300_000, 2: 3_000_000, 3: 5_000_000, 4: 6_000_000}
 _ROUGH, _PATIENCE = 1e-3, 6
 # Off centre, because the zeros of symmetric scenarios lie at the centre, and a root just outside a box is costly.
 _CUTS = {1: (0, 0.233, 0.479, 0.761, 1), 2: (0, 0.317, 0.671, 1), 3: (0, 0.479, 1), 4: (0, 0.479, 1)}
+_BATCH = 100_000  # nodes at a time, before lines are cut
 _TAIL = 1e-6  # the share of an integral that the last stretch of an infinite axis may hold
 
 
@@ -145,23 +146,14 @@ class Job:
             new = self._measure(*split(boxes.low[:, chosen], boxes.high[:, chosen], boxes.axis[chosen], _CUTS[dim]))
             boxes, spent = boxes.replaced(chosen, new), spent + new.cost.sum()
 
-    def _measure(self, low: np.ndarray, high: np.ndarray) -> _Boxes:
+    def _measure(self, low: np.ndarray, high: np.ndarray, wary: bool = True) -> _Boxes:
         """Apply the rule where nothing can hide from it. Elsewhere interval arithmetic gives the bound."""
         (dim, count), width = low.shape, high - low
         blur = 16 * EPSILON * np.maximum(abs(low), abs(high)) / width  # of the nodes' places, against the width
         divisible = (blur < 0.02) & (width > 1e-40 * self.region.unit[:, None])
         order, present, turning = self.switches.survey(low, high)
-        # Where the integrand is continuous, a pair of zeros too close to be seen costs little.
-        relative = width / self.region.unit[:, None]
-        coarse = (relative.max(axis=0) > 0.02) & (dim < 3)
-        turning = turning & (self.switches.jumps[:, None] | coarse)
-        steep = self.peaks.span(low, high) > NODES[dim] / 3
-        axis = np.zeros(count, int)
-        if turning.any():
-            axis = np.argmax(relative * (self.switches.depends.T @ turning), axis=0)
-        if steep.any() and dim > 1:
-            axis[steep] = self.peaks.steepest_axis(low[:, steep], high[:, steep])
-        blind = (steep | turning.any(axis=0)) & divisible[axis, np.arange(count)]
+        blind, axis = self._hiding_places(low, high, turning)
+        blind &= wary & divisible[axis, np.arange(count)]
 
         value, size, error = np.zeros((3, self.count, count))
         cost = np.full(count, 30.0 * dim**2)
@@ -169,17 +161,30 @@ class Job:
             lower, upper = self.integrand.enclose(low[:, blind], high[:, blind])
             with np.errstate(over="ignore"):
                 error[:, blind] = np.maximum(abs(lower), abs(upper)) * width[:, blind].prod(axis=0)
-        seen = np.flatnonzero(~blind)
-        for part in np.array_split(seen, -(-len(seen) * NODES[dim] ** dim // 100_000)) if len(seen) else ():
+        seen, batch = np.flatnonzero(~blind), _BATCH // NODES[dim] ** dim
+        for part in (seen[start : start + batch] for start in range(0, len(seen), batch)):
             plan = Plan(low[:, part], high[:, part], order[part], present[:, part])
             value[:, part], size[:, part], errors, points = apply_rule(self.integrand, self.switches, plan)
             error[:, part], cost[part] = errors.sum(axis=0), points / len(part)
-            useful = divisible[:, None, part] & (errors > blur[:, None, part] * size[:, part])
-            gain = (useful * errors / np.maximum(size[:, part], 1e-300)).max(axis=1)
+            removable = errors * (divisible[:, None, part] & (errors > blur[:, None, part] * size[:, part]))
+            gain = (removable / np.maximum(size[:, part], 1e-300)).max(axis=1)
             # Next to an unresolved pole, what another axis gains is noise.
-            stuck = (useful * errors).sum(axis=0) <= 0.01 * error[:, part]
-            axis[part] = np.where(stuck.all(axis=0), -1, gain.argmax(axis=0))
+            stuck = (removable.sum(axis=0) <= 0.01 * error[:, part]).all(axis=0)
+            axis[part] = np.where(stuck, -1, gain.argmax(axis=0))
         return _Boxes(low, high, value, size, error, axis, cost)
+
+    def _hiding_places(self, low: np.ndarray, high: np.ndarray, turning: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The boxes in which a peak or a pair of zeros could lie between the nodes, and the axis to split."""
+        dim, relative = len(low), (high - low) / self.region.unit[:, None]
+        # Where the integrand is continuous, a pair of zeros too close to be seen costs little.
+        turning = turning & (self.switches.jumps[:, None] | ((relative.max(axis=0) > 0.02) & (dim < 3)))
+        steep = self.peaks.span(low, high) > NODES[dim] / 3
+        axis = np.zeros(len(steep), int)
+        if turning.any():
+            axis = np.argmax(relative * (self.switches.depends.T @ turning), axis=0)
+        if steep.any() and dim > 1:
+            axis[steep] = self.peaks.steepest_axis(low[:, steep], high[:, steep])
+        return steep | turning.any(axis=0), axis
 
     def tails(self, boxes: _Boxes) -> dict[str, np.ndarray]:
         """The size of the integrals over the last stretch of each infinite end."""
@@ -194,7 +199,7 @@ class Job:
                 else:
                     high[axis] = low[axis] + self.region.last_stretch
                 end = f"{self.region.variables[axis]} → {'' if upper else '-'}∞"
-                tails[end] = self._measure(low, high).size.sum(axis=1)
+                tails[end] = self._measure(low, high, wary=False).size.sum(axis=1)
         return tails
 
     def rounding(self, boxes: _Boxes) -> np.ndarray:

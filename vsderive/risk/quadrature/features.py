@@ -40,6 +40,14 @@ def _factors(expression: sp.Expr, names: Names) -> Iterator[sp.Expr]:
         yield expression
 
 
+def middle_lines(low: np.ndarray, high: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each axis, the ends of the line along it through the middle of each box."""
+    for axis in range(len(low)):
+        start, end = (low + high) / 2, (low + high) / 2
+        start[axis], end[axis] = low[axis], high[axis]
+        yield start, end
+
+
 class Peaks:
     """Measures, by interval arithmetic, how many widths of a peak or a step could hide in a box."""
 
@@ -50,8 +58,13 @@ class Peaks:
                 exponents.append(node.args[0] ** (2 if isinstance(node, sp.erf | sp.erfc) else 1))
             elif node.is_Pow and (not node.exp.is_number or node.exp > 8):
                 exponents.append(node.exp * sp.log(sp.Abs(node.base, evaluate=False), evaluate=False))
-            elif node.is_Pow and node.exp < 0:
+            # The rest have a rational peak, in themselves or in a derivative.
+            elif node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
                 bases += [(base, max(1.0, -float(node.exp) / 2)) for base in _factors(node.base, {})]
+            elif isinstance(node, sp.log):
+                bases += [(base, 1.0) for base in _factors(node.args[0], {})]
+            elif isinstance(node, sp.atan | sp.asinh):
+                bases.append((1 + sp.Pow(node.args[0], 2, evaluate=False), 1.0))
         self._exponents = len(exponents)
         self._powers = np.array([power for _, power in bases]).reshape(-1, 1)
         self._program = Program(exponents + [base for base, _ in bases], region)
@@ -59,7 +72,7 @@ class Peaks:
         top = self._program.enclose(region.low[:, None], region.high[:, None])[1][: self._exponents]
         self._top = np.where(np.isfinite(top) & (np.abs(top) > 100), top, 0.0)
 
-    def span(self, low: np.ndarray, high: np.ndarray, limit: float = _UNDERFLOW) -> np.ndarray:
+    def span(self, low: np.ndarray, high: np.ndarray, limit: float = _UNDERFLOW, rational: bool = True) -> np.ndarray:
         """The span of each box, in units near the width of the narrowest feature in it."""
         if self._empty:
             return np.zeros(low.shape[1])
@@ -72,7 +85,7 @@ class Peaks:
             logs = np.log(np.abs(bases)).clip(-limit / 10, limit / 10)
         # A true pole needs no help: its flanks show at any distance.
         decay = np.where((bases[0] > 0) | (bases[1] < 0), np.abs(logs[1] - logs[0]) * self._powers / 2, 0)
-        return np.concatenate([roots[1] - roots[0], decay]).max(axis=0)
+        return np.concatenate([roots[1] - roots[0], decay * rational]).max(axis=0)
 
     def reach(self) -> Region | None:
         """The region less the far ends where exponents are too large to subtract, if those have no feature."""
@@ -82,7 +95,10 @@ class Peaks:
             line = np.repeat(np.clip(0, region.low, region.high)[:, None], 1000, axis=1)
             line[axis] = np.linspace(region.low[axis], region.high[axis], 1000)[:: 1 if upper else -1]
             exact = np.flatnonzero((np.abs(self._program(line)[: self._exponents]) < 1e13).all(axis=0))
-            if not len(exact) or self.span(*np.sort(line[:, [exact[-1], -1], None], axis=1).swapaxes(0, 1)) > 0:
+            if not len(exact):
+                return None
+            beyond = np.sort(line[:, [exact[-1], -1]], axis=1)
+            if self.span(beyond[:, :1], beyond[:, 1:], rational=False) > 0:
                 return None
             ends[upper, axis] = line[axis, exact[-1]]
         shorter = (ends != [region.low, region.high]).any() and (ends[1] - ends[0] > 6)[region.stretched].all()
@@ -90,12 +106,8 @@ class Peaks:
 
     def steepest_axis(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The axis along which each box spans most, the other axes being held at their middles."""
-        spans = []
-        for axis in range(len(low)):
-            start, end = (low + high) / 2, (low + high) / 2
-            start[axis], end[axis] = low[axis], high[axis]
-            spans.append(self.span(start, end, limit=1e300) + 1e-9 * (high - low)[axis] / (high - low).max(axis=0))
-        return np.argmax(spans, axis=0)
+        spans = np.array([self.span(*line, limit=1e300) for line in middle_lines(low, high)])
+        return np.argmax(spans + 1e-9 * (high - low) / (high - low).max(axis=0), axis=0)
 
 
 @lru_cache(maxsize=1024)

@@ -1,0 +1,120 @@
+import math
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.stats import norm
+from sklearn.base import BaseEstimator
+
+import vsderive as vd
+
+LINE, WIDER = {"x": (-math.inf, math.inf)}, {"x": (-0.6, 1.6)}
+
+
+@pytest.fixture(scope="module")
+def wave():
+    return vd.Scenario("sin(2*pi*x)", "0.1*(1 + x/2)", "exp(x/3)", {"x": (0, 1)})
+
+
+class Mean(BaseEstimator):
+    """Fails when the first response is above `limit`."""
+
+    def __init__(self, limit=math.inf):
+        self.limit = limit
+
+    def fit(self, X, y):
+        if y[0] > self.limit:
+            raise RuntimeError("too high")
+        self.mean_ = y.mean()
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.mean_)
+
+
+def test_the_figures_of_the_sample_mean():
+    """For m = x on (0, 1), the mean has squared bias 1/12 and variance (σ² + 1/12)/n."""
+    run = vd.Scenario("x", 1, 1, {"x": (0, 1)}).simulate(Mean(), n=10, repeats=1000)
+    for figure, truth in ((run.squared_bias, 1 / 12), (run.variance, 13 / 120), (run.mise, 23 / 120)):
+        assert abs(figure.value - truth) < 3 * figure.se + 1e-4
+    assert run.variance.se == approx(13 / 120 * math.sqrt(2 / 1000), rel=0.2)
+
+
+def test_the_exact_mise_of_a_normal_density_estimate():
+    """Marron and Wand (1992), Theorem 2.1."""
+    n, h = 200, 0.4
+    exact = norm.pdf(0, 0, 2**0.5 * h) / n + (1 - 1 / n) * norm.pdf(0, 0, (2 + 2 * h * h) ** 0.5)
+    exact += norm.pdf(0, 0, 2**0.5) - 2 * norm.pdf(0, 0, (2 + h * h) ** 0.5)
+    run = vd.Scenario(density="exp(-x**2/2)", domain=LINE).simulate(vd.KernelDensity(bandwidth=h), n, 400, level=None)
+    assert abs(run.mise.value - exact) < 3 * run.mise.se
+
+
+@pytest.mark.parametrize("rule", ["fixed", "vs"])
+def test_the_mise_approaches_the_amise(wave, rule):
+    small, large = wave.simulate(vd.KernelRegressor(degree=0), [60, 20_000], 150, rule=rule, drawn_on=WIDER, level=None)
+    assert small.mise.ratio > 1.15
+    assert large.mise.value == approx(large.mise.theory, abs=3 * large.mise.se)
+    assert large.mise.se < 0.04 * large.mise.theory
+
+
+def test_a_selector_is_set_beside_its_target(wave):
+    run = wave.simulate(vd.KernelRegressor(bandwidth="cv"), n=2000, repeats=30)
+    assert run.mise.theory == approx(wave.amise(estimator="local-linear").at(2000))
+    assert run.bandwidths["h"].ratio == approx(1, abs=0.2)
+    assert run.coverage.value == approx(0.95, abs=0.04)
+
+
+def test_failures_are_counted_and_shown():
+    run = vd.Scenario("0", 1, 1, {"x": (0, 1)}).simulate(Mean(limit=0), n=5, repeats=100)
+    assert 30 < run.failed < 70 and run.failed + len(run.ise) == 100
+    assert f"{run.failed} of 100 replications failed" in run.table().remarks[0]
+    assert "RuntimeError: too high" in run.table().remarks[0]
+
+
+def test_the_seed_alone_fixes_the_results(wave):
+    distributed = pytest.importorskip("distributed")
+
+    def run(seed=3, **back_end):
+        return wave.simulate(vd.KernelRegressor(bandwidth="cv"), n=200, repeats=6, seed=seed, **back_end)
+
+    alone = run(n_jobs=1)
+    with distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        worker_dashboard_address="127.0.0.1:0",
+    ) as cluster:
+        clustered = run(scheduler=cluster.scheduler_address)
+    for other in (run(n_jobs=2), clustered):
+        assert other == alone and (other.ise == alone.ise).all()
+    assert alone.failed == 0 and run(seed=4) != alone
+
+
+def test_the_grid_search_finds_the_best_pair():
+    classes = vd.Scenario(f1="exp(-8*(x - 1)**2)", f0="exp(-x**2/2)", domain=LINE)
+    a, c = classes.amise("pair").bandwidth([0], n=2000)[0]
+    grid = classes.wise_grid([a / 4, a, c, 4 * c], n=2000, repeats=20)
+    assert grid.best_pair == (a, c)
+    assert grid.pair.ratio == approx(1, abs=0.35)
+    assert grid.pair_each_sample.value <= grid.pair.value < grid.single.value
+    assert len(grid.plot().images) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"estimator": "cv"}, "takes an estimator"),
+        ({"estimator": vd.KernelClassifier()}, "needs a binary scenario"),
+        ({"estimator": vd.KernelRegressor(bandwidth="best")}, "every replication was refused.*best"),
+        ({"repeats": 1}, "repeats"),
+        ({"n": 10**9}, "n must be"),
+        ({"n_jobs": 0}, "jobs"),
+        ({"level": 95}, "level"),
+    ],
+)
+def test_bad_simulations(wave, arguments, message):
+    with pytest.raises(vd.InputError, match=message):
+        wave.simulate(**{"estimator": vd.KernelRegressor(), "n": 50, "repeats": 3} | arguments)
