@@ -139,6 +139,7 @@ def test_options_settle_what_is_ambiguous(read):
     assert read("x\ty\n1,200\t1\n3,400\t2\n", decimal=",").X["x"].tolist() == [1.2, 3.4]
     assert read("x\ty\n1,200\t1\n3,400\t2\n", decimal=".").X["x"].tolist() == [1200, 3400]
     assert np.diff(read("x,y\n01/02/2024,1\n01/03/2024,2\n", date_format="%d/%m/%Y").X["x"]) == [29]
+    assert read("x;y\n1,5;1\n3,400;2\n").X["x"].tolist() == [1.5, 3.4]
     assert read("1,2\n3,4\n5,6\n", "1", "2", header=1).y.tolist() == [4, 6]
 
 

@@ -16,11 +16,13 @@ def command(
     x: options.X,
     y: Annotated[str, Option("--y", metavar="COL", help="The class labels.")],
     bandwidth: Annotated[
-        str, Option(metavar="RULE", help="plugin, mlcv, cv or vs; a number; or one a class, as 0.5,2.")
+        str, Option(metavar="RULE", help="plugin, mlcv, cv or vs; a number; or one for each class, as 0.5,2.")
     ] = "plugin",
     kernel: options.Kernel = "gaussian",
     per_class: Annotated[bool, Option(help="Give each class its own bandwidth.")] = True,
-    priors: Annotated[str, Option(metavar="SHARES", help="sample, equal, or one a class, as 0.3,0.7.")] = "sample",
+    priors: Annotated[
+        str, Option(metavar="SHARES", help="sample, equal, or one for each class, as 0.3,0.7.")
+    ] = "sample",
     train: Annotated[
         int | None, Option(metavar="N", help="Measure accuracy: fit N random rows, test the rest.")
     ] = None,

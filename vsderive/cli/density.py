@@ -11,12 +11,12 @@ def command(
     path: options.File,
     x: options.X,
     bandwidth: Annotated[
-        str, Option(metavar="RULE", help="sj, silverman, dpi, lscv or mlcv; a number; or one an --x, as 0.5,2.")
+        str, Option(metavar="RULE", help="sj, silverman, dpi, lscv or mlcv; a number; or one for each --x, as 0.5,2.")
     ] = "sj",
     kernel: options.Kernel = "gaussian",
     full: Annotated[bool, Option("--full", help="Choose a full bandwidth matrix.")] = False,
     bounds: Annotated[
-        list[str] | None, Option(metavar="LOW,HIGH", help="The ends of the support, as 0,1 or 0,inf; one an --x.")
+        list[str] | None, Option(metavar="LOW,HIGH", help="The ends of the support, as 0,1 or 0,inf; one for each --x.")
     ] = None,
     weights: options.Weights = None,
     region: options.Region = None,

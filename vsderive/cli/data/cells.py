@@ -65,9 +65,10 @@ def read_numbers(column: pd.Series, decimal: str | None, usual: str | None, note
 def _from_text(column: pd.Series, decimal: str | None, usual: str | None, notes: list[str]) -> np.ndarray:
     cells = column.to_numpy(dtype=object)
     joined = "".join(cells)
+    has_commas = "." not in joined and (decimal or evident_decimal(cells[:1000])) == ","
     if "_" not in joined and ((decimal or usual) != "," or "." not in joined):
-        with suppress(ValueError):  # the common case, at the speed of C
-            return np.where(cells == "", "nan", cells).astype(float)
+        with suppress(ValueError):  # the common cases, at the speed of C
+            return np.array([cell.replace(",", ".") or "nan" if has_commas else cell or "nan" for cell in cells], float)
     cells = [cell.strip().translate(_PLAIN) for cell in cells]
     mark = decimal or evident_decimal(cell for cell in cells[:100_000] if "," in cell or "." in cell)
     if mark is None:

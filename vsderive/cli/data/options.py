@@ -16,7 +16,8 @@ Kernel = Annotated[
 ]
 Level = Annotated[float, Option(help="The confidence level of the intervals.")]
 Region = Annotated[
-    list[str] | None, Option(metavar="LOW,HIGH", help="Choose the bandwidth for this part of the data; one an --x.")
+    list[str] | None,
+    Option(metavar="LOW,HIGH", help="Choose the bandwidth for this part of the data; one for each --x."),
 ]
 
 At = Annotated[

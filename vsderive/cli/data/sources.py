@@ -89,7 +89,7 @@ def _as_text(cell: object) -> str:
 
 def text_rows(content: bytes, dialect: Dialect) -> tuple[list[Row], str]:
     """The rows, empty ones included so that they keep their numbers, and the separator."""
-    text = decode(content, "the file")
+    text = decode(content, "neither Excel nor Parquet")
     if "sep=" in text[:10] or "```" in text[:10]:
         text = _NOT_DATA.sub("", text)
     separator = _named_separator(dialect.separator) if dialect.separator else _sniffed_separator(text, dialect)
