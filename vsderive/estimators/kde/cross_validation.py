@@ -40,18 +40,15 @@ def likelihood(design: Design, kernel: CompiledKernel) -> tuple[Criterion, np.nd
     bandwidths from which every point that scores has a neighbour in its window, and the number of isolated points.
     """
     engine = design.sums.with_shape(sums_shape(kernel.shape))
-    distance = engine.neighbour_distance(design.X, 2, design.scale)
-    if design.weights is not None:
-        distance[design.weights > design.removed] = 0.0
-    rows = np.ones(len(design.X), dtype=bool) if design.original is None else design.original
-    scored = rows & (distance <= max(_ISOLATED, np.median(distance)))
+    scored, farthest = _connected(design)
     count = scored.sum() if design.weights is None else design.weights[scored].sum()
     total = engine.total(log_sum, [Term()], where=None if scored.all() else scored, scale=1.0)
 
     def criterion(h: np.ndarray) -> np.ndarray:
         return np.log(h / design.scale).sum(axis=1) - total.many(h, exact=False) / count
 
-    return criterion, distance[scored].max() * design.scale / kernel.shape.radius, int((rows & ~scored).sum())
+    isolated = len(design.X[design.rows]) - int(scored.sum())
+    return criterion, farthest * design.scale / kernel.shape.radius, isolated
 
 
 def search(criterion: Criterion, start: np.ndarray, lowest: np.ndarray, highest: np.ndarray, rough: bool) -> Search:
@@ -69,3 +66,21 @@ def search(criterion: Criterion, start: np.ndarray, lowest: np.ndarray, highest:
         ratio=1.1 if rough else 1.35,
         many=lambda widths: criterion(np.array(widths)[:, None]),
     )
+
+
+def _connected(design: Design) -> tuple[np.ndarray, float]:
+    """A mask of the data that are not isolated, and how far any of them is from its nearest neighbour, in scales."""
+    X = design.X[design.rows]
+    if design.dim == 1:
+        gaps = np.full(len(X) + 1, np.inf)
+        np.subtract(X[1:, 0], X[:-1, 0], out=gaps[1:-1])
+        gaps /= design.scale[0]
+        distance = np.minimum(gaps[1:], gaps[:-1])
+    else:
+        distance = design.sums.neighbour_distance(X, 2, design.scale)
+    if design.weights is not None:
+        distance[(design.weights > design.removed)[design.rows]] = 0.0
+    near = distance <= _ISOLATED
+    if 2 * near.sum() < len(near):  # with many columns, every point is far from the others
+        near = distance <= np.median(distance)
+    return np.pad(near, (0, len(design.X) - len(X))), float(distance.max(where=near, initial=0.0))
