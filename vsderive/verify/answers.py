@@ -14,11 +14,11 @@ from vsderive.verify.clock import Clock
 from vsderive.verify.context import Context
 from vsderive.verify.printed import decide_printed
 from vsderive.verify.questions import Minimum, Question, Relation, Steps
-from vsderive.verify.result import Result
-from vsderive.verify.verdicts import Report, decide_claim, typeset
+from vsderive.verify.result import Result, worst
+from vsderive.verify.verdicts import Report, decide_claim
 
-_WORST_FIRST = ("refuted", "undecided", "supported", "proved")
-_CONTINUES = re.compile(r"\s*&?\s*([=<>≤≥]|\\(le|ge|leq|geq|leqslant|geqslant)\b)")
+_RELATION = r"([=<>]=?|[≤≥]|\\[lg]e(q|qslant)?\b)"
+_CONTINUES = re.compile(rf"\s*&?\s*{_RELATION}")
 
 
 def decide(question: Question, time_limit: float, report: Report = lambda result: None) -> Result:
@@ -43,17 +43,15 @@ def _decide_each(claims: Sequence[Claim], clock: Clock) -> Iterator[Result]:
 
 def _steps(question: Steps, clock: Clock, report: Report) -> Result:
     claims = [claim for text in _chains(question) for claim in read_chain(text, question.scope, question.latex)]
-    continues = [index > 0 and claim.lhs == claims[index - 1].rhs for index, claim in enumerate(claims)]
-    latex = "".join(
-        (r",\quad " if index and not joined else "") + typeset(claim, with_left=not joined)
-        for index, (claim, joined) in enumerate(zip(claims, continues, strict=True))
-    )
-    reading = "; ".join(claim.reading for claim in claims)
+    reading = _joined([claim.reading for claim in claims], "; ")
+    latex = _joined([claim.latex for claim in claims], r",\quad ")
     results = [Result("undecided", "The time ran out.", reading=claim.reading, offset=claim.offset) for claim in claims]
 
     def summary() -> Result:
-        index = min(range(len(results)), key=lambda place: _WORST_FIRST.index(results[place].verdict))
+        index = results.index(worst(results))
         whole = replace(results[index], reading=reading, latex=latex, steps=tuple(results))
+        if len(results) == 1:
+            return replace(whole, step=None if whole.verdict == "proved" else 1)
         if whole.verdict == "proved":
             methods = ", ".join(dict.fromkeys(result.method for result in results))
             left_out = " Singular points are left out." * any("ingular points" in result.reason for result in results)
@@ -66,6 +64,16 @@ def _steps(question: Steps, clock: Clock, report: Report) -> Result:
         results[index] = result
         report(summary())
     return summary()
+
+
+def _joined(links: Sequence[str], separator: str) -> str:
+    """The links as one chain, in which a side that two of them share stands once."""
+    chain = links[0]
+    for link in links[1:]:
+        places = (match.start() for match in re.finditer(f" {_RELATION} ", link))
+        shared = next((at for at in places if re.search(f" {_RELATION} {re.escape(link[:at])}$", chain)), None)
+        chain += separator + link if shared is None else link[shared:]
+    return chain
 
 
 def _chains(question: Steps) -> list[str]:
@@ -109,11 +117,8 @@ def _minimum(question: Minimum, clock: Clock, report: Report) -> Result:
         moved = tuple(need.at(symbol, value) for need in moved)
     place = ", ".join(f"{symbol} = {value.reading}" for symbol, value in at.items())
     reading = f"{objective.reading} is least at {place}"
-    latex = (
-        sp.latex(objective.expression)
-        + r" \text{ is least at } "
-        + r",\ ".join(f"{sp.latex(s)} = {sp.latex(v)}" for s, v in best.items())
-    )
+    typeset = r",\ ".join(f"{sp.latex(symbol)} = {value.latex}" for symbol, value in at.items())
+    latex = rf"{objective.latex} \text{{ is least at }} {typeset}"
     least = objective.expression.subs(best, simultaneous=True)
     claims = [
         *_is_allowed(best, scope, own),
@@ -132,8 +137,7 @@ def _minimum(question: Minimum, clock: Clock, report: Report) -> Result:
         results.append(result)
         if result.verdict == "refuted":
             break
-    worst = min(reversed(results), key=lambda result: _WORST_FIRST.index(result.verdict))
-    return replace(worst, reading=reading, latex=latex)
+    return replace(worst(reversed(results)), reading=reading, latex=latex)
 
 
 def _variable(name: str, scope: Scope) -> sp.Symbol:

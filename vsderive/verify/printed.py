@@ -12,15 +12,15 @@ from vsderive.errors import InputError
 from vsderive.language import Claim, Value, read_value
 from vsderive.verify.clock import Clock
 from vsderive.verify.context import Context
-from vsderive.verify.questions import Printed
+from vsderive.verify.questions import Printed, Rounding
 from vsderive.verify.refuter.comparison import Comparison
 from vsderive.verify.refuter.witness import written
-from vsderive.verify.result import Result
+from vsderive.verify.result import Result, worst
 from vsderive.verify.verdicts import decide_claim
 
 _NUMBER = re.compile(r"[+-]?(\d{1,60}\.?\d{0,200}|\.\d{1,200})([eE][+-]?\d{1,3})?")
+_OTHER: dict[str, Rounding] = {"rounded": "truncated", "truncated": "rounded"}
 _VERBS = {"rounded": "rounds", "truncated": "truncates", "either": "rounds or truncates"}
-_WORST_FIRST = ("refuted", "undecided", "supported", "proved")
 
 
 def decide_printed(question: Printed, clock: Clock) -> Result:
@@ -34,9 +34,10 @@ def decide_printed(question: Printed, clock: Clock) -> Result:
     is_value = f"The value{' there' * bool(result.witness)} is {result.lhs_value if result.witness else computed}"
     if result.verdict == "refuted" and "undefined" not in (result.lhs_value, "") and result.lhs_value != "not real":
         place = f"Take {result.witness_text}. " if result.witness else ""
-        reason = f"{place}{is_value}, which is not {question.printed} when {question.rounding.replace('either', 'rounded or truncated')}."
-        other = {"rounded": "truncated", "truncated": "rounded"}.get(question.rounding)
-        if other and _decide(value, printed, replace(question, rounding=other), clock).verdict in _WORST_FIRST[2:]:  # type: ignore[arg-type]
+        how = question.rounding.replace("either", "rounded or truncated")
+        reason = f"{place}{is_value}, which is not {question.printed} when {how}."
+        other = _OTHER.get(question.rounding)
+        if other and _decide(value, printed, replace(question, rounding=other), clock).verdict == "proved":
             reason += f" The printed digits are {other} instead."
         result = replace(
             result,
@@ -46,7 +47,7 @@ def decide_printed(question: Printed, clock: Clock) -> Result:
         )
     elif computed and result.verdict != "undecided":
         result = replace(result, reason=f"{is_value}, which {verb} to {question.printed}. {result.reason}")
-    latex = rf"{sp.latex(value.expression)} \approx \text{{{printed}}}"
+    latex = rf"{value.latex} \approx \text{{{printed}}}"
     return replace(result, reading=f"{value.reading} {verb} to {question.printed}", latex=latex)
 
 
@@ -74,7 +75,7 @@ def _decide(value: Value, printed: Decimal, question: Printed, clock: Clock) -> 
         results.append(decide_claim(claim, Clock(0.5 * clock.left)))
         if results[-1].verdict == "refuted":
             break
-    return min(results, key=lambda result: _WORST_FIRST.index(result.verdict))
+    return worst(results)
 
 
 def _digits(value: Value, question: Printed, digits: int) -> str:

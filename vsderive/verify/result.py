@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -42,6 +43,11 @@ class Result:
 
     def __str__(self) -> str:
         return f"{self.verdict}: {self.reading}\n  {self.reason}"
+
+
+def worst(results: Iterable[Result]) -> Result:
+    """The first of the results whose verdict is furthest from proved."""
+    return min(results, key=lambda result: ("refuted", "undecided", "supported", "proved").index(result.verdict))
 
 
 def _text(value: Any) -> str:

@@ -22,7 +22,6 @@ from vsderive.verify.result import Result, Verdict
 T = TypeVar("T")
 Attempt = Callable[[], Proof | None]
 Report = Callable[[Result], None]
-_LATEX_RELATIONS = {"==": "=", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}
 
 
 def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: None) -> Result:
@@ -30,15 +29,11 @@ def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: Non
     return _Trial(claim, clock, report).run()
 
 
-def typeset(claim: Claim, with_left: bool = True) -> str:
-    return f"{sp.latex(claim.lhs) if with_left else ''} {_LATEX_RELATIONS[claim.relation]} {sp.latex(claim.rhs)}"
-
-
 class _Trial:
     def __init__(self, claim: Claim, clock: Clock, report: Report) -> None:
         self.claim, self.clock, self.report = claim, clock, report
         self.context = Context.of(claim.scope)
-        self.blank = Result("undecided", "", reading=claim.reading, latex=typeset(claim), offset=claim.offset)
+        self.blank = Result("undecided", "", reading=claim.reading, latex=claim.latex, offset=claim.offset)
         self.refuter = Refuter(claim, self.context)
         self.caveat = ""
 
@@ -49,9 +44,9 @@ class _Trial:
             return self._refuted(refuter, found)
         waiting = list(self._attempts())
         proof = self._prove(waiting, each=0.15 * limit, until=0.4 * limit)
-        if proof is None or not refuter.counts[State.HOLDS] or refuter.counts[State.TIED]:
-            if found := self._try(refuter.thorough, 0.3 * limit):
-                return self._refuted(refuter, found)
+        is_guarded = proof is not None and refuter.counts[State.HOLDS] and not refuter.counts[State.TIED]
+        if not is_guarded and (found := self._try(refuter.thorough, 0.3 * limit)):
+            return self._refuted(refuter, found)
         if proof is None:
             self.report(self._unproved())
             if not refuter.is_supported and (result := self._refute_closed_forms()):

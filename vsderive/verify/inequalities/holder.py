@@ -16,7 +16,7 @@ Powers = dict[sp.Expr, sp.Expr]
 
 
 def by_holder(goal: Goal, search: Search) -> Proof | None:
-    """If |g| is a weighted geometric mean of nonnegative bodies, its total is a fraction of that mean of their totals."""
+    """If |g| is a weighted geometric mean of other bodies, its total is a fraction of that mean of their totals."""
     for family in families(goal) if search.depth > 0 else ():
         known = {total: body for body, total in family.weights().items()}
         totals = {node: body for node, body in family.bodies.items() if family.context.is_nonnegative(body)}

@@ -18,7 +18,7 @@ _LARGEST = 150
 
 
 def smooth_lines(goal: Goal, search: Search) -> Iterator[Line]:
-    """The goal along each variable in which it is analytic. A logarithm is freed of its factor, so that it differentiates away."""
+    """The goal along each variable in which it is analytic; first with a logarithm freed of its factor."""
     if search.depth <= 0 or is_opaque(goal.expression) or sp.count_ops(goal.expression) > _LARGEST:
         return
     for symbol in sorted(goal.symbols, key=lambda symbol: bool(symbol.is_integer))[:5]:

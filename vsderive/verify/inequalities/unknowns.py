@@ -41,13 +41,12 @@ def by_equations(goal: Goal, search: Search) -> Proof | None:
             continue
         gap = sp.together(fact.lhs - fact.rhs).as_numer_denom()[0]
         for symbol in reversed(goal.symbols):
-            if gap.has(symbol) and gap.is_polynomial(symbol) and not (slope := gap.diff(symbol)).has(symbol):
-                if goal.context.is_nonzero(slope) and not goal.expression.has(sp.Derivative):
-                    values = {symbol: -gap.xreplace({symbol: sp.S.Zero}) / slope}
-                    rest = replace(goal.context, facts=tuple(other for other in goal.context.facts if other != fact))
-                    return search.restated(
-                        Goal(goal.expression.xreplace(values), goal.strict, rest.substituted(values))
-                    )
+            if not gap.has(symbol) or not gap.is_polynomial(symbol) or (slope := gap.diff(symbol)).has(symbol):
+                continue
+            if goal.context.is_nonzero(slope) and not goal.expression.has(sp.Derivative):
+                values = {symbol: -gap.xreplace({symbol: sp.S.Zero}) / slope}
+                rest = replace(goal.context, facts=tuple(other for other in goal.context.facts if other != fact))
+                return search.restated(Goal(goal.expression.xreplace(values), goal.strict, rest.substituted(values)))
     return None
 
 

@@ -18,7 +18,9 @@ from vsderive.verify.numeric.balls import (
     CannotEvaluate,
     Imprecise,
     Infinite,
+    LeftOut,
     Singular,
+    Undefined,
     Value,
     ball,
     between,
@@ -156,6 +158,8 @@ class _Line:
             points.insert(1, ZERO)
         ends = [end for start, stop in pairwise(points) for end in self._add_middle(start, stop)]
         beyond = [self._approach(*end) for end in ends]
+        if {Infinite(1), Infinite(-1)} <= {value for value in beyond if isinstance(value, Infinite)}:
+            raise (LeftOut if self.setting.functions else Undefined)("the integral diverges to both oo and -oo")
         return sum(beyond, self.cubature.value())
 
     def _breaks(self, low: Value, high: Value) -> list[Value]:
@@ -180,8 +184,7 @@ class _Line:
         quarter = (high - low) / 4
         steps = [ZERO if self._is_analytic(end, step) else step for end, step in ((low, quarter), (high, -quarter))]
         self.cubature.add(((low + steps[0], high + steps[1]),))
-        ends = [(end, step, False) for end, step in zip((low, high), steps, strict=True) if step is not ZERO]
-        return ends
+        return [(end, step, False) for end, step in zip((low, high), steps, strict=True) if step is not ZERO]
 
     def _is_analytic(self, point: Value, step: Value) -> bool:
         blur = arb(0, upper(step) * two_to(-30))
@@ -215,9 +218,10 @@ class _Line:
         if tail.oscillates and is_infinite and tail.decay() < 8:
             return self._oscillating(path(0), step, tail)
         reached, remainder = 0, None
+        deepest = 200 if is_infinite or anchor == 0 else ctx.prec - 24
         for level in tail.masses:
             bound = tail.remainder(level)
-            if bound is None or level > (200 if (type(anchor) is fmpq and anchor == 0) or is_infinite else ctx.prec - 24):
+            if bound is None or level > deepest:
                 continue
             spans = [(path(k), path(k + 1)) for k in range(reached, level)]
             self.cubature.add(*((span if (step > 0) == is_infinite else span[::-1],) for span in spans))
@@ -231,10 +235,14 @@ class _Line:
     def _oscillating(self, start: Value, step: Value, tail: tails.Tail) -> Value:
         """Sum the half periods of a slowly dying wave, with acceleration."""
         slopes = [wave.args[-1].diff(self.variable) for wave in tails.waves_in(self.term, self.variable)]
-        if any(slope.has(self.variable) for slope in slopes) or tail.decay() < -0.9:
+        if (
+            not slopes
+            or any(not (slope / slopes[0]).is_Integer or slope.has(self.variable) for slope in slopes)
+            or tail.decay() < -0.9
+        ):
             raise CannotEvaluate("the integrand oscillates without dying down regularly")
-        half_period = arb.pi() / min(abs(ball(compiled(slope)(self.setting, self.values))) for slope in slopes)
-        first = 4 + int(float(two_to(min(tail.start, 30)) / half_period))
+        half_period = arb.pi() / abs(ball(compiled(slopes[0])(self.setting, self.values)))
+        first = 4 + int(min(1e9, float(two_to(tail.regular_level()) / half_period)))
         if first > 300:
             raise CannotEvaluate("the integrand oscillates too many times")
         with ctx.workprec(ctx.prec + 128):

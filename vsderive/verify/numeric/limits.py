@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise
 from math import comb, factorial
 
@@ -94,11 +95,14 @@ class Approach:
         return ball(value)
 
     def first_level(self) -> int:
-        constants = compiled(self.expression).bind(self.setting, self.values, [self.variable]).registers[1:]
-        level = 16
-        while level < 2 * scale_bits(constants) and level <= _DEEPEST:
+        level, scale = 16, self._scale()
+        while level < 2 * scale and level <= _DEEPEST:
             level *= 2
         return level
+
+    def _scale(self) -> float:
+        constants = compiled(self.expression).bind(self.setting, self.values, [self.variable]).registers[1:]
+        return scale_bits([*constants, *(fmpq(int(r.p), int(r.q)) for r in self.expression.atoms(sp.Rational))])
 
     def limit(self) -> Value:
         if any(
@@ -149,17 +153,15 @@ class Approach:
             return value
         others = self._far_values()
         if self.point.is_infinite and not self.variable.is_integer:
-            try:
+            with suppress(Undefined):  # such as (-1)**n, where only a sequence is meant
                 others.append(self.at(level, fmpq(2, 7)))
-            except Undefined:
-                pass  # such as (-1)**n: only a sequence is meant
         if not all((value - other).contains(0) for other in others):
             raise CannotEvaluate("the values do not stay near one limit")
         return value
 
     def _extrapolated(self) -> Value:
         """Richardson's extrapolation in 1/n, for a sum whose length grows and so cannot be followed far."""
-        if self.point != sp.oo or self.first_level() > 16:
+        if self.point != sp.oo or self._scale() > 3.6:
             raise CannotEvaluate("the sum grows too long")
         with ctx.workprec(self.bits + 256):
             coarse, fine = (_richardson(lambda n: self._evaluate(fmpq(n)), *pair) for pair in ((24, 16), (45, 22)))

@@ -38,6 +38,8 @@ def operation_for(node: sp.Basic) -> Operation:
         return _constant(node)
     if (operation := matrices.operation_for(node)) is not None:
         return operation
+    if isinstance(node, sp.Tuple):
+        return Operation(lambda *values: values, node.args)
     if node.is_Add or node.is_Mul:
         combine = operator.add if node.is_Add else operator.mul
         return Operation(combine if len(node.args) == 2 else lambda *values: reduce(combine, values), node.args)

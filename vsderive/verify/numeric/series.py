@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from contextlib import suppress
 from functools import lru_cache, reduce
 
 import sympy as sp
@@ -85,16 +86,17 @@ def _terms(term: sp.Expr, index: sp.Symbol, low: int, high: int, setting: Settin
 
 def _endless(term: sp.Expr, index: sp.Symbol, first: int, step: int, setting: Setting, values: Values) -> Value:
     tail = tails.examine(term, index, setting, values, fmpq(first), fmpq(step), outwards=True)
-    if (divergence := tail.divergence()) is not None:
-        return divergence
-    bits = ctx.prec // 2
-    if tail.decay() < 8 and tail.start <= 8:
-        try:
-            return _accelerated(term, index, first, step, tail, setting, values)
-        except CannotEvaluate:
-            if tail.decay() < 1:
-                raise
     function = compiled(term).bind(setting, values, [index])
+    if (divergence := tail.divergence()) is not None:
+        # The levels are all even or all odd, and a binomial coefficient may alternate.
+        with ctx.workprec(ctx.prec + 128):
+            if all(divergence.sign * function(fmpq(first + step * (2**40 + k))) > 0 for k in range(6)):
+                return divergence
+    bits = ctx.prec // 2
+    # A slow wave, such as cos(k/50), leads a transform to the wrong sum.
+    if tail.decay() < 8 and tail.regular_level() <= 8 and not tails.waves_in(term, index):
+        with suppress(CannotEvaluate):
+            return _accelerated(term, index, first, step, tail, setting, values)
     total, size, count, remainder = arb(0), arb(0), 0, None
     for level in tail.masses:
         if level > _LAST_LEVEL or (bound := tail.remainder(level)) is None:
@@ -124,4 +126,4 @@ def _accelerated(
         is_alternating = all(term_at(far) * term_at(far + 1) < 0 for far in (2**40, 2**40 + 1, 3**30))
         if tail.decay() < 0.03 and not (tail.decay() > -0.9 and is_alternating):
             raise CannotEvaluate("the sum may not converge")
-        return tails.accelerated(term_at, 2**tail.start + 8, bits)
+        return tails.accelerated(term_at, 2 ** tail.regular_level() + 8, bits)

@@ -24,10 +24,12 @@ from vsderive.verify.numeric.balls import (
     ball,
     log2,
     lower,
+    real_part,
     two_to,
     upper,
     widened,
 )
+from vsderive.verify.numeric.breaks import break_conditions
 from vsderive.verify.numeric.program import Setting, Values, compiled
 
 # Distances are 2**level, or 2**-level from a finite end.
@@ -35,6 +37,7 @@ LEVELS = (0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 40, 48, 64, 80,
 # A tiny exponent, as in exp(-x**1e-12), shows only at such distances.
 FAR_LEVELS = (2**12, 2**20, 2**40, 2**80, 2**160)
 _SLOWEST_DECAY = 0.03  # bits for each doubling
+_UNWATCHABLE = (sp.Mod, sp.frac, sp.floor, sp.ceiling, sp.Integral, sp.Sum, sp.Product, sp.Limit)
 _WAVES = tuple(sp.Dummy(f"wave{index}") for index in range(12))
 
 
@@ -69,6 +72,18 @@ class Tail:
         """Bits of mass lost for each doubling of the distance, at the far end."""
         return min(self._rates(self.start)[-2:])
 
+    def regular_level(self) -> int:
+        """The level from which the rate of decay only closes in on its last value. Acceleration must start there.
+
+        Before it, as with 1/(k**2 + k**4/10**12), a transform would converge to the sum of the wrong pattern.
+        """
+        rates = self._rates(self.start)
+        errors = [abs(rate - rates[-1]) for rate in rates]
+        for index, level in enumerate(self.masses):
+            if errors[index:] and errors[index] < 0.3 and all(b <= a + 1e-7 for a, b in pairwise(errors[index:])):
+                return level
+        return LEVELS[-1]
+
     def divergence(self) -> Infinite | None:
         """Not oscillating, the mass keeps its size or grows, at every level and far beyond the last."""
         masses = [*list(self.masses.values())[-3:], *self.far]
@@ -94,21 +109,29 @@ def examine(
         return step * (fmpq(2) ** exponent if level <= LEVELS[-1] else two_to(exponent))
 
     setting.is_rigorous = False
-    envelope, waves = _without_waves(term, variable, setting, {**values, variable: anchor + distance(40)})
+    with ctx.workprec(ctx.prec + 1024):
+        far_values = {**values, variable: anchor + distance(256 if outwards or type(anchor) is fmpq else 100)}
+        envelope, waves = _without_waves(
+            _last_branch(term, variable, setting, far_values), variable, setting, far_values
+        )
+    switches = [c for c in break_conditions(term) if c.has(variable) and c.free_symbols <= term.free_symbols]
+    watched = compiled(
+        sp.Tuple(envelope, *(c for c in switches if term.has(sp.Piecewise, sp.Max, sp.Min, sp.KroneckerDelta)))
+    )
     traces: dict[int, tuple[Value, list[Value]]] = {}
     reaches_far = outwards or anchor == 0
     for precision, levels in ((128, LEVELS[:-7]), (1024, LEVELS[-7:]), (256, FAR_LEVELS * reaches_far)):
         with ctx.workprec(ctx.prec + precision):
-            bound = compiled(envelope).bind(setting, {**values, **dict.fromkeys(waves, arb(0, 1))}, [variable])
+            bound = watched.bind(setting, {**values, **dict.fromkeys(waves, arb(0, 1))}, [variable])
             if scale_bits(bound.registers[1:]) > 100:
                 raise CannotEvaluate("a constant is too large or too small to tell where the tail starts")
             for level in levels:
                 with suppress(Imprecise, Singular):
                     trace = bound.trace(anchor + distance(level))
-                    traces[level] = (trace[bound.result] * abs(distance(level)), [trace[s[0]] for s in bound.steps])
+                    traces[level] = (trace[bound.result][0] * abs(distance(level)), [trace[s[0]] for s in bound.steps])
     far = [traces.pop(level)[0] for level in FAR_LEVELS if level in traces]
     columns = zip(*(parts for _, parts in traces.values()), strict=True)
-    start = max((_last_turn(column, list(traces)) for column in columns), default=0)
+    start = max([1, *(_last_turn(column, list(traces)) for column in columns)])
     masses = {level: mass for level, (mass, _) in traces.items() if level >= start}
     if len(masses) < 4 or max(masses) < 32:
         raise CannotEvaluate("the tail does not settle")
@@ -125,34 +148,57 @@ def scale_bits(constants: Sequence[Value]) -> float:
 
 
 def waves_in(term: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
-    """The factors that keep changing sign or phase as the variable grows, each at most 1 in size."""
+    """The sines, cosines and complex exponentials of the variable."""
     found = [node for node in term.atoms(sp.sin, sp.cos) if node.has(variable)]
-    found += [node for node in term.atoms(sp.Pow) if node.base == -1 and node.exp.has(variable)]
     found += [node for node in term.atoms(sp.exp) if node.has(variable) and (node.exp / sp.I).is_real]
     return sorted(found, key=sp.default_sort_key)
+
+
+def _last_branch(term: sp.Expr, variable: sp.Symbol, setting: Setting, far: Values) -> sp.Expr:
+    """The term as it is far out, with nothing hidden inside a Piecewise."""
+    from vsderive.verify.numeric.operations import truth
+
+    if any(node.has(variable) for node in term.atoms(*_UNWATCHABLE)):
+        raise CannotEvaluate("the tail is periodic, or holds an integral or a sum of its own")
+
+    def branch(node: sp.Piecewise) -> sp.Expr:
+        for value, condition in node.args:
+            if (is_taken := truth(condition, setting, far)) is not False:
+                return value if is_taken else sp.nan
+        return sp.nan
+
+    return term.replace(lambda node: isinstance(node, sp.Piecewise) and node.has(variable), branch)
 
 
 def _without_waves(
     term: sp.Expr, variable: sp.Symbol, setting: Setting, far: Values
 ) -> tuple[sp.Expr, list[sp.Symbol]]:
-    def is_endless(wave: sp.Expr) -> bool:
-        try:
-            return not upper(compiled(wave.args[-1])(setting, far)) < 2**16
-        except (CannotEvaluate, Singular):
-            return True
+    """The term with a symbol, for the interval [-1, 1], in place of each endless wave."""
 
-    names = dict(zip(filter(is_endless, waves_in(term, variable)), _WAVES, strict=False))
-    return term.xreplace(names), list(names.values())
+    def test(part: sp.Expr, check: Callable[[Value], bool], otherwise: bool) -> bool:
+        try:
+            return check(compiled(part)(setting, far))
+        except (CannotEvaluate, Singular):
+            return otherwise
+
+    sizes = {w: sp.S.One for w in waves_in(term, variable) if test(w.args[-1], lambda x: not upper(x) < 2**16, True)}
+    for power in sp.ordered(term.atoms(sp.Pow)):
+        if power.exp.has(variable) and test(power.base, lambda base: type(base) is not acb and base < 0, False):
+            sizes[power] = sp.Pow(-power.base, power.exp, evaluate=power.base == -1)
+    names = dict(zip(sizes, _WAVES, strict=False))
+    if len(names) < len(sizes):
+        raise CannotEvaluate("it has too many oscillating factors")
+    return term.xreplace({wave: name * sizes[wave] for wave, name in names.items()}), list(names.values())
 
 
 def _last_turn(column: Sequence[Value], levels: list[int]) -> int:
-    """The level by which a subexpression's magnitude has changed direction for the last time."""
+    """The level by which a subexpression's sign, or the direction of its size, has changed for the last time."""
     if any(type(value) not in (fmpq, arb, acb) for value in column):
         return 0
     turn, direction = 0, 0
-    for level, (before, after) in zip(levels[1:], pairwise(abs(ball(value)) for value in column), strict=True):
-        now = 1 if after > before else -1 if after < before else 0
-        if now * direction < 0:
+    for level, (before, after) in zip(levels[1:], pairwise(map(ball, column)), strict=True):
+        now = 1 if abs(after) > abs(before) else -1 if abs(after) < abs(before) else 0
+        if now * direction < 0 or real_part(before) * real_part(after) < 0:
             turn = level
         direction = now or direction
     return turn

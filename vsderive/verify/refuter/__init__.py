@@ -29,11 +29,15 @@ class Refuter:
         self.claim, self.comparison = claim, Comparison(claim, context)
         self.space = self.comparison.space
         self.outcomes: dict[object, Outcome] = {}
+        self.counts: Counter[State] = Counter()
         self._ties = 0
 
-    @property
-    def counts(self) -> Counter[State]:
-        return Counter(outcome.state for outcome in self.outcomes.values())
+    def _record(self, outcome: Outcome) -> Outcome:
+        if (before := self.outcomes.get(outcome.point.key)) is not None:
+            self.counts[before.state] -= 1
+        self.outcomes[outcome.point.key] = outcome
+        self.counts[outcome.state] += 1
+        return outcome
 
     @property
     def is_supported(self) -> bool:
@@ -45,7 +49,8 @@ class Refuter:
         """Why the points that gave no answer gave none."""
         if self.counts[State.TIED]:
             return "the sides cannot be told apart at a point, and the inequality is strict"
-        notes = Counter(o.note for o in self.outcomes.values() if o.state is not State.HOLDS and o.note)
+        notes = Counter(o.note for o in self.outcomes.values() if o.state is State.UNKNOWN)
+        notes = notes or Counter(o.note for o in self.outcomes.values() if o.state is not State.HOLDS)
         return notes.most_common(1)[0][0] if notes else "no point that meets the assumptions was found"
 
     def quick(self) -> Outcome | None:
@@ -56,16 +61,19 @@ class Refuter:
         """For a claim that has no proof: more digits, more points, and a longer search."""
         self.comparison.work_at_a_point = 2_500_000
         self.outcomes = {key: o for key, o in self.outcomes.items() if o.state is not State.UNKNOWN}
-        return self._first_failure(self._thorough_points(), work=2_500_000, least=1) or self._with_more_digits()
+        del self.counts[State.UNKNOWN]
+        return self._first_failure(self._thorough_points(), work=1_200_000, least=1) or self._with_more_digits()
 
     def _first_failure(self, points: Iterable[Point], work: int, least: int) -> Outcome | None:
         start = self.comparison.work
         for point in points:
             if point.key not in self.outcomes:
-                outcome = self.outcomes[point.key] = self.examine(point)
+                outcome = self._record(self.examine(point))
                 if outcome.refutes:
                     return outcome
             spent = self.comparison.work - start
+            if self.counts[State.UNKNOWN] >= 12 and not self.counts[State.HOLDS]:
+                break
             if spent > work and (spent > 4 * work or self.counts[State.HOLDS] >= least):
                 break
         return None
@@ -78,7 +86,7 @@ class Refuter:
                 if (finer := self.comparison.at(outcome.point, precision)).refutes:
                     return finer
                 if finer.state is State.HOLDS:
-                    self.outcomes[outcome.point.key] = finer
+                    self._record(finer)
         return None
 
     def examine(self, point: Point) -> Outcome:
@@ -106,6 +114,8 @@ class Refuter:
         self._ties += 1
         if self._ties > _MOST_TIES * (1 + 9 * bool(self.counts[State.FAILS])) or self.space.matrices:
             return False
+        if any(isinstance(fact, sp.Eq) for fact in self.space.assumptions.facts):
+            return False  # a function fitted to an equation has no exact formula
 
         def concrete(call: AppliedUndef) -> sp.Expr:
             return self.space.specimen(point, (call.func.__name__, len(call.args))).formula(call.args)
@@ -146,6 +156,9 @@ class Refuter:
             yield from search.ends(self.comparison, base)
         for symbol in space.symbols if bases else ():
             yield from (bases[0].with_number(symbol, n) for n in search.line(self.comparison, bases[0], symbol, 60))
+        for symbol in space.symbols if bases and not self.comparison.is_heavy else ():
+            if symbol not in space.counts | space.dimensions:
+                yield from (bases[0].with_number(symbol, sp.Pow(10, k, evaluate=False)) for k in (400, -400, 4000))
         for kind in _KINDS:
             yield from space.points(150, kind)
         yield from self._searched(bases, effort=4)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import sympy as sp
-from flint import fmpq
+from flint import arb, fmpq
 from sympy.core.function import AppliedUndef
 
 from vsderive.verify.context import Context
-from vsderive.verify.numeric.balls import Value
+from vsderive.verify.numeric.balls import Value, ball
 from vsderive.verify.numeric.operations import truth
-from vsderive.verify.numeric.program import Setting
+from vsderive.verify.numeric.program import Setting, compiled
 
 _ELSEWHERE = [fmpq(k, 3) for k in range(-15, 16)] + [fmpq(k) for k in (-40, -12, 12, 40)]
 
@@ -41,19 +41,27 @@ class Assumptions:
         self.facts = [fact for fact in (*bounds, *conditions) if not self._make_end(fact)]
         self._roaming = [(fact, symbol) for fact in self.facts for symbol in _roaming(fact, expressions)]
 
+    def constraints_on(self, name: str) -> list[sp.Expr]:
+        """Quantities that must vanish and depend on this function alone, such as the first moment of a kernel."""
+        equations = (fact for fact in self.facts if isinstance(fact, sp.Eq) and not _pointwise(fact))
+        own = (e for e in equations if {call.func.__name__ for call in e.atoms(AppliedUndef)} == {name})
+        return [equation.lhs - equation.rhs for equation in own if not equation.has(*self.solved, sp.MatrixExpr)]
+
     def hold(self, setting: Setting, values: dict[sp.Basic, Value]) -> bool:
-        if not all(truth(fact, setting, values) for fact in self.facts):
+        if not all(_is_met(fact, setting, values) for fact in self.facts):
             return False
         for fact, symbol in self._roaming:
             for other in _ELSEWHERE:
                 moved = {**values, symbol: other}
                 is_inside = all(truth(bound, setting, moved) for bound in self.context.conditions_on(symbol))
-                if is_inside and (other.q == 1 or not symbol.is_integer) and not truth(fact, setting, moved):
+                if is_inside and (other.q == 1 or not symbol.is_integer) and not _is_met(fact, setting, moved):
                     return False
         return True
 
     def _solve(self, equation: sp.Eq) -> bool:
-        if equation.lhs.is_Matrix or any(len(roots) > 1 and equation.has(s) for s, roots in self.solved.items()):
+        if equation.lhs.is_Matrix or _pointwise(equation):
+            return False
+        if any(len(roots) > 1 and equation.has(s) for s, roots in self.solved.items()):
             return False
         gap = (equation.lhs - equation.rhs).subs({symbol: roots[0] for symbol, roots in self.solved.items()})
         options = [(symbol, roots) for symbol in reversed(self.free) if (roots := _roots(gap, symbol))]
@@ -92,17 +100,29 @@ def _roots(gap: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
     return [(-b + side * sp.sqrt(b**2 - 4 * a * c)) / (2 * a) for side in (1, -1)]
 
 
+def _pointwise(fact: sp.Basic) -> set[sp.Symbol]:
+    return {symbol for call in fact.atoms(AppliedUndef) for symbol in call.free_symbols} & fact.free_symbols
+
+
 def _roaming(fact: sp.Basic, expressions: list[sp.Basic]) -> list[sp.Symbol]:
-    """The variables of "f(x) > 0" if the claim uses f elsewhere too. It may be meant for every x, so a witness obeys both."""
-    own = fact.atoms(AppliedUndef)
-    others = [
-        call for call in sp.Tuple(*expressions).atoms(AppliedUndef) - own if any(call.func == c.func for c in own)
-    ]
-    is_moved = bool(others) or any(
-        fact.has(*node.expr.atoms(AppliedUndef)) for e in expressions for node in e.atoms(sp.Subs)
-    )
-    symbols = {symbol for call in own for symbol in call.free_symbols} & fact.free_symbols
-    return sorted(symbols, key=sp.default_sort_key) if is_moved else []
+    """The variables of "f(x) > 0", if the claim also uses f elsewhere or its derivatives.
+
+    It may then be meant for every x, and a witness must obey that reading too.
+    """
+    kinds = (AppliedUndef, sp.Derivative, sp.Subs)
+    functions = [call.func for call in fact.atoms(AppliedUndef)]
+    others = sp.Tuple(*expressions).atoms(*kinds) - fact.atoms(*kinds)
+    return sorted(_pointwise(fact), key=sp.default_sort_key) if any(use.has(*functions) for use in others) else []
+
+
+def _is_met(fact: sp.Basic, setting: Setting, values: dict[sp.Basic, Value]) -> bool:
+    """An equation about functions is met if it is so to all the digits that quadrature gives."""
+    if isinstance(fact, sp.Eq) and fact.has(AppliedUndef):
+        gap = ball(compiled(fact.lhs - fact.rhs)(setting, values))
+        return type(gap) is arb and gap.contains(0) and gap.rad() < 1e-9
+    if isinstance(fact, sp.Eq) and fact.lhs.is_Matrix:
+        return all(entry == 0 for entry in compiled(fact.lhs - fact.rhs)(setting, values).entries())
+    return bool(truth(fact, setting, values))
 
 
 def _names(expression: sp.Basic) -> set[object]:

@@ -51,6 +51,7 @@ class Outcome:
     rhs: Value = None
     note: str = ""
     digits: float = float("inf")  # to how many digits the sides agree, where they cannot be told apart
+    work: int = 0
 
     @property
     def refutes(self) -> bool:
@@ -90,7 +91,7 @@ class Comparison:
         setting = Setting(work_left=self.work_at_a_point)
         try:
             with ctx.workprec(precision):
-                return self._compare(point, setting)
+                return replace(self._compare(point, setting), work=self.work_at_a_point - setting.work_left)
         except Undefined as error:
             return Outcome(point, State.UNDEFINED, note=str(error))
         except Singular as error:

@@ -74,7 +74,7 @@ def recognised(value: float, tolerance: float) -> sp.Expr | None:
         *(((value * float(unit)) ** 2, lambda r, u=unit: sign * sp.sqrt(r) / u, 16) for unit in _ROOT_UNITS),
     ]
     for number, build, largest in forms:
-        fraction = Fraction(number).limit_denominator(largest)
+        fraction = Fraction(number).limit_denominator(min(largest, max(12, int(0.05 / tolerance**0.5))))
         if abs(fraction - number) <= tolerance * abs(number) and abs(fraction.numerator) <= 100 * largest:
             return build(sp.Rational(fraction.numerator, fraction.denominator))
     return None

@@ -183,7 +183,8 @@ class _Detective:
                 outside = [o.refutes for o, gap in zip(sample, gaps, strict=True) if side * gap < 0]
                 if len(inside) >= 6 and not any(inside) and sum(outside) > 0.6 * len(outside):
                     on_edge = [o.refutes for o, gap in zip(sample, gaps, strict=True) if gap == 0]
-                    return f"It seems to hold only for {symbol} {sign}{'=' if on_edge and not any(on_edge) else ''} {edge}."
+                    relation = f"{sign}=" if on_edge and not any(on_edge) else sign
+                    return f"It seems to hold only for {symbol} {relation} {edge}."
         return ""
 
     def _true_order(self) -> str:

@@ -7,14 +7,15 @@ from math import ceil, floor
 from random import Random
 
 import sympy as sp
-from flint import arb_mat, fmpq, fmpq_mat
+from flint import arb_mat, ctx, fmpq, fmpq_mat
 from sympy.core.function import AppliedUndef
 
 from vsderive.verify.context import Context
 from vsderive.verify.numeric.balls import CannotEvaluate, LeftOut, NoValue, Value, as_integer
-from vsderive.verify.numeric.program import Setting, compiled
+from vsderive.verify.numeric.program import Exhausted, Setting, compiled
 from vsderive.verify.refuter import specimens
 from vsderive.verify.refuter.assumptions import Assumptions, End
+from vsderive.verify.refuter.fitting import Function, fitted
 from vsderive.verify.refuter.points import FunctionKey, Number, Point, as_number, as_sympy, is_moderate, rational
 
 _SIMPLE = [fmpq(*pair) for pair in ((0, 1), (1, 1), (-1, 1), (2, 1), (-2, 1), (1, 2), (-1, 2), (3, 1), (3, 2), (-3, 1))]
@@ -31,6 +32,7 @@ class Space:
         self.symbols = self.assumptions.free
         self.matrices = sorted(everything.atoms(sp.MatrixSymbol), key=str)
         self.functions = sorted({(call.func.__name__, len(call.args)) for call in everything.atoms(AppliedUndef)})
+        self._constraints = {key: self.assumptions.constraints_on(key[0]) for key in self.functions}
         shaped = everything.atoms(sp.MatrixSymbol, sp.Identity, sp.ZeroMatrix, sp.OneMatrix)
         self.dimensions = {symbol for node in shaped for size in node.shape for symbol in sp.S(size).free_symbols}
         ends = [end for node in everything.atoms(sp.Sum, sp.Product) for limit in node.limits for end in limit[1:]]
@@ -50,7 +52,7 @@ class Space:
         return self.context.bounds(symbol).integer
 
     def realise(self, point: Point, setting: Setting) -> dict[sp.Basic, Value]:
-        """The point's values at the current precision; its functions go into `setting`. LeftOut if it is not allowed."""
+        """The values at the current precision; the functions go into `setting`. LeftOut if it is not allowed."""
         values: dict[sp.Basic, Value] = {
             symbol: number if type(number) is fmpq else compiled(number)(setting, {})
             for symbol, number in point.numbers.items()
@@ -58,7 +60,7 @@ class Space:
         try:
             for symbol in self.symbols:
                 self._check_bounds(symbol, point, values, setting)
-            setting.functions = {key: self.specimen(point, key) for key in self.functions}
+            setting.functions = {key: self._fitted(point, key, setting, values) for key in self.functions}
             for symbol, solutions in self.assumptions.solved.items():
                 values[symbol] = compiled(solutions[point.root % len(solutions)])(setting, values)
                 if self.is_integer(symbol) and as_integer(values[symbol]) is None:
@@ -97,6 +99,12 @@ class Space:
                 raise LeftOut("the support of a density is empty")
             return specimens.density(choice, arity, low, high)
         return specimens.specimen(name, arity, choice, bool(declared and declared.nonnegative))
+
+    def _fitted(self, point: Point, key: FunctionKey, setting: Setting, values: dict[sp.Basic, Value]) -> Function:
+        specimen, constraints = self.specimen(point, key), self._constraints[key]
+        if not constraints or self.context.scope is None or self.context.scope.functions[key[0]].nonnegative:
+            return specimen
+        return fitted(specimen, key, constraints, setting, values, self._is_endless)
 
     def simple_choices(self, key: FunctionKey) -> Iterable[int | sp.Expr]:
         declared = self.context.scope.functions.get(key[0]) if self.context.scope else None
@@ -209,13 +217,16 @@ class Space:
 
     def points(self, count: int, kind: str = "generic", tries: int = 25) -> Iterator[Point]:
         """Up to `count` different draws that the assumptions allow."""
-        seen = set()
+        seen, setting = set(), Setting(work_left=400_000)
         for index in range(count * (tries if self.assumptions.facts else 2)):
             point = self.draw(index, kind)
             if point.key[:-1] in seen and not self.assumptions.solved:
                 continue
             try:
-                self.realise(point, Setting(work_left=100_000))
+                with ctx.workprec(128):
+                    self.realise(point, setting)
+            except Exhausted:
+                return
             except NoValue:
                 continue
             seen.add(point.key[:-1] if not self.assumptions.solved else index)

@@ -32,21 +32,24 @@ def shrink(refuter: Refuter, found: Outcome) -> Outcome:
     precision = None if refuter.examine(found.point).state is found.state else 30_000 if space.is_single_point else 2048
 
     def simplest(points: Iterator[Point]) -> Outcome:
+        start = refuter.comparison.work
         for point in points:
-            if point.key == found.point.key or refuter.comparison.work > limit:
+            if point.key == found.point.key or refuter.comparison.work > min(limit, start + _MOST_WORK // 4):
                 break
             outcome = refuter.comparison.at(point, precision) if precision else refuter.examine(point)
             if outcome.state is found.state:
                 return outcome
         return found
 
+    found = _simpler_start(refuter, found) if precision is None else found
+    refuter.comparison.work_at_a_point = min(refuter.comparison.work_at_a_point, 3 * found.work + 20_000)
     for _ in range(3):
         before = found.point
-        for key in space.functions:
-            found = simplest(found.point.with_function(key, choice) for choice in space.simple_choices(key))
         for symbol in space.symbols:
             candidates = _simpler(found.point.numbers[symbol], space.is_integer(symbol))
             found = simplest(found.point.with_number(symbol, number) for number in candidates)
+        for key in space.functions:
+            found = simplest(found.point.with_function(key, choice) for choice in space.simple_choices(key))
         for symbol in space.matrices:
             found = simplest(found.point.with_matrix(symbol, -seed) for seed in (1, *range(3, 24)))
         if found.point.key == before.key:
@@ -54,9 +57,27 @@ def shrink(refuter: Refuter, found: Outcome) -> Outcome:
     return found
 
 
+def _simpler_start(refuter: Refuter, found: Outcome) -> Outcome:
+    """Assumptions tie values together, so some can only be made simple all at once."""
+    space, limit = refuter.space, refuter.comparison.work + _MOST_WORK // 2
+    is_tied = (
+        space.assumptions.solved
+        or space.assumptions.facts
+        or any(e.value.free_symbols for ends in space.assumptions.ends.values() for e in ends)
+    )
+    if is_tied or refuter.claim.lhs.has(sp.floor, sp.ceiling):
+        for point in sorted(space.points(30, "special"), key=lambda point: len(str(point.key))):
+            simple = replace(found.point, numbers=point.numbers)
+            if refuter.comparison.work > limit:
+                break
+            if (outcome := refuter.examine(simple)).state is found.state:
+                return outcome
+    return found
+
+
 def _simpler(number: Number, is_integer: bool) -> Iterator[fmpq]:
     yield from (simple for simple in _SIMPLEST if simple.q == 1 or not is_integer)
-    if isinstance(number, fmpq) and not is_moderate(number):
+    if not (is_moderate(number) if isinstance(number, fmpq) else 1e-300 < abs(number) < 1e300):
         return
     value = float(number)
     if is_integer:
@@ -74,7 +95,8 @@ def describe(refuter: Refuter, found: Outcome) -> dict[str, Any]:
     """The witness by name: ints, Fractions and exact constants; functions as formulas; matrices as lists of rows."""
     space, point, claim = refuter.space, found.point, refuter.claim
     with ctx.workprec(refuter.comparison.precision):
-        values = space.realise(point, Setting())
+        setting = Setting()
+        values = space.realise(point, setting)
     witness: dict[str, Any] = {symbol.name: _plain(number) for symbol, number in point.numbers.items()}
     for symbol in space.assumptions.solved:
         exact = space.exactly(symbol, point)
@@ -100,9 +122,7 @@ def describe(refuter: Refuter, found: Outcome) -> dict[str, Any]:
                 witness[name] = _plain(number)
     for name, arity in space.functions:
         arguments = _argument_names(space.assumptions.everything, name, arity)
-        witness[f"{name}({', '.join(map(str, arguments))})"] = str(
-            space.specimen(point, (name, arity)).formula(arguments)
-        )
+        witness[f"{name}({', '.join(map(str, arguments))})"] = str(setting.functions[name, arity].formula(arguments))
     for symbol in space.matrices:
         witness[symbol.name] = [
             [_plain(entry) for entry in row] for row in space.matrix(point, symbol, values).tolist()
