@@ -113,11 +113,11 @@ def _derivative(e: sp.Derivative, facts: Facts) -> sp.Expr:
         if not count.is_Integer:
             return e
         for _ in range(count):
-            if inside.has(sp.floor) or not all(is_smooth(part, x, facts) for part in _outer_operators(inside)):
+            if inside.has(sp.floor) or not all(is_smooth(part, x, facts) for part in outer_operators(inside)):
                 return e
             inside = sp.diff(inside, x)
     return inside
 
 
-def _outer_operators(e: sp.Basic) -> list[sp.Expr]:
-    return [e] if isinstance(e, OPERATORS) else [part for argument in e.args for part in _outer_operators(argument)]
+def outer_operators(e: sp.Basic) -> list[sp.Expr]:
+    return [e] if isinstance(e, OPERATORS) else [part for argument in e.args for part in outer_operators(argument)]

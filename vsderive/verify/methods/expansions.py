@@ -29,8 +29,15 @@ class Expander:
 
     def __call__(self, e: sp.Expr) -> Series:
         if e not in self._known:
-            self._known[e] = self._expand(e) if self._x in e.free_symbols else self._algebra.constant(e)
+            self._known[e] = self._expand(e) if self._x in e.free_symbols else self._constant(e)
         return self._known[e]
+
+    def _constant(self, e: sp.Expr) -> Series:
+        # Integrals need limits and limits need integrals, so the imports wait until here.
+        from vsderive.verify.methods.evaluation import evaluate
+        from vsderive.verify.methods.linearity import in_assumed_terms
+
+        return self._algebra.constant(in_assumed_terms(evaluate(e, self._facts), self._facts))
 
     def _expand(self, e: sp.Expr) -> Series:
         algebra = self._algebra
@@ -187,8 +194,6 @@ class Expander:
 
     def _integral(self, e: sp.Integral) -> Series:
         """Taylor's theorem under the sign, where the integrand is smooth in 1/x on a compact range."""
-        from vsderive.verify.methods.evaluation import evaluate
-
         body, symbol, low, high = outermost(e)
         if low.is_infinite or high.is_infinite:
             raise NoProof
@@ -209,7 +214,7 @@ class Expander:
         if self._algebra.length > 8:
             raise TooFewTerms
 
-        def coefficient(j: int) -> sp.Expr:
-            return evaluate(sp.Integral(body.diff(h, j).subs(h, 0) / sp.factorial(j), (u, *ends)), self._facts)
+        def coefficient(j: int) -> Series:
+            return self._constant(sp.Integral(body.diff(h, j).subs(h, 0) / sp.factorial(j), (u, *ends)))
 
-        return self._algebra.multiply(self(factor), self._algebra.power_series(coefficient, self(1 / self._x)))
+        return self._algebra.multiply(self(factor), self._algebra.compose(coefficient, self(1 / self._x)))

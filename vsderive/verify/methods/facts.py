@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -128,6 +129,10 @@ class Facts:
             return ANY
         if expression.is_number and not expression.has(*OPERATORS):
             return _numerical_signs(expression)
+        if (expression, True) in self._stated:
+            return POSITIVE
+        if expression.has(*OPERATORS) and (expression, False) in self._stated and expression.is_Add:
+            return POSITIVE if expression in self._nonzero else NONNEGATIVE
         signs = self._structural_signs(expression)
         if expression in self._nonzero:
             signs -= ZERO
@@ -138,12 +143,13 @@ class Facts:
         return signs
 
     def _nonlinear_signs(self, expression: sp.Expr) -> Signs:
-        if expression.count_ops() > 60 or expression.has(*OPERATORS, sp.MatrixExpr):
+        if expression.has(*OPERATORS, sp.MatrixExpr) or expression.count_ops() > 60:
             return ANY
         factored = sp.factor(without_logs(expression))
         if factored != expression and len(signs := self.signs(factored)) < 3:
             return signs
-        if expression.has(sp.Derivative):
+        unknown = expression.atoms(AppliedUndef)
+        if expression.has(sp.Derivative) or (unknown and not any(fact.has(*unknown) for fact in self.context.facts)):
             return ANY
         for direction in (1, -1):
             if self.context.is_nonnegative(direction * expression):
@@ -163,7 +169,8 @@ class Facts:
         if e.is_Pow:
             return self._power_signs(e.base, e.exp)
         if isinstance(e, sp.Integral | sp.Sum | sp.Product):
-            return self._operator_signs(e)
+            plain = tuple(fact for fact in self.context.facts if not fact.has(*OPERATORS))
+            return _operator_signs(e, replace(self.context, facts=plain))
         if e.is_Symbol or isinstance(e, AppliedUndef):
             return _assumed_signs(e)
         return self._function_signs(e)
@@ -204,23 +211,18 @@ class Facts:
         return _assumed_signs(e)
 
     def _sine_signs(self, angle: sp.Expr) -> Signs:
-        for turn in (0, -1, 1, 2, -2, 3):
-            after, before = self.signs(angle - turn * sp.pi), self.signs((turn + 1) * sp.pi - angle)
+        for turn in (0, -2, -1, 1, 2, 3):
+            after, before = (self._quick_signs(gap) for gap in (angle - turn * sp.pi, (turn + 1) * sp.pi - angle))
+            if after >= NONZERO and turn == -2:
+                break
             if after | before <= NONNEGATIVE:
                 return frozenset({(-1) ** (turn % 2)}) | ((after | before) & ZERO)
         return ANY
 
-    def _operator_signs(self, e: sp.Expr) -> Signs:
-        body, symbol, low, high = outermost(e)
-        discrete = not isinstance(e, sp.Integral)
-        length = self.signs(high - low + int(discrete))
-        if not length <= NONNEGATIVE:
-            return ANY
-        variable, inner = self.variable(low, high, discrete)
-        signs = inner.signs(body.subs(symbol, variable))
-        if isinstance(e, sp.Product):
-            return POSITIVE if signs == POSITIVE and not e.has(sp.oo) else ANY
-        return ANY if signs >= NONZERO else _times(signs, length)
+    def _quick_signs(self, e: sp.Expr) -> Signs:
+        scaled = sp.expand_mul(e / sp.pi)
+        e = e if scaled.has(sp.pi) else scaled
+        return self.signs(e) if e.is_number or not e.is_Add else self._linear_signs(e, ANY)
 
     def _linear_signs(self, expression: sp.Expr, signs: Signs) -> Signs:
         if expression.has(sp.oo, -sp.oo) and not expression.has(*OPERATORS):
@@ -294,6 +296,21 @@ class Facts:
     def _nonzero(self) -> set[sp.Expr]:
         gaps = [fact.lhs - fact.rhs for fact in self.context.facts if isinstance(fact, sp.Ne)]
         return {side * factor for gap in gaps for factor in (gap, *sp.Mul.make_args(gap)) for side in (1, -1)}
+
+
+@lru_cache(maxsize=4096)
+def _operator_signs(e: sp.Expr, context: Context) -> Signs:
+    """The context must not mention integrals or sums, whose signs would be asked for in turn."""
+    body, symbol, low, high = outermost(e)
+    facts, discrete = Facts(context), not isinstance(e, sp.Integral)
+    length = facts.signs(high - low + int(discrete))
+    if not length <= NONNEGATIVE:
+        return ANY
+    variable, inner = facts.variable(low, high, discrete)
+    signs = inner.signs(body.subs(symbol, variable))
+    if isinstance(e, sp.Product):
+        return signs | POSITIVE if signs <= NONNEGATIVE and not e.has(sp.oo) else ANY
+    return ANY if signs >= NONZERO else _times(signs, length)
 
 
 def outermost(operator: sp.Expr) -> tuple[sp.Expr, sp.Symbol, sp.Expr, sp.Expr]:

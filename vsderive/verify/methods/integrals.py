@@ -15,7 +15,7 @@ from vsderive.verify.methods.antiderivatives import (
     by_standard_antiderivative,
 )
 from vsderive.verify.methods.cuts import find_cut, has_kink, has_unknown
-from vsderive.verify.methods.facts import OPERATORS, UNDEFINED, Facts, NoProof
+from vsderive.verify.methods.facts import OPERATORS, UNDEFINED, Facts, NoProof, Question
 from vsderive.verify.methods.kinks import resolve_kinks
 from vsderive.verify.methods.moments import gaussian_moment, incomplete_gamma, mellin_transform
 from vsderive.verify.methods.normal_form import separated, tidy
@@ -77,9 +77,14 @@ class _Search:
         self._failed: set[tuple] = set()
 
     def solve(self, integrand: sp.Expr, interval: Interval) -> sp.Expr:
+        questions = interval.outer.questions
+        asked = len(questions)
         for depth in range(_LONGEST_CHAIN + 1):
             with suppress(NoProof):
                 return self.terms(integrand, interval, depth)
+            # A rule that lacks only the sign of a parameter is better served by a case split than by a longer chain.
+            if depth == 0 and any(_is_about_parameters(question) for question in questions[asked:]):
+                raise NoProof
         return _first_answer([by_searched_antiderivative], integrand, interval)
 
     def terms(self, integrand: sp.Expr, interval: Interval, depth: int) -> sp.Expr:
@@ -122,6 +127,11 @@ class _Search:
         value = _first_answer(rules, term, interval)
         self._failed.remove(key)
         return value
+
+
+def _is_about_parameters(question: Question) -> bool:
+    symbols = question.quantity.free_symbols
+    return bool(symbols) and not question.weak and not any(symbol.is_Dummy for symbol in symbols)
 
 
 def _by_continued_tables(term: sp.Expr, interval: Interval) -> sp.Expr:

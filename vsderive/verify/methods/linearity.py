@@ -15,6 +15,7 @@ from sympy.core.function import AppliedUndef
 
 from vsderive.verify.methods.antiderivatives import Interval
 from vsderive.verify.methods.cuts import has_unknown
+from vsderive.verify.methods.equations import stated_zeros
 from vsderive.verify.methods.evaluation import evaluate
 from vsderive.verify.methods.exchange import in_standard_order
 from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, OPERATORS, POSITIVE, Facts, NoProof, outermost
@@ -214,6 +215,19 @@ class Linearity:
                 return _atom(kind, part, k, low, other) * sp.Mul(*(part.subs(k, other + 1 + j) for j in range(steps)))
         known.append(high)
         return _atom(kind, part, k, low, high)
+
+
+def in_assumed_terms(e: sp.Expr, facts: Facts) -> sp.Expr:
+    """In canonical integrals and sums, with the values that the facts give them, such as a kernel's moments."""
+    if not e.has(*OPERATORS):
+        return e
+    linearity = Linearity()
+    e = linearity(e, facts)
+    for zero in stated_zeros(facts):
+        number, unknown = linearity(zero, facts).as_independent(*OPERATORS, as_Add=True)
+        factor, operator = unknown.as_coeff_Mul()
+        e = e.xreplace({operator: -number / factor}) if isinstance(operator, OPERATORS) else e
+    return e
 
 
 def _atom(kind: type, part: sp.Expr, t: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:

@@ -15,7 +15,7 @@ from vsderive.verify.methods.cases import solve_linear, split_on_integer_part, s
 from vsderive.verify.methods.constants import is_zero_constant
 from vsderive.verify.methods.derivatives import by_derivative
 from vsderive.verify.methods.equations import stated_zeros, vanishes_with
-from vsderive.verify.methods.evaluation import evaluate
+from vsderive.verify.methods.evaluation import evaluate, outer_operators
 from vsderive.verify.methods.facts import NONZERO, OPERATORS, UNDEFINED, Facts, NoProof
 from vsderive.verify.methods.induction import by_induction
 from vsderive.verify.methods.kinks import resolve_kinks
@@ -128,6 +128,8 @@ def _directly(gap: sp.Expr, facts: Facts) -> Proof | None:
     gap, zeros = resolve_kinks(gap, facts), stated_zeros(facts)
     kinds = [name for kind, name in _CLOSED_FORMS.items() if gap.has(kind)]
     proof = Proof("normal form", "Both sides have the same normal form.")
+    if kinds and _agree_as_written(gap, facts):
+        return Proof("normal form", f"Both sides have the same normal form, if their {' and '.join(kinds)} exist.")
     if kinds:
         proof = Proof(f"closed forms of {kinds[0]}", f"With the {' and '.join(kinds)} worked out, both sides agree.")
         gap = evaluate(gap, facts)
@@ -145,6 +147,17 @@ def _directly(gap: sp.Expr, facts: Facts) -> Proof | None:
             proof if kinds else Proof("algebraic numbers", "The difference reduces to an algebraic number that is 0.")
         )
     return None
+
+
+def _agree_as_written(gap: sp.Expr, facts: Facts) -> bool:
+    """The quick way for integrals and sums of declared functions: each is one unknown, whatever its variable."""
+    operators = outer_operators(gap)
+    if any(each.has(*OPERATORS) for each in gap.atoms(sp.Derivative)):
+        return False
+    if any(isinstance(each, sp.Limit) or not each.has(AppliedUndef) for each in operators):
+        return False
+    first_seen: dict[sp.Expr, sp.Expr] = {}
+    return is_zero(gap.xreplace({each: first_seen.setdefault(each.as_dummy(), each) for each in operators}), facts)
 
 
 def _with_variables_eliminated(gap: sp.Expr, facts: Facts) -> tuple[sp.Expr, Facts]:
@@ -173,11 +186,13 @@ def _nested(method: Method, gap: sp.Expr, facts: Facts) -> Proof | None:
 
 def _by_powers(gap: sp.Expr, facts: Facts) -> Proof | None:
     """Move one root to a side of its own. Sides of one sign are equal if their powers are."""
-    gap = resolve_kinks(evaluate(gap, facts), facts)
+    if gap.has(*OPERATORS):
+        return None
+    gap = resolve_kinks(gap, facts)
     for term in sp.Add.make_args(gap):
         powers = [factor.exp for factor in sp.Mul.make_args(term) if factor.is_Pow and factor.exp.is_Rational]
         degree, rest = sp.ilcm(1, 1, *(power.q for power in powers)), term - gap
-        if 1 < degree <= 6 and not gap.has(*OPERATORS) and is_zero(term**degree - rest**degree, facts):
+        if 1 < degree <= 6 and is_zero(term**degree - rest**degree, facts):
             if not facts.signs(term) | facts.signs(rest) >= NONZERO:
                 return Proof(
                     "equal powers", f"Both sides have the same sign, and agree when raised to the power {degree}."
