@@ -1,6 +1,7 @@
-"""Output files, written whole or not at all."""
+"""Output files: written whole or not at all, with text that stays text."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,3 +35,9 @@ def replacing(path: Path) -> Iterator[Path]:
             os.replace(draft, target)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def inert(text: str) -> str:
+    """The text as a CSV cell that a spreadsheet will not run as a formula."""
+    is_number = re.fullmatch(r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|inf)", text)
+    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) and not is_number else text
