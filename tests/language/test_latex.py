@@ -81,6 +81,7 @@ READINGS = [
         r"\int_0^1 x^{2}{\rm d}x + \int_0^1 y\mathop{}\!{\mathrm d}y",
         "Integral(x**2, (x, 0, 1)) + Integral(y, (y, 0, 1))",
     ),
+    (r"\sum_{j=1, j \neq k}^n Y_j", "Sum(Piecewise((Y[j], j != k), (0, True)), (j, 1, n))"),
     (r"\beta(x + 1)", "beta*(x + 1)"),
     (
         r"\frac{\sum_{i=1}^{n}Y_{i}K(\frac{x - Z_i}{h})}{\sum_{i=1}^{n}K(\frac{x - Z_{i}}{h})}",

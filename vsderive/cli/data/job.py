@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -78,6 +79,8 @@ class Job:
         if self.plot:
             _save_plot(draw, data, self.plot)
         if is_piped:
+            if isinstance(sys.stdout, TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8")  # as in a file, whatever the locale
             _write_table(table, sys.stdout, ",")
         elif self.out:
             with replacing(self.out) as draft, draft.open("w", encoding="utf-8", newline="") as file:

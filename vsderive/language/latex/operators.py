@@ -112,7 +112,7 @@ def check_definite(parser: "Parser", equation: Node) -> None:
 
 def _series(parser: "Parser") -> Node:
     sign = parser.take()
-    variable, low, high = _index_range(parser, sign)
+    (variable, low, high), kept = _index_range(parser, sign)
     parser.indices.append(variable.value)
     start = parser.index
     body = _operand(parser, variable)
@@ -121,7 +121,10 @@ def _series(parser: "Parser") -> Node:
         last = body.children[-1]
         if last.value in ("Product", "Sum") or variable.value not in {use.value for use in last.free_names()}:
             raise last.error("it is not clear whether this factor is inside the product", _BRACKET)
-    name = "Sum" if sign.value == r"\sum" else "Product"
+    name, neutral = ("Sum", "0") if sign.value == r"\sum" else ("Product", "1")
+    for condition in kept:
+        others = sign.make("tuple", None, sign.make("number", neutral), sign.make("constant", "True"))
+        body = sign.make("builtin", "Piecewise", sign.make("tuple", None, body, condition), others)
     return sign.make("builtin", name, body, sign.make("tuple", None, variable, low, high))
 
 
@@ -132,8 +135,15 @@ def _operand(parser: "Parser", variable: Node) -> Node:
     return body
 
 
-def _index_range(parser: "Parser", sign: Node) -> tuple[Node, Node, Node]:
-    """From i=1 below and n above, from k >= 0, or from 1 <= i <= n."""
+def _index_range(parser: "Parser", sign: Node) -> tuple[tuple[Node, Node, Node], list[Node]]:
+    """From i=1 below and n above, from k >= 0, or from 1 <= i <= n; and conditions after it, such as i != j."""
+    kept: list[Node] = []
+
+    def with_conditions() -> Node:
+        bounds = below()
+        while parser.accept(",", ";"):
+            kept.append(parser.comparison())
+        return bounds
 
     def below() -> Node:
         if parser.at("==", ">=", ahead=1):
@@ -141,16 +151,16 @@ def _index_range(parser: "Parser", sign: Node) -> tuple[Node, Node, Node]:
         return parser.comparison()
 
     found = parser.scripts()
-    condition = parser.within(found["_"], below) if "_" in found else sign
+    condition = parser.within(found["_"], with_conditions) if "_" in found else sign
     if condition.kind == "tuple":
         variable, relation, low = condition.children
         if "^" in found:
-            return variable, low, parser.within(found["^"], parser.sum)
+            return (variable, low, parser.within(found["^"], parser.sum)), kept
         if relation.value == ">=":
-            return variable, low, sign.make("constant", "oo")
+            return (variable, low, sign.make("constant", "oo")), kept
     if condition.kind == "and" and [step.value for step in condition.children] == ["<=", "<="] and "^" not in found:
         low, variable = condition.children[0].children
-        return variable, low, condition.children[1].children[1]
+        return (variable, low, condition.children[1].children[1]), kept
     raise sign.error("this needs an index with both its limits", rf"Write {sign.value}_{{i=1}}^{{n}}.")
 
 
