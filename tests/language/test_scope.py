@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 import sympy as sp
 
@@ -12,7 +14,6 @@ oo = sp.oo
         ("real", (-oo, oo, True, True), "real"),
         ("Non-negative", (0, oo, False, True), "nonnegative"),
         ("negative real", (-oo, 0, True, True), "negative"),
-        ("nonzero", (-oo, oo, True, True), "nonzero"),
         ("(0, 1]", (0, 1, True, False), "positive"),
         ("[-1.5, ∞)", (sp.Rational(-3, 2), oo, False, True), "real"),
         ("real in [0, pi/2]", (0, sp.pi / 2, False, False), "nonnegative"),
@@ -26,6 +27,11 @@ def test_variables(declaration, interval, fact):
     x = Scope({"x": declaration}).variables["x"]
     assert (x.low, x.high, x.low_open, x.high_open) == interval
     assert x.symbol.assumptions0[fact]
+
+
+def test_nonzero_is_an_assumption_that_survives_pickling():
+    scope = pickle.loads(pickle.dumps(Scope({"z": "nonzero"})))
+    assert [fact.subs(scope.variables["z"].symbol, 0) for fact in scope.assumptions] == [False]
 
 
 def test_an_end_may_be_another_variable():

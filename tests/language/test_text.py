@@ -87,6 +87,7 @@ def test_relations_stay_unevaluated():
         ("A >= 0", ">=", "no order"),
         ("Sum(v[i], (i, 1, p))", "[", "outside the matrix"),
         ("diff(f(x), x, n)", "n)", "an order or a second variable"),
+        ("Subs(diff(Abs(x), x), x, 0)", "diff", "at a kink"),
         ("Integral(x, x)", "x)", "both its limits"),
         ("Sum(i, (i, 1, h))", "h", "integer"),
         ("Sum(i, (i, 5, 1))", "(i, 5", "reversed"),

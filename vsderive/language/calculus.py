@@ -129,6 +129,8 @@ def _substituted(builder: "Builder", name: str, value: sp.Expr, build: Callable[
         if (part.is_Pow or part.is_Function) and part.has(symbol) and not isinstance(part, sp.Piecewise):
             limits.check_application(part.func, tuple(argument.subs(symbol, value) for argument in part.args))
     builder.requirements[first:] = [item.at(symbol, value) for item in builder.requirements[first:]]
+    if any(item.need == "smooth" and item.expression == 0 and not item.is_settled for item in builder.requirements):
+        raise InputError("this derivative is taken at a kink, where it may not exist; write it as a Limit")
     return expression.subs(symbol, value)
 
 

@@ -133,7 +133,6 @@ def declare_variable(name: str, declaration: Declaration, builder: Builder) -> V
     facts = {
         "real": True,
         "integer": integer,
-        "nonzero": declaration.quality == "nonzero",
         "positive": variable.low.is_positive or (variable.low.is_nonnegative and variable.low_open),
         "nonnegative": variable.low.is_nonnegative,
         "negative": variable.high.is_negative or (variable.high.is_nonpositive and variable.high_open),

@@ -99,8 +99,8 @@ class Scope:
         else:
             with located(declaration.parts[0]):
                 self.variables[name] = declarations.declare_variable(name, declaration, Builder(self))
-            if declaration.quality == "nonzero":
-                return [sp.Ne(self.variables[name].symbol, 0, evaluate=False)]
+            if declaration.quality == "nonzero":  # kept off the symbol, where it would make this relation just True
+                return [sp.Ne(self.variables[name].symbol, 0)]
         return []
 
 

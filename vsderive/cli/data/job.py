@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +19,7 @@ from vsderive.cli.data.sources import Dialect
 from vsderive.cli.data.table import Data, read_data, read_points
 from vsderive.errors import InputError
 from vsderive.estimators.summary import Summary
-from vsderive.output import check_destination, replacing
+from vsderive.output import check_destination, inert, replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -132,12 +131,6 @@ def _write_table(table: dict[str, list], file: TextIO, separator: str) -> None:
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
     writer.writerow(map(inert, table))
     writer.writerows(zip(*columns, strict=True))
-
-
-def inert(text: str) -> str:
-    """The text as a CSV cell that a spreadsheet will not run as a formula."""
-    is_number = re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text)
-    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) and not is_number else text
 
 
 def _save_plot(draw: Callable[[], "Axes"], data: Data, path: Path) -> None:
