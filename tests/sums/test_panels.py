@@ -46,14 +46,13 @@ def test_map(design, h, seed):
 
 
 @cases
-def test_leave_one_out_residuals_and_their_total(design, h, seed):
+def test_leave_one_out_squared_error(design, h, seed):
     rng, X, y = draw(design, N, 1, seed)
     weights, where = rng.integers(1, 4, N).astype(float), rng.random(N) < 0.8
-    engine = KernelSums(X, [y], GAUSSIAN, weights).with_floor(3)
+    engine = KernelSums(X, [y], GAUSSIAN, weights)
     total = engine.total(squared_residual, LINEAR, form="quadratic", where=where, scale=1)
     widths = [h, wavy(2 * h)]
     expected = [residual(engine.at_data(width, LINEAR)) for width in widths]
-    np.testing.assert_allclose(engine.map_data(residual, h, LINEAR, scale=1), expected[0], rtol=1e-9, atol=1e-9)
     np.testing.assert_allclose(total.many(widths), np.square(expected) @ (weights * where), rtol=1e-9)
 
 

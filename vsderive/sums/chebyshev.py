@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
+from numpy.polynomial.chebyshev import chebder, chebvander
 
 from vsderive.sums.compiling import compiled, workspace
 from vsderive.sums.simd import LANES, if_less, lane_numbers, lane_sum, load, splat, store
@@ -25,30 +25,46 @@ def _to_series(count: int) -> np.ndarray:
     return np.linalg.inv(chebvander(unit_nodes(count), count - 1))
 
 
+@cache
+def _slopes(count: int) -> np.ndarray:
+    """The matrix that turns values at the nodes into derivatives there."""
+    return chebvander(unit_nodes(count), count - 2) @ chebder(_to_series(count))
+
+
 class Nodes:
-    """Interpolation nodes on several intervals. Far from 0 they round visibly, and their true places are used."""
+    """Interpolation nodes on several intervals.
+
+    On an interval that is narrow for its distance from 0, rounding moves the nodes enough to matter. A small move is
+    allowed for to first order, and a large one by solving for the true places.
+    """
 
     def __init__(self, low: np.ndarray, high: np.ndarray, count: int = NODES) -> None:
         self.count, width = count, high - low
         self.x = low[:, None] + width[:, None] * (0.5 + 0.5 * unit_nodes(count))
         self.x[:, -1] = high
-        self.rounded = ((np.abs(low) > 2048 * width) & (width > 0)).nonzero()[0]
-        if len(self.rounded):
-            unit = 2 * (self.x[self.rounded] - low[self.rounded, None]) / width[self.rounded, None] - 1
-            self.to_series = np.linalg.inv(chebvander(unit, count - 1))
+        self._moves, self._far = None, np.empty(0, dtype=np.intp)
+        if (np.abs(low) > 2048 * width).any():
+            unit = 2 * (self.x - low[:, None]) / np.where(width > 0, width, 1.0)[:, None] - 1
+            self._moves = (unit - unit_nodes(count)) * (width > 0)[:, None]
+            self._far = ((np.abs(low) > 2.0**22 * width) & (width > 0)).nonzero()[0]
+        if len(self._far):
+            self._far_to_series = np.linalg.inv(chebvander(unit[self._far], count - 1))
 
     def series(self, values: np.ndarray) -> np.ndarray:
         """Chebyshev coefficients from values at the nodes; both are (..., intervals, nodes)."""
-        series = values @ _to_series(self.count).T
-        if len(self.rounded):
-            series[..., self.rounded, :] = np.einsum("bkj,...bj->...bk", self.to_series, values[..., self.rounded, :])
+        moved = values if self._moves is None else values - self._moves * (values @ _slopes(self.count).T)
+        series = moved @ _to_series(self.count).T
+        if len(self._far):
+            series[..., self._far, :] = np.einsum("bkj,...bj->...bk", self._far_to_series, values[..., self._far, :])
         return series
 
     def weights(self, moments: np.ndarray) -> np.ndarray:
         """Weights on the nodes that have the given Chebyshev moments."""
         weights = moments @ _to_series(self.count)
-        if len(self.rounded):
-            weights[..., self.rounded, :] = np.einsum("bkj,...bk->...bj", self.to_series, moments[..., self.rounded, :])
+        if self._moves is not None:
+            weights -= (self._moves * weights) @ _slopes(self.count)
+        if len(self._far):
+            weights[..., self._far, :] = np.einsum("bkj,...bk->...bj", self._far_to_series, moments[..., self._far, :])
         return weights
 
 

@@ -62,13 +62,6 @@ class KernelSums:
         """Other channels at the same positions, which are not sorted again."""
         return self._with(methods=_methods(self._design, channels))
 
-    def with_floor(self, effective: float) -> KernelSums:
-        """Widen every window, by one factor on all axes, until (sum of K)**2 / (sum of K**2) >= effective.
-
-        The sums in that ratio are weighted and leave nothing out. `effective` must be under the total weight.
-        """
-        return self._with(effective=float(effective))
-
     def at(self, queries: ArrayLike, h: Bandwidth, terms: Sequence[Term]) -> Sums:
         """The sums at each query."""
         return self._evaluator.sums(self._evaluator.at_points(self._points(queries)), h, tuple(terms))
@@ -100,23 +93,6 @@ class KernelSums:
         """
         requests = [(width, tuple(wanted)) for width, wanted in [(h, terms), *also]]
         return Mapping(self._evaluator, function, requests, scale, tolerance).at_queries(self._points(queries))
-
-    def map_data(
-        self,
-        function: Callable[..., np.ndarray],
-        h: Bandwidth,
-        terms: Sequence[Term],
-        *,
-        leave_out: bool = True,
-        linear: bool = True,
-        scale: np.ndarray | float = 0.0,
-        tolerance: float = EXACT,
-    ) -> np.ndarray:
-        """`map` at every observation, with its own channels, and by default with leave-one-out sums.
-
-        `linear` promises that the function uses only channel 0, and is linear in the observation's own value of it.
-        """
-        return Mapping(self._evaluator, function, [(h, tuple(terms))], scale, tolerance).at_data(leave_out, linear)
 
     def total(
         self,

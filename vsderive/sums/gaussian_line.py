@@ -58,7 +58,7 @@ class GaussianLine:
     def _try(
         self, level: Level, queries: np.ndarray, points: np.ndarray, h: np.ndarray, plan: Plan, out: np.ndarray
     ) -> np.ndarray:
-        accurate, reach = np.zeros(len(queries), dtype=np.bool_), self.sample.design.reach_squared(plan.degree)
+        accurate, reach = np.zeros(len(queries), dtype=np.bool_), self.sample.design.reach_squared(plan)
         bounds, spread = (level.replaced, level.grain, reach), plan.spreads[0]
         worthwhile = len(queries) >= _FEWEST_FOR_LATTICE and plan.degree <= HIGHEST_POWER
         lattice = self._lattice(level, queries, points, h, plan) if worthwhile else None
@@ -71,7 +71,7 @@ class GaussianLine:
             )
             if lattice:
                 gather_line(*lattice, *bounds, *request, _wanted(plan), spread, work, out, flags)
-            window_sums(level.table, *bounds, *request, plan.program, spread, work, np.empty((2, 1)), out, flags)
+            window_sums(level.table, *bounds, *request, plan.program, spread, work, np.empty((3, 1)), out, flags)
 
         in_chunks(job, len(queries), 80 if lattice else 250)
         return queries[~accurate]
@@ -83,7 +83,7 @@ class GaussianLine:
         x, widths = points[:, 0].take(queries), h[:, 0].take(queries) if len(h) > 1 else h[0]
         least, most = (float(widths.min()), float(widths.max())) if len(h) > 1 else (float(h[0, 0]),) * 2
         narrowest = least / math.sqrt(1 + plan.squared)
-        relative_step, deviations = resolution(plan.degree)
+        relative_step, deviations = resolution(plan)
         step, middle = narrowest * relative_step, sorted(x[:: len(x) // 6].tolist())[3]
         # Positions along the lattice must stay exact to 1e-13 of a bandwidth.
         room, margin = min(4 * len(x) * step, 2000 * least), MARGIN * most + step

@@ -90,7 +90,7 @@ def window_sums(
             continue
         q = queries[k]
         x, width = points[q, 0], h[q if len(h) > 1 else 0, 0]
-        place[0, 0], place[1, 0] = x, width
+        place[0, 0], place[1, 0], place[2, 0] = x, width, 1 / width
         after = _first_not_below(table, 0, count, x)
         left = x - table[0, after - 1] if after > 0 else math.inf
         right = table[0, after] - x if after < count else math.inf

@@ -12,6 +12,7 @@ from vsderive.sums.lattice import HIGHEST_POWER
 from vsderive.sums.plan import Plan
 from vsderive.sums.plane import FEWEST_QUERIES, Plane
 from vsderive.sums.sample import Sample
+from vsderive.sums.terms import rows_of
 from vsderive.sums.tree import Tree
 
 _SMALL_SAMPLE = 2000
@@ -20,11 +21,6 @@ _SMALL_SAMPLE = 2000
 class Method(Protocol):
     def sums(self, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
         """The basic terms with the log scale as a last row, and the queries at which they are not accurate."""
-
-
-def rows_of(h: np.ndarray, index: np.ndarray | slice) -> np.ndarray:
-    """Some queries' bandwidths. A single row stands for all."""
-    return h if len(h) == 1 else frozen(h[index])
 
 
 class Methods:
@@ -45,7 +41,7 @@ class Methods:
     def _plane(self) -> Plane:
         return Plane(self.tree)
 
-    def choose(self, plan: Plan, queries: int, searching: bool) -> Method | None:
+    def choose(self, plan: Plan, queries: int) -> Method | None:
         """None stands for the tree."""
         design = self.sample.design
         if design.count <= _SMALL_SAMPLE and queries * design.count <= 100 * _SMALL_SAMPLE:
@@ -56,7 +52,7 @@ class Methods:
             return None
         if queries < FEWEST_QUERIES or queries * design.count < 400 * (queries + design.count):
             return None
-        return self._plane if searching or not plan.shape.compact else None
+        return self._plane if plan.rough or not plan.shape.compact else None
 
     def sums(self, method: Method | None, points: np.ndarray, h: np.ndarray, plan: Plan) -> np.ndarray:
         """The basic terms, with the log scale as a last row."""

@@ -59,6 +59,8 @@ class Plan:
     """The basic terms to which an observation at the query contributes, with the kernel's value there."""
     peak: float
     """The largest size of the bare kernel."""
+    rough: bool
+    """Whether the sums need only be good enough to compare bandwidths."""
 
     def combine(self, basics: np.ndarray) -> np.ndarray:
         """The terms, from a row for each basic one."""
@@ -72,7 +74,7 @@ class Plan:
 
 
 @lru_cache(maxsize=256)
-def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int) -> Plan:
+def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int, rough: bool = False) -> Plan:
     expansions = [_expand(shape, term, columns) for term in terms]
     wanted = [Basic(0, (0,) * columns, False), *(basic for expansion in expansions for basic in expansion)]
     squares = [Basic(0, tuple(2 * (a == axis) for a in range(columns)), False) for axis in range(min(columns, 2))]
@@ -90,7 +92,17 @@ def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int) -> Plan:
     squared = any(basic.squared for basic in basics)
     program = _program(shape, basics, columns)
     return Plan(
-        shape, basics, sources, factors, program, tuple(map(basics.index, spreads)), degree, squared, central, peak
+        shape,
+        basics,
+        sources,
+        factors,
+        program,
+        tuple(map(basics.index, spreads)),
+        degree,
+        squared,
+        central,
+        peak,
+        rough,
     )
 
 

@@ -5,16 +5,18 @@ They are exact for a Gaussian. For a compact kernel they are binned, which only 
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from vsderive.sums.chebyshev import expand_runs
-from vsderive.sums.compiling import workspace
+from vsderive.sums.compiling import frozen, workspace
 from vsderive.sums.lattice import FACTORS_AT_ONCE, WIDEST, Axes, gather, resolution, spread
 from vsderive.sums.plan import Plan
 from vsderive.sums.sample import LEAF
 from vsderive.sums.simd import LANES
+from vsderive.sums.terms import rows_of
 from vsderive.sums.threads import in_chunks
 from vsderive.sums.tree import Tree
 
@@ -35,11 +37,15 @@ class Plane:
         out, floor = np.zeros((len(plan.basics) + 1, len(points))), np.full(len(points), np.inf)
         for queries in _patches(points, h):
             floor[queries] = self._patch(points, h, queries, plan, out)
-        accurate = out[0] >= floor
+        accurate, coarse = out[0] >= floor, plan.rough and not plan.shape.compact
         for axis, index in enumerate(plan.spreads):
             if index and self._values[axis] is None:
-                accurate &= out[index] >= 1e-7 * out[0]
-        return out, (~accurate).nonzero()[0]
+                accurate &= out[index] >= (1e-3 if coarse else 1e-7) * out[0]
+        failed = (~accurate).nonzero()[0]
+        if coarse and len(failed) >= FEWEST_QUERIES and floor[failed].min() < np.inf:
+            out[:, failed], still = self.sums(frozen(points[failed]), rows_of(h, failed), replace(plan, rough=False))
+            return out, failed[still]
+        return out, failed
 
     @cached_property
     def _values(self) -> list[np.ndarray | None]:
@@ -62,13 +68,13 @@ class Plane:
         near = np.abs(self.tree.table[:2, others] - points[some, :, None]) < (1 if compact else 0.75) * radius[:, None]
         share = near.all(axis=1).mean()
         cells = np.prod((high - low + 2 * radius) / least) * (_BINS**2 if compact else 7)
-        if len(queries) * (len(chosen) * share - 100) < (30 if compact else 150) * len(chosen) + 3 * cells + 1e5:
+        if len(queries) * (len(chosen) * share - 100) < (30 if plan.rough else 150) * len(chosen) + 3 * cells + 1e5:
             return np.inf
         for squared in (False, True)[: 1 + plan.squared]:
             axes, size = self._axes(low - radius, high + radius, least / math.sqrt(1 + (squared and not compact)), plan)
             self._pass(chosen, axes, size, points, h, queries, plan, squared, out)
         weights = self.tree.table[2, chosen]
-        return _LEAST_BINNED * plan.peak * weights.mean() if compact else 3e-6 * weights.sum()
+        return _LEAST_BINNED * plan.peak * weights.mean() if compact else (1e-5 if plan.rough else 3e-6) * weights.sum()
 
     def _observations(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The observations in a box, by their places in the table."""
@@ -83,13 +89,13 @@ class Plane:
 
     def _axes(self, low: np.ndarray, high: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[Axes, np.ndarray]:
         """A lattice for observations between low and high, and its size."""
-        relative_step, deviations = resolution(plan.degree)
+        relative_step, deviations = resolution(plan)
         if plan.shape.compact:
             step, blur = h * (max(map(abs, plan.shape.breaks)) / _BINS), np.zeros(2)
         else:
             step, blur = h * relative_step, h / math.sqrt(2)
         margin = deviations * blur + 2 * step
-        origin, size = low - margin, ((high - low + 2 * margin) / step).astype(int) + 2 * LANES
+        origin, size = low - margin, ((high - low + 2 * margin) / step).astype(int) // 8 * 8 + 8 + 2 * LANES
         nodes = step[:, None] * np.arange(size.max() + LANES)
         for axis, values in enumerate(self._values):
             if values is not None:
@@ -114,7 +120,7 @@ class Plane:
 
         def spread_some(start: int, stop: int) -> np.ndarray:
             part = workspace(math.prod(shape)).reshape(shape)
-            spread(self.tree.table, chosen[start:stop], rows, axes, workspace(2 * WIDEST), part)
+            spread(self.tree.table, chosen[start:stop], rows, axes, workspace(8 * WIDEST), part)
             return part
 
         def gather_some(start: int, stop: int) -> None:
@@ -122,11 +128,11 @@ class Plane:
             request = queries[start:stop], wanted, squared, plan.program
             gather(lattice, axes, points, h, *request, factors, workspace(FACTORS_AT_ONCE * WIDEST), out)
 
-        lattice, *others = in_chunks(spread_some, len(chosen), 50 * len(rows), most=4)
+        lattice, *others = in_chunks(spread_some, len(chosen), (15 if plan.rough else 60) * len(rows), most=2)
         for other in others:
             lattice += other
         powers = (plan.degree // FACTORS_AT_ONCE + 1) * FACTORS_AT_ONCE
-        in_chunks(gather_some, len(queries), 100 * len(rows))
+        in_chunks(gather_some, len(queries), (40 if plan.rough else 100) * len(rows), most=8)
 
 
 @lru_cache(maxsize=64)
@@ -147,6 +153,10 @@ def _corners(values: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.nd
 
 def _patches(points: np.ndarray, h: np.ndarray) -> Iterator[np.ndarray]:
     """Groups of queries that are near each other, with bandwidths within a factor of 2. Small groups are left out."""
+    low, high = _corners(points, np.arange(len(points)))
+    if len(h) == 1 and (high - low < _PATCH * h).all() and (np.abs(low) < 2.0**40 * h).all():
+        yield np.arange(len(points))
+        return
     keys = np.zeros(len(points), dtype=np.int64)
     for x, widths in zip(points.T, h.T, strict=True):
         octave = np.floor(np.log2(widths / widths.min()))

@@ -1,4 +1,4 @@
-"""The sums at given points, with windows widened and an observation left out as asked."""
+"""The sums at given points, with an observation left out as asked."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vsderive.sums.compiling import frozen
-from vsderive.sums.methods import Methods, rows_of
+from vsderive.sums.methods import Methods
 from vsderive.sums.plan import Plan, plan_for
 from vsderive.sums.shape import Shape
-from vsderive.sums.terms import Bandwidth, Sums, Term, bandwidths_at
+from vsderive.sums.terms import Bandwidth, Sums, Term, bandwidths_at, rows_of
 
 _LEAST_REMAINDER = 1 / 32
 """A sum from which subtracting an observation leaves less than this share is taken again without it."""
@@ -44,14 +44,12 @@ class Probes:
 
 @dataclass(frozen=True)
 class Evaluator:
-    """A sample, a kernel, and the least effective number of observations in a window."""
+    """A sample and a kernel, and how much weight leaving an observation out removes."""
 
     methods: Methods
     shape: Shape
     removed: np.ndarray | float
-    effective: float = 0.0
     searching: bool = False
-    """Whether the sums need only be good enough to compare bandwidths."""
 
     def at_points(self, points: np.ndarray) -> Probes:
         return Probes(frozen(points), np.empty((0, len(points))))
@@ -70,7 +68,7 @@ class Evaluator:
 
     def sums(self, probes: Probes, h: Bandwidth, terms: tuple[Term, ...]) -> Sums:
         points = probes.points[: len(probes.points) // probes.repeats]
-        plan, widths = plan_for(self.shape, terms, points.shape[1]), frozen(bandwidths_at(h, points))
+        plan, widths = plan_for(self.shape, terms, points.shape[1], self.searching), frozen(bandwidths_at(h, points))
         if len(points):
             out, widths = self._basics(probes, points, widths, plan)
         else:
@@ -83,33 +81,15 @@ class Evaluator:
         return Sums(plan.combine(out), out[-1], probes.points, widths, terms, probes.own, again)
 
     def _basics(self, probes: Probes, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
-        method = self.methods.choose(plan, len(points), self.searching)
+        method = self.methods.choose(plan, len(points))
         skipping = method is None and probes.rows is not None and probes.removed is not None
         out = self._skipping(probes, h, plan) if skipping else self.methods.sums(method, points, h, plan)
-        if self.effective:
-            wide, h = self._widen(points, h, plan, out)
-            if len(wide) and skipping:
-                out[:, wide] = self._skipping(probes.subset(wide), rows_of(h, wide), plan)
-            elif len(wide):
-                chosen = self.methods.choose(plan, len(wide), self.searching)
-                out[:, wide] = self.methods.sums(chosen, frozen(points[wide]), rows_of(h, wide), plan)
         if probes.repeats > 1:
             out = np.concatenate([out] * probes.repeats, axis=1)
             h = h if len(h) == 1 else np.concatenate([h] * probes.repeats)
         if probes.removed is not None and not skipping:
             self._leave_out(probes, h, plan, out)
         return out, h
-
-    def _widen(self, points: np.ndarray, h: np.ndarray, plan: Plan, out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The queries whose windows are too thin, and the bandwidths once those are widened."""
-        # The effective number is at least the sum of K over its largest value.
-        thin = (out[0] * np.exp(out[-1]) < self.effective * plan.peak).nonzero()[0]
-        if not len(thin):
-            return thin, h
-        factors = self.methods.tree.widening(frozen(points[thin]), rows_of(h, thin), self.shape, self.effective)
-        widened = np.broadcast_to(h, points.shape).copy()
-        widened[thin] *= factors[:, None]
-        return thin[factors > 1], frozen(widened)
 
     def _leave_out(self, probes: Probes, h: np.ndarray, plan: Plan, out: np.ndarray) -> None:
         inverse = np.exp(np.minimum(-out[-1], 50.0))

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from vsderive.sums.compiling import compiled, frozen
+from vsderive.sums.plan import Plan
 from vsderive.sums.simd import LANES
 from vsderive.sums.threads import in_chunks
 
@@ -51,9 +52,9 @@ class Design:
             return math.log(self.count)
         return math.log(self.total_weight) - math.log(self.weights.min(where=self.weights > 0, initial=np.inf))
 
-    def reach_squared(self, degree: int) -> float:
-        """Observations whose |U|**2 exceeds the nearest one's by this add under 1e-13 of it to any Gaussian sum."""
-        return 2 * (self.log_weight_range + 30) + 3.0 * degree
+    def reach_squared(self, plan: Plan) -> float:
+        """Observations whose |U|**2 exceeds the nearest one's by this add next to nothing to any Gaussian sum."""
+        return 2 * (self.log_weight_range + (8 if plan.rough else 30)) + 3.0 * plan.degree
 
 
 class Sample:
@@ -125,7 +126,7 @@ def positions(table: np.ndarray) -> np.ndarray:
 
 
 def _arrange(X: np.ndarray) -> np.ndarray:
-    order = sorting_order(X[:, 0]) if X.shape[1] == 1 else _tree_order(X)
+    order = sorting_order(X[:, 0]) if X.shape[1] == 1 else tree_order(X)
     return order.astype(np.int32) if len(X) < 2**31 else order
 
 
@@ -170,7 +171,7 @@ def _unpack(x: np.ndarray, bits: int, keys: np.ndarray) -> bool:
     return budget > 0
 
 
-def _tree_order(X: np.ndarray) -> np.ndarray:
+def tree_order(X: np.ndarray) -> np.ndarray:
     """Split on each axis in turn, so that every aligned run of LEAF * 2**k observations fills a box."""
     size = LEAF << ((len(X) - 1) // LEAF).bit_length()
     order, axis = np.arange(len(X)), 0

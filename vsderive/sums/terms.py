@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vsderive.errors import InputError
+from vsderive.sums.compiling import frozen
 
 Bandwidth = float | Sequence[float] | np.ndarray | Callable[[np.ndarray], np.ndarray]
 """A number; one for each column; an (m, p) or (m, 1) array, a row for each query; or a function of (m, p) points."""
@@ -78,3 +79,8 @@ def bandwidths_at(h: Bandwidth, points: np.ndarray) -> np.ndarray:
     if values.size and not 0 < values.min() <= values.max() < np.inf:
         raise InputError("bandwidths must be positive and finite")
     return np.ascontiguousarray(values if values.shape[1] == columns else values.repeat(columns, axis=1))
+
+
+def rows_of(h: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """Some queries' bandwidths. A single row stands for all."""
+    return h if len(h) == 1 else frozen(h[index])

@@ -40,7 +40,7 @@ def gaussian_tile(
     program: Program,
     work: np.ndarray,
 ) -> float:
-    """Fill in U and the kernel, leaving out observation `skip`. `place` holds the query and, below it, h.
+    """Fill in U and the kernel, leaving out observation `skip`. `place` has rows for the query, h and 1 / h.
 
     The sums are kept relative to the kernel at the least squared distance so far, `nearest`, which is returned.
     """
@@ -50,7 +50,7 @@ def gaussian_tile(
         work[_DISTANCE + skip - start] = FAR
     least = splat(FAR)
     for axis in range(place.shape[1]):
-        x, inverse, row = place[0, axis], 1.0 / place[1, axis], axis * table.shape[1] + start
+        x, inverse, row = place[0, axis], place[2, axis], axis * table.shape[1] + start
         least = splat(FAR)
         for i in range(0, count, LANES):
             u = (load(table, row + i) - x) * inverse

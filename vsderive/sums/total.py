@@ -72,7 +72,7 @@ class Total:
         searching = not exact and count > _ALWAYS_EXACT
         tolerance = self._tolerance(choices, searching)
         if tolerance is None:
-            totals = self._pointwise(choices, everything, searching)
+            totals = self._pointwise(choices, everything, searching and self._sample.design.columns > 1)
         else:
             totals, gross = self._by_panels(choices, tolerance)
             # With almost no noise in y, the parts of a quadratic cancel.
