@@ -91,5 +91,12 @@ CASES = {
         lambda avg, h, lib: (avg(y=1) * avg(slope=1) / avg() ** 2 - avg(y=1, slope=1) / avg()) / h,
         M.diff(x),
     ),
+    "powers and slopes at two scales": Case(
+        "diff(avg(U**2, 2*h), x) - avg(U)/h + avg(U*Y, 2*h)/h",
+        lambda avg, h, lib: (
+            -(2 * avg(u=1, scale=2) + avg(u=2, slope=1, scale=2)) / (2 * h) + (avg(y=1, u=1, scale=2) - avg(u=1)) / h
+        ),
+        2 * (F * M).diff(x) / 7,
+    ),
     "mean shift": Case("7*avg(U)/avg(1)/h", lambda avg, h, lib: 7 * avg(u=1) / avg() / h, F.diff(x) / F),
 }

@@ -57,6 +57,12 @@ def test_an_explanation_is_short_and_states_the_remainder():
     assert "$$" in explanation._repr_markdown_()
 
 
+def test_a_power_of_a_partial_derivative_is_bracketed():
+    explanation = derive("avg(Y**2)/avg(1) - (avg(Y)/avg(1))**2", 2).explain("bias")
+    assert "(∂₀m(x))^2" in explanation
+    assert r"\left(\partial_{0} m(x)\right)^{2}" in explanation.latex
+
+
 def test_a_built_in_is_only_its_definition():
     assert dict(derive("avg(Y)/avg(1)").results) == dict(derive("Nadaraya-Watson").results)
     written_out = derive("(avg(U**2)*avg(Y) - avg(U)*avg(U*Y))/(avg(1)*avg(U**2) - avg(U)**2)", order=4)

@@ -68,6 +68,7 @@ def test_variance_at_the_boundary_matches_a_simulation(name):
     [
         ("local-polynomial", {"dim": 2, "degree": 2}),
         ("density", {"dim": 2, "derivative": (1, 1)}),
+        ("avg(U_0**2*U_1**2 + U_1**4*Y)", {"dim": 2, "multivariate": "spherical"}),
         ("diff(avg(Y*U), x)/avg(1) + diff(avg(Y), x, 2)*h/avg(1)", {}),
         ("(4*avg(1) - avg(1, 2*h))/3", {"dim": 2}),
     ],

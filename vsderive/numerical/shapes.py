@@ -29,7 +29,7 @@ def fit_even_shape(function: Callable[[Array], Array], breaks: Sequence[float]) 
         # Where the function is steep, rounding u alone moves it this much, and no fit can do better.
         noise = np.finfo(float).eps * high * abs(series[1]) / (high - low) * 4
         error = (np.abs(series[-2:]).max() - noise) / peak if high - low > 1e-13 * high else 0.0
-        return error, low, high, series[:-2]
+        return error, low, high, np.asarray(series[:-2], float)
 
     pieces = [fit(low, high) for low, high in pairwise(breaks)]
     for _ in range(MAX_SPLITS):

@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 from sympy import Expr, Symbol
 from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from vsderive.theory.symbols import i, jets_in
@@ -50,6 +51,10 @@ class TextNotation(StrPrinter):
 
     def doprint(self, expr: Expr) -> str:
         return super().doprint(expr).replace("**", "^")
+
+    def parenthesize(self, item: Expr, level: int, strict: bool = False) -> str:
+        text = super().parenthesize(item, level, strict)
+        return f"({text})" if level >= PRECEDENCE["Pow"] and text.startswith("∂") else text
 
     def _name(self, name: str) -> str:
         stem, _, index = name.partition("_")
@@ -105,8 +110,14 @@ class TextNotation(StrPrinter):
 
 class LatexNotation(LatexPrinter):
     def __init__(self, general: bool) -> None:
-        super().__init__({"parenthesize_super": True})
+        super().__init__({"long_frac_ratio": 4})
         self._general = general
+
+    def parenthesize(self, item: Expr, level: int, is_neg: bool = False, strict: bool = False) -> str:
+        text = super().parenthesize(item, level, is_neg, strict)
+        # sympy brackets a base that has a superscript by itself.
+        bare = level >= PRECEDENCE["Pow"] and text.startswith(r"\partial") and "^" not in text
+        return rf"\left({text}\right)" if bare else text
 
     def _name(self, name: str) -> str:
         if name.startswith(("moment", "mean")) and name[-1].isdecimal():
