@@ -177,6 +177,14 @@ def _conjuncts(condition: sp.Basic) -> Iterator[sp.Basic]:
             yield from _conjuncts(part)
     elif condition is not sp.true:
         yield condition
+        # |u| < c and u**2 < c bound u on both sides, in the linear form that the methods can use.
+        if isinstance(condition, sp.Gt | sp.Ge | sp.Lt | sp.Le):
+            small, large = condition.lts, condition.gts
+            if small.is_Pow and small.exp == 2 and large.is_number and large.is_positive:
+                small, large = sp.Abs(small.base, evaluate=False), sp.sqrt(large)
+            if isinstance(small, sp.Abs) and small.args[0].is_real:
+                relation = sp.Lt if isinstance(condition, sp.Gt | sp.Lt) else sp.Le
+                yield from (relation(side * small.args[0], large, evaluate=False) for side in (1, -1))
 
 
 def _substitute(condition: sp.Basic, values: Mapping[sp.Basic, sp.Expr]) -> sp.Basic:

@@ -13,10 +13,17 @@ from vsderive.verify.inequalities.convexity import by_convexity
 from vsderive.verify.inequalities.goal import Goal, Method, Search
 from vsderive.verify.inequalities.holder import by_holder
 from vsderive.verify.inequalities.induction import by_induction
+from vsderive.verify.inequalities.inner_products import by_inner_products
 from vsderive.verify.inequalities.jensen import by_jensen
 from vsderive.verify.inequalities.means import by_means
 from vsderive.verify.inequalities.monotonicity import by_monotonicity, by_splitting
-from vsderive.verify.inequalities.powers import by_exponentiating, by_logarithms, by_raising, by_substitution
+from vsderive.verify.inequalities.powers import (
+    by_exponentiating,
+    by_logarithms,
+    by_logarithms_of_products,
+    by_raising,
+    by_substitution,
+)
 from vsderive.verify.inequalities.series import by_series
 from vsderive.verify.inequalities.signs import by_factors, by_terms, evident
 from vsderive.verify.inequalities.squares import by_squares
@@ -25,8 +32,11 @@ from vsderive.verify.inequalities.subdivision import by_enclosure, by_subdivisio
 from vsderive.verify.inequalities.termwise import by_completing, by_integrands
 from vsderive.verify.inequalities.unknowns import by_cases, by_equations, by_naming
 
+EFFORT = 500  # subgoals
+
 # Cheap enough for the many side conditions of other proofs.
 _QUICK: list[Method] = [evident, by_naming, by_sturm, by_factors, by_shifting, by_squares]
+_ALGEBRAIC: list[Method] = [evident, by_sturm, by_factors, by_squares, by_means, by_ordering]
 
 METHODS: list[Method] = [
     by_enclosure,
@@ -45,14 +55,16 @@ METHODS: list[Method] = [
     by_integrands,
     by_holder,
     by_jensen,
+    by_inner_products,
     by_subdivision,
+    by_logarithms_of_products,
     by_monotonicity,
+    by_series,
     by_convexity,
     by_logarithms,
     by_substitution,
     by_terms,
     by_induction,
-    by_series,
     by_completing,
     by_splitting,
 ]
@@ -60,7 +72,11 @@ METHODS: list[Method] = [
 
 def prove_sign(expression: sp.Expr, strict: bool, context: Context) -> Proof | None:
     """A proof that the expression is >= 0, or > 0 if strict, at every allowed point where it is defined."""
-    return Search.deepening(Goal(expression, strict, context), METHODS, depths=(0, 1, 2, 3, 4, 6, 9), effort=500)
+    goal = Goal(expression, strict, context)
+    # Calculus only wastes time on a polynomial that algebra can settle.
+    if expression.is_rational_function() and (proof := Search.deepening(goal, _ALGEBRAIC, depths=(3,), effort=30)):
+        return proof
+    return Search.deepening(goal, METHODS, depths=(0, 1, 2, 3, 4, 6, 9), effort=EFFORT)
 
 
 @lru_cache(maxsize=8192)

@@ -39,7 +39,7 @@ Method = Callable[[Goal, "Search"], Proof | None]
 
 
 @dataclass
-class _Memory:
+class Memory:
     effort: int
     proofs: dict[Goal, Proof] = field(default_factory=dict)
     failures: dict[Goal, int] = field(default_factory=dict)  # the depth at which each was given up
@@ -48,17 +48,20 @@ class _Memory:
 class Search:
     """Depth-limited search. Effort is counted in subgoals, not seconds, so that every run ends alike."""
 
-    def __init__(self, methods: Sequence[Method], depth: int, memory: _Memory) -> None:
+    def __init__(self, methods: Sequence[Method], depth: int, memory: Memory) -> None:
         self.methods, self.depth, self._memory = methods, depth, memory
 
     @classmethod
     def deepening(cls, goal: Goal, methods: Sequence[Method], depths: Sequence[int], effort: int) -> Proof | None:
-        memory = _Memory(effort)
+        memory = Memory(effort)
         return next(filter(None, (cls(methods, depth, memory).restated(goal) for depth in depths)), None)
 
     def shows(self, goal: Goal) -> Proof | None:
         """Prove a subgoal, one level down."""
         return Search(self.methods, self.depth - 1, self._memory).restated(goal)
+
+    def without(self, method: Method) -> Search:
+        return Search([other for other in self.methods if other is not method], self.depth, self._memory)
 
     def shows_all(self, *goals: Goal) -> bool:
         return all(map(is_plausible, goals)) and all(self.shows(goal) for goal in goals)

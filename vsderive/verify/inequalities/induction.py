@@ -27,7 +27,7 @@ def by_induction(goal: Goal, search: Search) -> Proof | None:
             )
             if _each(goal, n, values, search):
                 return Proof("case analysis", f"It holds for each value of {n.name}.")
-        elif _inducts(goal.within(line.others), n, int(first), search):
+        elif _inducts(goal.within(line.others), n, int(first), search.without(by_induction)):
             return Proof("induction", f"It holds for the first values of {n.name}, and each carries over to the next.")
     return None
 
@@ -45,6 +45,9 @@ def _is_short(node: sp.Basic) -> bool:
 
 
 def _inducts(goal: Goal, n: sp.Symbol, first: int, search: Search) -> bool:
+    if -_MOST_CASES < first < 1:
+        # From 1 on, gamma(n + 1) can be written as n*gamma(n).
+        return _each(goal, n, range(first, 1), search) and _inducts(goal, n, 1, search)
     whole = goal.context.with_variable(n, first, sp.oo, integer=True)
     now = sp.expand_func(goal.expression.rewrite([sp.binomial, sp.factorial], sp.gamma))
     if not _is_defined(now, whole):
@@ -111,5 +114,5 @@ def _ratios(expression: sp.Expr, n: sp.Symbol, context: Context) -> Iterator[sp.
         if any(factor.has(n) for factor in growing):
             part = term if term.has(sp.gamma) else sp.Mul(*growing)
             found.append(sp.powsimp(sp.factor_terms(_next(part, n, context) / part)))
-    usable = (ratio for ratio in dict.fromkeys(found) if not ratio.has(sp.gamma, sp.Product))
+    usable = (ratio for ratio in dict.fromkeys(reversed(found)) if not ratio.has(sp.gamma, sp.Product))
     yield from (ratio for ratio in usable if context.is_nonnegative(ratio) and _is_defined(ratio, context))

@@ -22,6 +22,8 @@ def smooth_lines(goal: Goal, search: Search) -> Iterator[Line]:
     if search.depth <= 0 or is_opaque(goal.expression) or sp.count_ops(goal.expression) > _LARGEST:
         return
     for symbol in sorted(goal.symbols, key=lambda symbol: bool(symbol.is_integer))[:5]:
+        if symbol.is_integer and any(call.has(symbol) for call in goal.expression.atoms(sp.gamma, sp.factorial)):
+            continue  # induction does better
         line = Line.through(goal, symbol)
         yield from (form for form in (*_freed(line), line) if form.is_smooth())
 
@@ -125,7 +127,7 @@ def roots_of(expression: sp.Expr, x: sp.Symbol, value: sp.Expr = sp.S.Zero) -> l
 
 def by_splitting(goal: Goal, search: Search) -> Proof | None:
     """Cut a variable's interval at an excluded point, at a pole, or where the behaviour near the origin ends."""
-    if search.depth <= 1 or is_opaque(goal.expression) or len(goal.symbols) > 2:
+    if search.depth <= 1 or is_opaque(goal.expression) or len(goal.symbols) > 2 or goal.expression.has(sp.Piecewise):
         return None
     for symbol in goal.symbols:
         line = Line.through(goal, symbol)

@@ -61,6 +61,8 @@ def _is_exponential(term: sp.Expr) -> bool:
 
 
 def _logarithm(product: sp.Expr, goal: Goal) -> sp.Expr:
+    if product.is_Add and any(map(_is_exponential, product.args)):
+        product = sp.factor_terms(product)
     pairs = [factor.as_base_exp() for factor in sp.Mul.make_args(product)]
     if len(pairs) == 1 and pairs[0][1] == 1:
         return sp.log(product)
@@ -84,6 +86,11 @@ def by_logarithms(goal: Goal, search: Search) -> Proof | None:
             if proof := search.shows(logged.within(context)):
                 return replace(proof, detail=f"Take logarithms of both sides. {proof.detail}")
     return None
+
+
+def by_logarithms_of_products(goal: Goal, search: Search) -> Proof | None:
+    """With a single product on each side, logarithms are the first thing to try."""
+    return by_logarithms(goal, search) if len(sp.Add.make_args(goal.expression)) == 2 else None
 
 
 def by_exponentiating(goal: Goal, search: Search) -> Proof | None:

@@ -35,16 +35,13 @@ def by_series(goal: Goal, search: Search) -> Proof | None:
     rewritten = goal.expression.replace(
         lambda node: isinstance(node, sp.sinh | sp.cosh), lambda node: node.rewrite(sp.exp)
     )
-    for side in (1, -1) if rewritten.has(sp.exp) else ():
-        if not goal.context.is_nonpositive(side * x):
-            terms = [_read(term, x) for term in sp.Add.make_args(sp.expand(rewritten.xreplace({x: side * x})))]
-            if None in terms or not _has_no_negative_coefficient([term for term in terms if term], x, search):
-                return None
-    return (
-        Proof("series comparison", "No coefficient of the gap's power series is negative.")
-        if rewritten.has(sp.exp)
-        else None
-    )
+    if not rewritten.has(sp.exp):
+        return None
+    for side in [side for side in (1, -1) if not goal.context.is_nonpositive(side * x)] or [1]:
+        terms = [_read(term, x) for term in sp.Add.make_args(sp.expand(rewritten.xreplace({x: side * x})))]
+        if None in terms or not _has_no_negative_coefficient([term for term in terms if term], x, search):
+            return None
+    return Proof("series comparison", "No coefficient of the gap's power series is negative.")
 
 
 def _read(term: sp.Expr, x: sp.Symbol) -> _Term | None:

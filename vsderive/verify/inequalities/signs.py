@@ -78,7 +78,10 @@ def by_factors(goal: Goal, search: Search) -> Proof | None:
     parts = [(f.base, f.exp < 0) if f.is_Pow and f.exp.is_odd else (f, False) for f in unknown]
     if len(parts) == 1:
         simpler = goal.about(sign * _leading(parts[0][0]), goal.strict and not parts[0][1])
-        return search.restated(simpler) if simpler != goal else None
+        if simpler == goal:
+            return None
+        is_only_expanded = not is_opaque(goal.expression) and factors_of(goal.expression) == (simpler.expression,)
+        return search.shows(simpler) if is_only_expanded and search.depth > 0 else search.restated(simpler)
     pieces, left = [], sign
     for part, is_divisor in parts:
         direction = -1 if any(value < 0 for value in sampled(goal.about(part))) else 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from vsderive.verify.context import Context, Proof
-from vsderive.verify.inequalities.goal import Goal, Search
+from vsderive.verify.inequalities.goal import Goal, Search, is_opaque
 from vsderive.verify.inequalities.intervals import is_continuous, stand_in
 from vsderive.verify.inequalities.unknowns import opaque_parts
 from vsderive.verify.methods import closed_form
@@ -80,12 +80,24 @@ def by_integrands(goal: Goal, search: Search) -> Proof | None:
         if is_long:
             options.append((Goal(body, goal.strict, family.context), goal.about(rest, False)))
             options += [
-                (Goal(body + rest * w / total, goal.strict, family.context),) for w, total in family.weights().items()
+                (Goal(body + rest * w / total, goal.strict, family.context),)
+                for w, total in (family.weights() | _factor_weights(family, goal)).items()
             ]
         if any(search.shows_all(*option) for option in dict.fromkeys(options)):
             what = "terms" if family.kind is sp.Sum else "integrands"
             return Proof(f"comparing {what}", f"It holds for the {what} at each point of the range.")
     return None
+
+
+def _factor_weights(family: Family, goal: Goal) -> dict[sp.Expr, sp.Expr]:
+    """The factors of a lone body whose own totals have closed forms, such as x**n in x**n/(1 + x)."""
+    (body, *others), found = family.bodies.values(), {}
+    for factor in body.args[:4] if body.is_Mul and not others and not is_opaque(body) else ():
+        if factor.has(*family.variables):
+            total = closed_form(family.kind(factor, *reversed(family.limits)), goal.context)
+            if not is_opaque(total) and not total.has(sp.oo, -sp.oo) and is_continuous(total, goal.context):
+                found[factor] = total
+    return {factor: total for factor, total in found.items() if goal.context.is_positive(total)}
 
 
 def by_completing(goal: Goal, search: Search) -> Proof | None:

@@ -24,7 +24,6 @@ from vsderive.verify.numeric.balls import (
     ball,
     log2,
     lower,
-    real_part,
     two_to,
     upper,
     widened,
@@ -192,13 +191,13 @@ def _without_waves(
 
 
 def _last_turn(column: Sequence[Value], levels: list[int]) -> int:
-    """The level by which a subexpression's sign, or the direction of its size, has changed for the last time."""
+    """The level by which a subexpression's magnitude has changed direction for the last time."""
     if any(type(value) not in (fmpq, arb, acb) for value in column):
         return 0
     turn, direction = 0, 0
     for level, (before, after) in zip(levels[1:], pairwise(map(ball, column)), strict=True):
         now = 1 if abs(after) > abs(before) else -1 if abs(after) < abs(before) else 0
-        if now * direction < 0 or real_part(before) * real_part(after) < 0:
+        if now * direction < 0:
             turn = level
         direction = now or direction
     return turn

@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 import sympy as sp
 from flint import acb, arb, arb_mat, ctx, fmpq
+from sympy.core.function import AppliedUndef
 
 from vsderive.language import Claim
 from vsderive.verify.context import Context
@@ -137,7 +138,7 @@ class Comparison:
         return Outcome(point, State.TIED if relation in ("<", ">") else State.HOLDS, digits=bits * 0.30103)
 
     def _judge_infinite(self, point: Point, lhs: Value, rhs: Value) -> Outcome:
-        if self.space.functions:
+        if any(node.has(AppliedUndef) for node in sp.Tuple(self.claim.lhs, self.claim.rhs).atoms(*OPERATORS[:3])):
             raise LeftOut("the functions are taken to make every integral and series converge")
         left, right = (side.sign if isinstance(side, Infinite) else 0 for side in (lhs, rhs))
         if left == right:

@@ -36,7 +36,8 @@ class Point:
 
     @property
     def key(self) -> tuple[object, ...]:
-        return (*map(str, self.numbers.values()), *self.functions.values(), *self.matrices.values(), self.root)
+        choices = ((isinstance(choice, int), choice) for choice in self.functions.values())
+        return (*map(str, self.numbers.values()), *choices, *self.matrices.values(), self.root)
 
 
 def as_sympy(number: Number) -> sp.Expr:

@@ -59,7 +59,7 @@ def styles(decaying: bool) -> Sequence[int]:
     return (*_CENTRED, 0, 2, *_CENTRED, 3, 6) if decaying else range(STYLES)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024, typed=True)
 def specimen(name: str, arity: int, choice: int | sp.Expr, positive: bool) -> Specimen:
     if not isinstance(choice, int):
         return Specimen(choice)

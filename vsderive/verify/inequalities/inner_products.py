@@ -1,0 +1,46 @@
+"""The Cauchy-Schwarz inequality for vectors and matrices, whose inner product is a trace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from vsderive.verify.context import Proof
+from vsderive.verify.inequalities.goal import Goal, Search
+from vsderive.verify.inequalities.intervals import stand_in
+from vsderive.verify.inequalities.unknowns import opaque_parts
+from vsderive.verify.methods import prove_equal
+
+
+def by_inner_products(goal: Goal, search: Search) -> Proof | None:
+    """tr(P Q) is a fraction of the root of tr(P W P') tr(Q' W**-1 Q), for any positive definite W."""
+    traces = [part for part in opaque_parts(goal.expression) if isinstance(part, sp.Trace)]
+    for trace in traces if search.depth > 0 and 2 <= len(traces) <= 4 else ():
+        others = [other for other in traces if other != trace]
+        for norms in _norms(trace, goal):
+            known = [_named(norm, others, goal) for norm in norms]
+            if None not in known:
+                fraction = stand_in(trace, "fraction")
+                expression = goal.expression.xreplace({trace: fraction * sp.sqrt(known[0]) * sp.sqrt(known[1])})
+                if search.shows(Goal(expression, goal.strict, goal.context.with_variable(fraction, -1, 1))):
+                    return Proof("the Cauchy-Schwarz inequality")
+    return None
+
+
+def _norms(trace: sp.Trace, goal: Goal) -> Iterator[tuple[sp.MatrixExpr, sp.MatrixExpr]]:
+    factors = trace.arg.args if isinstance(trace.arg, sp.MatMul) else (trace.arg, sp.Identity(trace.arg.rows))
+    declared = goal.context.scope.matrices.values() if goal.context.scope else ()
+    definite = [m.symbol for m in declared if m.kind == "positive definite" and goal.expression.has(m.symbol)]
+    for cut in range(1, len(factors)) if all(factor.is_Matrix for factor in factors) else ():
+        left, right = sp.MatMul(*factors[:cut]).doit(), sp.MatMul(*factors[cut:]).doit()
+        weights = [weight for matrix in definite if matrix.rows == left.cols for weight in (matrix, matrix.I)]
+        for weight in (sp.Identity(left.cols), *weights):
+            yield left * weight * left.T, right.T * weight.I * right
+
+
+def _named(norm: sp.MatrixExpr, traces: list[sp.Expr], goal: Goal) -> sp.Expr | None:
+    if isinstance(norm, sp.Identity):
+        return norm.rows
+    alike = (trace for trace in traces if trace.free_symbols == norm.free_symbols)
+    return next((trace for trace in alike if prove_equal(sp.Trace(norm), trace, goal.context)), None)
