@@ -115,3 +115,25 @@ def test_search_grade_criterion_errs_by_far_less_than_one_observation_adds():
     total = KernelSums(X, [y], EPANECHNIKOV).total(squared_residual, LINEAR, form="quadratic", scale=1)
     widths = [0.02, 0.05, 0.2]
     np.testing.assert_allclose(total.many(widths, exact=False), total.many(widths), rtol=0, atol=0.2 * 0.3**2)
+
+
+@pytest.mark.parametrize(("shape", "h", "allowed"), [(GAUSSIAN, 0.05, 1e-3), (EPANECHNIKOV, 0.1, 5.0)])
+def test_search_grade_criterion_in_two_columns(shape, h, allowed):
+    """The criterion's own sampling noise is over ten times the variance of y's noise, 0.09."""
+    _, X, y = draw("smooth", N, 2, 0)
+
+    def loss(sums):
+        return (sums.own[0] - sums.values[1] / sums.values[0]) ** 2
+
+    total = KernelSums(X, [y], shape).total(loss, [Term(), Term(0)], form="quadratic")
+    assert total(h, exact=False) == pytest.approx(total(h), abs=allowed * 0.09)
+
+
+@settings(max_examples=8)
+@cases
+def test_a_large_sample_is_summarised_without_loss(design, h, seed):
+    rng, X, y = draw(design, 80_000, 1, seed)
+    engine, where = KernelSums(X, [y], GAUSSIAN), rng.random(len(X)) * (X[:, 0] != X[0, 0])
+    expected = squared_residual(engine.at_data(h, LINEAR)) @ where
+    total = engine.total(squared_residual, LINEAR, form="quadratic", where=where, scale=1)
+    assert total(h) == pytest.approx(expected, rel=1e-9)

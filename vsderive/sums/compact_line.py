@@ -4,21 +4,22 @@ The moments are taken about a centre near the window, and afresh whenever moving
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vsderive.sums.compiling import compiled, inner, workspace
 from vsderive.sums.pieces import local_pieces, term_polynomials
-from vsderive.sums.plan import Plan
+from vsderive.sums.plan import Basic, Plan
 from vsderive.sums.sample import Sample, sorting_order
+from vsderive.sums.shape import Shape
 from vsderive.sums.simd import LANES, POWERS, add_powers, if_less, lane_numbers, lane_sum, load, splat, store
 from vsderive.sums.threads import in_chunks
 
 _GROWTH = 300.0  # how much a change of centre may magnify rounding errors
 
 
-class _Recipe(NamedTuple):
+class Recipe(NamedTuple):
     breaks: np.ndarray
     origins: np.ndarray
     polynomials: np.ndarray
@@ -31,13 +32,13 @@ class _Recipe(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _recipe(plan: Plan) -> _Recipe:
-    polynomials = term_polynomials(plan.shape, [(basic.power[0], basic.squared) for basic in plan.basics])
-    rows = np.array([basic.row for basic in plan.basics], dtype=np.intp)
+def recipe_for(shape: Shape, basics: tuple[Basic, ...]) -> Recipe:
+    polynomials = term_polynomials(shape, [(basic.power[0], basic.squared) for basic in basics])
+    rows = np.array([basic.row for basic in basics], dtype=np.intp)
     lengths = (polynomials.any(axis=0) * np.arange(1, polynomials.shape[2] + 1)).max(axis=1)
     orders = np.array([lengths[rows == row].max(initial=0) for row in range(rows.max() + 1)], dtype=np.intp)
     stride, slack = -(-int(orders.max()) // POWERS) * POWERS, min(3.0, _GROWTH ** (1 / orders.max()))
-    return _Recipe(plan.program.breaks, local_pieces(plan.shape)[0], polynomials, rows, orders, stride, float(slack))
+    return Recipe(np.array(shape.breaks), local_pieces(shape)[0], polynomials, rows, orders, stride, float(slack))
 
 
 class CompactLine:
@@ -46,26 +47,37 @@ class CompactLine:
 
     def sums(self, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
         """The basic terms with the log scale as a last row, and the queries at which they are not accurate."""
-        x, recipe, table = points[:, 0], _recipe(plan), self.sample.table
+        x = points[:, 0]
         # A few rising runs, such as one for each bandwidth of a grid, are best left as they are.
         order = sorting_order(x) if 32 * np.count_nonzero(x[1:] < x[:-1]) > len(x) else np.arange(len(x))
-        out = np.zeros((len(plan.basics) + 3, len(x)))
-        size = len(recipe.orders) * recipe.stride
+        out = slide(self.sample.table, points, h, order, recipe_for(plan.shape, plan.basics))
+        return out[:-2], doubtful(out, plan)
 
-        def job(start: int, stop: int) -> None:
-            scratch = workspace(size), workspace(recipe.stride * LANES), workspace((size + 3) * LANES)
-            _sweep(table, points, h, order[start:stop], recipe, *scratch, out)
 
-        in_chunks(job, len(x), len(recipe.origins) * (50 + table.shape[1] / len(x)))
-        # Where the kernel is nearly 0 at every observation in the window, its polynomial has cancelled.
-        doubtful = out[0] < (0.02 if plan.squared else 0.003) * plan.peak * out[-2]
-        if plan.spreads[0]:
-            doubtful |= out[plan.spreads[0]] < 1e-4 * plan.peak * out[-1]
-        return out[:-2], (doubtful & plan.shape.nonnegative).nonzero()[0]
+def slide(table: np.ndarray, points: np.ndarray, h: np.ndarray, order: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """The basic terms; a log scale of 0; the window's weight; and that times the square of the largest U in it."""
+    out, size = np.zeros((len(recipe.rows) + 3, len(points))), len(recipe.orders) * recipe.stride
+
+    def job(start: int, stop: int) -> None:
+        scratch = workspace(size), workspace(recipe.stride * LANES), workspace((size + 3) * LANES)
+        _sweep(table, points, h, order[start:stop], recipe, *scratch, out)
+
+    in_chunks(job, len(points), len(recipe.origins) * (3 * size + table.shape[1] / len(points)))
+    return out
+
+
+def doubtful(out: np.ndarray, plan: Plan) -> np.ndarray:
+    """The queries whose sums are so small beside the weight in the window that the polynomials have cancelled."""
+    weight, *spreads = out[len(plan.basics) + 1 :]
+    small = out[0] < (0.02 if plan.squared else 0.003) * plan.peak * weight
+    for index, spread in zip(plan.spreads, spreads, strict=True):
+        if index:
+            small |= out[index] < 1e-4 * plan.peak * spread
+    return (small & plan.shape.nonnegative).nonzero()[0]
 
 
 @inner
-def _seek(table: np.ndarray, i: int, x: float, edge: float, closed: bool) -> int:
+def seek(table: np.ndarray, i: int, x: float, edge: float, closed: bool) -> int:
     """The first observation with X - x >= edge, or > edge if `closed`, galloping from observation i."""
     count, low, high, step = table.shape[1] - LANES, i, i, 1
     while high < count and (table[0, high] - x < edge or (closed and table[0, high] - x == edge)):
@@ -89,7 +101,7 @@ def _add_run(
     stop: int,
     sign: float,
     frame: tuple[float, float, float],
-    recipe: _Recipe,
+    recipe: Recipe,
     moments: np.ndarray,
     lanes: np.ndarray,
 ) -> None:
@@ -120,7 +132,16 @@ def _add_run(
 
 
 @inner
-def _add_piece(piece: int, queries: np.ndarray, recipe: _Recipe, batch: np.ndarray, out: np.ndarray) -> None:
+def shift_moments(batch: np.ndarray, base: int, orders: int, shift: Any) -> None:
+    """Turn vectors of sums of t**k into sums of (t + shift)**k."""
+    for done in range(1, orders):
+        for k in range(orders - 1, done - 1, -1):
+            at = base + k * LANES
+            store(batch, at, load(batch, at) + shift * load(batch, at - LANES))
+
+
+@inner
+def _add_piece(piece: int, queries: np.ndarray, recipe: Recipe, batch: np.ndarray, out: np.ndarray) -> None:
     """Move a batch of moments from t to each query's own v = stretch * t + shift, and apply the polynomials."""
     tail = len(recipe.orders) * recipe.stride * LANES
     stretch, shift = load(batch, tail), load(batch, tail + LANES)
@@ -129,10 +150,7 @@ def _add_piece(piece: int, queries: np.ndarray, recipe: _Recipe, batch: np.ndarr
         for k in range(1, orders):
             store(batch, base + k * LANES, load(batch, base + k * LANES) * power)
             power *= stretch
-        for done in range(1, orders):
-            for k in range(orders - 1, done - 1, -1):
-                at = base + k * LANES
-                store(batch, at, load(batch, at) + shift * load(batch, at - LANES))
+        shift_moments(batch, base, orders, shift)
     for basic in range(len(recipe.rows)):
         row, total = recipe.rows[basic], splat(0.0)
         for k in range(recipe.orders[row]):
@@ -148,13 +166,12 @@ def _sweep(
     points: np.ndarray,
     h: np.ndarray,
     order: np.ndarray,
-    recipe: _Recipe,
+    recipe: Recipe,
     moments: np.ndarray,
     lanes: np.ndarray,
     batch: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """The last two rows of `out` get the window's weight, and that times the square of the largest U in it."""
     pieces = len(recipe.origins)
     for piece in range(pieces):
         origin, first, last = recipe.origins[piece], 0, 0
@@ -163,8 +180,8 @@ def _sweep(
             q, lane = order[k], k % LANES
             x, width = points[q, 0], h[q if len(h) > 1 else 0, 0]
             inverse = 1.0 / width
-            start = _seek(table, first, x, recipe.breaks[piece] * width, False)
-            stop = _seek(table, last, x, recipe.breaks[piece + 1] * width, piece == pieces - 1)
+            start = seek(table, first, x, recipe.breaks[piece] * width, False)
+            stop = seek(table, last, x, recipe.breaks[piece + 1] * width, piece == pieces - 1)
             span = 0.0
             if stop > start:
                 low, high = origin - (table[0, start] - x) * inverse, (table[0, stop - 1] - x) * inverse - origin

@@ -62,7 +62,7 @@ def _fill_shares(table: np.ndarray, group: np.ndarray, axes: Axes, axis: int, wo
         low, high = x if x < low else low, x if x > high else high
     radius = axes.deviations * blur if blur else step
     first, count = _window(axes, axis, low - radius, high + radius, 1)
-    decay, height = -0.5 / (blur * blur), step / (math.sqrt(2 * math.pi) * blur)
+    inverse, height = 1 / blur, step / (math.sqrt(2 * math.pi) * blur)
     for member in range(_GROUP):
         x = table[axis, group[member if member < len(group) else 0]] - axes.origin[axis]
         for k in range(0, count, LANES):
@@ -70,7 +70,8 @@ def _fill_shares(table: np.ndarray, group: np.ndarray, axes: Axes, axis: int, wo
             if member >= len(group):
                 share = splat(0.0)
             elif blur:
-                share = exp(offset * offset * decay) * height
+                offset *= inverse
+                share = exp(offset * offset * -0.5) * height
             else:
                 offset = if_less(offset, 0.0, 0.0 - offset, offset)
                 share = if_less(offset, step, 1.0 - offset / step, 0.0) if step else if_less(0.0, offset, 0.0, 1.0)
@@ -124,15 +125,15 @@ def _fill_factors(
     axes: Axes, axis: int, x: float, h: float, squared: bool, program: Program, factors: np.ndarray
 ) -> tuple[int, int]:
     """factors[axis, j] gets what stands for K(U) U**j at the nodes around x."""
-    compact, blur = len(program.breaks) > 0, axes.blur[axis]
-    variance = (0.5 * h * h if squared else h * h) - blur * blur
-    radius = axes.deviations * math.sqrt(variance)
+    compact, blur = len(program.breaks) > 0, axes.blur[axis] / h
+    variance = (0.5 if squared else 1.0) - blur * blur
+    radius = h * axes.deviations * math.sqrt(variance)
     if compact:
         right = program.breaks[len(program.breaks) - 1]
         radius = h * (right if right > -program.breaks[0] else -program.breaks[0])
     first, count = _window(axes, axis, x - radius, x + radius, LANES if axis else 2)
     gain = 1 + blur * blur / variance
-    noise = gain * blur * blur / (h * h)
+    noise = gain * blur * blur
     for k in range(0, count, LANES):
         offset = load(axes.nodes, axis * axes.nodes.shape[1] + first + k) - x
         if compact:
@@ -140,7 +141,8 @@ def _fill_factors(
             value = piecewise(u, program)
             value = value * value if squared else value
         else:
-            u, value = offset * (gain / h), exp(offset * offset * (-0.5 / variance)) * math.sqrt(gain)
+            offset *= 1 / h
+            u, value = offset * gain, exp(offset * offset * (-0.5 / variance)) * math.sqrt(gain)
         before = splat(0.0)
         for power in range(factors.shape[1]):
             store(factors, (axis * factors.shape[1] + power) * WIDEST + k, value)

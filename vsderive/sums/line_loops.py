@@ -160,10 +160,11 @@ def gather_line(
         for term in range(len(wanted)):
             if wanted[term, 0] != squared:
                 squared, power = wanted[term, 0], 0
-                variance = (0.5 * width * width if squared else width * width) - blur * blur
-                gain, radius = 1 + blur * blur / variance, deviations * math.sqrt(variance) / step
-                first, count, noise = int(place - radius + 1), int(2 * radius) + 1, gain * (blur / width) ** 2
-                decay, height, slope = -0.5 * step * step / variance, math.sqrt(gain), gain * step / width
+                ratio, stride = blur / width, step / width
+                variance = (0.5 if squared else 1.0) - ratio * ratio
+                gain, radius = 1 + ratio * ratio / variance, deviations * math.sqrt(variance) / stride
+                first, count, noise = int(place - radius + 1), int(2 * radius) + 1, gain * ratio * ratio
+                decay, height, slope = -0.5 * stride * stride / variance, math.sqrt(gain), gain * stride
                 for i in range(0, count, LANES):
                     offset = lane_numbers() + (first + i - place)
                     store(work, 3 * i, exp(offset * offset * decay) * height)

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from vsderive.sums.compact_line import CompactLine
+from vsderive.sums.compact_plane import CompactPlane
 from vsderive.sums.compiling import frozen
 from vsderive.sums.gaussian_line import GaussianLine
 from vsderive.sums.lattice import HIGHEST_POWER
@@ -41,18 +42,22 @@ class Methods:
     def _plane(self) -> Plane:
         return Plane(self.tree)
 
-    def choose(self, plan: Plan, queries: int) -> Method | None:
+    @cached_property
+    def _compact_plane(self) -> CompactPlane:
+        return CompactPlane(self.sample)
+
+    def choose(self, points: np.ndarray, h: np.ndarray, plan: Plan) -> Method | None:
         """None stands for the tree."""
-        design = self.sample.design
-        if design.count <= _SMALL_SAMPLE and queries * design.count <= 100 * _SMALL_SAMPLE:
+        count, columns, queries = self.sample.design.count, self.sample.design.columns, len(points)
+        if columns > 2 or (count <= _SMALL_SAMPLE and queries * count <= 100 * _SMALL_SAMPLE):
             return None
-        if design.columns == 1:
+        if columns == 1:
             return CompactLine(self.sample) if plan.shape.compact else self._gaussian_line
-        if design.columns > 2 or plan.degree > HIGHEST_POWER:
+        if plan.degree > HIGHEST_POWER or queries < FEWEST_QUERIES or queries * count < 400 * (queries + count):
             return None
-        if queries < FEWEST_QUERIES or queries * design.count < 400 * (queries + design.count):
-            return None
-        return self._plane if plan.rough or not plan.shape.compact else None
+        if plan.shape.compact and not plan.rough:
+            return self._compact_plane if self._compact_plane.beats_tree(points, h, plan) else None
+        return self._plane
 
     def sums(self, method: Method | None, points: np.ndarray, h: np.ndarray, plan: Plan) -> np.ndarray:
         """The basic terms, with the log scale as a last row."""

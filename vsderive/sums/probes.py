@@ -81,7 +81,7 @@ class Evaluator:
         return Sums(plan.combine(out), out[-1], probes.points, widths, terms, probes.own, again)
 
     def _basics(self, probes: Probes, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
-        method = self.methods.choose(plan, len(points))
+        method = self.methods.choose(points, h, plan)
         skipping = method is None and probes.rows is not None and probes.removed is not None
         out = self._skipping(probes, h, plan) if skipping else self.methods.sums(method, points, h, plan)
         if probes.repeats > 1:
