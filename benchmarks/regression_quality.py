@@ -109,7 +109,7 @@ def h0(effort: float) -> Rows:
     yield ["Procedure", "samples", "converged", "median h0 n^(1/5)", "quartiles"]
     for name, published in (("default", False), ("as published", True)):
         constants, converged = [], 0
-        for X, y in (design.sample(n, seed) for seed in range(round(40 * effort) or 1)):
+        for X, y in (design.sample(n, seed) for seed in range(round(100 * effort) or 1)):
             fit = vd.KernelRegressor("vs", region=(-1, 1), as_published=published).fit(X, y)
             constants.append(fit.h0_ * np.count_nonzero(abs(X) <= 1) ** 0.2)
             converged += fit.converged_

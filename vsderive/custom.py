@@ -58,7 +58,7 @@ class DefinedEstimator(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
         """y may be left out if the definition has no Y. Weights are frequencies."""
-        vars(self).pop("_fit", None)
+        self.__dict__.pop("_fit", None)
         kernel = inputs.check_kernel(self.kernel)
         sample = inputs.check_sample(self, X, y, sample_weight, target=None if y is None else "numbers")
         compiled = compile_estimator(self.definition, self.n_features_in_)

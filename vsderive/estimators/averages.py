@@ -30,9 +30,9 @@ class Factor:
         width = (self.width**-2 + other.width**-2) ** -0.5 if self.shape.gaussian else min(self.width, other.width)
         a, b = width / self.width, width / other.width
         constant = a**self.power * b**other.power
-        if self.shape.gaussian:
-            breaks, middles = (), [0.0]
-        else:
+        breaks: tuple[float, ...] = ()
+        middles = [0.0]
+        if not self.shape.gaussian:
             edge = min(self.shape.radius / a, other.shape.radius / b)
             both = np.unique(
                 np.clip([*np.divide(self.shape.breaks, a), *np.divide(other.shape.breaks, b)], -edge, edge)
@@ -41,7 +41,7 @@ class Factor:
             middles = [sum(ends) / 2 for ends in pairwise(breaks)]
         pieces = [constant * _piece(self.shape, a, middle) * _piece(other.shape, b, middle) for middle in middles]
         return Factor(
-            Shape(breaks, tuple(tuple(piece.coef.tolist()) for piece in pieces)), width, self.power + other.power
+            Shape(breaks, tuple(tuple(map(float, piece.coef)) for piece in pieces)), width, self.power + other.power
         )
 
 

@@ -147,7 +147,7 @@ def check_region(region: Any, dim: int) -> tuple[np.ndarray, np.ndarray] | None:
 
 def rows_within(X: np.ndarray, region: tuple[np.ndarray, np.ndarray], least: int = 2) -> np.ndarray:
     """A mask of the rows in a checked region, which must hold at least `least` of them."""
-    inside = ((region[0] <= X) & (region[1] >= X)).all(axis=1)
+    inside = np.asarray(((region[0] <= X) & (region[1] >= X)).all(axis=1))
     if inside.sum() < least:
         raise InputError(f"the region holds {inside.sum()} of the {len(X)} rows; at least {least} are needed")
     return inside

@@ -84,7 +84,7 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Choose the bandwidth. Weights are frequencies: a row of weight 2 counts as two rows."""
-        vars(self).pop("_model", None)
+        self.__dict__.pop("_model", None)
         kernel = inputs.check_kernel(self.kernel)
         sample = inputs.check_sample(self, X, y, sample_weight, target="numbers")
         bandwidth = self._checked_bandwidth(sample.X)

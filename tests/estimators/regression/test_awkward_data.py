@@ -20,6 +20,16 @@ def test_cv_finds_the_global_minimum_beyond_a_local_one():
     assert fit.cv_error_ < 1.03 * min(errors)
 
 
+def test_a_chance_minimum_through_single_points_is_passed_over_and_reported():
+    fits = [(X, y, vd.KernelRegressor().fit(X, y)) for X, y in (sample(60, seed=seed) for seed in range(60))]
+    passed_over = [(X, y, fit) for X, y, fit in fits if any("single points" in note for note in fit.notes_)]
+    assert 0 < len(passed_over) < 8
+    for X, y, fit in passed_over:
+        assert fit.bandwidth_[0] > 0.03
+        assert fit.score(line(), wave(line())) > 0.8
+        assert fit.cv_error_ < 1.05 * left_out_error(X, y, fit.bandwidth_, 1)
+
+
 def test_a_best_bandwidth_at_the_edge_is_reported():
     X, noise = line(points=100), 0.1 * (-1.0) ** np.arange(100)
     fit = vd.KernelRegressor().fit(X, X[:, 0] + noise)
@@ -100,6 +110,13 @@ def test_few_or_mostly_equal_values_give_a_usable_fit(rule, x):
     assert np.isfinite([*fit.predict(X, return_std=True), *fit.predict_interval(X), fit.bandwidth_at(X)[:, 0]]).all()
     assert np.mean((fit.predict(X) - y) ** 2) <= np.var(y) * (1 + 1e-9)
     assert "observations" in str(fit.summary())
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_distant_clusters_are_each_fitted(rule):
+    X, y = sample(400)
+    apart = X + 1000 * (np.arange(400) % 2)[:, None]
+    assert vd.KernelRegressor(rule).fit(apart, y).score(apart, wave(X)) > 0.9
 
 
 @pytest.mark.parametrize("rule", RULES)

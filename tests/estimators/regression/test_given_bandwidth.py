@@ -80,6 +80,8 @@ def test_a_window_with_one_recorded_value_lowers_the_degree_and_says_so():
     with pytest.warns(DegreeWarning, match="1 of 2 points"):
         assert_allclose(fit.predict([[1.1], [1.5]]), [5.5, 7.5])
     assert fit.degree_at([[1.1], [1.5]]).tolist() == [0, 1]
+    with pytest.warns(DegreeWarning):
+        assert np.isinf(fit.predict([[1.1], [1.5]], return_std=True, derivative=1)[1]).tolist() == [True, False]
 
 
 def test_changing_the_data_after_the_fit_changes_nothing():

@@ -30,7 +30,7 @@ def merge_copies(sample: Sample) -> Sample | None:
     new_x = np.r_[True, (X[1:] != X[:-1]).any(axis=1)]
     starts = np.flatnonzero(new_x | np.r_[True, y[1:] != y[:-1]])
     counts = np.add.reduceat(np.ones(len(y)) if sample.weights is None else sample.weights[order], starts)
-    copies, ties = np.count_nonzero(counts > 1), len(starts) - np.count_nonzero(new_x)
+    copies, ties = int((counts > 1).sum()), len(starts) - int(new_x.sum())
     if copies <= max(ties, 0.01 * len(starts)) or len(np.unique(y)) < max(len(starts) / 4, 3):
         return None
     return replace(sample, X=X[starts], y=y[starts], weights=counts)

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from vsderive.estimators.inputs import quantiles
-from vsderive.estimators.regression.design import Design
-from vsderive.estimators.regression.selection import Field, Selection, affordable_criterion, search_range
+from vsderive.estimators.regression.cross_validation import affordable_criterion, search_range
+from vsderive.estimators.regression.design import Design, gaussian_units
+from vsderive.estimators.regression.selection import Field, Selection
 from vsderive.estimators.regression.smoother import Smoother
 from vsderive.estimators.search import minimize_bandwidth
 from vsderive.generated import pointwise
 from vsderive.sums import KernelSums
 
 _BLOCK = 20_000
-_ANCHORS = 200
+_ANCHORS, _ANCHORS_PER_BANDWIDTH = 200, 5
 _NO_SUPPORT, _LOG_RANGE = -10.0, 700.0
 _MISS = 1.1
 """A variance further than this factor from the target has not reached it."""
@@ -132,7 +133,9 @@ def flatten(smoother: Smoother, sigma2: Field, noise: KernelSums, ratios: np.nda
     target, edge = _best_target(ladder, anchors, table, sigma2(anchors))
     profile: Field = _Solved(ladder, target)
     if design.dim == 1:
-        profile = _Interpolated(anchors[:, 0], table.sizes(target), _Solved(ladder, target))
+        solved = _Solved(ladder, target)
+        close = _close_anchors(anchors[:, 0], table.sizes(target) * ratios / gaussian_units(smoother.kernel))
+        profile = _Interpolated(close, solved(close[:, None])[:, 0], solved)
     notes = (f"The best constant variance lies at the {edge} edge of the range that can be reached.",) if edge else ()
     # In the limit, a bandwidth h0 (σ²/f)^(1/p) has the variance of a fit with σ² = f = 1 and bandwidth h0.
     unit_variance = pointwise.nadaraya_watson_variance(1.0, 1.0, smoother.kernel.roughness**design.free)
@@ -146,7 +149,7 @@ def _ladder(smoother: Smoother, noise: KernelSums, ratios: np.ndarray) -> Ladder
     varying = design.axes.varying | ~design.axes.varying.any()
     first = max((least / ratios)[varying].min(), 1e-4 ** (1 / design.free) / 4)
     last = max(2 * (high / ratios)[varying].max(), 1)
-    step = np.log(1.2 if design.dim == 1 else 1.3)
+    step = np.log(1.15 if design.dim == 1 else 1.3)
     rungs = step * np.arange(min(np.floor(np.log(first) / step), 0), np.ceil(np.log(last) / step) + 1)
     return Ladder(smoother, noise, ratios, least, rungs)
 
@@ -155,7 +158,14 @@ def _anchors(design: Design) -> np.ndarray:
     """Close where the data are dense, and never far apart."""
     rows = design.connected_rows(_BLOCK)
     ranked = quantiles(design.X[rows, 0], np.linspace(0, 1, _ANCHORS), design.weights_of(rows))
-    return np.unique(np.r_[ranked, np.linspace(*design.core[:, 0], _ANCHORS)])[:, None]
+    return np.unique(np.r_[ranked, np.linspace(design.core[0, 0], design.core[1, 0], _ANCHORS)])[:, None]
+
+
+def _close_anchors(anchors: np.ndarray, h: np.ndarray) -> np.ndarray:
+    """More anchors, several to a bandwidth: the variance follows the chance spacing of the data on that scale."""
+    pieces = 1 + _ANCHORS_PER_BANDWIDTH * np.diff(anchors) / np.minimum(h[:-1], h[1:])
+    place = np.r_[0, np.cumsum(np.minimum(pieces, 30))]
+    return np.interp(np.linspace(0, place[-1], int(place[-1]) + 1), place, anchors)
 
 
 def _best_target(ladder: Ladder, anchors: np.ndarray, table: Table, sigma2: np.ndarray) -> tuple[float, str | None]:

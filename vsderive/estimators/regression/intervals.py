@@ -4,6 +4,8 @@ A fit of higher degree at the same bandwidth removes the leading bias, and its o
 variance that this adds.
 """
 
+import math
+
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
@@ -15,8 +17,9 @@ from vsderive.estimators.regression.smoother import Derivative, Smoother
 from vsderive.sums import KernelSums
 
 _DRAWS = 4000
-_MOST_POINTS = 600
-_MOST_ROWS = 20_000
+_MOST_POINTS = 900
+_SNOOPING = 1.25
+_MOST_ROWS = 10_000
 _BLOCK = 1000
 
 
@@ -28,8 +31,11 @@ def interval(
     estimate = corrected.estimate(points, h, derivative, noise)
     tail = (1 - level) / 2
     if simultaneous:
-        rows = sampled_rows(len(points), _MOST_POINTS)
-        correlation = _correlation(model, corrected, points[rows], np.broadcast_to(h, points.shape)[rows], derivative)
+        # A bandwidth chosen from the data suits their noise, so the band is made to hold at its neighbours too.
+        factors = (1.0,) if model.rule is None else (1 / _SNOOPING, 1.0, _SNOOPING)
+        rows = sampled_rows(len(points), _MOST_POINTS // len(factors))
+        widths = np.vstack([factor * np.broadcast_to(h, points.shape)[rows] for factor in factors])
+        correlation = _correlation(model, corrected, np.tile(points[rows], (len(factors), 1)), widths, derivative)
         tail = min(tail, ndtr(-_largest_quantile(correlation, level)))
     half = -stdtrit(model.noise.freedom, tail) * estimate.error
     return estimate.value - half, estimate.value + half
@@ -58,9 +64,9 @@ def _correlation(
     covariance = np.zeros((len(points), len(points)))
     for block in np.array_split(rows, len(rows) // _BLOCK + 1):
         U = (design.X[block, None, :] - points) / h
-        polynomial = sum(
-            a * (U**power).prod(axis=2) for a, power in zip(window.weights, smoother.basis.powers, strict=True)
-        )
+        polynomial = np.zeros(U.shape[:2])
+        for a, power in zip(window.weights, smoother.basis.powers, strict=True):
+            polynomial += math.prod((U[..., axis] for axis in np.repeat(range(design.dim), power)), start=a)
         deviations = np.sqrt(design.weights_of(block) * model.noise(design.X[block]))
         weights = smoother.kernel(U).prod(axis=2) * polynomial * deviations[:, None]
         covariance += weights.T @ weights

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vsderive.estimators.regression import pilots
+from vsderive.estimators.regression.cross_validation import cross_validate
 from vsderive.estimators.regression.design import gaussian_units
 from vsderive.estimators.regression.noise import Noise
-from vsderive.estimators.regression.selection import Selection, cross_validate
+from vsderive.estimators.regression.selection import Selection
 from vsderive.estimators.regression.smoother import Smoother
 from vsderive.generated import pointwise
 

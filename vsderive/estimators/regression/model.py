@@ -10,12 +10,13 @@ import numpy as np
 from vsderive.errors import InputError
 from vsderive.estimators.inputs import call_bandwidth
 from vsderive.estimators.regression import pilots
+from vsderive.estimators.regression.cross_validation import cross_validate
 from vsderive.estimators.regression.design import GAUSSIAN, gaussian_units
 from vsderive.estimators.regression.exact import FlatVariance, flatten
 from vsderive.estimators.regression.local_rule import local_bandwidth
 from vsderive.estimators.regression.noise import Noise, fit_noise
 from vsderive.estimators.regression.plug_in import plug_in
-from vsderive.estimators.regression.selection import Selection, cross_validate
+from vsderive.estimators.regression.selection import Selection
 from vsderive.estimators.regression.smoother import Derivative, Estimate, Smoother
 from vsderive.estimators.regression.stabilizing import Iteration, stabilize
 from vsderive.sums import KernelSums

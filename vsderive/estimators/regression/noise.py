@@ -133,7 +133,7 @@ def _gamma_fit(basis: np.ndarray, moments: np.ndarray, penalties: np.ndarray) ->
     """Coefficients of log σ², from each row's sums of 1, r² and r⁴. Each row of `penalties` is a diagonal matrix."""
     count, first, second = moments
     # A penalty of their own lets the linear terms vanish too, where the noise is constant.
-    linear = ~penalties.any(axis=0)
+    linear = penalties.sum(axis=0) == 0
     linear[0] = False
     penalties = np.vstack([penalties, linear])
     strengths, coefficients = np.full(len(penalties), 1e-2), np.zeros(basis.shape[1])

@@ -1,6 +1,6 @@
 """Plots of a fitted regression: a curve for one column, a contour map for two, and fitted against observed for more."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -57,7 +57,8 @@ def draw_curve(
     if with_data:
         rows = design.rows_of(design.drawn, plotting.MOST_POINTS)
         plotting.scatter(ax, design.axes.original(design.X[rows])[:, 0], design.y[rows] + design.centre)
-    handles, labels = ax.plot(x, curve, color=FIT, linewidth=1.8), [name]
+    handles: list[Any] = ax.plot(x, curve, color=FIT, linewidth=1.8)
+    labels = [name]
     limits = ax.get_ylim()
     if band is not None:
         handles.append(ax.fill_between(x, band[0], band[1], color=FIT, alpha=0.2, linewidth=0))

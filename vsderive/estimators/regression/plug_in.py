@@ -1,6 +1,6 @@
 """The rule "plugin": Ruppert, Sheather and Wand (1995) for one column, and a simpler relative for several."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,9 +8,10 @@ from numpy.polynomial import polynomial
 
 from vsderive.estimators.inputs import Sample, quantiles
 from vsderive.estimators.regression import pilots
+from vsderive.estimators.regression.cross_validation import cross_validate, search_range
 from vsderive.estimators.regression.design import GAUSSIAN, Design, gaussian_units
 from vsderive.estimators.regression.noise import fit_noise
-from vsderive.estimators.regression.selection import Selection, search_range
+from vsderive.estimators.regression.selection import Selection
 from vsderive.estimators.regression.smoother import Smoother
 from vsderive.generated import plugin, pointwise
 from vsderive.numerical import optimal_ratios
@@ -45,6 +46,10 @@ def plug_in(smoother: Smoother) -> Selection:
     design = smoother.design
     with np.errstate(all="ignore"):
         h = _one_column(design, smoother.degree) if design.dim == 1 else _several_columns(design, smoother.degree)
+    if design.dim == 1 and _spans_gaps(design, h[0]):
+        chosen = cross_validate(smoother)
+        note = "The plug-in rule cannot see the curve for the gaps in x, so cross-validation chose the bandwidth."
+        return replace(chosen, notes=(note, *chosen.notes))
     order = 1 if smoother.degree < 2 or design.dim > 1 else 3
     constants = smoother.kernel.plugin_constants
     known = (0, order) in constants and smoother.kernel.order == 2
@@ -57,6 +62,12 @@ def plug_in(smoother: Smoother) -> Selection:
         for column in np.array(design.columns)[beyond & design.axes.varying].tolist()
     )
     return Selection(np.clip(h, least, most), notes=notes)
+
+
+def _spans_gaps(design: Design, h: float) -> bool:
+    """The quartics take x to fill its range. Over distant clusters they miss all detail, and h comes out wide."""
+    length = design.scales.length[0]
+    return bool(length < design.extent[0] / 4 and not h < length * design.observations**-0.2 / 2)
 
 
 def _one_column(whole: Design, degree: int) -> np.ndarray:
@@ -130,7 +141,7 @@ def _quartics(groups: _Groups, blocks: int) -> _Quartics:
         x, y, count = groups.x[block], groups.y[block], shares[block]
         half = (x[-1] - x[0]) / 2 or 1.0
         u = (x - x[0]) / half - 1
-        powers = polynomial.polyvander(u, min(_QUARTIC, 1 + np.count_nonzero(np.diff(x))) - 1)
+        powers = polynomial.polyvander(u, min(_QUARTIC, 1 + int(np.count_nonzero(np.diff(x)))) - 1)
         weighted = powers.T * count
         fitted = np.linalg.lstsq(weighted @ powers, weighted @ y)[0]
         c = np.r_[fitted, np.zeros(_QUARTIC - len(fitted))]

@@ -24,7 +24,7 @@ def summarize(model: Model, notes: tuple[str, ...]) -> Summary:
     typical = design.axes.widths(model.typical_bandwidth[None])[0]
     facts["bandwidth" if selection.profile is None else "median bandwidth"] = typical
     facts["leave-one-out error"] = model.cv_error
-    tables = {}
+    tables: dict[str, dict[str, list[Any]]] = {}
     if model.stabilized is not None:
         facts |= _stabilization_facts(model)
     if isinstance(iteration := model.stabilized, Iteration):

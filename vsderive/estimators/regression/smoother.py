@@ -14,6 +14,8 @@ from vsderive.sums import Bandwidth, KernelSums, Sums, Term, Total
 
 EFFECTIVE_POINTS = 3.0
 """The least 1/Σlᵢ² in a window, lᵢ being the weights of the degree 0 fit."""
+THIN_PENALTY = 6.0
+"""Chance often puts the least leave-one-out error at a fit through single points. 1 + this (Σlᵢ²)² offsets that."""
 _INFLATION_ALLOWED = 2.0
 _NEARLY_THIN = 1.25
 
@@ -35,7 +37,8 @@ class Window(NamedTuple):
 
 class Estimate(NamedTuple):
     value: np.ndarray
-    error: np.ndarray | None
+    error: np.ndarray
+    """Empty unless it was asked for."""
     degree: np.ndarray
     growth: np.ndarray
 
@@ -71,7 +74,10 @@ class Smoother:
 
         scale = np.array([0.0 if derivative else self.design.y_scale, 1, 1, 1, *([0.0] if noise else [])])
         value, degree, _, growth, *error = (noise or self._engine).map(rows, points, h, terms, scale=scale)
-        return Estimate(value, error[0] if error else None, degree, growth)
+        if error and derivative:
+            # A polynomial of too low a degree says nothing of this derivative.
+            error[0][degree < max(map(sum, derivative)) - 0.5] = np.inf
+        return Estimate(value, error[0] if error else np.empty(0), degree, growth)
 
     def residuals(self, rows: np.ndarray | slice, h: Bandwidth) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """At these rows: the residual, the weight lᵢᵢ of the observation itself, and Σⱼlᵢⱼ²."""
@@ -83,7 +89,7 @@ class Smoother:
             own, total = own * design.removed[rows], total * design.unit
         return design.y[rows] - fitted, own, total
 
-    def residual_variance(self, h: Bandwidth) -> float:
+    def residual_variance(self, h: Bandwidth) -> np.float64:
         """The residual sum of squares over its degrees of freedom, Σᵢ(1 - 2lᵢᵢ + Σⱼlᵢⱼ²)."""
 
         def parts(sums: Sums) -> np.ndarray:
@@ -93,7 +99,7 @@ class Smoother:
         scale = np.array([self.design.y_scale**2, 1])
         total = self._engine.total(parts, self._influence_terms, form="quadratic", leave_out=False, scale=scale)
         squares, freedom = total(h, exact=False)
-        return squares / freedom
+        return np.float64(squares) / freedom
 
     def total_square(self, h: Bandwidth, derivative: Derivative, where: np.ndarray) -> float:
         """The sum of the squared estimates of a derivative at the rows `where`."""

@@ -1,25 +1,26 @@
 """The rule "vs": the iteration of Nishida and Kanazawa, section 3.1.3, and its extension to several columns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
 from vsderive.estimators.regression import pilots
+from vsderive.estimators.regression.cross_validation import affordable_criterion, cross_validate
 from vsderive.estimators.regression.design import GAUSSIAN, Design, gaussian_units
-from vsderive.estimators.regression.selection import Selection, affordable_criterion, cross_validate
-from vsderive.estimators.regression.smoother import Smoother
+from vsderive.estimators.regression.selection import Selection
+from vsderive.estimators.regression.smoother import THIN_PENALTY, Smoother
 from vsderive.generated import pointwise
 from vsderive.numerical import optimal_ratios
 
 MOST_ROUNDS = 30
 _FREE_ROUNDS = 3
-_UNDAMPED_ROUNDS = 8
+_UNDAMPED_ROUNDS = 7
 _LARGE_SAMPLE = 20_000
-_VARIANCE_FLOOR = 1e-3
+_VARIANCE_FLOOR, _ROUNDING = 1e-3, 1e-14
 _H0_TOLERANCE, _VARIANCE_TOLERANCE = 1e-3, 1e-2
 _MOST_LOCAL_RATIO = 10.0
-# Over h0 the error is nearly flat, and at small n its minimum is often a fit through single points.
-_THIN_PENALTY = 6.0
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Iteration:
 
     @property
     def h0(self) -> float:
-        return self.rounds[-1].h0
+        return _global_constant(self.profile.density.design, self.selection)
 
     def unreached(self, smoother: Smoother, points: np.ndarray) -> np.ndarray:
         """Where a floor, and not the formula, sets the bandwidth."""
@@ -87,53 +88,67 @@ def stabilize(smoother: Smoother, eta: np.ndarray | None, fixed: Selection | Non
 
     The safeguards start from `fixed`, the cross-validated constant bandwidth. Without it, this is as published.
     """
-    design, published = smoother.design, fixed is None
-    if published:
-        density = pilots.design_density(design, smoother.kernel)
-    else:
-        smoother = Smoother(design, smoother.kernel, smoother.degree, penalty=_THIN_PENALTY)
-        density = pilots.design_density(design, rule="lscv" if design.dim < 3 else "silverman").floored()
-    exponents = design.axes.varying / design.free if eta is None else eta
-    balance = np.ones(design.dim) if published else _balance(design, exponents)
-    ratios = None if eta is None else np.ones(design.dim)
+    design = smoother.design
+    stages = _published_rounds(smoother, eta) if fixed is None else _safeguarded_rounds(smoother, eta, fixed)
     probes = design.X[design.scored_rows(1000)]
-    widest = np.inf if fixed is None else 2 * fixed.factor
-    centred = design.y - np.average(design.y, weights=design.weights)
-    squares = centred**2 if fixed is None else _squared_residuals(smoother, fixed, widest)
-    # A large sample's criterion has one valley, and a scan of its narrowest bandwidths would take most of the time.
-    large = fixed is not None and len(design.X) > _LARGE_SAMPLE
     rounds: list[Round] = []
-    start, h_v, logs, converged = None, None, np.zeros(len(probes)), False
-    while True:
-        frozen = not published and len(rounds) >= _FREE_ROUNDS
-        variance = _smoothed(
-            smoother, squares, h_v if frozen else None, density.h if large and h_v is None else h_v if large else None
-        )
-        profile = Profile(variance, density, exponents, balance)
-        if large and start is None:
-            start = fixed.factor / design.median(profile)
-        selection = cross_validate(
-            smoother,
-            profile,
-            ratios=start if frozen and ratios is None else ratios,
-            start=start if frozen or large else None,
-        )
-        start, h_v, earlier, logs = selection.factor, variance.h, logs, np.log(variance(probes))
-        rounds.append(Round(_global_constant(design, selection), h_v))
+    logs, converged = np.zeros(len(probes)), False
+    while not converged and len(rounds) < MOST_ROUNDS:
+        selection, profile = next(stages)
+        earlier, logs = logs, np.log(profile.variance(probes))
+        rounds.append(Round(_global_constant(design, selection), profile.variance.h))
         if len(rounds) > 1 and abs(np.log(rounds[-1].h0 / rounds[-2].h0)) < _H0_TOLERANCE:
-            converged = published or bool(np.abs(logs - earlier).max() < _VARIANCE_TOLERANCE)
-        if converged or len(rounds) == MOST_ROUNDS:
-            break
-        # Shrinking steps end a cycle between two valleys of the criterion.
-        step = (
-            1.0 if published or len(rounds) < _UNDAMPED_ROUNDS else 0.6 ** (1 + (len(rounds) - _UNDAMPED_ROUNDS) // 2)
-        )
-        squares = (1 - step) * squares + step * _squared_residuals(smoother, selection, widest)
+            converged = fixed is None or bool(np.abs(logs - earlier).max() < _VARIANCE_TOLERANCE)
     if eta is None and design.free > 1:
         selection, profile = _with_local_ratios(smoother, selection, profile)
-        rounds[-1] = replace(rounds[-1], h0=_global_constant(design, selection))
     notes = () if converged else (f"The iteration did not converge in {MOST_ROUNDS} rounds; this is its last.",)
     return Iteration(replace(selection, notes=selection.notes + notes), profile, tuple(rounds), converged)
+
+
+def _published_rounds(smoother: Smoother, eta: np.ndarray | None) -> Iterator[tuple[Selection, Profile]]:
+    design, ones = smoother.design, np.ones(smoother.design.dim)
+    density = pilots.design_density(design, smoother.kernel)
+    squares = (design.y - np.average(design.y, weights=design.weights)) ** 2
+    while True:
+        local_mean = Smoother(design.with_response(squares), smoother.kernel, 0, cautious=False)
+        h_v = cross_validate(local_mean, ratios=design.scales.spread).factor
+        variance = pilots.SmoothedSquares(local_mean, h_v, _ROUNDING * _mean(design, squares))
+        profile = Profile(variance, density, _exponents(design, eta), ones)
+        selection = cross_validate(smoother, profile, ratios=None if eta is None else ones)
+        yield selection, profile
+        squares = smoother.residuals(slice(None), selection.for_sums())[0] ** 2
+
+
+def _safeguarded_rounds(
+    smoother: Smoother, eta: np.ndarray | None, fixed: Selection
+) -> Iterator[tuple[Selection, Profile]]:
+    design = smoother.design
+    smoother = Smoother(design, smoother.kernel, smoother.degree, penalty=THIN_PENALTY)
+    density = pilots.design_density(design, rule="lscv" if design.dim < 3 else "silverman").floored()
+    exponents = _exponents(design, eta)
+    balance, ratios = _balance(design, exponents), None if eta is None else np.ones(design.dim)
+    # A large sample's criterion has one valley, and a scan of its narrowest bandwidths would take most of the time.
+    large = len(design.X) > (_LARGE_SAMPLE if design.dim == 1 else _LARGE_SAMPLE / 10)
+    squares, h_v, factor = _left_out_squares(smoother, fixed, fixed), density.h, None
+    for done in count():
+        free = done < _FREE_ROUNDS
+        local_mean = Smoother(design.with_response(squares), GAUSSIAN, 0)
+        if free:
+            h_v = cross_validate(local_mean, ratios=design.scales.spread, start=h_v if large else None).factor
+        variance = pilots.SmoothedSquares(local_mean, h_v, _VARIANCE_FLOOR * _mean(design, squares))
+        profile = Profile(variance, density, exponents, balance)
+        start = fixed.factor / design.median(profile) if factor is None else factor
+        selection = cross_validate(
+            smoother, profile, ratios=ratios if free else start, start=None if free and not large else start
+        )
+        yield selection, profile
+        # Shrinking steps end a cycle between two valleys of the criterion.
+        step, factor = 0.6 ** max((done - _UNDAMPED_ROUNDS) // 2 + 1, 0), selection.factor
+        squares = (1 - step) * squares + step * _left_out_squares(smoother, selection, fixed)
+
+
+def _exponents(design: Design, eta: np.ndarray | None) -> np.ndarray:
+    return design.axes.varying / design.free if eta is None else eta
 
 
 def _balance(design: Design, eta: np.ndarray) -> np.ndarray:
@@ -149,26 +164,20 @@ def _global_constant(design: Design, selection: Selection) -> float:
     return float(selection.factor[design.axes.varying].prod() ** (1 / design.free))
 
 
-def _smoothed(
-    smoother: Smoother, squares: np.ndarray, h: np.ndarray | None, start: np.ndarray | None
-) -> pilots.SmoothedSquares:
-    design = smoother.design
-    kernel, share = (GAUSSIAN, _VARIANCE_FLOOR) if smoother.cautious else (smoother.kernel, 1e-14)
-    local_mean = Smoother(design.with_response(squares), kernel, 0, smoother.cautious)
-    if h is None:
-        h = cross_validate(local_mean, ratios=design.scales.spread, start=start).factor
+def _mean(design: Design, squares: np.ndarray) -> float:
     rows = design.scored_rows(100_000)
-    return pilots.SmoothedSquares(
-        local_mean, h, share * (np.average(squares[rows], weights=design.weights_of(rows)) or 1)
-    )
+    return float(np.average(squares[rows], weights=design.weights_of(rows))) or 1.0
 
 
-def _squared_residuals(smoother: Smoother, selection: Selection, widest: np.ndarray | float) -> np.ndarray:
-    # Bias in a residual swells σ̂², which widens the window and adds to the bias.
-    narrowed = replace(selection, most=np.minimum(selection.most, widest))
+def _left_out_squares(smoother: Smoother, selection: Selection, fixed: Selection) -> np.ndarray:
+    """Squared residuals that do not feed on themselves.
+
+    An ordinary residual shrinks with the bandwidth, which shrinks σ̂² and so the bandwidth again. In a wide window,
+    bias swells it instead.
+    """
+    narrowed = replace(selection, most=np.minimum(selection.most, 2 * fixed.factor))
     residual, own, _ = smoother.residuals(slice(None), narrowed.for_sums())
-    # An ordinary residual shrinks with the bandwidth, which shrinks σ̂², which shrinks the bandwidth again.
-    return (residual / np.maximum(1 - own, 1e-3) if smoother.cautious else residual) ** 2
+    return (residual / np.maximum(1 - own, 1e-3)) ** 2
 
 
 def _with_local_ratios(smoother: Smoother, selection: Selection, profile: Profile) -> tuple[Selection, Profile]:
