@@ -11,7 +11,7 @@ SIZES = [100, 300, 1000, 3000, 10_000, 30_000, 100_000]
 
 
 def convergence() -> None:
-    scenario = vd.Scenario("sin(2*pi*x)", "0.1*(1 + x/2)", "exp(x/3)", {"x": (0, 1)})
+    scenario = vd.Scenario("sin(2*pi*x)", "0.1*(1 + x/2)", "exp(-x)", {"x": (0, 1)})
     ax = None
     for drawn_on, where, line in (({"x": (-0.6, 1.6)}, "drawn on (-0.6, 1.6)", "-"), (None, "drawn on (0, 1)", "--")):
         for rule in ("fixed", "vs"):

@@ -13,7 +13,7 @@ LINE, WIDER = {"x": (-math.inf, math.inf)}, {"x": (-0.6, 1.6)}
 
 @pytest.fixture(scope="module")
 def wave():
-    return vd.Scenario("sin(2*pi*x)", "0.1*(1 + x/2)", "exp(x/3)", {"x": (0, 1)})
+    return vd.Scenario("sin(2*pi*x)", "0.1*(1 + x/2)", "exp(-x)", {"x": (0, 1)})
 
 
 class Mean(BaseEstimator):

@@ -50,9 +50,10 @@ def _curves(scenario: Scenario, risks: list[Risk], n: float) -> Figure:
         names.append(f"{risk.rule}: AMISE {risk.at(n):.3g}")
     for ax, name in zip(panels, ("bandwidth", "squared bias", "variance"), strict=True):
         label(ax, y=name)
-        # The rule "var" has a pole wherever the bias vanishes, which must not flatten the rest.
-        values = np.concatenate([line.get_ydata() for line in ax.lines])
-        ax.set_ylim(0, 1.08 * min(np.nanmax(values), 2.5 * np.nanquantile(values[np.isfinite(values)], 0.95)))
+        ax.set_ylim(bottom=0)
+    # The rule "var" has a pole wherever the bias vanishes, which must not flatten the rest.
+    widths = [np.nan_to_num(line.get_ydata(), posinf=0) for line in panels[0].lines]
+    panels[0].set_ylim(0, 1.08 * max(min(h.max(), 4 * np.quantile(h, 0.8)) for h in widths))
     label(panels[0], title=f"n = {n:g}")
     label(panels[-1], x=scenario.population.region.variables[0])
     legend(panels[1], lines, names)
@@ -73,7 +74,8 @@ def _maps(scenario: Scenario, risks: list[Risk], n: float) -> Figure:
     )
     titles = (f"bandwidth of {names[0]}", f"bandwidth of {names[1]}", "squared bias", "variance")
     for k, (title, values) in enumerate(zip(titles, np.transpose(fields, (1, 0, 2)), strict=True)):
-        low, high = np.quantile(values[np.isfinite(values)], [0.01, 0.99])
+        pooled = np.array(fields)[:, :2] if k < 2 else values  # one scale for both bandwidths
+        low, high = np.quantile(pooled[np.isfinite(pooled)], [0.01, 0.99])
         scale = colors.LogNorm(low / 1.1, high * 1.1) if k < 2 else colors.Normalize(0, high or 1)
         for ax, field in zip(grid[:, k], values, strict=True):
             image = ax.pcolormesh(*ticks, field.reshape(len(ticks[1]), -1), norm=scale, rasterized=True)
@@ -138,6 +140,8 @@ def plot_wise(grid: "WiseGrid", ax: Axes | None) -> Axes:
 def _log_scale(ax: Axes) -> None:
     ax.set_yscale("log")
     low, high = ax.get_ylim()
-    ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)) if high > 5 * low else ticker.MaxNLocator(6))
+    ax.yaxis.set_major_locator(
+        ticker.LogLocator(subs=(1, 2, 5)) if high > 5 * low else ticker.MaxNLocator(6, steps=[1, 2, 5])
+    )
     ax.yaxis.set_major_formatter("{x:g}")
     ax.yaxis.set_minor_formatter(ticker.NullFormatter())

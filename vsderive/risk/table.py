@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from vsderive.errors import InputError, suggestion
+from vsderive.output import inert
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -139,16 +140,15 @@ class Table:
         return "\n".join(filter(None, [_one_line(self.title), *lines, *notes]))
 
     def _csv(self, grid: list[list[str]]) -> str:
-        def inert(text: str) -> str:  # a spreadsheet would run a label that starts like a formula
-            text = text.replace("∞", "inf") if text in ("∞", "-∞") else text
-            return f"'{text}" if text[:1] in set("=+-@") and not _NUMBER.fullmatch(text) else text
+        def field(text: str, cell: Cell) -> str:
+            if cell.value is None or math.isfinite(cell.value):
+                return inert(text)
+            return "" if math.isnan(cell.value) else str(cell.value)
 
         stream = io.StringIO()
-        kept = [
-            ["" if cell.value is not None and math.isnan(cell.value) else text for text, cell in zip(*row, strict=True)]
-            for row in zip(grid[1:], self.cells, strict=True)
-        ]
-        csv.writer(stream, lineterminator="\n").writerows(map(inert, row) for row in (grid[0], *kept))
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(map(inert, grid[0]))
+        writer.writerows(map(field, texts, cells) for texts, cells in zip(grid[1:], self.cells, strict=True))
         return stream.getvalue().rstrip("\n")
 
     def _markdown(self, grid: list[list[str]]) -> str:

@@ -97,7 +97,7 @@ def _integrate(
         ends = job.tails(boxes)
     except NotFinite as fault:
         label, place = list(integrands)[fault.component], region.place(fault.u)
-        cause = "is not a real number" if np.isnan(fault.value) else "diverges: its integrand is unbounded"
+        cause = "is not a real number" if np.isnan(fault.value) else "diverges, or passes the range of floats,"
         raise NoIntegral(f"{label} {cause} {'as' if '→' in place else 'near'} {place}") from None
     estimates, rounding = [], job.rounding(boxes)
     for k, label in enumerate(integrands):

@@ -70,7 +70,7 @@ class Peaks:
         self._program = Program(exponents + [base for base, _ in bases], region)
         self._empty = not exponents and not bases
         top = self._program.enclose(region.low[:, None], region.high[:, None])[1][: self._exponents]
-        self._top = np.where(np.isfinite(top) & (np.abs(top) > 100), top, 0.0)
+        self._top = np.where((np.abs(top) > 100) & (np.abs(top) < 1e13), top, 0.0)
 
     def span(self, low: np.ndarray, high: np.ndarray, limit: float = _UNDERFLOW, rational: bool = True) -> np.ndarray:
         """The span of each box, in units near the width of the narrowest feature in it."""
