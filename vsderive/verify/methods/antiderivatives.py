@@ -98,7 +98,6 @@ def _by_proposal(propose: Callable[[sp.Expr, sp.Symbol], sp.Expr], term: sp.Expr
     t, facts = interval.t, interval.inner
     if term.has(AppliedUndef, *OPERATORS) or term.count_ops() > 80 or not is_continuous(term, t, facts):
         raise NoProof
-    term = _roots_joined(term, t, facts)
     try:
         found = propose(term, t)
     except (sp.PolynomialError, NotImplementedError, TypeError, ValueError) as error:
@@ -110,16 +109,36 @@ def _by_proposal(propose: Callable[[sp.Expr, sp.Symbol], sp.Expr], term: sp.Expr
     return interval.rise(found)
 
 
-def _roots_joined(term: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:
-    """sqrt(1 - t) * sqrt(1 + t) as sqrt(1 - t**2), and 1/(t - 1)/(t + 1) as 1/(t**2 - 1), which sympy knows."""
-    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(term)]
-    bases = [base for base, power in powers if power.is_Rational and power.q == 2 and base.is_polynomial(t)]
-    if len(bases) < 2 or not all(map(facts.positive, bases)):
-        return term
-    joined = sp.expand(sp.Mul(*bases))
-    rest = sp.factor(term / sp.Mul(*map(sp.sqrt, bases)))
-    times = min(power for base, power in powers if base in bases) - sp.S.Half
-    return sp.factor(rest / joined**times) * joined ** (times + sp.S.Half)
+def by_square_root(term: sp.Expr, interval: Interval) -> sp.Expr:
+    """P/sqrt(Q), with Q quadratic, has the antiderivative S sqrt(Q) plus a multiple of that of 1/sqrt(Q)."""
+    t, facts = interval.t, interval.inner
+    roots = [base for base, power in term.as_powers_dict().items() if power.is_Rational and power.q == 2]
+    if not roots or not all(base.is_polynomial(t) and facts.positive(base) for base in roots):
+        raise NoProof
+    quadratic, root = sp.Mul(*roots), sp.Mul(*map(sp.sqrt, roots))
+    c, b, a = coefficients(quadratic, t, 2)
+    rest, series = sp.cancel(term * root), sp.S.Zero
+    if a == 0 or not rest.is_polynomial(t):
+        raise NoProof
+    side = facts.sign(a)
+    for degree in range(sp.degree(rest, t), 0, -1):
+        step = sp.Poly(rest, t).nth(degree) * t ** (degree - 1) / (a * degree)
+        series, rest = series + step, sp.expand(rest - step.diff(t) * quadratic - step * (a * t + b / 2))
+    slope, gap = 2 * a * t + b, sp.factor(b**2 - 4 * a * c)
+    if side < 0:
+        facts.require(gap, POSITIVE)
+        plain = -sp.asin(slope / sp.sqrt(gap)) / sp.sqrt(-a)
+    else:
+        branch = 1 if facts.positive(-gap) else facts.sign(slope)
+        plain = branch * sp.log(2 * sp.sqrt(a) * root + branch * slope) / sp.sqrt(a)
+    found = series * root + rest * plain
+    if not is_zero(found.diff(t) - term, facts):
+        raise NoProof
+    if side < 0 and interval.is_finite:
+        # Q >= 0 up to the ends, so the arcsine is continuous there too.
+        interval.require_length()
+        return found.subs(t, interval.high) - found.subs(t, interval.low)
+    return interval.rise(found)
 
 
 def _likely_branch(pieces: tuple[sp.Tuple, ...], facts: Facts) -> sp.Expr:

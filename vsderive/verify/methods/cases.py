@@ -32,7 +32,7 @@ def split_on_question(expression: sp.Basic, facts: Facts) -> list[Case] | None:
         if not symbols or not symbols <= expression.free_symbols or quantity.has(sp.I, sp.oo, -sp.oo, *OPERATORS):
             continue
         cases = [case for case in _sign_cases(expression, _simplest(question, facts), facts) if not case[1].is_empty()]
-        if cases and all(case[1].context != facts.context for case in cases):
+        if cases and all((part, known.context) != (expression, facts.context) for part, known in cases):
             return cases
     return None
 
@@ -70,6 +70,17 @@ def solve_linear(quantity: sp.Expr, facts: Facts) -> dict[sp.Basic, sp.Expr] | N
         slope = sp.diff(quantity, symbol)
         if quantity.is_polynomial(symbol) and not slope.has(symbol) and facts.nonzero(slope):
             return {symbol: sp.expand(-quantity.subs(symbol, 0) / slope)}
+    return None
+
+
+def split_on_values(expression: sp.Basic, facts: Facts) -> list[Case] | None:
+    """One case for each value of an integer variable that has only a few."""
+    for symbol in sorted((each for each in expression.free_symbols if each.is_integer), key=str):
+        low, high = facts.end(symbol, -1), facts.end(symbol, 1)
+        if low.is_Rational and high.is_Rational and high - low <= _LARGEST_MODULUS:
+            values = ({symbol: sp.Integer(value)} for value in range(sp.ceiling(low), sp.floor(high) + 1))
+            cases = ((value, Facts(facts.context.substituted(value))) for value in values)
+            return [(expression.subs(value), known) for value, known in cases if not known.is_empty()]
     return None
 
 

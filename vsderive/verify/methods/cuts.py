@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from vsderive.verify.methods.facts import OPERATORS, Facts, Question
+from vsderive.verify.methods.facts import OPERATORS, Facts, Question, without_logs
 from vsderive.verify.methods.kinks import KINKS
 from vsderive.verify.methods.regularity import at_most, is_defined
 
@@ -58,7 +58,7 @@ def _zeros(quantity: sp.Expr, t: sp.Symbol, ends: tuple[sp.Expr, sp.Expr], facts
             zeros = found if isinstance(found, sp.FiniteSet) else []
         else:
             try:
-                zeros = sp.solve(factor, x, check=False, simplify=False)
+                zeros = [sp.expand_log(zero) for zero in sp.solve(without_logs(factor), x, check=False, simplify=False)]
             except NotImplementedError:
                 continue
         yield from (zero for zero in sp.ordered(zeros) if not zero.has(sp.I) and is_defined(zero, facts))

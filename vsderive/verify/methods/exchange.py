@@ -47,7 +47,8 @@ def in_standard_order(e: sp.Expr, facts: Facts) -> sp.Expr:
     )
     order = [levels[index] for index in dict.fromkeys([*(entry[-1] for entry in first_seen), *range(len(levels))])]
     sums_outside = all(level.is_finite or _has_only_densities(body, level.variable, facts) for level in levels)
-    for level in sorted(order[::-1], key=lambda level: level.is_finite_sum == sums_outside):
+    order.sort(key=lambda level: level.is_finite_sum != sums_outside)
+    for level in reversed(order):
         body = level.kind(body, level[1:])
     return body
 

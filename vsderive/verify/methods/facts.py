@@ -145,7 +145,10 @@ class Facts:
     def _nonlinear_signs(self, expression: sp.Expr) -> Signs:
         if expression.has(*OPERATORS, sp.MatrixExpr) or expression.count_ops() > 60:
             return ANY
-        factored = sp.factor(without_logs(expression))
+        plain = without_logs(expression)
+        if plain != expression and len(signs := self.signs(plain)) < 3:
+            return signs
+        factored = sp.factor(expression)
         if factored != expression and len(signs := self.signs(factored)) < 3:
             return signs
         unknown = expression.atoms(AppliedUndef)
@@ -286,7 +289,8 @@ class Facts:
     @cached_property
     def _inequalities(self) -> list[tuple[sp.Expr, bool]]:
         bounds = [bound for symbol, _ in self.context.ranges for bound in self.context.conditions_on(symbol)]
-        return [(bound.gts - bound.lts, isinstance(bound, sp.Gt | sp.Lt)) for bound in bounds] + self._stated
+        ranged = [(bound.gts - bound.lts, isinstance(bound, sp.Gt | sp.Lt)) for bound in bounds]
+        return [(form, strict) for quantity, strict in ranged for form in _consequences(quantity)] + self._stated
 
     @cached_property
     def _rows(self) -> list[Row]:
@@ -338,8 +342,10 @@ def _consequences(quantity: sp.Expr) -> tuple[sp.Expr, ...]:
 def without_logs(quantity: sp.Expr) -> sp.Expr:
     """A sum of logarithms of positive quantities has the sign of their product, less 1. So too for two exponentials."""
     terms = [term.as_coeff_Mul(rational=True) for term in sp.Add.make_args(quantity)]
-    if len(terms) == 2 and terms[0][0] == -terms[1][0] and all(isinstance(each, sp.exp) for _, each in terms):
-        return sp.expand(terms[0][0] * (terms[0][1].exp - terms[1][1].exp))
+    if len(terms) == 2 and quantity.has(sp.exp) and terms[0][0] * terms[1][0] < 0:
+        sizes = [abs(number) * rest for number, rest in terms]
+        if all(size.is_positive and not any(factor.is_Add for factor in sp.Mul.make_args(size)) for size in sizes):
+            return sp.sign(terms[0][0]) * sp.expand(sp.log(sizes[0]) - sp.log(sizes[1]))
     if not all(isinstance(log, sp.log) and log.args[0].is_positive for _, log in terms):
         return quantity
     top, bottom = (sp.Mul(*(log.args[0] ** abs(c) for c, log in terms if c * side > 0)) for side in (1, -1))

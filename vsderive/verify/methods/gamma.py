@@ -68,7 +68,7 @@ class Gammas:
         meaning = moving.expression()
         if meaning.is_integer:
             return not offset.is_Integer
-        return meaning.is_polynomial() and any(not symbol.is_integer for symbol in meaning.free_symbols)
+        return meaning.is_rational_function() and any(not symbol.is_integer for symbol in meaning.free_symbols)
 
     def _parts(self, z: Ratio) -> list[Ratio]:
         """The arguments (z + j)/m of the multiplication formula that bring z to the scale of its relatives."""

@@ -98,6 +98,7 @@ class _Series:
         if self.last is None:
             facts.require(c - a - b, POSITIVE)
             return sp.gamma(c) * sp.gamma(c - a - b) / (sp.gamma(c - a) * sp.gamma(c - b))
+        facts.require(self.last, NONNEGATIVE)
         other = a + b + self.last
         return rising(c - other, self.last, facts) / rising(c, self.last, facts)
 

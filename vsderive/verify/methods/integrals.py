@@ -12,6 +12,7 @@ from vsderive.verify.methods.antiderivatives import (
     Interval,
     by_partial_fractions,
     by_searched_antiderivative,
+    by_square_root,
     by_standard_antiderivative,
 )
 from vsderive.verify.methods.cuts import find_cut, has_kink, has_unknown
@@ -23,7 +24,7 @@ from vsderive.verify.methods.regularity import at_most, is_defined
 from vsderive.verify.methods.substitutions import TRANSFORMATIONS, by_continuation
 
 Evaluate = Callable[[sp.Expr, Facts], sp.Expr]
-_TABLES = (gaussian_moment, mellin_transform, by_standard_antiderivative, incomplete_gamma)
+_TABLES = (gaussian_moment, mellin_transform, by_standard_antiderivative, by_square_root, incomplete_gamma)
 _MOST_NESTED_CUTS, _LONGEST_CHAIN, _MOST_STEPS = 24, 3, 48
 _ANY_VARIABLE = sp.Dummy("t", real=True)
 

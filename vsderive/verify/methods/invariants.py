@@ -133,7 +133,9 @@ class Determinants:
             if rows == 1 or not any(form):
                 rest = sp.Add(1, *(each.factored() for each in form.values())) ** (size if rows is None else rows)
                 return head * rest
-        return head * self._unknown("identity plus", [form for form, _ in forms], {"real": True})
+        # A multiple of the identity does not show its size, so it cannot name the unknown.
+        named = [form for form, _ in forms if any(form)]
+        return head * self._unknown("identity plus" if named else size, named or [update], {"real": True})
 
     def _rotations(self, update: Terms) -> list[tuple[Terms, sp.Expr | None]]:
         """The matrices V U for update = U V, each with its size (None for the first)."""

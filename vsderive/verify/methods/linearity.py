@@ -54,7 +54,8 @@ class Linearity:
             raise NoProof
         if not isinstance(e, OPERATORS):
             return e.func(*(self(argument, facts, top) for argument in e.args))
-        body, symbol, low, high = outermost(in_standard_order(e, facts))
+        e = in_standard_order(e, facts)
+        body, symbol, low, high = outermost(e)
         low, high = self(low, facts, top), self(high, facts, top)
         if isinstance(e, sp.Integral):
             value = self._integral(body, symbol, low, high, facts)
@@ -87,7 +88,7 @@ class Linearity:
         inside = resolve_kinks(self(body.subs(symbol, t), interval.inner, top=False), interval.inner)
         x, closed = closed_variable(*interval.ends, Facts(facts.context))
         compact = not (low.is_infinite or high.is_infinite) and is_continuous(inside.subs(t, x), x, closed)
-        if not (inside.has(AppliedUndef) or compact or (ordered and converges(inside, interval))):
+        if not (_holds_function_of(inside, t) or compact or (ordered and converges(inside, interval))):
             raise NoProof
         if compact and inside.has(sp.Derivative) and is_smooth(inside.subs(t, x), x, closed):
             boundary, inside = integrate_by_parts(inside, t, interval.inner)
@@ -110,7 +111,9 @@ class Linearity:
         inside = resolve_kinks(self(evaluate(body.subs(symbol, k), inner), inner, top=False), inner)
         finite = not (low.is_infinite or high.is_infinite)
         if not (
-            finite or inside.has(AppliedUndef) or (low != -sp.oo and is_integrable_near(inside, k, high, -1, facts))
+            finite
+            or _holds_function_of(inside, k)
+            or (low != -sp.oo and is_integrable_near(inside, k, high, -1, facts))
         ):
             raise NoProof
         terms, total = separated(inside, k, inner), sp.S.Zero
@@ -233,6 +236,10 @@ def in_assumed_terms(e: sp.Expr, facts: Facts) -> sp.Expr:
 def _atom(kind: type, part: sp.Expr, t: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
     v = _canonical_variable(_height(part), kind is not sp.Integral)
     return sp.S.Zero if kind is sp.Integral and low == high else kind(part.xreplace({t: v}), (v, low, high))
+
+
+def _holds_function_of(body: sp.Expr, t: sp.Symbol) -> bool:
+    return body.has(AppliedUndef) and has_unknown(body, t)
 
 
 def _index(low: sp.Expr, high: sp.Expr, facts: Facts) -> tuple[sp.Dummy, Facts]:

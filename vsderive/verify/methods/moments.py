@@ -76,6 +76,15 @@ def _exponential_transform(shape: Shape, s: sp.Expr, t: sp.Symbol, facts: Facts)
         level, slope = coefficients(shape.exponent, t, 1)
         parts = (_wave_transform(shape, -slope, *harmonic, s, t, facts) for harmonic in harmonics(shape.waves, t))
         return sp.exp(level) * sp.Add(*parts)
+    if len(shape.bases) == 1 and s == 1 and isinstance(function := next(iter(shape.bases)), sp.erf):
+        (level, slope, curvature), (offset, scale) = (
+            coefficients(shape.exponent, t, 2),
+            coefficients(*function.args, t, 1),
+        )
+        if (shape.bases[function], slope, offset) != (1, 0, 0):
+            raise NoProof
+        facts.require(-curvature, POSITIVE)
+        return _only_at(s, sp.exp(level) * sp.atan(scale / sp.sqrt(-curvature)) / sp.sqrt(-sp.pi * curvature))
     if shape.bases:
         return _planck_transform(shape, s, t, facts)
     terms = power_terms(shape.exponent, t)

@@ -61,6 +61,10 @@ class Field:
                 return value
             if head in _ODD and not arguments[0] + others[0]:
                 return -value
+            if head is sp.atan and (sign := (arguments[0] * others[0]).as_number()) in (1, -1):
+                signs = self.facts.signs(others[0].factored())
+                if len(signs) == 1:
+                    return (self(sp.pi / 2) * min(signs) - value) * sign
         known.append((arguments, self.ring.generator(meaning())))
         return known[-1][1]
 

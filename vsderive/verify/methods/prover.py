@@ -11,7 +11,7 @@ from sympy.core.function import AppliedUndef
 
 from vsderive.language import BigO, LittleO
 from vsderive.verify.context import Context, Proof
-from vsderive.verify.methods.cases import solve_linear, split_on_integer_part, split_on_question
+from vsderive.verify.methods.cases import solve_linear, split_on_integer_part, split_on_question, split_on_values
 from vsderive.verify.methods.constants import is_zero_constant
 from vsderive.verify.methods.derivatives import by_derivative
 from vsderive.verify.methods.equations import stated_zeros, vanishes_with
@@ -105,7 +105,7 @@ def _in_cases(method: Method, gap: sp.Expr, facts: Facts) -> Proof | None:
         if proof := _in_one_case(method, gap, facts):
             proofs.append(proof)
             continue
-        cases = split_on_question(gap, facts) or split_on_integer_part(gap, facts)
+        cases = split_on_values(gap, facts) or split_on_question(gap, facts) or split_on_integer_part(gap, facts)
         if not cases or depth == _DEEPEST_SPLIT:
             return None
         pending += [(part, known, depth + 1) for part, known in cases]
@@ -175,7 +175,11 @@ def _by_induction(gap: sp.Expr, facts: Facts) -> Proof | None:
 
 
 def _by_derivative(gap: sp.Expr, facts: Facts) -> Proof | None:
-    if x := by_derivative(resolve_kinks(evaluate(gap, facts), facts), facts, partial(_nested, _directly)):
+    prove = partial(_nested, _directly)
+    x = by_derivative(resolve_kinks(gap, facts), facts, prove)
+    if x is None and gap.has(*OPERATORS):
+        x = by_derivative(resolve_kinks(evaluate(gap, facts), facts), facts, prove)
+    if x is not None:
         return Proof("derivative", f"Both sides have the same derivative in {x.name}, and agree at one point.")
     return None
 

@@ -13,6 +13,8 @@ from vsderive.verify.methods.regularity import is_continuous, is_defined
 
 def is_within_remainder(gap: sp.Expr, remainder: sp.Expr, facts: Facts) -> bool:
     bound, symbol, point = remainder.args[:3]
+    if not symbol.is_Symbol:  # a case split has put something in its place
+        return False
     if point.is_infinite:
         sides = [-int(sp.sign(point))]
     else:

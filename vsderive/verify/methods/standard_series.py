@@ -17,7 +17,7 @@ def _from_one(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Ex
     return sp.Add(*(term.subs(k, j) for j in range(low, 1)), *(-term.subs(k, j) for j in range(1, low)))
 
 
-def by_polylogarithm(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
+def _polylogarithm(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
     """z**k/(k + c)**s for a whole number c."""
     powers = [factor.as_base_exp() for factor in sp.Mul.make_args(term)]
     fixed = [(base, power) for base, power in powers if not power.has(k)]
@@ -29,6 +29,7 @@ def by_polylogarithm(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, f
     z = tidy(rest.subs(k, k + 1) / rest, inner)
     if slope != 1 or z.has(k) or not (low + shift).is_positive:
         raise NoProof
+    facts.require(z, NONZERO)
     head = _from_one(z**k / k**s, k, low + shift, high)
     if z == 1:
         facts.require(s - 1, POSITIVE)
@@ -38,6 +39,17 @@ def by_polylogarithm(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, f
         facts.require(1 + z, NONNEGATIVE if facts.positive(s) else POSITIVE)
         value = -sp.log(1 - z) if s == 1 else (2 ** (1 - s) - 1) * sp.zeta(s) if z == -1 else sp.polylog(s, z)
     return tidy(rest / z ** (k + shift), inner).subs(k, low) * (value + head)
+
+
+def by_polylogarithm(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
+    """z**k times a rational function, one partial fraction at a time."""
+    fraction = sp.Mul(*(factor for factor in sp.Mul.make_args(term) if factor.is_rational_function(k)))
+    if high != sp.oo or fraction in (1, term):
+        return _polylogarithm(term, k, low, high, facts, inner)
+    parts = (part.as_independent(k, as_Add=False) for part in sp.Add.make_args(sp.apart(fraction, k)))
+    return sp.Add(
+        *(number * _polylogarithm(part * term / fraction, k, low, high, facts, inner) for number, part in parts)
+    )
 
 
 def by_cotangent(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:

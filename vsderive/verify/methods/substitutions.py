@@ -90,11 +90,14 @@ def by_quadrants(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
     first, last = (2 * end / sp.pi for end in interval.ends)
     if not (first.is_Integer and last.is_Integer and last - first <= 8):
         raise NoProof
+    if term.subs({sp.sin(t): sp.Dummy(), sp.cos(t): sp.Dummy()}).has(t):
+        raise NoProof
+    if first % 2 == last % 2 == 0 and sp.denom(term).has(sp.Add):
+        halves = (term.subs(t, t + turn * sp.pi) for turn in range(first // 2, last // 2))
+        return sp.Add(*(_changed(half, interval, (0, sp.oo), lambda u: 2 * sp.atan(u), solve) for half in halves))
     total = sp.S.Zero
     for quadrant in range(first, last):
         part = term.subs(t, t + quadrant * sp.pi / 2)
-        if part.subs({sp.sin(t): sp.Dummy(), sp.cos(t): sp.Dummy()}).has(t):
-            raise NoProof
         try:
             total += _changed(part, interval, (0, 1), sp.asin, solve)
         except NoProof:

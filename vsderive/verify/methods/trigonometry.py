@@ -26,7 +26,7 @@ class Angles:
         for multiple, element in self._basis.coordinates(angle):
             meaning = element.expression()
             if _is_known(multiple * meaning):
-                unit = abs(multiple) if meaning.has(sp.pi) else sp.S.One
+                unit = sp.S.One if isinstance(meaning, sp.atan | sp.asin) else abs(multiple)
             else:
                 unit = self._field.unit(("angle", meaning), multiple)
             point = _turn(point, _repeat(self._unit_point(unit * meaning), int(multiple / unit)))
