@@ -93,7 +93,7 @@ class _Trial:
     def _is_defined(self) -> bool:
         unmet = self._try(lambda: [definedness.unmet_requirement(self.claim, self.context)], 0.3 * self.clock.limit)
         if unmet != [None]:
-            part = unmet[0].source if unmet else "each side"
+            part = unmet[0].source if unmet and unmet[0] else "each side"
             self.caveat = f" It is proved wherever it is defined, but {part} was not shown to be real throughout."
         return unmet == [None]
 

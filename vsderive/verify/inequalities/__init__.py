@@ -22,6 +22,7 @@ from vsderive.verify.inequalities.powers import (
     by_logarithms,
     by_logarithms_of_products,
     by_raising,
+    by_splitting_logarithms,
     by_substitution,
 )
 from vsderive.verify.inequalities.series import by_series
@@ -29,7 +30,7 @@ from vsderive.verify.inequalities.signs import by_factors, by_terms, evident
 from vsderive.verify.inequalities.squares import by_squares
 from vsderive.verify.inequalities.sturm import by_sturm
 from vsderive.verify.inequalities.subdivision import by_enclosure, by_subdivision
-from vsderive.verify.inequalities.termwise import by_completing, by_integrands
+from vsderive.verify.inequalities.termwise import by_completing, by_integrands, by_linearity, by_tangents
 from vsderive.verify.inequalities.unknowns import by_cases, by_equations, by_naming
 
 EFFORT = 500  # subgoals
@@ -50,12 +51,15 @@ METHODS: list[Method] = [
     by_ordering,
     by_shifting,
     by_cases,
+    by_splitting_logarithms,
     by_exponentiating,
     by_raising,
     by_integrands,
+    by_tangents,
     by_holder,
     by_jensen,
     by_inner_products,
+    by_linearity,
     by_subdivision,
     by_logarithms_of_products,
     by_monotonicity,

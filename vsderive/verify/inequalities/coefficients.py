@@ -18,7 +18,7 @@ def by_shifting(goal: Goal, search: Search) -> Proof | None:
     if is_opaque(goal.expression) or sp.count_ops(goal.expression) > 200:
         return None
     for order in (goal.symbols[::-1], goal.symbols)[: 1 + bool(goal.context.facts)]:
-        shifted, edges = goal, []
+        shifted, edges = goal, list[Goal]()
         for symbol in order:
             if shifted.expression.has(symbol) and shifted.expression.is_polynomial(symbol):
                 shifted = _shifted(Line.through(shifted, symbol), edges)

@@ -122,7 +122,7 @@ def _sampled(expression: sp.Expr, context: Context) -> list[Value]:
 def _samples(context: Context, symbols: frozenset[sp.Symbol]) -> list[Values]:
     plain = replace(context, scope=None, facts=tuple(fact for fact in context.facts if not is_opaque(fact)))
     space = Space(plain, sorted(symbols, key=sp.default_sort_key))
-    found = []
+    found: list[Values] = []
     for kind, count in (("generic", 7), ("wide", 6), ("special", 4)):
         for point in space.points(count, kind, tries=4):
             found.append(space.realise(point, Setting()))

@@ -75,9 +75,10 @@ def _is_defined(expression: sp.Expr, context: Context) -> bool:
     """A step proved where it is defined carries nothing across a value of n at which the goal is not."""
     hidden = {}
     for node in expression.atoms(sp.Sum, sp.Product):
-        if len(node.limits) > 1 or node.has(sp.oo):
+        (index, low, high), *others = node.limits
+        if others or node.has(sp.oo):
             return False
-        if not _is_defined(node.function, context.with_variable(*node.limits[0], integer=True)):
+        if not _is_defined(node.function, context.with_variable(index, low, high, integer=True)):
             return False
         hidden[node] = sp.Dummy(**{"positive" if context.is_positive(node) else "real": True})
     hidden |= {

@@ -15,6 +15,7 @@ from vsderive.verify.methods import prove_equal
 
 def by_inner_products(goal: Goal, search: Search) -> Proof | None:
     """tr(P Q) is a fraction of the root of tr(P W P') tr(Q' W**-1 Q), for any positive definite W."""
+    goal = goal.about(goal.expression.replace(lambda node: isinstance(node, sp.Trace), _as_product))
     traces = [part for part in opaque_parts(goal.expression) if isinstance(part, sp.Trace)]
     for trace in traces if search.depth > 0 and 2 <= len(traces) <= 4 else ():
         others = [other for other in traces if other != trace]
@@ -26,6 +27,16 @@ def by_inner_products(goal: Goal, search: Search) -> Proof | None:
                 if search.shows(Goal(expression, goal.strict, goal.context.with_variable(fraction, -1, 1))):
                     return Proof("the Cauchy-Schwarz inequality")
     return None
+
+
+def _as_product(trace: sp.Trace) -> sp.Expr:
+    """A product of 1 x 1 matrices is the product of their traces."""
+    factors = trace.arg.args if isinstance(trace.arg, sp.MatMul) and trace.arg.shape == (1, 1) else ()
+    for cut in range(1, len(factors)) if all(factor.is_Matrix for factor in factors) else ():
+        if factors[cut].rows == 1:
+            first, rest = (sp.Trace(sp.MatMul(*part).doit()) for part in (factors[:cut], factors[cut:]))
+            return first * _as_product(rest)
+    return trace
 
 
 def _norms(trace: sp.Trace, goal: Goal) -> Iterator[tuple[sp.MatrixExpr, sp.MatrixExpr]]:

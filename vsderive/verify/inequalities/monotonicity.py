@@ -84,14 +84,15 @@ def _rises_from(line: Line, side: int, search: Search) -> bool:
 
 def turning_points(line: Line) -> Iterator[sp.Expr]:
     """Guesses at where the derivative vanishes. They need not be right: the signs on each side are proved."""
-    x, found = line.variable, {}
+    x, found = line.variable, set()
     derivative = line.goal.expression.diff(x)
     others = [symbol for symbol in line.goal.symbols if symbol != x]
     for guess in (sp.S.Zero, sp.S.One, *others, *(-other for other in others if not other.is_nonnegative)):
         there = derivative.xreplace({x: guess})
         values = [] if there.has(sp.nan, sp.zoo) else sampled(Goal(there, False, line.others))
         if values and not any(value > 0 or value < 0 for value in values):
-            yield found.setdefault(guess, guess)
+            found.add(guess)
+            yield guess
     for factor in factors_of(derivative):
         yield from (root for root in roots_of(factor.base if factor.is_Pow else factor, x) if root not in found)
 

@@ -11,7 +11,7 @@ import sympy as sp
 from vsderive.verify.context import Bounds, Proof
 from vsderive.verify.inequalities.goal import Goal, Search, is_opaque
 from vsderive.verify.inequalities.intervals import Line, stand_in
-from vsderive.verify.inequalities.signs import sign_core
+from vsderive.verify.inequalities.signs import factors_of, sign_core
 
 _HYPERBOLIC = (sp.sinh, sp.cosh, sp.tanh, sp.sech)
 
@@ -61,14 +61,18 @@ def _is_exponential(term: sp.Expr) -> bool:
 
 
 def _logarithm(product: sp.Expr, goal: Goal) -> sp.Expr:
-    if product.is_Add and any(map(_is_exponential, product.args)):
-        product = sp.factor_terms(product)
-    pairs = [factor.as_base_exp() for factor in sp.Mul.make_args(product)]
-    if len(pairs) == 1 and pairs[0][1] == 1:
-        return sp.log(product)
-    if all(goal.context.is_positive(base) for base, _ in pairs):
-        return sp.Add(*(exponent * _logarithm(base, goal) for base, exponent in pairs))
-    return sp.log(product)
+    """The logarithm of a positive product, as a sum if each of its factors has one sign."""
+    factors = sp.Mul.make_args(product)
+    if product.is_Add:
+        factors = factors_of(product) if product.is_rational_function() else sp.Mul.make_args(sp.factor_terms(product))
+    pairs, terms = [factor.as_base_exp() for factor in factors], []
+    for base, exponent in pairs:
+        is_negative = not goal.context.is_positive(base)
+        if is_negative and not (exponent.is_integer and goal.context.is_negative(base)):
+            return sp.log(product)
+        size = -base if is_negative else base
+        terms.append(exponent * (sp.log(size) if exponent == 1 or size.is_Atom else _logarithm(size, goal)))
+    return sp.Add(*terms)
 
 
 def by_logarithms(goal: Goal, search: Search) -> Proof | None:
@@ -86,6 +90,14 @@ def by_logarithms(goal: Goal, search: Search) -> Proof | None:
             if proof := search.shows(logged.within(context)):
                 return replace(proof, detail=f"Take logarithms of both sides. {proof.detail}")
     return None
+
+
+def by_splitting_logarithms(goal: Goal, search: Search) -> Proof | None:
+    split = goal.expression.replace(lambda node: isinstance(node, sp.log), lambda node: _logarithm(node.args[0], goal))
+    is_simpler = len(split.atoms(sp.log)) < len(goal.expression.atoms(sp.log))
+    return (
+        search.restated(goal.about(sp.expand_mul(split, deep=False))) if is_simpler and not is_opaque(split) else None
+    )
 
 
 def by_logarithms_of_products(goal: Goal, search: Search) -> Proof | None:

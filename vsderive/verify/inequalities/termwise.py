@@ -11,6 +11,8 @@ from vsderive.verify.inequalities.goal import Goal, Search, is_opaque
 from vsderive.verify.inequalities.intervals import is_continuous, stand_in
 from vsderive.verify.inequalities.unknowns import opaque_parts
 from vsderive.verify.methods import closed_form
+from vsderive.verify.methods.facts import UNDEFINED, Facts
+from vsderive.verify.methods.linearity import in_assumed_terms
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Family:
 
     def weights(self) -> dict[sp.Expr, sp.Expr]:
         """Nonnegative bodies whose totals are known: 1, on a bounded range; and a density, on its support."""
-        found = {}
+        found: dict[sp.Expr, sp.Expr] = {}
         lengths = [high - low + int(self.kind is sp.Sum) for _, low, high in self.limits]
         scope, bodies = self.context.scope, sp.Tuple(*self.bodies.values())
         for declared in scope.functions.values() if scope and self.kind is sp.Integral else ():
@@ -45,7 +47,8 @@ def families(goal: Goal) -> list[Family]:
     for node in opaque_parts(goal.expression):
         if not isinstance(node, sp.Integral | sp.Sum) or any(len(limit) != 3 for limit in node.limits):
             continue
-        is_sum, context, names, limits = isinstance(node, sp.Sum), goal.context, {}, []
+        is_sum, context, limits = isinstance(node, sp.Sum), goal.context, []
+        names: dict[sp.Symbol, sp.Symbol] = {}
         for place, (variable, *ends) in enumerate(reversed(node.limits)):
             low, high = (end.xreplace(names) for end in ends)
             if not (low == -sp.oo or high == sp.oo or context.is_nonnegative(high - low + int(is_sum))):
@@ -76,7 +79,7 @@ def by_integrands(goal: Goal, search: Search) -> Proof | None:
             low == -sp.oo or high == sp.oo or family.context.is_positive(high - low + int(family.kind is sp.Sum))
             for _, low, high in family.limits
         )
-        options = [(Goal(body, False, family.context), goal.about(rest))]
+        options: list[tuple[Goal, ...]] = [(Goal(body, False, family.context), goal.about(rest))]
         if is_long:
             options.append((Goal(body, goal.strict, family.context), goal.about(rest, False)))
             options += [
@@ -87,6 +90,37 @@ def by_integrands(goal: Goal, search: Search) -> Proof | None:
             what = "terms" if family.kind is sp.Sum else "integrands"
             return Proof(f"comparing {what}", f"It holds for the {what} at each point of the range.")
     return None
+
+
+def by_tangents(goal: Goal, search: Search) -> Proof | None:
+    """Bound a function of densities by its tangent plane at the uniform density, whose integral is known."""
+    for family in families(goal) if search.depth > 0 else ():
+        totals = family.weights()
+        names = {weight: sp.Dummy(positive=True) for weight in totals if weight != 1}
+        for node, body in family.bodies.items() if names else ():
+            function, level = body.xreplace(names), dict.fromkeys(names.values(), 1 / totals.get(sp.S.One, sp.S.One))
+            slopes = {weight: function.diff(name).xreplace(level) for weight, name in names.items()}
+            slopes[sp.S.One] = function.xreplace(level) - sum(slopes[w] * level[name] for w, name in names.items())
+            if function.has(*family.variables) or (slopes[sp.S.One] != 0 and sp.S.One not in totals):
+                continue
+            if not all(is_continuous(slope, goal.context) and not slope.has(*UNDEFINED) for slope in slopes.values()):
+                continue
+            excess = body - sum(slope * weight for weight, slope in slopes.items())
+            for side in (1, -1):
+                slack = side * stand_in(node, "slack", "nonnegative")
+                value = sum(slope * totals.get(weight, 0) for weight, slope in slopes.items()) + slack
+                bounded = goal.about(goal.expression.xreplace({node: value}))
+                if search.shows_all(bounded, Goal(side * excess, False, family.context)):
+                    return Proof("comparing integrands", "The integrand lies on one side of a tangent.")
+    return None
+
+
+def by_linearity(goal: Goal, search: Search) -> Proof | None:
+    """Multiply out the bodies, and put in what is assumed of their totals."""
+    if search.depth <= 0 or not goal.expression.has(sp.Integral, sp.Sum):
+        return None
+    expanded = in_assumed_terms(goal.expression, Facts(goal.context))
+    return search.without(by_linearity).shows(goal.about(expanded)) if expanded != goal.expression else None
 
 
 def _factor_weights(family: Family, goal: Goal) -> dict[sp.Expr, sp.Expr]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import sympy as sp
@@ -61,6 +62,9 @@ def by_naming(goal: Goal, search: Search) -> Proof | None:
     context = goal.context
     facts = [fact for fact in context.facts if fact.is_Relational and not fact.lhs.is_Matrix]
     parts = opaque_parts(sp.Tuple(goal.expression, *facts)) if is_opaque(goal.expression) else []
+    context = context.assuming(
+        *(sp.Ne(part, 0, evaluate=False) for part in _divisors(goal.expression) if part in parts)
+    )
     names = {part: stand_in(part.as_dummy(), "unknown", _sign_name(part, context)) for part in parts}
     for symbol in goal.symbols:
         # sympy splits powers of products only for symbols that are marked positive.
@@ -71,6 +75,16 @@ def by_naming(goal: Goal, search: Search) -> Proof | None:
     renamed = context.substituted(names)
     renamed = replace(renamed, facts=tuple(fact for fact in renamed.facts if not is_opaque(fact)))
     return search.restated(Goal(goal.expression.xreplace(names), goal.strict, renamed))
+
+
+def _divisors(expression: sp.Expr) -> Iterator[sp.Expr]:
+    """Factors that are not zero wherever the expression is defined."""
+    if isinstance(expression, (*_OPAQUE, sp.Piecewise)):
+        return
+    if isinstance(expression, sp.log) or (expression.is_Pow and expression.exp.is_negative):
+        yield from sp.Mul.make_args(expression.args[0])
+    for argument in expression.args:
+        yield from _divisors(argument)
 
 
 def _sign_name(part: sp.Expr, context: Context) -> str:

@@ -49,9 +49,10 @@ class Cubature:
             self._refine(heapq.heappop(self._open)[2].box)
 
     def value(self) -> Value:
-        if any(piece.value is None for _, _, piece in self._open):
+        values: list[Value] = [piece.value for _, _, piece in self._open]
+        if any(value is None for value in values):
             raise CannotEvaluate("the integrand could not be bounded")
-        return sum((piece.value for _, _, piece in self._open), self._total)
+        return sum(values, self._total)
 
     def _push(self, box: Box) -> None:
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from functools import reduce
+from typing import Any
 
 import sympy as sp
 from flint import arb_mat
@@ -23,7 +24,7 @@ def operation_for(node: sp.Basic) -> Operation | None:
     if isinstance(node, sp.Inverse):
         return Operation(_inverse, [node.arg])
     for kind, function in _OPERATIONS.items():
-        if isinstance(node, kind):
+        if issubclass(type(node), kind):
             return Operation(function, node.args)
     return None
 
@@ -62,7 +63,7 @@ def _entrywise(first: arb_mat, second: arb_mat) -> arb_mat:
     return arb_mat(first.nrows(), first.ncols(), entries)
 
 
-_OPERATIONS: dict[type, Callable[..., Value]] = {
+_OPERATIONS: dict[type, Any] = {
     sp.MatAdd: lambda *terms: reduce(operator.add, terms),
     sp.MatMul: lambda *factors: reduce(operator.mul, factors),
     sp.HadamardProduct: lambda *factors: reduce(_entrywise, factors),

@@ -16,7 +16,7 @@ from vsderive.verify.context import Context
 from vsderive.verify.methods import prove_equal
 from vsderive.verify.refuter import search
 from vsderive.verify.refuter.comparison import Comparison, Outcome, State
-from vsderive.verify.refuter.points import Point
+from vsderive.verify.refuter.points import Point, as_sympy
 
 _KINKED = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.Piecewise, sp.Heaviside, sp.floor, sp.ceiling, sp.frac, sp.Mod)
 _MOST_TIES = 6
@@ -93,6 +93,11 @@ class Refuter:
         outcome = self.comparison.at(point)
         if outcome.state is State.SINGULAR and self._is_singular_around(point):
             return replace(outcome, state=State.UNDEFINED, note=f"{outcome.note}, and so it is all around")
+        if outcome.state is State.TIED and any(
+            n != 0 and not 1e-4 < abs(float(n)) < 1e4 for n in map(as_sympy, point.numbers.values())
+        ):
+            # As with erf(x) < 1 far out: the gap is too small to see, and exact arithmetic would be enormous.
+            return replace(outcome, state=State.UNKNOWN, note="the sides are too close to tell apart")
         if outcome.state is State.TIED and self._is_exact_tie(point):
             return replace(outcome, state=State.FAILS)
         return outcome
@@ -144,6 +149,7 @@ class Refuter:
             yield from space.points(8 if is_smooth_equation else 24, "wide")
         if is_light and not is_smooth_equation:
             yield from space.points(40, "special")
+            yield from chain.from_iterable(search.extremes(self.comparison, base) for base in bases[:1])
             yield from self._searched(bases[:1], effort=1)
 
     def _thorough_points(self) -> Iterator[Point]:
@@ -156,9 +162,6 @@ class Refuter:
             yield from search.ends(self.comparison, base)
         for symbol in space.symbols if bases else ():
             yield from (bases[0].with_number(symbol, n) for n in search.line(self.comparison, bases[0], symbol, 60))
-        for symbol in space.symbols if bases and not self.comparison.is_heavy else ():
-            if symbol not in space.counts | space.dimensions:
-                yield from (bases[0].with_number(symbol, sp.Pow(10, k, evaluate=False)) for k in (400, -400, 4000))
         for kind in _KINDS:
             yield from space.points(150, kind)
         yield from self._searched(bases, effort=4)

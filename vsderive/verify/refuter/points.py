@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import TypeAlias
 
 import sympy as sp
 from flint import fmpq
@@ -12,7 +13,7 @@ from flint import fmpq
 from vsderive.verify.numeric.balls import Value
 
 # An exact number: a rational, or a sympy constant such as pi/2.
-Number = fmpq | sp.Expr
+Number: TypeAlias = fmpq | sp.Expr
 FunctionKey = tuple[str, int]
 
 

@@ -20,6 +20,7 @@ def leftover(claim: Claim) -> sp.Expr:
 
 def exceeds_remainder(claim: Claim, context: Context, setting: Setting, values: Values) -> str:
     """How the claim fails with the other variables at these values, or "" if it holds."""
+    assert claim.remainder is not None
     bound, variable, point = claim.remainder.args
     ratio = sp.Abs(leftover(claim) / bound, evaluate=False)
     conditions = [*context.conditions_on(variable), *(fact for fact in context.facts if fact.has(variable))]

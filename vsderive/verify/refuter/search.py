@@ -27,6 +27,13 @@ def ends(comparison: Comparison, base: Point) -> Iterator[Point]:
             yield base.with_number(symbol, number)
 
 
+def extremes(comparison: Comparison, base: Point) -> Iterator[Point]:
+    """The base point with one variable far beyond the floats, where a small power overtakes a logarithm."""
+    space = comparison.space
+    for symbol in (symbol for symbol in space.symbols if symbol not in space.counts | space.dimensions):
+        yield from (base.with_number(symbol, sp.Pow(10, power, evaluate=False)) for power in (400, -400, 4000))
+
+
 def line(comparison: Comparison, base: Point, symbol: sp.Symbol, count: int) -> list[fmpq]:
     """Values of one variable in increasing order: evenly spaced near the origin, and at every scale beyond."""
     space = comparison.space
@@ -130,7 +137,7 @@ def worst_points(comparison: Comparison, objective: Objective, starts: Sequence[
 
 def dips(comparison: Comparison, objective: Objective, base: Point, count: int) -> list[Point]:
     """The lowest local minima of the objective along each variable's line."""
-    found = []
+    found: list[tuple[bool, float, int, Point]] = []
     for symbol in comparison.space.symbols:
         points = [base.with_number(symbol, number) for number in line(comparison, base, symbol, count)]
         heights = [_INFINITY, *map(objective, points), _INFINITY]

@@ -34,7 +34,7 @@ class _Detective:
     def guesses(self, found: Outcome) -> Iterator[str]:
         claim = self.claim
         if claim.remainder is not None:
-            yield self._true_order()
+            yield self._true_order(*claim.remainder.args[1:])
         elif found.state is State.FAILS and claim.relation != "==":
             yield self._inequality(found)
         elif found.state is State.FAILS and not claim.lhs.is_Matrix:
@@ -79,7 +79,7 @@ class _Detective:
         ratio = sp.Mul(lhs, sp.Pow(rhs, -1, evaluate=False), evaluate=False)
         powers = sp.S.One if self._constant(ratio) is not None else self._powers_in(ratio)
         constant = None if powers is None else self._constant(sp.Mul(ratio, 1 / powers, evaluate=False))
-        if constant is None:
+        if powers is None or constant is None:
             is_reciprocal = self._constant(sp.Mul(lhs, rhs, evaluate=False)) == 1
             return "One side is the reciprocal of the other." if is_reciprocal else ""
         if constant * powers == 1:
@@ -121,7 +121,9 @@ class _Detective:
                     change = {-1: "had the other sign", 0: "were dropped"}.get(factor, f"were multiplied by {factor}")
                     return f"It would hold if the term {term} on the {name} {change}."
         constant = self._constant(gap)
-        return "" if constant is None else f"The left side is the right side plus {constant}."
+        if constant is None:
+            return ""
+        return f"The left side is the right side {'plus' if constant > 0 else 'minus'} {abs(constant)}."
 
     def _shift(self) -> str:
         for symbol in filter(self.space.is_integer, self.space.symbols):
@@ -187,8 +189,7 @@ class _Detective:
                     return f"It seems to hold only for {symbol} {relation} {edge}."
         return ""
 
-    def _true_order(self) -> str:
-        _, variable, point = self.claim.remainder.args
+    def _true_order(self, variable: sp.Symbol, point: sp.Expr) -> str:
         if point not in (0, sp.oo) or not self.points:
             return ""
         near = [self.points[0].with_number(variable, fmpq(2) ** (k if point == sp.oo else -k)) for k in (12, 13)]

@@ -182,7 +182,7 @@ class Space:
         if kind == "special":
             earlier = [side * number for number in point.numbers.values() for side in (1, 1, -1)]
             pool = [*_SIMPLE, *_SIMPLE[:3], *self.constants, *earlier]
-            pool = [n for n in pool if low <= float(n) <= high and (not is_integer or (type(n) is fmpq and n.q == 1))]
+            pool = [n for n in pool if low <= float(n) <= high and (not is_integer or as_integer(n) is not None)]
             if pool := pool + self.ends(symbol, point):
                 return random.choice(pool)
         if not low < high:

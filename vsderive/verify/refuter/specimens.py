@@ -31,8 +31,8 @@ class Specimen:
         if (key := (orders, ctx.prec)) not in self._ready:
             free = Setting(work_left=2**62)
             function = compiled(_derivative(self.shape, orders)).bind(free, {}, ARGUMENTS[: len(orders)])
-            ends = [None if end.is_infinite else compiled(end)(free, {}) for end in self.support or (sp.oo, sp.oo)]
-            self._ready[key] = (function, compiled(self.scale)(free, {}), *ends)
+            low, high = [None if end.is_infinite else compiled(end)(free, {}) for end in self.support or (sp.oo, sp.oo)]
+            self._ready[key] = (function, compiled(self.scale)(free, {}), low, high)
         function, scale, low, high = self._ready[key]
         if self.support is not None and not all(_may_be_between(low, x, high) for x in arguments):
             raise LeftOut("a density is used outside its support")
