@@ -24,12 +24,13 @@ def cross_validate(
     *,
     ratios: np.ndarray | None = None,
     start: np.ndarray | None = None,
+    least: np.ndarray | float = 0.0,
 ) -> Selection:
     """Choose the factor on `profile` by leave-one-out error: one for each column, or one common to `ratios`.
 
-    A `start`, the factor of an earlier search, confines the search to its valley.
+    A `start`, the factor of an earlier search, confines the search to its valley. `least` raises the floor.
     """
-    design, family = smoother.design, _Family(smoother, profile)
+    design, family = smoother.design, _Family(smoother, profile, least)
     near = None if start is None else start * family.typical
     if ratios is None and design.free > 1:
         h, notes = family.best_for_each_column(near)
@@ -79,15 +80,16 @@ class _Remembered:
 class _Family:
     """The multiples of a profile, each known by its median bandwidth h."""
 
-    def __init__(self, smoother: Smoother, profile: Field | None) -> None:
+    def __init__(self, smoother: Smoother, profile: Field | None, least: np.ndarray | float) -> None:
         self.smoother, self.design = smoother, smoother.design
         self.profile = None if profile is None else _Remembered(profile)
         self.typical = np.ones(self.design.dim) if self.profile is None else self.design.median(self.profile)
         self.varying = self.design.axes.varying | ~self.design.axes.varying.any()
         self.range = search_range(smoother)
+        self.least = np.maximum(self.range[0], least)
 
     def member(self, h: np.ndarray) -> Selection:
-        least, design = self.range[0], self.design
+        least, design = self.least, self.design
         if self.profile is None:
             return Selection(np.maximum(h, least))
         if not self.smoother.cautious:

@@ -18,6 +18,7 @@ MOST_ROUNDS = 30
 _FREE_ROUNDS = 3
 _UNDAMPED_ROUNDS = 7
 _LARGE_SAMPLE = 20_000
+_SMOOTH_POINTS = 10
 _VARIANCE_FLOOR, _ROUNDING = 1e-3, 1e-14
 _H0_TOLERANCE, _VARIANCE_TOLERANCE = 1e-3, 1e-2
 _MOST_LOCAL_RATIO = 10.0
@@ -127,6 +128,11 @@ def _safeguarded_rounds(
     density = pilots.design_density(design, rule="lscv" if design.dim < 3 else "silverman").floored()
     exponents = _exponents(design, eta)
     balance, ratios = _balance(design, exponents), None if eta is None else np.ones(design.dim)
+    # Where the noise is very low, matching the variance elsewhere would mean tracing single points.
+    smooth = (
+        smoother.kernel.roughness * design.scales.length * (_SMOOTH_POINTS / design.observations) ** (1 / design.free)
+    )
+    least = np.minimum(smooth, 0.7 * fixed.factor)
     # A large sample's criterion has one valley, and a scan of its narrowest bandwidths would take most of the time.
     large = len(design.X) > (_LARGE_SAMPLE if design.dim == 1 else _LARGE_SAMPLE / 10)
     squares, h_v, factor = _left_out_squares(smoother, fixed, fixed), density.h, None
@@ -139,7 +145,11 @@ def _safeguarded_rounds(
         profile = Profile(variance, density, exponents, balance)
         start = fixed.factor / design.median(profile) if factor is None else factor
         selection = cross_validate(
-            smoother, profile, ratios=ratios if free else start, start=None if free and not large else start
+            smoother,
+            profile,
+            ratios=ratios if free else start,
+            start=None if free and not large else start,
+            least=least,
         )
         yield selection, profile
         # Shrinking steps end a cycle between two valleys of the criterion.
@@ -193,5 +203,5 @@ def _with_local_ratios(smoother: Smoother, selection: Selection, profile: Profil
     candidates = [(selection, profile)]
     for trust in (0.5, 1.0):
         local = replace(profile, ratios=LocalRatios(squared_bias, design.axes.varying, typical, trust))
-        candidates.append((cross_validate(smoother, local, start=selection.factor), local))
+        candidates.append((cross_validate(smoother, local, start=selection.factor, least=selection.least), local))
     return min(candidates, key=lambda candidate: error(candidate[0]))
