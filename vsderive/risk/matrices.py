@@ -84,21 +84,26 @@ def _minimized(
         f"the rule {rule!r} has no best bandwidths: the leading bias vanishes everywhere, or as near as can be told, "
         "when one bandwidth grows or at some ratio between them"
     )
-    # How far the minimiser can move is judged by moving the integrals within their bounds.
-    signs = np.random.default_rng(0).choice([-1, 1], (3, *gram.shape))
-    moved = [(gram + np.triu(s) * gram_error + np.triu(s, 1).T * gram_error, spread + spread_error) for s in signs]
-    try:
-        with np.errstate(all="ignore"):
-            h, *others = (optimize(*integrals) for integrals in [(gram, spread), *moved])
-    except (InputError, np.linalg.LinAlgError):
-        raise unbounded from None
+
+    def best(*integrals: np.ndarray) -> np.ndarray:
+        try:
+            with np.errstate(all="ignore"):
+                return optimize(*integrals)
+        except (InputError, np.linalg.LinAlgError):
+            raise unbounded from None
+
+    h = best(gram, spread)
     up, down = factors(h)
     squared_bias, integrated_variance = up @ gram @ up, down @ spread
     total = squared_bias + integrated_variance
     slack = 2 * (abs(up) @ gram_error @ abs(up) + down @ spread_error) / total + model.slack + 1e-12
     if not 0 < slack < 0.05:
         raise unbounded
-    drift = 3 * np.abs(np.array(others) - h).max(axis=0) + (slack + _SEARCH_ERROR) * np.abs(h)
+    drift = (slack + _SEARCH_ERROR) * np.abs(h)
+    if slack > _SEARCH_ERROR / 100:  # see how far the minimiser moves when the integrals move within their bounds
+        signs = np.triu(np.random.default_rng(0).choice([-1, 1], (3, *gram.shape)))
+        moved = [best(gram + (s + np.triu(s, 1).T) * gram_error, spread + spread_error) for s in signs]
+        drift += 3 * np.abs(np.array(moved) - h).max(axis=0)
     share = Estimate(1.0, float(slack + _SEARCH_ERROR))
     return Solution(
         Estimate(float(total), float(total * slack)),

@@ -54,9 +54,11 @@ def _curves(scenario: Scenario, risks: list[Risk], n: float) -> Figure:
     # The rule "var" has a pole wherever the bias vanishes, which must not flatten the rest.
     widths = [np.nan_to_num(line.get_ydata(), posinf=0) for line in panels[0].lines]
     panels[0].set_ylim(0, 1.08 * max(min(h.max(), 4 * np.quantile(h, 0.8)) for h in widths))
+    top = panels[1].get_ylim()[1]  # the rules' squared biases can differ a hundredfold
+    panels[1].set(ylim=(top / 1e4, top * 2), yscale="log")
     label(panels[0], title=f"n = {n:g}")
     label(panels[-1], x=scenario.population.region.variables[0])
-    legend(panels[1], lines, names)
+    legend(panels[2], lines, names)
     return panels[0].figure  # type: ignore[return-value]
 
 
