@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import sympy as sp
 
 from vsderive.verify.context import Context
-from vsderive.verify.methods.facts import OPERATORS, Facts, Question, without_logs
+from vsderive.verify.methods.facts import OPERATORS, Facts, Question
 from vsderive.verify.methods.kinks import resolve_kinks
+from vsderive.verify.methods.linear import without_logs
 
 Case = tuple[sp.Basic, Facts]
 _LARGEST_MODULUS = 12
@@ -21,7 +22,7 @@ def split_cases(expression: sp.Basic, context: Context) -> list[tuple[sp.Basic, 
     if resolved != expression:
         return [(resolved, context)]
     cases = split_on_question(expression, facts) or split_on_integer_part(expression, facts)
-    return cases and [(resolve_kinks(part, known), known.context) for part, known in cases]
+    return [(resolve_kinks(part, known), known.context) for part, known in cases] if cases else None
 
 
 def split_on_question(expression: sp.Basic, facts: Facts) -> list[Case] | None:

@@ -82,7 +82,8 @@ def _limit(e: sp.Limit, facts: Facts) -> sp.Expr:
 def near(symbol: sp.Symbol, point: sp.Expr, sides: list[int], facts: Facts) -> tuple[sp.Dummy, Facts]:
     """A variable in a punctured neighbourhood of the point."""
     if point.is_infinite:
-        return facts.variable(*sorted([100 * sp.sign(point), point]), integer=bool(symbol.is_integer))
+        low, high = sorted([100 * sp.sign(point), point])
+        return facts.variable(low, high, integer=bool(symbol.is_integer))
     reach = sp.Rational(1, 100)
     x, close = facts.variable(point - reach * int(-1 in sides), point + reach * int(1 in sides))
     return x, close.assuming(sp.Ne(x, point, evaluate=False))

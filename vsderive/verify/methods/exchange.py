@@ -38,7 +38,7 @@ def in_standard_order(e: sp.Expr, facts: Facts) -> sp.Expr:
     if sum(not level.is_finite_sum for level in levels) > 1 and not _is_absolutely_convergent(e, body, levels, facts):
         return e
     if any(end.has(*variables) for level in levels for end in level[2:]):
-        return _turned(body, *levels, facts) or e if len(levels) == 2 else e
+        return (_turned(body, levels[0], levels[1], facts) or e) if len(levels) == 2 else e
     first_seen = sorted(
         (function.__name__, place, variables.index(variable))
         for function, _, point in jets_in(body).values()

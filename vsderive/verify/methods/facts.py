@@ -11,7 +11,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.verify.context import Context
-from vsderive.verify.methods.linear import Row, as_row, contradict
+from vsderive.verify.methods.linear import Row, as_row, connected, consequences, contradict, is_linear, without_logs
 
 Signs = frozenset[int]
 ANY, POSITIVE, NEGATIVE, ZERO = frozenset({-1, 0, 1}), frozenset({1}), frozenset({-1}), frozenset({0})
@@ -138,7 +138,7 @@ class Facts:
             signs -= ZERO
         if len(signs) > 1:
             signs = self._linear_signs(expression, signs)
-        if len(signs) > 1 and expression.is_Add and not _is_linear(expression):
+        if len(signs) > 1 and expression.is_Add and not is_linear(expression):
             signs &= self._nonlinear_signs(expression)
         return signs
 
@@ -231,7 +231,7 @@ class Facts:
         if expression.has(sp.oo, -sp.oo) and not expression.has(*OPERATORS):
             return signs
         unknowns = set(as_row(expression, False).unknowns)
-        rows = _connected(unknowns, self._rows)
+        rows = connected(unknowns, self._rows)
         if not rows and not expression.is_Add:
             return signs
         rows = self._with_monomial_signs(rows, as_row(expression, False).unknowns)
@@ -284,13 +284,13 @@ class Facts:
             elif fact is sp.false:
                 stated.append((sp.S.NegativeOne, False))
         finite = [pair for pair in stated if not pair[0].is_infinite and not pair[0].has(*UNDEFINED)]
-        return list(dict.fromkeys((form, strict) for quantity, strict in finite for form in _consequences(quantity)))
+        return list(dict.fromkeys((form, strict) for quantity, strict in finite for form in consequences(quantity)))
 
     @cached_property
     def _inequalities(self) -> list[tuple[sp.Expr, bool]]:
         bounds = [bound for symbol, _ in self.context.ranges for bound in self.context.conditions_on(symbol)]
         ranged = [(bound.gts - bound.lts, isinstance(bound, sp.Gt | sp.Lt)) for bound in bounds]
-        return [(form, strict) for quantity, strict in ranged for form in _consequences(quantity)] + self._stated
+        return [(form, strict) for quantity, strict in ranged for form in consequences(quantity)] + self._stated
 
     @cached_property
     def _rows(self) -> list[Row]:
@@ -325,33 +325,6 @@ def outermost(operator: sp.Expr) -> tuple[sp.Expr, sp.Symbol, sp.Expr, sp.Expr]:
     return (operator.func(operator.function, *inner) if inner else operator.function), *outer
 
 
-@lru_cache(maxsize=1024)
-def _consequences(quantity: sp.Expr) -> tuple[sp.Expr, ...]:
-    """Other quantities that are positive if this one is: with an Abs opened, or a positive denominator cleared."""
-    if quantity.has(*OPERATORS, sp.MatrixExpr):
-        return (quantity,)
-    for term in sp.Add.make_args(quantity):
-        for factor in sp.Mul.make_args(term):
-            if isinstance(factor, sp.Abs) and (term / factor).is_negative:
-                opened = (quantity - term + side * factor.args[0] * term / factor for side in (1, -1))
-                return quantity, *(form for each in opened for form in _consequences(each))
-    top, bottom = sp.fraction(sp.together(quantity))
-    return (quantity, top) if bottom.is_positive and not bottom.is_number else (quantity,)
-
-
-def without_logs(quantity: sp.Expr) -> sp.Expr:
-    """A sum of logarithms of positive quantities has the sign of their product, less 1. So too for two exponentials."""
-    terms = [term.as_coeff_Mul(rational=True) for term in sp.Add.make_args(quantity)]
-    if len(terms) == 2 and quantity.has(sp.exp) and terms[0][0] * terms[1][0] < 0:
-        sizes = [abs(number) * rest for number, rest in terms]
-        if all(size.is_positive and not any(factor.is_Add for factor in sp.Mul.make_args(size)) for size in sizes):
-            return sp.sign(terms[0][0]) * sp.expand(sp.log(sizes[0]) - sp.log(sizes[1]))
-    if not all(isinstance(log, sp.log) and log.args[0].is_positive for _, log in terms):
-        return quantity
-    top, bottom = (sp.Mul(*(log.args[0] ** abs(c) for c, log in terms if c * side > 0)) for side in (1, -1))
-    return top - bottom
-
-
 def _times(first: Signs, second: Signs) -> Signs:
     return frozenset(a * b for a in first for b in second)
 
@@ -368,17 +341,3 @@ def _numerical_signs(number: sp.Expr) -> Signs:
     if coarse.is_Float and fine.is_Float and fine.is_comparable and abs(coarse - fine) < abs(fine) / 10**15:
         return POSITIVE if fine > 0 else NEGATIVE
     return ANY
-
-
-def _is_linear(expression: sp.Expr) -> bool:
-    return all(monomial.is_Symbol or monomial.is_number for monomial in as_row(expression, False).unknowns)
-
-
-def _connected(unknowns: set[sp.Expr], rows: list[Row]) -> list[Row]:
-    """The rows that can bear on the unknowns, directly or through other rows."""
-    while True:
-        found = [row for row in rows if not unknowns.isdisjoint(row.unknowns)]
-        reached = unknowns.union(*(row.unknowns for row in found))
-        if reached == unknowns:
-            return found
-        unknowns = reached

@@ -1,4 +1,4 @@
-"""Whether linear inequalities contradict one another, by Fourier-Motzkin elimination."""
+"""Inequalities as linear rows, and whether they contradict one another, by Fourier-Motzkin elimination."""
 
 from __future__ import annotations
 
@@ -56,3 +56,44 @@ def _eliminate(unknown: sp.Expr, lower: Row, upper: Row) -> Row:
     for monomial, number in upper.coefficients.items():
         total[monomial] = total.get(monomial, 0) + scale * number
     return Row({monomial: number for monomial, number in total.items() if number}, lower.strict or upper.strict)
+
+
+@lru_cache(maxsize=1024)
+def consequences(quantity: sp.Expr) -> tuple[sp.Expr, ...]:
+    """Other quantities that are positive if this one is: with an Abs opened, or a positive denominator cleared."""
+    if quantity.has(sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.MatrixExpr):
+        return (quantity,)
+    for term in sp.Add.make_args(quantity):
+        for factor in sp.Mul.make_args(term):
+            if isinstance(factor, sp.Abs) and (term / factor).is_negative:
+                opened = (quantity - term + side * factor.args[0] * term / factor for side in (1, -1))
+                return quantity, *(form for each in opened for form in consequences(each))
+    top, bottom = sp.fraction(sp.together(quantity))
+    return (quantity, top) if bottom.is_positive and not bottom.is_number else (quantity,)
+
+
+def without_logs(quantity: sp.Expr) -> sp.Expr:
+    """A sum of logarithms of positive quantities has the sign of their product, less 1. So too for two exponentials."""
+    terms = [term.as_coeff_Mul(rational=True) for term in sp.Add.make_args(quantity)]
+    if len(terms) == 2 and quantity.has(sp.exp) and terms[0][0] * terms[1][0] < 0:
+        sizes = [abs(number) * rest for number, rest in terms]
+        if all(size.is_positive and not any(factor.is_Add for factor in sp.Mul.make_args(size)) for size in sizes):
+            return sp.sign(terms[0][0]) * sp.expand(sp.log(sizes[0]) - sp.log(sizes[1]))
+    if not all(isinstance(log, sp.log) and log.args[0].is_positive for _, log in terms):
+        return quantity
+    top, bottom = (sp.Mul(*(log.args[0] ** abs(c) for c, log in terms if c * side > 0)) for side in (1, -1))
+    return top - bottom
+
+
+def is_linear(expression: sp.Expr) -> bool:
+    return all(monomial.is_Symbol or monomial.is_number for monomial in as_row(expression, False).unknowns)
+
+
+def connected(unknowns: set[sp.Expr], rows: list[Row]) -> list[Row]:
+    """The rows that can bear on the unknowns, directly or through other rows."""
+    while True:
+        found = [row for row in rows if not unknowns.isdisjoint(row.unknowns)]
+        reached = unknowns.union(*(row.unknowns for row in found))
+        if reached == unknowns:
+            return found
+        unknowns = reached

@@ -74,7 +74,9 @@ class Linearity:
                 end * facts.sign(slope) if end.is_infinite else tidy(slope * end + offset, facts) for end in (low, high)
             ]
             moved = body.subs(symbol, (symbol - offset) / slope)
-            return self._integral_terms(_with_tidy_arguments(moved, symbol, facts), symbol, *ends, facts) / slope
+            return (
+                self._integral_terms(_with_expanded_arguments(moved, symbol), symbol, ends[0], ends[1], facts) / slope
+            )
         return self._integral_terms(body, symbol, low, high, facts)
 
     def _integral_terms(self, body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr:
@@ -122,7 +124,7 @@ class Linearity:
             if change and change[0] in (1, -1) and change[1].is_integer:
                 slope, offset = change
                 ends = [slope * end + offset for end in (low, high)][::slope]
-                total += coefficient * self._sum(part.subs(k, slope * (k - offset)), k, *ends, facts)
+                total += coefficient * self._sum(part.subs(k, slope * (k - offset)), k, ends[0], ends[1], facts)
             else:
                 total += coefficient * self._term(sp.Sum, part, k, low, high, facts, inner)
         return total
@@ -280,7 +282,7 @@ def _standard_argument(body: sp.Expr, symbol: sp.Symbol, facts: Facts) -> tuple[
     return slope, offset
 
 
-def _with_tidy_arguments(body: sp.Expr, symbol: sp.Symbol, facts: Facts) -> sp.Expr:
+def _with_expanded_arguments(body: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     return body.replace(
         lambda e: isinstance(e, AppliedUndef) and e.has(symbol), lambda e: e.func(*map(sp.expand, e.args))
     )

@@ -105,7 +105,7 @@ class _Reader:
             kind = _kind(base, self._field.facts)
             roots = [each.exp.q for each in self._claim.atoms(sp.MatPow) if each.base == base and each.exp.is_Rational]
             exponent *= sp.ilcm(1, 1, *roots) if kind == "positive definite" else 1
-            terms = self.algebra.named(base, *base.shape, kind)
+            terms = self.algebra.named(base, base.rows, base.cols, kind)
         else:
             terms = self.matrix(base)
         if not exponent.is_Integer:

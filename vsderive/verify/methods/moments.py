@@ -79,7 +79,7 @@ def _exponential_transform(shape: Shape, s: sp.Expr, t: sp.Symbol, facts: Facts)
     if len(shape.bases) == 1 and s == 1 and isinstance(function := next(iter(shape.bases)), sp.erf):
         (level, slope, curvature), (offset, scale) = (
             coefficients(shape.exponent, t, 2),
-            coefficients(*function.args, t, 1),
+            coefficients(function.args[0], t, 1),
         )
         if (shape.bases[function], slope, offset) != (1, 0, 0):
             raise NoProof

@@ -88,7 +88,7 @@ def _wave_sum(
         divisor = 4 * sp.sin(w / 2) ** 2 if z == 1 else (1 - z) ** 2 + 2 * z * (1 - sp.cos(w))
         if not (facts.positive(1 - z) and facts.positive(1 + z)):
             facts.require(divisor, NONZERO)
-        return telescoped(size * (z * wave.subs(k, k - 1) - wave) / divisor, size * wave, k, *ends, facts)
+        return telescoped(size * (z * wave.subs(k, k - 1) - wave) / divisor, size * wave, k, ends[0], ends[1], facts)
     base, power = size.as_base_exp()
     if base != k or not (power.is_Integer and power < 0) or (a if power % 2 else b) != 0:
         raise NoProof

@@ -118,7 +118,8 @@ def by_inner_function(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Ex
             interval.require_length()
             (side,) = signs
             ends = [limit(inner, t, end, way, interval.outer) for end, way in zip(interval.ends, (1, -1), strict=True)]
-            new = Interval(*ends[::side], interval.outer)
+            low, high = ends[::side]
+            new = Interval(low, high, interval.outer)
             return side * solve(outer.subs(u, new.t), new)
     raise NoProof
 
