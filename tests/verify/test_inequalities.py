@@ -24,6 +24,11 @@ def unpruned(monkeypatch):
 
 
 @each("""
+    Integral(f(x)*log(f(x)/g(x)), (x, 0, 1)) >= 0 | f, g: density on (0, 1)
+    (x.T*y)**2 <= (x.T*A*x)*(y.T*A**-1*y) | x, y: vector p; A: positive definite p x p
+    Sum((x(i) - Sum(x(j), (j, 1, n))/n)**2, (i, 1, n)) <= Sum(x(i)**2, (i, 1, n)) | x: sequence; n: positive integer
+    1/(1 - x) >= 1 + x | x: real | Abs(x) < 1
+    factorial(n) <= n**n | n: positive integer
     exp(x) >= 1 + x | x: real
     exp(x) >= 1 + x + x**2/2 + x**3/6 | x: real
     sin(x) < x | x: positive
@@ -123,6 +128,8 @@ def test_series_are_compared_term_by_term():
     Integral(f(x), (x, 0, 2))**2 <= Integral(f(x)**2, (x, 0, 2)) | f: real function
     Integral(f(x), (x, 0, 1))**3 <= Integral(f(x)**3, (x, 0, 1)) | f: real function
     Trace(A*B*C) >= 0 | A, B, C: positive definite p x p
+    Integral(f(x)**2, (x, 0, 2)) >= 1 | f: density on (0, 2)
+    Trace(A*B)**2 <= Trace(A*A)*Trace(B*B) | A, B: matrix p x p
     Trace(A*A) >= 0 | A: matrix p x p
     Determinant(X.T*X) > 0 | X: matrix n x p
 """)

@@ -22,6 +22,9 @@ def value_of(expression):
 
 
 @each("""
+    A**(-1/2)*A*A**(-1/2) == Identity(p) | A: positive definite p x p
+    Integral(1 - (1 - exp(-x))**n, (x, 0, oo)) == Sum(1/k, (k, 1, n)) | n: positive integer
+    erf(x) < 1 | x: real
     Integral(exp(-(x-1000)**2*10**6), (x,-oo,oo)) == sqrt(pi)/1000
     Integral(exp(-x**2) + exp(-(x-10**6)**2), (x,-oo,oo)) == 2*sqrt(pi)
     Integral(1/(1+x**2) + exp(-(x-10**9)**2), (x,0,oo)) == pi/2 + sqrt(pi)*(1+erf(10**9))/2
@@ -65,6 +68,8 @@ def test_a_true_value_is_reached(line):
 
 
 @each("""
+    Sum((-1)**k/log(k)**a, (k, 2, oo)) > 0 | a: positive
+    Sum(sin(pi*k + 1/k**2), (k, 1, oo)) < 0
     Integral(sin(x)**2/x**2, (x,-oo,oo)) == pi
     Integral(sin(x**2), (x,0,oo)) == sqrt(pi/8)
     Integral(1/(x*log(x)**2), (x,E,oo)) == 1

@@ -7,6 +7,11 @@ from tests.verify.claims import each, result_of
 
 
 @each("""
+    Sum((-1)**k, (k, 0, oo)) == 1/2
+    Sum(x**k/k, (k, 1, oo)) == -log(1 - x) | x: (-2, 1)
+    A**(1/2)*B*A**(1/2) == A*B | A, B: positive definite p x p
+    Integral(K(u)*(1 + u)**2, (u, -1, 1)) == 2 | K: real function | Integral(K(u)*(1 + 2*u), (u, -1, 1)) == 1
+    Integral(Sum(K(x - X(i)), (i, 1, n)), (x, -oo, oo)) == 1 | K: density; X: real sequence; n: positive integer
     Integral(exp(-(x-1000)**2*10**6), (x,-oo,oo)) == 0
     Integral(sin(x)/x, (x,-oo,oo)) == pi/2
     Integral(cos(t*x)/(1+x**2), (x,-oo,oo)) == pi*exp(-t) | t: real

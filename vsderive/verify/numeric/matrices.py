@@ -8,10 +8,10 @@ from functools import reduce
 from typing import Any
 
 import sympy as sp
-from flint import arb_mat
+from flint import arb, arb_mat
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from vsderive.verify.numeric.balls import CannotEvaluate, Singular, Value, as_integer
+from vsderive.verify.numeric.balls import CannotEvaluate, Singular, Value, as_integer, upper, widened
 from vsderive.verify.numeric.program import Operation
 
 LARGEST = 40
@@ -48,8 +48,34 @@ def _inverse(matrix: arb_mat) -> arb_mat:
 
 
 def _power(matrix: arb_mat, exponent: Value) -> arb_mat:
+    if as_integer(exponent) is None and as_integer(2 * exponent) is not None:
+        return _power(_square_root(matrix), 2 * exponent)
     whole = _whole(exponent)
     return (matrix if whole >= 0 else _inverse(matrix)) ** abs(whole)
+
+
+def _is_definite(matrix: arb_mat) -> bool:
+    rows = matrix.tolist()
+    minors = (arb_mat([row[:size] for row in rows[:size]]).det() for size in range(1, len(rows) + 1))
+    return matrix.overlaps(matrix.transpose()) and all(minor > 0 for minor in minors)
+
+
+def _square_root(matrix: arb_mat) -> arb_mat:
+    """The Denman-Beavers iteration. For definite A and X, |sqrt(A) - X| is at most |A - X**2| sqrt(|A**-1|)."""
+
+    def norm(of: arb_mat) -> arb:
+        return sum(upper(entry) for entry in of.entries())
+
+    if not _is_definite(matrix):
+        raise CannotEvaluate("only a positive definite matrix has its square root taken")
+    root, inverse = matrix.mid(), matrix**0
+    for _ in range(24):
+        root, inverse = ((root + _inverse(inverse)) / 2).mid(), ((inverse + _inverse(root)) / 2).mid()
+    root = ((root + root.transpose()) / 2).mid()
+    if not _is_definite(root):
+        raise CannotEvaluate("the square root of a matrix was not found")
+    error = norm(matrix - root * root) * norm(_inverse(matrix)).sqrt()
+    return arb_mat([[widened(entry, error) for entry in row] for row in root.tolist()])
 
 
 def _entry(matrix: arb_mat, row: Value, column: Value) -> Value:

@@ -20,6 +20,7 @@ from vsderive.verify.numeric.balls import (
     Value,
     as_integer,
     ball,
+    lower,
     two_to,
     upper,
     widened,
@@ -92,6 +93,8 @@ def _endless(term: sp.Expr, index: sp.Symbol, first: int, step: int, setting: Se
         with ctx.workprec(ctx.prec + 128):
             if all(divergence.sign * function(fmpq(first + step * (2**40 + k))) > 0 for k in range(6)):
                 return divergence
+    if tail.oscillates and _never_dies(term, index, first + step * 2 ** max(tail.masses), tail, setting, values):
+        raise (LeftOut if setting.functions else Undefined)("the terms of the series do not tend to 0")
     bits = ctx.prec // 2
     # A slow wave, such as cos(k/50), leads a transform to the wrong sum.
     if tail.decay() < 8 and tail.regular_level() <= 8 and not tails.waves_in(term, index):
@@ -110,6 +113,16 @@ def _endless(term: sp.Expr, index: sp.Symbol, first: int, step: int, setting: Se
     if remainder is None:
         raise CannotEvaluate("the sum converges too slowly, or not at all")
     return widened(acb(total) if term.has(sp.I) else total, remainder)
+
+
+def _never_dies(term: sp.Expr, index: sp.Symbol, far: int, tail: tails.Tail, setting: Setting, values: Values) -> bool:
+    if (size := tail.lasting_size()) is None:
+        return False
+    with ctx.workprec(ctx.prec + 1024):
+        function = compiled(term).bind(setting, values, [index])
+        # A tiny exponent could hide a very slow decay.
+        is_ordinary = tails.scale_bits(function.registers[1:]) < 10
+        return is_ordinary and any(lower(function(fmpq(far + k))) > size / 100 for k in range(8))
 
 
 def _accelerated(

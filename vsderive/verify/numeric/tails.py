@@ -21,6 +21,7 @@ from vsderive.verify.numeric.balls import (
     Infinite,
     Singular,
     Value,
+    as_integer,
     ball,
     log2,
     lower,
@@ -56,9 +57,14 @@ class Tail:
     def _rates(self, level: int) -> list[float]:
         if any(lower(mass) > upper(self.masses[max(self.masses)]) for mass in self.far) and not self.oscillates:
             return [-1.0]
-        later = [(at, log2(upper(mass))) for at, mass in self.masses.items() if at >= level]
-        # Once the mass is past all notice, its enclosure stops shrinking.
-        return [(a - b) / (j - i) if b > later[0][1] - 2000 and b > -1e9 else 9.0 for (i, a), (j, b) in pairwise(later)]
+        later = [(at, log2(upper(mass)), mass) for at, mass in self.masses.items() if at >= level]
+
+        def is_negligible(size: float, mass: Value) -> bool:
+            """Once the mass is past all notice, or lost in rounding, its enclosure stops shrinking."""
+            is_lost = not self.oscillates and ball(mass).contains(0) and size < -150
+            return is_lost or size < max(later[0][1] - 2000, -1e9)
+
+        return [9.0 if is_negligible(b, mass) else (a - b) / (j - i) for (i, a, _), (j, b, mass) in pairwise(later)]
 
     def remainder(self, level: int) -> arb | None:
         """A generous bound on all that lies beyond `level`, if the mass decays geometrically from there."""
@@ -82,6 +88,15 @@ class Tail:
             if errors[index:] and errors[index] < 0.3 and all(b <= a + 1e-7 for a, b in pairwise(errors[index:])):
                 return level
         return LEVELS[-1]
+
+    def lasting_size(self) -> arb | None:
+        """The size of the term's envelope at the last level, if it never shrinks from there on."""
+        sizes = [
+            upper(mass) * two_to(-level)
+            for level, mass in (*list(self.masses.items())[-3:], *zip(FAR_LEVELS, self.far, strict=False))
+        ]
+        is_lasting = self.is_far_known and all(after > before * 0.999999 for before, after in pairwise(sizes))
+        return sizes[2] if is_lasting else None
 
     def divergence(self) -> Infinite | None:
         """Not oscillating, the mass keeps its size or grows, at every level and far beyond the last."""
@@ -154,9 +169,19 @@ def waves_in(term: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
 
 
 def _last_branch(term: sp.Expr, variable: sp.Symbol, setting: Setting, far: Values) -> sp.Expr:
-    """The term as it is far out, with nothing hidden inside a Piecewise."""
+    """The term as it is far out, with nothing hidden inside a Piecewise or a short sum."""
     from vsderive.verify.numeric.operations import truth
 
+    def written_out(node: sp.Sum) -> sp.Expr:
+        index, *ends = node.limits[0]
+        if len(node.limits) > 1 or any(end.has(variable) or not end.free_symbols <= far.keys() for end in ends):
+            return node
+        low, high = (as_integer(compiled(end)(setting, far)) for end in ends)
+        if low is None or high is None or not 0 <= high - low < 30:
+            return node
+        return sp.Add(*(node.function.subs(index, k) for k in range(low, high + 1)))
+
+    term = term.replace(lambda node: isinstance(node, sp.Sum) and node.has(variable), written_out)
     if any(node.has(variable) for node in term.atoms(*_UNWATCHABLE)):
         raise CannotEvaluate("the tail is periodic, or holds an integral or a sum of its own")
 
