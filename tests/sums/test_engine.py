@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from tests.sums.awkward import DESIGNS, EPANECHNIKOV, GAUSSIAN, SHAPES, draw, polynomial_terms
 from vsderive.errors import InputError
 from vsderive.sums import KernelSums, Shape, Term, threads
-from vsderive.sums.sample import sorting_order
+from vsderive.sums.sample import Design, Sample, sorting_order
 
 BARE = Shape.gaussian([1.0])
 
@@ -139,3 +139,10 @@ with on_compile(lambda: print("compiling")):
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
     outputs = [subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) for _ in range(2)]
     assert [output.split() for output in outputs] == [["compiling"], []]
+
+
+def test_rows_are_found_in_the_table_without_a_list_of_ranks():
+    rng = np.random.default_rng(0)
+    sample = Sample(Design(rng.integers(0, 3000, (9000, 1)), rng.integers(0, 3, 9000)), np.empty((0, 9000)))
+    with mock.patch("vsderive.sums.sample._RANKS_KEPT", 0):
+        assert np.array_equal(sample.places(np.arange(20)), sample.design.rank[:20])

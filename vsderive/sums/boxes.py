@@ -5,6 +5,8 @@ is smooth across the box, such as a Gaussian of about its width, is then the sam
 observations keep them, so tails and outliers stay exact.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +18,7 @@ from vsderive.sums.sample import Sample, new_table, positions
 from vsderive.sums.simd import LANES, POWERS, add_powers
 from vsderive.sums.threads import in_chunks
 
+_FEWEST_FOR_LEVEL = 100  # queries, doubled for each step to a finer level that serves them instead
 _MARGIN = 2.0**-7
 _POWERS_TO_CHEBYSHEV = np.array([np.pad(cheb2poly([0] * k + [1]), (0, POWERS - 1 - k)) for k in range(POWERS)]).T
 
@@ -29,6 +32,46 @@ class Level:
     """(3, boxes): the least and greatest position, and the weight, of each box in which observations were replaced."""
     grain: float = 0.0
     """The width of the boxes with only POWERS nodes from which this level descends, if it does."""
+
+
+class Ladder:
+    """Levels, each made when first asked for from the nearest finer one, or else from the sorted sample."""
+
+    def __init__(self, sample: Sample, levels: dict[int, Level] | None = None) -> None:
+        self.sample, self._levels = sample, levels or {}
+
+    def level(self, level: int) -> Level:
+        known = self._levels.copy()  # another thread may be adding to it
+        if level in known:
+            return known[level]
+        finer = [k for k in known if k < level]
+        made = coarsen(known[max(finer)] if finer else exact_level(self.sample.table), level)
+        # Levels nearly as large as the sample are kept only one at a time.
+        for k, other in known.items():
+            if not other.grain and min(other.table.shape[1], made.table.shape[1]) > max(
+                1e5, self.sample.design.count / 8
+            ):
+                self._levels.pop(k, None)
+        self._levels[level] = made
+        return made
+
+
+def by_level(widest: float, h: np.ndarray, count: int) -> Iterator[tuple[int, np.ndarray]]:
+    """The queries for each level whose boxes are up to `widest` bandwidths across, from the finest up."""
+    if len(h) == 1:
+        yield math.frexp(widest * h[0, 0])[1] - 1, np.arange(count)
+        return
+    levels = np.frexp(widest * h[:, 0])[1] - 1
+    least = int(levels.min())
+    sizes = np.bincount(levels - least).tolist()
+    firsts: list[int] = []
+    for k, size in enumerate(sizes):
+        if size and (
+            not firsts or sizes[firsts[-1]] >= _FEWEST_FOR_LEVEL or size << (k - firsts[-1]) > _FEWEST_FOR_LEVEL
+        ):
+            firsts.append(k)
+    for first, after in zip(firsts, [*firsts[1:], len(sizes)], strict=True):
+        yield least + first, ((levels >= least + first) & (levels < least + after)).nonzero()[0]
 
 
 def exact_level(table: np.ndarray) -> Level:
@@ -84,7 +127,7 @@ def unsorted_level(sample: Sample, level: int, expected_boxes: int) -> Level | N
     data = design.X.reshape(-1), design.weights, sample.channels
 
     def job(start: int, stop: int) -> tuple[np.ndarray, ...] | None:
-        room = 2 << expected_boxes.bit_length()
+        room = 4 << expected_boxes.bit_length()
         while room < max(4096, stop - start):
             slots, first = np.zeros(2 * room, dtype=np.int32), np.empty((room, POWERS), dtype=np.intp)
             boxes = np.zeros((room, 4))

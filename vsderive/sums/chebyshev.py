@@ -143,8 +143,11 @@ def evaluate(
 
 @compiled
 def _run_starts(x: np.ndarray, scale: float, starts: np.ndarray) -> int:
+    """Returns how many entries were filled, or 0 if there is no room for them."""
     found, i = 0, 0
     while i < len(x):
+        if found + 1 == len(starts):
+            return 0
         starts[found] = i
         found += 1
         key, step = np.floor(x[i] * scale), 1
@@ -162,8 +165,10 @@ def _run_starts(x: np.ndarray, scale: float, starts: np.ndarray) -> int:
 
 def dyadic_runs(x: np.ndarray, level: int) -> np.ndarray:
     """Where each run of a sorted x within one box [k, k + 1) * 2**level starts, and then len(x)."""
-    starts = np.empty(len(x) + 1, dtype=np.intp)
-    return starts[: _run_starts(x, 2.0**-level, starts)].copy()
+    starts = np.empty(min(len(x), 1 << 14) + 1, dtype=np.intp)
+    while not (found := _run_starts(x, 2.0**-level, starts)):
+        starts = np.empty(min(len(x) + 1, 8 * len(starts)), dtype=np.intp)
+    return starts[:found]
 
 
 def expand_runs(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:

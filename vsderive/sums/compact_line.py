@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vsderive.sums.compiling import compiled, inner, workspace
+from vsderive.sums.boxes import Ladder, by_level
+from vsderive.sums.compiling import compiled, frozen, inner, workspace
 from vsderive.sums.pieces import local_pieces, term_polynomials
 from vsderive.sums.plan import Basic, Plan
-from vsderive.sums.sample import Sample, sorting_order
+from vsderive.sums.sample import sorting_order
 from vsderive.sums.shape import Shape
 from vsderive.sums.simd import LANES, POWERS, add_powers, if_less, lane_numbers, lane_sum, load, splat, store
+from vsderive.sums.terms import rows_of
 from vsderive.sums.threads import in_chunks
 
+_BOXES_IN_RADIUS = 16
 _GROWTH = 300.0  # how much a change of centre may magnify rounding errors
 
 
@@ -42,16 +45,28 @@ def recipe_for(shape: Shape, basics: tuple[Basic, ...]) -> Recipe:
 
 
 class CompactLine:
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
+    def __init__(self, ladder: Ladder) -> None:
+        self._ladder = ladder
 
     def sums(self, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
         """The basic terms with the log scale as a last row, and the queries at which they are not accurate."""
-        x = points[:, 0]
-        # A few rising runs, such as one for each bandwidth of a grid, are best left as they are.
-        order = sorting_order(x) if 32 * np.count_nonzero(x[1:] < x[:-1]) > len(x) else np.arange(len(x))
-        out = slide(self.sample.table, points, h, order, recipe_for(plan.shape, plan.basics))
-        return out[:-2], doubtful(out, plan)
+        if not plan.rough:
+            return _sums(self._ladder.sample.table, points, h, plan)
+        # Nodes stand in exactly for all but the narrow boxes that the ends of a piece cut through.
+        out, failed = np.empty((len(plan.basics) + 1, len(points))), []
+        for level, queries in by_level(plan.shape.radius / _BOXES_IN_RADIUS, h, len(points)):
+            table = self._ladder.level(level).table
+            out[:, queries], doubts = _sums(table, frozen(points[queries]), rows_of(h, queries), plan)
+            failed.append(queries[doubts])
+        return out, np.concatenate(failed)
+
+
+def _sums(table: np.ndarray, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    x = points[:, 0]
+    # A few rising runs, such as one for each bandwidth of a grid, are best left as they are.
+    order = sorting_order(x) if 32 * np.count_nonzero(x[1:] < x[:-1]) > len(x) else np.arange(len(x))
+    out = slide(table, points, h, order, recipe_for(plan.shape, plan.basics))
+    return out[:-2], doubtful(out, plan)
 
 
 def slide(table: np.ndarray, points: np.ndarray, h: np.ndarray, order: np.ndarray, recipe: Recipe) -> np.ndarray:
@@ -95,6 +110,14 @@ def seek(table: np.ndarray, i: int, x: float, edge: float, closed: bool) -> int:
 
 
 @inner
+def _load_run(table: np.ndarray, row: int, i: int, stop: int, frame: tuple[float, float, float]) -> tuple[Any, Any]:
+    """Vectors of t and of one row of weights, which are 0 from `stop` on."""
+    (centre, scale, origin), left, i = frame, float(stop - i), i if i < stop else stop
+    t = if_less(lane_numbers(), left, (load(table, i) - centre) * scale - origin, 0.0)
+    return t, if_less(lane_numbers(), left, load(table, (row + 1) * table.shape[1] + i), 0.0)
+
+
+@inner
 def _add_run(
     table: np.ndarray,
     start: int,
@@ -121,12 +144,15 @@ def _add_run(
     for row in range(len(recipe.orders)):
         for k in range(recipe.orders[row]):
             store(lanes, k * LANES, splat(0.0))
-        for i in range(start, stop, LANES):
-            ts = if_less(lane_numbers(), float(stop - i), (load(table, i) - centre) * scale - origin, 0.0)
-            weights = if_less(lane_numbers(), float(stop - i), load(table, (row + 1) * table.shape[1] + i), 0.0)
+        for i in range(start, stop, 4 * LANES):
+            # Four vectors at a time, for a quarter of the stores.
+            p, a = _load_run(table, row, i, stop, frame)
+            q, b = _load_run(table, row, i + LANES, stop, frame)
+            r, c = _load_run(table, row, i + 2 * LANES, stop, frame)
+            s, d = _load_run(table, row, i + 3 * LANES, stop, frame)
             for k in range(recipe.orders[row]):
-                store(lanes, k * LANES, load(lanes, k * LANES) + weights)
-                weights *= ts
+                store(lanes, k * LANES, load(lanes, k * LANES) + ((a + b) + (c + d)))
+                a, b, c, d = a * p, b * q, c * r, d * s
         for k in range(recipe.orders[row]):
             moments[row * recipe.stride + k] += sign * lane_sum(load(lanes, k * LANES))
 

@@ -85,7 +85,7 @@ def _layout(plan: Plan) -> tuple[Recipe, list[tuple[int, int]], np.ndarray, list
     channels: dict[tuple[int, int], int] = {}
     sliding: dict[Basic, int] = {}
     sources = []
-    for basic, used in zip(plan.basics, polynomials.any(axis=0), strict=True):
+    for basic, used in zip(plan.basics, np.abs(polynomials).max(axis=0), strict=True):
         rows = [channels.setdefault((basic.row, power), len(channels)) for power in range(used.nonzero()[0][-1] + 1)]
         along = [Basic(row, basic.power[:1], basic.squared) for row in rows]
         sources.append(np.array([sliding.setdefault(term, len(sliding)) for term in along]))

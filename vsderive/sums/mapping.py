@@ -50,7 +50,8 @@ class Mapping:
         if count < FEWEST_POINTS or columns > 1:
             self._pointwise(queries, tree_order(queries) if count > block_size(columns) else np.arange(count))
         else:
-            for block in blocks(count, max(_SORTED_AT_ONCE, count // (2 if pointwise else 8) + 1)):
+            # A sliding window crosses all the data for each block, so it gets larger ones.
+            for block in blocks(count, max(_SORTED_AT_ONCE * (8 if pointwise else 1), count // 8 + 1)):
                 order = sorting_order(queries[block, 0])
                 order += block.start
                 (self._pointwise if pointwise else self._by_panels)(queries, order)

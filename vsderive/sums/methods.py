@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from vsderive.sums.boxes import Ladder
 from vsderive.sums.compact_line import CompactLine
 from vsderive.sums.compact_plane import CompactPlane
 from vsderive.sums.compiling import frozen
@@ -29,7 +30,8 @@ class Methods:
 
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
-        self._gaussian_line = GaussianLine(sample)
+        ladder = Ladder(sample)
+        self._gaussian_line, self._compact_line = GaussianLine(ladder), CompactLine(ladder)
 
     def __reduce__(self) -> tuple[type, tuple[Sample]]:
         return Methods, (self.sample,)
@@ -52,7 +54,7 @@ class Methods:
         if columns > 2 or (count <= _SMALL_SAMPLE and queries * count <= 100 * _SMALL_SAMPLE):
             return None
         if columns == 1:
-            return CompactLine(self.sample) if plan.shape.compact else self._gaussian_line
+            return self._compact_line if plan.shape.compact else self._gaussian_line
         if plan.degree > HIGHEST_POWER or queries < FEWEST_QUERIES or queries * count < 400 * (queries + count):
             return None
         if plan.shape.compact and not plan.rough:
@@ -65,11 +67,15 @@ class Methods:
             return self.tree.sums(points, h, plan)
         out, failed = method.sums(points, h, plan)
         if len(failed):
-            distinct, copies = failed, slice(None)
-            if len(failed) > 256:
-                # Tied queries can be most of a large sample, and each may have much of it in reach.
-                places = np.column_stack([points[failed], np.broadcast_to(h, points.shape)[failed]])
-                _, first, copies = np.unique(places.view(f"V{places.strides[0]}")[:, 0], True, True)
-                distinct = failed[first]
+            distinct, copies = _distinct(points, h, failed)
             out[:, failed] = self.tree.sums(frozen(points[distinct]), rows_of(h, distinct), plan)[:, copies]
         return out
+
+
+def _distinct(points: np.ndarray, h: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
+    """Tied queries can be most of a large sample, each with much of it in reach, so only one of each is summed."""
+    if len(queries) <= 256:
+        return queries, slice(None)
+    places = np.column_stack([points[queries], np.broadcast_to(h, points.shape)[queries]])
+    _, first, copies = np.unique(places.view(f"V{places.strides[0]}")[:, 0], return_index=True, return_inverse=True)
+    return queries[first], copies

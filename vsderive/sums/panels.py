@@ -31,7 +31,7 @@ def first_panels(x: np.ndarray, bandwidths: Sequence[Bandwidth], shape: Shape, t
     typical = min(
         float(np.sort(bandwidths_at(h, some), axis=None)[len(some) // 4 if callable(h) else 0]) for h in bandwidths
     )
-    width = typical * (0.4 * (shape.breaks[-1] - shape.breaks[0]) if shape.compact else 2.5)
+    width = typical * (0.8 * shape.radius if shape.compact else 2.5)
     edges = dyadic_runs(x, max(int(np.frexp(width)[1]) - 1, -1000))
     return np.array([edges[:-1], edges[1:], np.full(len(edges) - 1, tag)])
 
@@ -65,7 +65,7 @@ def refine(x: np.ndarray, panels: np.ndarray, attempt: Attempt) -> np.ndarray:
 
 
 def fit_series(
-    nodes: Nodes, values: np.ndarray, scale: np.ndarray | float, tolerance: float
+    nodes: Nodes, values: np.ndarray, scale: np.ndarray | float, tolerance: np.ndarray | float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Chebyshev series through values, (outputs, prototypes, panels, nodes), and which of them have converged."""
     series = nodes.series(values - values[..., :1])  # so that a constant, such as a flag, comes back exactly

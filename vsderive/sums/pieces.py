@@ -36,7 +36,8 @@ def term_polynomials(shape: Shape, factors: list[tuple[int, bool]]) -> np.ndarra
     out = np.zeros((len(kernels), len(factors), max(degree * (1 + squared) + power + 1 for power, squared in factors)))
     for piece, (origin, kernel) in enumerate(zip(origins, kernels, strict=True)):
         for k, (power, squared) in enumerate(factors):
-            row = np.convolve(kernel.coef, kernel.coef) if squared else kernel.coef
+            row = kernel.coef.astype(float)
+            row = np.convolve(row, row) if squared else row
             for _ in range(power):
                 row = np.convolve(row, [origin, 1.0])
             out[piece, k, : len(row)] = row

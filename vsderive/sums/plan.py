@@ -1,5 +1,6 @@
 """Turn a list of terms into what the compiled loops run."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product, zip_longest
@@ -109,12 +110,12 @@ def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int, rough: bool = 
 def _expand(shape: Shape, term: Term, columns: int) -> dict[Basic, float]:
     """A polynomial in front of a Gaussian becomes further powers of U."""
     row, power = 0 if term.channel is None else term.channel + 1, term.exponents(columns)
-    factor = [1.0] if shape.compact else polypow(shape.coefficients[0], 1 + term.squared)
+    factor: list[float] = [1.0] if shape.compact else polypow(shape.coefficients[0], 1 + term.squared).tolist()
     monomials = [(order, value) for order, value in enumerate(factor) if value]
     expansion = {}
     for choice in product(monomials, repeat=columns):
         raised = tuple(exponent + order for exponent, (order, _) in zip(power, choice, strict=True))
-        expansion[Basic(row, raised, term.squared)] = float(np.prod([value for _, value in choice]))
+        expansion[Basic(row, raised, term.squared)] = math.prod(value for _, value in choice)
     return expansion
 
 

@@ -60,14 +60,14 @@ class Plane:
         """Sum at some neighbouring queries, if that beats the tree. Returns the least sum of K to be trusted."""
         compact = plan.shape.compact
         (low, high), (least, most) = _corners(points, queries), _corners(h, queries)
-        radius = most * (1.1 * max(map(abs, plan.shape.breaks)) if compact else _REACH)
+        radius = most * (1.1 * plan.shape.radius if compact else _REACH)
         chosen = self._observations(low - radius, high + radius)
         if not len(chosen):
             return np.inf
         some, others = queries[:: len(queries) // 24], chosen[:: len(chosen) // 200 + 1]
         near = np.abs(self.tree.table[:2, others] - points[some, :, None]) < (1 if compact else 0.75) * radius[:, None]
         share = near.all(axis=1).mean()
-        cells = np.prod((high - low + 2 * radius) / least) * (_BINS**2 if compact else 7)
+        cells = np.prod((high - low + 2 * radius) / least) * ((_BINS / plan.shape.radius) ** 2 if compact else 7)
         if len(queries) * (len(chosen) * share - 100) < (30 if plan.rough else 150) * len(chosen) + 3 * cells + 1e5:
             return np.inf
         for squared in (False, True)[: 1 + plan.squared]:
@@ -82,7 +82,7 @@ class Plane:
         if (low <= boxes[1, 0]).all() and (boxes[1, 1] <= high).all():
             return np.arange(table.shape[1] - LANES)
         leaves = boxes[len(boxes) // 2 :]
-        starts = LEAF * ((leaves[:, 0] <= high) & (leaves[:, 1] >= low)).all(axis=1).nonzero()[0]
+        starts = LEAF * np.flatnonzero(((leaves[:, 0] <= high) & (leaves[:, 1] >= low)).all(axis=1))
         near = expand_runs(starts, np.minimum(starts + LEAF, table.shape[1] - LANES))
         x, y = table[0].take(near), table[1].take(near)
         return near[(low[0] <= x) & (x <= high[0]) & (low[1] <= y) & (y <= high[1])]
@@ -91,7 +91,7 @@ class Plane:
         """A lattice for observations between low and high, and its size."""
         relative_step, deviations = resolution(plan)
         if plan.shape.compact:
-            step, blur = h * (max(map(abs, plan.shape.breaks)) / _BINS), np.zeros(2)
+            step, blur = h * (plan.shape.radius / _BINS), np.zeros(2)
         else:
             step, blur = h * relative_step, h / math.sqrt(2)
         margin = deviations * blur + 2 * step

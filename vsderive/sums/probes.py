@@ -69,6 +69,8 @@ class Evaluator:
     def sums(self, probes: Probes, h: Bandwidth, terms: tuple[Term, ...]) -> Sums:
         points = probes.points[: len(probes.points) // probes.repeats]
         plan, widths = plan_for(self.shape, terms, points.shape[1], self.searching), frozen(bandwidths_at(h, points))
+        if max(basic.row for basic in plan.basics) > len(self.methods.sample.channels):
+            raise IndexError("a term names a channel that the sample does not have")
         if len(points):
             out, widths = self._basics(probes, points, widths, plan)
         else:
@@ -81,6 +83,7 @@ class Evaluator:
         return Sums(plan.combine(out), out[-1], probes.points, widths, terms, probes.own, again)
 
     def _basics(self, probes: Probes, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+        """The basic terms and log scale, and the bandwidths, for every repeat of the points."""
         method = self.methods.choose(points, h, plan)
         skipping = method is None and probes.rows is not None and probes.removed is not None
         out = self._skipping(probes, h, plan) if skipping else self.methods.sums(method, points, h, plan)
@@ -88,14 +91,16 @@ class Evaluator:
             out = np.concatenate([out] * probes.repeats, axis=1)
             h = h if len(h) == 1 else np.concatenate([h] * probes.repeats)
         if probes.removed is not None and not skipping:
-            self._leave_out(probes, h, plan, out)
+            self._leave_out(probes, probes.removed, h, plan, out)
         return out, h
 
-    def _leave_out(self, probes: Probes, h: np.ndarray, plan: Plan, out: np.ndarray) -> None:
+    def _leave_out(
+        self, probes: Probes, removed: np.ndarray | float, h: np.ndarray, plan: Plan, out: np.ndarray
+    ) -> None:
         inverse = np.exp(np.minimum(-out[-1], 50.0))
         cancelled, owned = np.zeros(len(inverse), dtype=bool), []
         for index, basic, value in plan.central:
-            own = (inverse * inverse if basic.squared else inverse) * (probes.removed * value)
+            own = (inverse * inverse if basic.squared else inverse) * (removed * value)
             if basic.row:
                 own = own * probes.own[basic.row - 1]
             if not basic.row or (probes.rows is not None and self.methods.sample.nonnegative[basic.row]):
@@ -111,7 +116,8 @@ class Evaluator:
             out[:, redo] = self._skipping(probes.subset(redo), rows_of(h, redo), plan)
 
     def _skipping(self, probes: Probes, h: np.ndarray, plan: Plan) -> np.ndarray:
-        design = self.methods.sample.design
-        weights = design.weights[probes.rows] if design.weights.size else np.ones(len(probes.points))
+        sample = self.methods.sample
+        assert probes.rows is not None and probes.removed is not None
+        weights = sample.design.weights[probes.rows] if sample.design.weights.size else np.ones(len(probes.points))
         shares = np.divide(weights - probes.removed, weights, out=np.zeros(len(weights)), where=weights > 0)
-        return self.methods.tree.sums(probes.points, h, plan, design.rank[probes.rows].astype(np.intp), shares)
+        return self.methods.tree.sums(probes.points, h, plan, sample.places(probes.rows), shares)

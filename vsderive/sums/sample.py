@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from vsderive.sums.chebyshev import expand_runs
 from vsderive.sums.compiling import compiled, frozen
 from vsderive.sums.plan import Plan
 from vsderive.sums.simd import LANES
@@ -14,6 +15,7 @@ from vsderive.sums.threads import in_chunks
 
 LEAF = 64
 """Observations in a leaf of the tree."""
+_RANKS_KEPT = 1 << 21  # in a larger sample, searching for a few rows saves the memory
 
 
 class Design:
@@ -89,6 +91,20 @@ class Sample:
         """(channels, scores): imagined observations whose channel 0 is so many spreads from its centre."""
         centre, spread = self.response_scale
         return np.eye(len(self.channels), 1) * (centre + spread * np.array(scores))
+
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Where these rows are in the table; -1 for a row of no weight."""
+        design = self.design
+        if design.columns > 1 or design.count < _RANKS_KEPT:
+            return design.rank[rows].astype(np.intp)
+        x, wanted, found = positions(self.table), design.X[rows, 0], np.full(len(rows), -1)
+        first, last = x.searchsorted(wanted), x.searchsorted(wanted, side="right")
+        if (last - first).sum() > design.count // 100:
+            return design.rank[rows].astype(np.intp)
+        candidates, asker = expand_runs(first, last), np.arange(len(rows)).repeat(last - first)
+        match = design.order[candidates] == rows[asker]
+        found[asker[match]] = candidates[match]
+        return found
 
     def gather(self, rows: np.ndarray) -> np.ndarray:
         """A table of these rows: the columns of X, the weight, and the weight times each channel."""

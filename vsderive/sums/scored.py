@@ -93,7 +93,7 @@ class Scored:
         if len(x) < 40 * _IN_A_BOX:
             return None
         marks = x[:: len(x) // 32]
-        widths = np.sort(np.diff(marks)) * (32 * _IN_A_BOX / len(x))
+        widths = np.sort(np.diff(marks)) * 32 * max(_IN_A_BOX / len(x), 1 / 4000)
         return math.frexp(widths[len(widths) // 2] or widths[-1] / 64)[1] - 1
 
     def _starts_box(self, index: np.ndarray) -> np.ndarray:

@@ -43,6 +43,11 @@ class Shape:
     def compact(self) -> bool:
         return bool(self.breaks)
 
+    @property
+    def radius(self) -> float:
+        """Of a compact kernel."""
+        return max(map(abs, self.breaks))
+
     def polynomial(self, u: np.ndarray) -> np.ndarray:
         """The kernel without its Gaussian factor, if it has one."""
         if not self.compact:
@@ -62,6 +67,11 @@ class Shape:
         """About the least and the greatest value of a compact kernel."""
         values = self(np.linspace(self.breaks[0], self.breaks[-1], 1001))
         return float(values.min()), float(values.max())
+
+    @cached_property
+    def jumps(self) -> bool:
+        """Whether a compact kernel drops to 0 at the edge of its support, as the uniform kernel does."""
+        return bool(abs(self(np.array(self.breaks[-1:]))[0]) > 1e-6 * self.extremes[1])
 
     @property
     def nonnegative(self) -> bool:

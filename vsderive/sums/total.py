@@ -94,15 +94,20 @@ class Total:
 
     def _by_panels(self, choices: list[Sequence[Bandwidth]], tolerance: float) -> tuple[np.ndarray, np.ndarray]:
         """The totals, (choices, outputs), and the sizes of the parts that went into them."""
-        x, parts = self._scored.x, []
+        x, parts, rough = self._scored.x, [], tolerance == _SEARCH_TOLERANCE["compact"]
 
         def attempt(nodes: Nodes, panels: np.ndarray) -> np.ndarray:
             probes = self._evaluator.at_nodes(
                 nodes.x.ravel(), self._scored.prototypes, self._scored.removed if self._leave_out else None
             )
-            values = self._call(choices, probes, panels[2].repeat(NODES)).reshape(-1, probes.repeats, *nodes.x.shape)
-            series, converged = fit_series(nodes, values, self._scale, tolerance)
+            values = self._call(choices, probes, panels[2].repeat(NODES), rough).reshape(
+                -1, probes.repeats, *nodes.x.shape
+            )
+            # A kernel with jumps leaves a fit rough by a share of its standard error, however narrow the panel.
+            allowed = 0.2 / np.sqrt(panels[1] - panels[0]) if rough and self._evaluator.shape.jumps else tolerance
+            series, converged = fit_series(nodes, values, self._scale, allowed)
             weights = self._scored.moments(panels)
+            assert probes.doubt is not None
             absent = ~weights.any(axis=-1)
             series[:, absent] = 0.0
             done = (converged | absent).all(axis=0) & ~probes.doubt.reshape(-1, NODES).any(axis=1)
@@ -146,7 +151,7 @@ def _by_tag(values: np.ndarray, tags: np.ndarray, count: int) -> np.ndarray:
 def _by_choice(bandwidths: list[Bandwidth], points: np.ndarray, tags: np.ndarray) -> np.ndarray:
     """The bandwidth at each point of one column, under the choice that its tag names."""
     if not any(map(callable, bandwidths)):
-        return np.array([np.ravel(h)[0] for h in bandwidths], dtype=float)[tags]  # type: ignore[arg-type]
+        return np.concatenate([np.asarray(h, dtype=float).ravel() for h in bandwidths])[tags]
     h = np.empty(points.shape)
     for tag in np.unique(tags):
         h[tags == tag] = bandwidths_at(bandwidths[tag], points[tags == tag])
