@@ -27,6 +27,8 @@ def verdicts(tmp_path, vsderive):
         "$no$ and \\(yes\\) % vsderive: check\n$no$",
         "% vsderive: check\n% $no$\n\\verb|$| a \\\\[2pt] \\begin{alignat}{2}yes\\end{alignat}",
         "\\newcommand{\\be}{\\begin{equation}}\\begin{document}\n% vsderive: check\n$yes$",
+        "% vsderive: check\nFor $h$ small, \\begin{IEEEeqnarray}{rCl}yes\\end{IEEEeqnarray}",
+        "\\iffalse\n% vsderive: check\n$no$\n\\fi\n% vsderive: check\n$yes$",
     ],
 )
 def test_a_mark_finds_its_formula(text):
@@ -55,6 +57,29 @@ def test_macros_and_marks_are_followed_through_included_files(verdicts, tmp_path
     (tmp_path / "macros.tex").write_text("\\newcommand{\\sq}[1]{{#1}^2}\n\\input{paper}")
     (tmp_path / "part.tex").write_text("\n\n% vsderive: check square\n$\\sq{\\mu_2} \\ge 0$")
     assert verdicts("\\input{macros}\\include{part}") == ([(4, "square", "proved")], [])
+
+
+def test_macros_may_come_from_a_package_and_open_a_display(verdicts, tmp_path):
+    (tmp_path / "own.sty").write_text(r"\let\m\mu \def\be{\begin{equation}} \def\ee{\end{equation}}")
+    text = r"""\usepackage{amsmath,own} \renewcommand{\(}{\left(} \renewcommand{\)}{\right)} \begin{document}
+% vsderive: check
+\be \(x + \m_2\)^2 \ge 0 \ee"""
+    assert verdicts(text) == ([(4, "equation", "proved")], [])
+
+
+def test_a_condition_after_an_equation_is_assumed(verdicts):
+    assert verdicts("% vsderive: check\n\\[ \\sqrt{x^2} = x, \\qquad x \\ge 0. \\]")[0] == [(3, "equation", "proved")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("% vsderive: check\nFor $x > 0$, \\[ x = 1 \\]", "could be for the formula in the text"),
+        ("% vsderive: check\n\\begin{odd} x = 1 \\end{odd}\n% vsderive: check\n$x = x$", "no formula follows"),
+    ],
+)
+def test_a_mark_never_settles_on_another_formula(verdicts, text, message):
+    assert message in verdicts(text)[1][0]
 
 
 def test_later_marks_change_the_setting(verdicts):

@@ -82,6 +82,28 @@ READINGS = [
         "Integral(x**2, (x, 0, 1)) + Integral(y, (y, 0, 1))",
     ),
     (r"\sum_{j=1, j \neq k}^n Y_j", "Sum(Piecewise((Y[j], j != k), (0, True)), (j, 1, n))"),
+    (r"\int_0^\infty dx\, e^{-x} + 1", "Integral(exp(-x), (x, 0, oo)) + 1"),
+    (r"\int_0^1 x \, dg(x)", "Integral(x*g'(x), (x, 0, 1))"),
+    (r"\int_{|u|\le 1} u du + \int_{u=0}^{2} u du", "Integral(u, (u, -1, 1)) + Integral(u, (u, 0, 2))"),
+    (r"\int_{\mathbb{R}_+} g(u) du + \int_{u<a} g(u) du", "Integral(g(u), (u, 0, oo)) + Integral(g(u), (u, -oo, a))"),
+    (r"f^{''}(x) + f^{(iv)}(x)", "diff(f(x), x, 2) + diff(f(x), x, 4)"),
+    (r"\{h m(x)f(x)\}'' + (x^3)^\prime", "diff(h*m(x)*f(x), x, 2) + 3*x**2"),
+    (r"\partial^2 g(x,y)/\partial x\partial y + df(x)/dx", "diff(g(x, y), x, y) + f'(x)"),
+    (r"\left[x^2\right]_0^a + y^3 \Big|_1^2", "a**2 + 7"),
+    (r"[xe^{-x}]_{0}^{\infty}", "Limit(x*exp(-x), x, oo)"),
+    (r"\sum_{i,j=1}^n Y_i Z_j", "Sum(Y[i]*Z[j], (j, 1, n), (i, 1, n))"),
+    (r"\sum_{1 \le i < j \le n} Y_i Z_j", "Sum(Y[i]*Z[j], (i, 1, j - 1), (j, 1, n))"),
+    (r"\sum_{i=1}^n\sum_{j\ne i} Z_j", "Sum(Piecewise((Z[j], j != i), (0, True)), (j, 1, n), (i, 1, n))"),
+    (r"\sum_{\substack{j=1 \\ j\ne k}}^n Z_j", "Sum(Piecewise((Z[j], j != k), (0, True)), (j, 1, n))"),
+    (r"(\log n/n)^2", "log(n)**2/n**2"),
+    (r"(1-u^2)^2_+ + x^+ - y^-", "Max(1 - u**2, 0)**2 + Max(x, 0) - Max(-y, 0)"),
+    (r"1_{[-1,1)}(u) + 1(x \le t)", "Indicator(-1 <= u < 1) + Indicator(x <= t)"),
+    (r"I(x > 0, y > 0)", "Indicator((x > 0) & (y > 0))"),
+    (r"(a \wedge b)(a \vee c)", "Min(a, b)*Max(a, c)"),
+    (r"\begin{cases} 1 & x>0,\ y>0 \\ 2 & \text{o.w.} \end{cases}", "Piecewise((1, (x > 0) & (y > 0)), (2, True))"),
+    (r"g(x; a) + g(y \mid b) + g(u | c) + f(|x|)", "g(x, a) + g(y, b) + g(u, c) + f(Abs(x))"),
+    (r"\|X\|_F^2 + \langle v, v \rangle", "Trace(X.T*X) + Trace(v.T*v)"),
+    (r"\[ 5\% + 2e-1 \eqno(3) \]", "0.05 + 2*E - 1"),
     (r"\beta(x + 1)", "beta*(x + 1)"),
     (
         r"\frac{\sum_{i=1}^{n}Y_{i}K(\frac{x - Z_i}{h})}{\sum_{i=1}^{n}K(\frac{x - Z_{i}}{h})}",
@@ -139,7 +161,18 @@ def test_a_claim_is_typeset_before_it_is_simplified():
         (r"\frac{d^2}{dx} x", "2", "orders"),
         (r"\mathbf{x} + x", "x$", "two styles"),
         (r"x \approx y", r"\approx", "cannot be checked"),
-        (r"x^2 > 0 \quad \text{for all } x", r"\text", "words"),
+        (r"x^2 > 0 \quad \text{almost always}", r"\text", "words"),
+        (r"a = b, \quad nh > 1", ">", "a condition or a claim"),
+        (r"a = b, \quad 0 < a, b < 1", "< 1", "on one variable each"),
+        (r"\int_0^1\int_0^1 x\,dy\,dx\, g(x)", "x)", "inside the integral"),
+        (r"\int x \, dF(x)", "F", "not a function"),
+        (r"\int_{t=0}^1 x \, dx", "t=", "over x"),
+        (r"Y_{(1)}", "(", "order statistic"),
+        (r"1e-3", "e", "power of ten"),
+        (r"(xy)'", "'", "which variable"),
+        (r"2a \wedge b", r"\wedge", "how far"),
+        (r"\log h/(1 - h)", "/", "inside log"),
+        (r"2\(a + b\)^2", r"\(", "expected"),
         (r"x = a \quad b", "b", "no equation"),
         (r"\frac{a}{b", "{b", "never closed"),
         (r"(a + b]", "]", "expected"),
@@ -178,7 +211,16 @@ def test_an_integral_without_limits_covers_the_declared_interval():
         (r"a &= b \\ &\le c + {} \nonumber \\ &\quad x \\", ["a == b", "b <= c + x"]),
         (r"a &= b \\ &\quad - c \\ &\quad \times x = y.", ["a == b - c*x", "b - c*x == y"]),
         (r"a &= b \\ -c &= x", ["a == b", "-c == x"]),
-        (r"a &= b, & c &= x, \quad y > 0", ["a == b", "c == x", "y > 0"]),
+        (r"a &= b, & c &= x, \quad y > 0", ["a == b for y > 0", "c == x for y > 0"]),
+        (
+            r"|x| &= x, & x &\ge 0 \\ |x| &= -x & \text{if } x &< 0",
+            ["Abs(x) == x for x >= 0", "Abs(x) == -x for x < 0"],
+        ),
+        (r"a \le b \quad \text{for all } a, b > 1", ["a <= b for a > 1, b > 1"]),
+        (r"a \le b \quad \forall a \in \mathbb{R}", ["a <= b"]),
+        (r"a &= b \\ x &\le |x|", ["a == b", "x <= Abs(x)"]),
+        (r"\begin{array}{rcl} a &=& b \\ &<& c \end{array}", ["a == b", "b < c"]),
+        (r"\lefteqn{a + b} \\ &= c \\ \intertext{and so, as $h>0$,} &< x", ["a + b == c", "c < x"]),
         (r"a &=& b = \\ &=& c", ["a == b", "b == c"]),
         (r"\begin{split} a &\overset{(1)}{=} b && \text{(by parts)} \\ &< c \end{split} \tag{3}", ["a == b", "b < c"]),
         (r"a + b \\ + c = x", ["a + b + c == x"]),
@@ -189,6 +231,18 @@ def test_an_integral_without_limits_covers_the_declared_interval():
 )
 def test_rows_make_chains(body, steps):
     assert [claim.reading for claim in read_chain(body, SCOPE, latex=True)] == steps
+
+
+def test_a_condition_after_an_equation_is_assumed_for_it_alone():
+    x = SCOPE.variables["x"].symbol
+    first, second = read_chain(r"\sqrt{x^2} = x, \quad x \ge 0 \\ a = b", SCOPE, latex=True)
+    assert (first.scope.assumptions, second.scope.assumptions) == ((x >= 0,), ())
+    assert parse(latex=r"x^3 > 0 \quad (x > 0)", declare=DECLARE) == sp.Implies(x > 0, x**3 > 0)
+
+
+def test_sigma_squared_is_the_declared_sigma2():
+    declare = {"sigma2": "positive function", "x": "real"}
+    assert parse(latex=r"\sigma^2(x)", declare=declare) == parse("sigma2(x)", declare=declare)
 
 
 def test_each_step_knows_its_line():

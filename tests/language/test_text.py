@@ -213,3 +213,12 @@ def test_any_text_gives_a_reading_or_our_own_error(text):
         assert parse(text, declare=DECLARE) is not None
     except FormulaError as error:
         assert str(error)
+
+
+def test_rewriting_a_value_leaves_it_as_it_is():
+    assert parse("simplify(diff(x**2, x).doit())", declare={"x": "real"}) == parse("2*x", declare={"x": "real"})
+
+
+def test_a_power_after_a_pasted_root_is_ambiguous():
+    with pytest.raises(FormulaError, match="under the root"):
+        parse("√x²", declare={"x": "real"})

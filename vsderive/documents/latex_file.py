@@ -3,19 +3,20 @@
 import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from vsderive.documents.document import MOST_MEGABYTES, VERDICTS_MEETING, Document, Mistake, Place, Statement
-from vsderive.documents.latex_source import LatexSource, Mark
+from vsderive.documents.latex_source import CHECKS, LatexSource, Mark
 from vsderive.documents.setting import Setting
 from vsderive.errors import InputError, suggestion
 from vsderive.language import Macro, expand_macros, read_macros
 from vsderive.text_files import read_text
 from vsderive.verify import Steps
 
-WORDS = ("check", "expect", "declare", "define", "assume", "use")
-LABEL = re.compile(r"\\(?:label|tag\*?)\s*\{([^{}]*)\}")
+WORDS = (*CHECKS, "declare", "define", "assume", "use")
+LABEL = re.compile(r"\\(?:label|tag\*?)\s*\{([^{}]*\w[^{}]*)\}")
 # The two parts of `x, y: real` or `g(t) = t**2`.
 NAMES_AND_TEXT = re.compile(r"([^:=]+?)\s*(?::=|[:=])\s*(.+)")
 
@@ -60,7 +61,7 @@ class PaperReader:
 
     def entries(self, path: Path) -> Iterator[Statement | Mistake]:
         self.visited.add(path.resolve())
-        source = LatexSource(read_text(path, MOST_MEGABYTES))
+        source = LatexSource(read_text(path, MOST_MEGABYTES), self.macros)
         read_to = 0
         for mark in sorted([*source.marks, *source.inclusions], key=lambda mark: mark.offset):
             try:
@@ -68,16 +69,17 @@ class PaperReader:
                 read_to = mark.offset
                 if mark in source.inclusions:
                     yield from self.included(mark.argument)
-                elif mark.word in ("check", "expect"):
+                elif mark.word in CHECKS:
                     yield self.statement(mark, source, path)
                 else:
                     self.setting = setting_after(mark, self.setting)
             except InputError as error:
                 yield Mistake("", Place(path, source.line_at(mark.offset)), str(error))
-        self.macros |= read_macros(source.code[read_to:])
+        with suppress(InputError):  # a package may define things in ways that only TeX can read
+            self.macros |= read_macros(source.code[read_to:])
 
     def included(self, name: str) -> Iterator[Statement | Mistake]:
-        path = self.folder / (name if name.lower().endswith(".tex") else f"{name}.tex")
+        path = self.folder / name
         # A file that is not here may be one of TeX's own, or a figure.
         if path.is_file() and path.resolve() not in self.visited:
             yield from self.entries(path)

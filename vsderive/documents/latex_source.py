@@ -2,27 +2,38 @@
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 
-ENVIRONMENTS = "equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|math"
+from vsderive.errors import InputError
+from vsderive.language import Macro
+
+ENVIRONMENTS = "equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|math|dmath|IEEEeqnarray"
 # One scan from left to right, so that \%, \\[2pt] and a % in verbatim text are taken for what they are.
 COMMENT = re.compile(
     r"\\begin\{(verbatim\*?|lstlisting|minted|comment)\}.*?(?:\\end\{\1\}|\Z)|\\verb\*?(\S)[^\n]*?\2"
-    r"|(?P<escape>\\.)|(?P<comment>%[^\n]*)",
-    re.S,
+    r"|^[ \t]*\\iffalse\b(?:(?!\\if[a-z@]|\\else\b).)*?\\fi\b|(?P<escape>\\.)|(?P<comment>%[^\n]*)",
+    re.S | re.M,
 )
+COMMAND = r"\\(?:[A-Za-z]+|.)"
 OPENING = re.compile(
-    rf"\\begin\s*\{{((?:{ENVIRONMENTS})\*?)\}}(?:(?<=alignat\}})\{{\d+\}}|(?<=alignat\*\}})\{{\d+\}})?|\$\$?|\\."
+    rf"\\begin\s*\{{((?:(?=(alignat|IEEE))|)(?:{ENVIRONMENTS})\*?)\}}(?(2)\s*\{{[^{{}}]*\}})|\$\$?|{COMMAND}"
 )
-CLOSINGS = {"$$": r"\$\$", "$": r"\$", r"\[": r"\\\]", r"\(": r"\\\)"}
+CLOSINGS = {"$$": "$$", "$": "$", r"\[": r"\]", r"\(": r"\)"}
+ANY_CLOSING = re.compile(rf"\\end\s*\{{[^{{}}]*\}}|\$\$|{COMMAND}", re.S)
+INLINE_CLOSING = re.compile(r"\$|\\.", re.S)
+PARAGRAPH = re.compile(r"\n[ \t]*\n")
+CHECKS = ("check", "expect")
 MARK = re.compile(r"%+\s*vsderive\b\s*(?::|(?=(?:check|expect|declare|define|assume|use)\b))\s*(\w*)\s*(.*)", re.I)
-INCLUSION = re.compile(r"\\(?:input|include)\s*\{([^{}]+)\}")
+INCLUSION = re.compile(r"\\(input|include|subfile|usepackage)\s*(?:\[[^\]]*\]\s*)?\{([^{}]+)\}")
+RELATION = re.compile(r"[=<>≤≥]|\\[lg]e(?:q|qslant)?\b|\\equiv\b")
 
 
 @dataclass(frozen=True)
 class Mark:
-    """A comment such as `% vsderive: declare x: real`, or an `\\input`, which has the word "input"."""
+    """A comment such as `% vsderive: declare x: real`, or an `\\input`, whose argument is a file name."""
 
     offset: int
     word: str
@@ -35,11 +46,13 @@ class Formula:
 
     start: int
     end: int | None
+    inline: bool
 
 
 @dataclass(frozen=True)
 class LatexSource:
     text: str
+    macros: Mapping[str, Macro] = field(default_factory=dict)  # looked at when the first formula is asked for
 
     @cached_property
     def code(self) -> str:
@@ -54,22 +67,30 @@ class LatexSource:
 
     @cached_property
     def inclusions(self) -> list[Mark]:
-        return [Mark(match.start(), "input", match[1].strip()) for match in INCLUSION.finditer(self.code)]
+        return [
+            Mark(match.start(), "input", name.strip().removesuffix(".tex") + (".sty" if match[1][0] == "u" else ".tex"))
+            for match in INCLUSION.finditer(self.code)
+            for name in match[2].split(",")
+        ]
 
     @cached_property
     def formulas(self) -> list[Formula]:
         # The preamble's macros may hold halves of environments.
         position, formulas = max(0, self.code.find(r"\begin{document}")), []
-        while opening := OPENING.search(self.code, position):
-            position = opening.end()
-            closing = rf"\\end\s*\{{{re.escape(opening[1])}\}}" if opening[1] else CLOSINGS.get(opening[0])
-            if closing is None:
+        while found := OPENING.search(self.code, position):
+            position, opening = found.end(), OPENING.fullmatch(self._meaning(found[0]))
+            closing = opening and (rf"\end{{{opening[1]}}}" if opening[1] else CLOSINGS.get(opening[0]))
+            if not closing:
                 continue
-            parts = re.compile(rf"({closing})|\\.", re.S).finditer(self.code, position)
-            end = next((part for part in parts if part[1]), None)
-            formulas.append(Formula(position, end.start() if end else None))
+            parts = (ANY_CLOSING if closing != "$" else INLINE_CLOSING).finditer(self.code, position)
+            end = next((part for part in parts if self._meaning(part[0]).replace(" ", "") == closing), None)
+            formulas.append(Formula(position, end.start() if end else None, closing in ("$", r"\)")))
             position = end.end() if end else len(self.code)
         return formulas
+
+    def _meaning(self, command: str) -> str:
+        r"""What a short form such as \be stands for."""
+        return self.macros[command].body.strip() if command in self.macros else command
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -85,4 +106,19 @@ class LatexSource:
             last = self.formulas[index - 1]
             if last.end is None or last.end > offset or self.line_at(last.end) == self.line_at(offset):
                 return last
-        return self.formulas[index] if index < len(self.formulas) else None
+        return self._formula_after(offset, self.formulas[index:])
+
+    def _formula_after(self, offset: int, formulas: list[Formula]) -> Formula | None:
+        """Symbols named in the sentence that leads up to a formula are passed over."""
+        stop = next(
+            (mark.offset for mark in self.marks if mark.offset > offset and mark.word in CHECKS), len(self.code)
+        )
+        within = list(takewhile(lambda formula: formula.start < stop, formulas))
+        stated = [f for f in within if not f.inline or RELATION.search(self.code[f.start : f.end])] or within
+        display = next((formula for formula in stated if not formula.inline), None)
+        if display and stated[0].inline and not PARAGRAPH.search(self.text, stated[0].start, display.start):
+            raise InputError(
+                "this mark could be for the formula in the text or for the display after it; "
+                "put it just before the display, or at the end of the line that the formula ends"
+            )
+        return stated[0] if stated else None

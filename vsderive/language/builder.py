@@ -256,6 +256,9 @@ class Builder:
 
     _or = _not = _and
 
+    def _given(self, node: Node) -> sp.Basic:
+        raise node.error("a condition belongs after an equation", "For a value with cases, write cases.")
+
 
 @contextmanager
 def located(node: Node) -> Iterator[None]:

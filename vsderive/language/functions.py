@@ -77,6 +77,7 @@ def _on(domain: Callable[..., list[Condition]], *names: str, arity: tuple[int, i
     return {name: Builtin(getattr(sp, name), arity, domain) for name in names}
 
 
+REWRITINGS = ("doit", "simplify", "expand", "factor")  # they change the form of a value, and not the value
 _TWO = (2, 2)
 FUNCTIONS = {
     **_smooth("exp", "sin", "cos", "atan", "acot", "sinh", "cosh", "tanh", "sech", "asinh", "sinc"),
@@ -116,7 +117,7 @@ FUNCTIONS = {
     "root": Builtin(_real_root, _TWO, _root_domain),
     "cbrt": Builtin(lambda x: _real_root(x, sp.Integer(3))),
     "Rational": Builtin(lambda p, q=1: p / q, (1, 2), lambda p, *q: [(value, "nonzero") for value in q]),
-    "S": Builtin(lambda x: x),
+    **dict.fromkeys(("S", *REWRITINGS), Builtin(lambda x: x)),
     "log2": Builtin(lambda x: sp.log(x, 2), domain=_positive),
     "log10": Builtin(lambda x: sp.log(x, 10), domain=_positive),
     "log1p": Builtin(lambda x: sp.log(1 + x), domain=lambda x: _positive(1 + x)),

@@ -17,6 +17,8 @@ from vsderive.language.text import parse_text
 from vsderive.language.tree import Node, spell
 from vsderive.language.typesetting import typeset
 
+Conditions = tuple[Node, ...]
+
 
 @dataclass(frozen=True)
 class Value:
@@ -62,9 +64,14 @@ def parse(text: str | None = None, *, latex: str | None = None, declare: Mapping
     tree = _tree(text if latex is None else latex, scope, latex is not None)  # type: ignore[arg-type]
     if not (steps := _steps(tree, scope)):
         return _value(tree, scope).expression
-    claims = [_claim(step, scope) for step in steps]
-    relations = [sp.Rel(claim.lhs, claim.rhs, claim.relation, evaluate=False) for claim in claims]
+    relations = [_relation(_claim(step, scope, given), scope) for step, given in steps]
     return relations[0] if len(relations) == 1 else sp.And(*relations, evaluate=False)
+
+
+def _relation(claim: Claim, scope: Scope) -> sp.Basic:
+    relation = sp.Rel(claim.lhs, claim.rhs, claim.relation, evaluate=False)
+    conditions = claim.scope.assumptions[len(scope.assumptions) :]
+    return sp.Implies(sp.And(*conditions), relation, evaluate=False) if conditions else relation
 
 
 def read_value(text: str, scope: Scope, latex: bool = False) -> Value:
@@ -81,10 +88,10 @@ def read_chain(text: str, scope: Scope, latex: bool = False) -> list[Claim]:
     if not (steps := _steps(tree, scope)):
         Builder(scope).build(tree)
         raise FormulaError("a claim needs a relation", text, len(text.rstrip()), "Use ==, <=, >=, < or >.")
-    for step in steps:
+    for step, _ in steps:
         if step.value == "!=":
             raise step.error("a claim cannot say that two sides differ", "Claim Abs(a - b) > 0 instead.")
-    return [_claim(step, scope) for step in steps]
+    return [_claim(step, scope, given) for step, given in steps]
 
 
 def read_claim(text: str, scope: Scope, latex: bool = False) -> Claim:
@@ -98,13 +105,15 @@ def _tree(text: str, scope: Scope, latex: bool) -> Node:
     return parse_latex(text, scope) if latex else parse_text(text)
 
 
-def _steps(tree: Node, scope: Scope) -> list[Node]:
+def _steps(tree: Node, scope: Scope, given: Conditions = ()) -> list[tuple[Node, Conditions]]:
+    if tree.kind == "given":
+        return _steps(tree.children[0], scope, tree.children[1:])
     if tree.kind == "and":
-        steps = [_steps(part, scope) for part in tree.children]
+        steps = [_steps(part, scope, given) for part in tree.children]
         return [step for part in steps for step in part] if all(steps) else []
     if tree.kind == "call" and tree.value in COMPARISONS and tree.value not in scope.names and len(tree.children) == 2:
-        return [tree.make("compare", COMPARISONS[tree.value], *tree.children)]
-    return [tree] if tree.kind == "compare" else []
+        return [(tree.make("compare", COMPARISONS[tree.value], *tree.children), given)]
+    return [(tree, given)] if tree.kind == "compare" else []
 
 
 def _value(tree: Node, scope: Scope) -> Value:
@@ -116,7 +125,8 @@ def _value(tree: Node, scope: Scope) -> Value:
         return Value(expression, outstanding(builder.requirements, expression), *_shown(tree, builder))
 
 
-def _claim(step: Node, scope: Scope) -> Claim:
+def _claim(step: Node, scope: Scope, given: Conditions) -> Claim:
+    scope = scope.assuming(given) if given else scope
     builder = Builder(scope)
     with located(step):
         left, right = matrices.alike(builder, step.children)
@@ -127,6 +137,9 @@ def _claim(step: Node, scope: Scope) -> Claim:
             lhs, rhs = gathered(lhs, rhs, step)
         requires = outstanding(builder.requirements, lhs, rhs)
         reading, latex = _shown(step, builder)
+        if given:
+            texts, typesets = zip(*(_shown(condition, builder) for condition in given), strict=True)
+            reading, latex = f"{reading} for {', '.join(texts)}", rf"{latex} \quad \text{{for }} {', '.join(typesets)}"
         return Claim(lhs, step.value, rhs, scope, requires, reading, step.source, step.position, latex)
 
 

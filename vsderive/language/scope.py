@@ -52,6 +52,10 @@ class Scope:
         meanings = self._sources.meanings | declared | defined
         return self._with(meanings=meanings, assume=self._sources.assume + _assumed(assume))
 
+    def assuming(self, conditions: Iterable[Node]) -> "Scope":
+        """This scope under the conditions that follow an equation."""
+        return self._with(assume=(*self._sources.assume, *conditions))
+
     def with_values(self, values: Mapping[str, sp.Basic]) -> "Scope":
         """Names for ready expressions, whose symbols and functions are matched to this scope's by name."""
         return self._with(values=self.values | {name: sp.sympify(value, strict=True) for name, value in values.items()})

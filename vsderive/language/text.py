@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from vsderive.language.cursor import CLOSERS, Cursor, check_source
+from vsderive.language.functions import REWRITINGS
 from vsderive.language.names import NAME, SUPERSCRIPTS, plain_name
 from vsderive.language.tree import Node, chain, product
 
@@ -136,6 +137,8 @@ class _Parser(Cursor):
         name = self.take()
         if not (opener := self.accept("(")):
             return name.make("member", name.value, receiver)
+        if name.value in REWRITINGS and self.accept(")"):
+            return receiver
         if name.value not in _METHODS:
             raise name.error(f"there is no method {name.value}", f"The methods are {', '.join(_METHODS)}.")
         return name.make("builtin", _METHODS[name.value], receiver, *self._items(opener))
@@ -158,7 +161,10 @@ class _Parser(Cursor):
             return token.make("builtin", "bars", inside)
         if self.accept("√"):
             with self.nested():
-                return token.make("builtin", "sqrt", self._atom())
+                root = token.make("builtin", "sqrt", self._atom())
+            if self.at("**") and not self.at(")", ahead=-1):
+                raise self.peek().error("it is not clear whether this power is under the root", "Add brackets.")
+            return root
         raise self.unexpected("a number, a name or a bracket")
 
     def _call(self, name: Node) -> Node:

@@ -26,6 +26,7 @@ class Node:
     power                                   base, exponent
     compare   the relation                  both sides
     and, or, not, tuple, list               parts
+    given                                   equations, then the conditions under which they are claimed
     ready     a sympy object
     apply     a sympy class                 arguments
     """

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import operators
+from vsderive.language.latex import derivatives, integrals, symbols
 from vsderive.language.latex.tokens import BRACKETS
-from vsderive.language.tree import Node, chain
+from vsderive.language.tree import Node, product
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
@@ -50,38 +50,59 @@ def _is_beside_operand(parser: "Parser", opener: Node) -> bool:
     return is_after or parser.at_factor() or parser.at("*", "/")
 
 
-def subscripted(parser: "Parser", node: Node, sign: Node) -> Node:
-    """(x)_+, a Euclidean norm, or [F]_{x=a}^{b}."""
-    start = parser.index
-    script = [token.value for token in parser.argument_tokens()]
-    if script == ["+"]:
-        return sign.make("builtin", "Max", node, sign.make("number", "0"))
-    if script == ["2"] and (node.children[0] if node.kind == "power" else node).value == "norm":
-        return node
-    if "==" not in script:
+def subscripted(parser: "Parser", node: Node) -> Node:
+    """(x)_+, a Euclidean or Frobenius norm, each perhaps with a power; or [F]_a^b."""
+    sign, scripts = parser.peek(), parser.scripts()
+    below = [token.value for token in scripts["_"]]
+    if below == ["+"]:
+        node = symbols.positive_part(node)
+    elif below == ["F"] and node.value == "norm":
+        square = product([sign.make("builtin", "Transpose", *node.children), *node.children], "**")
+        node = sign.make("builtin", "sqrt", sign.make("builtin", "Trace", square))
+    elif "==" in below or ("^" in scripts and parser.tokens[parser.tokens.index(sign) - 1].value == "]"):
+        return _substituted(parser, node, scripts)
+    elif not (below == ["2"] and node.value == "norm"):
         raise sign.error("this subscript has no meaning here", r"To put a value in, write \left. ... \right|_{x=a}.")
-    parser.index = start - 1
-    return _substituted(parser, node)
+    return parser.raised(node, sign, scripts["^"]) if "^" in scripts else node
 
 
 def evaluated(parser: "Parser", node: Node) -> Node:
     parser.take()
-    return _substituted(parser, node)
+    return _substituted(parser, node, parser.scripts())
 
 
-def _substituted(parser: "Parser", node: Node) -> Node:
-    scripts = parser.scripts()
+def _substituted(parser: "Parser", node: Node, scripts: dict[str, list[Node]]) -> Node:
     below = parser.within(scripts.get("_", []), parser.comparison)
-    if below.value != "==":
+    variable, low = below.children if below.value == "==" else ("^" in scripts and _implied(parser, node), below)
+    if not variable:
         raise below.error("expected a variable and its value, such as x=0")
-    variable = below.children[0]
-    at_low = below.make("builtin", "Subs", node, *below.children)
     if "^" not in scripts:
-        return at_low
-    above = parser.within(scripts["^"], parser.comparison)
-    if above.value == "==" and above.children[0].value == variable.value:
-        above = above.children[1]
-    return below.make("sum", "+-", above.make("builtin", "Subs", node, variable, above), at_low)
+        return _at(node, variable, low)
+    high = parser.within(scripts["^"], parser.comparison)
+    if high.value == "==" and high.children[0].value == variable.value:
+        high = high.children[1]
+    return below.make("sum", "+-", _at(node, variable, high), _at(node, variable, low))
+
+
+def _implied(parser: "Parser", node: Node) -> Node | None:
+    """The variable of [F]_a^b: that of the integral before it, or else the only one."""
+    names = {use.value: use for use in node.free_names() if use.kind == "name" and use.value != "pi"}
+    if parser.integrated and parser.integrated.value in names:
+        return parser.integrated
+    return next(iter(names.values())) if len(names) == 1 else None
+
+
+def _at(node: Node, variable: Node, value: Node) -> Node:
+    is_infinite = any(part.kind == "constant" and part.value == "oo" for part in value.walk())
+    return value.make("builtin", "Limit" if is_infinite else "Subs", node, variable, value)
+
+
+def _inner_product(parser: "Parser") -> Node:
+    opener = parser.take()
+    with parser.enclosed():
+        left, _, right = parser.sum(), parser.expect(","), parser.sum()
+        parser.close(opener, r"\rangle")
+    return opener.make("builtin", "Trace", product([opener.make("builtin", "Transpose", left), right], "**"))
 
 
 def _up_to_bar(parser: "Parser") -> Node:
@@ -93,23 +114,12 @@ def _up_to_bar(parser: "Parser") -> Node:
     return evaluated(parser, inside)
 
 
-def membership(parser: "Parser", element: Node, sign: Node) -> Node:
-    if not (opener := parser.accept("(", "[")):
-        raise parser.unexpected("an interval")
-    low = parser.sum()
-    parser.expect(",")
-    high = parser.sum()
-    closer = parser.accept(")") or parser.expect("]")
-    first, second = (sign.make("sign", "<" if end.value in "()" else "<=") for end in (opener, closer))
-    return chain(low, [(first, element), (second, high)])
-
-
 def _fraction(parser: "Parser") -> Node:
     sign = parser.take()
     above, below = parser.argument_tokens(), parser.argument_tokens()
-    if derivative := operators.leibniz(parser, sign, above, below):
+    if derivative := derivatives.leibniz(parser, sign, above, below):
         return derivative
-    numerator = operators.numerator(parser, sign, above)
+    numerator = integrals.numerator(parser, sign, above)
     return sign.make("product", "*/", numerator, parser.within(below, parser.sum))
 
 
@@ -155,7 +165,8 @@ def _cases(parser: "Parser") -> Node:
         while parser.accept(",", ";", "&", "if"):
             pass
         applies = value.make("constant", "True") if parser.accept("otherwise") else parser.condition()
-        parser.accept(",", ";", ".")
+        while parser.accept(",", ";", ".") and parser.at_factor():
+            applies = applies.make("and", None, applies, parser.condition())
         return value.make("tuple", None, value, applies)
 
     return parser.peek().make("builtin", "Piecewise", *_rows(parser, branch))
@@ -179,6 +190,7 @@ FORMS: dict[str, Callable[["Parser"], Node]] = {
     **dict.fromkeys((r"\underbrace", r"\overbrace"), _annotated),
     **{rf"\begin{{{name}}}": _matrix for name in ("matrix", "pmatrix", "bmatrix", "vmatrix", "smallmatrix", "array")},
     r"\left.": _up_to_bar,
+    r"\langle": _inner_product,
     r"\frac": _fraction,
     r"\sqrt": _root,
     r"\binom": _binomial,

@@ -14,7 +14,9 @@ _ROW, _GAPS = "\\\\", ("&", r"\quad")
 _INFIX = (*RELATIONS, "*", "/")
 _OPENERS = ("(", "[", "{", r"\{")
 _CLOSERS = (")", "]", "}", r"\}")
-_REMARK = re.compile(r"\(?(by|using|from)\b.*|\((?!\s*(if|for|when|where|as|assum|provided))[^$<>]*\)", re.DOTALL)
+_REMARK = re.compile(
+    r"\(?(by|using|from|since|because)\b.*|\((?!\s*(if|for|when|where|as|assum|provided))[^$<>]*\)", re.DOTALL
+)
 
 
 def flatten(tokens: list[Node]) -> list[Node]:
@@ -22,15 +24,15 @@ def flatten(tokens: list[Node]) -> list[Node]:
     depths = accumulate((_sign(token) == "{") - (_sign(token) == "}") for token in tokens)
     for token in compress(tokens, (depth > limits.NESTING for depth in depths)):
         raise token.error(limits.past_limit("the nesting here", limits.NESTING))
-    tokens = _without_decoration(tokens)
+    tokens = _without_outer_array(_without_decoration(tokens))
     kept: list[Node] = []
     marks: list[Node] = []
-    tables = 0
+    tables, scripts = 0, _in_subscript(tokens)
     for index, token in enumerate(tokens):
         sign = _sign(token)
         if sign == r"\quad" and tables:
             continue
-        if sign in (*_GAPS, _ROW) and not tables:
+        if sign in (*_GAPS, _ROW) and not tables and not scripts[index]:
             marks.append(token)
         elif not (token.kind == "prose" and marks and _REMARK.fullmatch(token.value)):
             if marks and kept and _ends_equation(kept, marks, tokens[index:]):
@@ -45,6 +47,27 @@ def flatten(tokens: list[Node]) -> list[Node]:
             marks = []
             tables += sign.startswith(r"\begin") - sign.startswith(r"\end")
     return kept
+
+
+def _in_subscript(tokens: list[Node]) -> list[bool]:
+    r"""For each token, whether it is in a braced subscript, where \substack has rows of its own."""
+    inside, groups = [], [False]
+    for before, token in pairwise([tokens[-1], *tokens]):
+        if _sign(token) == "{":
+            groups.append(groups[-1] or _sign(before) == "_")
+        elif _sign(token) == "}" and len(groups) > 1:
+            groups.pop()
+        inside.append(groups[-1])
+    return inside
+
+
+def _without_outer_array(tokens: list[Node]) -> list[Node]:
+    r"""An array that is the whole formula, as in \begin{array}{rcl} a &=& b, only aligns it."""
+    signs = list(map(_sign, tokens))
+    if signs[:2] != [r"\begin{array}", "{"] or signs[-2] != r"\end{array}" or "}" not in signs:
+        return tokens
+    is_equation = signs.count(r"\end{array}") == 1 and set(signs) & set(RELATIONS)
+    return [*tokens[signs.index("}") + 1 : -2], tokens[-1]] if is_equation else tokens
 
 
 def _sign(token: Node) -> str:
@@ -90,6 +113,8 @@ def _braced_name(kept: list[Node]) -> int:
 def _ends_equation(before: list[Node], marks: list[Node], after: list[Node]) -> bool:
     previous, following = _sign(before[-1]), _sign(after[0])
     if following in (*_INFIX, *_CLOSERS) or previous in (*_INFIX, "+", "-", *_OPENERS) or after[0].kind == "end":
+        return False
+    if previous == "if":
         return False
     if previous in (",", ".", ";") or following not in ("+", "-"):
         return True

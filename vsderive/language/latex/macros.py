@@ -1,4 +1,4 @@
-r"""An author's own commands: \newcommand, \def, \DeclareMathOperator and \DeclarePairedDelimiter."""
+r"""An author's own commands: \newcommand, \def, \let, \DeclareMathOperator and \DeclarePairedDelimiter."""
 
 import re
 from collections.abc import Mapping
@@ -12,8 +12,8 @@ _COMMAND_OR_COMMENT = re.compile(rf"({COMMAND})|%[^\n]*", re.DOTALL)
 _UNIT = re.compile(rf"{COMMAND}|.", re.DOTALL)
 _SPACE = re.compile(r"\s*")
 _DEFINITION = re.compile(
-    r"\\(?P<how>(?:re)?newcommand|providecommand|DeclareRobustCommand|DeclareMathOperator|DeclarePairedDelimiter|g?def)"
-    r"\*?\s*(?:\{\s*(?P<braced>\\[A-Za-z]+)\s*\}|(?P<bare>\\[A-Za-z]+))\s*"
+    r"\\(?P<how>(?:re)?newcommand|providecommand|DeclareRobustCommand|DeclareMathOperator|DeclarePairedDelimiter|g?def|let)"
+    r"\*?\s*(?:\{\s*(?P<braced>\\(?:[A-Za-z]+|[^\\\s]))\s*\}|(?P<bare>\\(?:[A-Za-z]+|[^\\\s])))\s*=?"
     r"(?:\[\s*(?P<count>[0-9])\s*\]\s*(?:\[(?P<default>[^\]]{0,200})\]\s*)?|(?P<marks>(?:#[1-9])*))"
 )
 
@@ -25,6 +25,7 @@ class Macro:
     body: str
     arguments: int = 0
     default: str | None = None
+    final: bool = False  # the body is not expanded further
 
 
 def read_argument(text: str, start: int) -> tuple[str, int]:
@@ -52,6 +53,9 @@ def read_macros(document: str) -> dict[str, Macro]:
         if how.endswith("def") and not document.startswith("{", position):
             continue
         body, position = read_argument(document, position)
+        if how == "let":  # it keeps the meaning of that moment, so a later change must not reach it
+            macros[name] = macros.get(body, Macro(body, final=True))
+            continue
         count = int(match["count"] or len(match["marks"]) // 2)
         if how == "DeclareMathOperator":
             body = rf"\operatorname{{{body}}}"
@@ -73,7 +77,7 @@ def expand_macros(formula: str, macros: Mapping[str, Macro]) -> str:
         expansions += 1
         body, end = _called(macro, text, position)
         text = text[: match.start()] + body + "\n" * text.count("\n", position, end) + text[end:]
-        position = match.start()
+        position = match.start() + len(body) * macro.final
         if expansions > limits.EXPANSIONS or len(text) > limits.LENGTH:
             message = limits.past_limit(f"the expansion of {match[0]}", limits.EXPANSIONS)
             message += f" macros or {limits.LENGTH:,} characters"

@@ -1,5 +1,6 @@
 """The grammar of LaTeX formulas: equations, sums of terms, products and scripts."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING
 from vsderive.errors import nearest
 from vsderive.language.cursor import Cursor, check_source
 from vsderive.language.errors import FormulaError
-from vsderive.language.latex import groups, operators, symbols
+from vsderive.language.latex import derivatives, groups, integrals, series, symbols
+from vsderive.language.latex.equations import equations
 from vsderive.language.latex.layout import flatten
 from vsderive.language.latex.tokens import BRACKETS, FUNCTION_COMMANDS, tokenize
 from vsderive.language.names import GREEK
@@ -18,13 +20,13 @@ from vsderive.language.tree import Node, chain, product
 if TYPE_CHECKING:
     from vsderive.language.scope import Scope
 
-_FORMS = groups.FORMS | operators.FORMS | symbols.FORMS
-_PUNCTUATION = (";", ",", ".", "and")
+_FORMS = derivatives.FORMS | groups.FORMS | integrals.FORMS | series.FORMS | symbols.FORMS
+_EXTREMES = {r"\wedge": "Min", r"\vee": "Max"}
 _INEXACT = "A claim is exact. Use =, an inequality, or a remainder O(...)."
 _HINTS = dict.fromkeys((r"\approx", r"\sim", r"\simeq", r"\propto", r"\asymp", "≈"), _INEXACT)
 _HINTS |= dict.fromkeys((r"\dots", r"\ldots", r"\cdots"), r"Write the terms with \sum or \prod.")
 _HINTS |= dict.fromkeys((r"\pm", r"\mp"), "State one claim for each sign.")
-_HINTS |= dict.fromkeys(("if", r"\forall", r"\in"), "Put conditions in the declarations or the assumptions.")
+_HINTS |= dict.fromkeys(("if", r"\in"), "Put conditions after the equation, or in the declarations.")
 _HINTS |= {r"\to": r"Write a limit with \lim.", r"\nabla": r"Write the partial derivatives with \partial."}
 
 
@@ -32,9 +34,9 @@ def parse_latex(source: str, scope: "Scope") -> Node:
     check_source(source)
     tokens = flatten(tokenize(source))
     parser = Parser(tokens, scope)
-    tree = parser.equations()
+    tree = equations(parser)
     # A closing "as h -> 0" belongs to the remainders before it.
-    return Parser(tokens, scope, parser.tending).equations() if parser.tending else tree
+    return equations(Parser(tokens, scope, parser.tending)) if parser.tending else tree
 
 
 @dataclass
@@ -53,33 +55,9 @@ class Parser(Cursor):
         self.scope, self.tending = scope, tending
         self.stems = {name.partition("_")[0] for name in scope.names}
         self.enclosure = Enclosure()
-        self.indices: list[str] = []
+        self.indices: dict[str, Node] = {}  # the ranges of the sums that are open
+        self.integrated: Node | None = None  # the variable of the latest integral
         self.unlimited: list[Node] = []  # the variables of integrals that have no limits
-
-    def equations(self) -> Node:
-        parts: list[Node] = []
-        while not parts or self.peek().kind != "end":
-            parts.append(self.comparison())
-            operators.check_definite(self, parts[-1])
-            if not self._punctuation() and not self.at("as"):
-                self.finish()
-            if self.at("as") or self._at_tending():
-                self.tending = operators.tending(self)
-                self._punctuation()
-        if len(parts) > 1 and (loose := [part for part in parts if part.kind not in ("compare", "and")]):
-            raise loose[0].error("this stands apart, but is no equation", r"To continue a product, start with \times.")
-        return parts[0] if len(parts) == 1 else parts[0].make("and", None, *parts)
-
-    def _punctuation(self) -> bool:
-        start = self.index
-        while self.at(*_PUNCTUATION):
-            if self.at(",", ".") and self.peek(-1).kind == self.peek(1).kind == "digit":
-                raise self.peek().error("this is ambiguous within a number", "Write 0.5 or 1000.")
-            self.take()
-        return self.index > start
-
-    def _at_tending(self) -> bool:
-        return any(self.at(*operators.ARROWS, ahead=ahead) for ahead in (1, 2))
 
     def condition(self) -> Node:
         return self.joined("or", "or", lambda: self.joined("and", "and", self.comparison))
@@ -87,7 +65,7 @@ class Parser(Cursor):
     def comparison(self) -> Node:
         first, links = self.sum(), []
         if sign := self.accept(r"\in"):
-            return groups.membership(self, first, sign)
+            return symbols.membership(self, first, sign)
         while sign := self.accept(*RELATIONS):
             links.append((sign, self.sum()))
         return chain(first, links)
@@ -99,9 +77,19 @@ class Parser(Cursor):
             del self.enclosure.open_ended[start:]
             return node
 
+    def rest_of_term(self, *bound: Node) -> Node:
+        body = self.peek().make("sum", self.take().value, self.product()) if self.at("-") else self.product()
+        self.enclosure.open_ended += bound
+        return body
+
     def _term(self, start: int) -> Node:
         earlier = {variable.value for variable in self.enclosure.open_ended[start:]}
-        term = self.product()
+        is_first, term = not self.at("+", "-", ahead=-1), self.product()
+        if sign := self.accept(*_EXTREMES):
+            is_alone = is_first and term.kind != "product"
+            term = sign.make("builtin", _EXTREMES[sign.value], term, self.factor())
+            if not is_alone or self.at("+", "-", "*", "/") or self.at_factor():
+                raise sign.error(f"it is not clear how far {sign.value} reaches", symbols.ADD_BRACKETS)
         for use in term.free_names():
             if use.value in earlier:
                 message = f"it is not clear whether this {use.value} is inside the sum or limit before it"
@@ -123,19 +111,21 @@ class Parser(Cursor):
         """Factors written side by side."""
         factors = [self.factor()]
         while self.at_factor():
-            previous, token = factors[-1], self.peek()
-            if self.peek(-1).kind == "digit" and previous.kind == "number" and token.kind == "digit":
+            previous, before, token = factors[-1], self.peek(-1), self.peek()
+            if before.kind == "digit" and previous.kind == "number" and token.kind == "digit":
                 raise token.error("two numbers stand side by side", r"Write \cdot between them.")
             if self.at("|") and self.at("+", "-", ahead=1) and any(f.value == "bars" for f in factors):
                 raise token.error("it is not clear how these bars pair up", r"Use \left| and \right|.")
             factors.append(factor := self.factor())
+            if previous.value == "Integral" and before.value not in BRACKETS.values():
+                integrals.check_closed(previous, factor)
             parts = [previous, *factor.children]
             if token.value == r"\frac" and factor.kind == "product" and all(part.kind == "number" for part in parts):
                 raise token.error("this could be a mixed number or a product", r"Write + or \cdot before it.")
         return factors
 
     def at_factor(self) -> bool:
-        if operators.at_differential(self) or self._at_evaluation() or self.at(self.enclosure.bar):
+        if integrals.at_differential(self) or self._at_evaluation() or self.at(self.enclosure.bar):
             return False
         return self.peek().kind in ("digit", "letter", "word") or self.at(*_FORMS)
 
@@ -144,7 +134,9 @@ class Parser(Cursor):
 
     def factor(self) -> Node:
         token = self.peek()
-        if token.kind in ("letter", "word"):
+        if derivative := derivatives.slashed(self):
+            node = derivative
+        elif token.kind in ("letter", "word"):
             node = symbols.named(self)
         elif token.kind == "digit" or (self.at(".") and self.peek(1).kind == "digit"):
             node = self._number()
@@ -157,13 +149,17 @@ class Parser(Cursor):
 
     def _number(self) -> Node:
         first, digits = self.peek(), ""
-        if first.value == "1" and self.at("_", ahead=1):
+        if first.value == "1" and (self.at("_", ahead=1) or symbols.at_condition(self, ahead=1)):
             return symbols.indicator(self)
         while self.peek().kind == "digit" or (self.at(".") and self.peek(1).kind == "digit" and "." not in digits):
             if digits and not self._touches_previous():
                 break
             digits += self.take().value
-        return first.make("number", digits)
+        exponent = re.compile(r"(?<=[0-9])[eE]([-+]?)[0-9]").match(first.source, self.peek().position)
+        if exponent and exponent[0][0] not in self.scope.names and (digits == "1" or "." in digits or not exponent[1]):
+            raise self.peek().error("this could be Euler's number or a power of ten", r"Write \times 10^{-3}.")
+        number = first.make("number", digits)
+        return first.make("product", "*/", number, first.make("number", "100")) if self.accept(r"\%") else number
 
     def _touches_previous(self) -> bool:
         token = self.peek()
@@ -175,18 +171,30 @@ class Parser(Cursor):
             if sign.value == "!":
                 node = sign.make("builtin", "factorial2" if self.accept("!") else "factorial", node)
             elif sign.value == "'":
-                node = sign.make("builtin", "Transpose", node)
-            elif sign.value == "_":
-                node = groups.subscripted(self, node, sign)
+                node = derivatives.primed(self, node, sign)
+            elif sign.value == "_" or self._at_second_script():
+                self.index -= 1
+                node = groups.subscripted(self, node)
             elif raised:
                 raise sign.error("a second superscript is ambiguous", "Add braces.")
             else:
                 node, raised = self.raised(node, sign, self.argument_tokens()), True
         return node
 
+    def _at_second_script(self) -> bool:
+        """Whether a subscript follows the superscript that starts here."""
+        start = self.index
+        self.argument_tokens()
+        follows, self.index = self.at("_"), start
+        return follows
+
     def raised(self, base: Node, sign: Node, script: list[Node]) -> Node:
         values = [token.value for token in script]
-        if values in ([r"\top"], [r"\prime"], ["-", r"\top"]) or (values == ["-", "T"] and "T" not in self.scope.names):
+        if values in (["+"], ["-"]):
+            return symbols.positive_part(sign.make("sum", values[0], base))
+        if values == [r"\prime"]:
+            return derivatives.primed(self, base, sign)
+        if values in ([r"\top"], ["-", r"\top"]) or (values == ["-", "T"] and "T" not in self.scope.names):
             transposed = sign.make("builtin", "Transpose", base)
             return sign.make("builtin", "Inverse", transposed) if values[0] == "-" else transposed
         if len(values) == 3 and values[::2] == ["(", ")"] and base.kind in ("name", "call"):
@@ -228,24 +236,31 @@ class Parser(Cursor):
     def arguments(self) -> list[Node]:
         """The items of a list in brackets."""
         brace, opener = self.accept("{"), self.take()
-        with self.enclosed():
+        given = "|" if len(list(self.ahead("|"))) == 1 else ""  # as in f(x | a)
+        with self.enclosed(given):
             items = [self.condition()]
-            while self.accept(","):
+            while self.accept(",", ";", r"\mid", given):
                 items.append(self.condition())
             self.close(opener, BRACKETS[opener.value])
         if brace:
             self.close(brace, "}")
         return items
 
+    def ahead(self, *signs: str, start: int = 0) -> Iterator[int]:
+        """How far ahead each of `signs` is, within the present bracket and outside any other."""
+        depth = 0
+        for distance in range(start, len(self.tokens) - self.index):
+            depth += self.at("{", *BRACKETS, ahead=distance) - self.at("}", *BRACKETS.values(), ahead=distance)
+            if depth < 0:
+                return
+            if depth == 0 and self.at(*signs, ahead=distance):
+                yield distance
+
     def at_arguments(self) -> bool:
         r"""Whether a bracket opens here, or braces with only a bracket in them, as in f{\left(x\right)}."""
         if not (self.at("{") and self.at("(", ahead=1)):
             return self.at(*BRACKETS)
-        depth, ahead = 1, 2
-        while depth and self.peek(ahead).kind != "end":
-            depth += self.at("(", ahead=ahead) - self.at(")", ahead=ahead)
-            ahead += 1
-        return self.at("}", ahead=ahead)
+        return self.at("}", ahead=next(self.ahead(")", start=1), 0) + 1)
 
     def within(self, tokens: list[Node], rule: Callable[[], Node]) -> Node:
         """Read all of `tokens` by `rule`, then go on from here."""

@@ -1,12 +1,15 @@
 """Names, with their accents and scripts, and the functions that they call."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from vsderive.language.builder import FORMS as BUILT_FORMS
 from vsderive.language.functions import FUNCTIONS, SYNONYMS
 from vsderive.language.latex.tokens import ACCENTS, BRACKETS, FUNCTION_COMMANDS
-from vsderive.language.tree import Node, product
+from vsderive.language.names import GREEK
+from vsderive.language.text import RELATIONS
+from vsderive.language.tree import Node, chain, product
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
@@ -15,6 +18,8 @@ if TYPE_CHECKING:
 _CUSTOMARY = {"Gamma": "gamma", "zeta": "zeta", "B": "beta", "Phi": "pnorm", "phi": "dnorm", "O": "O", "o": "o"}
 _INVERSES = {"sin": "asin", "cos": "acos", "tan": "atan", "sinh": "asinh", "cosh": "acosh", "tanh": "atanh"}
 _INVERSES |= {"pnorm": "qnorm", "erf": "erfinv", "logit": "expit"}
+_ROMAN = {"ii": "2", "iii": "3", "iv": "4", "vi": "6"}
+ADD_BRACKETS = "Put brackets around all that it applies to."
 _LABELS = {"*": "star", r"\star": "star", ",": "_"}
 
 
@@ -29,10 +34,13 @@ def named(parser: "Parser") -> Node:
         name = _labelled(parser, name, "star")
         del found["^"]
     node = _subscripted(parser, name, found["_"]) if "_" in found else name
-    if node.kind == "logarithm" or (node.kind == "name" and _is_callable(parser, node, is_word)):
+    if _label(found.get("^", [])) == "2" and node.kind == "name" and _is_only_squared(parser, node.value):
+        node = node.make("name", f"{node.value}2")
+        del found["^"]
+    if node.kind == "logarithm" or (node.kind == "name" and is_callable(parser, node, is_word)):
         return _application(parser, node, primes, found.get("^"))
-    if node.kind == "name" and node.value == "I" and "I" not in parser.scope.names and _at_condition(parser):
-        return node.make("builtin", "Indicator", *parser.arguments())
+    if node.kind == "name" and node.value == "I" and "I" not in parser.scope.names and at_condition(parser):
+        return _indicator_of(node, parser.arguments())
     node = _constant(parser, node) if node.kind == "name" else node
     for _ in range(primes):
         node = node.make("builtin", "Transpose", node)
@@ -42,6 +50,11 @@ def named(parser: "Parser") -> Node:
             raise parser.peek().error("a second superscript is ambiguous", "Add braces.")
     _skip_kernel(parser, name)
     return node
+
+
+def _is_only_squared(parser: "Parser", name: str) -> bool:
+    """Whether this is the sigma of a declared sigma2, as in the derived results."""
+    return name in GREEK and name != "pi" and name not in parser.scope.names and f"{name}2" in parser.scope.names
 
 
 def variable(parser: "Parser") -> Node:
@@ -134,16 +147,18 @@ def _subscripted(parser: "Parser", name: Node, script: list[Node]) -> Node:
     if name.value not in scope.names:
         if name.value == "log":
             return name.make("logarithm", "log", parser.within(script, parser.sum))
-        if name.value == "I" and any(token.value in ("<", ">", "<=", ">=", r"\in") for token in script):
-            return name.make("builtin", "Indicator", parser.within(script, parser.condition))
+        if name.value == "I" and (_holds_condition(script) or is_interval(script)):
+            return _subscripted_indicator(parser, name, script)
         if name.value == "I":
             return name.make("builtin", "Identity", parser.within(script, parser.sum))
         if name.value in FUNCTION_COMMANDS or name.value in ("O", "o"):
             raise name.error(f"{name.value} with a subscript cannot be checked")
     if scope.takes_subscripts(name.value):
+        if script and (script[0].value, script[-1].value) in BRACKETS.items():
+            raise script[0].error("an order statistic cannot be checked", "Declare a sequence of its own for it.")
         return name.make("call", name.value, *parser.within(script, lambda: _indices(parser)).children)
     if [token.value for token in script] == ["+"]:
-        return name.make("builtin", "Max", name, name.make("number", "0"))
+        return positive_part(name)
     if whole is None or any(token.value in parser.indices for token in script):
         raise name.error(f"{name.value} cannot take this subscript", f'Declare {name.value} as a "real sequence".')
     return whole
@@ -158,7 +173,7 @@ def _indices(parser: "Parser") -> Node:
     return indices[0].make("tuple", None, *indices)
 
 
-def _is_callable(parser: "Parser", name: Node, is_word: bool) -> bool:
+def is_callable(parser: "Parser", name: Node, is_word: bool = False) -> bool:
     if name.value in parser.scope.names or name.value in parser.indices:
         return parser.scope.is_function(name.value) and name.value not in parser.indices
     if name.value in _CUSTOMARY:
@@ -189,12 +204,13 @@ def _skip_kernel(parser: "Parser", name: Node) -> None:
 def _application(parser: "Parser", name: Node, primes: int, script: list[Node] | None) -> Node:
     """f'(x), f^2(x), f^{(k)}(x), \\sin^{-1} x."""
     script = script or []
-    while script and script[0].value == r"\prime":
+    while script and script[0].value in (r"\prime", "'"):
         primes, script = primes + 1, script[1:]
     values = [token.value for token in script]
     order = name.make("number", str(primes)) if primes else None
     if values[:1] == ["("] and values.count(")") == 1 and values[-1] == ")" and not primes:
-        order, script = parser.within(script, parser.sum), []
+        roman = _ROMAN.get("".join(values[1:-1]).lower()) if "i" not in {*parser.scope.names, *parser.indices} else None
+        order, script = name.make("number", roman) if roman else parser.within(script, parser.sum), []
     call = called(parser, name)
     if values == ["-", "1"] and not primes:
         if call.kind != "builtin" or call.value not in _INVERSES:
@@ -233,7 +249,9 @@ def _bare_argument(parser: "Parser", name: Node) -> Node:
         while not is_braced and factors[-1].value in ("pi", *"23456789") and _at_letter(parser):
             factors.append(parser.factor())
     is_next_function = parser.peek().kind == "word" or parser.at(r"\int", r"\sum")
-    if parser.at("/") or (is_braced and parser.at("^")) or (parser.at_factor() and not (is_next_function or is_braced)):
+    is_own_divisor = len(factors) == 1 and factors[0].kind == "name" and parser.peek(1).value == factors[0].value
+    is_divided = parser.at("/") and not (is_own_divisor and not parser.at("_", ahead=2))  # nobody means log(n/n)
+    if is_divided or (is_braced and parser.at("^")) or (parser.at_factor() and not (is_next_function or is_braced)):
         raise parser.peek().error(f"it is not clear whether this is inside {name.value}", "Add brackets.")
     return product(factors, "*" * len(factors))
 
@@ -242,24 +260,53 @@ def _at_letter(parser: "Parser") -> bool:
     return parser.at_factor() and parser.peek().kind == "letter" and not parser.scope.is_function(parser.peek().value)
 
 
-def _at_condition(parser: "Parser") -> bool:
-    depth, ahead = 0, 0
-    while parser.peek(ahead).kind != "end":
-        depth += parser.at(*BRACKETS, ahead=ahead) - parser.at(*BRACKETS.values(), ahead=ahead)
-        if depth <= 0 or parser.at("<", ">", "<=", ">=", "==", "!=", r"\in", ahead=ahead):
-            break
-        ahead += 1
-    return depth > 0
+def positive_part(node: Node) -> Node:
+    return node.make("builtin", "Max", node, node.make("number", "0"))
+
+
+def is_interval(script: list[Node]) -> bool:
+    return len(script) > 4 and script[0].value in ("(", "[") and script[-1].value in (")", "]")
+
+
+def membership(parser: "Parser", element: Node, sign: Node) -> Node:
+    if parser.accept("ℝ"):
+        return sign.make("constant", "True")
+    if not (opener := parser.accept("(", "[")):
+        raise parser.unexpected("an interval")
+    low, _, high = parser.sum(), parser.expect(","), parser.sum()
+    closer = parser.accept(")") or parser.expect("]")
+    first, second = (sign.make("sign", "<" if end.value in "()" else "<=") for end in (opener, closer))
+    return chain(low, [(first, element), (second, high)])
+
+
+def at_condition(parser: "Parser", ahead: int = 0) -> bool:
+    """Whether a bracket with a condition in it opens here."""
+    return parser.at(*BRACKETS, ahead=ahead) and any(parser.ahead(*RELATIONS, r"\in", start=ahead + 1))
 
 
 def indicator(parser: "Parser") -> Node:
-    r"""\mathbb{1}\{x > 0\} or 1_{x > 0}."""
+    r"""\mathbb{1}\{x > 0\}, 1_{x > 0} or 1_{[0, 1]}(x)."""
     sign = parser.take()
     if parser.accept("_"):
-        return sign.make("builtin", "Indicator", parser.within(parser.argument_tokens(), parser.condition))
-    if not _at_condition(parser):
+        return _subscripted_indicator(parser, sign, parser.argument_tokens())
+    if not at_condition(parser):
         raise parser.unexpected("the condition of the indicator, in brackets")
-    return sign.make("builtin", "Indicator", *parser.arguments())
+    return _indicator_of(sign, parser.arguments())
+
+
+def _subscripted_indicator(parser: "Parser", sign: Node, script: list[Node]) -> Node:
+    if not _holds_condition(script) and is_interval(script) and parser.at("("):
+        conditions = [parser.within(script, partial(membership, parser, point, sign)) for point in parser.arguments()]
+        return _indicator_of(sign, conditions)
+    return _indicator_of(sign, [parser.within(script, parser.condition)])
+
+
+def _holds_condition(script: list[Node]) -> bool:
+    return any(token.value in (*RELATIONS, r"\in") for token in script)
+
+
+def _indicator_of(sign: Node, conditions: list[Node]) -> Node:
+    return sign.make("builtin", "Indicator", sign.make("and", None, *conditions) if conditions[1:] else conditions[0])
 
 
 FORMS: dict[str, Callable[["Parser"], Node]] = {**dict.fromkeys(ACCENTS, named), "𝟙": indicator}

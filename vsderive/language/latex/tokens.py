@@ -20,17 +20,22 @@ def _commands(names: str) -> list[str]:
 
 
 _UNIT = re.compile(
-    rf"%[^\n]*|\{{\\rm\s+(?P<upright>[A-Za-z]+)\s*\}}|"
+    rf"%[^\n]*|\\l?eqno\s*(?:\([^()]*\)|\{{[^{{}}]*\}})|\{{\\rm\s+(?P<upright>[A-Za-z]+)\s*\}}|"
     rf"(?<=[0-9])(?:\\,|\{{,\}})(?=[0-9]{{3}}(?![0-9]))|{COMMAND}|:=|=:|[<>=]=|.",
     re.DOTALL,
 )
+_DELIMITED = re.compile(r"\s*\\[\[(](.*)\\[\])][\s.,]*", re.DOTALL)
 _SPACING = _commands(
-    ", ; : ! > / [ ] ( ) thinspace medspace thickspace enspace negthinspace displaystyle textstyle scriptstyle"
+    ", ; : ! > / thinspace medspace thickspace enspace negthinspace displaystyle textstyle scriptstyle"
     " limits nolimits nonumber notag allowbreak displaybreak qedhere rm it bf sf mathstrut strut relax"
     " big Big bigg Bigg bigm Bigm middle mathop mathrel mathbin ensuremath smash boxed"
+    " lefteqn substack hfill xspace mathclap mathord"
 )
 _SPACING += ["~", "$", "{,}", "\\", "\u200b"]
-_WITH_IGNORED_ARGUMENT = _commands("label tag hspace vspace phantom hphantom vphantom color textcolor overset stackrel")
+_WITH_IGNORED_ARGUMENT = _commands(
+    "label tag hspace vspace phantom hphantom vphantom color textcolor overset stackrel underset intertext"
+    " shortintertext footnote"
+)
 _OPENING = _commands("left mleft bigl Bigl biggl Biggl")
 _CLOSING = _commands("right mright bigr Bigr biggr Biggr")
 _UPRIGHT = _commands("mathrm operatorname text textrm textit textup textnormal textsf textsc mbox mathit mathsf mathtt")
@@ -38,7 +43,8 @@ _FONTS = dict.fromkeys(_commands("mathbf boldsymbol bm pmb textbf"), "bold")
 _FONTS |= dict.fromkeys(_commands("mathcal mathscr mathfrak"), "script")
 _FONTS |= dict.fromkeys(_commands("mathbb mathbbm mathds"), "double")
 _STYLED = {("double", "R"): "ℝ", ("double", "1"): "𝟙", ("double", "I"): "𝟙", ("bold", "1"): "𝟙"}
-_KEYWORDS = dict.fromkeys(("if", "for", "when"), "if") | dict.fromkeys(("otherwise", "else", "elsewhere"), "otherwise")
+_KEYWORDS = dict.fromkeys(("if", "for", "when", "whenever", "for all", "for any", "for every", "provided"), "if")
+_KEYWORDS |= dict.fromkeys(("otherwise", "else", "elsewhere", "o.w"), "otherwise")
 _KEYWORDS |= {"and": "and", "or": "or", "as": "as"}
 _SYNONYMS = PASTED | {"<=": "<=", ">=": ">=", "∞": r"\infty", "∫": r"\int", "∑": r"\sum", "∂": r"\partial", "→": r"\to"}
 for _sign, _names in {
@@ -66,6 +72,7 @@ for _sign, _names in {
     r"\hat": "widehat",
     r"\bar": "overline",
     r"\tilde": "widetilde",
+    "if": "forall",
     "and": "land",
     "or": "lor",
 }.items():
@@ -83,7 +90,11 @@ FUNCTION_COMMANDS = (
 
 def tokenize(source: str) -> list[Node]:
     scanner = _Scanner(source)
-    return [*scanner.scan(0, len(source)), Node("end", "", (), source, len(source.rstrip()))]
+    shown = _DELIMITED.fullmatch(source)  # anywhere else, \( could be the author's own bracket
+    return [
+        *scanner.scan(*(shown.span(1) if shown else (0, len(source)))),
+        Node("end", "", (), source, len(source.rstrip())),
+    ]
 
 
 class _Scanner:
@@ -100,7 +111,11 @@ class _Scanner:
             token = Node("sign", _SYNONYMS.get(written, written), (), self.source, match.start())
             if self._depth > limits.NESTING:
                 raise token.error(limits.past_limit("the nesting here", limits.NESTING))
-            if written in _SPACING or written.startswith("%") or written.removeprefix("\\").isspace():
+            if (
+                written in _SPACING
+                or written.startswith(("%", r"\eqno", r"\leqno"))
+                or written.removeprefix("\\").isspace()
+            ):
                 continue
             if written in _OPENING or written in _CLOSING:
                 side = "l" if written in _OPENING else "r"

@@ -1,0 +1,127 @@
+"""Derivatives in the notation of Leibniz, and primes on a bracket."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from vsderive.language.latex import symbols
+from vsderive.language.text import RELATIONS
+from vsderive.language.tree import Node, product
+
+if TYPE_CHECKING:
+    from vsderive.language.latex.parser import Parser
+
+
+def leibniz(parser: "Parser", sign: Node, above: list[Node], below: list[Node]) -> Node | None:
+    r"""The derivative that a fraction such as \frac{d^2}{dx^2} or \frac{\partial f(x, y)}{\partial x} stands for."""
+    mark = above[0].value if above else None
+    if mark not in ("d", r"\partial") or len(below) < 2 or below[0].value != mark or below[1].kind != "letter":
+        return None
+    orders = parser.within(below, lambda: _variables(parser, mark)).children
+
+    def top() -> Node:
+        parser.take()
+        _check_total(parser.argument() if parser.accept("^") else sign.make("number", "1"), orders)
+        if function := symbols.lone_function(parser):
+            return function
+        return sign if parser.peek().kind == "end" else parser.product()
+
+    operand = parser.within(above, top)
+    if operand.kind == "function":
+        operand = _with_arguments(parser, operand, orders, mark)
+    return _derivative(sign, _differentiated(parser) if operand is sign else operand, orders)
+
+
+def slashed(parser: "Parser") -> Node | None:
+    r"""The derivative that df(x)/dx or \partial^2 g(x, y)/\partial x \partial y stands for."""
+    sign, start = parser.peek(), parser.index
+    is_mark = parser.at(r"\partial", "d") or (sign.value == "d" and "d" not in parser.scope.names)
+    if not is_mark or parser.at("_", ahead=1) or (parser.enclosure.integrals and sign.value == "d"):
+        return None
+    slash = next(parser.ahead("/", "+", "-", *RELATIONS), 0)
+    if not (slash and parser.at("/", ahead=slash) and parser.peek(slash + 1).value == sign.value):
+        return None
+    parser.index += slash + 1
+    while parser.peek().value == sign.value and parser.peek(1).kind == "letter":
+        parser.index += 2
+        parser.scripts()
+    above, below = parser.tokens[start : start + slash], parser.tokens[start + slash + 1 : parser.index]
+    if derivative := leibniz(parser, sign, above, below):
+        return derivative
+    raise sign.error("this derivative names no variable", r"Write \frac{\partial f(x)}{\partial x}.")
+
+
+def primed(parser: "Parser", node: Node, sign: Node) -> Node:
+    """(m(x) f(x))' is a derivative, if only one variable could be meant. A prime on a matrix is its transpose."""
+    uses, scope = node.free_names(), parser.scope
+    calls = [use for use in uses if use.kind == "call"]
+    arguments = [use for call in calls for use in call.free_names()] if calls else uses
+    variables = {use.value: use for use in arguments if use.kind == "name" and use.value != "pi"}
+    may_be_matrix = any(use.kind == "name" and use.value in (*scope.matrices, *scope.definitions) for use in uses)
+    if may_be_matrix or any(part.value in ("Matrix", "Identity") for part in node.walk()):
+        return sign.make("builtin", "Transpose", node)
+    if len(variables) != 1:
+        raise sign.error("it is not clear which variable this prime differentiates by", r"Write \frac{d}{dx}.")
+    return sign.make("builtin", "diff", node, *variables.values())
+
+
+def _variables(parser: "Parser", mark: str) -> Node:
+    orders = []
+    while parser.peek().value == mark:
+        parser.take()
+        variable = symbols.variable(parser)
+        order = parser.argument() if parser.accept("^") else variable.make("number", "1")
+        orders.append(variable.make("tuple", None, variable, order))
+    return orders[0].make("tuple", None, *orders)
+
+
+def _check_total(total: Node, orders: tuple[Node, ...]) -> None:
+    counts = [order.children[1] for order in orders]
+    if all(count.kind == "number" and count.value.isdigit() and len(count.value) < 9 for count in counts):
+        agree = total.value == str(sum(int(count.value) for count in counts))
+    else:
+        agree = {use.value for use in total.free_names()} == {u.value for c in counts for u in c.free_names()}
+    if not agree:
+        raise total.error("the orders above and below the line differ")
+
+
+def _with_arguments(parser: "Parser", function: Node, orders: tuple[Node, ...], mark: str) -> Node:
+    r"""df/dx is of f(x); \frac{\partial m}{\partial x}(x, y) names its arguments."""
+    variables = [order.children[0] for order in orders]
+    if parser.at("("):
+        call = symbols.called(parser, function)
+        names = [argument.value for argument in call.children if argument.kind == "name"]
+        if len(set(names)) == len(call.children) and all(variable.value in names for variable in variables):
+            return call
+    elif mark == "d" and len(variables) == 1:
+        return function.make("call", function.value, *variables)
+    raise function.error(
+        f"the arguments of {function.value} are not clear", f"Write {function.value}(x) above the line."
+    )
+
+
+def _differentiated(parser: "Parser") -> Node:
+    is_bracketed = parser.at("(", "[", r"\{")
+    with parser.nested():
+        run = parser.run()
+    if (is_bracketed and len(run) > 1) or parser.at("*", "/") or any(f.value == "diff" for f in run[1:]):
+        place = run[1] if len(run) > 1 else parser.peek()
+        raise place.error("it is not clear whether the derivative reaches this far", symbols.ADD_BRACKETS)
+    return product(run, "*" * len(run))
+
+
+def _derivative(sign: Node, operand: Node, orders: tuple[Node, ...]) -> Node:
+    plain = [order.children[0] if order.children[1].value == "1" else order for order in orders]
+    return sign.make("builtin", "diff", operand, *plain)
+
+
+def _partial(parser: "Parser") -> Node:
+    r"""\partial_x^2 f(x)."""
+    sign, found = parser.take(), parser.scripts()
+    if "_" not in found:
+        raise sign.error("this derivative names no variable", r"Write \frac{\partial f(x)}{\partial x}.")
+    variable = parser.within(found["_"], lambda: symbols.variable(parser))
+    order = parser.within(found["^"], parser.sum) if "^" in found else sign.make("number", "1")
+    return _derivative(sign, _differentiated(parser), (sign.make("tuple", None, variable, order),))
+
+
+FORMS: dict[str, Callable[["Parser"], Node]] = {r"\partial": _partial}
