@@ -160,7 +160,7 @@ def default(effort: float) -> Rows:
                 theirs = design.squared_error(lambda points, peer=peer: peer.fit(points)[0])
             errors.append((design.squared_error(vd.KernelRegressor().fit(X, y).predict), theirs))
         ours, theirs = np.mean(errors, axis=0)
-        yield [name, str(len(errors)), f"{ours:.4f}", f"{theirs:.4f}", f"{ours / theirs:.2f}"]
+        yield [name, str(len(errors)), f"{ours:.4f}", f"{theirs:.4f}", f"{ours / theirs:.3f}"]
 
 
 STUDIES = {study.__name__: study for study in (flatness, h0, eta, coverage, default)}

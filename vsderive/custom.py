@@ -134,7 +134,7 @@ class _Fit:
             return h
         narrowest = np.min([[factor.width for factor in request.factors] for request in self.requests], axis=0)
         local_mean = Smoother(self.design, self.kernel, 0, cautious=False)
-        return h * local_mean.estimate(points, h * narrowest).growth[:, None]
+        return h * local_mean.growth(points, h * narrowest)
 
     def evaluate(self, points: np.ndarray, errors: bool) -> tuple[np.ndarray, np.ndarray | None]:
         h = self.common_bandwidth(points)

@@ -110,7 +110,7 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
         if lowered := np.count_nonzero(estimate.degree < self.degree_ - 0.5):
             message = f"the data cannot support degree {self.degree_} at {lowered} of {len(points)} points"
             warnings.warn(f"{message}, so it was lowered there; see degree_at", DegreeWarning, stacklevel=2)
-        value = estimate.value if partial else estimate.value + self._model.design.centre
+        value = estimate.value + (0.0 if partial else self._model.design.centre)
         return (value, estimate.error) if return_std else value
 
     def predict_interval(

@@ -112,6 +112,18 @@ def test_plugin_approaches_the_optimal_bandwidth(kernel, constant):
     assert vd.KernelRegressor("plugin", kernel).fit(X, y).bandwidth_[0] == pytest.approx(optimal, rel=0.06)
 
 
+@pytest.mark.parametrize("rule", ["plugin", "vs"])
+def test_pilots_on_a_part_of_a_huge_sample_give_much_the_same_bandwidth(rule, monkeypatch):
+    X, y = sample(30_000)
+    whole = vd.KernelRegressor(rule, region=(0.1, 0.9)).fit(X, y)
+    monkeypatch.setattr("vsderive.estimators.regression.design.HUGE_SAMPLE", 20_000)
+    part = vd.KernelRegressor(rule, region=(0.1, 0.9)).fit(X, y)
+    assert 0 < abs(part.bandwidth_[0] / whole.bandwidth_[0] - 1) < 0.15
+    assert_allclose(
+        part.predict(X[:9]), smoother_matrix(X, X[:9], part.bandwidth_at(X[:9]), part.degree_) @ y, atol=1e-9
+    )
+
+
 def test_var_narrows_where_the_curve_bends_and_beats_a_constant_bandwidth():
     rng = np.random.default_rng(0)
     X, points = rng.random((2000, 1)), line(points=300)

@@ -29,13 +29,9 @@ class Basis:
         self.matrix = np.array([[place[power] for power in row] for row in products])
         self.corner_inflation = sum(math.prod(2 * j + 1 for j in power) for power in self.powers)
         """By how much the fit's variance exceeds a local mean's at the corner of a uniform design."""
-        self.terms = [
-            *self.moment_terms(),
-            Term(None, self.powers[0], squared=True),
-            *(Term(0, power) for power in self.powers),
-        ]
-        self.squared_row = len(self.moments)
-        self.response_rows = slice(self.squared_row + 1, len(self.terms))
+        self.terms = [*self.moment_terms(), *(Term(0, power) for power in self.powers)]
+        self.response_rows = slice(len(self.moments), len(self.terms))
+        self.squared_mass = Term(None, self.powers[0], squared=True)
 
     def moment_terms(self, channel: int | None = None, squared: bool = False) -> list[Term]:
         return [Term(channel, power, squared) for power in self.moments]

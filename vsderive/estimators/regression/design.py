@@ -15,6 +15,8 @@ from vsderive.records import CompiledKernel
 from vsderive.sums import KernelSums
 
 GAUSSIAN = KERNELS["gaussian"]
+HUGE_SAMPLE = 2_000_000
+"""Beyond this many rows memory comes first: the data are not copied, and pilot estimates use a part of them."""
 _ROWS_FOR_SCALES = 20_000
 _LEVELS = np.linspace(0.05, 0.95, 19)
 
@@ -48,9 +50,14 @@ class Design:
     ) -> None:
         """With `whole_rows`, as with fractional weights, a row counts as one observation in a selection."""
         self.axes = find_axes(sample, sphere)
-        self.X = self.axes.coordinates(sample.X.copy())
-        self.centre = float(np.sort(sample.y[sampled_rows(len(sample.y), 255)])[min(len(sample.y), 255) // 2])
-        self.y = sample.y - self.centre
+        huge = len(sample.X) > HUGE_SAMPLE
+        self.X = self.axes.coordinates(sample.X if huge else sample.X.copy())
+        glimpse = np.sort(sample.y[sampled_rows(len(sample.y), 255)])
+        self.centre = float(glimpse[len(glimpse) // 2])
+        if huge and abs(self.centre) < 10 * glimpse.std():
+            self.centre, self.y = 0.0, np.ascontiguousarray(sample.y)
+        else:
+            self.y = sample.y - self.centre
         self.weights, self.count = sample.weights, sample.count
         self.columns, self.target = sample.columns, sample.target
         self.inside = None if region is None else rows_within(sample.X, region)
@@ -66,11 +73,23 @@ class Design:
         return {**vars(self), "_engines": {}}
 
     def with_response(self, y: np.ndarray) -> "Design":
-        """The same points with another response, which is not centred."""
+        """Another response, which is not centred, at the rows `pilot_rows`."""
         other = copy(self)
-        other.y, other.centre, other._engines = y, 0.0, {GAUSSIAN: self.sums([y])}
+        other.y, other.centre = y, 0.0
         vars(other).pop("y_scale", None)
+        if len(y) == len(self.X):
+            other._engines = {GAUSSIAN: self.sums([y])}
+            return other
+        for name in ("X", "weights", "removed", "inside", "connected", "scored"):
+            whole = getattr(self, name)
+            setattr(other, name, None if whole is None else whole[self.pilot_rows])
+        other.count = float(other.weights_of(slice(None)).sum())
+        other.observations = other.count / self.unit
         return other
+
+    @cached_property
+    def pilot_rows(self) -> np.ndarray | slice:
+        return sampled_rows(len(self.X), HUGE_SAMPLE // 2) if len(self.X) > HUGE_SAMPLE else slice(None)
 
     def engine(self, kernel: CompiledKernel) -> KernelSums:
         """The sums whose one channel is y. All kernels share what is built from the data."""

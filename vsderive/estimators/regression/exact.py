@@ -33,11 +33,11 @@ class Ladder:
     def measure(self, points: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
         """The logarithms of the fit's support and variance."""
         basis = self.smoother.basis
-        terms = basis.terms[: basis.squared_row + 1] + basis.moment_terms(1, squared=True)
+        terms = [*basis.moment_terms(), *basis.moment_terms(1, squared=True), basis.squared_mass]
         values = self.noise.at(points, np.maximum(np.exp(self.rungs[step]) * self.ratios, self.least), terms).values
         a, _ = basis.stable_weights(values, {basis.powers[0]: 1.0}, basis.degree)
         with np.errstate(all="ignore"):
-            variance = np.log(basis.quadratic_form(a, values[basis.squared_row + 1 :]))
+            variance = np.log(basis.quadratic_form(a, values[len(basis.moments) :]))
             support = np.log(self.smoother.support(values, basis.degree))
         return np.fmax(support, _NO_SUPPORT), np.maximum(np.fmin(variance, _LOG_RANGE), -_LOG_RANGE)
 

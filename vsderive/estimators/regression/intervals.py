@@ -58,7 +58,7 @@ def _correlation(
 ) -> np.ndarray:
     """Between the estimates at these points. It hardly depends on n, so a sample of the rows serves for many."""
     design = smoother.design
-    window = smoother.window(design.engine(smoother.kernel).at(points, h, smoother.basis.terms), derivative, True)
+    window = smoother.window(design.engine(smoother.kernel).at(points, h, smoother.terms()), derivative, True)
     h = h * window.growth[:, None]
     rows = np.arange(len(design.X))[sampled_rows(len(design.X), _MOST_ROWS)]
     covariance = np.zeros((len(points), len(points)))

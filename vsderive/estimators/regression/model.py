@@ -90,7 +90,7 @@ class Model:
     def bandwidths(self, points: np.ndarray) -> np.ndarray:
         """The bandwidths in use along the fit's own axes, widening included."""
         h = self.selection.for_sums(points)
-        return h * self.smoother.estimate(points, h).growth[:, None]
+        return h * self.smoother.growth(points, h)
 
     @cached_property
     def cautious(self) -> Smoother:

@@ -52,8 +52,9 @@ class DesignDensity:
 
 
 def design_density(design: Design, kernel: CompiledKernel = GAUSSIAN, rule: str = "lscv") -> DesignDensity:
-    weights = None if design.weights is None else design.weights / design.unit
-    return DesignDensity(design, kernel, select_bandwidth(rule, design.X, kernel, weights).h)
+    rows = design.pilot_rows
+    weights = None if design.weights is None else design.weights[rows] / design.unit
+    return DesignDensity(design, kernel, select_bandwidth(rule, design.X[rows], kernel, weights).h)
 
 
 @dataclass(frozen=True)

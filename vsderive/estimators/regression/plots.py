@@ -120,7 +120,7 @@ def _draw_diagnostics(model: Model, panels: list["Axes"], x: np.ndarray, points:
     axes, fixed = model.design.axes, model.fixed.factor
     constant = model.cautious.estimate(points, fixed, noise=model.noise_sums)
     curves = {
-        "bandwidth": (axes.widths(model.bandwidths(points)), axes.widths(constant.growth[:, None] * fixed)),
+        "bandwidth": (axes.widths(model.bandwidths(points)), axes.widths(model.cautious.growth(points, fixed) * fixed)),
         "standard error": (model.estimate(points, errors=True).error, constant.error),
     }
     for ax, (name, (own, other)) in zip(panels, curves.items(), strict=True):

@@ -1,10 +1,8 @@
 """The rule "plugin": Ruppert, Sheather and Wand (1995) for one column, and a simpler relative for several."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
-from numpy.polynomial import polynomial
 
 from vsderive.estimators.inputs import Sample, quantiles
 from vsderive.estimators.regression import pilots
@@ -18,7 +16,7 @@ from vsderive.numerical import optimal_ratios
 
 _TRIMMED, _TRUNCATED = 0.01, 0.05
 _MOST_BLOCKS, _VALUES_PER_BLOCK = 5, 20
-_GROUPS = 2048
+_GROUPS = 1024
 _QUARTIC = 5
 
 
@@ -74,13 +72,14 @@ def _one_column(whole: Design, degree: int) -> np.ndarray:
     """The Gaussian bandwidth. It is found on [0, 1], where high powers of x and h stay in range."""
     design, length = _trimmed(whole)
     n = design.observations
+    final_n = n * len(whole.X) / len(whole.X[whole.pilot_rows])
     if n < 2 * _QUARTIC or design.axes.levels[0] < _QUARTIC:
         return pilots.reference_bandwidth(whole) / 2
     quartics = _best_quartics(_grouped(design), n)
     sigma2 = np.float64(quartics.residual) / max(n - _QUARTIC * quartics.blocks, 1)
     if degree >= 2:
         constant = GAUSSIAN.plugin_constants[0, 3]
-        return length * np.array([plugin.local_polynomial_bandwidth(constant, sigma2, quartics.theta_44, n, 3)])
+        return length * np.array([plugin.local_polynomial_bandwidth(constant, sigma2, quartics.theta_44, final_n, 3)])
     least = whole.scales.finest[0] / length
 
     def usable(h: float) -> float:
@@ -92,21 +91,22 @@ def _one_column(whole: Design, degree: int) -> np.ndarray:
     theta_22 = np.float64(Smoother(design, GAUSSIAN, 3).total_square(pilot, {(2,): 1.0}, inner)) / design.count
     sigma2 = Smoother(design, GAUSSIAN, 1).residual_variance(usable(plugin.variance_pilot(sigma2, 1.0, theta_22, n)))
     constant = GAUSSIAN.plugin_constants[0, 1]
-    return length * np.array([plugin.local_polynomial_bandwidth(constant, sigma2, theta_22, n, 1)])
+    return length * np.array([plugin.local_polynomial_bandwidth(constant, sigma2, theta_22, final_n, 1)])
 
 
 def _trimmed(design: Design) -> tuple[Design, float]:
     """The scored rows but for a hundredth at each end, moved to [0, 1]; and the length that they covered."""
     rows = design.rows_of(design.inside, 20_000)
-    x, weights = design.X[:, 0], None if design.weights is None else design.weights[rows]
+    x, weights = design.X[rows, 0], None if design.weights is None else design.weights[rows]
     share = _TRIMMED + 1e-9
-    ends = quantiles(x[rows], share, weights), -quantiles(-x[rows], share, weights)
+    ends = quantiles(x, share, weights), -quantiles(-x, share, weights)
     low, high = np.clip(ends, *design.core[:, 0])
     if low >= high:
         low, high = design.bounds[:, 0]
+    x, y = design.X[design.pilot_rows, 0], design.y[design.pilot_rows]
     kept, length = (x >= low) & (x <= high), float(high - low) or 1.0
-    weights = None if design.weights is None else design.weights[kept]
-    sample = Sample((x[kept, None] - low) / length, design.y[kept], weights, design.columns, design.target)
+    weights = None if design.weights is None else design.weights[design.pilot_rows][kept]
+    sample = Sample((x[kept, None] - low) / length, y[kept], weights, design.columns, design.target)
     return Design(sample, whole_rows=design.removed is not None), length
 
 
@@ -125,29 +125,38 @@ def _grouped(design: Design) -> _Groups:
 
 def _best_quartics(groups: _Groups, n: float) -> _Quartics:
     """The number of blocks with the least Mallows' Cp. A quartic through a few tied values would be wild."""
-    most = int(np.clip(len(np.unique(groups.x)) // _VALUES_PER_BLOCK, 1, _MOST_BLOCKS))
-    fits = [_quartics(groups, blocks) for blocks in range(1, most + 1)]
+    most = int(np.clip((1 + np.count_nonzero(np.diff(groups.x))) // _VALUES_PER_BLOCK, 1, _MOST_BLOCKS))
+    fits = _quartics(groups, most)
     sigma2 = fits[-1].residual / max(n - _QUARTIC * most, 1)
     return min(fits, key=lambda fit: fit.residual + 2 * _QUARTIC * fit.blocks * sigma2)
 
 
-def _quartics(groups: _Groups, blocks: int) -> _Quartics:
-    n = groups.count.sum()
-    reached, cuts = np.cumsum(groups.count), np.r_[np.arange(blocks) * (n // blocks), n]
-    totals = np.zeros(3)
-    for low, high in pairwise(cuts):
-        shares = np.minimum(reached, high) - np.maximum(reached - groups.count, low)
-        block = shares > 1e-9
-        x, y, count = groups.x[block], groups.y[block], shares[block]
-        half = (x[-1] - x[0]) / 2 or 1.0
-        u = (x - x[0]) / half - 1
-        powers = polynomial.polyvander(u, min(_QUARTIC, 1 + int(np.count_nonzero(np.diff(x)))) - 1)
-        weighted = powers.T * count
-        fitted = np.linalg.lstsq(weighted @ powers, weighted @ y)[0]
-        c = np.r_[fitted, np.zeros(_QUARTIC - len(fitted))]
-        second, fourth = (2 * c[2] + u * (6 * c[3] + 12 * c[4] * u)) / half**2, 24 * c[4] / half**4
-        totals += count @ (y - powers @ fitted) ** 2, count @ second * fourth, count.sum() * fourth**2
-    return _Quartics(blocks, groups.within + totals[0], *(totals[1:] / n))
+def _quartics(groups: _Groups, most: int) -> list[_Quartics]:
+    """The fits with 1 to `most` blocks of equal count. All their blocks are laid end to end, and solved at once."""
+    reached = np.cumsum(groups.count)
+    n, before = reached[-1], reached - groups.count
+    blocks, place = (part + 1 for part in np.tril_indices(most))
+    low, high = (place - 1) * (n // blocks), np.where(place == blocks, n, place * (n // blocks))
+    first, last = np.searchsorted(reached, low + 1e-9), np.searchsorted(before, high - 1e-9) - 1
+    sizes = last - first + 1
+    starts = np.cumsum(sizes) - sizes
+    index = np.arange(sizes.sum()) + (first - starts).repeat(sizes)
+    count = np.minimum(reached[index], high.repeat(sizes)) - np.maximum(before[index], low.repeat(sizes))
+    half = np.maximum(groups.x[last] - groups.x[first], 1e-30) / 2
+    u, y = (groups.x[index] - groups.x[first].repeat(sizes)) / half.repeat(sizes) - 1, groups.y[index]
+    powers = np.empty((2 * _QUARTIC - 1, len(u)))
+    powers[0] = count
+    for k in range(1, len(powers)):
+        np.multiply(powers[k - 1], u, out=powers[k])
+    moments, responses = (np.add.reduceat(part, starts, axis=1).T for part in (powers, powers[:_QUARTIC] * y))
+    # The ridge only keeps a block with fewer than five distinct values solvable.
+    gram = moments[:, np.add.outer(range(_QUARTIC), range(_QUARTIC))] + 1e-12 * n * np.eye(_QUARTIC)
+    c = np.linalg.solve(gram, responses[..., None])[..., 0].T
+    residual = np.add.reduceat(count * y * y, starts) - (c * responses.T).sum(axis=0)
+    fourth = np.where(half > 1e-30, 24 * c[4] / half**4, 0)
+    second = (2 * c[2] * moments[:, 0] + 6 * c[3] * moments[:, 1] + 12 * c[4] * moments[:, 2]) / half**2
+    totals = [np.bincount(blocks, part) for part in (residual, second * fourth / n, moments[:, 0] * fourth**2 / n)]
+    return [_Quartics(k, groups.within + max(totals[0][k], 0), totals[1][k], totals[2][k]) for k in range(1, most + 1)]
 
 
 def _several_columns(design: Design, degree: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A local polynomial fit at given bandwidths: estimates, their variances, and leave-one-out errors."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +31,11 @@ class Window(NamedTuple):
     growth: np.ndarray
     weights: np.ndarray
     degree: np.ndarray
-    doubt: np.ndarray
-    """NaN where a window is thin or nearly so. As an output of a map, it rules out interpolation there."""
+    nearly_thin: np.ndarray
+
+    def marked_degree(self) -> np.ndarray:
+        """The degree, made ragged near thin windows, where a kink between its nodes could escape an interpolation."""
+        return self.degree + self.nearly_thin * (0.1 + 0.2 * (np.arange(len(self.degree)) % 2))
 
 
 class Estimate(NamedTuple):
@@ -40,7 +43,7 @@ class Estimate(NamedTuple):
     error: np.ndarray
     """Empty unless it was asked for."""
     degree: np.ndarray
-    growth: np.ndarray
+    """To the nearest whole number."""
 
 
 class Smoother:
@@ -63,21 +66,34 @@ class Smoother:
     ) -> Estimate:
         """The fit, about the design's centre. `noise` has the channels y and σ², and gives standard errors."""
         basis = self.basis
-        terms = basis.terms + (basis.moment_terms(1, squared=True) if noise else [])
+        terms = self.terms(basis.moment_terms(1, squared=True) if noise else [])
 
         def rows(sums: Sums) -> np.ndarray:
             window = self.window(sums, derivative, extrapolating=True)
-            outputs = [self._combined(window), window.degree, window.growth + window.doubt * 0, window.growth]
+            outputs = [self._combined(window), window.marked_degree()]
             if noise:
                 outputs.append(np.sqrt(basis.quadratic_form(window.weights, window.values[len(basis.terms) :])))
             return np.array(outputs)
 
-        scale = np.array([0.0 if derivative else self.design.y_scale, 1, 1, 1, *([0.0] if noise else [])])
-        value, degree, _, growth, *error = (noise or self._engine).map(rows, points, h, terms, scale=scale)
+        scale = np.array([0.0 if derivative else self.design.y_scale, 1, *([0.0] if noise else [])])
+        value, degree, *error = (noise or self._engine).map(rows, points, h, terms, scale=scale)
         if error and derivative:
             # A polynomial of too low a degree says nothing of this derivative.
             error[0][degree < max(map(sum, derivative)) - 0.5] = np.inf
-        return Estimate(value, error[0] if error else np.empty(0), degree, growth)
+        return Estimate(value, error[0] if error else np.empty(0), degree)
+
+    def growth(self, points: np.ndarray, h: Bandwidth) -> np.ndarray:
+        """The factor, (m, 1), by which `estimate` widens h at each point."""
+
+        def rows(sums: Sums) -> np.ndarray:
+            window = self.window(sums, extrapolating=True)
+            return np.array([window.growth - 1, window.marked_degree()])
+
+        return 1 + self._engine.map(rows, points, h, self.terms(), scale=1.0)[0, :, None]
+
+    def terms(self, more: Sequence[Term] = ()) -> list[Term]:
+        """The sums that `window` needs. `more` follow the basis's own, and a cautious smoother's ΣK² comes last."""
+        return [*self.basis.terms, *more, *([self.basis.squared_mass] if self.cautious else [])]
 
     def residuals(self, rows: np.ndarray | slice, h: Bandwidth) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """At these rows: the residual, the weight lᵢᵢ of the observation itself, and Σⱼlᵢⱼ²."""
@@ -107,25 +123,25 @@ class Smoother:
         def square(sums: Sums) -> np.ndarray:
             return self._combined(self.window(sums, derivative)) ** 2
 
-        total = self._engine.total(square, self.basis.terms, form="quadratic", leave_out=False, where=where)
+        total = self._engine.total(square, self.terms(), form="quadratic", leave_out=False, where=where)
         return float(total(h, exact=False))
 
     def criterion(self, where: np.ndarray | None) -> "MeanError":
         """The leave-one-out mean squared error over the rows `where`, as a function of the bandwidth."""
         scale = self.design.y_scale**2
-        total = self._engine.total(self._loss, self.basis.terms, form="quadratic", where=where, scale=scale)
+        total = self._engine.total(self._loss, self._loss_terms, form="quadratic", where=where, scale=scale)
         return MeanError(total, self.design.total_weight(where))
 
     def left_out_errors(self, rows: np.ndarray, h: Bandwidth) -> np.ndarray:
-        return self._loss(self._engine.at_data(h, self.basis.terms, rows))
+        return self._loss(self._engine.at_data(h, self._loss_terms, rows))
 
     def window(self, sums: Sums, derivative: Derivative | None = None, extrapolating: bool = False) -> Window:
         values, log_scale, growth = sums.values, sums.log_scale, np.ones(sums.values.shape[1])
         a, conditioning = self.basis.weights(values, self.degree)
         support = self._support(values, a[0], conditioning) if self.cautious else np.where(values[0] > 0, 2.0, 0.0)
-        doubt = np.where(support < _NEARLY_THIN, np.nan, 0.0)
+        nearly_thin = support < _NEARLY_THIN
         if not derivative and support.min(initial=1) >= 1 and conditioning.min(initial=1) > LEAST_PIVOT:
-            return Window(values, log_scale, growth, a, np.full(len(growth), self.degree), doubt)
+            return Window(values, log_scale, growth, a, np.full(len(growth), self.degree), nearly_thin)
         thin = support < 1
         far = thin & self._far(sums.points) if extrapolating and self.degree and thin.any() else thin & False
         if thin.any():
@@ -137,10 +153,10 @@ class Smoother:
         a, degrees = self.basis.stable_weights(values, contrast, self.degree)
         if far.any():
             a[:, far], degrees[far] = self.basis.stable_weights(values[:, far], {} if derivative else contrast, 0)
-        return Window(values, log_scale, growth, a, degrees, doubt)
+        return Window(values, log_scale, growth, a, degrees, nearly_thin)
 
     def support(self, values: np.ndarray, degree: int) -> np.ndarray:
-        """At least 1 where a window holds enough points, placed well enough for a polynomial of this degree."""
+        """At least 1 where a window holds enough points, well placed for this degree. The last row must be ΣK²."""
         a, conditioning = self.basis.weights(values, degree)
         return self._support(values, a[0], conditioning)
 
@@ -149,13 +165,18 @@ class Smoother:
         return self.design.engine(self.kernel)
 
     @property
+    def _loss_terms(self) -> list[Term]:
+        """A window that is empty once its own point is left out has to be widened on these same sums."""
+        return [*self.basis.terms, self.basis.squared_mass]
+
+    @property
     def _influence_terms(self) -> list[Term]:
-        return self.basis.terms + self.basis.moment_terms(squared=True)[1:]
+        return self.terms(self.basis.moment_terms(squared=True))
 
     def _influence(self, sums: Sums) -> np.ndarray:
         """At data points: the fit, the weight lᵢᵢ of one observation at the point itself, and Σⱼlᵢⱼ²."""
         basis, window = self.basis, self.window(sums)
-        squares = window.values[[basis.squared_row, *range(len(basis.terms), len(window.values))]]
+        squares = window.values[len(basis.terms) :]
         own = window.weights[0] * float(self.kernel(0.0)) ** self.design.dim * np.exp(-window.log_scale)
         return np.array([self._combined(window), own, basis.quadratic_form(window.weights, squares)])
 
@@ -163,7 +184,7 @@ class Smoother:
         window = self.window(sums)
         loss = (sums.own[0] - self._combined(window)) ** 2
         if self.penalty:
-            concentration = self.design.unit * window.values[self.basis.squared_row] / window.values[0] ** 2
+            concentration = self.design.unit * window.values[-1] / window.values[0] ** 2
             loss *= 1 + self.penalty * concentration**2
         return loss
 
@@ -172,7 +193,7 @@ class Smoother:
 
     def _support(self, values: np.ndarray, first_weight: np.ndarray, conditioning: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
-            points = values[0] ** 2 / (values[self.basis.squared_row] * self.least_points)
+            points = values[0] ** 2 / (values[-1] * self.least_points)
             # A lopsided window inflates the variance of a polynomial, and a full one can afford more of that.
             allowed = _INFLATION_ALLOWED * self.basis.corner_inflation * np.sqrt(points)
             steadiness = allowed / (values[0] * first_weight)
@@ -182,7 +203,12 @@ class Smoother:
         # Once a window covers all the data several times over, a wider one changes nothing.
         reach = np.abs(sums.points[index, None, :] - self.design.bounds).max(axis=1)
         most = (3 * gaussian_units(self.kernel) * reach / sums.h[index]).max(axis=1)
-        return widen(sums, index, lambda values: self.support(values, degree), most, self.tolerance)
+        if sums.terms[-1] == self.basis.squared_mass:
+            return widen(sums, index, lambda values: self.support(values, degree), most, self.tolerance)
+        # ΣK² is needed only here, and would slow every other window of a given bandwidth.
+        growth = Smoother(self.design, self.kernel, self.degree).growth(sums.points[index], sums.h[index])
+        wider = sums.again(index, sums.h[index] * growth)
+        return wider.values, wider.log_scale, growth[:, 0]
 
     def _far(self, points: np.ndarray) -> np.ndarray:
         low, high = self.design.bounds

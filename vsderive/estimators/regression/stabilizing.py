@@ -81,7 +81,7 @@ class Iteration:
         variance, density, h = self.profile.variance, self.profile.density, self.selection(points)
         floored = (variance(points) <= variance.floor) | (density(points) <= density.floor)
         held = ((h <= self.selection.least) | (h >= self.selection.most))[:, smoother.design.axes.varying].any(axis=1)
-        return floored | held | (smoother.estimate(points, h).growth > 1 + 1e-9)
+        return floored | held | (smoother.growth(points, h)[:, 0] > 1 + 1e-9)
 
 
 def stabilize(smoother: Smoother, eta: np.ndarray | None, fixed: Selection | None) -> Iteration:
@@ -109,15 +109,15 @@ def stabilize(smoother: Smoother, eta: np.ndarray | None, fixed: Selection | Non
 def _published_rounds(smoother: Smoother, eta: np.ndarray | None) -> Iterator[tuple[Selection, Profile]]:
     design, ones = smoother.design, np.ones(smoother.design.dim)
     density = pilots.design_density(design, smoother.kernel)
-    squares = (design.y - np.average(design.y, weights=design.weights)) ** 2
+    squares = (design.y[design.pilot_rows] - np.average(design.y, weights=design.weights)) ** 2
     while True:
         local_mean = Smoother(design.with_response(squares), smoother.kernel, 0, cautious=False)
         h_v = cross_validate(local_mean, ratios=design.scales.spread).factor
-        variance = pilots.SmoothedSquares(local_mean, h_v, _ROUNDING * _mean(design, squares))
+        variance = pilots.SmoothedSquares(local_mean, h_v, _ROUNDING * _mean(local_mean.design))
         profile = Profile(variance, density, _exponents(design, eta), ones)
         selection = cross_validate(smoother, profile, ratios=None if eta is None else ones)
         yield selection, profile
-        squares = smoother.residuals(slice(None), selection.for_sums())[0] ** 2
+        squares = smoother.residuals(design.pilot_rows, selection.for_sums())[0] ** 2
 
 
 def _safeguarded_rounds(
@@ -141,7 +141,7 @@ def _safeguarded_rounds(
         local_mean = Smoother(design.with_response(squares), GAUSSIAN, 0)
         if free:
             h_v = cross_validate(local_mean, ratios=design.scales.spread, start=h_v if large else None).factor
-        variance = pilots.SmoothedSquares(local_mean, h_v, _VARIANCE_FLOOR * _mean(design, squares))
+        variance = pilots.SmoothedSquares(local_mean, h_v, _VARIANCE_FLOOR * _mean(local_mean.design))
         profile = Profile(variance, density, exponents, balance)
         start = fixed.factor / design.median(profile) if factor is None else factor
         selection = cross_validate(
@@ -165,7 +165,8 @@ def _balance(design: Design, eta: np.ndarray) -> np.ndarray:
     """Factors of product 1 that apply η as if each column, and y, had been standardised."""
     varying, spread = design.axes.varying, design.scales.spread
     volume = spread[varying].prod()
-    variance = np.average((design.y - np.average(design.y, weights=design.weights)) ** 2, weights=design.weights)
+    rows = design.scored_rows(100_000)
+    variance = float(np.cov(design.y[rows], aweights=design.weights_of(rows), ddof=0))
     factors = spread / volume ** (1 / design.free) * ((variance or 1.0) * volume) ** (1 / design.free - eta)
     return np.where(varying, factors, 1.0)
 
@@ -174,9 +175,9 @@ def _global_constant(design: Design, selection: Selection) -> float:
     return float(selection.factor[design.axes.varying].prod() ** (1 / design.free))
 
 
-def _mean(design: Design, squares: np.ndarray) -> float:
+def _mean(design: Design) -> float:
     rows = design.scored_rows(100_000)
-    return float(np.average(squares[rows], weights=design.weights_of(rows))) or 1.0
+    return float(np.average(design.y[rows], weights=design.weights_of(rows))) or 1.0
 
 
 def _left_out_squares(smoother: Smoother, selection: Selection, fixed: Selection) -> np.ndarray:
@@ -186,7 +187,7 @@ def _left_out_squares(smoother: Smoother, selection: Selection, fixed: Selection
     bias swells it instead.
     """
     narrowed = replace(selection, most=np.minimum(selection.most, 2 * fixed.factor))
-    residual, own, _ = smoother.residuals(slice(None), narrowed.for_sums())
+    residual, own, _ = smoother.residuals(smoother.design.pilot_rows, narrowed.for_sums())
     return (residual / np.maximum(1 - own, 1e-3)) ** 2
 
 
