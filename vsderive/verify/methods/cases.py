@@ -95,7 +95,8 @@ def split_on_integer_part(expression: sp.Basic, facts: Facts) -> list[Case] | No
                 modulus = sp.ilcm(1, *(number.q if number.is_Rational else 0 for number in numbers))
                 if 1 < modulus <= _LARGEST_MODULUS:
                     return _residue_cases(expression, symbol, modulus, facts)
-            if not symbol.is_integer and not symbol.is_Dummy and not slope.has(symbol) and facts.nonzero(slope):
+            fixed_slope = slope.free_symbols <= expression.free_symbols - {symbol}
+            if not symbol.is_integer and not symbol.is_Dummy and fixed_slope and facts.nonzero(slope):
                 whole = sp.Dummy("m", integer=True)
                 part, inner = sp.Dummy("t", nonnegative=True), facts.context
                 period = slope.q if slope.is_Rational else 1 / slope

@@ -32,7 +32,7 @@ def find_cut(
             continue
         for zero in _zeros(quantity, t, ends, facts):
             if t.is_integer:
-                zero = sp.floor(zero)
+                zero = sp.floor(sp.expand(zero))
             elif at_most(zero, low, facts) or at_most(high, zero, facts):
                 continue
             doubts = [gap for gap in (zero - low, high - zero) if gap != sp.oo and not facts.nonnegative(gap)]

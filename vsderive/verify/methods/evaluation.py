@@ -12,7 +12,7 @@ from vsderive.verify.methods.integrals import integrate
 from vsderive.verify.methods.kinks import resolve_kink
 from vsderive.verify.methods.limits import limit, two_sided_limit
 from vsderive.verify.methods.normal_form import tidy
-from vsderive.verify.methods.regularity import closed_variable, is_continuous, is_smooth
+from vsderive.verify.methods.regularity import closed_variable, is_continuous, is_defined, is_smooth
 from vsderive.verify.methods.sums import product, summation
 
 _RULES = {sp.Integral: integrate, sp.Sum: summation, sp.Product: product}
@@ -74,6 +74,8 @@ def _limit(e: sp.Limit, facts: Facts) -> sp.Expr:
             return _riemann_integral(body, symbol, point, facts)
         x, close = near(symbol, point, sides, facts)
         body, symbol = evaluate(body.subs(symbol, x), close), x
+        with suppress(NoProof):
+            return _by_stolz(body, symbol, point, facts)
     return (
         limit(body, symbol, point, sides[0], facts) if len(sides) == 1 else two_sided_limit(body, symbol, point, facts)
     )
@@ -103,6 +105,21 @@ def _riemann_integral(body: sp.Expr, n: sp.Symbol, point: sp.Expr, facts: Facts)
     if function.has(size) or not is_continuous(function, u, inner):
         raise NoProof
     return evaluate(sp.Integral(function, (u, 0, 1)), facts)
+
+
+def _by_stolz(body: sp.Expr, n: sp.Symbol, point: sp.Expr, facts: Facts) -> sp.Expr:
+    """A partial sum over a divisor that rises to infinity has the limit of the ratio of their steps."""
+    factor, total = body.as_independent(sp.Sum, as_Add=False)
+    if point != sp.oo or not isinstance(total, sp.Sum):
+        raise NoProof
+    term, k, low, high = outermost(total)
+    if high != n or term.has(n) or low.has(n) or limit(1 / factor, n, point, -1, facts) != sp.oo:
+        raise NoProof
+    j, inner = facts.variable(low, sp.oo, integer=True)
+    step = 1 / factor - 1 / factor.subs(n, n - 1)
+    if not is_defined(term.subs(k, j), inner) or limit(sp.sign(step), n, point, -1, facts) != 1:
+        raise NoProof
+    return limit(term.subs(k, n) / step, n, point, -1, facts)
 
 
 def _derivative(e: sp.Derivative, facts: Facts) -> sp.Expr:

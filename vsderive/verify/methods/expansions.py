@@ -83,7 +83,7 @@ class Expander:
         sign = self._sign(base)
         if sign == 0 and self._sign(exponent) > 0:
             return Series(())
-        if sign < 0 and exponent.is_integer:
+        if sign < 0:
             return self._algebra.multiply(_BOUNDED, self(sp.Pow(-base, exponent)))
         return self._algebra.exp(self._algebra.multiply(self(exponent), self._algebra.log(self(base))))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -145,9 +145,9 @@ class Facts:
     def _nonlinear_signs(self, expression: sp.Expr) -> Signs:
         if expression.has(*OPERATORS, sp.MatrixExpr) or expression.count_ops() > 60:
             return ANY
-        plain = without_logs(expression)
-        if plain != expression and len(signs := self.signs(plain)) < 3:
-            return signs
+        for plain in (without_logs(expression), *self._comparisons(expression)):
+            if plain != expression and len(signs := self.signs(plain)) < 3:
+                return signs
         factored = sp.factor(expression)
         if factored != expression and len(signs := self.signs(factored)) < 3:
             return signs
@@ -158,6 +158,20 @@ class Facts:
             if self.context.is_nonnegative(direction * expression):
                 return frozenset({direction} if self.context.is_positive(direction * expression) else {direction, 0})
         return ANY
+
+    def _comparisons(self, e: sp.Expr) -> Iterator[sp.Expr]:
+        """Expressions with the sign of a sum of two terms: a power taken off both, or two waves made one."""
+        if len(e.args) != 2:
+            return
+        (a, first), (b, second) = sorted((term.as_coeff_Mul() for term in e.args), key=lambda pair: -pair[0])
+        if {first.func, second.func} == {sp.sin, sp.cos} and first.args == second.args:
+            sine, cosine = (a, b) if isinstance(first, sp.sin) else (b, a)
+            yield sine * sp.sin(first.args[0] + sp.atan(cosine / sine), evaluate=False)
+        elif (a, b) == (1, -1) and self.nonnegative(first) and self.nonnegative(second):
+            for base, power in (term.args for term in (first, second) if term.is_Pow):
+                if self.nonnegative(base) and self.positive(power):
+                    roots = [base if term == base**power else term ** (1 / power) for term in (first, second)]
+                    yield roots[0] - roots[1]
 
     def _structural_signs(self, e: sp.Expr) -> Signs:
         if e.is_Add:

@@ -24,6 +24,8 @@ class Gammas:
         field, meaning = self._field, z.expression()
         if self._should_reflect(z):
             return field(sp.pi) / field.angles.point(z * field(sp.pi))[1] / self.gamma(-z + 1)
+        if meaning.is_Rational and meaning.q % 4 == 2 and meaning.q > 2 and meaning > 0:
+            return field(2 ** (1 - 2 * meaning) * sp.sqrt(sp.pi)) * self.gamma(z * 2) / self.gamma(z + sp.S.Half)
         parts = self._parts(z)
         count = len(parts)
         value = field.ring.one

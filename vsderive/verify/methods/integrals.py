@@ -51,12 +51,27 @@ def integrate(
     if not kinked:
         with suppress(NoProof):
             return constant * _Search().solve(inside, interval)
+    if inside.has(sp.floor(t)) and low.is_integer and (high.is_integer or interval.inner.nonnegative(inside)):
+        with suppress(NoProof):
+            return constant * _by_unit_steps(inside, interval, evaluate)
     known = body.free_symbols.union(low.free_symbols, high.free_symbols)
     cut = find_cut(facts.questions[asked:], t, interval.ends, known, facts) if cuts < _MOST_NESTED_CUTS else None
     if cut is not None and (kinked or has_kink(tidy(inside, interval.inner), t)):
         pieces = ((low, cut), (cut, high))
         return sp.Add(*(integrate(body, symbol, *piece, facts, evaluate, cuts + 1) for piece in pieces))
     return constant * _without_plain_terms(inside, interval)
+
+
+def _by_unit_steps(inside: sp.Expr, interval: Interval, evaluate: Evaluate) -> sp.Expr:
+    """An integrand with floor(t) in it, as a sum over the steps from one integer to the next."""
+    if not (interval.high.is_integer or interval.high == sp.oo):
+        raise NoProof
+    k, u = sp.Dummy("k", integer=True), sp.Dummy("u", real=True)
+    step = inside.xreplace({sp.floor(interval.t): k}).subs(interval.t, k + u)
+    value = evaluate(sp.Sum(sp.Integral(step, (u, 0, 1)), (k, interval.low, interval.high - 1)), interval.outer)
+    if value.has(*OPERATORS):
+        raise NoProof
+    return value
 
 
 def _without_plain_terms(inside: sp.Expr, interval: Interval) -> sp.Expr:

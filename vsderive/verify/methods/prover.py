@@ -105,7 +105,8 @@ def _in_cases(method: Method, gap: sp.Expr, facts: Facts) -> Proof | None:
         if proof := _in_one_case(method, gap, facts):
             proofs.append(proof)
             continue
-        cases = split_on_values(gap, facts) or split_on_question(gap, facts) or split_on_integer_part(gap, facts)
+        splits = [split_on_question, split_on_integer_part][:: -1 if gap.has(sp.floor, sp.ceiling, sp.Mod) else 1]
+        cases = next(filter(None, (split(gap, facts) for split in (split_on_values, *splits))), None)
         if not cases or depth == _DEEPEST_SPLIT:
             return None
         pending += [(part, known, depth + 1) for part, known in cases]
