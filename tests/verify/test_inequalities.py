@@ -8,6 +8,7 @@ from vsderive.language import read_claim
 from vsderive.verify.context import Context
 from vsderive.verify.inequalities import METHODS, goal, prove_sign
 from vsderive.verify.inequalities.series import by_series
+from vsderive.verify.inequalities.stirling import _with_remainder
 
 
 def proof_of(line):
@@ -24,6 +25,10 @@ def unpruned(monkeypatch):
 
 
 @each("""
+    Sum(1/k**2, (k, n + 1, oo)) < 1/n | n: positive integer
+    Sum(k**p, (k, 1, n)) >= n**(p + 1)/(p + 1) | n: positive integer; p: positive
+    factorial(n) >= sqrt(2*pi*n)*(n/E)**n | n: positive integer
+    harmonic(n) > log(n) + EulerGamma | n: positive integer
     Integral(f(x)*log(f(x)/g(x)), (x, 0, 1)) >= 0 | f, g: density on (0, 1)
     (x.T*y)**2 <= (x.T*A*x)*(y.T*A**-1*y) | x, y: vector p; A: positive definite p x p
     Sum((x(i) - Sum(x(j), (j, 1, n))/n)**2, (i, 1, n)) <= Sum(x(i)**2, (i, 1, n)) | x: sequence; n: positive integer
@@ -99,6 +104,15 @@ def test_the_proof_names_its_method(line, method):
     assert proof_of(line).method == method
 
 
+@pytest.mark.parametrize("is_fine", [False, True])
+@pytest.mark.parametrize("x", [sp.Rational(1, 10), sp.Rational(7, 3), sp.Integer(40)])
+def test_stirlings_remainder_lies_within_its_bounds(x, is_fine):
+    y = sp.Symbol("y", positive=True)
+    for call in (sp.gamma(y), sp.factorial(y), sp.polygamma(0, y), sp.harmonic(y)):
+        gaps = [(_with_remainder(call, fraction, is_fine) - call).subs(y, x).evalf(40) for fraction in (0, 1)]
+        assert gaps[0] * gaps[1] < 0
+
+
 def test_series_are_compared_term_by_term():
     x = sp.Symbol("x", positive=True)
     search = goal.Search(METHODS, 2, goal.Memory(200))
@@ -130,6 +144,8 @@ def test_series_are_compared_term_by_term():
     Trace(A*B*C) >= 0 | A, B, C: positive definite p x p
     Integral(f(x)**2, (x, 0, 2)) >= 1 | f: density on (0, 2)
     Trace(A*B)**2 <= Trace(A*A)*Trace(B*B) | A, B: matrix p x p
+    Sum(1/k**2, (k, n, oo)) < 1/n | n: positive integer
+    polygamma(0, x) > log(x) - 1/(2*x) | x: positive
     Trace(A*A) >= 0 | A: matrix p x p
     Determinant(X.T*X) > 0 | X: matrix n x p
 """)

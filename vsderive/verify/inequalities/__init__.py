@@ -14,6 +14,7 @@ from vsderive.verify.inequalities.goal import Goal, Method, Search
 from vsderive.verify.inequalities.holder import by_holder
 from vsderive.verify.inequalities.induction import by_induction
 from vsderive.verify.inequalities.inner_products import by_inner_products
+from vsderive.verify.inequalities.integral_test import by_integral_test
 from vsderive.verify.inequalities.jensen import by_jensen
 from vsderive.verify.inequalities.means import by_means
 from vsderive.verify.inequalities.monotonicity import by_monotonicity, by_splitting
@@ -28,6 +29,7 @@ from vsderive.verify.inequalities.powers import (
 from vsderive.verify.inequalities.series import by_series
 from vsderive.verify.inequalities.signs import by_factors, by_terms, evident
 from vsderive.verify.inequalities.squares import by_squares
+from vsderive.verify.inequalities.stirling import by_stirling
 from vsderive.verify.inequalities.sturm import by_sturm
 from vsderive.verify.inequalities.subdivision import by_enclosure, by_subdivision
 from vsderive.verify.inequalities.termwise import by_completing, by_integrands, by_linearity, by_tangents
@@ -60,6 +62,7 @@ METHODS: list[Method] = [
     by_jensen,
     by_inner_products,
     by_linearity,
+    by_stirling,
     by_subdivision,
     by_logarithms_of_products,
     by_monotonicity,
@@ -70,6 +73,7 @@ METHODS: list[Method] = [
     by_terms,
     by_induction,
     by_completing,
+    by_integral_test,
     by_splitting,
 ]
 

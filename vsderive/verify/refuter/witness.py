@@ -28,13 +28,14 @@ _MOST_WORK = 500_000
 
 def shrink(refuter: Refuter, found: Outcome) -> Outcome:
     """Replace one value at a time by a simpler one, as long as the claim still fails in the same way."""
-    space, limit = refuter.space, refuter.comparison.work + _MOST_WORK
+    space, allowance = refuter.space, max(_MOST_WORK, 80 * found.work)
+    limit = refuter.comparison.work + allowance
     precision = None if refuter.examine(found.point).state is found.state else 30_000 if space.is_single_point else 2048
 
     def simplest(points: Iterator[Point]) -> Outcome:
         start = refuter.comparison.work
         for point in points:
-            if point.key == found.point.key or refuter.comparison.work > min(limit, start + _MOST_WORK // 4):
+            if point.key == found.point.key or refuter.comparison.work > min(limit, start + allowance // 6):
                 break
             outcome = refuter.comparison.at(point, precision) if precision else refuter.examine(point)
             if outcome.state is found.state:
