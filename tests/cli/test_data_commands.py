@@ -120,3 +120,10 @@ def test_standard_input(vsderive, path):
     command = [sys.executable, "-m", "vsderive", "density", "-", *options]
     piped = subprocess.run(command, input=path.read_bytes(), capture_output=True, check=True)
     assert json.loads(piped.stdout) == json.loads(vsderive("density", path, *options).out)
+
+
+def test_a_bandwidth_that_overflows_the_grid_is_named(vsderive, tmp_path):
+    (tmp_path / "three.csv").write_text("x\n1\n2\n4\n")
+    result = vsderive("density", tmp_path / "three.csv", "--x", "x", "--bandwidth", "1e308", "--grid", "3")
+    assert result.status == 2
+    assert "bandwidth" in result.err

@@ -47,6 +47,9 @@ SAME_TABLE = {
     "numpy": "# made by a script\n# x y\n" + BODY.replace(",", " ") + "# the end\n",
     "R": '"x" "y"\n"1" 1.5 -10\n"2" 2.25 20.5\n"3" 3 0.125\n"4" 1200.5 40\n',
     "R subset": '"x" "y"\n"1" 1.5 -10\n"5" 2.25 20.5\n"7" 3 0.125\n"9" 1200.5 40\n',
+    "semicolons in a text column": "note,x,y\n" + "".join(f"a;b,{line}\n" for line in BODY.split()),
+    "commas in a text column": "note;x;y\n" + "".join(f"a, b;{line}\n" for line in GERMAN.split()[1:]),
+    "commented header": "#" + CLEAN,
     "trailing separators": "x,y\n" + BODY.replace("\n", ",\n"),
 }
 
@@ -86,6 +89,16 @@ def test_workbooks_and_parquet(read, tmp_path):
             read(content[:200])
 
 
+def test_a_formula_error_in_a_workbook_is_no_number(read, tmp_path):
+    def book(cell):
+        pd.DataFrame({"x": X, "y": [1, cell, 2, 3]}).to_excel(tmp_path / "book.xlsx", index=False)
+        return (tmp_path / "book.xlsx").read_bytes()
+
+    assert read(book("#N/A")).dropped == 1
+    with pytest.raises(InputError, match="row 3, column 'y': '#DIV/0!' is not a number"):
+        read(book("#DIV/0!"))
+
+
 def test_missing_values_are_dropped_and_counted(read, capsys):
     data = read(CLEAN + "5,\nNA,1\n6,n/a\n")
     assert (data.y.tolist(), data.dropped) == (Y, 3)
@@ -109,6 +122,7 @@ def test_missing_values_are_dropped_and_counted(read, capsys):
         ("x,y,y\n1,2,3\n4,5,6\n", "columns 2 and 3"),
         ("x,y\n01/02/2024,1\n01/03/2024,2\n", "--date-format"),
         ("x,y\n2024-02-28,1\n2024-02-30,2\n", "row 3, column 'x'"),
+        ("x,y\n15/01/68,1\n15/01/69,2\n", "row 2, column 'x': '15/01/68' could be in either century"),
         ("x,y\n", "no rows"),
         ("", "empty"),
     ],

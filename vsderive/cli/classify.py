@@ -45,7 +45,9 @@ def command(
     date_format: options.DateFormat = None,
 ) -> None:
     """Fit a kernel classifier to a data file."""
-    from vsderive.cli.data.job import Columns, Job, intervals, narrated, rule_or_numbers
+    from vsderive.cli.data.arguments import intervals, rule_or_numbers
+    from vsderive.cli.data.job import Columns, Job
+    from vsderive.cli.data.narration import narrated
     from vsderive.cli.data.sources import Dialect
 
     if train is None and repeats is not None:

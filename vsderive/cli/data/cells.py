@@ -64,20 +64,21 @@ def read_numbers(column: pd.Series, decimal: str | None, usual: str | None, note
 
 def _from_text(column: pd.Series, decimal: str | None, usual: str | None, notes: list[str]) -> np.ndarray:
     cells = column.to_numpy(dtype=object)
-    joined = "".join(cells)
+    joined = "".join(cells.tolist())
     has_commas = "." not in joined and (decimal or evident_decimal(cells[:1000])) == ","
     if "_" not in joined and ((decimal or usual) != "," or "." not in joined):
         with suppress(ValueError):  # the common cases, at the speed of C
-            return np.array([cell.replace(",", ".") or "nan" if has_commas else cell or "nan" for cell in cells], float)
+            plain = np.array([cell.replace(",", ".") for cell in cells], object) if has_commas else cells
+            return np.where(plain == "", "nan", plain).astype(float)
     cells = [cell.strip().translate(_PLAIN) for cell in cells]
     mark = decimal or evident_decimal(cell for cell in cells[:100_000] if "," in cell or "." in cell)
     if mark is None:
         mark = _assumed_mark(column, cells, usual, notes)
-    pattern, plain = _NUMBER[mark], str.maketrans(mark, ".", " '" + ".,".replace(mark, ""))
+    pattern, unmarked = _NUMBER[mark], str.maketrans(mark, ".", " '" + ".,".replace(mark, ""))
     values = np.full(len(cells), np.nan)
     for index, cell in enumerate(cells):
         if pattern.fullmatch(cell):
-            values[index] = float(cell.translate(plain))
+            values[index] = float(cell.translate(unmarked))
         elif not is_missing(cell):
             problem = f"does not have the decimal mark {mark!r}" if is_number(cell) else "is not a number"
             raise cell_error(column, column.index[index], problem)

@@ -90,6 +90,8 @@ def _unambiguous(cells: pd.Series, formats: list[str]) -> pd.Series:
     best, *others = sorted(readings, key=lambda reading: reading.isna().sum())
     if best.isna().any():
         raise cell_error(cells, best.isna().idxmax(), "is not a date like the others; --date-format sets their form")
+    if "%y" in "".join(formats) and (best.dt.year >= 2050).any():
+        raise cell_error(cells, (best.dt.year >= 2050).idxmax(), "could be in either century; write the year in full")
     for other in others:
         if other.notna().all() and (other != best).any():
             choices = " or ".join(repr(f) for f, read in zip(formats, readings, strict=True) if read.notna().all())

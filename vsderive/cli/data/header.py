@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ _TOTAL = re.compile(r"\s*(grand )?(totals?|sum|mean|average):?\s*", re.IGNORECAS
 
 def name_key(name: str) -> str:
     """What two spellings of one column name share."""
-    return tidy(name).casefold().removeprefix("# ")
+    return tidy(name).casefold().removeprefix("#").lstrip()
 
 
 def _is_value(cell: str) -> bool:
@@ -34,6 +34,10 @@ def _is_comment(row: Row) -> bool:
     return bool(row) and (row[0] == "#" or row[0].startswith("# "))
 
 
+def _holds_cells(row: Row) -> bool:
+    return bool("".join(row).strip()) and not _is_comment(row)
+
+
 def as_frame(
     rows: list[Row], separator: str, wanted: Sequence[str], header: int | None, notes: list[str]
 ) -> pd.DataFrame:
@@ -42,7 +46,7 @@ def as_frame(
         raise InputError("the file is empty")
     if separator in (",", " ") and _is_one_column(rows[:SAMPLE], separator):
         rows = [(separator.join(row),) for row in rows]
-    body = [row for row in rows[:SAMPLE] if _filled(row) and not _is_comment(row)] or rows[:SAMPLE]
+    body = [row for row in rows[:SAMPLE] if _holds_cells(row)] or rows[:SAMPLE]
     body = body[len(body) // 2 :]
     width = Counter(map(len, body)).most_common(1)[0][0]
     top = [row[1:] if separator == " " and row[:1] == ("#",) else row for row in rows[:SAMPLE]]
@@ -122,7 +126,8 @@ def _names(heading: Row, body: list[Row], width: int, separator: str) -> list[st
 
 def _cells(rows: list[Row], start: int, names: list[str], separator: str) -> pd.DataFrame:
     rows, width = rows[start:], len(names)
-    kept = np.array([bool("".join(row).strip()) and not (row[0][:1] == "#" and _is_comment(row)) for row in rows], bool)
+    # Most rows start with a plain character, which is quick to see.
+    kept = np.array([bool(row) and (row[0][:1].isalnum() or _holds_cells(row)) for row in rows], bool)
     for index in np.flatnonzero(kept & (np.fromiter(map(len, rows), int, len(rows)) != width)):
         row = rows[index]
         if _filled(row[width:]) or (separator == " " and len(row) < width):
@@ -131,8 +136,8 @@ def _cells(rows: list[Row], start: int, names: list[str], separator: str) -> pd.
                 f"row {start + index + 1} has {len(row)} cells, but the table has {width} columns; {advice}"
             )
         rows[index] = (row + ("",) * width)[:width]
-    cells = np.array(list(compress(rows, kept)), dtype=object).reshape(-1, width)
-    return pd.DataFrame(cells, index=start + 1 + np.flatnonzero(kept), columns=names, dtype=object)
+    cells = np.fromiter(chain.from_iterable(compress(rows, kept.tolist())), object).reshape(-1, width)
+    return pd.DataFrame(cells, index=start + 1 + np.flatnonzero(kept), columns=names, dtype=object, copy=False)
 
 
 def _without_summaries(frame: pd.DataFrame, has_header: bool, notes: list[str]) -> pd.DataFrame:

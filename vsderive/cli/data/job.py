@@ -3,9 +3,7 @@
 import csv
 import json
 import sys
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from io import TextIOWrapper
 from pathlib import Path
@@ -14,7 +12,6 @@ from typing import TYPE_CHECKING, Any, TextIO
 import numpy as np
 import pandas as pd
 
-from vsderive.cli.data import dates
 from vsderive.cli.data.sources import Dialect
 from vsderive.cli.data.table import Data, read_data, read_points
 from vsderive.errors import InputError
@@ -118,6 +115,8 @@ class Job:
 
 def _grid(points: np.ndarray, data: Data) -> pd.DataFrame:
     """A grid of dates falls on whole days, or on seconds, unless that would leave too few points."""
+    if not np.isfinite(points).all():
+        raise InputError("the bandwidth is too large for a grid that covers the estimate; give a smaller one")
     grid = pd.DataFrame(points, columns=data.X.columns)
     for name, calendar in data.calendars.items():
         per_day = 1 if calendar.whole_days else 86_400
@@ -146,44 +145,3 @@ def _save_plot(draw: Callable[[], "Axes"], data: Data, path: Path) -> None:
     with replacing(path) as draft:
         pyplot.savefig(draft)
     pyplot.close()
-
-
-@contextmanager
-def narrated() -> Iterator[None]:
-    """Tell the user of the one-off compilation, and of each warning once, in plain words."""
-    from vsderive.sums import on_compile
-
-    notice = "compiling the kernel sums; this happens once, and later runs start at once"
-    with warnings.catch_warnings(record=True) as caught, on_compile(lambda: print(notice, file=sys.stderr)):
-        yield
-    for message in dict.fromkeys(str(warning.message) for warning in caught):
-        print(f"warning: {message}", file=sys.stderr)
-
-
-def rule_or_numbers(text: str) -> str | float | list[float]:
-    """A word such as "cv", or numbers such as "0.5,2". The estimator says what is wrong with any other word."""
-    try:
-        numbers = [float(part) for part in text.split(",")]
-    except ValueError:
-        return text.strip().lower()
-    return numbers[0] if len(numbers) == 1 else numbers
-
-
-def intervals(option: str, texts: Sequence[str] | None, data: Data) -> np.ndarray | None:
-    """One LOW,HIGH for each x column, as an array of shape (p, 2). An empty end is open."""
-    if not texts:
-        return None
-    if len(texts) != data.X.shape[1] or any(text.count(",") != 1 for text in texts):
-        raise InputError(f"give {option} LOW,HIGH once for each --x")
-    try:
-        pairs = [
-            [_end(end.strip(), name in data.calendars) for end in text.split(",")]
-            for text, name in zip(texts, data.X, strict=True)
-        ]
-    except ValueError as error:
-        raise InputError(f"{option} takes numbers, or dates such as 2024-01-31 for a column of dates") from error
-    return np.where(np.isnan(pairs), [-np.inf, np.inf], pairs)
-
-
-def _end(text: str, is_date: bool) -> float:
-    return float(dates.read_dates(pd.Series([text]), "ISO8601")[0][0]) if is_date and text else float(text or "nan")

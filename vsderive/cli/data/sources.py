@@ -10,7 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
+from vsderive.cli.data.cells import is_number
 from vsderive.errors import InputError, suggestion
 from vsderive.text_files import decode
 
@@ -69,21 +71,22 @@ def read_parquet(content: bytes) -> pd.DataFrame:
 
 def read_sheets(content: bytes, sheet: str | None) -> Iterator[tuple[str, list[Row]]]:
     """The name and rows of the sheet asked for, or of each sheet in turn."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [name for name in book.sheet_names if sheet is None or name.casefold() == sheet.casefold()]
         if sheet is not None and not names:
             raise InputError(f"there is no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
         for name in names:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(name, load_merged_cells=False)
+            rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
             yield name, [tuple(map(_as_text, row)) for row in rows]
     except CalamineError as error:
         raise InputError(f"this is not a workbook that can be read ({error})") from error
 
 
 def _as_text(cell: object) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
@@ -117,9 +120,12 @@ def _sniffed_separator(text: str, dialect: Dialect) -> str:
     middle = lines[len(lines) // 2 - (len(lines) > 5) * len(lines) // 4 :][: max(len(lines) // 2, 2)][:50]
     if all(map(_SPACED_DECIMAL_COMMAS.fullmatch, middle)):
         return " "
+    marks = [mark for mark in _SEPARATORS if mark != dialect.decimal]
+    # A mark that sets no number apart is part of the text, as in the tags of a;b,1.5.
+    telling = [mark for mark in marks if any(is_number(cell) for line in middle for cell in line.split(mark))]
     sniffer = csv.Sniffer()
-    sniffer.preferred = [mark for mark in _SEPARATORS if mark != dialect.decimal]
+    sniffer.preferred = telling if "," in telling else marks
     try:
-        return str(sniffer.sniff("\n".join(middle), "".join(sniffer.preferred[:-1])).delimiter)
+        return str(sniffer.sniff("\n".join(middle), "".join(sniffer.preferred).strip(" ")).delimiter)
     except csv.Error:  # no mark occurs equally often in every row
         return next((mark for mark in sniffer.preferred if 2 * sum(mark in line for line in middle) > len(middle)), " ")
