@@ -28,6 +28,7 @@ DESIGNS = {
     "ties": lambda rng, size: rng.integers(0, 9, size) / 8,
     "half tied": lambda rng, size: rng.random(size) * (rng.random(size) < 0.5),
     "time stamps": lambda rng, size: 1.7e9 + rng.random(size),
+    "few doubles": lambda rng, size: 2.0**44 + rng.random(size),
     "outliers": lambda rng, size: np.where(rng.random(size) < 3 / size[0], 1e9, 1) * rng.random(size),
     "constant": lambda rng, size: np.full(size, 0.3),
 }

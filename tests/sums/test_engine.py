@@ -35,6 +35,21 @@ def test_a_far_query_does_not_underflow():
     assert np.log(sums[Term()]) + sums.log_scale == pytest.approx(-(1000**2) / 2)
 
 
+@pytest.mark.parametrize("h", [1e-12, 1e-40, 1e-300])
+def test_a_vanishing_bandwidth_gives_the_nearest_neighbour(h):
+    x = np.arange(5000.0) ** 1.5
+    sums = KernelSums(x, [x], BARE).at_data(h, [Term(), Term(0)], np.arange(1, 5000))
+    np.testing.assert_allclose(sums[Term(0)] / sums[Term()], x[:-1], rtol=1e-12)
+
+
+def test_powers_keep_their_digits_when_a_bandwidth_dwarfs_the_data():
+    _, X, _ = draw("smooth", 6000, 2, 0)
+    sums = KernelSums(X, [], BARE).at(X, [1e7, 1e3], [Term(None, (2, 0))])
+    U = (X - X[:5, None]) / [1e7, 1e3]
+    expected = (np.exp(-0.5 * (U**2).sum(axis=2)) * U[..., 0] ** 2).sum(axis=1)
+    np.testing.assert_allclose(sums.unscaled()[0, :5], expected, rtol=1e-11)
+
+
 def test_leaving_out_an_isolated_point_does_not_cancel():
     x = np.r_[np.linspace(-9, -8, 20_000), 0, 0.3]
     sums = KernelSums(x, [], BARE).at_data(0.01, [Term()], [20_001])
@@ -61,7 +76,7 @@ def test_a_window_includes_its_edges_and_an_empty_one_gives_zeros(count):
     assert engine.at([49.0, 200], 49.0, [Term()]).values.tolist() == [[1.5 * count, 0]]
 
 
-@pytest.mark.parametrize("h", [0.0, -1.0, math.nan, math.inf, [1.0, 2.0, 3.0]])
+@pytest.mark.parametrize("h", [0.0, -1.0, 1e-310, math.nan, math.inf, [1.0, 2.0, 3.0]])
 def test_bad_bandwidths_are_refused(h):
     with pytest.raises(InputError, match="bandwidths"):
         KernelSums(np.eye(2), [], GAUSSIAN).at(np.eye(2), h, [Term()])

@@ -7,7 +7,7 @@ observations keep them, so tails and outliers stay exact.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial.chebyshev import cheb2poly
@@ -86,6 +86,9 @@ def coarsen(finer: Level, level: int) -> Level:
     crowded = (sizes > NODES).nonzero()[0]
     low, high = x[edges[crowded]], x[edges[crowded + 1] - 1]
     roomy = (high - low > NARROWEST * np.abs(low)) | (low == high)
+    if not roomy.all() and (repeated := x[1:] == x[:-1]).any():
+        # A box too narrow for nodes holds only a few thousand distinct doubles.
+        return coarsen(replace(finer, table=_merged(table, repeated)), level)
     crowded, low, high = crowded[roomy], low[roomy], high[roomy]
     if not len(crowded):
         return finer
@@ -101,6 +104,13 @@ def coarsen(finer: Level, level: int) -> Level:
         replaced = np.concatenate([replaced, finer.replaced[:, inherited]], axis=1)
         replaced = replaced[:, replaced[0].argsort()]
     return Level(coarse, np.ascontiguousarray(replaced), finer.grain)
+
+
+def _merged(table: np.ndarray, repeated: np.ndarray) -> np.ndarray:
+    starts = np.r_[True, ~repeated].nonzero()[0]
+    merged = new_table(len(table), len(starts))
+    merged[0, :-LANES], merged[1:, :-LANES] = table[0, starts], np.add.reduceat(table[1:, :-LANES], starts, axis=1)
+    return merged
 
 
 @compiled

@@ -37,7 +37,8 @@ class CompactPlane:
         """By rough counts of nanoseconds, from the share of a few observations that a few windows hold."""
         table, count = self.sample.table, self.sample.design.count
         some = np.arange(0, len(points), len(points) // 16 + 1)
-        u = (table[:2, : -LANES : count // 256 + 1] - points[some, :, None]) / rows_of(h, some)[:, :, None]
+        with np.errstate(over="ignore"):
+            u = (table[:2, : -LANES : count // 256 + 1] - points[some, :, None]) / rows_of(h, some)[:, :, None]
         inside = (u >= plan.shape.breaks[0]) & (u <= plan.shape.breaks[-1])
         pieces, levels = len(plan.shape.coefficients), math.log2(2 + count * inside[:, 1].mean() / STRIP)
         visit = 100 + 3 * pieces * _layout(plan)[0].orders.sum()

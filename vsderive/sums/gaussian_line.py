@@ -86,7 +86,7 @@ class GaussianLine:
         room, margin = min(4 * len(x) * step, 2000 * least), MARGIN * most + step
         low, high = max(float(x.min()), middle - room) - margin, min(float(x.max()), middle + room) + margin
         first, last = positions(level.table).searchsorted([low, high])
-        if most > 2.5 * least or last - first > 4 * len(x) or abs(middle) > 2.0**40 * least:
+        if most > 2.5 * least or last - first > 4 * len(x):
             return None
         rows, nodes = 1 + max(basic.row for basic in plan.basics), int((high - low) / step) // LANES * LANES + 4 * LANES
         lattice = workspace(rows * nodes).reshape(rows, nodes)

@@ -5,7 +5,7 @@ rounding error. Powers of U come from Hermite polynomials on the gathering side.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,15 +32,17 @@ def resolution(plan: Plan) -> tuple[float, float]:
 
 
 class Axes(NamedTuple):
-    """Nodes, (2, count), as offsets from `origin`. An axis with a step of 0 has the distinct values as its nodes.
+    """Nodes, (2, count), as offsets from `origin`.
 
     `blur` is the standard deviation with which observations are spread; 0 shares each between the nearest two nodes.
+    An axis with a step of 0 has the distinct values as its nodes or, if it is `interpolated`, LANES Chebyshev nodes.
     """
 
     origin: np.ndarray
     step: np.ndarray
     blur: np.ndarray
     nodes: np.ndarray
+    interpolated: np.ndarray
     deviations: float
 
 
@@ -51,6 +53,16 @@ def _window(axes: Axes, axis: int, low: float, high: float, multiple: int) -> tu
     if step == 0:
         return 0, 2 * LANES
     return int(low / step + 1), (int((high - low) / step) + multiple) // multiple * multiple
+
+
+@inner
+def _lagrange(nodes: np.ndarray, axis: int, x: float) -> Any:
+    """Each of the first LANES nodes' Lagrange polynomial at x."""
+    value, own = splat(1.0), load(nodes, axis * nodes.shape[1])
+    for k in range(LANES):
+        gap = own - nodes[axis, k]
+        value *= if_less(0.0, if_less(gap, 0.0, 0.0 - gap, gap), (x - nodes[axis, k]) / gap, 1.0)
+    return value
 
 
 @inner
@@ -69,6 +81,8 @@ def _fill_shares(table: np.ndarray, group: np.ndarray, axes: Axes, axis: int, wo
             offset = load(axes.nodes, axis * axes.nodes.shape[1] + first + k) - x
             if member >= len(group):
                 share = splat(0.0)
+            elif axes.interpolated[axis]:
+                share = splat(0.0) if k else _lagrange(axes.nodes, axis, x)
             elif blur:
                 offset *= inverse
                 share = exp(offset * offset * -0.5) * height

@@ -95,6 +95,8 @@ def window_sums(
         left = x - table[0, after - 1] if after > 0 else math.inf
         right = table[0, after] - x if after < count else math.inf
         gap = (left if left < right else right) / width
+        if gap > 1e20:
+            continue
         radius = width * math.sqrt(gap * gap + reach) * (1 + 1e-14) + 4e-16 * abs(x)
         start, stop = _first_not_below(table, 0, after, x - radius), _first_not_below(table, 0, count, x + radius)
         clear_sums(program, work)

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from vsderive.sums.chebyshev import expand_runs
+from vsderive.sums.chebyshev import NARROWEST, expand_runs, unit_nodes
 from vsderive.sums.compiling import frozen, workspace
 from vsderive.sums.lattice import FACTORS_AT_ONCE, WIDEST, Axes, gather, resolution, spread
 from vsderive.sums.plan import Plan
@@ -23,6 +23,7 @@ from vsderive.sums.tree import Tree
 FEWEST_QUERIES = 48
 _PATCH = 160  # bandwidths across the queries that share a lattice
 _REACH = 11.0
+_FLAT = 10  # a bandwidth this many times the extent of the data would leave the sums of U**2 to rounding
 _FEW_VALUES = 2 * LANES
 _BINS = LANES - 0.01  # in the radius of a compact kernel
 _LEAST_BINNED = 8  # observations in a window, below which binning would show
@@ -40,12 +41,21 @@ class Plane:
         accurate, coarse = out[0] >= floor, plan.rough and not plan.shape.compact
         for axis, index in enumerate(plan.spreads):
             if index and self._values[axis] is None:
-                accurate &= out[index] >= (1e-3 if coarse else 1e-7) * out[0]
+                size = (
+                    1.0
+                    if plan.shape.compact
+                    else (np.minimum(_FLAT * self._extent[axis], h[:, axis]) / h[:, axis]) ** 2
+                )
+                accurate &= out[index] >= (1e-3 if coarse else 1e-7) * size * out[0]
         failed = (~accurate).nonzero()[0]
         if coarse and len(failed) >= FEWEST_QUERIES and floor[failed].min() < np.inf:
             out[:, failed], still = self.sums(frozen(points[failed]), rows_of(h, failed), replace(plan, rough=False))
             return out, failed[still]
         return out, failed
+
+    @cached_property
+    def _extent(self) -> np.ndarray:
+        return self.tree.boxes[1, 1] - self.tree.boxes[1, 0]
 
     @cached_property
     def _values(self) -> list[np.ndarray | None]:
@@ -97,11 +107,16 @@ class Plane:
         margin = deviations * blur + 2 * step
         origin, size = low - margin, ((high - low + 2 * margin) / step).astype(int) // 8 * 8 + 8 + 2 * LANES
         nodes = step[:, None] * np.arange(size.max() + LANES)
+        interpolated = np.zeros(2, dtype=np.bool_)
         for axis, values in enumerate(self._values):
+            if values is None and not plan.shape.compact and h[axis] > _FLAT * self._extent[axis]:
+                values = self.tree.boxes[1, 0, axis] + self._extent[axis] * (1 + unit_nodes(LANES)) / 2
+                interpolated[axis] = self._extent[axis] > NARROWEST * abs(values[0])
+                values = values if interpolated[axis] else None
             if values is not None:
                 origin[axis], step[axis], blur[axis], size[axis] = 0.0, 0.0, 0.0, _FEW_VALUES
                 nodes[axis], nodes[axis, : len(values)] = values[-1] + 1e3 * h[axis] + abs(values[-1]), values
-        return Axes(origin, step, blur, nodes, deviations), size
+        return Axes(origin, step, blur, nodes, interpolated, deviations), size
 
     def _pass(
         self,
@@ -154,16 +169,17 @@ def _corners(values: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.nd
 def _patches(points: np.ndarray, h: np.ndarray) -> Iterator[np.ndarray]:
     """Groups of queries that are near each other, with bandwidths within a factor of 2. Small groups are left out."""
     low, high = _corners(points, np.arange(len(points)))
-    if len(h) == 1 and (high - low < _PATCH * h).all() and (np.abs(low) < 2.0**40 * h).all():
+    if len(h) == 1 and (high - low < _PATCH * h).all() and (NARROWEST * np.abs(low) < h).all():
         yield np.arange(len(points))
         return
     keys = np.zeros(len(points), dtype=np.int64)
     for x, widths in zip(points.T, h.T, strict=True):
         octave = np.floor(np.log2(widths / widths.min()))
         centre = np.sort(x[:: len(x) // 15])[7]
-        cell = np.rint((x - centre) / (_PATCH * widths.min() * 2**octave))
+        with np.errstate(over="ignore"):
+            cell = np.clip(np.rint((x - centre) / (_PATCH * widths.min() * 2**octave)), -(1 << 22), 1 << 22)
         # A query too far out for a key of its own, or for nodes that differ, is left to the tree.
-        lost = (np.abs(cell) >= 1 << 22) | (octave >= 1 << 7) | (np.abs(x) > 2.0**40 * widths)
+        lost = (np.abs(cell) >= 1 << 22) | (octave >= 1 << 7) | (NARROWEST * np.abs(x) > widths)
         key = np.where(lost, -(2.0**30), (cell + (1 << 22)) * (1 << 7) + octave).astype(np.int64)
         keys = np.where((key < 0) | (keys < 0), -1, (keys << 31) + key)
     order = keys.argsort(kind="stable")

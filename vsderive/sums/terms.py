@@ -76,8 +76,8 @@ def bandwidths_at(h: Bandwidth, points: np.ndarray) -> np.ndarray:
         values = values.reshape(-1, 1) if columns == 1 else values.reshape(1, -1)
     if len(values) not in (1, count) or values.shape[1] not in (1, columns):
         raise InputError(f"bandwidths of shape {np.shape(h)} do not fit {count} points with {columns} columns")
-    if values.size and not 0 < values.min() <= values.max() < np.inf:
-        raise InputError("bandwidths must be positive and finite")
+    if values.size and not 1e-300 <= values.min() <= values.max() <= 1e300:
+        raise InputError("bandwidths must be positive and finite, between 1e-300 and 1e300")
     return np.ascontiguousarray(values if values.shape[1] == columns else values.repeat(columns, axis=1))
 
 

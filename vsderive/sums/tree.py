@@ -14,6 +14,7 @@ from vsderive.sums.simd import LANES
 from vsderive.sums.threads import in_chunks
 from vsderive.sums.tile import FAR, add_tile, clear_sums, compact_tile, discount, gaussian_tile, read_sum
 
+_SATURATED = 1e59
 _NO_SKIPS, _NO_SHARES = np.empty(0, dtype=np.intp), np.empty(0)
 
 
@@ -69,6 +70,53 @@ def _gap(boxes: np.ndarray, node: int, place: np.ndarray, breaks: np.ndarray) ->
     return total
 
 
+@inner
+def _walk(
+    table: np.ndarray,
+    boxes: np.ndarray,
+    leaves_at_once: int,
+    reach: float,
+    place: np.ndarray,
+    skip: int,
+    share: float,
+    program: Program,
+    work: np.ndarray,
+    stack: np.ndarray,
+) -> float:
+    """Sum over the leaves in reach, the nearer child first, and return the least squared distance.
+
+    The stack holds nodes with their squared distances.
+    """
+    count, tile = table.shape[1] - LANES, LEAF * leaves_at_once
+    lowest = (len(boxes) // 2 + leaves_at_once - 1) // leaves_at_once
+    for axis in range(place.shape[1]):
+        place[2, axis] = 1 / place[1, axis]
+    nearest, depth = FAR / 2, 1
+    stack[0, 0], stack[0, 1] = 1.0, 0.0
+    clear_sums(program, work)
+    while depth > 0:
+        depth -= 1
+        node, gap = int(stack[depth, 0]), stack[depth, 1]
+        if gap > nearest * (1 + 1e-14) + reach or (gap >= _SATURATED and nearest < FAR / 2):
+            continue
+        if node < lowest:
+            left, right = _gap(boxes, 2 * node, place, program.breaks), _gap(boxes, 2 * node + 1, place, program.breaks)
+            top, below = (depth, depth + 1) if right < left else (depth + 1, depth)
+            stack[top, 0], stack[top, 1], stack[below, 0], stack[below, 1] = 2 * node, left, 2 * node + 1, right
+            depth += 2
+            continue
+        start = (node - lowest) * tile
+        size = tile if start + tile < count else count - start
+        if len(program.breaks):
+            compact_tile(table, start, size, place, program, work)
+        else:
+            nearest = gaussian_tile(table, start, size, place, skip if share == 0 else -1, nearest, program, work)
+        if start <= skip < start + size:
+            discount(work, skip - start, share)
+        add_tile(table, start, size, program, work)
+    return nearest
+
+
 @compiled
 def _tree_sums(
     table: np.ndarray,
@@ -87,40 +135,20 @@ def _tree_sums(
     stack: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Walk the tree for each query, the nearer child first. The stack holds nodes with their squared distances."""
-    count, tile = table.shape[1] - LANES, LEAF * leaves_at_once
-    lowest = (len(boxes) // 2 + leaves_at_once - 1) // leaves_at_once
     for q in range(first, last):
         skip, share = (skips[q], shares[q]) if len(skips) else (-1, 1.0)
+        zoom = 1.0
         for axis in range(place.shape[1]):
-            width = h[q if len(h) > 1 else 0, axis]
-            place[0, axis], place[1, axis], place[2, axis] = points[q, axis], width, 1 / width
-        nearest, depth = FAR / 2, 1
-        stack[0, 0], stack[0, 1] = 1.0, 0.0
-        clear_sums(program, work)
-        while depth > 0:
-            depth -= 1
-            node = int(stack[depth, 0])
-            if stack[depth, 1] > nearest * (1 + 1e-14) + reach:
-                continue
-            if node < lowest:
-                left, right = (
-                    _gap(boxes, 2 * node, place, program.breaks),
-                    _gap(boxes, 2 * node + 1, place, program.breaks),
-                )
-                top, below = (depth, depth + 1) if right < left else (depth + 1, depth)
-                stack[top, 0], stack[top, 1], stack[below, 0], stack[below, 1] = 2 * node, left, 2 * node + 1, right
-                depth += 2
-                continue
-            start = (node - lowest) * tile
-            size = tile if start + tile < count else count - start
-            if len(program.breaks):
-                compact_tile(table, start, size, place, program, work)
-            else:
-                nearest = gaussian_tile(table, start, size, place, skip if share == 0 else -1, nearest, program, work)
-            if start <= skip < start + size:
-                discount(work, skip - start, share)
-            add_tile(table, start, size, program, work)
+            place[0, axis], place[1, axis] = points[q, axis], h[q if len(h) > 1 else 0, axis]
+        for _ in range(32):
+            nearest = _walk(table, boxes, leaves_at_once, reach, place, skip, share, program, work, stack)
+            if not _SATURATED <= nearest < FAR / 2:
+                break
+            # U is capped, so it cannot tell which observations are nearest. They alone count with a wider h, too.
+            zoom *= 1e20
+            for axis in range(place.shape[1]):
+                place[1, axis] *= 1e20
         for basic in range(len(program.outputs)):
             out[basic, q] = read_sum(program, work, basic)
-        out[len(program.outputs), q] = -0.5 * nearest if nearest < FAR / 2 else 0.0
+        distance = nearest * zoom * zoom if nearest < FAR / 2 else 0.0
+        out[len(program.outputs), q] = -0.5 * (distance if distance < FAR else FAR)
