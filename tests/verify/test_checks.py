@@ -51,6 +51,7 @@ def test_a_chain_reports_the_first_step_that_breaks(steps):
         ("B*h**4 + V/(n*h)", {"h": "(V/(4*B*n))**(1/5)"}, "proved"),
         ("B*h**4 + V/(n*h**p)", {"h": "(p*V/(4*B*n))**(1/(p + 4))"}, "proved"),
         ("B*h**4 + V/(n*h)", {"h": "(V/(B*n))**(1/5)"}, "refuted"),
+        ("(h**2 + 4*V**2)**2 + 1/(h*V)", {"h": "2**(-1/3)", "V": "2**(-4/3)"}, "proved"),
         ("(h + 1)**2", {"h": "-1"}, "refuted"),
         ("h*(h - 3)**2", {"h": "1"}, "refuted"),
         ("(h - 1)**2 + (B - h)**2", {"h": "1", "B": "1"}, "proved"),

@@ -25,6 +25,8 @@ def unpruned(monkeypatch):
 
 
 @each("""
+    (k - 2)*(k - 3) >= 0 | k: integer
+    (a*h**2 + b*g**2)**2 + 1/(h*g) >= 3*(a*b)**(1/3) | a, b, g, h: positive
     Sum(1/k**2, (k, n + 1, oo)) < 1/n | n: positive integer
     Sum(k**p, (k, 1, n)) >= n**(p + 1)/(p + 1) | n: positive integer; p: positive
     factorial(n) >= sqrt(2*pi*n)*(n/E)**n | n: positive integer
@@ -146,6 +148,8 @@ def test_series_are_compared_term_by_term():
     Trace(A*B)**2 <= Trace(A*A)*Trace(B*B) | A, B: matrix p x p
     Sum(1/k**2, (k, n, oo)) < 1/n | n: positive integer
     polygamma(0, x) > log(x) - 1/(2*x) | x: positive
+    (k - 2)*(k - 4) >= 0 | k: integer
+    k**3 + 1000 > 0 | k: integer
     Trace(A*A) >= 0 | A: matrix p x p
     Determinant(X.T*X) > 0 | X: matrix n x p
 """)

@@ -59,6 +59,20 @@ def test_a_method_that_hangs_or_breaks_does_not_starve_the_next(monkeypatch):
     assert decide(Relation(*parts("sin(x)**2 + cos(x)**2 == 1 | x: real")), 6).method == "the third"
 
 
+def test_support_is_reported_before_any_proof_is_tried(monkeypatch):
+    reports, seen = [], []
+    monkeypatch.setattr(methods, "attempts", lambda *arguments: [lambda: seen.append(reports[-1].verdict)])
+    decide(Relation(*parts("sin(x)**2 + cos(x)**2 == 1 | x: real")), PATIENCE, reports.append)
+    assert seen == ["supported"]
+
+
+@pytest.mark.parametrize("claim", ["x == x", "x == x + 1"])
+def test_contradictory_assumptions_decide_nothing(claim):
+    result = result_of(f"{claim} | x, y: real | x < y; y < x")
+    assert result.verdict == "undecided"
+    assert "contradict" in result.reason
+
+
 TRUE_CLAIMS = [
     "sin(2*x) == 2*sin(x)*cos(x) | x: real",
     "(4*x**2*y)**(1/2) == 2*Abs(x)*sqrt(y) | x: real; y: positive",

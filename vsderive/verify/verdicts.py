@@ -42,17 +42,22 @@ class _Trial:
         refuter, limit = self.refuter, self.clock.limit
         if found := self._try(refuter.quick, 0.3 * limit):
             return self._refuted(refuter, found)
+        self.report(self._unproved(ran_out=True))
         waiting = list(self._attempts())
         proof = self._prove(waiting, each=0.15 * limit, until=0.4 * limit)
         is_guarded = proof is not None and refuter.counts[State.HOLDS] and not refuter.counts[State.TIED]
         if not is_guarded and (found := self._try(refuter.thorough, 0.3 * limit)):
             return self._refuted(refuter, found)
         if proof is None:
-            self.report(self._unproved())
+            self.report(self._unproved(ran_out=True))
             if not refuter.is_supported and (result := self._refute_closed_forms()):
                 return result
             proof = self._prove(waiting, each=limit, until=0.95 * limit)
-        return self._unproved(ran_out=bool(waiting)) if proof is None else self._proved(proof)
+        if not refuter.counts[State.HOLDS] and self._try(self.context.is_empty, 0.1 * limit):
+            return self._result("undecided", "The assumptions contradict one another, so the claim says nothing.")
+        result = self._unproved(ran_out=bool(waiting)) if proof is None else self._proved(proof)
+        self.report(result)
+        return result if result.verdict == "undecided" else replace(result, reason=result.reason + self._left_out())
 
     def _try(self, work: Callable[[], T], seconds: float) -> T | None:
         """None if the work overruns. A method that trips over a fault in sympy has merely found nothing."""
@@ -99,17 +104,16 @@ class _Trial:
 
     def _proved(self, proof: Proof) -> Result:
         held = self.refuter.counts[State.HOLDS]
-        if not held and self._try(self.context.is_empty, 0.1 * self.clock.limit):
-            return self._result("undecided", "The assumptions contradict one another, so the claim says nothing.")
         reason = f"Proved by {proof.method}. {proof.detail}".rstrip(". ") + "."
         if held:
             reason += f" Checked numerically{'' if self.refuter.space.is_single_point else f' at {_points(held)}'}."
         else:
             reason += f" It has no numerical check, as {self.refuter.obstacle}."
-        self.report(self._result("proved", reason, proof.method))
-        return self._result("proved", reason + self._left_out(), proof.method)
+        return self._result("proved", reason, proof.method)
 
     def _left_out(self) -> str:
+        if not self.claim.requires:
+            return ""
         places = self._try(lambda: definedness.singular_places(self.claim, self.context), 0.1 * self.clock.limit)
         if places is None:
             return " Any singular points are left out."
@@ -129,7 +133,7 @@ class _Trial:
         held = [outcome.digits for outcome in refuter.outcomes.values() if outcome.state is State.HOLDS]
         digits = f", to as many as {max(d for d in held if d < 1e9):.0f} digits" if min(held) < 1e9 else ""
         where = "" if refuter.space.is_single_point else f" at {_points(len(held))}"
-        reason = f"{no_proof}, but it held numerically{where}{digits}.{self.caveat}{self._left_out()}"
+        reason = f"{no_proof}, but it held numerically{where}{digits}.{self.caveat}"
         return self._result("supported", reason, "numerical evaluation")
 
     def _refute_closed_forms(self) -> Result | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
+from math import exp
 
 import sympy as sp
 
@@ -92,10 +93,30 @@ def _weightings(gains: dict[Exponents, sp.Expr], target: Exponents) -> Iterator[
         sp.cancel(sum(c * p[axis] for p, c in gains.items()) - total * target[axis]) == 0 for axis in range(len(target))
     ):
         yield {point: sp.cancel(coefficient / total) for point, coefficient in gains.items()}
+    if (best := _best_weights(gains, target)) is not None:
+        yield best
     subsets = (subset for size in range(len(gains), 1, -1) for subset in combinations(gains, size))
     for subset in islice(subsets, 30):
         if (weights := weights_for(subset, target)) is not None:
             yield {point: weight for point, weight in zip(subset, weights, strict=True) if weight != 0}
+
+
+def _best_weights(gains: dict[Exponents, sp.Expr], target: Exponents) -> dict[Exponents, sp.Expr] | None:
+    """Of many weightings, the sharp one is each term's share at the minimum: found in floats, checked exactly."""
+    rows = [[a - b for a, b in zip(point, target, strict=True)] for point in gains]
+    if len(gains) < 3 or not all(e.is_Rational and abs(e) < 50 for row in rows for e in row):
+        return None
+    if not all(c.is_number and 1e-30 < c < 1e30 for c in gains.values()):
+        return None
+    terms, axes = [float(c) for c in gains.values()], [list(map(float, axis)) for axis in zip(*rows, strict=True)]
+    for axis in [axis for axis in axes if min(axis) < 0 < max(axis)] * 300:
+        slope, curvature = (sum(term * e**power for term, e in zip(terms, axis, strict=True)) for power in (1, 2))
+        step = max(-0.1, min(0.1, -slope / (curvature + 1e-300)))
+        terms = [term * exp(step * e) for term, e in zip(terms, axis, strict=True)]
+        terms = [term / sum(terms) for term in terms]
+    weights = [sp.Rational(term).limit_denominator(500) for term in terms]
+    sums = [sum(w * e for w, e in zip(weights, axis, strict=True)) for axis in zip(*rows, strict=True)]
+    return dict(zip(gains, weights, strict=True)) if sum(weights) == 1 and all(weights) and not any(sums) else None
 
 
 def _outweigh(

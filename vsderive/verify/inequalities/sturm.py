@@ -23,6 +23,10 @@ def by_sturm(goal: Goal, search: Search) -> Proof | None:
     )
     if not low < high:
         return None
+    if goal.symbols[0].is_integer:
+        first = low if low.is_infinite else sp.floor(low) + 1 if low_open else sp.ceiling(low)
+        last = high if high.is_infinite else sp.ceiling(high) - 1 if high_open else sp.floor(high)
+        return _on_integers(polynomial, first, last, goal.strict)
     # Only a factor of odd multiplicity can change the sign.
     factors = [factor for factor, power in polynomial.sqf_list()[1] if goal.strict or power % 2]
     for factor in factors:
@@ -35,6 +39,16 @@ def by_sturm(goal: Goal, search: Search) -> Proof | None:
     values = (polynomial.eval(start + width / k) for k in range(2, polynomial.degree() + 4))
     if next(value for value in values if value != 0) > 0:
         return Proof("Sturm sequence", "The polynomial has no root at which it could break the inequality.")
+    return None
+
+
+def _on_integers(polynomial: sp.Poly, first: sp.Expr, last: sp.Expr, strict: bool) -> Proof | None:
+    """The sign is constant between roots, so the integers next to the roots and at the ends stand for all."""
+    isolating = (ends for ends, _ in polynomial.intervals(eps=sp.S.Half))
+    near = {sp.floor(low) + step for low, _ in isolating for step in range(-1, 4)}
+    values = (polynomial.eval(k) for k in {*near, first, last, sp.S.Zero} if k.is_finite and first <= k <= last)
+    if all(value > 0 or (value == 0 and not strict) for value in values):
+        return Proof("Sturm sequence", "It holds at the integers next to each root of the polynomial.")
     return None
 
 
