@@ -9,6 +9,7 @@ from vsderive.errors import InputError
 
 Array = NDArray[np.float64]
 
+_REACH = 20
 _NO_MINIMUM = "no fixed bandwidths are best: the leading bias vanishes, or can be cancelled, as some of them grow"
 
 
@@ -44,12 +45,14 @@ def best_bandwidths(
         np.zeros(size),
         *(step * axis for step, axis in product((-2, -0.5, 0.5, 2), np.eye(size)) if gram.min() < 0),
     ]
-    bounds = np.c_[centre - 20, centre + 20]
 
-    def log_risk(t: Array) -> float:
-        return np.log(max(terms(t).sum(), 1e-15 * np.abs(terms(t)).sum()))
+    def log_risk(t: Array) -> tuple[float, Array]:
+        """It is flat far from the centre, where a risk with no minimum leads."""
+        if not np.abs(t - centre).max() < _REACH:
+            return log_risk(centre + 0.99 * _REACH * (t - centre) / np.abs(t - centre).max())[0], np.zeros(size)
+        return np.log(max(terms(t).sum(), 1e-15 * np.abs(terms(t)).sum())), slope(t)
 
-    found = [minimize(log_risk, centre + shift, jac=slope, method="L-BFGS-B", bounds=bounds) for shift in shifts]
+    found = [minimize(log_risk, centre + shift, jac=True, method="BFGS") for shift in shifts]
     t = min(found, key=lambda each: each.fun).x
     for _ in range(8):
         if not np.isfinite(curvature(t)).all() or np.linalg.eigvalsh(curvature(t))[0] < 1e-7:
