@@ -43,7 +43,8 @@ def section(title: str, estimator: str, options: dict[str, object], names: str) 
     printer = LatexNotation(derivation.dim == "p")
     first, *rest = result_equations(derivation, *names.split())
     call = ", ".join([repr(estimator), *(f"{name}={value!r}" for name, value in options.items())]).replace("'", '"')
-    equations = [first, *derivation.rules.abbreviations.items(), *rest]
+    rules = derivation.rules
+    equations = [first, *rules.abbreviations.items(), *rest, *rules.named_integrals.items()]
     blocks = [
         f"```math\n{printer.doprint(left)} = {printer.doprint(one_root(right))}\n```\n" for left, right in equations
     ]

@@ -25,10 +25,20 @@ def test_python_runs(vsderive):
     assert code["variance"](f=2, sigma2=[1, 2], h=0.1, n=100) == approx([0.03, 0.06])
 
 
+def test_python_for_any_dimension_takes_an_array_of_axes(vsderive):
+    code = module(vsderive, "nadaraya-watson", "--dim", "p", "--kernel", "epanechnikov")
+    widths = [0.1, 0.2, 0.5]
+    bias = code["bias"](f=2, df=[0, 0, 1], dm=[1, 1, 1], d2m=[1, 2, 0], h_axis=widths)
+    assert bias == approx(0.2 * (0.01 * 2 + 0.04 * 4 + 0.25 * 2) / 4)
+    assert code["variance"](f=2, sigma2=1, h_axis=widths, n=100, p=3) == approx(0.6**3 / 2)
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
         ["binary"],
+        ["avg(Y, a)/avg(1, b)", "--kernel", "epanechnikov"],
+        ["density", "--kernel", "1/(exp(u) + 2 + exp(-u))"],
         ["nadaraya-watson", "--dim", "3"],
         ["density", "--dim", "2", "--bandwidth", "full"],
         ["local-linear", "--boundary", "c", "--kernel", "gaussian"],
@@ -46,7 +56,7 @@ def test_every_generated_function_can_be_called(vsderive, arguments):
     ("arguments", "reason"),
     [
         (["density", "--dim", "500"], "from 1 to 10"),
-        (["density", "--dim", "p", "--format", "python"], "numeric dimension"),
+        (["density", "--dim", "p", "--order", "4", "--format", "python"], "numeric dimension"),
         (["density", "--boundary", "left"], "boundary"),
         (["avg(Y"], "avg(Y"),
         (["density", "--explain", "hfixed"], "h_fixed"),

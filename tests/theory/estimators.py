@@ -98,5 +98,10 @@ CASES = {
         ),
         2 * (F * M).diff(x) / 7,
     ),
+    "coefficient of variation": Case(
+        "sqrt(avg(Y**2)*avg(1) - avg(Y)**2)/Abs(avg(Y - 1))",
+        lambda avg, h, lib: _variance(avg, h, lib) ** 0.5 / abs(avg(y=1) / avg() - 1),
+        SCALE / (1 - M),
+    ),
     "mean shift": Case("7*avg(U)/avg(1)/h", lambda avg, h, lib: 7 * avg(u=1) / avg() / h, F.diff(x) / F),
 }

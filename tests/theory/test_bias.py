@@ -103,6 +103,34 @@ def test_two_columns(options):
     assert log2(gaps[0] / gaps[1]) == approx(6, abs=0.05)
 
 
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [("Indicator(U > 0)", lambda u: u > 0), ("exp(U)", mpmath.exp), ("1 + U*Abs(U)", lambda u: 1 + u * abs(u))],
+)
+def test_any_function_of_u(text, shape):
+    derivation = derive(f"avg(Y*({text}), 2*h)/avg({text})", kernel="biweight", order=2)
+
+    def integral(g):
+        return mpmath.quad(g, [-1, 0, 1])
+
+    def avg(y, h):
+        return integral(lambda u: biweight(u) * shape(u) * WEIGHTED[y](mpmath.mpf(2) / 5 + h * u))
+
+    derived = derivation.limit + derivation.bias
+    gaps = [avg(1, mpmath.mpf(2) / h.q) / avg(0, mpmath.mpf(1) / h.q) - value(derived, h=h) for h in STEPS]
+    assert log2(gaps[0] / gaps[1]) == approx(3, abs=0.05)
+
+    # n h f Var is the integral of E[(Y L(u/2)/2 - m L(u))² | x], where L is the shaped kernel over its mass.
+    m, sigma2, mass = value(M), value(SCALE**2), integral(lambda u: biweight(u) * shape(u))
+
+    def square(u):
+        wide, narrow = (biweight(v) * shape(v) * (abs(v) < 1) / mass for v in (u / 2, u))
+        return float(sigma2) * (wide / 2) ** 2 + float(m) ** 2 * (wide / 2 - narrow) ** 2
+
+    expected = mpmath.fp.quad(lambda u: float(square(u)), [-2, -1, 0, 1, 2]) / float(value(F))
+    assert float(value(derivation.variance, n=1, h=1)) == approx(expected)
+
+
 def test_an_order_below_the_leading_term_keeps_nothing():
     jackknife = derive(CASES["jackknife"].text, order=2)
     assert jackknife.bias == 0

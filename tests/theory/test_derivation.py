@@ -12,6 +12,7 @@ from vsderive.errors import InputError
 from vsderive.language import Scope
 from vsderive.theory import derive, substitute
 from vsderive.theory.coefficients import Field
+from vsderive.theory.request import MAX_ORDERS
 from vsderive.theory.series import Series
 
 VARIETY = [
@@ -19,6 +20,8 @@ VARIETY = [
     ("nadaraya-watson", {"dim": 2}),
     ("nadaraya-watson", {"dim": "p"}),
     ("binary", {}),
+    ("(4*avg(1) - avg(1, 2*h))/3", {"dim": "p"}),
+    ("avg(Y, a)/avg(1, b)", {"kernel": "gaussian"}),
     ("local-linear", {"boundary": True}),
     ("density", {"dim": 2, "bandwidth": "full"}),
     ("exp(diff(avg(log(Y))/avg(1), x))", {}),
@@ -55,6 +58,45 @@ def test_an_explanation_is_short_and_states_the_remainder():
     assert max(map(len, explanation.splitlines())) <= 110
     assert r"\alpha(x)" in explanation.latex
     assert "$$" in explanation._repr_markdown_()
+
+
+@pytest.mark.parametrize("name", ["variance", "a_fixed"])
+def test_the_steps_name_the_covariances_and_the_integrals(name):
+    explanation = derive("binary").explain(name)
+    assert "Cov(avg(Y, a), avg(Y, a)) = R*f(x)*m(x)/(a*n)" in explanation
+    assert ("pair_equation = -B_00*V_1 + " in explanation) == (name == "a_fixed")
+
+
+@pytest.mark.parametrize(
+    ("text", "noise", "needed"),
+    [
+        ("avg(Y)/avg(1)", 1, 1),
+        ("diff(avg(1), x)**2", 3, 3),
+        # The square's expectation gains Var avg(U), which is of the order 1/(n h) though the slope is O(h).
+        ("avg(U)**2", 1, 3),
+        ("avg(1) + h*diff(avg(1), x)**2", 2, 3),
+    ],
+)
+def test_the_remainder_and_the_assumptions_cover_the_quadratic_terms(text, noise, needed):
+    d, (n, h) = derive(text), sp.symbols("n h", positive=True)
+    assert d.remainder.coeff(n, -1) == h**-noise
+    assert f"h^{needed}*n grows".replace("^1", "") in " ".join(d.assumptions)
+
+
+def test_two_bandwidths_that_are_set_equal_give_the_results_for_one():
+    assert derive("avg(Y, a)/avg(1, b)").h_vs == derive("nadaraya-watson").h_vs
+    assert not derive("binary", boundary=True).h_var.has(sp.Integral)
+
+
+def test_a_constant_that_is_zero_is_no_leading_coefficient():
+    """∫u² cos(u) φ(u) du = 0."""
+    assert derive("avg(cos(U))", kernel="gaussian").structure.bias_order == 4
+
+
+@pytest.mark.parametrize("dim", [1, 2, 3, 6])
+def test_the_highest_order_that_is_allowed_is_reached(dim):
+    bias = derive("nadaraya-watson", dim, order=MAX_ORDERS[dim]).bias
+    assert f"mu_{MAX_ORDERS[dim] // 2 * 2}" in {each.name for each in bias.atoms(sp.Symbol)}
 
 
 def test_a_power_of_a_partial_derivative_is_bracketed():
@@ -135,14 +177,23 @@ def test_deriving_a_built_in_loads_neither_the_parser_nor_numpy():
         ("avg(Y) + Y", {}, "outside avg"),
         ("avg(avg(1))", {}, "inside another"),
         ("avg(x*Y)", {}, "may use only Y"),
-        ("avg(cos(U))", {}, "polynomial in U"),
+        ("avg(cos(U))", {}, "given product kernel"),
+        ("diff(avg(Abs(U)), x)", {"kernel": "biweight"}, "polynomial in U"),
+        ("avg(exp(U*Y))", {"kernel": "biweight"}, "sum of products"),
+        ("avg(1/U)", {"kernel": "biweight"}, "not real and finite"),
+        ("avg(Piecewise((1, U > 0)))", {"kernel": "biweight"}, None),
+        ("avg(exp(U**2))", {"kernel": "gaussian"}, "diverges"),
+        ("nadaraya-watson", {"dim": 2, "order": 12}, "from 1 to 10"),
+        ("local-polynomial", {"degree": 5, "boundary": 0.5, "kernel": "gaussian"}, "degree above 4"),
         ("avg(Y**500)", {}, "limit"),
         ("avg(1)**500", {}, "limit"),
         ("avg(1, h**2)", {}, "must be a name"),
         ("avg(1, n)", {}, "cannot name a bandwidth"),
         ("avg(U)", {"dim": 2}, "U_0"),
         ("avg(1/Y)", {"response": "binary"}, "not a real number"),
-        ("Abs(avg(Y))", {}, "smooth"),
+        ("Abs(avg(U))", {}, "smooth"),
+        ("floor(avg(Y))", {}, "smooth"),
+        ("avg(Y - m(x))", {}, "A definition may use"),
         ("log(avg(U))", {}, "not smooth"),
         ("sqrt(avg(U))", {}, "not smooth"),
         ("sin(avg(1))**2 + cos(avg(1))**2", {}, "no term"),

@@ -109,6 +109,16 @@ def test_the_best_binary_pair_solves_the_pair_equation():
     assert [number(each, rho=c / a) for each in (d.a_fixed, d.c_fixed, d.amise_pair)] == approx([a, c, found.fun])
 
 
+def test_the_best_pair_when_the_covariance_depends_on_their_ratio():
+    d = derive("avg(Y, a)/avg(1, b)", kernel="gaussian")
+    rho = 0.7
+    a, b = number(d.a_fixed, rho=rho), number(d.b_fixed, rho=rho)
+    risks = [number(d.amise, a=factor * a, b=factor * b) for factor in (0.99, 1, 1.01)]
+    assert risks[0] > risks[1] == approx(number(d.amise_pair, rho=rho)) and risks[1] < risks[2]
+    best = minimize_scalar(lambda rho: number(d.amise_pair, rho=rho), bounds=(0.2, 3)).x
+    assert number(d.pair_equation, rho=0.999 * best) < 0 < number(d.pair_equation, rho=1.001 * best)
+
+
 def test_eta_star_gives_the_starred_bandwidth_and_risk():
     d = derive("nadaraya-watson", 2)
     eta = sp.Symbol("eta_0", real=True)
@@ -133,18 +143,27 @@ def generic(expr):
 
 
 @pytest.mark.parametrize(
-    ("text", "options", "dim"),
+    ("text", "options"),
     [
-        *(("nadaraya-watson", {}, dim) for dim in (1, 2, 3, 4)),
-        ("local-linear", {"kernel": "gaussian"}, 3),
-        ("density", {}, 4),
-        ("binary", {}, 3),
+        ("nadaraya-watson", {}),
+        ("local-linear", {"kernel": "gaussian"}),
+        ("density", {"kernel": "biweight", "multivariate": "spherical"}),
+        ("density", {"order": 4}),
+        ("binary", {}),
+        ("log(avg(1))", {"weight": "w"}),
+        ("(4*avg(1) - avg(1, 2*h))/3", {"kernel": "epanechnikov"}),
     ],
 )
-def test_the_general_dimension_equals_each_separate_derivation(text, options, dim):
-    general, separate = derive(text, "p", **options).at_dim(dim), derive(text, dim, **options).results
+def test_the_general_dimension_equals_each_separate_derivation(text, options):
+    general = derive(text, "p", **options)
     names = ["bias", "variance", "amise", "h_fixed", "amise_fixed", "h_var", "amise_var", "h_vs", "amise_vs"]
-    for name in names + ["eta_star", "amise_vs_star"] * (text != "binary"):
+    names += filter(general.results.__contains__, ["eta_star", "amise_vs_star"])
+    for dim in (1, 2, 3, 4):
+        assert_same_results(general.at_dim(dim), derive(text, dim, **options).results, names)
+
+
+def assert_same_results(general, separate, names):
+    for name in names:
         ours, theirs = (list(sp.Matrix([results[name]])) for results in (general, separate))
         assert list(map(generic, ours)) == approx(list(map(generic, theirs)), rel=1e-10), name
 
@@ -152,7 +171,9 @@ def test_the_general_dimension_equals_each_separate_derivation(text, options, di
 @pytest.mark.parametrize(
     ("text", "options"),
     [
-        ("nadaraya-watson", {"order": 4}),
+        ("nadaraya-watson", {"order": 6}),
+        ("density", {"derivative": 1}),
+        ("local-linear", {"derivative": 1}),
         ("local-polynomial", {"degree": 2}),
         ("avg(Y, a)/avg(1, b)", {}),
         ("diff(avg(1), x)", {}),

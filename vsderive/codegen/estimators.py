@@ -18,6 +18,8 @@ def compile_estimator(
     definition = definition_of(text, dim, degree, derivative)
     if definition.function.has(*point(dim)):
         raise InputError("a definition that is fitted may use the point only in diff(..., x)")
+    if definition.is_shaped:
+        raise InputError("in a definition that is fitted, each avg must be a polynomial in U")
     require_smooth(definition.function)
     symbols = [symbol for symbol, _ in definition.averages]
     responses = list(dict.fromkeys(average.response for _, average in definition.averages))

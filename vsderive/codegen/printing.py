@@ -14,7 +14,7 @@ from sympy.printing.numpy import SciPyPrinter
 
 from vsderive.errors import InputError
 from vsderive.records import CompiledFunction
-from vsderive.theory.integration import to_float
+from vsderive.theory.integration import Constant, to_float
 
 _RESERVED = re.compile(r"numpy|scipy|functools|abs|float|zeros|(step|solved|argument)\d+")
 
@@ -37,9 +37,7 @@ class _Printer(SciPyPrinter):
         return "(" + " | ".join(self._print(each) for each in expr.args) + ")"
 
     def _print_Integral(self, expr: Expr) -> str:
-        if expr.free_symbols or len(expr.limits) > 1 or expr.variables[0].name != "u":
-            raise PrintMethodNotImplementedError("an integral")
-        return repr(to_float(expr))
+        raise PrintMethodNotImplementedError("an integral")
 
 
 @dataclass(frozen=True)
@@ -73,13 +71,19 @@ def _parameters(arguments: Sequence[Expr]) -> list[str]:
     return names
 
 
+def _with_constants(expr: Expr) -> Expr:
+    """Numbers in place of a kernel's constants that have no closed form."""
+    return expr.xreplace({each: sp.Float(to_float(each), 17) for each in expr.atoms(Constant)})
+
+
 def _function(formula: Formula, printer: _Printer) -> str:
     names = _parameters(formula.arguments)
     symbols = [Symbol(name, real=True) for name in names]
     renamed = dict(zip(formula.arguments, symbols, strict=True))
     several = isinstance(formula.results, list)
     results = [
-        sp.sympify(each, strict=True).xreplace(renamed) for each in (formula.results if several else [formula.results])
+        _with_constants(sp.sympify(each, strict=True)).xreplace(renamed)
+        for each in (formula.results if several else [formula.results])
     ]
     steps = [(name, value.xreplace(renamed)) for name, value in formula.steps]
     unknown = sp.Tuple(*results).free_symbols - {*symbols, *(name for name, _ in steps)}

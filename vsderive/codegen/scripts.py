@@ -1,5 +1,7 @@
 """A whole derivation as a numpy module that runs without vsderive."""
 
+from typing import Any
+
 import sympy as sp
 from sympy import Expr, Symbol
 from sympy.core.function import AppliedUndef
@@ -7,6 +9,7 @@ from sympy.core.function import AppliedUndef
 from vsderive.codegen.printing import Formula, module_source, name_of
 from vsderive.errors import InputError
 from vsderive.theory import Derivation
+from vsderive.theory.symbols import j
 
 DOC = """Derived by vsderive.
 
@@ -14,6 +17,24 @@ Each function takes values at the point: f, df and d2f are f(x), f'(x) and f''(x
 derivative by x_0 and x_1. The argument integral_k is the integral of integrand_k over the domain, and
 kernel_integral_k is the constant that the function's docstring gives.
 """
+AXES_DOC = """
+An argument with a value for each axis, such as h_axis, eta, df or d2m, has the p axes along its first dimension.
+"""
+
+
+class _AxisSum(sp.Function):
+    def _numpycode(self, printer: Any) -> str:
+        return f"numpy.sum({printer.doprint(self.args[0])}, axis=0)"
+
+
+class _AxisProduct(sp.Function):
+    def _numpycode(self, printer: Any) -> str:
+        return f"numpy.prod({printer.doprint(self.args[0])}, axis=0)"
+
+
+def _over_arrays(value: Expr) -> Expr:
+    value = value.replace(sp.Sum, lambda term, _: _AxisSum(term))
+    return value.replace(sp.Product, lambda term, _: _AxisProduct(term))
 
 
 def _formula(name: str, doc: str, value: Expr) -> Formula:
@@ -26,9 +47,10 @@ def _formula(name: str, doc: str, value: Expr) -> Formula:
 
 
 def derivation_source(derivation: Derivation) -> str:
-    if derivation.request.general:
-        raise InputError("numpy code needs a numeric dimension")
-    results = {name: derivation.results[name] for name in derivation.results.recipes if name in derivation.results}
+    if derivation.bias.has(j) or derivation.leading_bias.has(j):
+        raise InputError("numpy code for terms that join two axes needs a numeric dimension")
+    names = filter(derivation.results.__contains__, derivation.results.recipes)
+    results = {name: _over_arrays(derivation.results[name]) for name in names}
     over_u: dict[Expr, Symbol] = {}
     over_x: dict[Expr, Symbol] = {}
     formulas = []
@@ -41,4 +63,4 @@ def derivation_source(derivation: Derivation) -> str:
         doc = " ".join(f"{symbol} is {integral}." for integral, symbol in over_u.items() if value.has(integral))
         formulas.append(_formula(name, doc, value.xreplace(over_x | over_u)))
     integrands = [_formula(f"integrand_{k}", "", each.function.xreplace(over_u)) for k, each in enumerate(over_x)]
-    return module_source(DOC, [*formulas, *integrands])
+    return module_source(DOC + AXES_DOC * derivation.request.general, [*formulas, *integrands])

@@ -31,14 +31,14 @@ def pointwise_assumptions(derivation: Derivation) -> Iterator[Step]:
     if expansion.at_boundary:
         place = label("x_lo", r"x_{\mathrm{lo}}") + expansion.moments.boundary * rules.widths[0]
         yield Step(
-            "The point is {} on the first axis; the kernel's integrals start at {}.",
+            "The point is {} on the first axis; the kernel's integrals start at {}, whatever the bandwidth.",
             [place, -expansion.moments.boundary],
         )
     else:
         yield Step("The point is inside the domain, further from its boundary than the kernel reaches.")
     yield Step(
         "The bandwidths shrink at one rate {}, and {} grows without bound.",
-        [h, n * h ** sp.Max(rules.s, rules.axes.dim)],
+        [h, n * h**rules.sample_power],
     )
     if not expansion.definition.is_linear:
         yield Step(

@@ -1,5 +1,6 @@
 """The terms that estimators are defined in, and the reduction of a definition to its distinct kernel averages."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import product
 from math import comb, perm, prod
@@ -9,7 +10,8 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from vsderive.errors import InputError
-from vsderive.theory.symbols import Index, Y, h, monomial, offsets, point, widths, x
+from vsderive.theory.formulas import degree_bound
+from vsderive.theory.symbols import Index, Y, h, monomial, offsets, point, u, widths, x
 
 MAX_DERIVATIVE = 8
 MAX_POWER = 16
@@ -55,17 +57,20 @@ class Solution(Expr):
 
 @dataclass(frozen=True)
 class Average:
-    """(1/n) Σ response(Yᵢ) Π U^power K^(derivative)(U)/h over the axes, with h = scale × bandwidth."""
+    """(1/n) Σ response(Yᵢ) Π U^power shape(U) K^(derivative)(U)/h over the axes, with h = scale × bandwidth."""
 
     bandwidth: Symbol
     scale: Expr
     response: Expr
     power: Index
     derivative: Index
+    shape: tuple[Expr, ...]
+    """For each axis, a function of u that is no polynomial, or else 1."""
 
     def sort_key(self) -> tuple[Any, ...]:
         graded = sum(self.power), tuple(-each for each in self.power)
-        return self.derivative, sp.default_sort_key(self.response), self.bandwidth.name, float(self.scale), graded
+        functions = sp.default_sort_key((self.response, *self.shape))
+        return self.derivative, functions, self.bandwidth.name, float(self.scale), graded
 
     def as_avg(self) -> Expr:
         """As it is shown. A derivative of the kernel is written as a factor K'(U)/K(U)."""
@@ -74,7 +79,9 @@ class Average:
             kernel(each).diff(each, order) / kernel(each)
             for each, order in zip(variables, self.derivative, strict=True)
         ]
-        return shown(avg(sp.Mul(self.response, monomial(variables, self.power), *slopes), self.scale * self.bandwidth))
+        shapes = [shape.xreplace({u: each}) for shape, each in zip(self.shape, variables, strict=True)]
+        g = sp.Mul(self.response, monomial(variables, self.power), *shapes, *slopes)
+        return shown(avg(g, self.scale * self.bandwidth))
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,16 @@ class Definition:
     @property
     def widths(self) -> tuple[Symbol, ...]:
         return tuple(width for bandwidth in self.bandwidths for width in widths(bandwidth, self.dim))
+
+    @property
+    def is_shaped(self) -> bool:
+        """Whether an average is no polynomial in U."""
+        return any(each != 1 for _, average in self.averages for each in average.shape)
+
+    @property
+    def polynomial_degree(self) -> int:
+        """That of a local polynomial, and otherwise 0."""
+        return max(sum(average.power) for _, average in self.averages) // 2 * self.function.has(Solution)
 
     @property
     def is_linear(self) -> bool:
@@ -146,18 +163,25 @@ def _reduce(term: Expr, dim: int) -> list[tuple[Expr, Average]]:
         raise InputError(f"an average can be differentiated only by the point, and at most {MAX_DERIVATIVE} times")
     chain = monomial(tuple(-1 / (scale * width) for width in widths(bandwidth, dim)), derivative)
     terms = []
-    for power, (weight, response) in _separate(call.args[0], dim).items():
+    for (power, shape), (weight, response) in _separate(call.args[0], dim).items():
+        if any(derivative) and set(shape) != {sp.S.One}:
+            raise InputError(f"avg({call.args[0]}) must be a polynomial in U to be differentiated")
         # Leibniz's rule for U^j K(U): k of the derivatives fall on the power.
         for moved in product(*(range(min(j, d) + 1) for j, d in zip(power, derivative, strict=True))):
             axes = list(zip(power, derivative, moved, strict=True))
             count = prod(comb(d, k) * perm(j, k) for j, d, k in axes)
             left = tuple(j - k for j, _, k in axes), tuple(d - k for _, d, k in axes)
-            terms.append((weight * chain * count, Average(bandwidth, scale, response, *left)))
+            terms.append((weight * chain * count, Average(bandwidth, scale, response, *left, shape)))
     return terms
 
 
-def _separate(g: Expr, dim: int) -> dict[Index, tuple[Expr, Expr]]:
-    """g as Σ U^power × number × a function of Y."""
+def _is_power_of(factor: Expr, variable: Symbol) -> bool:
+    base, power = factor.as_base_exp()
+    return bool(base == variable and power.is_Integer and power > 0)
+
+
+def _separate(g: Expr, dim: int) -> dict[tuple[Index, tuple[Expr, ...]], tuple[Expr, Expr]]:
+    """g as Σ U^power × shape(U) × number × a function of Y."""
     variables = offsets(dim)
     if g.has(_AVG):
         raise InputError("an avg cannot stand inside another avg")
@@ -167,27 +191,15 @@ def _separate(g: Expr, dim: int) -> dict[Index, tuple[Expr, Expr]]:
         )
     if degree_bound(g) > MAX_POWER:
         raise InputError(f"avg({g}) has a power above the limit of {MAX_POWER}")
-    if not g.is_polynomial(*variables):
-        raise InputError(f"avg({g}) must be a polynomial in U; put any other function of U into the kernel")
-    terms = {(0,) * dim: g} if not g.has(*variables) else dict(sp.Poly(g, *variables).terms())
-    return {power: value.as_independent(Y, as_Add=False) for power, value in terms.items() if value != 0}
-
-
-def require_plain(expr: Expr, what: str) -> None:
-    """Refuse the parts of the claim language that have no place in a user's formula here."""
-    if expr.has(sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.MatrixBase, sp.MatrixExpr):
-        raise InputError(f"write the {what} without integrals, sums, products, limits and matrices")
-    if expr.has(sp.oo, -sp.oo, sp.zoo, sp.nan) or any(
-        each.is_number and each.is_real is False for each in expr.atoms(Expr)
-    ):
-        raise InputError(f"the {what} must be real and finite")
-
-
-def degree_bound(expr: Expr) -> float:
-    """A bound on the degree that multiplying out would reach, found without multiplying out."""
-    if not expr.free_symbols:
-        return 0
-    if expr.is_Pow and expr.exp.is_Rational:
-        return float(abs(expr.exp)) * degree_bound(expr.base)
-    degrees = [degree_bound(argument) for argument in expr.args]
-    return sum(degrees) if expr.is_Mul else max([1, *degrees])
+    terms: dict[tuple[Index, tuple[Expr, ...]], Expr] = defaultdict(int)
+    for term in sp.Add.make_args(sp.expand(g)) if g.has(*variables) else [g]:
+        powers, shapes = [], []
+        for variable in variables:
+            term, own = term.as_independent(variable, as_Add=False)
+            if own.free_symbols - {variable}:
+                raise InputError(f"avg({g}) must be a sum of products of functions of Y and of each U alone")
+            power = sp.Mul(*(each for each in sp.Mul.make_args(own) if _is_power_of(each, variable)))
+            powers.append(int(sp.degree(power, variable)))
+            shapes.append((own / power).xreplace({variable: u}))
+        terms[tuple(powers), tuple(shapes)] += term
+    return {key: value.as_independent(Y, as_Add=False) for key, value in terms.items() if value != 0}

@@ -217,9 +217,10 @@ def _rational(value: Any) -> Expr:
 
 def _reads_better_negated(total: Expr) -> bool:
     """Prefer 1 - m to m - 1, and mu_4 - mu_2**2 to its negative: the simplest term is the positive one."""
+    if signs := sum(-1 if term.could_extract_minus_sign() else 1 for term in total.args):
+        return signs < 0
     simplest = min(total.args, key=lambda term: (sp.count_ops(term.as_coeff_Mul()[1]), not term.is_number, str(term)))
-    signs = sum(-1 if term.could_extract_minus_sign() else 1 for term in total.args)
-    return signs < 0 or (signs == 0 and simplest.could_extract_minus_sign())
+    return simplest.could_extract_minus_sign()
 
 
 @lru_cache(maxsize=1024)

@@ -8,7 +8,8 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from vsderive.errors import InputError, suggestion
-from vsderive.theory.averages import MAX_DERIVATIVE, Definition, Solution, avg, define, require_plain
+from vsderive.theory.averages import MAX_DERIVATIVE, Definition, Solution, avg, define
+from vsderive.theory.formulas import read_formula
 from vsderive.theory.kernels import whole_number
 from vsderive.theory.symbols import Index, Y, h, indices, monomial, offsets, point, unit, widths
 
@@ -18,7 +19,7 @@ MAX_COEFFICIENTS = 21
 MAX_BANDWIDTHS = 4
 BUILT_IN = ("nadaraya-watson", "local-linear", "local-polynomial", "density", "binary")
 
-_TAKEN = re.compile(r"[nmfpiuwKRV]|f[01]|h0|rho|sigma2|(mu|nu|eta|R|alpha|x)(_\w+)?|(moment|mean)\d+|[YU]\w*|\w+_\d+")
+_TAKEN = re.compile(r"[nmfpijuwKRV]|f[01]|h0|rho|sigma2|(mu|nu|eta|R|alpha|x)(_\w+)?|(moment|mean)\d+|[YU]\w*|\w+_\d+")
 
 
 def nadaraya_watson() -> Expr:
@@ -88,7 +89,7 @@ def _degree(degree: Any, orders: Index) -> int:
 
 
 def _read(text: str, dim: int) -> Expr:
-    from vsderive.language import Scope, read_expression
+    from vsderive.language import Scope
 
     if "avg" not in text:
         raise InputError(
@@ -99,19 +100,14 @@ def _read(text: str, dim: int) -> Expr:
         raise InputError(f"in {dim} dimensions, write U_0, U_1, ... and x_0, x_1, ... for U and x")
     bandwidths = _bandwidths(text)
     own = [Y, *offsets(dim), *point(dim), *bandwidths, *(each for name in bandwidths for each in widths(name, dim))]
-    names = {symbol.name: symbol for symbol in own}
-
-    def adopt(expr: Expr) -> Expr:
-        return expr.xreplace({symbol: names.get(symbol.name, symbol) for symbol in expr.free_symbols})
 
     def average(*arguments: Expr) -> Expr:
         if len(arguments) not in (1, 2):
             raise InputError("avg takes a function of Y and U, and perhaps a bandwidth: avg(Y) or avg(Y, a)")
         return avg(arguments[0], (*arguments, h)[1], tuple(scope.variables[each.name].symbol for each in point(dim)))
 
-    scope = Scope(declare={name: "positive" if each.is_positive else "real" for name, each in names.items()})
-    expr = adopt(read_expression(text, scope.with_builtins({"avg": average})))
-    require_plain(expr, "definition")
+    scope = Scope(declare={each.name: "positive" if each.is_positive else "real" for each in own})
+    expr = read_formula(text, "definition", own, scope.with_builtins({"avg": average}))
     return expr.replace(sp.Derivative, sp.diff)
 
 

@@ -15,10 +15,10 @@ from vsderive.theory.kernels import Kernel, whole_number
 from vsderive.theory.layouts import at_dim
 from vsderive.theory.leading import Structure
 from vsderive.theory.normal_reference import NormalReference
-from vsderive.theory.pairs import PairRules
+from vsderive.theory.pairs import PairRules, pair_names
 from vsderive.theory.request import Request
 from vsderive.theory.rules import Rules
-from vsderive.theory.symbols import POSITIVE_FUNCTIONS, box, h0, jets_in, rho
+from vsderive.theory.symbols import POSITIVE_FUNCTIONS, box, h0, rho
 
 if TYPE_CHECKING:
     from vsderive.theory.explanation import Explanation
@@ -160,9 +160,7 @@ class Derivation:
         if not self.request.general:
             raise InputError('at_dim is for a derivation with dim="p"')
         dim = whole_number(dim, "dim", 1, MAX_DIM)
-        leading = sp.Tuple(self.rules.leading_bias.xreplace(self.rules.abbreviations))
-        functions = {function for function, _ in jets_in(leading).values()}
-        return Results(self.results.recipes, lambda short: at_dim(self.rules.spelled_out(short), dim, functions))
+        return Results(self.results.recipes, lambda short: at_dim(self.rules.spelled_out(short), dim))
 
 
 def _declaration(symbol: Symbol) -> str:
@@ -182,7 +180,7 @@ def _recipes(request: Request, rules: Rules) -> dict[str, Callable[[], Expr]]:
         sources |= dict.fromkeys(NORMAL, NormalReference(rules))
     recipes: dict[str, Callable[[], Expr]] = {name: partial(getattr, source, name) for name, source in sources.items()}
     if len(rules.widths) == 2 and request.dim == 1:
-        first, second = (f"{width}_pair" if width.name == "h" else f"{width}_fixed" for width in rules.widths)
+        first, second = pair_names(rules)
         recipes |= {first: lambda: pairs.pair.bandwidth, second: lambda: rho * pairs.pair.bandwidth}
     return recipes
 

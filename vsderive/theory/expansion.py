@@ -14,16 +14,16 @@ from sympy.functions.elementary.trigonometric import InverseTrigonometricFunctio
 
 from vsderive.errors import InputError
 from vsderive.theory.averages import Average, Definition, Solution
-from vsderive.theory.coefficients import Coefficient, Field
+from vsderive.theory.coefficients import WHOLE, Coefficient, Field
 from vsderive.theory.moments import Moments
 from vsderive.theory.responses import Response
 from vsderive.theory.series import MAX_ORDER, LinearSystem, Series, add, compose, single_term
-from vsderive.theory.symbols import Index, added, indices, monomial, offsets, widths
+from vsderive.theory.symbols import Index, added, indices, monomial, offsets, u, widths
 
 MAX_TAYLOR_TERMS = 300
 MAX_EXPONENT = 64
 SMOOTH = (
-    *(sp.Pow, sp.exp, sp.log, sp.erf, sp.erfc, sp.erfinv, sp.atan2),
+    *(sp.Pow, sp.Abs, sp.exp, sp.log, sp.erf, sp.erfc, sp.erfinv, sp.erfcinv, sp.atan2, sp.gamma, sp.loggamma),
     *(TrigonometricFunction, InverseTrigonometricFunction, HyperbolicFunction, InverseHyperbolicFunction),
 )
 
@@ -96,7 +96,11 @@ class Expansion:
         """n times Σ slope × slope × covariance, over all pairs of averages."""
         slopes = [(self.slope(symbol), average) for symbol, average in self.definition.averages]
         pairs = combinations_with_replacement(slopes, 2)
-        return add([(left * right) * self._covariance(first, second) for (left, first), (right, second) in pairs])
+        terms = []
+        for (left, first), (right, second) in pairs:
+            count = single_term(self.field(1 if first == second else 2))
+            terms.append((left * right) * (count * self.covariance(first, second)))
+        return add(terms)
 
     @cached_property
     def variance_order(self) -> int:
@@ -129,6 +133,10 @@ class Expansion:
             return self._power(expr.base, int(expr.exp))
         if isinstance(expr, Solution):
             return self._solution(*expr.args[1:])[expr.args[0]]
+        if isinstance(expr, sp.Abs):
+            return self._sign(expr.args[0]) * self.series(expr.args[0])
+        if isinstance(expr, sp.sign):
+            return self._sign(expr.args[0])
         return self._smooth_function(expr)
 
     def _power(self, base: Expr, exponent: int) -> Series:
@@ -139,11 +147,22 @@ class Expansion:
         half = int(exponent / 2)
         return self.series(base**half) * self.series(base ** (exponent - half))
 
+    def _sign(self, argument: Expr) -> Series:
+        """Near a limit that is not zero, the sign is constant."""
+        series = self.series(argument)
+        if series.first_power(highest=0) != 0:
+            raise InputError("the definition takes Abs of a quantity that tends to where it is not smooth")
+        limit = series[0].to_expr()
+        return single_term(self.field(WHOLE(sp.sqrt(limit**2) / limit)))
+
     def _smooth_function(self, expr: Expr) -> Series:
         arguments = [self.series(argument) for argument in expr.args]
         limits = [sp.S.Zero if argument[0].vanishes() else argument[0].to_expr() for argument in arguments]
         places = sp.symbols(f"a:{len(limits)}", cls=sp.Dummy, real=True)
-        slopes = [expr.func(*places).diff(place) for place in places]
+        slopes = [
+            expr.func(*places).diff(place) if self._varying & argument.free_symbols else sp.S.Zero
+            for place, argument in zip(places, expr.args, strict=True)
+        ]
         value = expr.func(*limits)
         checked = [value, *(slope.subs(zip(places, limits, strict=True)) for slope in slopes)]
         singular = (expr.is_Pow and limits[0] == 0) or any(each.has(sp.zoo, sp.nan, sp.oo, -sp.oo) for each in checked)
@@ -185,27 +204,32 @@ class Expansion:
 
     def _expectation(self, average: Average) -> Series:
         def integral(index: Index) -> Expr:
-            return self.moments.single(added(average.power, index), average.derivative, self._cut(average))
+            return self.moments.single(
+                added(average.power, index), average.derivative, self._cut(average), average.shape
+            )
 
         return Series(self.field, 0, lambda order: self._taylor(average, average.response, order, integral))
 
-    def _covariance(self, first: Average, second: Average) -> Series:
-        """n Cov, doubled off the diagonal. The product of the means is left out: it never reaches the leading order."""
+    def covariance(self, first: Average, second: Average) -> Series:
+        """n Cov. The product of the means is left out: it never reaches the leading order."""
         if (first.bandwidth.name, float(first.scale)) < (second.bandwidth.name, float(second.scale)):
             first, second = second, first
         g = first.response * second.response
 
         def term(power: int) -> Coefficient:
             ratios = tuple(own / other for own, other in zip(self._widths(first), self._widths(second), strict=True))
+            axes = zip(first.shape, second.shape, ratios, strict=True)
+            shape = tuple(own * other.xreplace({u: ratio * u}) for own, other, ratio in axes)
 
             def integral(index: Index) -> Expr:
                 powers = added(first.power, second.power, index)
-                return self.moments.pair(powers, first.derivative, second.derivative, ratios, self._cut(first))
+                return self.moments.pair(powers, first.derivative, second.derivative, ratios, self._cut(first), shape)
 
             if not self.field(self.response.weighted_mean(g, (0,) * self.dim)):
                 return self.field.zero
-            volume = first.scale**self.dim if self.matrix else sp.Mul(*self._widths(first))
-            scale = (1 if first == second else 2) * sp.Mul(*ratios) * monomial(ratios, second.power) / volume
+            volume = second.scale ** (self.dim * self.moments.copies)
+            volume *= 1 if self.matrix else sp.Mul(*widths(second.bandwidth, self.dim))
+            scale = monomial(ratios, second.power) / volume
             return self.field(scale) * self._taylor(first, g, power + self.dim, integral)
 
         return Series(self.field, -self.dim, term)

@@ -15,6 +15,10 @@ DIGITS = 30
 class Constant(sp.Integral):
     """An integral that remembers its value. sympy would redo the quadrature each time it wonders about the sign."""
 
+    def doit(self, **hints: object) -> Expr:
+        """A result is often evaluated as a whole, and sympy may never return from this part of it."""
+        return self
+
     def _eval_evalf(self, prec: int) -> Expr | None:
         if self.free_symbols or self.variables != [u]:
             return None
@@ -37,7 +41,13 @@ def integrate(expr: Expr, low: Expr, high: Expr) -> Expr:
         total = sp.Add(*(weight * moment(power, rate, low, high) for weight, moment, power, rate in known))
         return sp.expand(sp.re(sp.expand_complex(total))) if waves else total
     integral = sp.Integral(expr, (u, low, high))
-    return integral if integral.free_symbols else _beta_integral(expr, low, high) or Constant(*integral.args)
+    if integral.free_symbols:
+        return integral
+    if (value := _beta_integral(expr, low, high)) is not None:
+        return value
+    # A constant that is zero must not pass for a leading coefficient.
+    cancels = abs(quadrature(expr, low, high)[0]) < 1e-24 * quadrature(abs(expr), low, high, 6)[0]
+    return sp.S.Zero if cancels else Constant(*integral.args)
 
 
 def as_mpmath(expr: Expr) -> Callable[[mpmath.mpf], mpmath.mpf]:
@@ -64,18 +74,20 @@ def to_float(expr: Expr) -> float:
     return float(evaluate(expr))
 
 
-def _term(term: Expr) -> tuple[Expr, Callable[..., Expr], int, Expr] | None:
+def _term(term: Expr) -> tuple[Expr, Callable[..., Expr], Expr, Expr] | None:
     """Recognise weight × u**power × exp(-rate u**2), and the same with exp(-rate u)."""
     weight, rest = term.as_independent(u, as_Add=False)
-    power, decay = 0, sp.S.Zero
+    power = decay = sp.S.Zero
     for factor in sp.Mul.make_args(rest):
         base, exponent = factor.as_base_exp()
-        if base == u and exponent.is_Integer and exponent > 0:
-            power += int(exponent)
+        if base == u:
+            power += exponent
         elif base == sp.E:
             decay -= exponent
         elif factor != 1:
             return None
+    if power.has(u) or not (power + 1).is_positive or (decay != 0 and not power.is_Integer):
+        return None
     if not (rate := sp.expand(decay / u**2)).has(u) and rate.is_nonnegative:
         return weight, _gaussian_integral, power, rate
     if not (rate := sp.expand(decay / u)).has(u) and rate.is_zero is False:
@@ -83,13 +95,13 @@ def _term(term: Expr) -> tuple[Expr, Callable[..., Expr], int, Expr] | None:
     return None
 
 
-def _exponential_integral(power: int, rate: Expr, low: Expr, high: Expr) -> Expr:
+def _exponential_integral(power: Expr, rate: Expr, low: Expr, high: Expr) -> Expr:
     first, last = (0 if end is sp.oo else end**power * sp.exp(-rate * end) for end in (low, high))
     by_parts = power * _exponential_integral(power - 1, rate, low, high) if power else 0
     return sp.expand_mul((first - last + by_parts) / rate)
 
 
-def _gaussian_integral(power: int, rate: Expr, low: Expr, high: Expr) -> Expr:
+def _gaussian_integral(power: Expr, rate: Expr, low: Expr, high: Expr) -> Expr:
     if rate == 0:
         return (high ** (power + 1) - low ** (power + 1)) / (power + 1)
     if power == 0:

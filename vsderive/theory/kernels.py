@@ -11,9 +11,10 @@ import sympy as sp
 from sympy import Expr
 
 from vsderive.errors import InputError, suggestion
-from vsderive.theory.averages import MAX_DERIVATIVE, degree_bound, require_plain
+from vsderive.theory.averages import MAX_DERIVATIVE
+from vsderive.theory.formulas import degree_bound, read_formula
 from vsderive.theory.integration import integrate, to_float
-from vsderive.theory.pieces import Piece, decay, fault, smooth_pieces
+from vsderive.theory.pieces import Piece, decay, fault, require_integrable, smooth_pieces
 from vsderive.theory.series import MAX_ORDER
 from vsderive.theory.symbols import u
 
@@ -71,15 +72,13 @@ class Kernel:
 
     @classmethod
     def _read(cls, text: str, support: tuple[Any, Any] | None) -> Self:
-        from vsderive.language import Scope, read_expression
+        from vsderive.language import Scope
 
         if text.replace("-", "").replace(" ", "").isalpha() and text != "u":
             raise InputError(
                 f"unknown kernel {text[:80]!r}: it is no name and no formula in u. {suggestion(text, PROFILES)}"
             )
-        expr = read_expression(text, Scope(declare={"u": "real"}))
-        expr = expr.xreplace(dict.fromkeys(expr.free_symbols, u))
-        require_plain(expr, "kernel")
+        expr = read_formula(text, "kernel", [u], Scope(declare={"u": "real"}))
         if expr.has(sp.floor, sp.ceiling):
             raise InputError(f"write the kernel {text} with Piecewise, not with rounding")
         expr = expr.replace(sp.Piecewise, lambda *cases: sp.Piecewise(*cases, (0, True)))
@@ -94,8 +93,10 @@ class Kernel:
 
     def _wrong_mass(self) -> str | None:
         mass = self.integral(0)
-        if abs(to_float(mass - 1)) < 1e-20:
+        if abs(excess := to_float(mass - 1)) < 1e-20:
             return None
+        if abs(excess) < 1e-6:
+            return f"it integrates to 1 {excess:+.1e}, not to 1; write its constants and its support exactly"
         return f"it integrates to {mass if mass.is_Rational else format(to_float(mass), '.12g')}, not to 1"
 
     def _times(self, factor: Expr, name: str) -> Self:
@@ -107,6 +108,10 @@ class Kernel:
     @property
     def support(self) -> tuple[Expr, Expr]:
         return -self.pieces[-1].high, self.pieces[-1].high
+
+    @property
+    def is_polynomial(self) -> bool:
+        return all(each.expr.is_polynomial(u) for each in self.pieces)
 
     @property
     def formula(self) -> Expr:
@@ -150,9 +155,14 @@ class Kernel:
         return factors * self._decay > power + 1.01
 
     def integral(
-        self, power: int, derivatives: tuple[int, ...] = (0,), ratio: Expr = sp.S.One, cut: Expr = sp.oo
+        self,
+        power: int,
+        derivatives: tuple[int, ...] = (0,),
+        ratio: Expr = sp.S.One,
+        cut: Expr = sp.oo,
+        shape: Expr = sp.S.One,
     ) -> Expr:
-        """∫ u^power K^(d)(u) du from -cut. With two derivatives, the integrand has the factor K^(e)(ratio u) too."""
+        """∫ u^power shape(u) K^(d)(u) du from -cut. With two derivatives, K^(e)(ratio u) is a factor too."""
         if not self.has_moment(power, len(derivatives)):
             what = "K" if len(derivatives) == 1 else "K²"
             raise InputError(f"the kernel {self.name} lacks a moment that is needed: ∫u^{power} {what} diverges")
@@ -160,11 +170,15 @@ class Kernel:
             raise InputError(
                 f"the kernel {self.name} is not smooth enough for a derivative of order {max(derivatives)}"
             )
-        sign = (-1) ** (power + sum(derivatives))
-        if cut is sp.oo and sign < 0:
-            return sp.S.Zero
-        whole = self.half_integral(u**power, derivatives, ratio, sp.oo)
-        return sp.expand_mul(whole + sign * self.half_integral(u**power, derivatives, ratio, cut))
+        right, left = u**power * shape, (-1) ** (power + sum(derivatives)) * u**power * shape.xreplace({u: -u})
+        if shape != 1:
+            require_integrable(
+                shape, self.pieces[-1]._replace(expr=u**power * self.pieces[-1].expr ** len(derivatives))
+            )
+        if cut is sp.oo:
+            return sp.expand_mul(self.half_integral(right + left, derivatives, ratio, cut))
+        whole = self.half_integral(right, derivatives, ratio, sp.oo)
+        return sp.expand_mul(whole + self.half_integral(left, derivatives, ratio, cut))
 
     def half_integral(self, weight: Expr, derivatives: tuple[int, ...], ratio: Expr, end: Expr) -> Expr:
         """The same from 0 to `end`, with any weight."""
@@ -176,10 +190,10 @@ class Kernel:
             for order, scale in zip(derivatives, (1, ratio), strict=False)
         ]
         total = sp.S.Zero
-        for overlap in product(*factors):
+        for overlap in product(smooth_pieces(weight, sp.oo), *factors):
             high = sp.Min(end, *(each.high for each in overlap))
             low = sp.Min(high, sp.Max(*(each.low for each in overlap)))
-            total += integrate(sp.Mul(weight, *(each.expr for each in overlap)), low, high)
+            total += integrate(sp.Mul(*(each.expr for each in overlap)), low, high)
         return total
 
     def moment(self, power: int) -> Expr:

@@ -1,12 +1,15 @@
 """How sums, products and integrals over the axes are written: for a given dimension, and for the symbol p."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sympy as sp
 from sympy import Expr, Symbol
+from sympy.core.function import AppliedUndef
 
-from vsderive.theory.symbols import Index, as_function, box, i, jet, jets_in, monomial, p, per_axis, point, unit, x
+from vsderive.theory.expansion import Term
+from vsderive.theory.symbols import Index, added, as_function, box, i, j, jet, jets_in, monomial, p, per_axis, unit, x
 
 eta_axis = sp.Function("eta")
 
@@ -106,37 +109,57 @@ class GeneralAxes(Axes):
         return abs(sp.Sum(sp.sign(terms[0]), (i, 0, p - 1))) >= p
 
     def function(self, name: str, index: Index) -> Expr:
-        (order,) = index
         if name.startswith("alpha"):
             return sp.Function(name)(i, x)
-        return sp.Function(f"d{order if order > 1 else ''}{name}")(i, x) if order else as_function(name, index)
+        orders = {axis: order for axis, order in zip((i, j), index, strict=False) if order}
+        prefix = "".join(f"d{order if order > 1 else ''}" for order in orders.values())
+        return sp.Function(prefix + name)(*orders, x)
+
+    def joint_terms(self, plane: Sequence[Term], widths: tuple[Expr, ...]) -> list[Term]:
+        """Those terms of a derivation with two axes that join both, as terms of axis i: sums over the axes j < i."""
+        others = tuple(width.xreplace({i: j}) for width in widths)
+        terms = []
+        for term in plane:
+            own, other = term.powers[::2], term.powers[1::2]
+            if any(own) and any(other):
+                jets = jets_in(term.coefficient).items()
+                along_i = {symbol: jet(name, index[:1]) for symbol, (name, index) in jets if not index[1]}
+                summand = term.coefficient.xreplace(along_i) * monomial(others, other)
+                slopes = [symbol for symbol, (_, index) in jets_in(summand).items() if any(index)]
+                common, rest = summand.as_independent(j, *slopes, as_Add=False)
+                terms.append(Term(common * sp.Sum(rest, (j, 0, i - 1)), own))
+        return terms
 
 
-def at_dim(expr: Expr, dim: int, functions: set[str]) -> Expr:
+def at_dim(expr: Expr, dim: int) -> Expr:
     """Rewrite a result for p axes in the names of `dim` axes. One that is for axis i becomes a column."""
-    axes = Axes(dim)
-
-    def on_axis(term: Expr, axis: int) -> Expr:
-        values = {eta_axis(i): axes.etas[axis]}
-        for call in term.atoms(sp.core.function.AppliedUndef):
-            if call.name.endswith("_axis"):
-                values[call] = per_axis(call.name.removesuffix("_axis"), dim, positive=True)[axis]
-            elif call.args == (i, x):
-                name = max((each for each in functions if call.name.endswith(each)), key=len)
-                values[call] = as_function(name, unit(dim, axis, int(call.name[1 : -len(name)] or 1)))
-        return term.xreplace(values)
-
-    def rewrite(term: Expr) -> Expr:
-        if isinstance(term, sp.Integral):
-            return sp.Integral(term.function, *box(dim))
-        if isinstance(term, sp.Sum | sp.Product):
-            combine = sp.Add if isinstance(term, sp.Sum) else sp.Mul
-            return combine(*(on_axis(term.function, axis) for axis in range(dim)))
-        return term.func(*point(dim)) if term.args == (x,) else term
-
-    kinds = sp.Integral, sp.Sum, sp.Product, sp.core.function.AppliedUndef
-    expr = expr.replace(lambda term: isinstance(term, kinds), rewrite).xreplace({p: axes.dim})
-    if i not in expr.atoms(Symbol):
-        return expr
+    if i not in expr.free_symbols:
+        return _written_out(expr, {p: sp.Integer(dim)})
     entries = list(expr) if isinstance(expr, sp.MatrixBase) else [expr]
-    return axes.vector([on_axis(entry, axis) for entry in entries for axis in range(dim)])
+    places = [{p: sp.Integer(dim), i: sp.Integer(axis)} for axis in range(dim)]
+    return Axes(dim).vector([_written_out(entry, values) for entry in entries for values in places])
+
+
+def _written_out(term: Expr, values: dict[Symbol, Expr]) -> Expr:
+    """`values` gives p, and the axes that i and j stand for."""
+    dim = int(values[p])
+    if isinstance(term, sp.Sum | sp.Product):
+        *inner, (index, _, last) = term.limits
+        body = term.func(term.function, *inner) if inner else term.function
+        parts = [_written_out(body, values | {index: sp.Integer(axis)}) for axis in range(last.subs(values) + 1)]
+        return sp.Add(*parts) if isinstance(term, sp.Sum) else sp.Mul(*parts)
+    if isinstance(term, sp.Integral):
+        return sp.Integral(_written_out(term.function, values), *box(dim)) if term.variables == [x] else term
+    if isinstance(term, AppliedUndef):
+        return _call_on_axes(term.name, [int(values[each]) for each in term.args if each != x], dim)
+    return term.func(*(_written_out(each, values) for each in term.args)) if term.args else values.get(term, term)
+
+
+def _call_on_axes(name: str, axes: list[int], dim: int) -> Expr:
+    if name == eta_axis.name:
+        return Axes(dim).etas[axes[0]]
+    if name.endswith("_axis"):
+        return per_axis(name.removesuffix("_axis"), dim, positive=True)[axes[0]]
+    *orders, function = re.split(r"d(\d*)", name)
+    steps = (unit(dim, axis, int(order or 1)) for axis, order in zip(axes, orders[1::2], strict=True))
+    return as_function(function, added((0,) * dim, *steps))

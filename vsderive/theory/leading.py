@@ -8,9 +8,10 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from vsderive.errors import InputError
+from vsderive.theory.curvature import curvature_power
 from vsderive.theory.expansion import Expansion, Term, highest_order
 from vsderive.theory.layouts import Axes, GeneralAxes, factored_sum, pull_out_constants
-from vsderive.theory.symbols import jet, jets_in, monomial, n
+from vsderive.theory.symbols import i, j, jet, jets_in, monomial, n
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,22 @@ class Structure:
 
 
 class LeadingTerms:
-    """Each result is an attribute, computed on first use."""
+    """Each result is an attribute, computed on first use.
 
-    def __init__(self, expansion: Expansion, axes: Axes, weight: Expr, order: int | None) -> None:
-        self.expansion, self.axes, self.weight, self.order = expansion, axes, weight, order
-        self.general = isinstance(axes, GeneralAxes)
-        self.widths = axes.widths(expansion.widths)
+    For dim="p", `expansion` has one axis, and `plane` has two, for the terms that join them.
+    """
+
+    def __init__(self, expansion: Expansion, weight: Expr, order: int | None, plane: Expansion | None = None) -> None:
+        self.expansion, self.weight, self.order, self._plane = expansion, weight, order, plane
+        self.general = plane is not None
+        self.axes = GeneralAxes() if self.general else Axes(expansion.dim)
+        self.widths = self.axes.widths(expansion.widths)
         self.abbreviations: dict[Symbol, Expr] = {}
-        self._origin = (0,) * axes.count
+        self.named_integrals: dict[Symbol, Expr] = {}
+        self._origin = (0,) * self.axes.count
 
     def spelled_out(self, expr: Expr) -> Expr:
-        return self.axes.publish(expr.xreplace(self.abbreviations))
+        return self.axes.publish(expr.xreplace(self.named_integrals).xreplace(self.abbreviations))
 
     @property
     def limit(self) -> Expr:
@@ -53,7 +59,7 @@ class LeadingTerms:
         for k, term in enumerate(terms):
             slopes = [symbol for symbol, (_, index) in jets_in(term.coefficient).items() if any(index)]
             common, alpha = term.coefficient.as_independent(*slopes, as_Add=False)
-            if alpha.has(sp.Add) and not self.expansion.matrix:
+            if alpha.has(sp.Add) and not self.expansion.matrix and not alpha.has(*self.expansion.widths):
                 name = jet("alpha" if len(terms) == 1 else f"alpha_{k}", self._origin)
                 self.abbreviations[name], alpha = alpha, name
             found.append((common, alpha, term))
@@ -61,7 +67,15 @@ class LeadingTerms:
 
     @cached_property
     def bias_terms(self) -> list[Term]:
-        return [Term(common * alpha, term.powers) for common, alpha, term in self.bias_parts]
+        return [Term(common * alpha, term.powers) for common, alpha, term in self.bias_parts] + self._joint(self.r)
+
+    def _joint(self, order: int) -> list[Term]:
+        if self._plane is None:
+            return []
+        return GeneralAxes().joint_terms(self._plane.terms(self._plane.value[order]), self.widths)
+
+    def monomials(self, terms: Sequence[Term]) -> list[Expr]:
+        return [term.coefficient * monomial(self.widths, term.powers) for term in terms]
 
     @property
     def alpha(self) -> Expr:
@@ -69,7 +83,7 @@ class LeadingTerms:
 
     @cached_property
     def leading_bias(self) -> Expr:
-        return self.axes.total([term.coefficient * monomial(self.widths, term.powers) for term in self.bias_terms])
+        return self.axes.total(self.monomials(self.bias_terms))
 
     @cached_property
     def bias(self) -> Expr:
@@ -78,10 +92,9 @@ class LeadingTerms:
         first = self.expansion.value.first_power(1, self.order)
         if first is None:
             return sp.S.Zero
-        later = [
-            term for k in range(first + 1, self.order + 1) for term in self.expansion.terms(self.expansion.value[k])
-        ]
-        return self.leading_bias + sp.Add(*(term.coefficient * monomial(self.widths, term.powers) for term in later))
+        orders = range(first + 1, self.order + 1)
+        later = [self.monomials([*self.expansion.terms(self.expansion.value[k]), *self._joint(k)]) for k in orders]
+        return self.leading_bias + sp.Add(*(self.axes.total(terms) for terms in later if terms))
 
     def over_volume(self, coefficients: Sequence[Expr]) -> Expr:
         """The variance, with other coefficients."""
@@ -104,8 +117,25 @@ class LeadingTerms:
         if kernel and not kernel.has_moment(power + own_power):
             raise InputError(f"the kernel lacks the next moment, so the remainder is only o(h**{kept})")
         sizes = [width**power for width in self.widths]
-        noise = self.over_volume([sp.S.One] * len(self.expansion.variance_terms))
-        return self.axes.total(sizes) + noise
+        return self.axes.total(sizes) + self.noise
+
+    @cached_property
+    def _curvature(self) -> float:
+        return curvature_power(self.expansion)
+
+    @property
+    def noise(self) -> Expr:
+        """The order of the second derivatives times the covariances, and no less than the variance's."""
+        power = self.axes.count - min(self._curvature, 0)
+        if power <= self.expansion.variance_order:
+            return self.over_volume([sp.S.One] * len(self.expansion.variance_terms))
+        return factored_sum([1 / (n * width**power) for width in self.widths if width.is_positive])
+
+    @property
+    def sample_power(self) -> Expr:
+        """The k for which n h^k must grow: then the variance vanishes, and outweighs that of the quadratic terms."""
+        count, s = self.axes.count, self.expansion.variance_order
+        return self.axes.dim - count + max(count, s, 2 * (count - self._curvature) - s)
 
     @property
     def amse(self) -> Expr:
@@ -135,10 +165,12 @@ class LeadingTerms:
     def _at_identity(self, terms: Sequence[Term]) -> list[Expr]:
         """The terms at H = I, for every bandwidth."""
         identity = {width: sp.Integer(width.is_positive is True) for width in self.expansion.widths}
+        identity |= {width.xreplace({i: j}): sp.S.One for width in self.widths if self.general}
+        identity |= self.expansion.moments.at_widths(identity)
         values = [
             (term.coefficient * monomial(self.expansion.widths, term.powers)).xreplace(identity) for term in terms
         ]
-        total = sp.Add(*values).xreplace(self.abbreviations)
+        total = sp.Add(*values).xreplace(self.abbreviations).replace(sp.Sum, lambda summand, *_: summand)
         if total.has(sp.nan, sp.zoo) or self.expansion.field(total).vanishes():
             raise InputError("the leading terms cancel when the bandwidths are equal; tie them, as in avg(Y, 2*h)")
         return [value for value in values if value != 0]
@@ -156,7 +188,9 @@ class LeadingTerms:
     @cached_property
     def variance_parts(self) -> tuple[Expr, Expr]:
         """A positive constant, and V(x)."""
-        constant = pull_out_constants(self.common_variance)[0]
+        constant, rest = pull_out_constants(self.common_variance)
+        if rest.is_positive:
+            return constant, rest
         positive = sp.Mul(
             *(
                 factor if factor.is_nonnegative else -factor if factor.is_negative else 1

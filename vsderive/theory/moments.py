@@ -1,6 +1,7 @@
 """The integrals of a kernel in several dimensions: as numbers for a given kernel, and as names for a general one."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from math import perm, prod
 
 import sympy as sp
@@ -21,37 +22,47 @@ class ProductMoments:
     boundary: Expr = sp.oo
     copies: Expr = sp.S.One
     """How many axes each one stands for: p, when a single axis is derived for any dimension."""
+    _unnamed: dict[Expr, Callable[[dict[Symbol, Expr]], Expr]] = field(default_factory=dict, compare=False)
 
-    def single(self, power: Index, derivative: Index, cut: Expr) -> Expr:
-        """∫ u^power ∂^derivative K."""
+    def at_widths(self, values: dict[Symbol, Expr]) -> dict[Expr, Expr]:
+        """The integrals that hold a ratio of bandwidths, at given bandwidths. There they may have a name."""
+        return {integral: anew(values) for integral, anew in list(self._unnamed.items())}
+
+    def single(self, power: Index, derivative: Index, cut: Expr, shape: tuple[Expr, ...]) -> Expr:
+        """∫ u^power shape(u) ∂^derivative K."""
         cuts = (cut, *[sp.oo] * (self.dim - 1))
-        return sp.Mul(*(self._single(*axis) for axis in zip(power, derivative, cuts, strict=True)))
+        return sp.Mul(*(self._single(*axis) for axis in zip(power, derivative, cuts, shape, strict=True)))
 
-    def pair(self, power: Index, first: Index, second: Index, ratios: tuple[Expr, ...], cut: Expr) -> Expr:
-        """∫ u^power (∂^first K)(u) (∂^second K)(ratios u)."""
+    def pair(
+        self, power: Index, first: Index, second: Index, ratios: tuple[Expr, ...], cut: Expr, shape: tuple[Expr, ...]
+    ) -> Expr:
+        """∫ u^power shape(u) (∂^first K)(u) (∂^second K)(ratios u)."""
         cuts = (cut, *[sp.oo] * (self.dim - 1))
-        return sp.Mul(*(self._pair(*axis) for axis in zip(power, first, second, ratios, cuts, strict=True)))
+        value = sp.Mul(*(self._pair(*axis) for axis in zip(power, first, second, ratios, cuts, shape, strict=True)))
+        if self.copies == 1 or (self.kernel is None and ratios[0] == 1):
+            return value
+        other_axis = self._pair(0, 0, 0, ratios[0], sp.oo)
+        return value / other_axis * other_axis**self.copies
 
-    def _single(self, power: int, derivative: int, cut: Expr) -> Expr:
-        if cut is sp.oo:
+    def _single(self, power: int, derivative: int, cut: Expr, shape: Expr = sp.S.One) -> Expr:
+        if cut is sp.oo and shape == 1:
             return (-1) ** derivative * perm(power, derivative) * self._moment(max(power - derivative, 0))
         if self.kernel:
-            return _whole_at(cut, self.kernel.integral(power, (derivative,), cut=cut))
+            return _whole_at(cut, self.kernel.integral(power, (derivative,), cut=cut, shape=shape))
         if derivative == 0 and cut == self.boundary:
             return Symbol(f"mu_{power}c", **_sign_of(power == 0))
-        return sp.Integral(u**power * K(u).diff(u, derivative), (u, -cut, sp.oo))
+        integral = sp.Integral(u**power * K(u).diff(u, derivative), (u, -cut, sp.oo))
+        self._unnamed[integral] = lambda values: self._single(power, derivative, cut.xreplace(values))
+        return integral
 
     def _moment(self, power: int) -> Expr:
         if power % 2 or power == 0:
             return sp.Integer(power == 0)
         return self.kernel.moment(power) if self.kernel else Symbol(f"mu_{power}", **_sign_of(power == 2))
 
-    def _pair(self, power: int, first: int, second: int, ratio: Expr, cut: Expr) -> Expr:
+    def _pair(self, power: int, first: int, second: int, ratio: Expr, cut: Expr, shape: Expr = sp.S.One) -> Expr:
         if self.kernel:
-            value = self.kernel.integral(power, (first, second), ratio, cut)
-            if self.copies != 1:
-                return value / self.kernel.roughness * self.kernel.roughness**self.copies
-            return _whole_at(cut, value)
+            return _whole_at(cut, self.kernel.integral(power, (first, second), ratio, cut, shape))
         if cut is sp.oo and (power + first + second) % 2:
             return sp.S.Zero
         # The named constants are integrals over all the axes; this is one axis's share.
@@ -61,7 +72,11 @@ class ProductMoments:
         if ratio == 1 and first == second == 0 and cut == self.boundary:
             return share * Symbol(f"nu_{power}c", **_sign_of(power % 2 == 0))
         stretched = K(ratio * u).diff(u, second) / ratio**second
-        return sp.Integral(u**power * K(u).diff(u, first) * stretched, (u, -cut, sp.oo))
+        integral = sp.Integral(u**power * K(u).diff(u, first) * stretched, (u, -cut, sp.oo))
+        self._unnamed[integral] = lambda values: self._pair(
+            power, first, second, sp.S(ratio.xreplace(values)), sp.S(cut.xreplace(values))
+        )
+        return integral
 
 
 def _whole_at(cut: Expr, value: Expr) -> Expr:
@@ -93,19 +108,29 @@ class SphericalMoments:
 
     dim: int
     kernel: Kernel | None
+    copies: Expr = sp.S.One
     boundary = sp.oo
 
-    def single(self, power: Index, derivative: Index, cut: Expr) -> Expr:
+    @property
+    def _whole_dim(self) -> Expr:
+        return self.dim * self.copies
+
+    def at_widths(self, values: dict[Symbol, Expr]) -> dict[Expr, Expr]:
+        return {}
+
+    def single(self, power: Index, derivative: Index, cut: Expr, shape: tuple[Expr, ...]) -> Expr:
         by_parts = prod((-1) ** d * perm(j, d) for j, d in zip(power, derivative, strict=True))
         left = tuple(j - d for j, d in zip(power, derivative, strict=True))
         if not by_parts or not (angular := self._angular(left)):
             return sp.S.Zero
         if self.kernel:
             return by_parts * angular * self._radial(sum(left), (0,), sp.S.One)
-        along_one_axis = ProductMoments(1, None).single((sum(left),), (0,), sp.oo)
+        along_one_axis = ProductMoments(1, None).single((sum(left),), (0,), sp.oo, (sp.S.One,))
         return by_parts * angular / self._angular((sum(left),)) * along_one_axis
 
-    def pair(self, power: Index, first: Index, second: Index, ratios: tuple[Expr, ...], cut: Expr) -> Expr:
+    def pair(
+        self, power: Index, first: Index, second: Index, ratios: tuple[Expr, ...], cut: Expr, shape: tuple[Expr, ...]
+    ) -> Expr:
         if sum(first) > 1 or sum(second) > 1 or len(set(ratios)) > 1:
             raise InputError("a spherical kernel takes one named bandwidth, and first derivatives of the averages")
         # ∂ᵢk(|u|) = k'(|u|) uᵢ/|u|
@@ -123,20 +148,19 @@ class SphericalMoments:
         """The mean of a monomial over the unit sphere."""
         if any(each % 2 for each in power):
             return sp.S.Zero
-        return sp.Mul(*(sp.rf(sp.S.Half, each // 2) for each in power)) / sp.rf(
-            sp.Rational(self.dim, 2), sum(power) // 2
-        )
+        return sp.Mul(*(sp.rf(sp.S.Half, each // 2) for each in power)) / sp.rf(self._whole_dim / 2, sum(power) // 2)
 
     def _radial(self, power: int, derivatives: tuple[int, ...], ratio: Expr) -> Expr:
         assert self.kernel
-        if not self.kernel.has_moment(power + self.dim - 1, len(derivatives)):
-            raise InputError(f"the kernel {self.kernel.name} lacks a moment that is needed in {self.dim} dimensions")
+        dim = self._whole_dim
+        if dim.is_number and not self.kernel.has_moment(power + int(dim) - 1, len(derivatives)):
+            raise InputError(f"the kernel {self.kernel.name} lacks a moment that is needed in {dim} dimensions")
         if max(derivatives) > self.kernel.smoothness:
             raise InputError(f"the kernel {self.kernel.name} is not smooth enough for a derivative")
-        surface = 2 * sp.pi ** sp.Rational(self.dim, 2) / sp.gamma(sp.Rational(self.dim, 2)) * u ** (self.dim - 1)
+        surface = 2 * sp.pi ** (dim / 2) / sp.gamma(dim / 2) * u ** (dim - 1)
         mass = self.kernel.half_integral(surface, (0,), sp.S.One, sp.oo)
         if mass == 0:
-            raise InputError(f"the kernel {self.kernel.name} integrates to zero in {self.dim} dimensions")
+            raise InputError(f"the kernel {self.kernel.name} integrates to zero in {dim} dimensions")
         return self.kernel.half_integral(surface * u**power, derivatives, ratio, sp.oo) / mass ** len(derivatives)
 
 

@@ -9,12 +9,12 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
-from vsderive.theory.symbols import i, jets_in
+from vsderive.theory.symbols import i, j, jets_in, n
 
 _GREEK = {"alpha": "α", "mu": "μ", "nu": "ν", "eta": "η", "rho": "ρ", "sigma2": "σ²"}
 _LATEX = {"sigma2": r"\sigma^2", "h0": r"h_{\circ}"}
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-_LOWERED = str.maketrans("0123456789i", "₀₁₂₃₄₅₆₇₈₉ᵢ")
+_LOWERED = str.maketrans("0123456789ij", "₀₁₂₃₄₅₆₇₈₉ᵢⱼ")
 
 
 class Label(Symbol):
@@ -25,8 +25,12 @@ def label(text: str, latex: str) -> Label:
     return Label(f"{text}|{latex}")
 
 
+class Bracket(sp.Function):
+    """What stands under a root. The printers would take a bare product apart."""
+
+
 def one_root(expr: Expr) -> Expr:
-    """Gather the factors with fractional powers under one root."""
+    """Gather the factors with fractional powers under the root that n has, and the rest under another."""
     if isinstance(expr, sp.MatrixBase):
         return expr.applyfunc(one_root)
     powers = [factor.as_base_exp() for factor in sp.Mul.make_args(expr)]
@@ -35,10 +39,12 @@ def one_root(expr: Expr) -> Expr:
         return expr
     if any(base.is_Rational for base, _ in rooted):
         rooted += [(base, power) for base, power in powers if base.is_Rational and base > 0 and power.is_Integer]
-    root = lcm(*(power.q for _, power in rooted))
-    outside = [base**power for base, power in powers if (base, power) not in rooted and base**power != 1]
+    root = next((power.q for base, power in rooted if base == n), lcm(*(power.q for _, power in rooted)))
+    rooted = [(base, power) for base, power in rooted if root % power.q == 0]
+    rest = sp.Mul(*(base**power for base, power in powers if (base, power) not in rooted))
+    outside = [factor for factor in sp.Mul.make_args(one_root(rest)) if factor != 1]
     inside = sp.Mul(*(base ** (power * root) for base, power in rooted))
-    return sp.Mul(*outside, sp.Pow(inside, sp.Rational(1, root), evaluate=False), evaluate=False)
+    return sp.Mul(*outside, sp.Pow(Bracket(inside), sp.Rational(1, root), evaluate=False), evaluate=False)
 
 
 ELLIPSIS = label("...", r"\ldots")
@@ -77,17 +83,31 @@ class TextNotation(StrPrinter):
         name = self._name(function) + "ᵢ" * (self._general and function.startswith("alpha"))
         if len(index) == 1 and not self._general:
             return name + ("'" * index[0] if index[0] < 4 else f"⁽{str(index[0]).translate(_RAISED)}⁾") + "(x)"
-        axes = ["i"] if self._general else map(str, range(len(index)))
+        axes = "ij"[: len(index)] if self._general else map(str, range(len(index)))
         orders = [(axis, str(order) * (order > 1)) for axis, order in zip(axes, index, strict=True) if order]
         return (
             "".join(f"∂{axis.translate(_LOWERED)}{order.translate(_RAISED)}" for axis, order in orders) + f"{name}(x)"
         )
 
+    def _print_Pow(self, expr: Expr, rational: bool = False) -> str:
+        if isinstance(expr.base, Bracket):
+            return f"({self._print(expr.base.args[0])})^({expr.exp})"
+        return super()._print_Pow(expr, rational)
+
+    def _print_Piecewise(self, expr: Expr) -> str:
+        *cases, (otherwise, condition) = expr.args
+        if condition is not sp.true:
+            return super()._print_Function(expr)
+        listed = "".join(f"{self._print(value)} if {self._print(when)}, else " for value, when in cases)
+        return f"{{{listed}{self._print(otherwise)}}}"
+
     def _print_Function(self, expr: Expr) -> str:
         name = expr.func.__name__
         if name == "Abs":
             return f"|{self._print(expr.args[0])}|"
-        return f"{self._name(name.removesuffix('_axis'))}ᵢ" if expr.args == (i,) else super()._print_Function(expr)
+        if expr.args not in ((i,), (j,)):
+            return super()._print_Function(expr)
+        return self._name(name.removesuffix("_axis")) + str(expr.args[0]).translate(_LOWERED)
 
     def _print_Integral(self, expr: Expr) -> str:
         variable, *ends = expr.limits[0]
@@ -95,7 +115,8 @@ class TextNotation(StrPrinter):
         return f"[∫ {self._print(expr.function)} {where}]"
 
     def _print_Sum(self, expr: Expr) -> str:
-        return f"[Σᵢ {self._print(expr.function)}]"
+        signs = " ".join("Σᵢ" if index == i else "Σ_{j<i}" for index in reversed(expr.variables))
+        return f"[{signs} {self._print(expr.function)}]"
 
     def _print_Product(self, expr: Expr) -> str:
         return f"[Πᵢ {self._print(expr.function)}]"
@@ -139,7 +160,7 @@ class LatexNotation(LatexPrinter):
         if len(index) == 1 and not self._general:
             name = f"({name})" if "^" in name and index[0] else name
             return name + ("'" * index[0] if index[0] < 4 else f"^{{({index[0]})}}") + "(x)"
-        axes = ["i"] if self._general else range(len(index))
+        axes = "ij"[: len(index)] if self._general else range(len(index))
         slopes = [
             rf"\partial_{{{axis}}}" + f"^{{{order}}}" * (order > 1)
             for axis, order in zip(axes, index, strict=True)
@@ -148,13 +169,15 @@ class LatexNotation(LatexPrinter):
         return f"{''.join(slopes)} {name}(x)".strip()
 
     def _print_Function(self, expr: Expr, exp: Any = None) -> str:
-        if expr.args != (i,):
+        if expr.args not in ((i,), (j,)):
             return super()._print_Function(expr, exp)
-        return f"{{{self._name(expr.name.removesuffix('_axis'))}}}_i" + f"^{{{exp}}}" * (exp is not None)
+        return f"{{{self._name(expr.name.removesuffix('_axis'))}}}_{expr.args[0]}" + f"^{{{exp}}}" * (exp is not None)
 
     def _print_Pow(self, expr: Expr) -> str:
-        if expr.exp.is_Rational and expr.exp.p == 1 and expr.exp.q > 2 and not expr.base.is_Atom:
-            return rf"\left[{self._print(expr.base)}\right]^{{1/{expr.exp.q}}}"
+        if isinstance(expr.base, Bracket):
+            return rf"\left[{self._print(expr.base.args[0])}\right]^{{{expr.exp}}}"
+        if expr.exp.is_Rational and expr.exp.q > 2 and expr.base.is_Symbol and not jets_in(expr.base):
+            return f"{self._print(expr.base)}^{{{expr.exp}}}"
         return super()._print_Pow(expr)
 
     def _print_Integral(self, expr: Expr) -> str:

@@ -14,6 +14,7 @@ from vsderive.theory.symbols import u
 
 MAX_PIECES = 16
 _SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, Relational)
+_REGULAR = (sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.erf, sp.And, sp.Or)
 
 
 class Piece(NamedTuple):
@@ -120,3 +121,20 @@ def _fault_within(expr: Expr, piece: Piece) -> str | None:
             if nearer > 1.1 * near + 1e-9:
                 return f"it is unbounded at u = {end}"
     return None
+
+
+def require_integrable(shape: Expr, tail: Piece) -> None:
+    """Refuse a function of u unless it is real and bounded near every point, and its product with a tail decays."""
+    for part in sp.preorder_traversal(shape):
+        if part.is_Pow and part.has(u):
+            regular = part.base.is_positive or (
+                part.exp.is_positive and (part.exp.is_integer or part.base.is_nonnegative)
+            )
+        elif isinstance(part, sp.Piecewise):
+            regular = part.args[-1].cond is sp.true
+        else:
+            regular = not (part.is_Function and part.has(u)) or isinstance(part, (*_SWITCHES, *_REGULAR))
+        if not regular:
+            raise InputError(f"{part.xreplace({u: sp.Symbol('U')})} is not real and finite for every U")
+    if any(decay(tail._replace(expr=tail.expr * shape.xreplace({u: side}))) < 1.01 for side in (u, -u)):
+        raise InputError(f"the integral of {shape} against the kernel diverges")

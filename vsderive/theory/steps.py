@@ -1,33 +1,27 @@
 """The steps that lead to each result."""
 
 from collections.abc import Iterator
+from itertools import combinations_with_replacement
 
 import sympy as sp
 from sympy import Expr
 
 from vsderive.errors import InputError, suggestion
 from vsderive.theory.assumptions import integrated_assumptions, pointwise_assumptions
-from vsderive.theory.derivation import FIXED, NORMAL, POINTWISE, RATES, STABILISED, VARIABLE, Derivation
+from vsderive.theory.derivation import DIAGONAL, FIXED, NORMAL, POINTWISE, RATES, STABILISED, VARIABLE, Derivation
 from vsderive.theory.explanation import Explanation, Outline, Step
+from vsderive.theory.layouts import factored_sum
 from vsderive.theory.notation import ELLIPSIS, Label, label
-from vsderive.theory.symbols import h, h0, jet, monomial, n, rho
+from vsderive.theory.pairs import pair_names
+from vsderive.theory.rules import Rules
+from vsderive.theory.series import Series
+from vsderive.theory.symbols import h, h0, jet, n, rho
 
 MAX_AVERAGES_SHOWN = 6
-SUMMARY = (
-    "h_fixed",
-    "amise_fixed",
-    "h_var",
-    "amise_var",
-    "h_vs",
-    "amise_vs",
-    "eta_star",
-    "pair_equation",
-    "a_fixed",
-    "c_fixed",
-)
+SUMMARY = ("h_fixed", "amise_fixed", "h_var", "amise_var", "h_vs", "amise_vs", "eta_star")
 
 _STEMS = {"amse": r"\mathrm{AMSE}", "amise": r"\mathrm{AMISE}", "eta": r"\eta", "alpha": r"\alpha", "h0": r"h_{\circ}"}
-_BIG_O, _SMALL_O, _EXPECTED, _SLOPE = map(sp.Function, ("O", "o", "E", "slope"))
+_BIG_O, _SMALL_O, _EXPECTED, _SLOPE, _COV = map(sp.Function, ("O", "o", "E", "slope", "Cov"))
 
 
 def _label(name: str) -> Label:
@@ -67,7 +61,7 @@ def _expectations(derivation: Derivation) -> Step:
     for symbol, average in expansion.definition.averages[:MAX_AVERAGES_SHOWN]:
         series = expansion.series(symbol)
         terms = [term for k in range(order + sum(average.derivative) + 1) for term in expansion.terms(series[k])]
-        parts = [term.coefficient * monomial(derivation.rules.widths, term.powers) for term in terms]
+        parts = derivation.rules.monomials(terms)
         equations.append((_EXPECTED(average.as_avg()), sp.Add(*parts, ELLIPSIS, evaluate=False)))
     rest = " The others follow the same pattern." * (len(expansion.definition.averages) > MAX_AVERAGES_SHOWN)
     return Step(
@@ -80,20 +74,39 @@ def _bias(derivation: Derivation, sentence: str) -> Step:
     if "remainder" in derivation.results:
         remainder = _BIG_O(rules.remainder)
     else:
-        remainder = _SMALL_O(h ** (rules.order or rules.r)) + _BIG_O(1 / (n * h**rules.s))
+        remainder = _SMALL_O(h ** (rules.order or rules.r)) + _BIG_O(rules.noise)
     equations = [*result_equations(derivation, "bias"), *rules.abbreviations.items()]
     return Step(
         sentence + " The remainder is {}; its last part is the effect of the averages' noise.", [remainder], equations
     )
 
 
-def _slopes(derivation: Derivation) -> Step:
-    expansion, equations = derivation.rules.expansion, []
-    for symbol, average in expansion.definition.averages:
-        slope = expansion.slope(symbol)
-        if (power := slope.first_power(highest=0)) is not None:
-            equations.append((_SLOPE(average.as_avg()), slope[power].to_expr()))
-    sentence = "The delta method needs the estimator's slope in each average, at the expectations."
+def _first_term(rules: Rules, series: Series, power: int) -> Expr:
+    return factored_sum(rules.monomials(rules.expansion.terms(series[power])))
+
+
+def _slopes(derivation: Derivation) -> Iterator[Step]:
+    """The slopes of the lowest order in h, and the covariances of their averages."""
+    rules, expansion = derivation.rules, derivation.rules.expansion
+    slopes = {average: expansion.slope(symbol) for symbol, average in expansion.definition.averages}
+    powers = {average: slope.first_power(highest=rules.r) for average, slope in slopes.items()}
+    lowest = min((power for power in powers.values() if power is not None), default=0)
+    averages = [average for average, power in powers.items() if power == lowest]
+    sentence = "The delta method needs the estimator's slope in each average. To the leading order:"
+    yield _some(sentence, [(_SLOPE(each.as_avg()), _first_term(rules, slopes[each], lowest)) for each in averages])
+    equations = []
+    for first, second in combinations_with_replacement(averages, 2):
+        if terms := expansion.terms(expansion.covariance(first, second)[-expansion.dim]):
+            parts = [term.coefficient * rules.axes.volume(rules.widths, term.powers) for term in terms]
+            volume = expansion.matrix.det() if expansion.matrix else 1
+            equations.append((_COV(first.as_avg(), second.as_avg()), factored_sum(parts) / (n * volume)))
+    yield _some("The change of variable in the integrals gives the covariances. To the leading order:", equations)
+
+
+def _some(sentence: str, equations: list[tuple[Expr, Expr]]) -> Step:
+    """A step that shows the first few of its equations, and says so."""
+    if len(equations) > MAX_AVERAGES_SHOWN:
+        sentence = f"{sentence[:-1]}, the first {MAX_AVERAGES_SHOWN} of {len(equations)} are:"
     return Step(sentence, equations=equations[:MAX_AVERAGES_SHOWN])
 
 
@@ -108,7 +121,7 @@ def _pointwise(derivation: Derivation, name: str) -> Iterator[Step]:
         yield _expectations(derivation)
         yield _bias(derivation, "Put these into the definition, expand, and subtract the limit.")
     if name not in ("limit", "bias", "leading_bias", "remainder", "alpha"):
-        yield _slopes(derivation)
+        yield from _slopes(derivation)
         yield _variance(derivation, "Sum slope times slope times covariance over all pairs of averages.")
     if name == "amse" or name not in POINTWISE:
         yield Step("Add the square of the leading bias.", equations=result_equations(derivation, "amse"))
@@ -149,6 +162,18 @@ def _stabilised(derivation: Derivation, name: str) -> Iterator[Step]:
         yield Step("With one axis there is no choice of exponent.", equations=result_equations(derivation, name))
 
 
+def _pair(derivation: Derivation, *names: str) -> Iterator[Step]:
+    equations = result_equations(derivation, *dict.fromkeys(["amise_pair", "pair_equation", *names]))
+    if integrals := derivation.rules.named_integrals:
+        yield Step("With two bandwidths, the AMISE is made of these integrals.", equations=list(integrals.items()))
+    yield Step(
+        "Let {} be the second bandwidth over the first, and balance their size. "
+        "The best {} is the positive root of the pair equation with the least AMISE.",
+        [rho, rho],
+        equations,
+    )
+
+
 def _optimum(derivation: Derivation, name: str) -> Iterator[Step]:
     if name in VARIABLE or name in RATES:
         sentence = (
@@ -176,13 +201,7 @@ def _optimum(derivation: Derivation, name: str) -> Iterator[Step]:
             )
             yield Step(sentence, equations=result_equations(derivation, *NORMAL[1:]))
         elif name != "amise":
-            sentence = "Let {} be the second bandwidth over the first. Balance their size, then minimise over {}."
-            yield Step(
-                sentence,
-                [rho, rho],
-                result_equations(derivation, *dict.fromkeys(["amise_pair", "pair_equation", name])),
-            )
-            yield Step("The best {} is the positive root of the pair equation with the least AMISE.", [rho])
+            yield from _pair(derivation, name)
     if name != "amise":
         yield _rates(derivation)
 
@@ -213,7 +232,10 @@ def summary(derivation: Derivation, format: str) -> Explanation:
     if equations := result_equations(
         derivation, *(name for name in SUMMARY if name != "eta_star" or derivation.dim != 1)
     ):
-        steps += [Step("These bandwidths minimise them.", equations=equations), _rates(derivation)]
+        steps.append(Step("These bandwidths minimise them.", equations=equations))
+        if "amise_pair" in derivation.results:
+            steps += _pair(derivation, *pair_names(derivation.rules), *DIAGONAL)
+        steps.append(_rates(derivation))
     assumptions = list(pointwise_assumptions(derivation))
     assumptions += integrated_assumptions(derivation) if "amise" in derivation.results else []
     return Explanation(Outline(steps, assumptions, derivation.request.general), format)

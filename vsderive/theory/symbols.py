@@ -9,7 +9,7 @@ Index = tuple[int, ...]
 
 n, h, h0, p, R, rho = sp.symbols("n h h0 p R rho", positive=True)
 x, u, Y = sp.symbols("x u Y", real=True)
-i = Symbol("i", integer=True, nonnegative=True)
+i, j = sp.symbols("i j", integer=True, nonnegative=True)
 K = sp.Function("K")
 
 POSITIVE_FUNCTIONS = frozenset({"f", "f0", "f1", "sigma2", "moment4", "w", "V"})
