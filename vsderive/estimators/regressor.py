@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 
 __all__ = ["RULES", "DegreeWarning", "KernelRegressor"]
 
-_MOST_COEFFICIENTS = 300
-
 
 class DegreeWarning(UserWarning):
     """At some points the local polynomial was ill-conditioned, and a lower degree was used."""
@@ -236,10 +234,6 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
     def _usable_degree(self, design: Design, rule: str | None) -> tuple[int, tuple[str, ...]]:
         """The degree, and a note if it is not the one asked for."""
         asked = self.resolved_degree()
-        if (size := math.comb(design.free + asked, asked)) > _MOST_COEFFICIENTS:
-            raise InputError(
-                f"degree {asked} in {design.free} columns has {size} coefficients; the limit is {_MOST_COEFFICIENTS}"
-            )
         # A rule needs spare observations to judge a fit by.
         room = design.observations - 2 if rule else design.observations
         usable = next((d for d in range(asked, 0, -1) if math.comb(design.free + d, d) <= room), 0)

@@ -103,7 +103,7 @@ def test_bad_data_and_questions_are_named():
         (lambda: fit.density_at(X), "bandwidth='vs'"),
         (lambda: vd.KernelRegressor().fit(X, y, -np.ones(30)), "negative"),
         (lambda: vd.KernelRegressor().fit(X[:, 0], y), "2D array"),
-        (lambda: vd.KernelRegressor(degree=3).fit(*sample(30, 20)), "1771 coefficients"),
+        (lambda: vd.KernelRegressor(degree=3).fit(*sample(2000, 20)), "1771 coefficients"),
     ]:
         with pytest.raises(vd.InputError, match=message):
             call()

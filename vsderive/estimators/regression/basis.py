@@ -6,12 +6,14 @@ from functools import cache
 
 import numpy as np
 
+from vsderive.errors import InputError
 from vsderive.generated import combiners
 from vsderive.numerical import equivalent_weights
 from vsderive.sums import Term
 
 Power = tuple[int, ...]
 
+_MOST_COEFFICIENTS = 500
 LEAST_PIVOT = 1e-5
 """Below this relative pivot, the rounding of the sums would show in the ninth digit of the fit."""
 
@@ -70,6 +72,12 @@ class Basis:
 @cache
 def basis_for(degree: int, highest: Power) -> Basis:
     """The basis of this degree in which no column exceeds its `highest` power."""
+    columns = sum(most > 0 for most in highest)
+    if (size := math.comb(columns + degree, degree)) > _MOST_COEFFICIENTS:
+        raise InputError(
+            f"this needs a local polynomial of degree {degree} in {columns} columns, which has {size} coefficients; "
+            f"the limit is {_MOST_COEFFICIENTS}"
+        )
     return Basis(degree, highest)
 
 

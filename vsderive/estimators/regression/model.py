@@ -10,7 +10,7 @@ import numpy as np
 from vsderive.errors import InputError
 from vsderive.estimators.inputs import call_bandwidth
 from vsderive.estimators.regression import pilots
-from vsderive.estimators.regression.cross_validation import cross_validate
+from vsderive.estimators.regression.cross_validation import affordable_criterion, cross_validate
 from vsderive.estimators.regression.design import GAUSSIAN, gaussian_units
 from vsderive.estimators.regression.exact import FlatVariance, flatten
 from vsderive.estimators.regression.local_rule import local_bandwidth
@@ -133,7 +133,7 @@ class Model:
     def cv_error(self) -> float:
         if len(self.design.X) < 2:
             return np.nan
-        return self.smoother.criterion(self.design.scored)(self.selection.for_sums())
+        return affordable_criterion(self.smoother)(self.selection.for_sums(), exact=self.selection.profile is None)
 
     @cached_property
     def stabilization(self) -> Stabilization:
@@ -153,5 +153,5 @@ class Model:
             float(variance_fixed.max() / variance_fixed.min()),
             float(np.average(self.stabilized.unreached(self.smoother, points), weights=weights)),
             self.cv_error,
-            self.cautious.criterion(design.scored)(self.fixed.factor),
+            affordable_criterion(self.cautious)(self.fixed.factor),
         )
