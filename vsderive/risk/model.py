@@ -81,6 +81,10 @@ class Model:
         """A symbol for a derived formula with the scenario's functions put in, or the number that it comes to."""
         axes, formula = point(self.dim), formula.xreplace(dict.fromkeys(self.bandwidths, sp.S.One))
         values = {call: self.population.derivative(call.name, (0,) * self.dim) for call in formula.atoms(AppliedUndef)}
+        if self.population.kind == "binary":  # as a difference, 1 - m would round to 0 in one tail
+            rest = self.population.functions["1 - m"]
+            for m in [call for call in values if call.name == "m"]:
+                values |= {1 - m: rest, m - 1: -rest}
         for slope in formula.atoms(sp.Derivative):
             orders = tuple(slope.variables.count(x) for x in axes)
             values[slope] = self.population.derivative(slope.expr.name, orders)
@@ -115,13 +119,23 @@ class Model:
 
     def pointwise(self, points: np.ndarray, h: np.ndarray, n: float) -> tuple[np.ndarray, np.ndarray]:
         """The leading bias and variance at points (m, p), for bandwidths (m, one for each of `bandwidths`)."""
+        values = self.program([coefficient for coefficient, _ in self.bias + self.variance]).at(points)
+        terms = values * self._multipliers(h, n)
+        return terms[: len(self.bias)].sum(axis=0), terms[len(self.bias) :].sum(axis=0)
+
+    def integrated(self, h: np.ndarray, n: float) -> list[float]:
+        """The integrated squared bias and variance at constant bandwidths, one for each of `bandwidths`."""
+        pairs = zip(self._multipliers(h[None], n)[:, 0], self.bias + self.variance, strict=True)
+        terms = [sp.Float(multiplier) * coefficient for multiplier, (coefficient, _) in pairs]
+        bias, variance = sp.Add(*terms[: len(self.bias)]), sp.Add(*terms[len(self.bias) :])
+        found = self.integrate({"the integrated squared bias": bias**2, "the integrated variance": variance})
+        return [each.value for each in found]
+
+    def _multipliers(self, h: np.ndarray, n: float) -> np.ndarray:
         if not (h > 0).all() or (self.coupled and np.ptp(h, axis=1).any()):
             raise InputError("the bandwidths must be positive, and equal where they smooth the same data")
-        values = self.program([coefficient for coefficient, _ in self.bias + self.variance]).at(points)
-        scales = [np.prod(h**powers, axis=1) for _, powers in self.bias]
-        scales += [1 / (n * np.prod(h**powers, axis=1)) for _, powers in self.variance]
-        terms = values * scales
-        return terms[: len(self.bias)].sum(axis=0), terms[len(self.bias) :].sum(axis=0)
+        bias = [np.prod(h**powers, axis=1) for _, powers in self.bias]
+        return np.array(bias + [1 / (n * np.prod(h**powers, axis=1)) for _, powers in self.variance])
 
     def points(self, X: Any) -> np.ndarray:
         try:

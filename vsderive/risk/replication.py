@@ -1,6 +1,7 @@
 """Replications through joblib, on this machine or a Dask cluster, with results that depend on the seed alone."""
 
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -115,7 +116,9 @@ def _replicate(sampler: Sampler, n: int, measure: Measure, seed: int, k: int) ->
     X, y = sampler.draw(n, np.random.default_rng([seed, n, k]))
     try:
         # The last digits of a BLAS result depend on its number of threads, which joblib's back ends set differently.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with _thread_pools().limit(limits=1, user_api="blas"), warnings.catch_warnings():
+            # The figures show what a warning is about, and the caller's filters would not reach every worker.
+            warnings.simplefilter("ignore")
             return measure(X, y)
     except InputError as error:
         return Failure(k + 1, str(error), refused=True)

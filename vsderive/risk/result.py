@@ -10,9 +10,9 @@ import numpy as np
 import sympy as sp
 
 from vsderive.errors import InputError, suggestion
-from vsderive.numerical import optimal_ratios
 from vsderive.risk import exact
 from vsderive.risk.model import Model
+from vsderive.risk.optimal_eta import Stretch
 from vsderive.risk.quadrature import Estimate, Program, extreme_value
 from vsderive.risk.rules import solve
 from vsderive.risk.sampling import Sampler
@@ -26,17 +26,16 @@ QUANTITIES = ("amise", "squared_bias", "integrated_variance", "variance_min", "v
 class _Bandwidths:
     program: Program  # the bandwidths at n = 1; under η*, the bias coefficients follow them
     shrink: float
-    axis_scales: np.ndarray | None
+    stretch: Stretch | None
+    axis_scales: np.ndarray
     max_ratio: float
-    bias_order: int
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        values, scales = self.program.at(points).T, self.axis_scales
-        if scales is None:
+        values = self.program.at(points).T
+        if self.stretch is None:
             return values * self.shrink
-        widths, curvatures = np.hsplit(values, 2)
-        ratios = optimal_ratios(np.nan_to_num(curvatures) * scales**self.bias_order, self.max_ratio, self.bias_order)
-        return widths * self.shrink * scales * ratios
+        widths, curvatures = np.hsplit(values, [points.shape[1]])
+        return widths * self.shrink * self.stretch.ratios(curvatures, self.axis_scales, self.max_ratio)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -121,8 +120,9 @@ class Risk:
 
     def bandwidth_function(self, n: float, max_ratio: float) -> "_Bandwidths":
         """`bandwidth` without its checks, and light enough to send to a worker."""
-        scales = self._axis_scales if self.solution.curvatures else None
-        return _Bandwidths(self._widths, self._shrink(n), scales, max_ratio, self.model.r)
+        stretch = self.solution.stretch
+        scales = self._axis_scales if stretch else np.ones(self.model.dim)
+        return _Bandwidths(self._widths, self._shrink(n), stretch, scales, max_ratio)
 
     def pointwise(self, X: Any, n: float = 1) -> tuple[np.ndarray, np.ndarray]:
         """The leading bias and variance at the rows of X."""
@@ -153,13 +153,13 @@ class Risk:
 
     @cached_property
     def _axis_scales(self) -> np.ndarray:
-        """Units in which bandwidths count as equal, with product 1, so that η* does not depend on those of x."""
+        """Units in which bandwidths count as equal, so that η* does not depend on those of x."""
         region = self.model.region
         scales = region.high - region.low
         if region.stretched.any():
             drawn = Sampler(self.model.population).points(4000, np.random.default_rng(0))
             scales = np.where(region.stretched, np.ptp(np.quantile(drawn, [0.01, 0.99], axis=0), axis=0), scales)
-        return scales / np.exp(np.log(scales).mean())
+        return scales
 
     @cached_property
     def _variance_range(self) -> tuple[Estimate, ...]:

@@ -11,10 +11,11 @@ import sympy as sp
 from vsderive.errors import InputError, suggestion
 from vsderive.risk.matrices import best_diagonal, best_matrix
 from vsderive.risk.model import Model, Terms
+from vsderive.risk.optimal_eta import Stretch
 from vsderive.risk.quadrature import Estimate, NoIntegral, product
 from vsderive.risk.solution import NoAnswer, Solution, vanishing
-from vsderive.theory.balance import balance
-from vsderive.theory.symbols import n
+from vsderive.theory.balance import minimiser
+from vsderive.theory.symbols import h
 
 RULES = ("fixed", "diagonal", "pair", "full", "var", "vs")
 _B, _V = sp.Dummy("B", positive=True), sp.Dummy("V", positive=True)
@@ -77,18 +78,19 @@ def _solve(model: Model, rule: str, eta: Eta) -> Solution:
 @cache
 def _balance(r: int, s: int) -> tuple[sp.Expr, ...]:
     """The best h against B h^2r + V / h^s, and the two terms at it."""
-    best = balance(_B, _V, r, s)
-    return tuple(each.subs(n, 1) for each in (best.bandwidth, best.squared_bias, best.variance))
+    parts = _B * h ** (2 * r), _V / h**s
+    best = minimiser(sp.Add(*parts), h)
+    return best, *(part.xreplace({h: best}) for part in parts)
 
 
 @cache
 def _monomials(r: int, s: int) -> list[tuple[float, float, float]]:
     """Each of `_balance` as a factor and the powers of B and V."""
-    at_one = {_B: 1, _V: 1}
-    return [
-        (float(each.subs(at_one)), *(float((each.diff(x) / each).subs(at_one)) for x in (_B, _V)))  # type: ignore[misc]
-        for each in _balance(r, s)
-    ]
+    found = []
+    for each in _balance(r, s):
+        powers = each.as_powers_dict()
+        found.append((float(each.xreplace({_B: 1, _V: 1})), float(powers[_B]), float(powers[_V])))
+    return found
 
 
 def _integrals(model: Model, rule: str, bias: sp.Expr, variance: sp.Expr) -> list[Estimate]:
@@ -136,7 +138,7 @@ def _scaled(model: Model, rule: str, shape: tuple[sp.Expr, ...], bias: sp.Expr, 
 def _local(model: Model) -> Solution:
     bias, variance = model.total(model.bias), model.total(model.variance)
     size = sp.Dummy(positive=True)
-    h, squared_bias, spread = (
+    width, squared_bias, spread = (
         each.xreplace({_B: size**2, _V: variance}).xreplace({size: sp.Abs(bias)}) for each in _balance(model.r, model.s)
     )
     [total] = model.integrate({"the AMISE of the rule 'var'": squared_bias + spread})
@@ -149,7 +151,7 @@ def _local(model: Model) -> Solution:
         total.times(first / (first + second)),
         total.times(second / (first + second)),
         constants=(),
-        widths=(h,) * model.dim,
+        widths=(width,) * model.dim,
         bias=product(sp.sign(bias, evaluate=False), sp.Pow(squared_bias, sp.S.Half, evaluate=False)),
         variance=spread,
         formula=_LOCAL,
@@ -170,23 +172,15 @@ def _stabilized(model: Model, eta: Eta) -> Solution:
 
 
 def _best_eta(model: Model, bias: Terms, variance: sp.Expr, powers: np.ndarray) -> Solution:
-    if len(set(powers)) > 1 or any(np.count_nonzero(each) > 1 for _, each in bias):
-        raise NoAnswer("η* needs a bias that is a sum over the axes, and a variance that treats them alike; give eta")
-    by_axis = {int(each.argmax()): coefficient for coefficient, each in bias}
-    curvatures = tuple(by_axis.get(axis, sp.S.Zero) for axis in range(model.dim))
-    # The least bias is p times the geometric mean of the coefficients where they share a sign, and 0 elsewhere.
-    above, below = (
-        model.dim * sp.Mul(*(sp.Max(sign * b, 0, evaluate=False) ** sp.Rational(1, model.dim) for b in curvatures))
-        for sign in (1, -1)
-    )
+    stretch, curvatures = Stretch.of(bias, powers, model.r)
     shape = model.variance_factor ** sp.Rational(1, model.s)
     try:
-        solution = _scaled(model, "vs", (shape,) * model.dim, shape**model.r * (above - below), variance)
+        solution = _scaled(model, "vs", (shape,) * model.dim, shape**model.r * stretch.least_bias(curvatures), variance)
     except NoAnswer as error:
         if not any(curvatures) or "vanishes" not in str(error):
             raise
         raise NoAnswer(
-            f"{error}: at no point do the axes' biases all share a sign, so η* cancels them and h0 is undefined. "
+            f"{error}: the axes' biases have opposite signs, or one is zero, so η* cancels them and h0 is undefined. "
             "A constant eta may still have an AMISE"
         ) from None
-    return replace(solution, curvatures=curvatures)
+    return replace(solution, curvatures=curvatures, stretch=stretch)

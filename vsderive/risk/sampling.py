@@ -3,7 +3,8 @@
 import numpy as np
 
 from vsderive.errors import InputError
-from vsderive.risk.population import Population, require_positive, require_real
+from vsderive.risk.population import Population
+from vsderive.risk.positivity import require_positive, require_real
 from vsderive.risk.quadrature import Peaks, Program, Region, integrate, middle_lines, split
 
 MOST_POINTS = 50_000_000
@@ -70,9 +71,11 @@ class Sampler:
             width = high - low
             typical = np.nan_to_num(np.minimum(*(self._density(low + share * width)[0] for share in shares)))
             height = self._density.enclose(low, high)[1][0]
-            # At a pole, a box this thin holds too little to matter.
-            thin = (width < np.maximum(1e-14 * np.abs(high), 1e-30 * self.region.unit[:, None])).any(axis=0)
-            height = np.where(thin & np.isinf(height), 4 * typical, height)
+            # No bound is finite in a thin box at a pole, nor far out where a ratio of exponentials overflows.
+            thin = (width < np.maximum(1e-14 * np.abs(high), 1e-100 * self.region.unit[:, None])).any(axis=0)
+            dead = (typical < 1e-250) & (self._peaks.span(low, high) == 0)
+            guessed = (thin | dead) & np.isinf(height)
+            height = np.where(guessed, 4 * typical, height)
             with np.errstate(over="ignore"):
                 volume = width.prod(axis=0)
                 waste, mass = np.minimum((height - typical) * volume, 1e300), typical @ volume
@@ -86,6 +89,8 @@ class Sampler:
             low, high = (np.hstack([old[:, kept], new]) for old, new in zip((low, high), halves, strict=True))
         if not mass > 1e-3 * waste.sum():
             raise InputError("the density is too irregular to sample: no close bound on it was found")
+        if typical[guessed] @ volume[guessed] > 1e-4 * mass:
+            raise InputError("the density has too much mass within rounding error of a pole to be sampled")
         self._efficiency = mass / (mass + waste.sum())
         self._low, self._width, self._height, self._cumulative = low, width, height, np.cumsum(height * volume)
 

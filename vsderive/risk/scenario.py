@@ -8,7 +8,9 @@ import numpy as np
 
 from vsderive.errors import InputError, suggestion
 from vsderive.risk.model import Method, Model
-from vsderive.risk.population import Reader, read_population, require_positive
+from vsderive.risk.population import read_population
+from vsderive.risk.positivity import require_positive
+from vsderive.risk.reader import Reader
 from vsderive.risk.result import Risk
 from vsderive.risk.rules import read_eta, read_rule, solve
 from vsderive.risk.sampling import MOST_POINTS, Sampler

@@ -1,20 +1,19 @@
 """What a simulation compares an estimator with: the truth at fixed points, and the theory that fits the estimator."""
 
 from dataclasses import dataclass
-from functools import reduce
-from itertools import product
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from sklearn.base import clone
+from sympy.core.function import AppliedUndef
 
 from vsderive.errors import InputError
+from vsderive.risk.grid import scoring_grid
 from vsderive.risk.model import Model
 from vsderive.risk.result import Risk
 from vsderive.risk.scenario import Scenario
 
-_PANELS = {1: (64, 4), 2: (9, 4), 3: (3, 4), 4: (1, 7)}  # panels along an axis, and Gauss nodes in each
-_DRAWN_POINTS = 3000
 _MOST_RATIO = 30.0  # between a point's bandwidths under η*: beyond it, windows are empty at any practical n
 _MOST_WIDENING = 1e3  # of the rule "var" where the bias vanishes, against its median
 
@@ -27,26 +26,27 @@ class Score:
     weights: np.ndarray
     shares: np.ndarray
     truth: np.ndarray
+    gain: float  # multiplies an estimate, to undo the thinning of the density on a wider domain
 
 
-def score_of(scenario: Scenario, model: Model) -> Score:
-    """A Gauss grid; or a fixed sample from the design, where that grid does not resolve it."""
+def score_of(scenario: Scenario, model: Model, inflation: float) -> Score:
     if not scenario.arguments["normalize"]:
         raise InputError("a simulation needs a normalised density")
-    region, (panels, order) = model.region, _PANELS[model.dim]
-    program = model.program([model.population.functions["f"], model.weight, model.target])
-    nodes, weights = np.polynomial.legendre.leggauss(order)
-    line = ((np.arange(panels)[:, None] + (nodes + 1) / 2) / panels).ravel()
-    points = region.to_x((region.low + (region.high - region.low) * list(product(line, repeat=model.dim))).T)
-    volumes = reduce(np.multiply.outer, [np.tile(weights / 2 / panels, panels)] * model.dim).ravel()
-    volumes *= np.prod(region.high - region.low)
-    shares = volumes * program.at(points)[0]
-    if region.stretched.any() or abs(shares.sum() - 1) > 1e-3 or shares.max() > 0.03:
-        drawn = scenario.sampler().points(20 * _DRAWN_POINTS, np.random.default_rng(0))
-        points = drawn[np.argsort(drawn[:, 0])[10::20]]  # evenly through the order of the first column
-        volumes = 1 / (len(points) * program.at(points)[0])
-    density, weight, truth = program.at(points)
-    return Score(points, volumes * weight, volumes * density / (volumes @ density), truth)
+    points, volumes = scoring_grid(model, scenario.sampler())
+    density, weight, truth = model.program([model.population.functions["f"], model.weight, model.target]).at(points)
+    gain = 1.0 if inflation == 1 else inflation ** _degree_in_density(model.derivation.limit)
+    return Score(points, volumes * weight, volumes * density / (volumes @ density), truth, gain)
+
+
+def _degree_in_density(target: sp.Expr) -> float:
+    """1 for a density, 0 for a regression."""
+    c = sp.Dummy(positive=True)
+    densities = {call: c * call for call in target.atoms(AppliedUndef) if call.name in ("f", "f0", "f1")}
+    scaled = target.subs(densities).doit()
+    degree = sp.simplify(c * scaled.diff(c) / scaled) if scaled.has(c) else sp.S.Zero
+    if not degree.is_number:
+        raise InputError(f"drawn_on changes what this estimator estimates, {target}, by more than a constant factor")
+    return float(degree)
 
 
 def method_of(estimator: Any, scenario: Scenario) -> dict[str, Any]:
@@ -116,6 +116,8 @@ class _Theoretical:
 
 
 def with_theoretical_bandwidth(estimator: Any, risk: Risk, n: int, points: np.ndarray) -> Any:
+    if risk.rule == "full" and risk.model.dim > 1:
+        raise InputError("the rule 'full' cannot be simulated: no estimator takes a given bandwidth matrix")
     h = risk.bandwidth(points, n, _MOST_RATIO)
     if risk.rule in ("var", "vs"):
         region = risk.model.region

@@ -122,7 +122,7 @@ def simulate(
     level = None if level is None else check_level(level)
     method = scoring.method_of(estimator, scenario)
     model, sampler = scenario.model(**method), scenario.sampler(drawn_on)
-    score = scoring.score_of(scenario, model)
+    score = scoring.score_of(scenario, model, sampler.inflation)
     risk = None if rule is None else scenario.amise(rule, eta=eta, **method)
     runs = []
     for n in sizes:
@@ -144,9 +144,10 @@ def _theory(
 ) -> dict[str, Any]:
     if not hasattr(estimator, "bandwidth"):
         raise InputError("the estimator has no bandwidth")
+    if str(getattr(estimator, "priors", "sample")) != "sample":
+        raise InputError("the derived classifier takes its priors from the sample")
     if risk is None and not isinstance(estimator.bandwidth, str):
-        bias, variance = model.pointwise(score.points, scoring.given_bandwidths(estimator, model, score.points), n)
-        parts, chosen = [float(score.weights @ bias**2), float(score.weights @ variance)], {}
+        parts, chosen = _at_given(model, scoring.given_bandwidths(estimator, model, score.points), score, n), {}
     else:
         if risk is None:
             rule, eta = scoring.aimed_at(estimator, scenario, model)
@@ -155,6 +156,20 @@ def _theory(
         constants = [] if risk.rule == "full" else [h.value for h in risk.bounded("h", n)]
         chosen = {"h0" if risk.rule == "vs" else "h": _geometric_mean(constants)} if constants else {}
     return {"mise": sum(parts), "squared_bias": parts[0], "variance": parts[1], **chosen}
+
+
+def _at_given(model: Model, h: np.ndarray, score: scoring.Score, n: int) -> list[float]:
+    """The integrated squared bias and variance for these bandwidths at the points of the score."""
+    if (h == h[0]).all():
+        return model.integrated(h[0], n)
+    # A sum over the points is finite whether the integral is or not, so the tails must be seen to have died.
+    bias, variance = model.pointwise(score.points, h, n)
+    if model.region.stretched.any():
+        rare = np.argsort(model.program([model.population.functions["f"]]).at(score.points)[0])
+        outermost = rare[np.cumsum(score.shares[rare]) < 2e-3]
+        if (mse := score.weights * (bias**2 + variance))[outermost].sum() > 0.02 * mse.sum():
+            raise InputError("the AMISE of this bandwidth function diverges in the tails, or converges slowly")
+    return [float(score.weights @ bias**2), float(score.weights @ variance)]
 
 
 def _geometric_mean(values: Any) -> float:
@@ -166,9 +181,9 @@ def _measure(
 ) -> tuple[np.ndarray, float | None, dict[str, float]]:
     """One replication's errors at the points, the share of the design that its intervals cover, and its bandwidths."""
     fit = clone(estimator).fit(X, y)
-    values, covered = estimate(fit, score.points), None
+    values, covered, truth = estimate(fit, score.points), None, score.truth / score.gain
     if level is not None and (bounds := _interval(fit, score.points, level)):
-        covered = float(score.shares @ ((bounds[0] <= score.truth) & (score.truth <= bounds[1])))
+        covered = float(score.shares @ ((bounds[0] <= truth) & (truth <= bounds[1])))
     chosen = {}
     if selects and getattr(fit, "h0_", None) is not None:
         chosen["h0"] = float(fit.h0_)
@@ -176,7 +191,7 @@ def _measure(
             chosen["h_v"] = _geometric_mean(fit.rounds_[-1].h_v)
     elif selects and hasattr(fit, "bandwidth_"):
         chosen["h"] = _geometric_mean(fit.bandwidth_)
-    return values - score.truth, covered, chosen
+    return (values - truth) * score.gain, covered, chosen
 
 
 def estimate(fit: Any, points: np.ndarray) -> np.ndarray:

@@ -1,11 +1,15 @@
 """What a bandwidth rule comes to in a scenario."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from vsderive.errors import InputError
 from vsderive.risk.quadrature import Estimate
+
+if TYPE_CHECKING:
+    from vsderive.risk.optimal_eta import Stretch
 
 
 class NoAnswer(InputError):
@@ -28,6 +32,7 @@ class Solution:
     integrands: dict[sp.Symbol, sp.Expr] = field(default_factory=dict)
     # Under η*, the bias coefficients by which `widths` are still to be stretched along each axis.
     curvatures: tuple[sp.Expr, ...] = ()
+    stretch: "Stretch | None" = None
 
 
 def vanishing(rule: str) -> NoAnswer:

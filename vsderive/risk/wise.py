@@ -9,6 +9,7 @@ import numpy as np
 from vsderive.errors import InputError
 from vsderive.estimators.classifier import KernelClassifier
 from vsderive.estimators.inputs import check_bandwidth
+from vsderive.risk.quadrature import NoIntegral
 from vsderive.risk.replication import Failure, Runner, describe
 from vsderive.risk.sampling import MOST_POINTS
 from vsderive.risk.scenario import Domain, Scenario
@@ -68,9 +69,10 @@ def search_grid(
         raise InputError(f"the grid needs a list of 2 to {MOST_BANDWIDTHS} bandwidths")
     grid, n = np.unique(check_bandwidth(bandwidths, len(bandwidths))), whole_number(n, "n", 2, MOST_POINTS)
     model = scenario.model(**method_of(KernelClassifier(kernel=kernel), scenario))
-    score = score_of(scenario, model)
+    sampler = scenario.sampler(drawn_on)
+    score = score_of(scenario, model, sampler.inflation)
     measure = partial(_wise, grid, kernel, score)
-    outcomes, failures = runner.run(f"{title} n = {n}".strip(), scenario.sampler(drawn_on), n, measure)
+    outcomes, failures = runner.run(f"{title} n = {n}".strip(), sampler, n, measure)
     if len(outcomes) < 2:
         raise InputError(describe(failures, runner.repeats))
     each = np.array(outcomes)
@@ -78,9 +80,11 @@ def search_grid(
     (i, j), k = np.unravel_index(mean.argmin(), mean.shape), mean.diagonal().argmin()
 
     def at(first: Any, second: Any) -> Measured:
-        h = np.tile(np.repeat(grid[[first, second]], model.dim), (len(score.points), 1))
-        bias, variance = model.pointwise(score.points, h, n)
-        return mean_of(each[:, first, second], float(score.weights @ (bias**2 + variance)))
+        try:
+            theory = sum(model.integrated(np.repeat(grid[[first, second]], model.dim), n))
+        except NoIntegral:
+            theory = None
+        return mean_of(each[:, first, second], theory)
 
     bests = mean_of(each.diagonal(axis1=1, axis2=2).min(axis=1)), mean_of(each.min(axis=(1, 2)))
     values = tuple(grid.tolist())

@@ -1,8 +1,10 @@
 """Integrals and extremes of sympy expressions over a box, with error bounds. Knows nothing of statistics."""
 
-from vsderive.risk.quadrature.adaptive import Estimate, NoIntegral, integrate, split
+from vsderive.risk.quadrature.adaptive import split
+from vsderive.risk.quadrature.estimate import Estimate, NoIntegral
 from vsderive.risk.quadrature.extremes import extreme_value, minimum
 from vsderive.risk.quadrature.features import Peaks, middle_lines
+from vsderive.risk.quadrature.integrals import integrate
 from vsderive.risk.quadrature.precise import integrate_precisely
 from vsderive.risk.quadrature.program import Program, product
 from vsderive.risk.quadrature.region import Region

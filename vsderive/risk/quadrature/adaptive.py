@@ -1,18 +1,16 @@
-"""Adaptive cubature: split the boxes with the largest errors, then decide whether the total can be believed."""
+"""Adaptive cubature: split the boxes with the largest errors."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, fields
 
 import numpy as np
 import sympy as sp
 
-from vsderive.errors import InputError
 from vsderive.risk.quadrature.arithmetic import EPSILON
 from vsderive.risk.quadrature.features import Peaks, Switches
 from vsderive.risk.quadrature.program import Names, Program, product
 from vsderive.risk.quadrature.region import Region
-from vsderive.risk.quadrature.rule import NODES, NotFinite, Plan, apply_rule
+from vsderive.risk.quadrature.rule import NODES, Plan, apply_rule
 
 TOLERANCE = {1: 1e-11, 2: 1e-8, 3: 1e-7, 4: 1e-7}
 # Evaluations after which a looser bound is accepted. One above _ROUGH earns _PATIENCE times as many.
@@ -21,36 +19,10 @@ _ROUGH, _PATIENCE = 1e-3, 6
 # Off centre, because the zeros of symmetric scenarios lie at the centre, and a root just outside a box is costly.
 _CUTS = {1: (0, 0.233, 0.479, 0.761, 1), 2: (0, 0.317, 0.671, 1), 3: (0, 0.479, 1), 4: (0, 0.479, 1)}
 _BATCH = 100_000  # nodes at a time, before lines are cut
-_TAIL = 1e-6  # the share of an integral that the last stretch of an infinite axis may hold
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """A number, and a bound on its absolute error."""
-
-    value: float
-    error: float = 0.0
-
-    @property
-    def relative_error(self) -> float:
-        return self.error / abs(self.value) if self.value else np.inf if self.error else 0.0
-
-    def times(self, factor: float) -> "Estimate":
-        return Estimate(self.value * factor, self.error * abs(factor))
-
-    def plus(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value + other.value, self.error + other.error)
-
-    def __float__(self) -> float:
-        return self.value
-
-
-class NoIntegral(InputError):
-    """An integral has no value, or none that can be vouched for."""
-
-
-@dataclass(frozen=True)
-class _Boxes:
+class Boxes:
     """The last axis of every field runs over the boxes."""
 
     low: np.ndarray
@@ -61,53 +33,9 @@ class _Boxes:
     axis: np.ndarray  # along which to split; -1 if splitting cannot help
     cost: np.ndarray
 
-    def replaced(self, gone: np.ndarray, new: "_Boxes") -> "_Boxes":
+    def replaced(self, gone: np.ndarray, new: "Boxes") -> "Boxes":
         parts = [(getattr(self, field.name), getattr(new, field.name)) for field in fields(self)]
-        return _Boxes(*(np.concatenate([np.delete(old, gone, axis=-1), more], axis=-1) for old, more in parts))
-
-
-def integrate(
-    integrands: dict[str, sp.Expr],
-    region: Region,
-    peaks: Peaks | None = None,
-    names: Names | None = None,
-    tolerance: float | None = None,
-) -> list[Estimate]:
-    """The integrals over the region. Each key says what its integrand is, for the message if it has no integral.
-
-    `peaks` watches the formulas from which the integrands were made; by default, the integrands.
-    """
-    peaks = peaks or Peaks(list(integrands.values()), region)
-    try:
-        return _integrate(integrands, region, peaks, names or {}, tolerance, _TAIL)
-    except NoIntegral:
-        # Far out, exp(-x**2) / exp(-(x - 1)**2) rounds to 1. An integrand that has long since died there converges.
-        if nearer := peaks.reach():
-            with suppress(NoIntegral):
-                return _integrate(integrands, nearer, peaks, names or {}, tolerance, 1e-30)
-        raise
-
-
-def _integrate(
-    integrands: dict[str, sp.Expr], region: Region, peaks: Peaks, names: Names, tolerance: float | None, tail: float
-) -> list[Estimate]:
-    job = Job(list(integrands.values()), region, peaks, names)
-    try:
-        boxes = job.refine(tolerance or TOLERANCE[region.dim])
-        ends = job.tails(boxes)
-    except NotFinite as fault:
-        label, place = list(integrands)[fault.component], region.place(fault.u)
-        cause = "is not a real number" if np.isnan(fault.value) else "diverges, or passes the range of floats,"
-        raise NoIntegral(f"{label} {cause} {'as' if '→' in place else 'near'} {place}") from None
-    estimates, rounding = [], job.rounding(boxes)
-    for k, label in enumerate(integrands):
-        total = boxes.size[k].sum()
-        for end, sizes in ends.items():
-            if sizes[k] > tail * total and total > rounding[k].sum():
-                raise NoIntegral(f"{label} diverges as {end}, or converges too slowly to be bounded")
-        beyond = Estimate(0.0, 10 * float(sum(sizes[k] for sizes in ends.values())))
-        estimates.append(_conclude(label, k, boxes, rounding[k], region).plus(beyond))
-    return estimates
+        return Boxes(*(np.concatenate([np.delete(old, gone, axis=-1), more], axis=-1) for old, more in parts))
 
 
 def split(low: np.ndarray, high: np.ndarray, axis: np.ndarray, cuts: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
@@ -127,7 +55,7 @@ class Job:
         self.integrand = Program([product(integrand, region.jacobian) for integrand in integrands], region, names)
         self.switches = Switches(integrands, region, names)
 
-    def refine(self, tolerance: float) -> _Boxes:
+    def refine(self, tolerance: float) -> Boxes:
         dim = self.region.dim
         boxes = self._measure(self.region.low[:, None], self.region.high[:, None])
         spent = boxes.cost.sum()
@@ -146,7 +74,7 @@ class Job:
             new = self._measure(*split(boxes.low[:, chosen], boxes.high[:, chosen], boxes.axis[chosen], _CUTS[dim]))
             boxes, spent = boxes.replaced(chosen, new), spent + new.cost.sum()
 
-    def _measure(self, low: np.ndarray, high: np.ndarray, wary: bool = True) -> _Boxes:
+    def _measure(self, low: np.ndarray, high: np.ndarray, wary: bool = True) -> Boxes:
         """Apply the rule where nothing can hide from it. Elsewhere interval arithmetic gives the bound."""
         (dim, count), width = low.shape, high - low
         blur = 16 * EPSILON * np.maximum(abs(low), abs(high)) / width  # of the nodes' places, against the width
@@ -171,7 +99,7 @@ class Job:
             # Next to an unresolved pole, what another axis gains is noise.
             stuck = (removable.sum(axis=0) <= 0.01 * error[:, part]).all(axis=0)
             axis[part] = np.where(stuck, -1, gain.argmax(axis=0))
-        return _Boxes(low, high, value, size, error, axis, cost)
+        return Boxes(low, high, value, size, error, axis, cost)
 
     def _hiding_places(self, low: np.ndarray, high: np.ndarray, turning: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The boxes in which a peak or a pair of zeros could lie between the nodes, and the axis to split."""
@@ -186,7 +114,17 @@ class Job:
             axis[steep] = self.peaks.steepest_axis(low[:, steep], high[:, steep])
         return steep | turning.any(axis=0), axis
 
-    def tails(self, boxes: _Boxes) -> dict[str, np.ndarray]:
+    def singular_faces(self) -> list[tuple[int, bool]]:
+        """The faces, by axis and side, at which an integrand may be unbounded."""
+        faces = [(int(axis), bool(upper)) for axis, upper in np.argwhere(~self.region.unbounded)]
+        if not faces:
+            return []
+        ends = np.concatenate([self.region.approaches(*face) for face in faces], axis=2)
+        bounds = np.array(self.integrand.enclose(ends.min(axis=0), ends.max(axis=0)))
+        singular = np.isinf(bounds).any(axis=(0, 1)).reshape(len(faces), -1).any(axis=1)
+        return [face for face, found in zip(faces, singular, strict=True) if found]
+
+    def tails(self, boxes: Boxes) -> dict[tuple[int, bool], np.ndarray]:
         """The size of the integrals over the last stretch of each infinite end."""
         tails = {}
         for axis, upper in np.argwhere(self.region.unbounded):
@@ -198,38 +136,19 @@ class Job:
                     low[axis] = high[axis] - self.region.last_stretch
                 else:
                     high[axis] = low[axis] + self.region.last_stretch
-                end = f"{self.region.variables[axis]} → {'' if upper else '-'}∞"
-                tails[end] = self._measure(low, high, wary=False).size.sum(axis=1)
+                tails[int(axis), bool(upper)] = self._measure(low, high, wary=False).size.sum(axis=1)
         return tails
 
-    def rounding(self, boxes: _Boxes) -> np.ndarray:
+    def rounding(self, boxes: Boxes) -> np.ndarray:
         """The effect of rounding on each box's integrals, from enclosures of the integrand at three points."""
         width = boxes.high - boxes.low
         shares = (0.13 + np.outer(np.arange(1, self.region.dim + 1) ** 0.5, [0.19, 0.41, 0.67])) % 1
         points = (boxes.low[:, :, None] + width[:, :, None] * shares[:, None]).reshape(len(width), -1)
         lower, upper = self.integrand.enclose(points, points)
         with np.errstate(all="ignore"):
-            spread = np.nan_to_num(upper - lower, nan=0, posinf=0).reshape(self.count, -1, 3).max(axis=2)
-            return np.minimum(spread * width.prod(axis=0), 4 * boxes.size)
-
-
-def _conclude(label: str, k: int, boxes: _Boxes, rounding: np.ndarray, region: Region) -> Estimate:
-    size, errors, width = boxes.size[k], boxes.error[k], boxes.high - boxes.low
-    total, error = size.sum(), errors.sum() + rounding.sum() + 1e-13 * size.sum()
-    if (size <= rounding + 1e-30 * total).all() and np.isfinite(error):  # zero, up to rounding
-        return Estimate(0.0, float(error + total))
-
-    worst = errors.argmax()
-    place = region.place((boxes.low[:, worst] + boxes.high[:, worst]) / 2)
-    axis = (width[:, worst] / region.unit).argmin()
-    if width[axis, worst] < 1e-7 * region.unit[axis] and np.isfinite(error):
-        # Around an integrable pole, each ring holds much less than the next one out.
-        rings = width[axis] / width[axis, worst]
-        core, ring = size[rings < 1e2].sum(), size[(rings >= 1e2) & (rings < 1e6)].sum()
-        if errors[worst] > 1e-3 * core:
-            if core > 0.45 * ring and errors[worst] > 1e-13 * total:
-                raise NoIntegral(f"{label} diverges near {place}, or converges too slowly to be bounded")
-            error += core
-    if not error <= 0.05 * total:
-        raise NoIntegral(f"{label} does not settle near {place}: it diverges there, or is too rough to be bounded")
-    return Estimate(float(boxes.value[k].sum()), float(error))
+            spread = (
+                np.nan_to_num(upper - lower, nan=0, posinf=0).reshape(self.count, -1, 3) * width.prod(axis=0)[:, None]
+            )
+        # Where cancellation leaves no digit, the box's own size says nothing of what was lost.
+        lost = ((lower <= 0) & (upper >= 0)).reshape(spread.shape)
+        return np.where(lost, spread, np.minimum(spread, 4 * boxes.size[:, :, None])).max(axis=2)

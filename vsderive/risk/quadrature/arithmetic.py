@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,10 @@ Pair = tuple[Any, Any]
 EPSILON = float(np.finfo(float).eps)
 
 
-def _erf(x: np.ndarray) -> np.ndarray:
-    from scipy.special import erf  # scipy takes longer to load than most tables take to compute
+def _special(name: str, x: np.ndarray) -> np.ndarray:
+    from scipy import special  # which takes longer to load than most tables take to compute
 
-    return erf(x)
-
-
-def _erfc(x: np.ndarray) -> np.ndarray:
-    from scipy.special import erfc
-
-    return erfc(x)
+    return getattr(special, name)(x)
 
 
 MONOTONE: dict[str, Callable[[Any], Any]] = {
@@ -31,8 +26,7 @@ MONOTONE: dict[str, Callable[[Any], Any]] = {
     "asinh": np.arcsinh,
     "acosh": np.arccosh,
     "atanh": np.arctanh,
-    "erf": _erf,
-    "erfc": _erfc,
+    **{name: partial(_special, name) for name in ("erf", "erfc", "erfcx")},
     "sign": np.sign,
     "floor": np.floor,
     "ceiling": np.ceil,

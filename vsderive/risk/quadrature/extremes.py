@@ -6,7 +6,8 @@ from itertools import product
 import numpy as np
 import sympy as sp
 
-from vsderive.risk.quadrature.adaptive import Estimate, split
+from vsderive.risk.quadrature.adaptive import split
+from vsderive.risk.quadrature.estimate import Estimate
 from vsderive.risk.quadrature.program import Names, Program
 from vsderive.risk.quadrature.region import Region
 

@@ -8,7 +8,8 @@ import mpmath as mp
 import numpy as np
 import sympy as sp
 
-from vsderive.risk.quadrature.adaptive import TOLERANCE, Job, NoIntegral
+from vsderive.risk.quadrature.adaptive import TOLERANCE, Job
+from vsderive.risk.quadrature.estimate import NoIntegral
 from vsderive.risk.quadrature.features import Peaks
 from vsderive.risk.quadrature.program import Names
 from vsderive.risk.quadrature.region import Region

@@ -138,9 +138,19 @@ class Program:
         if isinstance(node, sp.Max) and len(node.args) == 2:
             a, b = node.args
             return self._step("where", self._step("positive", self._slot(a - b)), self._slot(a), self._slot(b))
+        if isinstance(node, sp.erfc):
+            return self._erfc(node.args[0])
         if name in FUNCTIONS:
             return self._step("function", self._slot(node.args[0]), settings=(name,))
         raise InputError(f"{node} cannot be evaluated in a scenario: {name} is not among the elementary functions")
+
+    def _erfc(self, argument: sp.Expr) -> int:
+        """With the Gaussian factor of its tail apart, where it cannot underflow unseen."""
+        a = self._slot(argument)
+        plain = self._step("function", a, settings=("erfc",))
+        scaled = self._step("function", self._step("abs", a), settings=("erfcx",))
+        tail = self._step("multiply", scaled, self._slot(sp.exp(-(argument**2))))
+        return self._step("both", self._step("where", self._step("positive", a), tail, plain), plain)
 
     def _truth(self, node: sp.Basic) -> int:
         if node in (sp.true, sp.false) or isinstance(node, sp.Eq | sp.Ne):  # an equality holds on no volume

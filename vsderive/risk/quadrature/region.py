@@ -18,7 +18,7 @@ class Region:
         self.limits = limits
         self.variables = tuple(limits)
         self.dim = len(limits)
-        origins = [_origin(*ends) for ends in limits.values()]
+        self.origins = origins = [_origin(*ends) for ends in limits.values()]
         # Moving the origin in the formulas themselves keeps every digit of x on a domain such as (1e9, 1e9 + 1).
         self.shift = {x: x + origin for x, origin in zip(limits, origins, strict=True) if origin != 0}
         self.origin = np.array(origins, dtype=float)
@@ -41,6 +41,31 @@ class Region:
         region = copy(self)
         region.low, region.high, region.last_stretch = low, high, 3.0
         return region
+
+    def face(self, upper: bool) -> np.ndarray:
+        return self.high if upper else self.low
+
+    def short_of(self, upper: bool, u: np.ndarray) -> "Region":
+        """This region, with one corner moved in to these working coordinates."""
+        region = copy(self)
+        region.low, region.high = (self.low, u) if upper else (u, self.high)
+        return region
+
+    def approaches(self, axis: int, upper: bool) -> np.ndarray:
+        """Both ends, in shape (2, p, lines), of a few short lines that run into a face, or the last point of a tail."""
+        offsets = np.outer(np.sqrt([2, 3, 5, 7][: self.dim]), np.arange(1, 2 if self.dim == 1 else 6)) % 1 - 0.5
+        middle = np.where(self.stretched, np.clip(0, self.low + 1, self.high - 1), (self.low + self.high) / 2)
+        ends = np.repeat([middle[:, None] + offsets * self.unit[:, None]], 2, axis=0)
+        face = self.face(upper)[axis]
+        gap = 0 if self.unbounded[axis, int(upper)] else max(1e-7 * abs(face), 1e-12 * self.unit[axis])
+        ends[0, axis], ends[1, axis] = face - gap if upper else face + gap, face
+        return ends
+
+    def end(self, axis: int, upper: bool) -> str:
+        """An end of an axis in words."""
+        x = self.variables[axis]
+        limit = self.limits[x][upper]
+        return f"{x} = {float(limit):.15g}" if limit.is_finite else f"{x} → {'' if upper else '-'}∞"
 
     def columns(self, u: np.ndarray) -> list[np.ndarray]:
         """x less the origin, one array an axis, at working coordinates of shape (p, ...)."""

@@ -67,6 +67,7 @@ def apply_rule(integrand: Program, switches: Switches, plan: Plan) -> tuple[np.n
     """
     dim, count = plan.low.shape
     rule = _rule(dim)
+    jumps = plan.present[switches.jumps].any()
     points, owner, levels = plan.low, np.arange(count), []
     for level in range(dim):
         line, start, end, crowding = _pieces(switches, plan, points, owner, level)
@@ -76,7 +77,10 @@ def apply_rule(integrand: Program, switches: Switches, plan: Plan) -> tuple[np.n
         last = end[:, None] - np.minimum(16 * EPSILON * abs(end)[:, None], length / 2)
         exact = start[:, None] + length * rule.nodes[crowding]
         nodes = np.minimum(np.maximum(exact, first), last)
-        levels.append((np.flatnonzero(np.diff(line, prepend=-1)), length * rule.slopes[crowding], nodes != exact))
+        # The place of a jump is known only to rounding error.
+        slips = 4 * EPSILON * abs(np.stack([start, end], axis=1)) * (crowding > 0)[:, None] if jumps else None
+        firsts = np.flatnonzero(np.diff(line, prepend=-1))
+        levels.append((firsts, length * rule.slopes[crowding], nodes != exact, slips))
         owner, points = owner[line], np.repeat(points[:, line, None], len(rule.weights), axis=2)
         points[plan.order[owner, level], np.arange(len(line))] = nodes
         points = points.reshape(dim, -1)
@@ -87,14 +91,17 @@ def apply_rule(integrand: Program, switches: Switches, plan: Plan) -> tuple[np.n
         raise NotFinite(component, values[component, where], points[:, where])
 
     sums = values[None]  # rows: the integral, its size, and the error of each level from the innermost
-    for firsts, scale, moved in reversed(levels):
-        terms = sums.reshape(*sums.shape[:2], *scale.shape) * scale
+    for firsts, scale, moved, slips in reversed(levels):
+        heights = sums.reshape(*sums.shape[:2], *scale.shape)
+        terms = heights * scale
         totals = terms @ rule.weights
         if len(sums) == 1:
             totals = np.concatenate([totals, np.abs(totals)])
         error = 2 * np.abs(terms[0] @ rule.tail).sum(axis=-1)
         if moved.any():
             error += 10 * np.abs(terms[0] * moved) @ rule.weights
+        if slips is not None:
+            error += (np.abs(heights[0][..., [0, -1]]) * slips).sum(axis=-1)
         sums = np.add.reduceat(np.concatenate([totals, error[None]]), firsts, axis=-1)
     by_axis = np.take_along_axis(sums[:1:-1], np.argsort(plan.order).T[:, None, :], axis=0)
     return sums[0], sums[1], by_axis, points.shape[1]
@@ -118,7 +125,8 @@ def _pieces(
     singular = np.concatenate([guarded, np.ones(len(cuts), bool), guarded])
     order = np.lexsort((place, line))
     line, place, singular = line[order], place[order], singular[order]
-    distinct = np.diff(line, prepend=-1).astype(bool) | (np.diff(place, prepend=0) > 1e-14 * (end - start)[line])
+    least = 1e-14 * (end - start) * (not switches.jumps.any())  # between two jumps, any sliver may count
+    distinct = np.diff(line, prepend=-1).astype(bool) | (np.diff(place, prepend=0) > least[line])
     singular = np.logical_or.reduceat(singular, np.flatnonzero(distinct))
     line, place = line[distinct], place[distinct]
     inside = line[1:] == line[:-1]

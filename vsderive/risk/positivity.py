@@ -1,0 +1,42 @@
+"""Refusing a formula that is not real, or not positive, somewhere on the domain."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from vsderive.errors import InputError
+from vsderive.risk.quadrature import Program, Region, minimum
+
+
+def require_real(what: str, expression: sp.Expr, region: Region) -> None:
+    u = region.low[:, None] + (region.high - region.low)[:, None] * np.random.default_rng(0).random((region.dim, 500))
+    undefined = np.isnan(Program([expression], region)(u)[0])
+    if undefined.any():
+        nearest = np.abs(u).sum(axis=0)[undefined].argmin()
+        raise InputError(f"{what} is not a real number at {region.place(u[:, undefined][:, nearest])}")
+
+
+def require_positive(
+    what: str, expression: sp.Expr, region: Region, names: Mapping[Any, Any] | None = None, or_zero: bool = False
+) -> None:
+    """Refuse an expression that is not positive inside the region. It may fall to zero at a face."""
+    if expression.is_positive:
+        return
+    require_real(what, expression.xreplace(names or {}), region)
+    least = minimum(expression, region, names, enough=0)
+    if or_zero and least.value >= 0 and expression != 0:
+        return
+    step = 1e-4 * region.unit
+    inside = (least.u - step > region.low) & (least.u + step < region.high)
+    program = Program([expression], region, names)
+    around = [program((least.u + sign * step * np.eye(region.dim)[inside]).T)[0] for sign in (-1, 1)]
+    # A zero inside is met only to rounding error, so it shows as a value far below those on both sides.
+    touches = (least.value < 1e-9 * np.minimum(*around)).any()
+    inward = program(np.clip(least.u, region.low + step, region.high - step)[:, None])[0, 0]
+    rounded_zero = not inside.all() and inward > 0 and program.enclose(least.u[:, None], least.u[:, None])[1] >= 0
+    if touches or not (least.value > 0 or rounded_zero):
+        value = "not a real number" if math.isnan(least.value) else f"{min(least.value, 0):.6g}"
+        raise InputError(f"{what} must be positive on the domain, but it is {value} at {region.place(least.u)}")
