@@ -44,7 +44,6 @@ def test_local_polynomials_are_weighted_least_squares(degree):
     s = [weights @ u**j for j in range(2 * degree + 1)]
     t = [weights @ (u**j * y) for j in range(degree + 1)]
     expected = np.polynomial.polynomial.polyfit(u, y, degree, w=np.sqrt(weights))
-    assert combiners.LOCAL_POLYNOMIAL[degree](*s, *t) == approx(expected)
     for j in range(degree + 1):
         *equivalent, conditioning = combiners.EQUIVALENT_WEIGHTS[degree, j](*s)
         assert np.dot(equivalent, t) == approx(expected[j])
@@ -60,8 +59,6 @@ def test_a_singular_window_is_flagged_silently():
 def test_arguments_mean_what_their_names_say():
     assert combiners.nadaraya_watson(s_0=4, t_0=1) == 0.25
     assert combiners.binary(failures=3, successes=1) == 0.25
-    assert combiners.binary_gradient(failures=3, successes=1) == approx((-1 / 16, 3 / 16))
-    assert pointwise.binary_bias(m=0.2, f1=2, d2f1=3, f0=5, d2f0=7, mu_2=2) == approx((0.16 * 3 / 2, -0.16 * 7 / 5))
     assert pointwise.binary_variance(m=0.2, f=2, R=4) == approx((0.32 * 0.8, 0.32 * 0.2))
 
 
@@ -70,8 +67,6 @@ def test_the_balance_is_a_minimum():
     h = pointwise.optimal_bandwidth(*given) * np.array([0.999, 1, 1.001])
     parts = 2 * h**8, 3 / (50 * h**3)
     assert np.argmin(sum(parts)) == 1
-    assert pointwise.optimal_parts(*given) == approx((parts[0][1], parts[1][1]))
-    assert pointwise.optimal_risk(*given) == approx(sum(parts)[1])
 
 
 def test_density_pilots_are_those_of_sheather_and_jones():

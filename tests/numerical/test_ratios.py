@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.optimize import minimize
 
-from vsderive.generated import pointwise
-from vsderive.numerical import least_bias, optimal_ratios
+from vsderive.numerical import optimal_ratios
+from vsderive.theory import derive, substitute
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning:vsderive")
 CENTRED = {"type": "eq", "fun": np.sum}
@@ -22,13 +23,15 @@ def best_of(objective, constraints, p, random):
 
 @pytest.mark.parametrize("p", range(2, 7))
 def test_with_shared_signs_nothing_beats_eta_star(p):
-    random = np.random.default_rng(p)
+    random, formula = np.random.default_rng(p), derive("nadaraya-watson", p).eta_star
     for alpha in np.exp(random.normal(size=(3, p))) * random.choice([-1, 1]):
         found = best_of(lambda t, alpha=alpha: np.log(abs(alpha @ np.exp(2 * t))), [CENTRED], p, random)
-        eta = pointwise.eta_star(alpha, np.prod(abs(alpha)) ** (1 / p), 3.0, p, 2)
+        # With f = 1, αᵢ is m's second derivative along axis i.
+        m = sum(each * sp.Symbol(f"x_{axis}") ** 2 / 2 for axis, each in enumerate(alpha))
+        eta = np.array(substitute(formula, {"f": 1, "sigma2": 3, "m": m}), float).ravel()
         assert eta.sum() == approx(1)
         assert 3.0 ** (eta - 1 / p) == approx(optimal_ratios(alpha))
-        assert abs(alpha @ optimal_ratios(alpha) ** 2) == approx(np.exp(found)) == least_bias(alpha)
+        assert abs(alpha @ optimal_ratios(alpha) ** 2) == approx(np.exp(found))
 
 
 @pytest.mark.parametrize("p", range(2, 7))
@@ -43,7 +46,7 @@ def test_with_mixed_signs_the_bias_is_zero_nearest_to_equal_bandwidths(p):
             return np.log(np.maximum(alpha, 0) @ np.exp(2 * t)) - np.log(np.maximum(-alpha, 0) @ np.exp(2 * t))
 
         t = np.log(ratios)
-        assert (imbalance(t), t.sum(), least_bias(alpha)) == approx((0, 0, 0), abs=1e-7)
+        assert (imbalance(t), t.sum()) == approx((0, 0), abs=1e-7)
         assert t @ t <= best_of(lambda t: t @ t, [CENTRED, {"type": "eq", "fun": imbalance}], p, random) + 1e-7
 
 
@@ -70,4 +73,3 @@ def test_degenerate_cases():
     assert optimal_ratios([0, 1], max_ratio=4) == approx([2, 0.5])
     assert optimal_ratios([1, -2, 1]) == approx([1, 1, 1])
     assert optimal_ratios(np.empty((0, 3))).shape == (0, 3)
-    assert least_bias([0, 1, 4]) == 0

@@ -7,7 +7,7 @@ from vsderive.codegen.elimination import Elimination
 from vsderive.codegen.printing import Formula
 from vsderive.theory import derive, pilots
 from vsderive.theory.averages import Solution
-from vsderive.theory.balance import B, V, axis_ratio, balance, eta_star
+from vsderive.theory.balance import B, V, axis_ratio, balance
 from vsderive.theory.definitions import definition_of
 from vsderive.theory.layouts import eta_axis
 from vsderive.theory.symbols import R, Y, as_function, h, h0, i, n, p
@@ -17,34 +17,21 @@ DEGREES = range(5)
 mu_2, r, s, scale, noise, sigma2, length = sp.symbols("mu_2 r s scale noise sigma2 length", positive=True)
 
 
-def _combiner(name: str, doc: str, averages: dict[Expr | int, str]) -> list[Formula]:
+def _combiner(name: str, doc: str, averages: dict[Expr | int, str]) -> Formula:
     """`averages` names the argument that averages each function of Y."""
     definition = definition_of(name, 1)
     names = [Symbol(each) for each in averages.values()]
     function = definition.function.xreplace({old: Symbol(averages[each.response]) for old, each in definition.averages})
-    name = name.replace("-", "_")
-    return [
-        Formula(name, doc, names, function),
-        Formula(
-            f"{name}_gradient",
-            f"The derivative of {name} by each argument.",
-            names,
-            [sp.factor(function.diff(each)) for each in names],
-        ),
-    ]
+    return Formula(name.replace("-", "_"), doc, names, function)
 
 
-def _local_polynomial(degree: int) -> list[Formula]:
+def _equivalent_weights(degree: int) -> list[Formula]:
+    """They take the sums s_j of K U^j."""
     definition = definition_of("local-polynomial", 1, degree)
-    names = {
-        symbol: Symbol(f"{'s' if each.response == 1 else 't'}_{each.power[0]}") for symbol, each in definition.averages
-    }
-    (solution,) = definition.function.xreplace(names).atoms(Solution)
-    _, rows, vector = solution.args
-    sums = list(names.values())
-    solver = Elimination()
-    doc = "The coefficients of the local polynomial in U, from the sums s_j of K U^j and t_j of K U^j y."
-    formulas = [Formula(f"local_polynomial_{degree}", doc, sums, solver.solve(rows, vector)[0], solver.steps)]
+    sums = {symbol: Symbol(f"s_{each.power[0]}") for symbol, each in definition.averages if each.response == 1}
+    (solution,) = definition.function.xreplace(sums).atoms(Solution)
+    rows = solution.args[1]
+    formulas = []
     for j in range(degree + 1):
         solver = Elimination()
         weights, pivots = solver.solve(rows, [sp.Integer(k == j) for k in range(degree + 1)])
@@ -54,25 +41,23 @@ def _local_polynomial(degree: int) -> list[Formula]:
         solver.steps.append((first, pivots[0]))
         doc = f"S⁻¹ e_{j}, and then the least ratio of a pivot of S to its diagonal entry."
         results = [*weights, sp.Min(*ratios)]
-        formulas.append(Formula(f"equivalent_weights_{degree}_{j}", doc, sums[: 2 * degree + 1], results, solver.steps))
+        formulas.append(Formula(f"equivalent_weights_{degree}_{j}", doc, list(sums.values()), results, solver.steps))
     return formulas
 
 
 def combiners() -> tuple[list[Formula], str]:
     b, k = sp.symbols("b k")
     formulas = [
-        *_combiner("nadaraya-watson", "The estimate from the sums of K and of K y.", {1: "s_0", Y: "t_0"}),
-        *_combiner("density", "The estimate from the average of K_h.", {1: "s_0"}),
-        *_combiner("binary", "P(Y = 1 | x) from avg(1 - Y, c) and avg(Y, a).", {1 - Y: "failures", Y: "successes"}),
+        _combiner("nadaraya-watson", "The estimate from the sums of K and of K y.", {1: "s_0", Y: "t_0"}),
+        _combiner("density", "The estimate from the average of K_h.", {1: "s_0"}),
+        _combiner("binary", "P(Y = 1 | x) from avg(1 - Y, c) and avg(Y, a).", {1 - Y: "failures", Y: "successes"}),
         Formula(
             "derivative_from_coefficient", "m^(k) from the coefficient of U^k.", [b, k, h], b * sp.factorial(k) / h**k
         ),
-        *(formula for degree in DEGREES for formula in _local_polynomial(degree)),
+        *(formula for degree in DEGREES for formula in _equivalent_weights(degree)),
     ]
-    fits = "".join(f"    {degree}: local_polynomial_{degree},\n" for degree in DEGREES)
-    weights = "".join(f"    ({d}, {j}): equivalent_weights_{d}_{j},\n" for d in DEGREES for j in range(d + 1))
-    tables = {"LOCAL_POLYNOMIAL: dict[int, Any]": fits, "EQUIVALENT_WEIGHTS: dict[tuple[int, int], Any]": weights}
-    return formulas, "".join(f"{name} = {{\n{entries}}}\n" for name, entries in tables.items())
+    entries = "".join(f"    ({d}, {j}): equivalent_weights_{d}_{j},\n" for d in DEGREES for j in range(d + 1))
+    return formulas, f"EQUIVALENT_WEIGHTS: dict[tuple[int, int], Any] = {{\n{entries}}}\n"
 
 
 def _values(names: str) -> list[Expr]:
@@ -80,55 +65,35 @@ def _values(names: str) -> list[Expr]:
     slopes = {
         f"{prefix}{name}": as_function(name, (order,))
         for order, prefix in enumerate(("", "d", "d2"))
-        for name in ("f", "m", "f0", "f1", "sigma2")
+        for name in ("f", "m", "sigma2")
     }
     return [slopes.get(name, Symbol(name, positive=True)) for name in names.split()]
 
 
-def _leading_terms(estimator: str, bias_arguments: str, variance_arguments: str) -> list[Formula]:
-    structure = derive(estimator).structure
-    name = estimator.replace("-", "_")
-
-    def results(terms: tuple) -> Expr | list[Expr]:
-        ordered = [term.coefficient for term in sorted(terms, key=lambda term: term.powers, reverse=True)]
-        return ordered if len(ordered) > 1 else ordered[0]
-
-    return [
-        Formula(
-            f"{name}_bias",
-            "The coefficient of each squared bandwidth in the bias.",
-            _values(bias_arguments),
-            results(structure.bias),
-        ),
-        Formula(
-            f"{name}_variance",
-            "The coefficient of each 1/(n det H) in the variance.",
-            _values(variance_arguments),
-            results(structure.variance),
-        ),
-    ]
+def _coefficients(estimator: str, part: str, arguments: str) -> Formula:
+    """Those of the leading bias, or of the variance: one for each bandwidth."""
+    terms = sorted(getattr(derive(estimator).structure, part), key=lambda term: term.powers, reverse=True)
+    results = [term.coefficient for term in terms]
+    doc = f"The coefficient of each {'squared bandwidth' if part == 'bias' else '1/(n det H)'} in the {part}."
+    name = f"{estimator.replace('-', '_')}_{part}"
+    return Formula(name, doc, _values(arguments), results if len(results) > 1 else results[0])
 
 
 def pointwise() -> list[Formula]:
     line, general = derive("nadaraya-watson"), derive("nadaraya-watson", "p")
-    best = balance(B, V, r, s)
-    risk = [B, V, n, r, s]
-    b, v, alpha, mean, eta = sp.symbols("b v alpha geometric_mean eta", real=True)
+    alpha, mean, eta = sp.symbols("alpha geometric_mean eta", real=True)
     f_value, sigma2_value = _values("f sigma2")
     return [
-        Formula("alpha", "α on one axis, in the bias of Nadaraya-Watson.", _values("f df dm d2m"), line.alpha),
-        *_leading_terms("nadaraya-watson", "f df dm d2m mu_2", "f sigma2 R"),
-        *_leading_terms("local-linear", "d2m mu_2", "f sigma2 R"),
-        *_leading_terms("density", "d2f mu_2", "f R"),
-        *_leading_terms("binary", "m f1 d2f1 f0 d2f0 mu_2", "m f R"),
-        Formula("optimal_bandwidth", "The h that minimises B h^(2r) + V/(n h^s).", risk, best.bandwidth),
-        Formula("optimal_risk", "The minimum of B h^(2r) + V/(n h^s).", risk, best.risk),
-        Formula("optimal_parts", "B h^(2r) and V/(n h^s) at the best h.", risk, [best.squared_bias, best.variance]),
+        _coefficients("nadaraya-watson", "bias", "f df dm d2m mu_2"),
+        _coefficients("nadaraya-watson", "variance", "f sigma2 R"),
+        _coefficients("local-linear", "bias", "d2m mu_2"),
+        _coefficients("local-linear", "variance", "f sigma2 R"),
+        _coefficients("binary", "variance", "m f R"),
         Formula(
-            "h_var",
-            "The best h at a point with bias b h² and variance v/(n h^p).",
-            [b, v, n, p],
-            balance(b**2, v, 2, p).bandwidth,
+            "optimal_bandwidth",
+            "The h that minimises B h^(2r) + V/(n h^s).",
+            [B, V, n, r, s],
+            balance(B, V, r, s).bandwidth,
         ),
         Formula(
             "variance_ratio",
@@ -147,12 +112,6 @@ def pointwise() -> list[Formula]:
             "hᵢ over the geometric mean of the bandwidths, at η*.",
             [alpha, mean, r],
             axis_ratio(abs(alpha), mean, r),
-        ),
-        Formula(
-            "eta_star",
-            "η* on one axis, where the αᵢ share a sign.",
-            [alpha, mean, V, p, r],
-            eta_star(abs(alpha), mean, V, p, r),
         ),
     ]
 

@@ -19,32 +19,10 @@ def nadaraya_watson(s_0: Any, t_0: Any) -> Any:
 
 
 @numpy.errstate(all="ignore")
-def nadaraya_watson_gradient(s_0: Any, t_0: Any) -> Any:
-    """The derivative of nadaraya_watson by each argument."""
-    s_0 = numpy.asarray(s_0, float)
-    t_0 = numpy.asarray(t_0, float)
-    zeros = numpy.zeros(numpy.broadcast_shapes(s_0.shape, t_0.shape))
-    return (
-        -t_0/s_0**2,
-        s_0**(-1.0) + zeros,
-    )
-
-
-@numpy.errstate(all="ignore")
 def density(s_0: Any) -> Any:
     """The estimate from the average of K_h."""
     s_0 = numpy.asarray(s_0, float)
     return s_0
-
-
-@numpy.errstate(all="ignore")
-def density_gradient(s_0: Any) -> Any:
-    """The derivative of density by each argument."""
-    s_0 = numpy.asarray(s_0, float)
-    zeros = numpy.zeros(numpy.broadcast_shapes(s_0.shape))
-    return (
-        1 + zeros,
-    )
 
 
 @numpy.errstate(all="ignore")
@@ -53,18 +31,6 @@ def binary(failures: Any, successes: Any) -> Any:
     failures = numpy.asarray(failures, float)
     successes = numpy.asarray(successes, float)
     return successes/(failures + successes)
-
-
-@numpy.errstate(all="ignore")
-def binary_gradient(failures: Any, successes: Any) -> Any:
-    """The derivative of binary by each argument."""
-    failures = numpy.asarray(failures, float)
-    successes = numpy.asarray(successes, float)
-    step0 = (failures + successes)**(-2.0)
-    return (
-        -step0*successes,
-        failures*step0,
-    )
 
 
 @numpy.errstate(all="ignore")
@@ -77,17 +43,6 @@ def derivative_from_coefficient(b: Any, k: Any, h: Any) -> Any:
 
 
 @numpy.errstate(all="ignore")
-def local_polynomial_0(s_0: Any, t_0: Any) -> Any:
-    """The coefficients of the local polynomial in U, from the sums s_j of K U^j and t_j of K U^j y."""
-    s_0 = numpy.asarray(s_0, float)
-    t_0 = numpy.asarray(t_0, float)
-    solved0 = t_0/s_0
-    return (
-        solved0,
-    )
-
-
-@numpy.errstate(all="ignore")
 def equivalent_weights_0_0(s_0: Any) -> Any:
     """S⁻¹ e_0, and then the least ratio of a pivot of S to its diagonal entry."""
     s_0 = numpy.asarray(s_0, float)
@@ -96,25 +51,6 @@ def equivalent_weights_0_0(s_0: Any) -> Any:
     return (
         solved0,
         pivot/s_0,
-    )
-
-
-@numpy.errstate(all="ignore")
-def local_polynomial_1(s_0: Any, s_1: Any, s_2: Any, t_0: Any, t_1: Any) -> Any:
-    """The coefficients of the local polynomial in U, from the sums s_j of K U^j and t_j of K U^j y."""
-    s_0 = numpy.asarray(s_0, float)
-    s_1 = numpy.asarray(s_1, float)
-    s_2 = numpy.asarray(s_2, float)
-    t_0 = numpy.asarray(t_0, float)
-    t_1 = numpy.asarray(t_1, float)
-    solved0 = s_1/s_0
-    solved1 = -s_1*solved0 + s_2
-    solved2 = -solved0*t_0 + t_1
-    solved3 = solved2/solved1
-    solved4 = (-s_1*solved3 + t_0)/s_0
-    return (
-        solved4,
-        solved3,
     )
 
 
@@ -152,37 +88,6 @@ def equivalent_weights_1_1(s_0: Any, s_1: Any, s_2: Any) -> Any:
         solved3,
         solved2,
         functools.reduce(numpy.minimum, [pivot/s_0, solved1/s_2]),
-    )
-
-
-@numpy.errstate(all="ignore")
-def local_polynomial_2(s_0: Any, s_1: Any, s_2: Any, s_3: Any, s_4: Any, t_0: Any, t_1: Any, t_2: Any) -> Any:
-    """The coefficients of the local polynomial in U, from the sums s_j of K U^j and t_j of K U^j y."""
-    s_0 = numpy.asarray(s_0, float)
-    s_1 = numpy.asarray(s_1, float)
-    s_2 = numpy.asarray(s_2, float)
-    s_3 = numpy.asarray(s_3, float)
-    s_4 = numpy.asarray(s_4, float)
-    t_0 = numpy.asarray(t_0, float)
-    t_1 = numpy.asarray(t_1, float)
-    t_2 = numpy.asarray(t_2, float)
-    solved0 = s_1/s_0
-    solved1 = -s_1*solved0 + s_2
-    solved2 = -s_2*solved0 + s_3
-    solved3 = -solved0*t_0 + t_1
-    solved4 = s_2/s_0
-    solved5 = -s_2*solved4 + s_4
-    solved6 = -solved4*t_0 + t_2
-    solved7 = solved2/solved1
-    solved8 = -solved2*solved7 + solved5
-    solved9 = -solved3*solved7 + solved6
-    solved10 = solved9/solved8
-    solved11 = (-solved10*solved2 + solved3)/solved1
-    solved12 = (-s_1*solved11 - s_2*solved10 + t_0)/s_0
-    return (
-        solved12,
-        solved11,
-        solved10,
     )
 
 
@@ -268,54 +173,6 @@ def equivalent_weights_2_2(s_0: Any, s_1: Any, s_2: Any, s_3: Any, s_4: Any) -> 
         solved8,
         solved7,
         functools.reduce(numpy.minimum, [pivot/s_0, solved1/s_2, solved6/s_4]),
-    )
-
-
-@numpy.errstate(all="ignore")
-def local_polynomial_3(s_0: Any, s_1: Any, s_2: Any, s_3: Any, s_4: Any, s_5: Any, s_6: Any, t_0: Any, t_1: Any, t_2: Any, t_3: Any) -> Any:
-    """The coefficients of the local polynomial in U, from the sums s_j of K U^j and t_j of K U^j y."""
-    s_0 = numpy.asarray(s_0, float)
-    s_1 = numpy.asarray(s_1, float)
-    s_2 = numpy.asarray(s_2, float)
-    s_3 = numpy.asarray(s_3, float)
-    s_4 = numpy.asarray(s_4, float)
-    s_5 = numpy.asarray(s_5, float)
-    s_6 = numpy.asarray(s_6, float)
-    t_0 = numpy.asarray(t_0, float)
-    t_1 = numpy.asarray(t_1, float)
-    t_2 = numpy.asarray(t_2, float)
-    t_3 = numpy.asarray(t_3, float)
-    solved0 = s_1/s_0
-    solved1 = -s_1*solved0 + s_2
-    solved2 = -s_2*solved0 + s_3
-    solved3 = -s_3*solved0 + s_4
-    solved4 = -solved0*t_0 + t_1
-    solved5 = s_2/s_0
-    solved6 = -s_2*solved5 + s_4
-    solved7 = -s_3*solved5 + s_5
-    solved8 = -solved5*t_0 + t_2
-    solved9 = s_3/s_0
-    solved10 = -s_3*solved9 + s_6
-    solved11 = -solved9*t_0 + t_3
-    solved12 = solved2/solved1
-    solved13 = -solved12*solved2 + solved6
-    solved14 = -solved12*solved3 + solved7
-    solved15 = -solved12*solved4 + solved8
-    solved16 = solved3/solved1
-    solved17 = solved10 - solved16*solved3
-    solved18 = solved11 - solved16*solved4
-    solved19 = solved14/solved13
-    solved20 = -solved14*solved19 + solved17
-    solved21 = -solved15*solved19 + solved18
-    solved22 = solved21/solved20
-    solved23 = (-solved14*solved22 + solved15)/solved13
-    solved24 = (-solved2*solved23 - solved22*solved3 + solved4)/solved1
-    solved25 = (-s_1*solved24 - s_2*solved23 - s_3*solved22 + t_0)/s_0
-    return (
-        solved25,
-        solved24,
-        solved23,
-        solved22,
     )
 
 
@@ -486,77 +343,6 @@ def equivalent_weights_3_3(s_0: Any, s_1: Any, s_2: Any, s_3: Any, s_4: Any, s_5
         solved17,
         solved16,
         functools.reduce(numpy.minimum, [pivot/s_0, solved1/s_2, solved10/s_4, solved15/s_6]),
-    )
-
-
-@numpy.errstate(all="ignore")
-def local_polynomial_4(s_0: Any, s_1: Any, s_2: Any, s_3: Any, s_4: Any, s_5: Any, s_6: Any, s_7: Any, s_8: Any, t_0: Any, t_1: Any, t_2: Any, t_3: Any, t_4: Any) -> Any:
-    """The coefficients of the local polynomial in U, from the sums s_j of K U^j and t_j of K U^j y."""
-    s_0 = numpy.asarray(s_0, float)
-    s_1 = numpy.asarray(s_1, float)
-    s_2 = numpy.asarray(s_2, float)
-    s_3 = numpy.asarray(s_3, float)
-    s_4 = numpy.asarray(s_4, float)
-    s_5 = numpy.asarray(s_5, float)
-    s_6 = numpy.asarray(s_6, float)
-    s_7 = numpy.asarray(s_7, float)
-    s_8 = numpy.asarray(s_8, float)
-    t_0 = numpy.asarray(t_0, float)
-    t_1 = numpy.asarray(t_1, float)
-    t_2 = numpy.asarray(t_2, float)
-    t_3 = numpy.asarray(t_3, float)
-    t_4 = numpy.asarray(t_4, float)
-    solved0 = s_1/s_0
-    solved1 = -s_1*solved0 + s_2
-    solved2 = -s_2*solved0 + s_3
-    solved3 = -s_3*solved0 + s_4
-    solved4 = -s_4*solved0 + s_5
-    solved5 = -solved0*t_0 + t_1
-    solved6 = s_2/s_0
-    solved7 = -s_2*solved6 + s_4
-    solved8 = -s_3*solved6 + s_5
-    solved9 = -s_4*solved6 + s_6
-    solved10 = -solved6*t_0 + t_2
-    solved11 = s_3/s_0
-    solved12 = -s_3*solved11 + s_6
-    solved13 = -s_4*solved11 + s_7
-    solved14 = -solved11*t_0 + t_3
-    solved15 = s_4/s_0
-    solved16 = -s_4*solved15 + s_8
-    solved17 = -solved15*t_0 + t_4
-    solved18 = solved2/solved1
-    solved19 = -solved18*solved2 + solved7
-    solved20 = -solved18*solved3 + solved8
-    solved21 = -solved18*solved4 + solved9
-    solved22 = solved10 - solved18*solved5
-    solved23 = solved3/solved1
-    solved24 = solved12 - solved23*solved3
-    solved25 = solved13 - solved23*solved4
-    solved26 = solved14 - solved23*solved5
-    solved27 = solved4/solved1
-    solved28 = solved16 - solved27*solved4
-    solved29 = solved17 - solved27*solved5
-    solved30 = solved20/solved19
-    solved31 = -solved20*solved30 + solved24
-    solved32 = -solved21*solved30 + solved25
-    solved33 = -solved22*solved30 + solved26
-    solved34 = solved21/solved19
-    solved35 = -solved21*solved34 + solved28
-    solved36 = -solved22*solved34 + solved29
-    solved37 = solved32/solved31
-    solved38 = -solved32*solved37 + solved35
-    solved39 = -solved33*solved37 + solved36
-    solved40 = solved39/solved38
-    solved41 = (-solved32*solved40 + solved33)/solved31
-    solved42 = (-solved20*solved41 - solved21*solved40 + solved22)/solved19
-    solved43 = (-solved2*solved42 - solved3*solved41 - solved4*solved40 + solved5)/solved1
-    solved44 = (-s_1*solved43 - s_2*solved42 - s_3*solved41 - s_4*solved40 + t_0)/s_0
-    return (
-        solved44,
-        solved43,
-        solved42,
-        solved41,
-        solved40,
     )
 
 
@@ -870,13 +656,6 @@ def equivalent_weights_4_4(s_0: Any, s_1: Any, s_2: Any, s_3: Any, s_4: Any, s_5
     )
 
 
-LOCAL_POLYNOMIAL: dict[int, Any] = {
-    0: local_polynomial_0,
-    1: local_polynomial_1,
-    2: local_polynomial_2,
-    3: local_polynomial_3,
-    4: local_polynomial_4,
-}
 EQUIVALENT_WEIGHTS: dict[tuple[int, int], Any] = {
     (0, 0): equivalent_weights_0_0,
     (1, 0): equivalent_weights_1_0,

@@ -9,16 +9,6 @@ import numpy
 
 
 @numpy.errstate(all="ignore")
-def alpha(f: Any, df: Any, dm: Any, d2m: Any) -> Any:
-    """α on one axis, in the bias of Nadaraya-Watson."""
-    f = numpy.asarray(f, float)
-    df = numpy.asarray(df, float)
-    dm = numpy.asarray(dm, float)
-    d2m = numpy.asarray(d2m, float)
-    return d2m*f + 2*df*dm
-
-
-@numpy.errstate(all="ignore")
 def nadaraya_watson_bias(f: Any, df: Any, dm: Any, d2m: Any, mu_2: Any) -> Any:
     """The coefficient of each squared bandwidth in the bias."""
     f = numpy.asarray(f, float)
@@ -56,39 +46,6 @@ def local_linear_variance(f: Any, sigma2: Any, R: Any) -> Any:
 
 
 @numpy.errstate(all="ignore")
-def density_bias(d2f: Any, mu_2: Any) -> Any:
-    """The coefficient of each squared bandwidth in the bias."""
-    d2f = numpy.asarray(d2f, float)
-    mu_2 = numpy.asarray(mu_2, float)
-    return (1/2)*d2f*mu_2
-
-
-@numpy.errstate(all="ignore")
-def density_variance(f: Any, R: Any) -> Any:
-    """The coefficient of each 1/(n det H) in the variance."""
-    f = numpy.asarray(f, float)
-    R = numpy.asarray(R, float)
-    return R*f
-
-
-@numpy.errstate(all="ignore")
-def binary_bias(m: Any, f1: Any, d2f1: Any, f0: Any, d2f0: Any, mu_2: Any) -> Any:
-    """The coefficient of each squared bandwidth in the bias."""
-    m = numpy.asarray(m, float)
-    f1 = numpy.asarray(f1, float)
-    d2f1 = numpy.asarray(d2f1, float)
-    f0 = numpy.asarray(f0, float)
-    d2f0 = numpy.asarray(d2f0, float)
-    mu_2 = numpy.asarray(mu_2, float)
-    zeros = numpy.zeros(numpy.broadcast_shapes(m.shape, f1.shape, d2f1.shape, f0.shape, d2f0.shape, mu_2.shape))
-    step0 = (1/2)*m*mu_2*(1 - m)
-    return (
-        d2f1*step0/f1 + zeros,
-        -d2f0*step0/f0 + zeros,
-    )
-
-
-@numpy.errstate(all="ignore")
 def binary_variance(m: Any, f: Any, R: Any) -> Any:
     """The coefficient of each 1/(n det H) in the variance."""
     m = numpy.asarray(m, float)
@@ -111,51 +68,6 @@ def optimal_bandwidth(B: Any, V: Any, n: Any, r: Any, s: Any) -> Any:
     r = numpy.asarray(r, float)
     s = numpy.asarray(s, float)
     return ((1/2)*V*s/(B*n*r))**((2*r + s)**(-1.0))
-
-
-@numpy.errstate(all="ignore")
-def optimal_risk(B: Any, V: Any, n: Any, r: Any, s: Any) -> Any:
-    """The minimum of B h^(2r) + V/(n h^s)."""
-    B = numpy.asarray(B, float)
-    V = numpy.asarray(V, float)
-    n = numpy.asarray(n, float)
-    r = numpy.asarray(r, float)
-    s = numpy.asarray(s, float)
-    step0 = 2*r
-    step1 = s + step0
-    step2 = step1**(-1.0)
-    step3 = s*step2
-    step4 = step0*step2
-    return (1/2)*2**step3*B**step3*V**step4*n**(-step4)*r**step3*s**(-step3)*step1/r
-
-
-@numpy.errstate(all="ignore")
-def optimal_parts(B: Any, V: Any, n: Any, r: Any, s: Any) -> Any:
-    """B h^(2r) and V/(n h^s) at the best h."""
-    B = numpy.asarray(B, float)
-    V = numpy.asarray(V, float)
-    n = numpy.asarray(n, float)
-    r = numpy.asarray(r, float)
-    s = numpy.asarray(s, float)
-    step0 = 2*r
-    step1 = (s + step0)**(-1.0)
-    step2 = step0*step1
-    step3 = s*step1
-    step4 = B**step3*V**step2*n**(-step2)
-    return (
-        2**(-step2)*r**(-step2)*s**step2*step4,
-        2**step3*r**step3*s**(-step3)*step4,
-    )
-
-
-@numpy.errstate(all="ignore")
-def h_var(b: Any, v: Any, n: Any, p: Any) -> Any:
-    """The best h at a point with bias b h² and variance v/(n h^p)."""
-    b = numpy.asarray(b, float)
-    v = numpy.asarray(v, float)
-    n = numpy.asarray(n, float)
-    p = numpy.asarray(p, float)
-    return ((1/4)*p*v/(b**2*n))**((p + 4)**(-1.0))
 
 
 @numpy.errstate(all="ignore")
@@ -183,14 +95,3 @@ def axis_ratio(alpha: Any, geometric_mean: Any, r: Any) -> Any:
     geometric_mean = numpy.asarray(geometric_mean, float)
     r = numpy.asarray(r, float)
     return (geometric_mean/abs(alpha))**(r**(-1.0))
-
-
-@numpy.errstate(all="ignore")
-def eta_star(alpha: Any, geometric_mean: Any, V: Any, p: Any, r: Any) -> Any:
-    """η* on one axis, where the αᵢ share a sign."""
-    alpha = numpy.asarray(alpha, float)
-    geometric_mean = numpy.asarray(geometric_mean, float)
-    V = numpy.asarray(V, float)
-    p = numpy.asarray(p, float)
-    r = numpy.asarray(r, float)
-    return (numpy.log(geometric_mean) - numpy.log(abs(alpha)))/(r*numpy.log(V)) + p**(-1.0)

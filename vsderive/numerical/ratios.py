@@ -17,13 +17,6 @@ _BRACKETS = 24
 
 
 @np.errstate(all="ignore")
-def least_bias(alpha: ArrayLike) -> Array:
-    """The infimum of |Σ αᵢ rᵢ²| over Π rᵢ = 1, for α of shape (..., p)."""
-    alpha = np.asarray(alpha, float)
-    return np.where(_mixed(alpha), 0.0, alpha.shape[-1] * _geometric_mean(alpha))
-
-
-@np.errstate(all="ignore")
 def optimal_ratios(alpha: ArrayLike, max_ratio: float = np.inf, power: float = 2) -> Array:
     """The r with Π r = 1 and max r / min r ≤ max_ratio that minimises |Σ αᵢ rᵢ^power|, for α of shape (..., p).
 
@@ -48,19 +41,12 @@ def optimal_ratios(alpha: ArrayLike, max_ratio: float = np.inf, power: float = 2
     return result.reshape(given.shape)
 
 
-def _mixed(alpha: Array) -> NDArray[np.bool_]:
-    return np.asarray((alpha > 0).any(-1) & (alpha < 0).any(-1))
-
-
-def _geometric_mean(alpha: Array) -> Array:
-    return np.exp(np.log(np.abs(alpha)).mean(-1))
-
-
 def _unbounded(alpha: Array) -> Array:
     """From here on, Σ α ≥ 0 in each row."""
-    t = np.where(alpha == 0, np.inf, np.log(pointwise.axis_ratio(alpha, _geometric_mean(alpha)[:, None], 1)))
+    geometric_mean = np.exp(np.log(np.abs(alpha)).mean(1, keepdims=True))
+    t = np.where(alpha == 0, np.inf, np.log(pointwise.axis_ratio(alpha, geometric_mean, 1)))
     # With two axes, terms of equal size cancel.
-    if alpha.shape[1] > 2 and (mixed := _mixed(alpha)).any():
+    if alpha.shape[1] > 2 and (mixed := (alpha < 0).any(1)).any():
         t[mixed] = _nearest_zero(alpha[mixed])
     return t
 

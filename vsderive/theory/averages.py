@@ -184,7 +184,7 @@ def _separate(g: Expr, dim: int) -> dict[tuple[Index, tuple[Expr, ...]], tuple[E
     """g as Σ U^power × shape(U) × number × a function of Y."""
     variables = offsets(dim)
     if g.has(_AVG):
-        raise InputError("an avg cannot stand inside another avg")
+        raise InputError("an avg cannot stand inside another avg; multiply out, as in avg(Y**2) - avg(Y)**2/avg(1)")
     if stray := g.free_symbols - {Y, *variables}:
         raise InputError(
             f"avg({g}) uses {min(map(str, stray))}; it may use only Y and {', '.join(map(str, variables))}"
