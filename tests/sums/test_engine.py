@@ -50,6 +50,15 @@ def test_powers_keep_their_digits_when_a_bandwidth_dwarfs_the_data():
     np.testing.assert_allclose(sums.unscaled()[0, :5], expected, rtol=1e-11)
 
 
+@pytest.mark.parametrize("columns", [1, 2])
+def test_high_powers_keep_their_digits_under_a_wide_kernel(columns):
+    _, X, _ = draw("smooth", 6000, columns, 0)
+    sums = KernelSums(X, [], BARE).at(X, 3.0, [Term(None, (6, 0)[:columns])])
+    U = (X - X[:20, None]) / 3
+    expected = (np.exp(-0.5 * (U**2).sum(axis=2)) * U[..., 0] ** 6).sum(axis=1)
+    np.testing.assert_allclose(sums.unscaled()[0, :20], expected, rtol=1e-12)
+
+
 def test_leaving_out_an_isolated_point_does_not_cancel():
     x = np.r_[np.linspace(-9, -8, 20_000), 0, 0.3]
     sums = KernelSums(x, [], BARE).at_data(0.01, [Term()], [20_001])

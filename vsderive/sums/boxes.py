@@ -138,7 +138,7 @@ def unsorted_level(sample: Sample, level: int, expected_boxes: int) -> Level | N
 
     def job(start: int, stop: int) -> tuple[np.ndarray, ...] | None:
         room = 4 << expected_boxes.bit_length()
-        while room < max(4096, stop - start):
+        while room < min(max(4096, stop - start), 1 << 18):
             slots, first = np.zeros(2 * room, dtype=np.int32), np.empty((room, POWERS), dtype=np.intp)
             boxes = np.zeros((room, 4))
             powers = workspace(room * (1 + len(sample.channels)) * POWERS).reshape(room, -1, POWERS)

@@ -85,9 +85,9 @@ def doubtful(out: np.ndarray, plan: Plan) -> np.ndarray:
     """The queries whose sums are so small beside the weight in the window that the polynomials have cancelled."""
     weight, *spreads = out[len(plan.basics) + 1 :]
     small = out[0] < (0.02 if plan.squared else 0.003) * plan.peak * weight
-    for index, spread in zip(plan.spreads, spreads, strict=True):
-        if index:
-            small |= out[index] < 1e-4 * plan.peak * spread
+    for axis, spread in enumerate(spreads):
+        if any(plan.spreads[axis]):
+            small |= plan.variance(out, axis) < 1e-4 * plan.peak * spread
     return (small & plan.shape.nonnegative).nonzero()[0]
 
 

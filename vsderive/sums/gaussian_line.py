@@ -16,6 +16,7 @@ from vsderive.sums.threads import in_chunks
 
 _FEWEST_FOR_LATTICE = 100
 _SORT_BELOW = 8000
+_MOST_BOXES = 20_000  # more would not stay in the cache, and a sort is then quicker
 _GRAIN_LEVELS = 4  # boxes with POWERS nodes are this many halvings finer than boxes with NODES
 
 
@@ -90,7 +91,9 @@ class GaussianLine:
             return None
         rows, nodes = 1 + max(basic.row for basic in plan.basics), int((high - low) / step) // LANES * LANES + 4 * LANES
         lattice = workspace(rows * nodes).reshape(rows, nodes)
-        frame = low, step, narrowest / math.sqrt(2), deviations, 1e-8 * self.sample.design.total_weight
+        # A lattice gives high powers of U with few digits where every U is small.
+        share = 0.005 if plan.degree <= 2 else 0.03
+        frame = low, step, narrowest / math.sqrt(2), deviations, share, 1e-8 * self.sample.design.total_weight
         spread_line(level.table, frame, lattice)
         return lattice, frame
 
@@ -111,7 +114,7 @@ class GaussianLine:
         # Somewhat finer boxes cost no more, and serve the rest of a search.
         grain = min(needed - 2 * bool(known), math.frexp(self._bulk / math.sqrt(count))[1])
         expected = 2 * self._bulk / 2.0**grain + 16
-        base = unsorted_level(self.sample, grain, int(expected)) if expected < count / 16 else None
+        base = unsorted_level(self.sample, grain, int(expected)) if expected < min(count / 16, _MOST_BOXES) else None
         if base is None:
             return None
         self._unsorted = made = grain, Ladder(self.sample, {grain: base})

@@ -12,13 +12,13 @@ from vsderive.sums.tile import FAR, add_tile, clear_sums, gaussian_tile, read_su
 
 _TOLERANCE = 1e-12
 _ROUNDING = 2e-15
-_LEAST_SHARE = 2e-3  # of the weight around it, for a sum from a lattice to be trusted
 
 MARGIN = 16.0
 """Bandwidths from a query to the ends of its lattice."""
 
-Frame = tuple[float, float, float, float, float]
-"""A lattice's origin, step and blur; how many deviations a Gaussian is followed; and the least sum to be trusted."""
+Frame = tuple[float, float, float, float, float, float]
+"""A lattice's origin, step and blur; how many deviations a Gaussian is followed; and the least sum to be
+trusted, as a share of the weight around it and a further amount."""
 
 
 @inner
@@ -43,10 +43,16 @@ def _log_interpolation_error(nodes: int, radius: float, gap: float) -> float:
 
 
 @inner
+def _variance(out: np.ndarray, spread: tuple[int, int], q: int) -> float:
+    """As `Plan.variance`, or the sum of K if there is no need of it."""
+    return out[spread[1], q] - out[spread[0], q] * (out[spread[0], q] / out[0, q]) if spread[1] else out[0, q]
+
+
+@inner
 def _is_accurate(
     replaced: np.ndarray, grain: float, x: float, h: float, radius: float, log_scale: float, mass: float, spread: float
 ) -> bool:
-    """Whether the error from the replaced boxes in reach is negligible beside the sums of K and of K U**2."""
+    """Whether the error from the replaced boxes in reach is negligible beside the sum of K and the variance of U."""
     first = last = _first_not_below(replaced, 1, replaced.shape[1], x - radius)
     weight = 0.0
     while last < replaced.shape[1] and replaced[0, last] <= x + radius:
@@ -77,7 +83,7 @@ def window_sums(
     h: np.ndarray,
     queries: np.ndarray,
     program: Program,
-    spread: int,
+    spread: tuple[int, int],
     work: np.ndarray,
     place: np.ndarray,
     out: np.ndarray,
@@ -109,13 +115,15 @@ def window_sums(
         for basic in range(len(program.outputs)):
             out[basic, q] = read_sum(program, work, basic)
         out[len(program.outputs), q] = -0.5 * nearest
-        accurate[k] = _is_accurate(replaced, grain, x, width, radius, -0.5 * nearest, out[0, q], out[spread, q])
+        accurate[k] = _is_accurate(
+            replaced, grain, x, width, radius, -0.5 * nearest, out[0, q], _variance(out, spread, q)
+        )
 
 
 @compiled
 def spread_line(table: np.ndarray, frame: Frame, lattice: np.ndarray) -> None:
     """Spread every row of weights onto the nodes origin + k * step, as `lattice.spread` does in the plane."""
-    origin, step, blur, deviations, _ = frame
+    origin, step, blur, deviations, _, _ = frame
     count, radius, nodes = table.shape[1] - LANES, deviations * blur / step, lattice.shape[1] - LANES
     width, decay, height = int(2 * radius) + 1, -0.5 * (step / blur) ** 2, step / (math.sqrt(2 * math.pi) * blur)
     for i in range(_first_not_below(table, 0, count, origin), count):
@@ -145,13 +153,13 @@ def gather_line(
     h: np.ndarray,
     queries: np.ndarray,
     wanted: np.ndarray,
-    spread: int,
+    spread: tuple[int, int],
     work: np.ndarray,
     out: np.ndarray,
     accurate: np.ndarray,
 ) -> None:
     """Each row of `wanted` is (squared, power, row of weights, row of out), in rising order."""
-    origin, step, blur, deviations, least = frame
+    origin, step, blur, deviations, share, least = frame
     for k in range(len(queries)):
         q = queries[k]
         x, width = points[q, 0], h[q if len(h) > 1 else 0, 0]
@@ -184,7 +192,7 @@ def gather_line(
             for i in range(0, count, LANES):
                 total += load(work, 3 * i) * load(lattice, at + i)
             out[wanted[term, 3], q] = lane_sum(total)
-        out[len(wanted), q], floor = 0.0, _LEAST_SHARE * abs(lane_sum(nearby)) + least
-        if out[0, q] > floor and out[spread, q] > floor:
+        out[len(wanted), q], floor = 0.0, share * abs(lane_sum(nearby)) + least
+        if out[0, q] > floor and _variance(out, spread, q) > floor:
             radius = width * math.sqrt(reach + 16)
-            accurate[k] = _is_accurate(replaced, grain, x, width, radius, 0.0, out[0, q], out[spread, q])
+            accurate[k] = _is_accurate(replaced, grain, x, width, radius, 0.0, out[0, q], _variance(out, spread, q))

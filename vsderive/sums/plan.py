@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import product, zip_longest
+from itertools import chain, product, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -52,8 +52,11 @@ class Plan:
     factors: np.ndarray
     """(parts, terms) and (parts, terms, 1): each term as a combination of the basic ones."""
     program: Program
-    spreads: tuple[int, ...]
-    """For each axis, the index of the sum of K U**2, which must be accurate too; 0 if the terms have no such power."""
+    spreads: tuple[tuple[int, int], ...]
+    """For each axis, the indices of the sums of K U and K U**2; zeros if the terms have no such power.
+
+    A local polynomial divides by the variance that they give, so that must be accurate too.
+    """
     degree: int
     squared: bool
     central: tuple[tuple[int, Basic, float], ...]
@@ -69,6 +72,11 @@ class Plan:
         parts *= self.factors
         return parts[0] if len(parts) == 1 else parts.sum(axis=0)
 
+    def variance(self, basics: np.ndarray, axis: int) -> np.ndarray:
+        """The sum of K (U - mean U)**2 on an axis."""
+        first, second = (basics[index] for index in self.spreads[axis])
+        return second - first * (first / np.where(basics[0] > 0, basics[0], np.inf))
+
     @property
     def workspace_size(self) -> int:
         return self.program.sums_offset + LANES * len(self.program.steps)
@@ -78,11 +86,14 @@ class Plan:
 def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int, rough: bool = False) -> Plan:
     expansions = [_expand(shape, term, columns) for term in terms]
     wanted = [Basic(0, (0,) * columns, False), *(basic for expansion in expansions for basic in expansion)]
-    squares = [Basic(0, tuple(2 * (a == axis) for a in range(columns)), False) for axis in range(min(columns, 2))]
     spreads = [
-        square if any(basic.power[axis] for basic in wanted) else wanted[0] for axis, square in enumerate(squares)
+        [Basic(0, tuple(j * (a == axis) for a in range(columns)), False) for j in (1, 2)]
+        if any(basic.power[axis] for basic in wanted)
+        else wanted[:1] * 2
+        for axis in range(columns if columns <= 2 else 0)
     ]
-    basics = tuple(dict.fromkeys(wanted + spreads))
+    basics = tuple(dict.fromkeys(chain(wanted, *spreads)))
+    spread_indices = tuple((basics.index(first), basics.index(second)) for first, second in spreads)
     degree = max(max(basic.power) for basic in basics)
     parts = list(zip_longest(*(expansion.items() for expansion in expansions), fillvalue=(basics[0], 0.0)))
     sources = np.array([[basics.index(basic) for basic, _ in part] for part in parts])
@@ -98,7 +109,7 @@ def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int, rough: bool = 
         sources,
         factors,
         program,
-        tuple(map(basics.index, spreads)),
+        spread_indices,
         degree,
         squared,
         central,

@@ -23,7 +23,6 @@ from vsderive.sums.tree import Tree
 FEWEST_QUERIES = 48
 _PATCH = 160  # bandwidths across the queries that share a lattice
 _REACH = 11.0
-_FLAT = 10  # a bandwidth this many times the extent of the data would leave the sums of U**2 to rounding
 _FEW_VALUES = 2 * LANES
 _BINS = LANES - 0.01  # in the radius of a compact kernel
 _LEAST_BINNED = 8  # observations in a window, below which binning would show
@@ -39,14 +38,16 @@ class Plane:
         for queries in _patches(points, h):
             floor[queries] = self._patch(points, h, queries, plan, out)
         accurate, coarse = out[0] >= floor, plan.rough and not plan.shape.compact
-        for axis, index in enumerate(plan.spreads):
-            if index and self._values[axis] is None:
+        for axis in range(2):
+            if any(plan.spreads[axis]) and self._values[axis] is None:
                 size = (
                     1.0
                     if plan.shape.compact
-                    else (np.minimum(_FLAT * self._extent[axis], h[:, axis]) / h[:, axis]) ** 2
+                    else (np.minimum(_flat(plan) * self._extent[axis], h[:, axis]) / h[:, axis]) ** 2
                 )
-                accurate &= out[index] >= (1e-3 if coarse else 1e-7) * size * out[0]
+                accurate &= (
+                    plan.variance(out, axis) >= (1e-3 if coarse else 1e-5 if plan.degree <= 2 else 0.01) * size * out[0]
+                )
         failed = (~accurate).nonzero()[0]
         if coarse and len(failed) >= FEWEST_QUERIES and floor[failed].min() < np.inf:
             out[:, failed], still = self.sums(frozen(points[failed]), rows_of(h, failed), replace(plan, rough=False))
@@ -84,7 +85,7 @@ class Plane:
             axes, size = self._axes(low - radius, high + radius, least / math.sqrt(1 + (squared and not compact)), plan)
             self._pass(chosen, axes, size, points, h, queries, plan, squared, out)
         weights = self.tree.table[2, chosen]
-        return _LEAST_BINNED * plan.peak * weights.mean() if compact else (1e-5 if plan.rough else 3e-6) * weights.sum()
+        return _LEAST_BINNED * plan.peak * weights.mean() if compact else (1e-5 if plan.rough else 5e-5) * weights.sum()
 
     def _observations(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The observations in a box, by their places in the table."""
@@ -109,7 +110,7 @@ class Plane:
         nodes = step[:, None] * np.arange(size.max() + LANES)
         interpolated = np.zeros(2, dtype=np.bool_)
         for axis, values in enumerate(self._values):
-            if values is None and not plan.shape.compact and h[axis] > _FLAT * self._extent[axis]:
+            if values is None and not plan.shape.compact and h[axis] > _flat(plan) * self._extent[axis]:
                 values = self.tree.boxes[1, 0, axis] + self._extent[axis] * (1 + unit_nodes(LANES)) / 2
                 interpolated[axis] = self._extent[axis] > NARROWEST * abs(values[0])
                 values = values if interpolated[axis] else None
@@ -157,6 +158,11 @@ def _layers(plan: Plan, squared: bool) -> tuple[np.ndarray, np.ndarray]:
     rows = sorted({basic.row for basic, _ in basics})
     wanted = sorted((rows.index(basic.row), *basic.power, index) for basic, index in basics)
     return np.array(rows, dtype=np.intp), np.array(wanted, dtype=np.intp)
+
+
+def _flat(plan: Plan) -> float:
+    """With h this many times the extent of the data, a lattice would lose the small powers of U, so nodes serve."""
+    return 10.0 if plan.rough and plan.degree <= 2 else 1.0
 
 
 def _corners(values: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
