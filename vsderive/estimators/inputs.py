@@ -141,7 +141,7 @@ def check_region(region: Any, dim: int) -> tuple[np.ndarray, np.ndarray] | None:
     except (TypeError, ValueError):
         raise InputError(f"region must be (low, high), each a number or one for each column; got {region!r}") from None
     if not (low < high).all():
-        raise InputError(f"region must have low < high; got {region!r}")
+        raise InputError(f"region must have low < high; got {low.tolist()} and {high.tolist()}")
     return low, high
 
 

@@ -12,7 +12,7 @@ from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.regression import plots
 from vsderive.estimators.regression.copies import merge_copies
-from vsderive.estimators.regression.derivatives import check_derivative
+from vsderive.estimators.regression.derivatives import MOST_DEGREE, check_derivative
 from vsderive.estimators.regression.design import Design
 from vsderive.estimators.regression.intervals import interval
 from vsderive.estimators.regression.model import RULES, STABILIZING, Model, Stabilization
@@ -171,7 +171,7 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
         higher_order = inputs.check_kernel(self.kernel).order > 2
         stabilizing = isinstance(self.bandwidth, str) and self.bandwidth in STABILIZING
         degree = self.degree if self.degree is not None else 0 if stabilizing or higher_order else 1
-        if isinstance(degree, bool) or not isinstance(degree, int | np.integer) or not 0 <= degree <= 3:
+        if isinstance(degree, bool) or not isinstance(degree, int | np.integer) or not 0 <= degree <= MOST_DEGREE:
             raise InputError(f"degree must be 0, 1, 2 or 3; got {degree!r}")
         if degree and higher_order:
             raise InputError("a kernel of higher order has no second moment, so it needs degree=0")

@@ -84,6 +84,18 @@ def test_a_window_with_one_recorded_value_lowers_the_degree_and_says_so():
         assert np.isinf(fit.predict([[1.1], [1.5]], return_std=True, derivative=1)[1]).tolist() == [True, False]
 
 
+@pytest.mark.filterwarnings("ignore::vsderive.estimators.regressor.DegreeWarning")
+@pytest.mark.parametrize(("kernel", "tolerance"), [("gaussian", 1e-9), ("tricube", 1e-7)])
+def test_a_cubic_between_clusters_is_exact_at_the_degree_it_reports(kernel, tolerance):
+    rng = np.random.default_rng(0)
+    X = rng.choice([0.1, 0.5, 0.9], (3000, 1)) + 0.02 * rng.standard_normal((3000, 1))
+    y = np.sin(6 * X[:, 0]) + 0.3 * rng.standard_normal(3000)
+    fit, points = vd.KernelRegressor(0.02, kernel, 3).fit(X, y), line(-0.3, 1.3, 101)
+    rows = zip(points, fit.bandwidth_at(points), fit.degree_at(points), strict=True)
+    expected = [smoother_matrix(X, x[None], h, degree, kernel)[0] @ y for x, h, degree in rows]
+    assert_allclose(fit.predict(points), expected, rtol=0, atol=tolerance)
+
+
 def test_changing_the_data_after_the_fit_changes_nothing():
     X, y = sample(100)
     expected, fit = smoother_matrix(X, line(), 0.1, 1) @ y, vd.KernelRegressor(0.1).fit(X, y)

@@ -99,6 +99,7 @@ def test_bad_data_and_questions_are_named():
     for call, message in [
         (lambda: fit.predict([[0.5], [np.nan]]), "NaN, first in row 1"),
         (lambda: fit.predict(X, derivative=2), "needs at least that degree"),
+        (lambda: fit.predict(X, derivative=5), "up to order 3"),
         (lambda: fit.predict_interval(X, 95), "such as 0.95"),
         (lambda: fit.density_at(X), "bandwidth='vs'"),
         (lambda: vd.KernelRegressor().fit(X, y, -np.ones(30)), "negative"),

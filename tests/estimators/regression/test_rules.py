@@ -22,6 +22,16 @@ def test_predictions_are_the_direct_sums_at_the_reported_bandwidths(rule, dim, k
     assert np.mean((expected - wave(points)) ** 2) < 0.25 * np.var(wave(points))
 
 
+@pytest.mark.parametrize("rule", ["cv", "vs", "vs-exact"])
+def test_predictions_at_many_points_stay_exact_through_a_long_tail(rule):
+    rng = np.random.default_rng(0)
+    X = rng.standard_t(3, (6000, 1))
+    y = np.sin(2 * X[:, 0]) + 0.3 * rng.standard_normal(6000)
+    fit, points = vd.KernelRegressor(rule).fit(X, y), line(-8, 8, 20_000)
+    expected = smoother_matrix(X, points[::199], fit.bandwidth_at(points[::199]), fit.degree_) @ y
+    assert_allclose(fit.predict(points)[::199], expected, atol=1e-9)
+
+
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("dim", [1, 2])
 def test_weights_are_frequencies(rule, dim):

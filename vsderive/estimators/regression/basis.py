@@ -14,8 +14,8 @@ from vsderive.sums import Term
 Power = tuple[int, ...]
 
 _MOST_COEFFICIENTS = 500
-LEAST_PIVOT = 1e-5
-"""Below this relative pivot, the rounding of the sums would show in the ninth digit of the fit."""
+LEAST_PIVOT = (0.0, 1e-5, 1e-4, 3e-4, 1e-5)
+"""By degree. Below it, the rounding of the sums would show in the fit. Degree 4 only corrects the bias."""
 
 
 class Basis:
@@ -59,7 +59,7 @@ class Basis:
                 if power in self.powers[: len(first)]:
                     target = self.powers.index(power)
                     a[: len(first)] += factor * (self.weights(values, degree, target)[0] if target else first)
-        if degree and not (sound := conditioning > LEAST_PIVOT).all():
+        if degree and not (sound := conditioning > LEAST_PIVOT[degree]).all():
             rest = {power: np.broadcast_to(factor, m)[~sound] for power, factor in contrast.items()}
             a[:, ~sound], degrees[~sound] = self.stable_weights(values[:, ~sound], rest, degree - 1)
         return a, degrees

@@ -9,6 +9,8 @@ from vsderive.errors import InputError
 from vsderive.estimators.regression.basis import Power
 from vsderive.estimators.regression.smoother import Derivative, Smoother
 
+MOST_DEGREE = 3
+
 
 def check_derivative(derivative: Any, smoother: Smoother) -> Derivative | None:
     """None for the regression function itself."""
@@ -19,6 +21,8 @@ def check_derivative(derivative: Any, smoother: Smoother) -> Derivative | None:
         return None
     if orders.shape != (design.dim,):
         raise InputError(f"derivative needs one order for each of the {design.dim} columns; got {derivative!r}")
+    if orders.sum() > MOST_DEGREE:
+        raise InputError(f"derivatives go up to order {MOST_DEGREE}; got {derivative!r}")
     for order, levels, column in zip(orders, design.axes.levels, design.columns, strict=True):
         if order and (design.axes.dependent.any() or levels <= order):
             cause = "some columns are linear functions of others" if levels > order else f"it has {levels} value(s)"
