@@ -111,3 +111,33 @@ def test_the_report_never_replaces_its_input(check, tmp_path):
 
 def test_no_break_spaces_are_spaces(check):
     assert check(GOOD.replace(" ", "\N{NO-BREAK SPACE}")).status == 0
+
+
+def checked(vsderive, path, text):
+    path.write_text(text, encoding="utf-8")
+    data = json.loads(vsderive("check", path, "--json").out)
+    return [claim["label"] for file in data["files"] for claim in file["claims"]], "\n".join(data["errors"])
+
+
+def test_a_broken_definition_stops_only_the_claims_that_use_it(vsderive, tmp_path):
+    text = """declare = { x = "real" }
+        define = { a = "b", b = "a + x", "g(t)" = "t*x" }
+        claim = [{ label = "circle", states = "a == x" }, { label = "sound", states = "g(2) == 2*x" }]"""
+    labels, errors = checked(vsderive, tmp_path / "claims.toml", text)
+    assert labels == ["sound"]
+    assert "circle: a is circular" in errors or "circle: b is circular" in errors
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('declare = { "u, nu" = "real" }\n[[claim]]\nlatex = "\\nu = u"', r"swallowed the start of \nu"),
+        ('[[claim]]\nlatex = "\\frac12 = 0.5"', "single quotes"),
+        ('[declare]\nx = "real"\nassume = ["x > 0"]', "move it above the first [section]"),
+        ('[define]\ng(t) = "t"', 'Put this key in quotes: "g(t)"'),
+    ],
+)
+def test_the_traps_of_toml_are_named(vsderive, tmp_path, text, message):
+    labels, errors = checked(vsderive, tmp_path / "claims.toml", text)
+    assert not labels
+    assert message in errors

@@ -104,6 +104,9 @@ READINGS = [
     (r"g(x; a) + g(y \mid b) + g(u | c) + f(|x|)", "g(x, a) + g(y, b) + g(u, c) + f(Abs(x))"),
     (r"\|X\|_F^2 + \langle v, v \rangle", "Trace(X.T*X) + Trace(v.T*v)"),
     (r"\[ 5\% + 2e-1 \eqno(3) \]", "0.05 + 2*E - 1"),
+    (r"\prod_{i=1}^n \frac{Y_i}{h} + \prod_{i=1}^n (Y_i h)", "Product(Y[i]/h, (i, 1, n)) + Product(Y[i]*h, (i, 1, n))"),
+    (r"3.141\,59", "3.14159"),
+    (r"R(f'') R(K) + \mu_4(K)", "Integral(f''(u)**2, (u, -oo, oo))*R + Integral(u**4*K(u), (u, -oo, oo))"),
     (r"\beta(x + 1)", "beta*(x + 1)"),
     (
         r"\frac{\sum_{i=1}^{n}Y_{i}K(\frac{x - Z_i}{h})}{\sum_{i=1}^{n}K(\frac{x - Z_{i}}{h})}",
@@ -167,6 +170,14 @@ def test_a_claim_is_typeset_before_it_is_simplified():
         (r"\int_0^1\int_0^1 x\,dy\,dx\, g(x)", "x)", "inside the integral"),
         (r"\int x \, dF(x)", "F", "not a function"),
         (r"\int_{t=0}^1 x \, dx", "t=", "over x"),
+        (r"e^-x", "-", "only the sign"),
+        (r"2\,3", "3", "two numbers"),
+        (r"\frac{dy}{dx}", "y", "depends on no other"),
+        (r"\cos(n+1)x", "x", "inside cos"),
+        (r"\log(x; a)", ";", "expected"),
+        (r"\prod_{i=1}^n (1 - Y_i) h", "h", "inside the product"),
+        (r"\prod_{i=1}^n \frac{Y_i}{2} \prod_{j=1}^k Z_j", r"\prod_{j", "inside the product"),
+        (r"a = b, \quad k = 1", "= 1", "a condition or a claim"),
         (r"Y_{(1)}", "(", "order statistic"),
         (r"1e-3", "e", "power of ten"),
         (r"(xy)'", "'", "which variable"),
@@ -217,6 +228,7 @@ def test_an_integral_without_limits_covers_the_declared_interval():
             ["Abs(x) == x for x >= 0", "Abs(x) == -x for x < 0"],
         ),
         (r"a \le b \quad \text{for all } a, b > 1", ["a <= b for a > 1, b > 1"]),
+        (r"a \le b \text{ for } x = 1 \text{ and } y^2 < 1", ["a <= b for x == 1, y**2 < 1"]),
         (r"a \le b \quad \forall a \in \mathbb{R}", ["a <= b"]),
         (r"a &= b \\ x &\le |x|", ["a == b", "x <= Abs(x)"]),
         (r"\begin{array}{rcl} a &=& b \\ &<& c \end{array}", ["a == b", "b < c"]),
@@ -243,6 +255,13 @@ def test_a_condition_after_an_equation_is_assumed_for_it_alone():
 def test_sigma_squared_is_the_declared_sigma2():
     declare = {"sigma2": "positive function", "x": "real"}
     assert parse(latex=r"\sigma^2(x)", declare=declare) == parse("sigma2(x)", declare=declare)
+
+
+@pytest.mark.parametrize(("name", "variance"), [("sigma", "sigma**2"), ("sigma2", "sigma2")])
+def test_a_derivative_by_the_variance(name, variance):
+    declare = {name: "POSITIVE"}
+    found = parse(latex=r"\frac{\partial}{\partial \sigma^2} \log \sigma^2", declare=declare)
+    assert found == parse(f"1/{variance}", declare=declare)
 
 
 def test_each_step_knows_its_line():

@@ -1,19 +1,38 @@
 """One `[[claim]]` entry of a derivation file, and its correction, as statements."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast, get_args
 
 from vsderive.documents.document import VERDICTS_MEETING, Place, Statement
 from vsderive.documents.fields import Fields
 from vsderive.documents.setting import Setting
 from vsderive.verify import Minimum, Printed, Question, Relation, Steps
+from vsderive.verify.questions import Rounding
 
 SETTING_KEYS = ("declare", "define", "assume")
 SYNTAXES = ("sympy", "latex")
 
 
 def read_setting(fields: Fields, outer: Setting) -> Setting:
+    for key in ("declare", "define"):
+        if "assume" in fields.table(key, {}):
+            raise fields.error(f"assume stands under [{key}]; move it above the first [section]")
     return outer.extended(fields.formulas("declare"), fields.formulas("define"), fields.texts("assume", ()))
+
+
+def setting_for(mentions: str, fields: Fields, outer: Setting) -> Setting:
+    """The setting with only the names that `mentions` leads to, so that a mistake in another does no harm."""
+    entries = {(part, key): text for part in ("declare", "define") for key, text in fields.formulas(part).items()}
+    kept: dict[str, dict[str, str]] = {"declare": {}, "define": {}}
+    pending = [mentions, *fields.texts("assume", ())]
+    while pending:
+        words = set(re.findall(r"\w+", pending.pop()))
+        for part, key in [entry for entry in entries if words & set(re.findall(r"\w+", entry[1].partition("(")[0]))]:
+            kept[part][key] = entries.pop((part, key))
+            pending.append(kept[part][key])
+    return outer.extended(kept["declare"], kept["define"], fields.texts("assume", ()))
 
 
 # Each reader takes the key that holds the asserted part: the form's own, or "correction".
@@ -38,7 +57,7 @@ def minimum(fields: Fields, key: str, setting: Setting, latex: bool) -> tuple[st
 def printed(fields: Fields, key: str, setting: Setting, latex: bool) -> tuple[str, Question]:
     value = fields.text("value")
     digits = fields.value(key, str, "the digits in quotes, so that trailing zeros count")
-    rounding = fields.choice("rounding", ("rounded", "truncated", "either"), "rounded")
+    rounding = cast(Rounding, fields.choice("rounding", get_args(Rounding), "rounded"))
     written = f"{value} prints as {digits} ({'rounded or truncated' if rounding == 'either' else rounding})"
     return written, Printed(value, digits, rounding, setting.scope_for([value]), latex)
 

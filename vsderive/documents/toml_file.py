@@ -1,5 +1,6 @@
 """Read a derivation file. docs/derivation-files.md gives the format."""
 
+import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -9,12 +10,14 @@ from vsderive.documents.document import MOST_MEGABYTES, Document, Mistake, Place
 from vsderive.documents.fields import Fields
 from vsderive.documents.setting import Setting
 from vsderive.documents.studies import SECTIONS, Studies, read_studies
-from vsderive.documents.toml_claims import SETTING_KEYS, SYNTAXES, read_claim_entry, read_setting
+from vsderive.documents.toml_claims import SETTING_KEYS, SYNTAXES, read_claim_entry, read_setting, setting_for
 from vsderive.errors import InputError
+from vsderive.language import FormulaError
 from vsderive.text_files import read_text
 
 FORMAT = 1
 KEYS = ("format", "title", "note", "syntax", "use", *SETTING_KEYS, "claim", "remark", *SECTIONS)
+SINGLE_QUOTES = "Put LaTeX in single quotes, where a backslash stands for itself."
 CLAIM_HEADER = re.compile(r"[ \t]*\[\[[ \t]*claim[ \t]*\]\]")
 
 
@@ -27,9 +30,11 @@ def syntax_error(error: tomllib.TOMLDecodeError, text: str) -> str:
     start = max(0, column - 70)
     message = f"not valid TOML: {error}\n  {line[start : column + 30]}\n  {' ' * (column - start)}^"
     if "\\" in line:
-        return f"{message}\nPut LaTeX in single quotes, where a backslash stands for itself."
+        return f"{message}\n{SINGLE_QUOTES}"
     if re.search("[“”‘’]", line):
         return f'{message}\nUse straight quotes (") in place of curly ones.'
+    if "=" in line[column:] and "=" not in line[:column]:
+        return f'{message}\nPut this key in quotes: "{line.partition("=")[0].strip()[:60]}".'
     return message
 
 
@@ -50,8 +55,27 @@ def studies_of(fields: Fields) -> Studies:
     return read_studies({key: fields.value(key, (dict, list), "a table") for key in SECTIONS if key in fields})
 
 
+def formulas_in(entry: object) -> str:
+    """All the text of a claim, apart from what only describes it."""
+    if isinstance(entry, dict):
+        return " ".join(formulas_in(value) for key, value in entry.items() if key not in ("label", "note"))
+    return " ".join(map(formulas_in, entry)) if isinstance(entry, list) else str(entry)
+
+
+def check_backslashes(formulas: str, text: str) -> None:
+    r"""Between double quotes, TOML takes the \n of \nu for a line break, which would leave a u."""
+    for escaped in re.findall(r"[\b\f\n\r\t][a-z]+", formulas):
+        command = json.dumps(escaped).strip('"')
+        if escaped[0] in "\b\f" or re.search(rf""""[^"'\n]*(?<!\\){re.escape(command)}""", text):
+            raise InputError(f"TOML has swallowed the start of {command}. {SINGLE_QUOTES}")
+
+
 def claims_of(fields: Fields, path: Path, text: str) -> Iterator[Statement | Mistake]:
-    setting = read_setting(fields, Setting().using(fields.table("use", {})))
+    used, setting = Setting().using(fields.table("use", {})), None
+    try:
+        setting = read_setting(fields, used)
+    except FormulaError as error:
+        yield Mistake("", Place(path), str(error))
     syntax = fields.choice("syntax", SYNTAXES, "sympy")
     tables = fields.entries("claim")
     lines = [number for number, line in enumerate(text.split("\n"), 1) if CLAIM_HEADER.match(line)]
@@ -59,7 +83,11 @@ def claims_of(fields: Fields, path: Path, text: str) -> Iterator[Statement | Mis
         place = Place(path, lines[index] if len(lines) == len(tables) else None)
         label = str(table["label"]) if isinstance(table, dict) and "label" in table else f"claim {index + 1}"
         try:
-            yield from read_claim_entry(table, label, place, setting, syntax)
+            outer = setting or setting_for(formulas_in(table), fields, used)
+            statements = read_claim_entry(table, label, place, outer, syntax)
+            if statements[0].question.latex:
+                check_backslashes(formulas_in(table), text)
+            yield from statements
         except InputError as error:
             yield Mistake(label, place, str(error))
 

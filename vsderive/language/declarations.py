@@ -87,12 +87,13 @@ _EXAMPLES = (
     *("positive function", "real sequence", "density on (a, b)", "matrix n x p", "vector n"),
     *(f"{kind} p x p" for kind in MATRIX_KINDS),
 )
+_WORD = re.compile(rf"\b({'|'.join(re.findall('[a-z]{2,}', ' '.join(_EXAMPLES)))})\b", re.IGNORECASE)
 
 
 def read_declaration(name: str, written: object) -> Declaration:
     if not isinstance(written, str):
         raise FormulaError(f'the declaration of {name} must be text, such as "real" or "(0, 1]"')
-    text = written[:500].strip()
+    text = _WORD.sub(lambda word: word[0].lower(), written[:500].strip())
     text = text[:1].lower() + text[1:]
     for pattern, replacement in _REWORDINGS:
         text = re.sub(pattern, replacement, text)

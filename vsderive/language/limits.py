@@ -10,6 +10,7 @@ LENGTH = 20_000  # characters
 NESTING = 40  # brackets, powers and signs inside one another
 DEPTH = 120  # the same, with definitions written out
 SIZE = 20_000  # operations, with definitions written out
+CONDITIONS = 12  # after one equation
 DIGITS = 4_000  # Python prints no integer much longer
 RADICAND_DIGITS = 300  # sympy looks for factors under a root
 NUMBER_NESTING = 8  # functions of a plain number inside one another; sympy's work doubles with each

@@ -156,7 +156,7 @@ class _Typesetter:
         return operator + self._bracketed(parts[:1] if name in ("O", "o") else parts), _POWER
 
     def _over_ranges(self, name: str, parts: tuple[Node, ...]) -> str:
-        text = self.text(parts[0], _OPERATOR)
+        text = self.text(parts[0], _PRODUCT if name == "Product" else _OPERATOR)
         for variable, low, high in (map(self.text, bounds.children) for bounds in parts[1:]):
             if name == "Integral":
                 text = rf"\int_{{{low}}}^{{{high}}} {text} \, d{variable}"

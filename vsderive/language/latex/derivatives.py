@@ -17,6 +17,12 @@ def leibniz(parser: "Parser", sign: Node, above: list[Node], below: list[Node]) 
     if mark not in ("d", r"\partial") or len(below) < 2 or below[0].value != mark or below[1].kind != "letter":
         return None
     orders = parser.within(below, lambda: _variables(parser, mark)).children
+    variable, order = orders[0].children
+    is_first = not any(token.value == "^" for token in above[1:2])
+    if by_variance := len(orders) == 1 and (variable.value, order.value) == ("sigma", "2") and is_first:
+        if symbols.is_only_squared(parser, "sigma"):
+            variable, by_variance = variable.make("name", "sigma2"), False
+        orders = (variable.make("tuple", None, variable, order.make("number", "1")),)
 
     def top() -> Node:
         parser.take()
@@ -26,9 +32,15 @@ def leibniz(parser: "Parser", sign: Node, above: list[Node], below: list[Node]) 
         return sign if parser.peek().kind == "end" else parser.product()
 
     operand = parser.within(above, top)
+    is_variable = operand.kind == "name" and operand.value in parser.scope.variables
+    if is_variable and operand.value not in [order.children[0].value for order in orders]:
+        advice = f'Declare {operand.value} as a "real function", or define it.'
+        raise operand.error(f"{operand.value} is declared as a variable, so it depends on no other", advice)
     if operand.kind == "function":
         operand = _with_arguments(parser, operand, orders, mark)
-    return _derivative(sign, _differentiated(parser) if operand is sign else operand, orders)
+    derivative = _derivative(sign, _differentiated(parser) if operand is sign else operand, orders)
+    # By the chain rule, the derivative by sigma**2 is that by sigma over 2 sigma.
+    return product([derivative, order, variable], "*//") if by_variance else derivative
 
 
 def slashed(parser: "Parser") -> Node | None:
@@ -37,7 +49,7 @@ def slashed(parser: "Parser") -> Node | None:
     is_mark = parser.at(r"\partial", "d") or (sign.value == "d" and "d" not in parser.scope.names)
     if not is_mark or parser.at("_", ahead=1) or (parser.enclosure.integrals and sign.value == "d"):
         return None
-    slash = next(parser.ahead("/", "+", "-", *RELATIONS), 0)
+    slash = next(parser.ahead("/", "+", "-", sign.value, *RELATIONS, start=1), 0)
     if not (slash and parser.at("/", ahead=slash) and parser.peek(slash + 1).value == sign.value):
         return None
     parser.index += slash + 1

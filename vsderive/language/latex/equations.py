@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from vsderive.language import limits
 from vsderive.language.latex import integrals, series
 from vsderive.language.tree import Node
 
@@ -13,8 +14,9 @@ _PUNCTUATION = (";", ",", ".", "and")
 
 def equations(parser: "Parser") -> Node:
     parts: list[Node] = []
+    is_announced = False  # by "for" or "if", which holds until the next gap
     while not parts or parser.peek().kind != "end":
-        is_announced = bool(parts and parser.accept("if"))
+        is_announced = bool(parts and parser.accept("if")) or (is_announced and not parser.at(";", ahead=-1))
         names, start = _listed_names(parser) if parts else [], parser.index
         part = parser.comparison()
         integrals.check_definite(parser, part)
@@ -58,6 +60,8 @@ def _given(parts: list[Node], condition: Node) -> list[Node]:
     if condition.kind == "name" or condition.value == "True":  # "for all x" says no more than the declaration
         return parts
     if parts[-1].kind == "given":
+        if len(parts[-1].children) > limits.CONDITIONS:
+            raise condition.error(limits.past_limit("the number of conditions here", limits.CONDITIONS))
         if _is_half_open(parts[-1].children[-1], 1) and _is_half_open(condition, 0):
             raise condition.error("these bounds could be on one variable each, or on both", "Bound each in turn.")
         return [*parts[:-1], parts[-1].make("given", None, *parts[-1].children, condition)]
@@ -78,8 +82,11 @@ def _is_condition(parser: "Parser", part: Node, previous: Node, start: int) -> b
     bounding = [_bounds_variable(parser, step) for step in steps]
     gap = part.source[parser.tokens[start - 1].position : parser.tokens[start].position]
     is_inequality = all(step.kind == "compare" and step.value != "==" for step in steps)
+    sets_variable = (
+        part.value == "==" and part.children[0].value in parser.scope.variables and part.children[1].kind == "number"
+    )
     is_beside = "&" not in gap and "\\\\" not in gap and any(node.value == "==" for node in previous.walk())
-    if not all(bounding) and (bounding[0] or (is_inequality and is_beside)):
+    if not all(bounding) and (bounding[0] or ((is_inequality or sets_variable) and is_beside)):
         advice = r"Write \text{for} before a condition, and give a claim a row of its own."
         raise part.error("it is not clear whether this is a condition or a claim", advice)
     return all(bounding) or part.value == "True"

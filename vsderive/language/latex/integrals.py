@@ -1,5 +1,6 @@
 """Integrals, their differentials and their regions."""
 
+import itertools
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -142,6 +143,40 @@ def _whole(parser: "Parser", variable: Node) -> list[Node]:
     if declared := parser.scope.variables.get(variable.value):
         return [variable.make("ready", declared.low), variable.make("ready", declared.high)]
     return _real_line(variable)
+
+
+def functional(parser: "Parser") -> Node | None:
+    r"""R(g) is the integral of g**2, and \mu_2(g) that of u**2 g. Of the kernel K, they may be declared constants."""
+    start, sign, scope = parser.index, parser.peek(), parser.scope
+    if sign.kind != "letter" or sign.value not in ("R", "mu"):
+        return None
+    name = symbols.variable(parser).value
+    is_moment = name.startswith("mu_") and name[3:].isdecimal()
+    function, primes = (
+        parser.peek(1),
+        next(number for number in itertools.count() if not parser.at("'", ahead=2 + number)),
+    )
+    is_bracketed = parser.at("(") and parser.at(")", ahead=2 + primes)
+    applies = (name == "R" or is_moment) and is_bracketed and function.value in scope.functions
+    if not applies or scope.is_function(name) or (name in scope.names and function.value == "K" and not primes):
+        parser.index = start
+        return None
+    parser.index += primes + 3
+    variable = sign.make("name", "u")
+    value = function.make("call", function.value, variable)
+    value = sign.make("prime", None, value, sign.make("number", str(primes))) if primes else value
+    power = sign.make("power", None, variable if is_moment else value, sign.make("number", name[3:] or "2"))
+    extent = sign.make("tuple", None, variable, *_domain(parser, function))
+    return sign.make("builtin", "Integral", product([power, value], "**") if is_moment else power, extent)
+
+
+def _domain(parser: "Parser", function: Node) -> list[Node]:
+    if ends := parser.scope.functions[function.value].density_on:
+        return [function.make("ready", end) for end in ends]
+    point = parser.scope.variables.get("x")
+    if point and not (point.low.is_infinite and point.high.is_infinite) and function.value != "K":
+        raise function.error("this could be over the whole line, or over the range of x", "Write out the integral.")
+    return _real_line(function)
 
 
 def check_definite(parser: "Parser", equation: Node) -> None:

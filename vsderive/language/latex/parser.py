@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from vsderive.errors import nearest
+from vsderive.language import limits
 from vsderive.language.cursor import Cursor, check_source
 from vsderive.language.errors import FormulaError
 from vsderive.language.latex import derivatives, groups, integrals, series, symbols
@@ -21,12 +22,13 @@ if TYPE_CHECKING:
     from vsderive.language.scope import Scope
 
 _FORMS = derivatives.FORMS | groups.FORMS | integrals.FORMS | series.FORMS | symbols.FORMS
+_DEPTHS = dict.fromkeys(("{", *BRACKETS), 1) | dict.fromkeys(("}", *BRACKETS.values()), -1)
 _EXTREMES = {r"\wedge": "Min", r"\vee": "Max"}
 _INEXACT = "A claim is exact. Use =, an inequality, or a remainder O(...)."
 _HINTS = dict.fromkeys((r"\approx", r"\sim", r"\simeq", r"\propto", r"\asymp", "≈"), _INEXACT)
 _HINTS |= dict.fromkeys((r"\dots", r"\ldots", r"\cdots"), r"Write the terms with \sum or \prod.")
 _HINTS |= dict.fromkeys((r"\pm", r"\mp"), "State one claim for each sign.")
-_HINTS |= dict.fromkeys(("if", r"\in"), "Put conditions after the equation, or in the declarations.")
+_HINTS |= {r"\in": "Put conditions after the equation, or in the declarations."}
 _HINTS |= {r"\to": r"Write a limit with \lim.", r"\nabla": r"Write the partial derivatives with \partial."}
 
 
@@ -134,8 +136,8 @@ class Parser(Cursor):
 
     def factor(self) -> Node:
         token = self.peek()
-        if derivative := derivatives.slashed(self):
-            node = derivative
+        if spelt := derivatives.slashed(self) or integrals.functional(self):
+            node = spelt
         elif token.kind in ("letter", "word"):
             node = symbols.named(self)
         elif token.kind == "digit" or (self.at(".") and self.peek(1).kind == "digit"):
@@ -152,7 +154,7 @@ class Parser(Cursor):
         if first.value == "1" and (self.at("_", ahead=1) or symbols.at_condition(self, ahead=1)):
             return symbols.indicator(self)
         while self.peek().kind == "digit" or (self.at(".") and self.peek(1).kind == "digit" and "." not in digits):
-            if digits and not self._touches_previous():
+            if digits and not (self._touches_previous() or self._at_digit_group(digits)):
                 break
             digits += self.take().value
         exponent = re.compile(r"(?<=[0-9])[eE]([-+]?)[0-9]").match(first.source, self.peek().position)
@@ -162,12 +164,18 @@ class Parser(Cursor):
         return first.make("product", "*/", number, first.make("number", "100")) if self.accept(r"\%") else number
 
     def _touches_previous(self) -> bool:
-        token = self.peek()
-        return token.source[self.peek(-1).position + 1 : token.position] in ("", r"\,", "{,}")
+        return self.peek(-1).position + 1 == self.peek().position
+
+    def _at_digit_group(self, digits: str) -> bool:
+        r"""Whether the number goes on, as in 10\,000, 1{,}000 or 3.141\,59."""
+        group = r"\\,\s*[0-9]" if "." in digits else r"(\\,\s*|\{,\})[0-9]{3}(?![0-9])"
+        return digits != "0" and bool(re.compile(group).match(self.peek().source, self.peek(-1).position + 1))
 
     def postfixed(self, node: Node) -> Node:
-        raised = False
+        raised, count = False, 0
         while sign := self.accept("^", "_", "!", "'"):
+            if (count := count + 1) > limits.NESTING:
+                raise sign.error(limits.past_limit("the nesting here", limits.NESTING))
             if sign.value == "!":
                 node = sign.make("builtin", "factorial2" if self.accept("!") else "factorial", node)
             elif sign.value == "'":
@@ -217,6 +225,8 @@ class Parser(Cursor):
         is_script, token = self.at("^", "_", ahead=-1), self.take()
         if is_script and token.kind == "digit" and self.peek().kind == "digit" and self._touches_previous():
             raise self.peek().error("only the first digit is in the script", "Add braces, as in x^{10}.")
+        if is_script and token.value in ("+", "-") and self.at_factor():
+            raise token.error("only the sign is in the script", "Add braces, as in x^{-1} or x^{+} y.")
         for _ in range({r"\frac": 2, r"\sqrt": 1}.get(token.value, 0) * is_script):
             with self.nested():
                 self.argument_tokens()
@@ -233,13 +243,13 @@ class Parser(Cursor):
             found[sign.value] = self.argument_tokens()
         return found
 
-    def arguments(self) -> list[Node]:
-        """The items of a list in brackets."""
+    def arguments(self, parameters: bool = False) -> list[Node]:
+        """The items of a list in brackets. With `parameters`, it may be written as in f(x; a) or f(x | a)."""
         brace, opener = self.accept("{"), self.take()
-        given = "|" if len(list(self.ahead("|"))) == 1 else ""  # as in f(x | a)
+        given = "|" if parameters and len(list(self.ahead("|"))) == 1 else ""
         with self.enclosed(given):
             items = [self.condition()]
-            while self.accept(",", ";", r"\mid", given):
+            while self.accept(",") or (parameters and self.accept(";", r"\mid", given)):
                 items.append(self.condition())
             self.close(opener, BRACKETS[opener.value])
         if brace:
@@ -250,10 +260,11 @@ class Parser(Cursor):
         """How far ahead each of `signs` is, within the present bracket and outside any other."""
         depth = 0
         for distance in range(start, len(self.tokens) - self.index):
-            depth += self.at("{", *BRACKETS, ahead=distance) - self.at("}", *BRACKETS.values(), ahead=distance)
+            value = self.tokens[self.index + distance].value
+            depth += _DEPTHS.get(value, 0)
             if depth < 0:
                 return
-            if depth == 0 and self.at(*signs, ahead=distance):
+            if depth == 0 and value in signs:
                 yield distance
 
     def at_arguments(self) -> bool:
@@ -281,16 +292,16 @@ class Parser(Cursor):
 
     def unexpected(self, wanted: str) -> FormulaError:
         token = self.peek()
-        if token.kind == "prose":
-            return token.error("words cannot be checked", _HINTS["if"])
+        if token.kind == "prose" or self.at("if"):
+            return token.error("words cannot be checked here", _HINTS[r"\in"])
         if token.value in _HINTS:
             return token.error(f"{token.value} cannot be checked", _HINTS[token.value])
         known = [*_FORMS, *("\\" + name for name in (*GREEK, *FUNCTION_COMMANDS))]
         is_command = token.value[:1] == "\\" and token.value[1:2].isalpha()
         if is_command and token.value not in (*known, *groups.CLOSERS.values()) and not token.value.startswith(r"\end"):
-            guess = nearest(token.value, known)
+            guess = nearest(token.value[1:], [name[1:] for name in known if name[0] == "\\"])
             advice = (
-                f"Did you mean {guess}?" if guess else r"Write it out, or define it with \newcommand in a .tex file."
+                rf"Did you mean \{guess}?" if guess else r"Write it out, or define it with \newcommand in a .tex file."
             )
             return token.error(f"{token.value} is not a command that can be read here", advice)
         return super().unexpected(wanted)

@@ -5,6 +5,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import symbols
+from vsderive.language.latex.tokens import BRACKETS
 from vsderive.language.tree import Node, spell
 
 if TYPE_CHECKING:
@@ -18,9 +19,13 @@ def _series(parser: "Parser") -> Node:
     ranges, kept = _index_ranges(parser, sign)
     variables, outer, start = [extent.children[0] for extent in ranges], parser.indices, parser.index
     parser.indices = outer | {extent.children[0].value: extent for extent in ranges}
+    first = parser.peek()
+    closer = next(parser.ahead(*BRACKETS.values()), None) if parser.at(*BRACKETS) else None
     body = parser.rest_of_term(*variables)
     parser.indices = outer
-    if sign.value == r"\prod" and body.kind == "product" and parser.tokens[start].value not in ("(", "[", r"\frac"):
+    is_bracket = parser.index - 1 - start == closer
+    is_fraction = first.value == r"\frac" and any(part.position > first.position for part in body.children[:1])
+    if sign.value == r"\prod" and body.kind == "product" and not (is_bracket or is_fraction):
         last = body.children[-1]
         used = {use.value for use in last.free_names()}
         if last.value in ("Product", "Sum") or not any(variable.value in used for variable in variables):

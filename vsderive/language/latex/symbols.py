@@ -34,7 +34,7 @@ def named(parser: "Parser") -> Node:
         name = _labelled(parser, name, "star")
         del found["^"]
     node = _subscripted(parser, name, found["_"]) if "_" in found else name
-    if _label(found.get("^", [])) == "2" and node.kind == "name" and _is_only_squared(parser, node.value):
+    if _label(found.get("^", [])) == "2" and node.kind == "name" and is_only_squared(parser, node.value):
         node = node.make("name", f"{node.value}2")
         del found["^"]
     if node.kind == "logarithm" or (node.kind == "name" and is_callable(parser, node, is_word)):
@@ -52,7 +52,7 @@ def named(parser: "Parser") -> Node:
     return node
 
 
-def _is_only_squared(parser: "Parser", name: str) -> bool:
+def is_only_squared(parser: "Parser", name: str) -> bool:
     """Whether this is the sigma of a declared sigma2, as in the derived results."""
     return name in GREEK and name != "pi" and name not in parser.scope.names and f"{name}2" in parser.scope.names
 
@@ -228,12 +228,14 @@ def called(parser: "Parser", name: Node) -> Node:
         example = f"{name.value}_i" if parser.scope.takes_subscripts(name.value) else f"{name.value}(x)"
         raise name.error(f"{name.value} is a function, and needs an argument", f"Write {example}.")
     if is_declared:
-        return name.make("call", name.value, *parser.arguments())
+        return name.make("call", name.value, *parser.arguments(parameters=True))
     builtin = {"Tr": "Trace"}.get(name.value) or _CUSTOMARY.get(name.value, name.value)
     if parser.at_arguments():
         arguments = parser.arguments()
-        if parser.at("^") and SYNONYMS.get(builtin, builtin) in ("log", "Trace"):
-            raise parser.peek().error(f"it is not clear whether this power is inside {name.value}", "Add brackets.")
+        is_raised = parser.at("^", "!") and SYNONYMS.get(builtin, builtin) in ("log", "Trace")
+        is_multiple = builtin in ("sin", "cos", "tan") and arguments[0].kind == "sum" and _at_letter(parser)
+        if is_raised or (is_multiple and parser.peek().value != "e"):  # \cos(n + 1)x
+            raise parser.peek().error(f"it is not clear whether this is inside {name.value}", "Add brackets.")
     else:
         arguments = [_bare_argument(parser, name)]
     if builtin in ("O", "o") and parser.tending and len(arguments) == 1:
