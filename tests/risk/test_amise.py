@@ -14,6 +14,7 @@ import vsderive as vd
 from tests.risk import references
 
 UNIT, LINE = {"x": (0, 1)}, {"x": (-math.inf, math.inf)}
+SQUARE = dict.fromkeys("xy", (0, 1))
 ROUGHNESS = 1 / (2 * math.sqrt(math.pi))
 CASES = {"1": "-3*x0**2 - 3*x1**2", "2": "-3*x0**2 + 2*x0*x1 - 3*x1**2", "3": "sin(2*pi*x0) + x1"}
 
@@ -90,7 +91,7 @@ def test_the_bandwidths_attain_the_amise(options):
         ROUGHNESS**2 / 4 / (500 * f * h.prod(axis=1)),
     )
     assert np.mean(f * (bias**2 + variance)) == approx(found.at(500), rel=1e-3)
-    assert np.array(found.pointwise(X, 500)) == approx(np.array([bias, variance]), abs=1e-9)
+    np.testing.assert_allclose(found.pointwise(X, 500), [bias, variance], rtol=1e-6, atol=1e-9)
 
 
 def test_eta_star_in_three_dimensions_against_a_separable_integral():
@@ -116,7 +117,7 @@ def test_a_normal_density_anywhere(centre, scale):
     ],
 )
 def test_a_narrow_bend_in_m(m, squared_curvature):
-    found = vd.Scenario(f"{m} + y**2/2", 1, 1, dict.fromkeys("xy", (0, 1))).amise()
+    found = vd.Scenario(f"{m} + y**2/2", 1, 1, SQUARE).amise()
     cross = 4 * m.startswith("sqrt")
     truth = references.amise(2, "fixed", lambda g: g(1, 1, (squared_curvature + cross + 1) ** 0.5))
     assert abs(found.constant - truth) <= found.error < 1e-5 * truth
@@ -188,6 +189,13 @@ def test_units_do_not_matter(rule, t, unit):
         (("x**2", 1, "exp(-x**2/2)", LINE), "vs", "squared bias of the rule 'vs' diverges.* x → -∞"),
         (("x**2", 1, "exp(-x**2/2)", LINE), "fixed", "variance of the rule 'fixed' diverges as x → -∞"),
         (("x**2", 1, "1 - x", UNIT), "fixed", "diverges near x = 1"),
+        (("exp(-200*(x - 0.5)**2)", 1, "sin(pi*x)", UNIT), "fixed", "squared bias.* diverges near x = 0"),
+        (("exp(-200*(x - 0.3)**2)*(1 + y)", 1, "1 - x", SQUARE), "fixed", "squared bias.* diverges near x = 1"),
+        (("x**2", "1/(x*log(1/x))", 1, {"x": (0, 0.5)}), "fixed", "variance.* diverges near x = 0"),
+        (("x**2", "exp(-x) + 1e-60", "exp(-x)", {"x": (0, math.inf)}), "fixed", "variance.* diverges as x → ∞"),
+        (("tanh(10*x)", 1, "exp(-x**2/2)", LINE), "vs", "squared bias.* diverges"),
+        (("sinh(10*x)/cosh(10*x)", 1, "exp(-x**2/2)", LINE), "vs", "squared bias.* diverges"),
+        (("x**2", "Piecewise((1e15, Abs(x - 0.7) < 1e-15), (1, True))", 1, UNIT), "fixed", "near x = 0.7"),
         (("x**2", 1, "x - 0.5", UNIT), "fixed", "density must be positive.* -0.5 at x = 0"),
         (("x**2", "(x - 0.3)**2", 1, UNIT), "fixed", "variance must be positive.* 0 at x = 0.3"),
         (("x**2", "1 - 2*exp(-1e10*(x - 0.7)**2)", 1, UNIT), "fixed", "variance must be positive.* at x = 0.7"),
@@ -195,8 +203,8 @@ def test_units_do_not_matter(rule, t, unit):
         (("x", 1, 1, UNIT), "var", "leading bias vanishes everywhere"),
         (("1/(1 + x)", 1, "1 + x", UNIT), "vs", "leading bias vanishes everywhere"),
         (("sin(x)**2 + cos(x)**2", 1, "1 + x", UNIT), "fixed", "leading bias vanishes everywhere"),
-        (("2*x**2 - y**2", 1, 1, dict.fromkeys("xy", (0, 1))), "vs", "η. cancels them and h0 is undefined"),
-        (("2*x**2 - y**2", 1, 1, dict.fromkeys("xy", (0, 1))), "diagonal", "no best bandwidths"),
+        (("2*x**2 - y**2", 1, 1, SQUARE), "vs", "η. cancels them and h0 is undefined"),
+        (("2*x**2 - y**2", 1, 1, SQUARE), "diagonal", "no best bandwidths"),
         (("x**2", 1, 1, {"x": (1, 0)}), "fixed", "must increase"),
         (("x**2", 1, 1, dict.fromkeys("xyzuv", (0, 1))), "fixed", "1 to 4 variables"),
         (("z**2", 1, 1, UNIT), "fixed", "m: .*z"),

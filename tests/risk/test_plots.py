@@ -25,3 +25,15 @@ def test_maps_and_the_curve_over_eta():
     curve, best, fixed = bowl.plot_eta([0, 0.5, 1]).lines
     assert curve.get_ydata() == approx([0.5784773, 0.2931366, 0.5784773])
     assert (best.get_ydata()[0], fixed.get_ydata()[0]) == approx((0.2733039, 0.3178883))
+
+
+def test_a_rule_with_no_amise_is_named_under_the_rest():
+    figure = vd.Scenario(density="exp(-x**2/2)", domain={"x": ("-oo", "oo")}).plot()
+    assert len(figure.axes[0].lines) == 2
+    assert figure.get_supxlabel().startswith("No vs: the integrated variance")
+
+
+def test_a_narrow_peak_is_drawn():
+    figure = vd.Scenario("x**2", "1 + 9*exp(-((x - 0.7)/1e-5)**2)", domain={"x": (0, 1)}).plot("fixed")
+    variance = figure.axes[2].lines[0].get_ydata()
+    assert variance.max() > 9 * variance.min()

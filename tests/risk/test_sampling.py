@@ -19,6 +19,9 @@ LINE = (-math.inf, math.inf)
         ("1/(1 + x**2)", LINE, stats.cauchy()),
         ("exp(-(x - 1000)**2*1e6/2)", LINE, stats.norm(1000, 1e-3)),
         ("exp(-Abs(x))", LINE, stats.laplace()),
+        ("exp(-x)/(1 + exp(-x))**2", LINE, stats.logistic()),
+        ("exp(-x**2/2)*(1 + erf(3*x/sqrt(2)))", LINE, stats.skewnorm(3)),
+        ("x**-0.9", (0, 1), stats.beta(0.1, 1)),
     ],
 )
 def test_the_design_has_its_law(density, ends, law):
@@ -52,3 +55,8 @@ def test_a_wider_domain_keeps_n_points_inside():
     for ends, message in (((-5, 5), "variance must be positive"), ((0, 3), "must contain")):
         with pytest.raises(vd.InputError, match=message):
             scenario.sample(10, drawn_on={"x": ends})
+
+
+def test_a_pole_that_floats_cannot_resolve_is_not_sampled():
+    with pytest.raises(vd.InputError, match="within rounding error of a pole"):
+        vd.Scenario(density="(1 - x)**-0.9", domain={"x": (0, 1)}).sample(10)

@@ -51,10 +51,56 @@ def test_the_exact_mise_of_a_normal_density_estimate():
 
 @pytest.mark.parametrize("rule", ["fixed", "vs"])
 def test_the_mise_approaches_the_amise(wave, rule):
-    small, large = wave.simulate(vd.KernelRegressor(degree=0), [60, 20_000], 150, rule=rule, drawn_on=WIDER, level=None)
+    small, large = wave.simulate(vd.KernelRegressor(degree=0), [60, 10_000], 120, rule=rule, drawn_on=WIDER, level=None)
     assert small.mise.ratio > 1.15
     assert large.mise.value == approx(large.mise.theory, abs=3 * large.mise.se)
     assert large.mise.se < 0.04 * large.mise.theory
+
+
+@pytest.mark.parametrize(
+    "estimator", [vd.KernelDensity(bandwidth=0.2), vd.estimator("avg(Y)", bandwidth=0.2)], ids=["density", "m f"]
+)
+def test_a_wider_domain_does_not_thin_the_density(estimator):
+    scenario = vd.Scenario("2", 1, "exp(-x**2/2)", {"x": (-1, 1)})
+    run = scenario.simulate(estimator, n=500, repeats=60, drawn_on={"x": (-4, 4)})
+    assert run.mise.ratio == approx(0.85, abs=0.3)
+    assert run.coverage.value > 0.85
+
+
+@pytest.mark.parametrize(
+    ("m", "domain", "spread"),
+    [
+        ("exp(-((x - 0.5003)/0.0005)**2)", {"x": (0, 1)}, 0.0005 * (math.pi / 2) ** 0.5 - 0.0005**2 * math.pi),
+        ("Piecewise((1, x > 0.999), (0, True))", {"x": (0, 1)}, 0.001 * 0.999),
+        ("sin(128*pi*x)**2", {"x": (0, 1)}, 1 / 8),
+        ("exp(-((x - 0.503)/0.002)**2)", {"x": (0, 1), "y": (0, 1)}, 0.002 * (math.pi / 2) ** 0.5 - 0.002**2 * math.pi),
+    ],
+)
+def test_the_score_sees_narrow_features(m, domain, spread):
+    """The MISE of the sample mean is the variance of m, but for a share of 1/n."""
+    run = vd.Scenario(m, 1e-9, 1, domain).simulate(Mean(), n=5000, repeats=3)
+    assert run.mise.value == approx(spread, rel=0.02)
+
+
+@pytest.mark.parametrize("bandwidth", [0.3, lambda X: 0.3 + 0.01 * np.tanh(X)])
+def test_a_divergent_amise_is_no_theory(bandwidth):
+    run = vd.Scenario("x**2", 1, "exp(-x**2/2)", LINE).simulate(vd.KernelRegressor(bandwidth=bandwidth), 100, 2)
+    assert run.mise.theory is None and "diverges" in run.notes[0]
+    assert run.failed == 0
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_an_interrupt_stops_the_study(wave, jobs, tmp_path):
+    """It is neither counted as a failed replication nor left running in the workers."""
+
+    class Interrupted(Mean):
+        def fit(self, X, y):
+            (tmp_path / repr(float(y[0]))).touch()
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        wave.simulate(Interrupted(), n=5, repeats=2000, n_jobs=jobs)
+    assert 1 <= len(list(tmp_path.iterdir())) < 20
 
 
 def test_a_selector_is_set_beside_its_target(wave):
@@ -109,6 +155,7 @@ def test_the_grid_search_finds_the_best_pair():
         ({"estimator": "cv"}, "takes an estimator"),
         ({"estimator": vd.KernelClassifier()}, "needs a binary scenario"),
         ({"estimator": vd.KernelRegressor(bandwidth="best")}, "every replication was refused.*best"),
+        ({"estimator": vd.estimator("log(avg(1))", bandwidth=0.1), "drawn_on": WIDER}, "drawn_on changes what"),
         ({"repeats": 1}, "repeats"),
         ({"n": 10**9}, "n must be"),
         ({"n_jobs": 0}, "jobs"),

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import vsderive as vd
+from vsderive.risk.sweep import tabulate
 from vsderive.risk.table import Cell, Table
 
 
@@ -80,3 +81,13 @@ def test_labels_stay_text():
     latex = table.render("latex")
     assert r"\caption{100\% \$sure\$}" in latex and r"\toprule" in latex
     assert r"\& \textbackslash{}input\{x\} $\eta$\_0 & $-1.50\times10^{-7}$" in latex
+
+
+def test_titled_rows_meet_the_usual_rules():
+    scenario = {"m": "x**2", "variance": 1, "domain": {"x": (0, 1)}}
+    table = tabulate({"": scenario}, {}, rows=[{"title": "noisy", "variance": 2}])
+    assert [row[:2] for row in table.rows] == [("noisy", rule) for rule in ("fixed", "var", "vs")]
+
+
+def test_a_zero_shows_its_bound():
+    assert Cell.bounded(0, 1e-9).text == "0 ± 2e-09"

@@ -60,31 +60,3 @@ def _logistic(expression: sp.Expr) -> sp.Expr:
         return sp.Mul(*factors)
 
     return expression.replace(sp.Mul, rewritten) if expression.has(sp.exp) else expression
-
-
-class _Tanh(sp.Function):
-    def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return sp.sech(self.args[0]) ** 2  # sympy's 1 - tanh(u)**2 is 0 in floats from u = 19
-
-
-class _Floor(sp.Function):
-    def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return sp.S.Zero
-
-
-class _Ceiling(_Floor):
-    pass
-
-
-_STAND_INS = {sp.tanh: _Tanh, sp.floor: _Floor, sp.ceiling: _Ceiling}
-
-
-def differentiated(expression: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    """The derivative, away from jumps."""
-    used = [pair for pair in _STAND_INS.items() if expression.has(pair[0])]
-    for function, stand_in in used:
-        expression = expression.replace(function, stand_in)
-    expression = expression.diff(x)
-    for function, stand_in in used[::-1]:
-        expression = expression.replace(stand_in, function)
-    return expression

@@ -1,5 +1,6 @@
 """Plots of the rules along x, of the AMISE against η, and of simulations."""
 
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 
 from vsderive.errors import InputError
 from vsderive.estimators.plotting import COLORS, label, legend, new_axes, new_panels
+from vsderive.risk.grid import scoring_grid
 from vsderive.risk.quadrature import NoIntegral
 from vsderive.risk.result import Risk
 from vsderive.risk.scenario import Scenario
@@ -25,8 +27,27 @@ def plot_rules(scenario: Scenario, rules: list[str], n: float, options: dict[str
     if scenario.dim > 2 or not rules:
         raise InputError("a plot needs one or two dimensions, and at least one rule")
     eta = options.pop("eta", "optimal")
-    risks = [scenario.amise(rule, eta=eta if rule == "vs" else "optimal", **options) for rule in rules]
-    return (_curves if scenario.dim == 1 else _maps)(scenario, risks, n)
+    risks, missing = _answers(scenario, {rule: (rule, eta if rule == "vs" else "optimal") for rule in rules}, options)
+    figure = (_curves if scenario.dim == 1 else _maps)(scenario, list(risks.values()), n)
+    if missing:
+        notes = (textwrap.fill(f"No {rule}: {error}.", 90) for rule, error in missing.items())
+        figure.supxlabel("\n".join(notes), fontsize=8, parse_math=False)
+    return figure
+
+
+def _answers(
+    scenario: Scenario, asked: dict[Any, tuple[str, Any]], options: dict[str, Any]
+) -> tuple[dict[Any, Risk], dict[Any, InputError]]:
+    """The AMISE of each rule and η that has one, and why the others have none. At least one must."""
+    risks, missing = {}, {}
+    for key, (rule, eta) in asked.items():
+        try:
+            risks[key] = scenario.amise(rule, eta=eta, **options)
+        except (NoAnswer, NoIntegral) as error:
+            missing[key] = error
+    if not risks:
+        raise next(iter(missing.values()), InputError("there is nothing to plot"))
+    return risks, missing
 
 
 def _ticks(scenario: Scenario, count: int) -> list[np.ndarray]:
@@ -40,6 +61,8 @@ def _ticks(scenario: Scenario, count: int) -> list[np.ndarray]:
 
 def _curves(scenario: Scenario, risks: list[Risk], n: float) -> Figure:
     [x] = _ticks(scenario, 800)
+    fine = scoring_grid(risks[0].model, scenario.sampler())[0][:, 0]  # which crowds at narrow features
+    x = np.union1d(x, fine[(x[0] < fine) & (fine < x[-1])])
     panels, lines, names = new_panels([0.5, 0.5, 0.5]), [], []
     for k, risk in enumerate(risks):
         bias, variance = risk.pointwise(x, n)
@@ -54,8 +77,8 @@ def _curves(scenario: Scenario, risks: list[Risk], n: float) -> Figure:
     # The rule "var" has a pole wherever the bias vanishes, which must not flatten the rest.
     widths = [np.nan_to_num(line.get_ydata(), posinf=0) for line in panels[0].lines]
     panels[0].set_ylim(0, 1.08 * max(min(h.max(), 4 * np.quantile(h, 0.8)) for h in widths))
-    top = panels[1].get_ylim()[1]  # the rules' squared biases can differ a hundredfold
-    panels[1].set(ylim=(top / 1e4, top * 2), yscale="log")
+    tops = [np.nan_to_num(line.get_ydata(), posinf=0).max() for line in panels[1].lines]
+    panels[1].set(ylim=(min(tops) / 1e3, max(tops) * 2), yscale="log")  # the rules can differ a hundredfold
     label(panels[0], title=f"n = {n:g}")
     label(panels[-1], x=scenario.population.region.variables[0])
     legend(panels[2], lines, names)
@@ -95,15 +118,16 @@ def _maps(scenario: Scenario, risks: list[Risk], n: float) -> Figure:
 def plot_eta(scenario: Scenario, etas: Any, ax: Axes | None, options: dict[str, Any]) -> Axes:
     if scenario.dim != 2:
         raise InputError("the plot against η needs two dimensions")
-    risks = [scenario.amise("vs", eta=eta, **options) for eta in etas]
+    risks, _ = _answers(scenario, {k: ("vs", eta) for k, eta in enumerate(etas)}, options)
+    constants = [risks[k].constant if k in risks else np.nan for k in range(len(etas))]
     ax = new_axes(ax)
-    lines, names = ax.plot(etas, [risk.constant for risk in risks], color=COLORS[0]), ["VS, constant η"]
+    lines, names = ax.plot(etas, constants, color=COLORS[0]), ["VS, constant η"]
     for rule, name, color, dashes in (("vs", "VS, η*", COLORS[2], "--"), ("fixed", "fixed", COLORS[1], ":")):
         with suppress(NoAnswer, NoIntegral):
             lines.append(ax.axhline(scenario.amise(rule, **options).constant, color=color, linestyle=dashes))
             names.append(name)
     _log_scale(ax)
-    label(ax, x="η₀", y=f"AMISE × n^({risks[0].rate})")
+    label(ax, x="η₀", y=f"AMISE × n^({risks[min(risks)].rate})")
     legend(ax, lines, names)
     return ax
 

@@ -8,9 +8,9 @@ import numpy as np
 import sympy as sp
 
 from vsderive.errors import InputError
-from vsderive.risk.forms import complement, differentiated, one_exponential
+from vsderive.risk.forms import complement, one_exponential
 from vsderive.risk.positivity import require_positive, require_real
-from vsderive.risk.quadrature import Estimate, Peaks, Region, integrate
+from vsderive.risk.quadrature import Estimate, Peaks, Region, differentiated, integrate
 from vsderive.risk.reader import Reader
 
 

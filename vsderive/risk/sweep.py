@@ -128,7 +128,7 @@ class _Solver:
         if taken := parameters.keys() & {*KEYS, "title"}:
             raise InputError(f"a table cannot tell the parameter {min(taken)} from its own setting; rename it")
         known = {key for each in self._arguments.values() for key in each.get("parameters") or ()} | set(KEYS)
-        for key in settings.keys() - known:
+        for key in settings.keys() - known - {"title"}:
             raise InputError(f"{key!r} is neither a setting nor a parameter. {suggestion(str(key), sorted(known))}")
         arguments |= {key: settings[key] for key in SCENARIO_KEYS if key in settings}
         arguments["parameters"] = {key: settings.get(key, value) for key, value in parameters.items()}
@@ -146,7 +146,8 @@ class _Solver:
             both = [{"rule": "vs", "eta": "equal"}, {"rule": "vs", "eta": "optimal"}]
             return [{"rule": "fixed"}, {"rule": "diagonal"}, {"rule": "var"}, *both]
         classes = arguments.get("f1") is not None or arguments.get("response") == "binary"
-        pair = ["pair"] * (classes and settings.get("estimator", "binary") == "binary" and "degree" not in settings)
+        usual = settings.get("estimator", "binary") == "binary" and not {"degree", "derivative"} & settings.keys()
+        pair = ["pair"] * (classes and usual)
         return [{"rule": rule} for rule in ("fixed", *pair, "var", "vs")]
 
     def risk(self, settings: Settings, rule: str | None = None) -> Risk:

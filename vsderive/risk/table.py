@@ -47,7 +47,7 @@ class Cell:
     @classmethod
     def bounded(cls, value: float, error: float, digits: int = 6) -> "Cell":
         """At most `digits` digits, and only so many that the last is off by at most one."""
-        if math.isinf(value) or value == 0:
+        if math.isinf(value) or value == error == 0:
             return cls({0: "0", math.inf: "∞", -math.inf: "-∞"}[value], value, error)
         if error >= abs(value):
             return cls(f"0 ± {2 * error:.1g}", value, error)

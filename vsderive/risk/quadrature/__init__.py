@@ -3,11 +3,12 @@
 from vsderive.risk.quadrature.adaptive import split
 from vsderive.risk.quadrature.estimate import Estimate, NoIntegral
 from vsderive.risk.quadrature.extremes import extreme_value, minimum
-from vsderive.risk.quadrature.features import Peaks, middle_lines
+from vsderive.risk.quadrature.features import Peaks, Switches, middle_lines
 from vsderive.risk.quadrature.integrals import integrate
 from vsderive.risk.quadrature.precise import integrate_precisely
 from vsderive.risk.quadrature.program import Program, product
 from vsderive.risk.quadrature.region import Region
+from vsderive.risk.quadrature.slopes import differentiated
 
 __all__ = [
     "Estimate",
@@ -15,6 +16,8 @@ __all__ = [
     "Peaks",
     "Program",
     "Region",
+    "Switches",
+    "differentiated",
     "extreme_value",
     "integrate",
     "integrate_precisely",

@@ -116,7 +116,7 @@ class Job:
 
     def singular_faces(self) -> list[tuple[int, bool]]:
         """The faces, by axis and side, at which an integrand may be unbounded."""
-        faces = [(int(axis), bool(upper)) for axis, upper in np.argwhere(~self.region.unbounded)]
+        faces = self.region.ends(unbounded=False)
         if not faces:
             return []
         ends = np.concatenate([self.region.approaches(*face) for face in faces], axis=2)
@@ -127,7 +127,7 @@ class Job:
     def tails(self, boxes: Boxes) -> dict[tuple[int, bool], np.ndarray]:
         """The size of the integrals over the last stretch of each infinite end."""
         tails = {}
-        for axis, upper in np.argwhere(self.region.unbounded):
+        for axis, upper in self.region.ends(unbounded=True):
             touching = boxes.high[axis] == self.region.high[axis] if upper else boxes.low[axis] == self.region.low[axis]
             touching &= (boxes.size > 1e-30 * boxes.size.sum(axis=1, keepdims=True)).any(axis=0)
             if touching.any():
@@ -136,7 +136,7 @@ class Job:
                     low[axis] = high[axis] - self.region.last_stretch
                 else:
                     high[axis] = low[axis] + self.region.last_stretch
-                tails[int(axis), bool(upper)] = self._measure(low, high, wary=False).size.sum(axis=1)
+                tails[axis, upper] = self._measure(low, high, wary=False).size.sum(axis=1)
         return tails
 
     def rounding(self, boxes: Boxes) -> np.ndarray:

@@ -1,7 +1,6 @@
 """What sampling alone can miss, read from the formulas: narrow peaks, and the surfaces of kinks, jumps and roots."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import permutations
 
 import numpy as np
@@ -9,6 +8,7 @@ import sympy as sp
 
 from vsderive.risk.quadrature.program import Names, Program
 from vsderive.risk.quadrature.region import Region
+from vsderive.risk.quadrature.slopes import differentiated
 
 _STEEP = (sp.exp, sp.tanh, sp.erf, sp.erfc, sp.sinh, sp.cosh, sp.sech)
 _UNDERFLOW = 700.0  # exp of this is the limit of floating point
@@ -114,11 +114,6 @@ class Peaks:
         return np.argmax(spans + 1e-9 * (high - low) / (high - low).max(axis=0), axis=0)
 
 
-@lru_cache(maxsize=1024)
-def _slope(switch: sp.Expr, variable: sp.Symbol) -> sp.Expr:
-    return switch.diff(variable)
-
-
 class Switches:
     """The functions at whose zeros the expressions stop being smooth."""
 
@@ -134,7 +129,7 @@ class Switches:
         self.jumps = np.array([jumps[switch] for switch in kept], dtype=bool)
         self.depends = np.array([[s.has(x) for x in region.variables] for s in self.formulas], bool)
         self.program = Program(self.formulas, region)
-        self._slopes = Program([_slope(s, x) for s in self.formulas for x in region.variables], region)
+        self._slopes = Program([differentiated(s, x) for s in self.formulas for x in region.variables], region)
 
     def survey(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each box the best order of integration, outermost axis first; and for each switch and box,

@@ -62,9 +62,9 @@ def _integrate(
         raise NoIntegral(f"{labels[fault.component]} {cause} {'as' if '→' in place else 'near'} {place}") from None
 
     rounding, totals = job.rounding(boxes), boxes.size.sum(axis=1)
-    for (axis, upper), sizes in tails.items():
-        sizes = sizes * (totals > rounding.sum(axis=1))
-        if (sizes > 1e-30 * totals).any():
+    for axis, upper in region.ends(unbounded=True):
+        sizes = tails.get((axis, upper), 0) * (totals > rounding.sum(axis=1))
+        if region.dim == 1 or (sizes > 1e-30 * totals).any():
             [line, *_] = _convergent_lines(integrands, region, names, axis, upper)
             heavy = region.dim == 1 and (sizes > 1e-14 * totals).any()
             if heavy and line.agrees_with(job.integrand(line.start[:, None])[:, 0]):
@@ -80,7 +80,7 @@ def _integrate(
 def _convergent_lines(
     integrands: dict[str, sp.Expr], region: Region, names: Names, axis: int, upper: bool
 ) -> list["End"]:
-    from vsderive.risk.quadrature.ends import End  # Arb loads only for a pole or a heavy tail
+    from vsderive.risk.quadrature.ends import End  # Arb loads only for a pole or a tail
 
     lines = End.lines(list(integrands.values()), region, names, axis, upper, region.approaches(axis, upper)[0])
     for line in lines:

@@ -42,6 +42,10 @@ class Region:
         region.low, region.high, region.last_stretch = low, high, 3.0
         return region
 
+    def ends(self, unbounded: bool) -> list[tuple[int, bool]]:
+        """The infinite ends, or the finite ones: the axis of each, and whether it is the upper."""
+        return [(int(axis), bool(upper)) for axis, upper in np.argwhere(self.unbounded == unbounded)]
+
     def face(self, upper: bool) -> np.ndarray:
         return self.high if upper else self.low
 
@@ -58,7 +62,9 @@ class Region:
         ends = np.repeat([middle[:, None] + offsets * self.unit[:, None]], 2, axis=0)
         face = self.face(upper)[axis]
         gap = 0 if self.unbounded[axis, int(upper)] else max(1e-7 * abs(face), 1e-12 * self.unit[axis])
-        ends[0, axis], ends[1, axis] = face - gap if upper else face + gap, face
+        outward = 1 if upper else -1
+        # As a float, an end such as pi/2 may fall just short of its pole.
+        ends[0, axis], ends[1, axis] = face - outward * gap, face + outward * 1e-8 * gap * (face != 0)
         return ends
 
     def end(self, axis: int, upper: bool) -> str:
