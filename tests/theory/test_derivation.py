@@ -208,6 +208,7 @@ def test_bad_input_is_refused_with_the_reason(text, options, reason):
 def test_a_result_that_does_not_exist_says_why():
     edge = derive("nadaraya-watson", boundary=True)
     assert "h_fixed" not in edge.results
+    assert not {"h_var", "h_vs_form", "eta_star"} & set(derive("avg(U)**2").results)
     with pytest.raises(InputError, match="one point"):
         edge.results["h_fixed"]
     with pytest.raises(InputError, match="Did you mean 'h_vs'"):

@@ -101,6 +101,8 @@ def _function(formula: Formula, printer: _Printer) -> str:
         lines.append(f"zeros = numpy.zeros(numpy.broadcast_shapes({', '.join(f'{name}.shape' for name in names)}))")
     lines += [f"{name} = {printer.doprint(value)}" for name, value in steps]
     values = [printer.doprint(result) + " + zeros" * pad for result, pad in zip(results, partial, strict=True)]
+    if not several and lines and lines[-1].startswith(f"{values[0]} = "):
+        values = [lines.pop().partition(" = ")[2]]
     lines += ["return (", *(f"    {value}," for value in values), ")"] if several else [f"return {values[0]}"]
     signature = ", ".join(
         f"{name}: Any" + (f" = {formula.defaults[name]}" if name in formula.defaults else "") for name in names

@@ -21,8 +21,7 @@ def nadaraya_watson(s_0: Any, t_0: Any) -> Any:
 @numpy.errstate(all="ignore")
 def density(s_0: Any) -> Any:
     """The estimate from the average of K_h."""
-    s_0 = numpy.asarray(s_0, float)
-    return s_0
+    return numpy.asarray(s_0, float)
 
 
 @numpy.errstate(all="ignore")

@@ -13,9 +13,12 @@ from vsderive.theory.symbols import h0, n, unit
 
 
 class Rules(LeadingTerms):
-    def balanced(self, squared_bias: Expr, variance: Expr) -> Balance:
+    def _require_growing_variance(self) -> None:
         if not self.s > 0:
             raise InputError("the variance does not grow as the bandwidth shrinks, so no bandwidth balances the bias")
+
+    def balanced(self, squared_bias: Expr, variance: Expr) -> Balance:
+        self._require_growing_variance()
         return balance(squared_bias, variance, self.r, self.s)
 
     @cached_property
@@ -83,6 +86,7 @@ class Rules(LeadingTerms):
     def _vs_shapes(self) -> list[Expr]:
         """h/h0 on each axis."""
         self.require_interior()
+        self._require_growing_variance()
         if self.separable:
             return [self.variance_factor**eta for eta in self.axes.etas]
         return [self.variance_factor ** (1 / self.s)]
@@ -135,6 +139,7 @@ class Rules(LeadingTerms):
     @cached_property
     def eta_star(self) -> Expr:
         self.require_interior()
+        self._require_growing_variance()
         if self.axes.dim == 1:
             return 1 / self.s
         sizes, mean = self._sizes
