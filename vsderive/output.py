@@ -24,11 +24,11 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft path with the same name, which takes the place of `path` if the block ends normally."""
     check_destination(path)
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        yield path
-        return
-    target = path.resolve()
     try:
+        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+            yield path
+            return
+        target = path.resolve()
         with TemporaryDirectory(dir=target.parent, prefix=".vsderive-") as folder:
             draft = Path(folder, path.name)
             yield draft
