@@ -178,6 +178,7 @@ def test_a_claim_is_typeset_before_it_is_simplified():
         (r"\prod_{i=1}^n (1 - Y_i) h", "h", "inside the product"),
         (r"\prod_{i=1}^n \frac{Y_i}{2} \prod_{j=1}^k Z_j", r"\prod_{j", "inside the product"),
         (r"a = b, \quad k = 1", "= 1", "a condition or a claim"),
+        (r"\log h/h^*", "/", "inside log"),
         (r"Y_{(1)}", "(", "order statistic"),
         (r"1e-3", "e", "power of ten"),
         (r"(xy)'", "'", "which variable"),

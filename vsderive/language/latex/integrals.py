@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import symbols
+from vsderive.language.latex import sets, symbols
 from vsderive.language.tree import Node, product
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def _region(parser: "Parser", sign: Node) -> tuple[Node | None, list[Node]]:
     if spelt in ("ℝ", "ℝ^+", "ℝ_+"):
         low, high = _real_line(sign)
         return None, [low if spelt == "ℝ" else sign.make("number", "0"), high]
-    if symbols.is_interval(below):
+    if sets.is_interval(below):
         return None, list(parser.within(below[1:-1], lambda: _pair(parser)).children)
     if below and (region := _solved(parser.within(below, parser.comparison))):
         return region

@@ -1,6 +1,5 @@
 """The grammar of LaTeX formulas: equations, sums of terms, products and scripts."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from vsderive.errors import nearest
 from vsderive.language import limits
 from vsderive.language.cursor import Cursor, check_source
 from vsderive.language.errors import FormulaError
-from vsderive.language.latex import derivatives, groups, integrals, series, symbols
+from vsderive.language.latex import derivatives, groups, integrals, numbers, series, sets, symbols
 from vsderive.language.latex.equations import equations
 from vsderive.language.latex.layout import flatten
 from vsderive.language.latex.tokens import BRACKETS, FUNCTION_COMMANDS, tokenize
@@ -67,7 +66,7 @@ class Parser(Cursor):
     def comparison(self) -> Node:
         first, links = self.sum(), []
         if sign := self.accept(r"\in"):
-            return symbols.membership(self, first, sign)
+            return sets.membership(self, first, sign)
         while sign := self.accept(*RELATIONS):
             links.append((sign, self.sum()))
         return chain(first, links)
@@ -141,35 +140,13 @@ class Parser(Cursor):
         elif token.kind in ("letter", "word"):
             node = symbols.named(self)
         elif token.kind == "digit" or (self.at(".") and self.peek(1).kind == "digit"):
-            node = self._number()
+            node = numbers.number(self)
         elif self.at(*_FORMS):
             with self.nested():
                 node = _FORMS[token.value](self)
         else:
             raise self.unexpected("a number, a name or a bracket")
         return self.postfixed(node)
-
-    def _number(self) -> Node:
-        first, digits = self.peek(), ""
-        if first.value == "1" and (self.at("_", ahead=1) or symbols.at_condition(self, ahead=1)):
-            return symbols.indicator(self)
-        while self.peek().kind == "digit" or (self.at(".") and self.peek(1).kind == "digit" and "." not in digits):
-            if digits and not (self._touches_previous() or self._at_digit_group(digits)):
-                break
-            digits += self.take().value
-        exponent = re.compile(r"(?<=[0-9])[eE]([-+]?)[0-9]").match(first.source, self.peek().position)
-        if exponent and exponent[0][0] not in self.scope.names and (digits == "1" or "." in digits or not exponent[1]):
-            raise self.peek().error("this could be Euler's number or a power of ten", r"Write \times 10^{-3}.")
-        number = first.make("number", digits)
-        return first.make("product", "*/", number, first.make("number", "100")) if self.accept(r"\%") else number
-
-    def _touches_previous(self) -> bool:
-        return self.peek(-1).position + 1 == self.peek().position
-
-    def _at_digit_group(self, digits: str) -> bool:
-        r"""Whether the number goes on, as in 10\,000, 1{,}000 or 3.141\,59."""
-        group = r"\\,\s*[0-9]" if "." in digits else r"(\\,\s*|\{,\})[0-9]{3}(?![0-9])"
-        return digits != "0" and bool(re.compile(group).match(self.peek().source, self.peek(-1).position + 1))
 
     def postfixed(self, node: Node) -> Node:
         raised, count = False, 0
@@ -223,7 +200,7 @@ class Parser(Cursor):
         if self.peek().kind == "end" or self.at("}", "^", "_", ";"):
             raise self.unexpected("an argument")
         is_script, token = self.at("^", "_", ahead=-1), self.take()
-        if is_script and token.kind == "digit" and self.peek().kind == "digit" and self._touches_previous():
+        if is_script and token.kind == "digit" and self.peek().kind == "digit" and numbers.touches_previous(self):
             raise self.peek().error("only the first digit is in the script", "Add braces, as in x^{10}.")
         if is_script and token.value in ("+", "-") and self.at_factor():
             raise token.error("only the sign is in the script", "Add braces, as in x^{-1} or x^{+} y.")

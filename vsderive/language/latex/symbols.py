@@ -1,15 +1,14 @@
 """Names, with their accents and scripts, and the functions that they call."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING
 
 from vsderive.language.builder import FORMS as BUILT_FORMS
 from vsderive.language.functions import FUNCTIONS, SYNONYMS
+from vsderive.language.latex import sets
 from vsderive.language.latex.tokens import ACCENTS, BRACKETS, FUNCTION_COMMANDS
 from vsderive.language.names import GREEK
-from vsderive.language.text import RELATIONS
-from vsderive.language.tree import Node, chain, product
+from vsderive.language.tree import Node, product
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
@@ -39,8 +38,8 @@ def named(parser: "Parser") -> Node:
         del found["^"]
     if node.kind == "logarithm" or (node.kind == "name" and is_callable(parser, node, is_word)):
         return _application(parser, node, primes, found.get("^"))
-    if node.kind == "name" and node.value == "I" and "I" not in parser.scope.names and at_condition(parser):
-        return _indicator_of(node, parser.arguments())
+    if node.kind == "name" and node.value == "I" and "I" not in parser.scope.names and sets.at_condition(parser):
+        return sets.indicator_of(node, parser.arguments())
     node = _constant(parser, node) if node.kind == "name" else node
     for _ in range(primes):
         node = node.make("builtin", "Transpose", node)
@@ -147,8 +146,8 @@ def _subscripted(parser: "Parser", name: Node, script: list[Node]) -> Node:
     if name.value not in scope.names:
         if name.value == "log":
             return name.make("logarithm", "log", parser.within(script, parser.sum))
-        if name.value == "I" and (_holds_condition(script) or is_interval(script)):
-            return _subscripted_indicator(parser, name, script)
+        if name.value == "I" and (sets.holds_condition(script) or sets.is_interval(script)):
+            return sets.subscripted_indicator(parser, name, script)
         if name.value == "I":
             return name.make("builtin", "Identity", parser.within(script, parser.sum))
         if name.value in FUNCTION_COMMANDS or name.value in ("O", "o"):
@@ -252,7 +251,8 @@ def _bare_argument(parser: "Parser", name: Node) -> Node:
             factors.append(parser.factor())
     is_next_function = parser.peek().kind == "word" or parser.at(r"\int", r"\sum")
     is_own_divisor = len(factors) == 1 and factors[0].kind == "name" and parser.peek(1).value == factors[0].value
-    is_divided = parser.at("/") and not (is_own_divisor and not parser.at("_", ahead=2))  # nobody means log(n/n)
+    is_labelled = parser.at("_", ahead=2) or (parser.at("^", ahead=2) and parser.peek(3).kind != "digit")
+    is_divided = parser.at("/") and (is_labelled or not is_own_divisor)  # nobody means log(n/n)
     if is_divided or (is_braced and parser.at("^")) or (parser.at_factor() and not (is_next_function or is_braced)):
         raise parser.peek().error(f"it is not clear whether this is inside {name.value}", "Add brackets.")
     return product(factors, "*" * len(factors))
@@ -266,49 +266,4 @@ def positive_part(node: Node) -> Node:
     return node.make("builtin", "Max", node, node.make("number", "0"))
 
 
-def is_interval(script: list[Node]) -> bool:
-    return len(script) > 4 and script[0].value in ("(", "[") and script[-1].value in (")", "]")
-
-
-def membership(parser: "Parser", element: Node, sign: Node) -> Node:
-    if parser.accept("ℝ"):
-        return sign.make("constant", "True")
-    if not (opener := parser.accept("(", "[")):
-        raise parser.unexpected("an interval")
-    low, _, high = parser.sum(), parser.expect(","), parser.sum()
-    closer = parser.accept(")") or parser.expect("]")
-    first, second = (sign.make("sign", "<" if end.value in "()" else "<=") for end in (opener, closer))
-    return chain(low, [(first, element), (second, high)])
-
-
-def at_condition(parser: "Parser", ahead: int = 0) -> bool:
-    """Whether a bracket with a condition in it opens here."""
-    return parser.at(*BRACKETS, ahead=ahead) and any(parser.ahead(*RELATIONS, r"\in", start=ahead + 1))
-
-
-def indicator(parser: "Parser") -> Node:
-    r"""\mathbb{1}\{x > 0\}, 1_{x > 0} or 1_{[0, 1]}(x)."""
-    sign = parser.take()
-    if parser.accept("_"):
-        return _subscripted_indicator(parser, sign, parser.argument_tokens())
-    if not at_condition(parser):
-        raise parser.unexpected("the condition of the indicator, in brackets")
-    return _indicator_of(sign, parser.arguments())
-
-
-def _subscripted_indicator(parser: "Parser", sign: Node, script: list[Node]) -> Node:
-    if not _holds_condition(script) and is_interval(script) and parser.at("("):
-        conditions = [parser.within(script, partial(membership, parser, point, sign)) for point in parser.arguments()]
-        return _indicator_of(sign, conditions)
-    return _indicator_of(sign, [parser.within(script, parser.condition)])
-
-
-def _holds_condition(script: list[Node]) -> bool:
-    return any(token.value in (*RELATIONS, r"\in") for token in script)
-
-
-def _indicator_of(sign: Node, conditions: list[Node]) -> Node:
-    return sign.make("builtin", "Indicator", sign.make("and", None, *conditions) if conditions[1:] else conditions[0])
-
-
-FORMS: dict[str, Callable[["Parser"], Node]] = {**dict.fromkeys(ACCENTS, named), "𝟙": indicator}
+FORMS: dict[str, Callable[["Parser"], Node]] = {**dict.fromkeys(ACCENTS, named), "𝟙": sets.indicator}
