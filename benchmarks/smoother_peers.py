@@ -8,11 +8,14 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+
+from vsderive.sums import on_compile
 
 Value = TypeVar("Value")
 QUERIES, CHECKED = 1000, 24
@@ -57,12 +60,16 @@ class Unavailable(Exception):
 
 
 def best_time(task: Callable[[], Value]) -> tuple[float, Value]:
-    """The least wall time of as many runs as fit in half a second, as in smoothers.R."""
+    """The least wall time of as many runs as fit in 0.3 s, as in smoothers.R."""
     seconds: list[float] = []
-    while len(seconds) < 30 and sum(seconds) < 0.5:
-        start = time.perf_counter()
-        value = task()
-        seconds.append(time.perf_counter() - start)
+    while len(seconds) < 30 and sum(seconds) < 0.3:
+        compiled: list[bool] = []
+        with on_compile(partial(compiled.append, True)):
+            start = time.perf_counter()
+            value = task()
+            elapsed = time.perf_counter() - start
+        if not compiled:
+            seconds.append(elapsed)
     return min(seconds), value
 
 

@@ -42,7 +42,7 @@ package <- switch(arguments[1], sm = "sm", density = "stats", "KernSmooth")
 if (!suppressMessages(requireNamespace(package, quietly = TRUE))) quit(status = 3)
 
 seconds <- c()
-while (length(seconds) < 30 && sum(seconds) < 0.5) {
+while (length(seconds) < 30 && sum(seconds) < 0.3) {
   start <- Sys.time()
   result <- suppressWarnings(peers[[arguments[1]]]())
   seconds <- c(seconds, as.numeric(Sys.time() - start, units = "secs"))

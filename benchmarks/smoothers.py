@@ -9,7 +9,11 @@ sm; the Python ones come with `pip install vsderive[bench]`.
 from __future__ import annotations
 
 import argparse
+import os
+import subprocess
 import sys
+import tempfile
+import tracemalloc
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
@@ -68,7 +72,16 @@ JOBS = {
     "likelihood": Job("density, likelihood CV", "density", "mlcv", (10**3, 10**4), peers.EXACT_LIKELIHOOD),
     "classes": Job("classifier, likelihood CV", "classes", "mlcv", (10**4,), peers.EXACT_CLASSES),
 }
-SECTIONS = ("kernels", "variants")
+SECTIONS = ("kernels", "variants", "memory", "startup")
+FIRST_FITS = """
+import time, numpy as np
+from vsderive import KernelRegressor
+rng = np.random.default_rng(0)
+for n, p, kernel in (1000, 1, "gaussian"), (20000, 1, "gaussian"), (20000, 2, "gaussian"), (20000, 2, "biweight"):
+    X, y, start = rng.random((n, p)), rng.random(n), time.perf_counter()
+    KernelRegressor(bandwidth="cv" if p == 1 else 0.3, kernel=kernel).fit(X, y).predict(X)
+    print(time.perf_counter() - start)
+"""
 
 
 @dataclass
@@ -162,6 +175,29 @@ def print_variants(n: int) -> None:
         compare("`predict`", tasks)
 
 
+def print_memory(n: int) -> None:
+    """The peak of what fit and predict allocate, on the smooth design."""
+    X, y, queries, h = make_case("smooth", n, 1)
+    _print_heading([f"Regression, n = {n:,}", "Peak memory over the size of X and y"])
+    for rule in (h, "plugin", "cv", "vs", "vs-exact"):
+        tracemalloc.start()
+        vd.KernelRegressor(bandwidth=rule).fit(X, y).predict(queries)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        _print_row(["given h" if rule == h else f'`"{rule}"`', f"{peak / (X.nbytes + y.nbytes):.1f}"])
+
+
+def print_startup() -> None:
+    """The first fits of a new process, after its imports, with an empty cache and then a full one."""
+    _print_heading(["Cache", "First fit", "Then a fit by each other method"])
+    with tempfile.TemporaryDirectory() as folder:
+        for cache in ("empty", "full"):
+            environment = {**os.environ, "NUMBA_CACHE_DIR": folder}
+            output = subprocess.check_output([sys.executable, "-c", FIRST_FITS], env=environment, text=True)
+            first, *others = map(float, output.split())
+            _print_row([cache, _duration(first), _duration(sum(others))])
+
+
 def save_plot(comparison: Comparison, design: str, path: str) -> None:
     from matplotlib.figure import Figure
 
@@ -181,7 +217,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join([*JOBS, *SECTIONS])}; default: all")
     parser.add_argument("--design", action="append", choices=DESIGNS, help="default: all")
-    parser.add_argument("--cap", type=float, default=90, help="skip a peer expected to take longer; 0 skips slow ones")
+    parser.add_argument("--cap", type=float, default=150, help="skip a peer expected to take longer; 0 skips slow ones")
     parser.add_argument("--largest", type=float, default=1e6, help="the greatest n")
     parser.add_argument("--plot", help="a PNG file for time against n")
     options = parser.parse_args()
@@ -204,6 +240,10 @@ def main() -> None:
         print_kernels(jobs or list(JOBS.values()), int(options.largest))
     if "variants" in chosen:
         print_variants(int(options.largest))
+    if "memory" in chosen:
+        print_memory(10 * int(options.largest))
+    if "startup" in chosen:
+        print_startup()
     for (peer, reason), places in comparison.skipped.items():
         print(f"\nSkipped {peer}, because {reason}: {'; '.join(places)}.")
     if options.plot:
