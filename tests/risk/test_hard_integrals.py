@@ -32,6 +32,12 @@ R = sp.Rational
         (1 / (x * sp.log(x) ** 2), (0, R(1, 2)), 1 / math.log(2), 1e-2),
         ((1 + x) ** R(-11, 10), (0, sp.oo), 10, 1e-9),
         ((1 + x**2) ** R(-11, 20), (-sp.oo, sp.oo), special.beta(0.05, 0.5), 1e-9),
+        (
+            (1 - x) ** R(-1, 2) + 10**9 / (1 + (10**11 * (x - 1) + 1000) ** 2),
+            (0, 1),
+            2 + math.atan(1000) / 100 + math.pi / 200,
+            1e-3,
+        ),
         (sp.sin(x) / x, (0, 1), special.sici(1)[0], 1e-10),
         (sp.Piecewise((1, x < R(1, 5)), (10**6, x < R(2000001, 10**7)), (1, True)), (0, 1), 1.0999999, 1e-4),
     ],
@@ -70,6 +76,19 @@ def test_a_bias_that_changes_sign_across_a_slanted_plane(p):
     m = " + ".join(f"{c}*{name}**3/6" for c, name in zip(slopes, names, strict=True)) + " - x**2/2"
     found = vd.Scenario(m, 1, 1, dict.fromkeys(names, (0, 1))).amise("var")
     assert abs(found.constant - truth) <= found.error < 1e-4 * truth
+
+
+def test_a_bias_that_changes_sign_under_heavy_tails():
+    """The bivariate Cauchy density is g(r)/2π with g = (1 + r²)^(-3/2), and Δg = (9r² - 6)(1 + r²)^(-7/2)."""
+
+    def ring(angle):
+        r = math.tan(angle)
+        local = abs((9 * r * r - 6) * (1 + r * r) ** -5 / (2 * math.pi) ** 2) ** (2 / 3)
+        return 2 * math.pi * r * (1 + r * r) * local
+
+    total = references.pieces(ring, [0, math.atan((2 / 3) ** 0.5), math.pi / 2])
+    found = vd.Scenario(density="(1 + x**2 + y**2)**-1.5", domain=dict.fromkeys("xy", LINE["x"])).amise("var")
+    assert abs(found.constant - references.amise(2, "var", lambda g: total)) <= found.error < 1e-6
 
 
 def test_eta_star_in_four_dimensions_against_a_separable_integral():

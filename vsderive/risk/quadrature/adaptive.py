@@ -61,7 +61,10 @@ class Job:
         spent = boxes.cost.sum()
         while True:
             with np.errstate(over="ignore"):
-                share = (boxes.error / np.maximum(boxes.size.sum(axis=1, keepdims=True), 1e-300)).max(axis=0)
+                # Until the bulk is found, the errors themselves must rank the boxes.
+                unknown = np.where(boxes.error < 1e290, boxes.error, 0).max(axis=1, keepdims=True)
+                scale = np.maximum(boxes.size.sum(axis=1, keepdims=True), np.maximum(1e-6 * unknown, 1e-300))
+                share = (boxes.error / scale).max(axis=0)
             share = np.where(boxes.axis < 0, 0, np.minimum(share, 1e9))
             budget = _BUDGET[dim] * (_PATIENCE if share.sum() > _ROUGH else 1)
             if share.sum() <= tolerance or spent > budget:
@@ -80,7 +83,7 @@ class Job:
         blur = 16 * EPSILON * np.maximum(abs(low), abs(high)) / width  # of the nodes' places, against the width
         divisible = (blur < 0.02) & (width > 1e-40 * self.region.unit[:, None])
         order, present, turning = self.switches.survey(low, high)
-        blind, axis = self._hiding_places(low, high, turning)
+        blind, mild, axis = self._hiding_places(low, high, turning)
         blind &= wary & divisible[axis, np.arange(count)]
 
         value, size, error = np.zeros((3, self.count, count))
@@ -89,6 +92,8 @@ class Job:
             lower, upper = self.integrand.enclose(low[:, blind], high[:, blind])
             with np.errstate(over="ignore"):
                 error[:, blind] = np.maximum(abs(lower), abs(upper)) * width[:, blind].prod(axis=0)
+            # Far out on an infinite axis no enclosure may be finite, and splitting for a mere kink would never end.
+            blind &= ~(mild & np.isinf(error).any(axis=0) & self.region.stretched.any())
         seen, batch = np.flatnonzero(~blind), _BATCH // NODES[dim] ** dim
         for part in (seen[start : start + batch] for start in range(0, len(seen), batch)):
             plan = Plan(low[:, part], high[:, part], order[part], present[:, part])
@@ -101,8 +106,8 @@ class Job:
             axis[part] = np.where(stuck, -1, gain.argmax(axis=0))
         return Boxes(low, high, value, size, error, axis, cost)
 
-    def _hiding_places(self, low: np.ndarray, high: np.ndarray, turning: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The boxes in which a peak or a pair of zeros could lie between the nodes, and the axis to split."""
+    def _hiding_places(self, low: np.ndarray, high: np.ndarray, turning: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The boxes that could hide something from the nodes, those with only kinks to hide, and the axis to split."""
         dim, relative = len(low), (high - low) / self.region.unit[:, None]
         # Where the integrand is continuous, a pair of zeros too close to be seen costs little.
         turning = turning & (self.switches.jumps[:, None] | ((relative.max(axis=0) > 0.02) & (dim < 3)))
@@ -112,7 +117,7 @@ class Job:
             axis = np.argmax(relative * (self.switches.depends.T @ turning), axis=0)
         if steep.any() and dim > 1:
             axis[steep] = self.peaks.steepest_axis(low[:, steep], high[:, steep])
-        return steep | turning.any(axis=0), axis
+        return steep | turning.any(axis=0), ~steep & ~turning[self.switches.jumps].any(axis=0), axis
 
     def singular_faces(self) -> list[tuple[int, bool]]:
         """The faces, by axis and side, at which an integrand may be unbounded."""
@@ -123,6 +128,13 @@ class Job:
         bounds = np.array(self.integrand.enclose(ends.min(axis=0), ends.max(axis=0)))
         singular = np.isinf(bounds).any(axis=(0, 1)).reshape(len(faces), -1).any(axis=1)
         return [face for face, found in zip(faces, singular, strict=True) if found]
+
+    def is_plain_near(self, upper: bool) -> bool:
+        """Whether no peak or jump lies on the approach to an end, in one dimension."""
+        start, end = self.region.approaches(0, upper)
+        inside = np.sort([start, end + 1e-6 * (start - end)], axis=0)
+        jumps = self.switches.survey(*inside)[1][self.switches.jumps]
+        return bool(self.peaks.span(*np.sort([start, end], axis=0)) < 1) and not jumps.any()
 
     def tails(self, boxes: Boxes) -> dict[tuple[int, bool], np.ndarray]:
         """The size of the integrals over the last stretch of each infinite end."""

@@ -87,10 +87,6 @@ class Peaks:
         decay = np.where((bases[0] > 0) | (bases[1] < 0), np.abs(logs[1] - logs[0]) * self._powers / 2, 0)
         return np.concatenate([roots[1] - roots[0], decay * rational]).max(axis=0)
 
-    def is_plain(self, a: np.ndarray, b: np.ndarray) -> bool:
-        """Whether no exponential changes much in the box with these opposite corners."""
-        return bool(self.span(np.minimum(a, b)[:, None], np.maximum(a, b)[:, None], rational=False) < 1)
-
     def reach(self) -> Region | None:
         """The region less the far ends where exponents are too large to subtract, if those have no feature."""
         region = self._program.region

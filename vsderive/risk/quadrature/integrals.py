@@ -50,7 +50,7 @@ def _integrate(
     beyond = []  # for each end that floats do not reach, the integrals out there
     for axis, upper in job.singular_faces():
         [line, *_] = _convergent_lines(integrands, job.region, names, axis, upper)
-        if region.dim == 1 and line.has_pole() and peaks.is_plain(line.start, job.region.face(upper)):
+        if region.dim == 1 and line.has_pole() and job.is_plain_near(upper):
             beyond.append(_bounded(line, labels))
             job.region = job.region.short_of(upper, line.start)
     try:

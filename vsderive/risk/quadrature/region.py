@@ -46,9 +46,6 @@ class Region:
         """The infinite ends, or the finite ones: the axis of each, and whether it is the upper."""
         return [(int(axis), bool(upper)) for axis, upper in np.argwhere(self.unbounded == unbounded)]
 
-    def face(self, upper: bool) -> np.ndarray:
-        return self.high if upper else self.low
-
     def short_of(self, upper: bool, u: np.ndarray) -> "Region":
         """This region, with one corner moved in to these working coordinates."""
         region = copy(self)
@@ -60,7 +57,7 @@ class Region:
         offsets = np.outer(np.sqrt([2, 3, 5, 7][: self.dim]), np.arange(1, 2 if self.dim == 1 else 6)) % 1 - 0.5
         middle = np.where(self.stretched, np.clip(0, self.low + 1, self.high - 1), (self.low + self.high) / 2)
         ends = np.repeat([middle[:, None] + offsets * self.unit[:, None]], 2, axis=0)
-        face = self.face(upper)[axis]
+        face = (self.high if upper else self.low)[axis]
         gap = 0 if self.unbounded[axis, int(upper)] else max(1e-7 * abs(face), 1e-12 * self.unit[axis])
         outward = 1 if upper else -1
         # As a float, an end such as pi/2 may fall just short of its pole.
