@@ -85,7 +85,7 @@ def test_a_window_with_one_recorded_value_lowers_the_degree_and_says_so():
 
 
 @pytest.mark.filterwarnings("ignore::vsderive.estimators.regressor.DegreeWarning")
-@pytest.mark.parametrize(("kernel", "tolerance"), [("gaussian", 1e-9), ("tricube", 1e-7)])
+@pytest.mark.parametrize(("kernel", "tolerance"), [("gaussian", 1e-9), ("tricube", 2e-8)])
 def test_a_cubic_between_clusters_is_exact_at_the_degree_it_reports(kernel, tolerance):
     rng = np.random.default_rng(0)
     X = rng.choice([0.1, 0.5, 0.9], (3000, 1)) + 0.02 * rng.standard_normal((3000, 1))

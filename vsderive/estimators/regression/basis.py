@@ -14,8 +14,8 @@ from vsderive.sums import Term
 Power = tuple[int, ...]
 
 _MOST_COEFFICIENTS = 500
-LEAST_PIVOT = (0.0, 1e-5, 1e-4, 3e-4, 1e-5)
-"""By degree. Below it, the rounding of the sums would show in the fit. Degree 4 only corrects the bias."""
+# Past these, the rounding of the sums would show in the ninth digit of the fit.
+_LEAST_PIVOT, _MOST_AMPLIFICATION = 1e-5, 1e4
 
 
 class Basis:
@@ -47,6 +47,16 @@ class Basis:
         a, conditioning = equivalent_weights(np.moveaxis(values[self.matrix[:size, :size]], -1, 0), target)
         return a.T, conditioning
 
+    def is_sound(self, values: np.ndarray, a: np.ndarray, conditioning: np.ndarray) -> np.ndarray:
+        """Where the fit whose first row of weights is `a` is well conditioned."""
+        sound = conditioning > _LEAST_PIVOT
+        # Beyond degree 1, several small pivots multiply.
+        if len(a) > self.sizes[min(self.degree, 1)] and (conditioning < 0.02).any():
+            with np.errstate(all="ignore"):
+                lengths = np.sqrt(values[self.matrix.diagonal()[: len(a)]] * values[0])
+                sound &= (np.abs(a) * lengths).sum(axis=0) < _MOST_AMPLIFICATION
+        return sound
+
     def stable_weights(
         self, values: np.ndarray, contrast: Mapping[Power, float | np.ndarray], degree: int
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -59,7 +69,7 @@ class Basis:
                 if power in self.powers[: len(first)]:
                     target = self.powers.index(power)
                     a[: len(first)] += factor * (self.weights(values, degree, target)[0] if target else first)
-        if degree and not (sound := conditioning > LEAST_PIVOT[degree]).all():
+        if degree and not (sound := self.is_sound(values, first, conditioning)).all():
             rest = {power: np.broadcast_to(factor, m)[~sound] for power, factor in contrast.items()}
             a[:, ~sound], degrees[~sound] = self.stable_weights(values[:, ~sound], rest, degree - 1)
         return a, degrees

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vsderive.estimators.regression.basis import LEAST_PIVOT, Power, basis_for
+from vsderive.estimators.regression.basis import Power, basis_for
 from vsderive.estimators.regression.design import Design, gaussian_units
 from vsderive.estimators.regression.widening import widen
 from vsderive.generated import combiners
@@ -140,7 +140,7 @@ class Smoother:
         a, conditioning = self.basis.weights(values, self.degree)
         support = self._support(values, a[0], conditioning) if self.cautious else np.where(values[0] > 0, 2.0, 0.0)
         nearly_thin = support < _NEARLY_THIN
-        if not derivative and support.min(initial=1) >= 1 and conditioning.min(initial=1) > LEAST_PIVOT[self.degree]:
+        if not derivative and support.min(initial=1) >= 1 and self.basis.is_sound(values, a, conditioning).all():
             return Window(values, log_scale, growth, a, np.full(len(growth), self.degree), nearly_thin)
         thin = support < 1
         far = thin & self._far(sums.points) if extrapolating and self.degree and thin.any() else thin & False

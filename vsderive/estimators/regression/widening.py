@@ -8,6 +8,7 @@ from vsderive.sums import Sums
 
 _MOST_STEPS = 60
 _SECANT_STEPS = 10
+_LATTICE = 2.0**17
 
 
 def widen(
@@ -32,6 +33,8 @@ def widen(
     t = np.minimum(np.clip(-last_gap / h.shape[1], 0.02, 0.7), top)
     log_scale, growth, active = sums.log_scale[thin], low.copy(), np.arange(len(thin))
     for step in range(_MOST_STEPS):
+        # On a lattice of factors, rounding in the sums cannot make one call's bandwidth differ from another's.
+        t = np.ceil(t * _LATTICE) / _LATTICE
         trial = sums.again(thin[active], h[active] * np.exp(t)[:, None])
         gap = shortfall(trial.values)
         enough = (gap >= -tolerance / 2) | (t >= top)
