@@ -50,7 +50,7 @@ class Stretch:
         scales = scales / np.exp(np.average(np.log(scales), weights=self.weights))
         b, order = np.nan_to_num(coefficients) * np.prod(scales**self.powers, axis=1), self.powers.max()
         if len(self.powers) > len(self.weights):
-            logs = _with_cross_term(*b.T, order * np.log(max_ratio) / 2)[:, None] * [1, -1] / order
+            logs = _with_cross_term(b, order * np.log(max_ratio) / 2)[:, None] * [1, -1] / order
         else:
             logs = _over_axes(b, self.weights // np.gcd.reduce(self.weights), order, max_ratio)
         return scales * np.exp(logs)
@@ -70,8 +70,9 @@ def _over_axes(b: np.ndarray, weights: np.ndarray, order: int, max_ratio: float)
 
 
 @np.errstate(all="ignore")
-def _with_cross_term(a: np.ndarray, c: np.ndarray, b: np.ndarray, limit: float) -> np.ndarray:
+def _with_cross_term(coefficients: np.ndarray, limit: float) -> np.ndarray:
     """The t within ±limit at which |a exp(t) + b + c exp(-t)| is least; of two zeros, the one nearer to 0."""
+    a, c, b = coefficients.T
     q = -(b + np.copysign(np.sqrt(b * b - 4 * a * c), b)) / 2
     t = np.nan_to_num(np.log([np.ones_like(a), q / a, c / q, np.sqrt(abs(c / a))]), posinf=300, neginf=-300)
     t = t.clip(-limit, limit)

@@ -37,7 +37,7 @@ def plot_rules(scenario: Scenario, rules: list[str], n: float, options: dict[str
 
 def _answers(
     scenario: Scenario, asked: dict[Any, tuple[str, Any]], options: dict[str, Any]
-) -> tuple[dict[Any, Risk], dict[Any, InputError]]:
+) -> tuple[dict[Any, Risk], dict[Any, NoAnswer | NoIntegral]]:
     """The AMISE of each rule and η that has one, and why the others have none. At least one must."""
     risks, missing = {}, {}
     for key, (rule, eta) in asked.items():

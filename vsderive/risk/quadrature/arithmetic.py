@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -137,6 +137,7 @@ class Intervals:
     """Pairs (low, high) that enclose the values, rounding included and underflow not. NaN stands for unknown."""
 
     @staticmethod
+    @lru_cache(maxsize=4096)
     def constant(a: float) -> Pair:
         return (np.float64(a),) * 2 if (a * 1024).is_integer() and abs(a) < 1e12 else _outward(a, a)
 
