@@ -77,6 +77,22 @@ def test_a_bias_that_changes_sign_across_a_slanted_plane(p):
     assert abs(found.constant - truth) <= found.error < 1e-4 * truth
 
 
+@pytest.mark.parametrize(
+    ("variance", "density", "high", "bound"),
+    [
+        ("1 + x**0.1", 1, 1, 1e-7),
+        ("1 + Abs(2*x**2 - 1)**0.25", 1, 1, 1e-2),
+        ("exp(-x)*(2 - 1/(1 + log(1 + x)))", "exp(-x)", math.inf, 0.1),
+    ],
+)
+def test_the_variance_range_at_a_cusp_or_a_slow_limit(variance, density, high, bound):
+    """In each, σ²/f runs from 1 to 2."""
+    found = vd.Scenario("exp(-x)", variance, density, {"x": (0, high)}).amise(degree=1)
+    for name, end in (("variance_min", 1), ("variance_max", 2)):
+        [each] = found.bounded(name)
+        assert abs(each.value - end / (2 * math.sqrt(math.pi) * found.h0)) <= each.error < bound
+
+
 def test_a_bias_that_changes_sign_under_heavy_tails():
     """The bivariate Cauchy density is g(r)/2π with g = (1 + r²)^(-3/2), and Δg = (9r² - 6)(1 + r²)^(-7/2)."""
 

@@ -86,7 +86,7 @@ def test_the_score_sees_narrow_features(m, domain, spread):
 def test_a_divergent_amise_is_no_theory(bandwidth):
     run = vd.Scenario("x**2", 1, "exp(-x**2/2)", LINE).simulate(vd.KernelRegressor(bandwidth=bandwidth), 100, 2)
     assert run.mise.theory is None and "diverges" in run.notes[0]
-    assert run.failed == 0
+    assert run.failed == 0 and run.variance.se is None
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

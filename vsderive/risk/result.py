@@ -170,4 +170,4 @@ class Risk:
             ends = [extreme_value(variance, model.region, model.names, upper) for upper in (False, True)]
         drift = model.s * max((h.relative_error for h in self.solution.constants if h.value > h.error), default=0)
         slack = drift + model.slack + 1e-12
-        return tuple(Estimate(end.value, end.error + slack * end.value * math.isfinite(end.value)) for end in ends)
+        return tuple(end.plus(Estimate(0.0, slack * end.value)) if math.isfinite(end.value) else end for end in ends)

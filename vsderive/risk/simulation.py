@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +42,7 @@ class Measured:
 
     def cells(self) -> tuple[Cell, ...]:
         """The value down to the second digit of its standard error, that error, the theory and the ratio."""
-        se = self.se or 0.0
+        se = abs(self.value or 0.0) if self.se is None else self.se
         ratio_se = se / self.theory if self.theory else 0.0
         shown = [(self.value, se / 100, 6), (self.se, 0, 2), (self.theory, 0, 4), (self.ratio, ratio_se / 100, 3)]
         return tuple(Cell("") if v is None else Cell.bounded(v, min(e, abs(v) / 20), most) for v, e, most in shown)
@@ -236,11 +236,12 @@ def _summarized(outcomes: list[Any], score: scoring.Score, theory: dict[str, Any
     deviations = (errors - bias) ** 2 * count / max(count - 1, 1)
     ise, spread = (errors**2 * score.weights).sum(axis=1), (deviations * score.weights).sum(axis=1)
     chosen = [bandwidths for _, _, bandwidths in outcomes]
+    variance = mean_of(spread, theory.get("variance"))
     return {
         "mise": mean_of(ise, theory.get("mise")),
         # The MISE less the variance is unbiased, where the square of the mean error is not. It can fall below zero.
         "squared_bias": mean_of(ise - spread, theory.get("squared_bias")),
-        "variance": mean_of(spread, theory.get("variance")),
+        "variance": variance if count > 2 else replace(variance, se=None),  # two lie equally far from their mean
         "coverage": mean_of([covered for _, covered, _ in outcomes if covered is not None], theory["coverage"]),
         "bandwidths": {
             name: _median_of([each[name] for each in chosen if name in each], theory.get(name))

@@ -62,10 +62,16 @@ def extreme_value(expression: sp.Expr, region: Region, names: Names, upper: bool
         return Estimate(limit if (value > 1) == upper else value)
     far = (np.abs(u) > 50) & region.stretched[:, None]
     hair = 1e-13 * np.maximum(np.abs(u), region.unit[:, None])
-    bounds = np.ravel(program.enclose(np.maximum(u - hair, low), np.minimum(u + hair, high)))
+    around = np.maximum(u - hair, low), np.minimum(u + hair, high)
+    bound = float(program.enclose(*around)[upper][0, 0])
     steps = np.diag(np.where(far[:, 0], 10, 1e-6 * region.unit))
     change = np.abs(program(np.clip(u + np.hstack([steps, -steps]), low, high))[0] / value - 1)
-    singular = np.isinf(bounds[1]) if upper else bounds[0] <= 0
-    if (change[np.tile(far[:, 0], 2) | singular] > 0.01).any():
+    outward, singular = np.tile(far[:, 0], 2), not 0 < bound < np.inf
+    if (change[outward | singular] > 0.01).any():
         return Estimate(limit)
-    return Estimate(value, 1e-8 * value)
+    # A limit at infinity may be approached as slowly as 1/log x.
+    error = value * (1e-8 + 30 * np.nansum(change[outward]))
+    if (change[~outward] > 1e-4).any() and not singular and not far.any():  # a cusp, such as that of 1 + x**0.1
+        value = float((np.nanmax if upper else np.nanmin)([value, *program(np.hstack(around))[0]]))
+        error += abs(bound - value)
+    return Estimate(value, float(error))
