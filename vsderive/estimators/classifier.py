@@ -1,6 +1,5 @@
 """The kernel classifier."""
 
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,11 +8,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from vsderive.errors import InputError
 from vsderive.estimators import inputs
-from vsderive.estimators.classification import drawing, options
+from vsderive.estimators.classification import drawing, intervals, options
+from vsderive.estimators.classification.brier import BrierScore
 from vsderive.estimators.classification.mixture import Mixture, log_of
-from vsderive.estimators.classification.selectors import BrierScore, Choice, cross_validated, from_densities
+from vsderive.estimators.classification.selectors import Choice, cross_validated, from_densities
 from vsderive.estimators.classification.stabilization import stabilized
-from vsderive.estimators.density_bandwidths import varying_columns
+from vsderive.estimators.density_bandwidths import check_magnitude, varying_columns
 from vsderive.estimators.kde.drawing import grid_axes, mesh
 from vsderive.estimators.kde.estimate import require_nonnegative
 from vsderive.estimators.kde.support import Support
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 RULES = ("plugin", "mlcv", "cv", "vs")
-_UNDERSMOOTHING = 0.5  # intervals use this share of the bandwidth, which cuts the bias to a quarter
 
 
 class KernelClassifier(ClassifierMixin, BaseEstimator):
@@ -96,10 +95,8 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         queries = inputs.check_queries(self, X)
         if not return_std:
             return self._probabilities(queries)
-        probability, trials = self._mixture.evidence(queries[:, self._axes], self._widths(queries))
-        # Half a success and half a failure keep the error above zero where only one class was seen.
-        smoothed = probability + (0.5 - probability) / (trials + 1)
-        return probability.T, np.sqrt(smoothed * (1 - smoothed) / (trials + 1)).T
+        probability, error = intervals.with_standard_error(self._mixture, queries[:, self._axes], self._widths(queries))
+        return probability.T, error.T
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         return log_of(self.predict_proba(X))
@@ -184,9 +181,12 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         if self.per_class not in (True, False):
             raise InputError(f"per_class must be True or False; got {self.per_class!r}")
         if self._function:
+            check_magnitude(inputs.call_bandwidth(self._function, sample.X[drawn_rows(len(sample.X))]), sample.X)
             return Choice(np.ones((classes, dim)))
         if self._rule == "given":
-            return Choice(options.given_bandwidths(self.bandwidth, classes, dim, self.per_class))
+            h = options.given_bandwidths(self.bandwidth, classes, dim, self.per_class)
+            check_magnitude(h, sample.X)
+            return Choice(h)
         if limits is not None:
             inputs.rows_within(sample.X, limits)
             region = Support(*limits).on_axes(self._axes)
@@ -231,18 +231,9 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         return np.exp(self._mixture.log_densities(queries[:, self._axes], self._widths(queries))).T
 
     def _interval(self, queries: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
-        """Wilson's interval around an undersmoothed estimate, stretched if need be to hold the estimate itself."""
         points, h = queries[:, self._axes], self._widths(queries)
-        probability = self._mixture.probabilities(points, h)
-        # Where "vs" widens the window, the bias grows with it. Below the spacing of tied values there is none to cut.
-        widest = h if self._choice.pilot is None else np.minimum(h, self._choice.pilot)
-        narrow = np.maximum(_UNDERSMOOTHING * widest, np.minimum(widest, self._mixture.floor))
-        centre, trials = self._mixture.evidence(points, narrow)
-        square = NormalDist().inv_cdf((1 + level) / 2) ** 2
-        pull = square / (trials + square)
-        middle = centre + pull * (0.5 - centre)
-        half = np.sqrt(pull * (1 - pull) * centre * (1 - centre) + pull**2 / 4)
-        return np.clip(middle - half, 0, probability).T, np.clip(middle + half, probability, 1).T
+        low, high = intervals.interval(self._mixture, points, h, self._choice.widest, level)
+        return low.T, high.T
 
     def _grid_axes(self, margin: float, points: int | None) -> list[np.ndarray]:
         inputs.require_fitted(self)

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 
 from vsderive.errors import InputError
 from vsderive.estimators import inputs
-from vsderive.estimators.density_bandwidths import RULES, Selection, select_bandwidth, varying_columns
+from vsderive.estimators.density_bandwidths import RULES, Selection, check_magnitude, select_bandwidth, varying_columns
 from vsderive.estimators.kde import drawing
 from vsderive.estimators.kde.estimate import Estimate, require_nonnegative
 from vsderive.estimators.kde.support import Support, check_bounds
@@ -147,9 +147,13 @@ class KernelDensity(DensityMixin, BaseEstimator):
         if self.full not in (True, False):
             raise InputError(f"full must be True or False; got {self.full!r}")
         if callable(self.bandwidth):
-            return Selection(np.diag(np.median(inputs.call_bandwidth(self.bandwidth, X[drawn_rows(len(X))]), axis=0)))
+            h = inputs.call_bandwidth(self.bandwidth, X[drawn_rows(len(X))])
+            check_magnitude(h, X)
+            return Selection(np.diag(np.median(h, axis=0)))
         if not isinstance(self.bandwidth, str):
-            return Selection(_given_matrix(self.bandwidth, dim))
+            given = Selection(_given_matrix(self.bandwidth, dim))
+            check_magnitude(given.h, X)
+            return given
         rule = inputs.check_choice(self.bandwidth, RULES, "bandwidth rule")
         if rule == "mlcv":
             require_nonnegative(kernel, "likelihood cross-validation")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vsderive.errors import InputError
-from vsderive.estimators.kde import cross_validation, plug_in
+from vsderive.estimators.kde import cross_validation, plug_in, scan
 from vsderive.estimators.kde.design import Design, describe
 from vsderive.estimators.kde.support import Support
 from vsderive.generated import KERNELS, plugin
@@ -14,6 +14,7 @@ from vsderive.sums import KernelSums
 
 RULES = ("silverman", "sj", "dpi", "lscv", "mlcv")
 MOST_JOINT_COLUMNS = 5
+_LARGEST_POWER = 290
 _SILVERMAN = 0.9  # equation (3.31) of Silverman (1986), which is for one column
 _GAUSSIAN = KERNELS["gaussian"]
 _TIED = "The values are tied, so the bandwidth was kept wide enough to smooth across the recorded values."
@@ -57,15 +58,31 @@ def select_bandwidth(
             matrix[np.ix_(axes, axes)], notes = inner.matrix, inner.notes
         return Selection(matrix, notes)
     design, full = describe(X, weights), full and len(axes) > 1
+    searched = rule in ("lscv", "mlcv")
+    altered = full or support or design.repeats or (searched and design.search_step)
+    if searched:
+        design = design.rounded()
     if support is not None:
         design = design.mirrored(support)
     matrix = _full_rule(rule, design) if full else design.scale[:, None] * _gaussian_rule(rule, design, full)
     factor = kernel_factor(kernel, design.dim)
     selection = _floored(Selection(matrix * factor), design, factor)
-    if rule in ("lscv", "mlcv"):
+    if searched:
         selection = _floored(_cross_validated(rule, design, kernel, selection, full), design, factor)
     notes = tuple(dict.fromkeys((_REPEATED,) * design.repeats + selection.notes))
-    return Selection(selection.matrix, notes, None if full or support or design.repeats else design.sums)
+    return Selection(selection.matrix, notes, None if altered else design.sums)
+
+
+def check_magnitude(h: np.ndarray, X: np.ndarray) -> None:
+    """Refuse bandwidths, of shape (..., p), with which distances or densities would leave the range of floats."""
+    extent = np.log10(np.ptp(X[:: len(X) // 256 + 1], axis=0).clip(1e-300))
+    size = np.log10(h)
+    absurd = (np.abs(size) > _LARGEST_POWER) | ((np.abs(size - extent) > 100) & (extent > -300))
+    if absurd.any():
+        raise InputError(
+            f"a bandwidth of {h[absurd][0]:g} is out of range; it must lie within a factor of 1e100 of the spread "
+            f"of X, and between 1e-{_LARGEST_POWER} and 1e{_LARGEST_POWER}"
+        )
 
 
 def edge_note(edge: str) -> str:
@@ -127,7 +144,8 @@ def _full_rule(rule: str, design: Design) -> np.ndarray:
 
 def _cross_validated(rule: str, design: Design, kernel: CompiledKernel, pilot: Selection, full: bool) -> Selection:
     """A full matrix keeps the axes of the plug-in's, and its width along each is cross-validated."""
-    floor = design.floor * kernel_factor(kernel, design.dim)
+    factor = kernel_factor(kernel, design.dim)
+    floor = design.floor * factor
     axes, start, notes = np.eye(design.dim), np.diag(pilot.matrix), []
     if full:
         widths = np.linalg.norm(np.linalg.solve(pilot.matrix, _sphering(design)), axis=1)
@@ -136,7 +154,7 @@ def _cross_validated(rule: str, design: Design, kernel: CompiledKernel, pilot: S
         floor = start * np.max(floor * np.linalg.norm(np.linalg.inv(pilot.matrix), axis=0))
         design = design.transformed(axes)
     lowest = np.maximum(floor, start * 1e-6)
-    highest = design.scale * kernel_factor(kernel, design.dim) * (1 if design.original is not None else 10)
+    highest = design.scale * factor * (1 if design.original is not None else 10)
     if rule == "lscv":
         criterion = cross_validation.least_squares(design, kernel)
     else:
@@ -144,7 +162,12 @@ def _cross_validated(rule: str, design: Design, kernel: CompiledKernel, pilot: S
         start, highest = start * max(1.0, 1.2 * np.max(reach / start)), np.maximum(highest, 3 * reach)
         lowest = np.maximum(lowest, reach * (1 + 1e-6)) if design.dim == 1 else lowest
         notes += [f"Points too far from all others to count in the likelihood: {isolated}."] * bool(isolated)
-    found = cross_validation.search(criterion, start, lowest, highest, rough=not kernel.shape.gaussian)
+    finest = scan.finest_bandwidth(design, factor, floor)
+    span = scan.Range(lowest, finest, 4 * np.maximum(start, lowest), np.maximum(highest, 2 * lowest))
+    if design.dim == 1:
+        found = scan.least_of_one(criterion, start[0] / 6, span, design, rough=not kernel.shape.gaussian)
+    else:
+        found = scan.least_of_several(criterion, scan.descend(criterion, start, span), span, design)
     collapsed = np.array([edge == "lower" for edge in found.edges]) & (lowest == floor)
     if collapsed.any():
         notes.append("Ties draw the criterion towards a bandwidth of zero, so the direct plug-in bandwidth was used.")

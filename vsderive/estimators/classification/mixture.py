@@ -10,6 +10,7 @@ from vsderive.estimators.kde.estimate import Estimate
 from vsderive.generated import combiners, pointwise
 from vsderive.records import CompiledKernel
 
+_FARTHEST = 1e280  # beyond which a window stays empty, and the priors decide
 _WIDENING = 2.0  # an empty window grows to this many times the distance to the nearest observation
 
 
@@ -89,7 +90,7 @@ class Mixture:
         for index, shape in enumerate(shapes.astype(float)):
             rows = which == index
             distance = np.min([engine.neighbour_distance(queries[rows], 1, shape) for engine in engines], axis=0)
-            wide[rows] = _WIDENING * distance[:, None] * shape / self.kernel.shape.radius
+            wide[rows] = _WIDENING * np.minimum(distance, _FARTHEST)[:, None] * shape / self.kernel.shape.radius
         return np.maximum(wide, h)
 
 

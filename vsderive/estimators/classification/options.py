@@ -12,7 +12,7 @@ from vsderive.estimators.inputs import as_numbers, check_bandwidth, check_choice
 def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The classes in order, and each row's place among them."""
     try:
-        classes, labels = np.unique(y, return_inverse=True)
+        classes = np.unique(y)
     except TypeError:
         raise InputError(
             "y holds missing labels, or mixes labels of different types such as text and numbers"
@@ -25,7 +25,7 @@ def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             raise InputError(str(error)) from error
     if len(classes) < 2:
         raise InputError(f"y holds only one class, {classes.tolist()[0]!r}; a classifier needs at least two")
-    return classes, labels
+    return classes, classes.searchsorted(y).astype(np.min_scalar_type(len(classes)))
 
 
 def check_priors(priors: Any, counts: np.ndarray) -> np.ndarray:
@@ -35,6 +35,7 @@ def check_priors(priors: Any, counts: np.ndarray) -> np.ndarray:
         shares = as_numbers(priors, "priors")
         if shares.shape != counts.shape or not (np.isfinite(shares).all() and shares.min() >= 0 and shares.any()):
             raise InputError(f"priors must be {len(counts)} numbers, one for each class, none negative; got {priors!r}")
+        shares = shares / shares.max()
     return shares / shares.sum()
 
 
@@ -49,5 +50,5 @@ def given_bandwidths(bandwidth: Any, classes: int, dim: int, per_class: bool) ->
             f"bandwidth must be one number, one for each class ({classes}), one for each column ({dim}), "
             f"or a row of those for each class; got shape {np.shape(bandwidth)}"
         )
-    check_bandwidth(h.ravel().tolist(), h.size)
+    check_bandwidth(h.ravel().tolist() if h.size > 1 or np.ndim(bandwidth) else bandwidth, h.size)
     return np.broadcast_to(h, (classes, dim)).copy()

@@ -1,18 +1,15 @@
 """Least-squares and likelihood cross-validation of a density, with one bandwidth for each column."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from vsderive.estimators.inputs import sums_shape
 from vsderive.estimators.kde.design import Design
 from vsderive.estimators.kde.estimate import log_sum, plain_sum
-from vsderive.estimators.search import Search, minimize_bandwidth, minimize_bandwidths
+from vsderive.estimators.kde.scan import Criterion
 from vsderive.numerical import self_convolution
 from vsderive.records import CompiledKernel
 from vsderive.sums import Term
 
-Criterion = Callable[[np.ndarray], np.ndarray]  # from a row for each bandwidth to a value for each
 _ISOLATED = 3.0  # scales from the nearest neighbour
 
 
@@ -49,23 +46,6 @@ def likelihood(design: Design, kernel: CompiledKernel) -> tuple[Criterion, np.nd
 
     isolated = len(design.X[design.rows]) - int(scored.sum())
     return criterion, farthest * design.scale / kernel.shape.radius, isolated
-
-
-def search(criterion: Criterion, start: np.ndarray, lowest: np.ndarray, highest: np.ndarray, rough: bool) -> Search:
-    """The least value near `start`, or further off while the criterion falls. A `rough` one gets a finer scan."""
-    highest = np.maximum(highest, 2 * lowest)
-    if len(start) > 1:
-        return minimize_bandwidths(
-            lambda h: criterion(h[None])[0], lowest, highest, start=start, tolerance=5e-3, rounds=20
-        )
-    return minimize_bandwidth(
-        lambda h: criterion(np.array([[h]]))[0],
-        start[0] / 6,
-        max(start[0], lowest[0]) * 4,
-        limits=(lowest[0], highest[0]),
-        ratio=1.1 if rough else 1.35,
-        many=lambda widths: criterion(np.array(widths)[:, None]),
-    )
 
 
 def _connected(design: Design) -> tuple[np.ndarray, float]:

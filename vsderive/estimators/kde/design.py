@@ -7,11 +7,14 @@ from statistics import NormalDist
 import numpy as np
 
 from vsderive.estimators.kde.support import Support
-from vsderive.estimators.kde.ties import Ties, measure_ties, merge_rows
+from vsderive.estimators.kde.ties import Ties, measure_ties, merge_rows, round_column
 from vsderive.sums import KernelSums, Shape
 
 NORMAL_IQR = 2 * NormalDist().inv_cdf(0.75)
 _FAR = 10.0  # interquartile ranges beyond a quartile
+_MOST_ROWS = 1 << 20  # of one column that a search takes as they are
+_STEPS = 1 << 18  # across a longer column, to which a search rounds it
+_GAPS = 4096  # enough to measure the length that a column covers to 2%
 _HEAVIEST = 5.0  # times the weight that nine in ten repeated rows stay under
 
 
@@ -52,6 +55,33 @@ class Design:
     def sums(self) -> KernelSums:
         """With the Gaussian kernel. Other kernels share what it builds."""
         return KernelSums(self.X, [], Shape.gaussian(), self.weights, self.removed)
+
+    @cached_property
+    def covered(self) -> np.ndarray:
+        """The length that each column's values fill: the exponential of its entropy, estimated from their gaps."""
+        lengths = []
+        for x, scale in zip(self.X[self.rows].T, self.scale, strict=True):
+            values = x if self.dim == 1 and len(x) > 16 * _GAPS else np.unique(x)
+            step = len(values) // _GAPS + 1
+            gaps = values[1::step] - values[:-1:step]
+            gaps = gaps[gaps > 0]
+            lengths.append(len(values) * np.exp(np.log(gaps).mean() + np.euler_gamma) if len(gaps) else scale)
+        return np.array(lengths)
+
+    @cached_property
+    def search_step(self) -> float | None:
+        """What a search rounds a huge column to, to save memory. It is some 2,000th of the usual bandwidth."""
+        if self.dim > 1 or len(self.X) <= _MOST_ROWS or (self.removed is not None and (self.removed != 1).any()):
+            return None
+        return float(2 ** np.floor(np.log2(self.covered[0] / _STEPS)))
+
+    def rounded(self) -> "Design":
+        """To the search step, if there is one."""
+        if self.search_step is None:
+            return self
+        X, weights = round_column(self.X, self.weights, self.search_step)
+        floor = np.maximum(self.floor, 8 * self.search_step)
+        return replace(self, X=X, weights=weights, removed=np.ones(len(X)), floor=floor)
 
     def mirrored(self, support: Support) -> "Design":
         """With the mirror images beside the data, so that a bound does not look like a cliff in the density."""

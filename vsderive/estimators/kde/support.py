@@ -10,6 +10,7 @@ import numpy as np
 from vsderive.errors import InputError
 
 MOST_IMAGES = 1000
+_FARTHEST = 1e300
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def check_bounds(bounds: Any, X: np.ndarray, columns: tuple[str, ...]) -> Suppor
     if len(outside):
         row, axis = outside[0]
         raise InputError(f"column {columns[axis]!r} holds {X[row, axis]:g}, outside its bounds {ends[axis]!r}")
-    return Support(low, high)
+    # Nothing reaches such a bound, and its mirror images would overflow.
+    return Support(np.where(low < -_FARTHEST, -np.inf, low), np.where(high > _FARTHEST, np.inf, high))
 
 
 def _axis_mirrors(low: float, high: float, reach: float) -> list[tuple[float, float]]:

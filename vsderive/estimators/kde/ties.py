@@ -36,18 +36,23 @@ def merge_rows(X: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, n
     else:
         order = np.lexsort(X.T[::-1]) if X.shape[1] > 1 else np.argsort(X[:, 0])
         X, weights = X[order], None if weights is None else weights[order]
-    steps = np.diff(X, axis=0)
     if X.shape[1] == 1:
         # 0.1 + 0.2 and 0.3 are one recorded value.
-        distinct = steps[:, 0] > _ROUNDING_ERROR * (X[3 * len(X) // 4, 0] - X[len(X) // 4, 0])
+        distinct = X[1:, 0] - X[:-1, 0] > _ROUNDING_ERROR * (X[3 * len(X) // 4, 0] - X[len(X) // 4, 0])
     else:
-        distinct = steps.any(axis=1)
+        distinct = (X[1:] != X[:-1]).any(axis=1)
     equal = len(distinct) - np.count_nonzero(distinct)
     if not equal or (X.shape[1] == 1 and weights is None and equal * (equal + 1) <= _FEW_TIES * len(X)):
         return X, weights
-    starts = np.flatnonzero(np.concatenate([[True], distinct]))
-    totals = np.diff(starts, append=len(X)).astype(float) if weights is None else np.add.reduceat(weights, starts)
-    return X[starts], totals
+    return _merged(X, weights, distinct)
+
+
+def round_column(X: np.ndarray, weights: np.ndarray | None, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """A column that is in order, as distinct multiples of a power of two, with their total weights."""
+    multiples = X / step
+    np.rint(multiples, out=multiples)
+    multiples, totals = _merged(multiples, weights, multiples[1:, 0] != multiples[:-1, 0])
+    return multiples * step, totals
 
 
 def measure_ties(values: np.ndarray, weights: np.ndarray | None, alone: float, scale: float) -> Ties:
@@ -79,3 +84,10 @@ def measure_ties(values: np.ndarray, weights: np.ndarray | None, alone: float, s
     # Rounded values make pairs(h) proportional to h. What is left at h = 0 is the share of ties that are repeats.
     repeated = 2 * pairs(floor / 1.5) - pairs(2 * floor / 1.5)
     return Ties(floor, repeats=repeated > 0.8 and len(values) >= _FEWEST_CONTINUOUS)
+
+
+def _merged(X: np.ndarray, weights: np.ndarray | None, distinct: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`distinct` tells which rows differ from the next."""
+    starts = np.flatnonzero(np.concatenate([[True], distinct]))
+    totals = np.diff(starts, append=len(X)).astype(float) if weights is None else np.add.reduceat(weights, starts)
+    return X[starts], totals
