@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from vsderive.verify.context import Context
 from vsderive.verify.methods import closed_form, simplified, split_cases
+from vsderive.verify.methods.cases import split_on_question
+from vsderive.verify.methods.facts import NEGATIVE, Facts
 
 x, y = sp.symbols("x y", real=True)
 h = sp.Symbol("h", positive=True)
@@ -94,3 +96,21 @@ def test_cases_cover_every_point(a, b, expression):
     cases = split_cases(expression, Context())
     values = [part.subs(point) for part, known in cases if all(fact.subs(point) for fact in known.facts)]
     assert expression.subs(point) in values
+
+
+def test_sign_of_a_constant_survives_cancellation():
+    # log(erf(30)) is about -erfc(30), which is below -1e-393.
+    number = sp.log(sp.erf(30)) + sp.Rational(1, 10**500)
+    assert Facts(Context()).signs(number) == NEGATIVE
+
+
+def test_split_of_a_nonpositive_quantity_keeps_its_zero():
+    facts = Facts(Context().assuming(x <= 0))
+    facts.ask(x, weak=True)
+    assert sp.S.Zero in [part for part, _ in split_on_question(x, facts)]
+
+
+def test_no_split_on_a_quantity_that_may_have_no_value():
+    facts = Facts(Context())
+    facts.ask(sp.sqrt(x) - y)
+    assert split_on_question(x + y, facts) is None

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import sympy as sp
-from sympy.core.function import AppliedUndef
 from sympy.integrals.manualintegrate import manualintegrate
 from sympy.integrals.rationaltools import ratint
 
-from vsderive.verify.methods.facts import NONZERO, OPERATORS, POSITIVE, Facts, NoProof
+from vsderive.verify.methods.facts import NONZERO, POSITIVE, Facts, NoProof
 from vsderive.verify.methods.kinks import decide
 from vsderive.verify.methods.limits import finite_limit
 from vsderive.verify.methods.normal_form import is_zero
@@ -66,10 +63,10 @@ def by_partial_fractions(term: sp.Expr, interval: Interval) -> sp.Expr:
         raise NoProof
     parts = sp.Add.make_args(sp.apart(term, t))
     if all(sp.degree(factor.as_base_exp()[0], t) <= 2 for part in parts for factor in sp.Mul.make_args(sp.denom(part))):
-        return _by_proposal(lambda *_: sp.Add(*(_simple_fraction(part, t, facts) for part in parts)), term, interval)
+        return _by_proposal(sp.Add(*(_simple_fraction(part, t, facts) for part in parts)), term, interval)
     if term.free_symbols != {t}:
         raise NoProof
-    return _by_proposal(ratint, term, interval)
+    return _by_proposal(ratint(term, t), term, interval)
 
 
 def _simple_fraction(part: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:
@@ -90,19 +87,26 @@ def _simple_fraction(part: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:
 
 
 def by_searched_antiderivative(term: sp.Expr, interval: Interval) -> sp.Expr:
-    return _by_proposal(manualintegrate, term, interval)
-
-
-def _by_proposal(propose: Callable[[sp.Expr, sp.Symbol], sp.Expr], term: sp.Expr, interval: Interval) -> sp.Expr:
-    """sympy proposes an antiderivative. Nothing about it is taken on trust."""
+    """sympy's search is slow to give up, so it gets only small integrands on a finite range."""
     t, facts = interval.t, interval.inner
-    if term.has(AppliedUndef, *OPERATORS) or term.count_ops() > 80 or not is_continuous(term, t, facts):
+    if not interval.is_finite or term.count_ops() > 16 or any(not p.exp.is_number for p in term.atoms(sp.Pow)):
+        raise NoProof
+    if not is_continuous(term, t, facts):
         raise NoProof
     try:
-        found = propose(term, t)
+        found = manualintegrate(term, t)
     except (sp.PolynomialError, NotImplementedError, TypeError, ValueError) as error:
         raise NoProof from error
-    found = found.replace(sp.Piecewise, lambda *pieces: _likely_branch(pieces, facts))
+    return _by_proposal(found.replace(sp.Piecewise, lambda *pieces: _likely_branch(pieces, facts)), term, interval)
+
+
+def _likely_branch(pieces: tuple[sp.Tuple, ...], facts: Facts) -> sp.Expr:
+    return next((value for value, condition in pieces if decide(condition, facts) is not False), sp.nan)
+
+
+def _by_proposal(found: sp.Expr, term: sp.Expr, interval: Interval) -> sp.Expr:
+    """Nothing about the proposed antiderivative is taken on trust."""
+    t, facts = interval.t, interval.inner
     found = found.replace(sp.log, lambda inside: sp.log(-inside if facts.nonnegative(-inside) else inside))
     if found.has(sp.Integral, sp.RootSum, sp.I) or not is_zero(found.diff(t) - term, facts):
         raise NoProof
@@ -141,10 +145,6 @@ def by_square_root(term: sp.Expr, interval: Interval) -> sp.Expr:
     return interval.rise(found)
 
 
-def _likely_branch(pieces: tuple[sp.Tuple, ...], facts: Facts) -> sp.Expr:
-    return next((value for value, condition in pieces if decide(condition, facts) is not False), sp.nan)
-
-
 def standard_antiderivative(term: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:
     """For powers of a linear function, and for polynomials times exponentials, waves or a Gaussian."""
     if term.is_polynomial(t):
@@ -156,15 +156,27 @@ def standard_antiderivative(term: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Exp
             return shape.constant * _power_antiderivative(t, shape.power, facts)
         if len(shape.bases) == 1 and whole_power:
             return shape.constant * _shifted_power(*shape.bases.popitem(), int(shape.power), t, facts)
+    level, slope, curvature = coefficients(shape.exponent, t, 2)
+    if not shape.bases and shape.power == -1 and curvature == 0:
+        return shape.constant * sp.exp(level) * _over_variable(slope, shape.waves, t, facts)
     if shape.bases or not whole_power:
         raise NoProof
-    level, slope, curvature = coefficients(shape.exponent, t, 2)
     if curvature == 0:
         parts = [_damped_wave(int(shape.power), slope, *harmonic, t, facts) for harmonic in harmonics(shape.waves, t)]
         return shape.constant * sp.exp(level) * sp.Add(*parts)
     if shape.waves != 1:
         raise NoProof
     return shape.constant * sp.exp(level) * _gaussian(int(shape.power), -curvature, slope, t, facts)
+
+
+def _over_variable(slope: sp.Expr, waves: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:
+    """The antiderivative of exp(slope t)/t, or of waves over t."""
+    if waves == 1:
+        return sp.Ei(slope * t)
+    parts = harmonics(waves, t)
+    if slope != 0 or any(w == 0 for w, _, _ in parts):
+        raise NoProof
+    return sp.Add(*(b * sp.Si(w * t) + (a * sp.Ci(facts.sign(w * t) * w * t) if a != 0 else 0) for w, a, b in parts))
 
 
 def _power_antiderivative(base: sp.Expr, power: sp.Expr, facts: Facts) -> sp.Expr:
@@ -205,9 +217,10 @@ def _damped_wave(
 
 def _gaussian(power: int, a: sp.Expr, b: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:
     """The antiderivative of t**power * exp(b t - a t**2)."""
-    facts.require(a, POSITIVE)
-    older = sp.S.Zero
-    newer = sp.sqrt(sp.pi / a) / 2 * sp.exp(b**2 / (4 * a)) * sp.erf(sp.sqrt(a) * (t - b / (2 * a)))
+    facts.require(a, NONZERO)
+    side = facts.sign(a)
+    older, root, error_function = sp.S.Zero, sp.sqrt(side * a), sp.erf if side > 0 else sp.erfi
+    newer = sp.sqrt(sp.pi) / (2 * root) * sp.exp(b**2 / (4 * a)) * error_function(root * (t - b / (2 * a)))
     for j in range(power):
         older, newer = newer, (b * newer + j * older - t**j * sp.exp(b * t - a * t**2)) / (2 * a)
     return newer

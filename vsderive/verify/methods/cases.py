@@ -7,12 +7,14 @@ from collections.abc import Iterator
 import sympy as sp
 
 from vsderive.verify.context import Context
-from vsderive.verify.methods.facts import OPERATORS, Facts, Question
+from vsderive.verify.methods.facts import OPERATORS, POSITIVE, Facts, Question
 from vsderive.verify.methods.kinks import resolve_kinks
 from vsderive.verify.methods.linear import without_logs
+from vsderive.verify.methods.regularity import is_defined
 
 Case = tuple[sp.Basic, Facts]
 _LARGEST_MODULUS = 12
+_ROUNDINGS = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 
 
 def split_cases(expression: sp.Basic, context: Context) -> list[tuple[sp.Basic, Context]] | None:
@@ -29,13 +31,23 @@ def split_on_question(expression: sp.Basic, facts: Facts) -> list[Case] | None:
     """Split on the sign of the first logged quantity that concerns free variables only."""
     for question in dict.fromkeys(facts.questions):
         quantity = question.quantity
-        symbols = quantity.free_symbols
-        if not symbols or not symbols <= expression.free_symbols or quantity.has(sp.I, sp.oo, -sp.oo, *OPERATORS):
+        if quantity.is_number or not quantity.free_symbols <= expression.free_symbols:
             continue
-        cases = [case for case in _sign_cases(expression, _simplest(question, facts), facts) if not case[1].is_empty()]
+        if quantity.has(sp.I, sp.oo, -sp.oo, *OPERATORS):
+            continue
+        question = _simplest(question, facts)
+        if not _is_defined_with(question.quantity, expression, facts):
+            continue
+        cases = [case for case in _sign_cases(expression, question, facts) if not case[1].is_empty()]
         if cases and all((part, known.context) != (expression, facts.context) for part, known in cases):
             return cases
     return None
+
+
+def _is_defined_with(quantity: sp.Expr, expression: sp.Basic, facts: Facts) -> bool:
+    """Whether the quantity has a value wherever the expression has. Elsewhere it has no sign, and no case."""
+    parts = (part for part in quantity.atoms(sp.Function, sp.Pow) if not expression.has(part))
+    return all(is_defined(part, Facts(facts.context)) for part in parts)
 
 
 def _simplest(question: Question, facts: Facts) -> Question:
@@ -55,10 +67,11 @@ def _simplest(question: Question, facts: Facts) -> Question:
 def _sign_cases(expression: sp.Basic, question: Question, facts: Facts) -> Iterator[Case]:
     quantity = question.quantity
     signs = facts.signs(quantity)
-    for sign, relation in ((1, sp.Ge if question.weak else sp.Gt), (-1, sp.Lt)):
+    weak = question.weak and 1 in signs
+    for sign, relation in ((1, sp.Ge if weak else sp.Gt), (-1, sp.Lt)):
         if sign in signs:
             yield expression, Facts(facts.context.assuming(relation(quantity, 0, evaluate=False)))
-    if 0 in signs and not question.weak:
+    if 0 in signs and not weak:
         if solution := solve_linear(quantity, facts):
             yield expression.subs(solution), Facts(facts.context.substituted(solution))
         else:
@@ -95,6 +108,8 @@ def split_on_integer_part(expression: sp.Basic, facts: Facts) -> list[Case] | No
                 modulus = sp.ilcm(1, *(number.q if number.is_Rational else 0 for number in numbers))
                 if 1 < modulus <= _LARGEST_MODULUS:
                     return _residue_cases(expression, symbol, modulus, facts)
+                if (divisor := sp.denom(slope)).is_integer and _is_new_divisor(divisor, symbol, expression, facts):
+                    return [_divided(expression, symbol, divisor, facts)]
             fixed_slope = slope.free_symbols <= expression.free_symbols - {symbol}
             if not symbol.is_integer and not symbol.is_Dummy and fixed_slope and facts.nonzero(slope):
                 whole = sp.Dummy("m", integer=True)
@@ -105,11 +120,25 @@ def split_on_integer_part(expression: sp.Basic, facts: Facts) -> list[Case] | No
     return None
 
 
+def _is_new_divisor(divisor: sp.Expr, symbol: sp.Symbol, expression: sp.Basic, facts: Facts) -> bool:
+    fixed = bool(divisor.free_symbols) and divisor.free_symbols <= expression.free_symbols - {symbol}
+    is_remainder = symbol.is_Dummy and symbol.name == "r"
+    return fixed and not is_remainder and facts.has(divisor, POSITIVE)
+
+
+def _divided(expression: sp.Basic, symbol: sp.Symbol, divisor: sp.Expr, facts: Facts) -> Case:
+    remainder = sp.Dummy("r", integer=True, nonnegative=True)
+    values = {symbol: divisor * sp.Dummy("m", integer=True) + remainder}
+    return expression.subs(values), Facts(facts.context.assuming(remainder <= divisor - 1).substituted(values))
+
+
 def _periodic_arguments(expression: sp.Basic) -> Iterator[sp.Expr]:
-    for part in sp.preorder_traversal(expression):
+    """Those of floors, the innermost first, and then those of signs and waves, in periods."""
+    rounded = expression.atoms(*_ROUNDINGS)
+    for part in sorted(sp.ordered(rounded), key=lambda part: -sum(other.has(part) for other in rounded)):
         if isinstance(part, sp.floor | sp.ceiling | sp.frac):
             yield sp.expand(part.args[0])
-        elif isinstance(part, sp.Mod):
+        else:
             yield sp.expand(part.args[0] / part.args[1])
     for part in sp.preorder_traversal(expression):
         turns = part.exp / 2 if part.is_Pow and part.base == -1 else None

@@ -41,6 +41,19 @@ def _vanishes(number: sp.Expr, facts: Facts) -> bool:
         plain = sp.expand(tidy(number, facts))
     except NoProof:
         return False
+    groups: dict[tuple[sp.Expr, bool], sp.Expr] = {}
+    for term in sp.Add.make_args(plain):
+        algebraic, rest = term.as_independent(sp.log, sp.atan, sp.asin, sp.pi, as_Add=False)
+        rational, irrational = algebraic.as_coeff_Mul()
+        key = irrational, rest.has(sp.log)
+        groups[key] = groups.get(key, 0) + rational * rest
+    return _is_zero_turn(plain, facts) or all(_is_zero_turn(group, facts) for group in groups.values())
+
+
+def _is_zero_turn(plain: sp.Expr, facts: Facts) -> bool:
+    """For a rational combination of angles, or of logarithms."""
+    if not _is_small(plain):
+        return False
     multiple = sp.ilcm(1, *(term.as_coeff_Mul(rational=True)[0].q for term in sp.Add.make_args(plain)))
     # The number is tiny, so it is zero if its sine is, or if its exponential is 1.
     image = sp.sin(multiple * plain) if plain.has(sp.atan, sp.asin) else sp.exp(multiple * plain) - 1

@@ -6,7 +6,8 @@ import sympy as sp
 
 from vsderive.verify.methods.facts import OPERATORS, Facts
 from vsderive.verify.methods.normal_form import Field, in_field
-from vsderive.verify.methods.ring import Polynomial
+from vsderive.verify.methods.regularity import is_defined
+from vsderive.verify.methods.ring import Polynomial, Ratio
 
 
 def stated_zeros(facts: Facts) -> list[sp.Expr]:
@@ -19,7 +20,10 @@ def vanishes_with(expression: sp.Expr, zeros: list[sp.Expr], facts: Facts) -> bo
 
     def reduce(field: Field) -> bool:
         pending = [field(zero).top for zero in zeros]
-        target = field(expression).top
+        value = field(expression)
+        if not all(zero.has(*OPERATORS) for zero in zeros) and not _holds_pointwise(expression, value, facts):
+            return False
+        target = value.top
         while pending and not target.is_zero():
             zero = pending.pop(0)
             if not zero.is_zero():
@@ -27,6 +31,17 @@ def vanishes_with(expression: sp.Expr, zeros: list[sp.Expr], facts: Facts) -> bo
         return bool(field.ring.reduce(target).is_zero())
 
     return in_field(facts, reduce)
+
+
+def _holds_pointwise(expression: sp.Expr, value: Ratio, facts: Facts) -> bool:
+    """Whether no 0 * oo can hide in it, as in x * gamma(x) or x/x**a. An equation may single out such a point."""
+    ring = value.ring
+    tops, bottoms = ([ring.meanings[index] for index in ring.indices(part)] for part in (value.top, value.bottom))
+    if not all(is_defined(each, facts) for each in tops if isinstance(each, sp.gamma | sp.polygamma)):
+        return False
+    powers = [each for each in tops + bottoms if each.is_Pow and not each.exp.is_Rational]
+    hides_divisor = expression.has(sp.sinc, sp.LambertW) or not all(facts.nonzero(each.base) for each in powers)
+    return not hides_divisor or facts.nonzero(ring.factored(value.bottom))
 
 
 def _modulo(polynomial: Polynomial, zero: Polynomial, field: Field) -> Polynomial:

@@ -7,12 +7,12 @@ from contextlib import suppress
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from vsderive.verify.methods.facts import OPERATORS, UNDEFINED, Facts, NoProof, outermost
+from vsderive.verify.methods.facts import OPERATORS, UNDEFINED, Facts, NoProof, outer_operators, outermost
 from vsderive.verify.methods.integrals import integrate
 from vsderive.verify.methods.kinks import resolve_kink
 from vsderive.verify.methods.limits import limit, two_sided_limit
-from vsderive.verify.methods.normal_form import tidy
-from vsderive.verify.methods.regularity import closed_variable, is_continuous, is_defined, is_smooth
+from vsderive.verify.methods.rates import Rates, riemann_integral
+from vsderive.verify.methods.regularity import is_smooth
 from vsderive.verify.methods.sums import product, summation
 
 _RULES = {sp.Integral: integrate, sp.Sum: summation, sp.Product: product}
@@ -69,13 +69,15 @@ def _limit(e: sp.Limit, facts: Facts) -> sp.Expr:
         sides = [-int(sp.sign(point))]
     else:
         sides = [side for side, mark in ((1, "+"), (-1, "-")) if mark in str(direction)]
-    if body.has(*OPERATORS):
+    if point == sp.oo:
         with suppress(NoProof):
-            return _riemann_integral(body, symbol, point, facts)
+            return evaluate(riemann_integral(body, symbol, facts), facts)
+    if body.has(*OPERATORS):
         x, close = near(symbol, point, sides, facts)
         body, symbol = evaluate(body.subs(symbol, x), close), x
-        with suppress(NoProof):
-            return _by_stolz(body, symbol, point, facts)
+        if point == sp.oo:
+            with suppress(NoProof):
+                return limit(Rates(body, x, close).ratio(), x, point, -1, facts)
     return (
         limit(body, symbol, point, sides[0], facts) if len(sides) == 1 else two_sided_limit(body, symbol, point, facts)
     )
@@ -91,37 +93,6 @@ def near(symbol: sp.Symbol, point: sp.Expr, sides: list[int], facts: Facts) -> t
     return x, close.assuming(sp.Ne(x, point, evaluate=False))
 
 
-def _riemann_integral(body: sp.Expr, n: sp.Symbol, point: sp.Expr, facts: Facts) -> sp.Expr:
-    """The limit of the sum of g(k/n)/n, for a continuous g."""
-    factor, total = body.as_independent(sp.Sum, as_Add=False)
-    if point != sp.oo or not isinstance(total, sp.Sum):
-        raise NoProof
-    term, k, low, high = outermost(total)
-    if low not in (0, 1) or high not in (n, n - 1):
-        raise NoProof
-    u, inner = closed_variable(sp.S.Zero, sp.S.One, facts)
-    size = sp.Dummy(positive=True)
-    function = tidy((n * factor * term).subs(k, u * n).subs(n, size), inner)
-    if function.has(size) or not is_continuous(function, u, inner):
-        raise NoProof
-    return evaluate(sp.Integral(function, (u, 0, 1)), facts)
-
-
-def _by_stolz(body: sp.Expr, n: sp.Symbol, point: sp.Expr, facts: Facts) -> sp.Expr:
-    """A partial sum over a divisor that rises to infinity has the limit of the ratio of their steps."""
-    factor, total = body.as_independent(sp.Sum, as_Add=False)
-    if point != sp.oo or not isinstance(total, sp.Sum):
-        raise NoProof
-    term, k, low, high = outermost(total)
-    if high != n or term.has(n) or low.has(n) or limit(1 / factor, n, point, -1, facts) != sp.oo:
-        raise NoProof
-    j, inner = facts.variable(low, sp.oo, integer=True)
-    step = 1 / factor - 1 / factor.subs(n, n - 1)
-    if not is_defined(term.subs(k, j), inner) or limit(sp.sign(step), n, point, -1, facts) != 1:
-        raise NoProof
-    return limit(term.subs(k, n) / step, n, point, -1, facts)
-
-
 def _derivative(e: sp.Derivative, facts: Facts) -> sp.Expr:
     """The closed form is differentiated; it must hold on an open set, so facts that pin a variable rule this out."""
     if any(fact.func in (sp.Eq, sp.Ge, sp.Le) and fact.has(*e.variables) for fact in facts.context.facts):
@@ -135,7 +106,3 @@ def _derivative(e: sp.Derivative, facts: Facts) -> sp.Expr:
                 return e
             inside = sp.diff(inside, x)
     return inside
-
-
-def outer_operators(e: sp.Basic) -> list[sp.Expr]:
-    return [e] if isinstance(e, OPERATORS) else [part for argument in e.args for part in outer_operators(argument)]

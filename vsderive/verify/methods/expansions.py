@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import sympy as sp
 
-from vsderive.verify.methods.facts import OPERATORS, NoProof, outermost
+from vsderive.verify.methods.facts import OPERATORS, Facts, NoProof, outermost
 from vsderive.verify.methods.kinks import switches
 from vsderive.verify.methods.normal_form import as_jet, from_jet, tidy
 from vsderive.verify.methods.regularity import closed_variable, is_smooth
@@ -59,6 +59,8 @@ class Expander:
             return algebra.log(self(inside))
         if isinstance(e, sp.Integral):
             return self._integral(e)
+        if isinstance(e, sp.Sum):
+            return self._riemann_sum(e)
         if jet := as_jet(e):
             return self._jet(*jet)
         if switches(e):
@@ -133,6 +135,9 @@ class Expander:
             return self(
                 sp.polygamma(order, argument + 1) - (-1) ** order * sp.factorial(order) / argument ** (order + 1)
             )
+        if isinstance(e, sp.zeta) and e.args == (argument,) and level == 1:
+            regular = self._algebra.power_series(lambda j: (-1) ** j * sp.stieltjes(j) / sp.factorial(j), small)
+            return self._algebra.add(self(1 / (argument - 1)), regular)
         if isinstance(e, sp.asin) and level in (1, -1):
             return self(level * sp.pi / 2 - sp.atan(sp.sqrt(1 - argument**2) / argument))
         function = e.func(*e.args[:-1], _Z)
@@ -153,6 +158,9 @@ class Expander:
             return algebra.add(
                 self(sp.S(direction)), algebra.multiply(self(-sp.exp(-(z**2)) / z / sp.sqrt(sp.pi)), tail)
             )
+        if isinstance(e, sp.erfi):
+            tail = algebra.power_series(lambda j: sp.rf(sp.S.Half, j), self(1 / z**2))
+            return algebra.multiply(self(sp.exp(z**2) / z / sp.sqrt(sp.pi)), tail)
         if isinstance(e, sp.Si):
             return algebra.add(self(direction * sp.pi / 2), algebra.multiply(_BOUNDED, self(1 / z)))
         if isinstance(e, sp.Ei):
@@ -205,12 +213,7 @@ class Expander:
             body = body.subs(symbol, (low + high) / 2 + (high - low) / 2 * u) * (high - low) / 2
         elif not self._facts.nonnegative(high - low):
             raise NoProof
-        step = sp.Dummy("h", positive=True)
-        body = body.subs(symbol, u).subs(self._x, 1 / step)
-        factor, body = (body if body.has(*OPERATORS) else tidy(body, self._facts)).as_independent(u, as_Add=False)
-        factor, body = factor.subs(step, 1 / self._x), body.subs(step, h)
-        if not is_smooth(body, h, inner):
-            raise NoProof
+        factor, body = self._smooth_part(body.subs(symbol, u), u, h, inner)
         if self._algebra.length > 8:
             raise TooFewTerms
 
@@ -218,3 +221,34 @@ class Expander:
             return self._constant(sp.Integral(body.diff(h, j).subs(h, 0) / sp.factorial(j), (u, *ends)))
 
         return self._algebra.multiply(self(factor), self._algebra.compose(coefficient, self(1 / self._x)))
+
+    def _riemann_sum(self, e: sp.Sum) -> Series:
+        """The Euler-Maclaurin formula, for terms that are smooth in k/x and 1/x."""
+        (body, k, low, high), x, algebra = outermost(e), self._x, self._algebra
+        first, last = sp.expand(low).coeff(x), sp.expand(high).coeff(x)
+        if not (x.is_integer and first.is_Integer and last.is_Integer and first < last) or algebra.length > 6:
+            raise NoProof
+        if low - first * x not in (0, 1) or high - last * x not in (0, -1):
+            raise NoProof
+        h, at_zero = closed_variable(sp.S.Zero, sp.S.Zero, self._facts)
+        u, inner = closed_variable(first, last, at_zero)
+        factor, g = self._smooth_part(body.subs(k, u * x), u, h, inner)
+        if not is_smooth(g, u, inner):
+            raise NoProof
+        g = g.subs(h, 1 / x)
+        total = x * sp.Integral(g, (u, first, last))
+        for end, side, included in ((first, -1, low == first * x), (last, 1, high == last * x)):
+            total += g.subs(u, end) * (sp.S.Half if included else -sp.S.Half)
+            for j in range(2, algebra.length + 1, 2):
+                total += side * sp.bernoulli(j) / sp.factorial(j) * g.diff(u, j - 1).subs(u, end) / x ** (j - 1)
+        error = algebra.multiply(_BOUNDED, self(x**-algebra.length))
+        return algebra.multiply(self(factor), algebra.add(self(total), error))
+
+    def _smooth_part(self, body: sp.Expr, u: sp.Symbol, h: sp.Symbol, inner: Facts) -> tuple[sp.Expr, sp.Expr]:
+        """A factor without u, and the rest, which must be smooth in h = 1/x at 0."""
+        step = sp.Dummy("h", positive=True)
+        body = body.subs(self._x, 1 / step)
+        factor, body = (body if body.has(*OPERATORS) else tidy(body, self._facts)).as_independent(u, as_Add=False)
+        if not is_smooth(body := body.subs(step, h), h, inner):
+            raise NoProof
+        return factor.subs(step, 1 / self._x), body

@@ -11,6 +11,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.verify.context import Context
+from vsderive.verify.methods.enclosures import certain_sign, enclosing_rows
 from vsderive.verify.methods.linear import Row, as_row, connected, consequences, contradict, is_linear, without_logs
 
 Signs = frozenset[int]
@@ -128,7 +129,7 @@ class Facts:
         if expression.has(sp.I, *UNDEFINED):
             return ANY
         if expression.is_number and not expression.has(*OPERATORS):
-            return _numerical_signs(expression)
+            return frozenset({sign}) if (sign := certain_sign(expression)) else ANY
         if (expression, True) in self._stated:
             return POSITIVE
         if expression.has(*OPERATORS) and (expression, False) in self._stated and expression.is_Add:
@@ -160,7 +161,11 @@ class Facts:
         return ANY
 
     def _comparisons(self, e: sp.Expr) -> Iterator[sp.Expr]:
-        """Expressions with the sign of a sum of two terms: a power taken off both, or two waves made one."""
+        """Expressions with the sign of a sum: a root squared, a power taken off two terms, or two waves made one."""
+        rooted = [term for term in e.args if any(_is_square_root(factor) for factor in sp.Mul.make_args(term))]
+        for side in (1, -1) if len(rooted) == 1 else ():
+            if self.nonnegative(side * rooted[0]) and self.nonnegative(side * (rooted[0] - e)):
+                yield side * sp.expand(rooted[0] ** 2 - (rooted[0] - e) ** 2)
         if len(e.args) != 2:
             return
         (a, first), (b, second) = sorted((term.as_coeff_Mul() for term in e.args), key=lambda pair: -pair[0])
@@ -194,6 +199,9 @@ class Facts:
 
     def _power_signs(self, base: sp.Expr, exponent: sp.Expr) -> Signs:
         signs = self.signs(base)
+        if isinstance(base, sp.gamma | sp.factorial) and signs != POSITIVE and not exponent.is_nonnegative:
+            # The methods write binomials with 1/gamma, which is 0 at a pole.
+            return NONZERO if base.args[0].is_integer is False else ANY
         if exponent.is_even:
             signs = frozenset(abs(sign) for sign in signs)
         elif -1 in signs and not exponent.is_odd:
@@ -209,11 +217,15 @@ class Facts:
             return self.signs(e.args[0])
         if isinstance(e, sp.Abs):
             return frozenset(abs(sign) for sign in self.signs(e.args[0]))
+        if isinstance(e, sp.floor):
+            return NONNEGATIVE if self.nonnegative(e.args[0]) else ANY
         if isinstance(e, sp.log):
             return self.signs(e.args[0] - 1)
         if isinstance(e, sp.gamma | sp.factorial | sp.beta):
             shift = int(isinstance(e, sp.factorial))
-            return POSITIVE if all(self.positive(argument + shift) for argument in e.args) else NONZERO
+            if all(self.positive(argument + shift) for argument in e.args):
+                return POSITIVE
+            return ANY if isinstance(e, sp.beta) else NONZERO
         if isinstance(e, sp.binomial) and self.positive(e.args[0] + 1):
             inside = self.positive(e.args[1] + 1) and self.positive(e.args[0] - e.args[1] + 1)
             return POSITIVE if inside else ANY
@@ -239,6 +251,7 @@ class Facts:
     def _quick_signs(self, e: sp.Expr) -> Signs:
         scaled = sp.expand_mul(e / sp.pi)
         e = e if scaled.has(sp.pi) else scaled
+        e = consequences(e)[-1] if not e.has(sp.Abs) else e
         return self.signs(e) if e.is_number or not e.is_Add else self._linear_signs(e, ANY)
 
     def _linear_signs(self, expression: sp.Expr, signs: Signs) -> Signs:
@@ -265,11 +278,7 @@ class Facts:
 
     def _monomial_rows(self, monomial: sp.Expr) -> list[Row]:
         if monomial.is_number and not monomial.has(*OPERATORS):
-            value = monomial.evalf(20)
-            if not value.is_Float or len(_numerical_signs(monomial)) > 1:
-                return []
-            centre = sp.Rational(value)
-            return [as_row(side * (monomial - centre) + abs(centre) / 10**15, True) for side in (1, -1)]
+            return enclosing_rows(monomial)
         signs = _assumed_signs(monomial) if monomial.is_Symbol else self._structural_signs(monomial)
         rows = [as_row(side * monomial, 0 not in signs) for side in (1, -1) if -side not in signs]
         if isinstance(monomial, sp.sin | sp.cos | sp.erf | sp.tanh):
@@ -339,6 +348,14 @@ def outermost(operator: sp.Expr) -> tuple[sp.Expr, sp.Symbol, sp.Expr, sp.Expr]:
     return (operator.func(operator.function, *inner) if inner else operator.function), *outer
 
 
+def outer_operators(e: sp.Basic) -> list[sp.Expr]:
+    return [e] if isinstance(e, OPERATORS) else [part for argument in e.args for part in outer_operators(argument)]
+
+
+def _is_square_root(e: sp.Expr) -> bool:
+    return bool(e.is_Pow and e.exp == sp.S.Half and not e.is_number)
+
+
 def _times(first: Signs, second: Signs) -> Signs:
     return frozenset(a * b for a in first for b in second)
 
@@ -346,12 +363,3 @@ def _times(first: Signs, second: Signs) -> Signs:
 def _assumed_signs(e: sp.Expr) -> Signs:
     answers = {-1: e.is_nonnegative, 0: e.is_positive or e.is_negative, 1: e.is_nonpositive}
     return frozenset(sign for sign, excluded in answers.items() if not excluded)
-
-
-def _numerical_signs(number: sp.Expr) -> Signs:
-    if number.is_infinite:
-        return ANY
-    coarse, fine = number.evalf(20), number.evalf(40)
-    if coarse.is_Float and fine.is_Float and fine.is_comparable and abs(coarse - fine) < abs(fine) / 10**15:
-        return POSITIVE if fine > 0 else NEGATIVE
-    return ANY

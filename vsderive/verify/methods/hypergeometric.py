@@ -81,9 +81,22 @@ class _Series:
             self._require_convergence(facts)
         if shape == (1, 0):
             return (1 - self.z) ** -self.above[0]
-        if self.last is not None or not all(x.is_Rational for x in self.above + self.below):
+        if self.last is not None:
             raise NoProof
-        return self._looked_up(facts)
+        return self._looked_up(facts) if all(x.is_Rational for x in self.above + self.below) else self._confluent(facts)
+
+    def _confluent(self, facts: Facts) -> sp.Expr:
+        """The series of a Bessel function, and that of the incomplete gamma function."""
+        if len(self.below) != 1 or self.above not in ((), (1,)):
+            raise NoProof
+        (b,), side = self.below, facts.sign(self.z)
+        if not self.above:
+            facts.require(b, POSITIVE)
+            size, bessel = sp.sqrt(side * self.z), sp.besseli if side > 0 else sp.besselj
+            return sp.gamma(b) * size ** (1 - b) * bessel(b - 1, 2 * size)
+        facts.require(self.z, POSITIVE)
+        facts.require(b, POSITIVE)
+        return 1 + self.z ** (1 - b) * sp.exp(self.z) * sp.lowergamma(b, self.z)
 
     def _require_convergence(self, facts: Facts) -> None:
         if len(self.above) > len(self.below) + 1:

@@ -33,7 +33,7 @@ def _starts(n: sp.Symbol, facts: Facts) -> list[sp.Expr]:
 
 
 def _inducts(gap: sp.Expr, n: sp.Symbol, start: sp.Expr, facts: Facts, prove: Prover) -> bool:
-    others = Facts(_without(facts.context, n), facts.questions)
+    others = Facts(without(facts.context, n), facts.questions)
     m, later = others.variable(start, sp.oo, integer=True)
     hypothesis = gap.subs(n, m)
     # A singular value of n would break the chain.
@@ -57,7 +57,7 @@ def _defined_throughout(e: sp.Expr, facts: Facts) -> bool:
     return is_defined(e, facts)
 
 
-def _without(context: Context, n: sp.Symbol) -> Context:
+def without(context: Context, n: sp.Symbol) -> Context:
     """Forget what involves n, since induction passes through values that those facts may exclude."""
     ranges = []
     for symbol, bounds in context.ranges:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 
 import sympy as sp
 
+from vsderive.verify.context import Context
 from vsderive.verify.methods.antiderivatives import (
     Interval,
     by_partial_fractions,
@@ -18,13 +19,20 @@ from vsderive.verify.methods.antiderivatives import (
 from vsderive.verify.methods.cuts import find_cut, has_kink, has_unknown
 from vsderive.verify.methods.facts import OPERATORS, UNDEFINED, Facts, NoProof, Question
 from vsderive.verify.methods.kinks import resolve_kinks
-from vsderive.verify.methods.moments import gaussian_moment, incomplete_gamma, mellin_transform
+from vsderive.verify.methods.moments import gaussian_moment, incomplete_gamma, mellin_transform, von_mises_moment
 from vsderive.verify.methods.normal_form import separated, tidy
 from vsderive.verify.methods.regularity import at_most, is_defined
 from vsderive.verify.methods.substitutions import TRANSFORMATIONS, by_continuation
 
 Evaluate = Callable[[sp.Expr, Facts], sp.Expr]
-_TABLES = (gaussian_moment, mellin_transform, by_standard_antiderivative, by_square_root, incomplete_gamma)
+_TABLES = (
+    gaussian_moment,
+    mellin_transform,
+    by_standard_antiderivative,
+    by_square_root,
+    incomplete_gamma,
+    von_mises_moment,
+)
 _MOST_NESTED_CUTS, _LONGEST_CHAIN, _MOST_STEPS = 24, 3, 48
 _ANY_VARIABLE = sp.Dummy("t", real=True)
 
@@ -46,12 +54,13 @@ def integrate(
     interval, asked = Interval(low, high, facts), len(facts.questions)
     t = interval.t
     inside = resolve_kinks(evaluate(body.subs(symbol, t), interval.inner), interval.inner)
+    inside = inside.xreplace({sp.floor(-t): -sp.floor(t) - 1})  # they differ only at isolated points
     constant, inside = inside.as_independent(t, as_Add=False)
     kinked = has_kink(inside, t) or has_unknown(inside, t)
     if not kinked:
         with suppress(NoProof):
             return constant * _Search().solve(inside, interval)
-    if inside.has(sp.floor(t)) and low.is_integer and (high.is_integer or interval.inner.nonnegative(inside)):
+    if inside.has(sp.floor(t)) and low.is_integer and (interval.is_finite or interval.inner.side(inside)):
         with suppress(NoProof):
             return constant * _by_unit_steps(inside, interval, evaluate)
     known = body.free_symbols.union(low.free_symbols, high.free_symbols)
@@ -64,11 +73,13 @@ def integrate(
 
 def _by_unit_steps(inside: sp.Expr, interval: Interval, evaluate: Evaluate) -> sp.Expr:
     """An integrand with floor(t) in it, as a sum over the steps from one integer to the next."""
-    if not (interval.high.is_integer or interval.high == sp.oo):
-        raise NoProof
     k, u = sp.Dummy("k", integer=True), sp.Dummy("u", real=True)
     step = inside.xreplace({sp.floor(interval.t): k}).subs(interval.t, k + u)
-    value = evaluate(sp.Sum(sp.Integral(step, (u, 0, 1)), (k, interval.low, interval.high - 1)), interval.outer)
+    last = sp.floor(interval.high)
+    steps = sp.Sum(sp.Integral(step, (u, 0, 1)), (k, interval.low, last - 1))
+    if last != interval.high:
+        steps += sp.Integral(step.subs(k, last), (u, 0, interval.high - last))
+    value = evaluate(steps, interval.outer)
     if value.has(*OPERATORS):
         raise NoProof
     return value
@@ -95,12 +106,24 @@ class _Search:
     def solve(self, integrand: sp.Expr, interval: Interval) -> sp.Expr:
         questions = interval.outer.questions
         asked = len(questions)
-        for depth in range(_LONGEST_CHAIN + 1):
+        with suppress(NoProof):
+            return self.terms(integrand, interval, depth=0)
+        # A rule that lacks only the sign of a parameter is better served by a case split than by a longer chain.
+        if any(_is_about_parameters(question) for question in questions[asked:]):
+            raise NoProof
+        body = tidy(integrand, interval.inner).as_independent(interval.t, as_Add=False)[1]
+        failures = _failures(body.xreplace({interval.t: _ANY_VARIABLE}), interval.ends, interval.outer.context)
+        if not failures:
+            with suppress(NoProof):
+                return self._by_chains(integrand, interval)
+            failures.append(questions[asked:])
+        questions.extend(failures[0])
+        raise NoProof
+
+    def _by_chains(self, integrand: sp.Expr, interval: Interval) -> sp.Expr:
+        for depth in range(1, _LONGEST_CHAIN + 1):
             with suppress(NoProof):
                 return self.terms(integrand, interval, depth)
-            # A rule that lacks only the sign of a parameter is better served by a case split than by a longer chain.
-            if depth == 0 and any(_is_about_parameters(question) for question in questions[asked:]):
-                raise NoProof
         return _first_answer([by_searched_antiderivative], integrand, interval)
 
     def terms(self, integrand: sp.Expr, interval: Interval, depth: int) -> sp.Expr:
@@ -143,6 +166,12 @@ class _Search:
         value = _first_answer(rules, term, interval)
         self._failed.remove(key)
         return value
+
+
+@lru_cache(maxsize=256)
+def _failures(body: sp.Expr, ends: tuple, context: Context) -> list[list[Question]]:
+    """The questions left by a search that failed, kept because each method would search again. Empty at first."""
+    return []
 
 
 def _is_about_parameters(question: Question) -> bool:

@@ -133,9 +133,36 @@ class Determinants:
             if rows == 1 or not any(form):
                 rest = sp.Add(1, *(each.factored() for each in form.values())) ** (size if rows is None else rows)
                 return head * rest
+            if all(algebra.cuts(word, sp.S.One) for word in form):
+                return head * self._low_rank(form)
+            if (cleared := self._cleared(form, size if rows is None else rows)) is not None:
+                return head * cleared
         # A multiple of the identity does not show its size, so it cannot name the unknown.
         named = [form for form, _ in forms if any(form)]
         return head * self._unknown("identity plus" if named else size, named or [update], {"real": True})
+
+    def _low_rank(self, update: Terms) -> sp.Expr:
+        """det(I + the sum of u_i v_i) for columns u_i and rows v_i, from the small matrix of the v_i u_j."""
+        algebra = self._algebra
+        pairs = [(word, algebra.cuts(word, sp.S.One)[0], value) for word, value in update.items()]
+        rows = [
+            [algebra.reduced({word[cut:] + other[:place]: value}) for other, place, _ in pairs]
+            for word, cut, value in pairs
+        ]
+        small = sp.Matrix([[sp.Add(*(each.factored() for each in entry.values())) for entry in row] for row in rows])
+        return (sp.eye(len(pairs)) + small).det(method="berkowitz")
+
+    def _cleared(self, update: Terms, size: sp.Expr) -> sp.Expr | None:
+        """det(I + update), if multiplying by a sum of matrices takes the inverse of that sum out of it."""
+        algebra = self._algebra
+        whole = collected([((), algebra.one), *update.items()])
+        for index in sorted({index for word in update for index in word}):
+            letter = algebra.letters[index]
+            if letter.inverse and len(letter.inverse) > 1 and letter.rows == size:
+                for product in map(algebra.reduced, (times(letter.inverse, whole), times(whole, letter.inverse))):
+                    if not any(index in word for word in product):
+                        return self.determinant(product, size) / self.determinant(letter.inverse, size)
+        return None
 
     def _rotations(self, update: Terms) -> list[tuple[Terms, sp.Expr | None]]:
         """The matrices V U for update = U V, each with its size (None for the first)."""

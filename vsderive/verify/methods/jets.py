@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
-from vsderive.verify.methods.facts import OPERATORS, Facts
+from vsderive.verify.methods.facts import OPERATORS, Facts, outermost
 from vsderive.verify.methods.normal_form import as_jet, from_jet, separated
 
 Jet = tuple[type, tuple[int, ...], tuple[sp.Expr, ...]]
@@ -38,6 +38,35 @@ def integrate_by_parts(integrand: sp.Expr, t: sp.Symbol, facts: Facts) -> tuple[
         boundary += step
         integrand = sp.Add(*(coefficient * part for part, coefficient in terms.items())) - step.diff(t)
     return boundary, integrand
+
+
+def with_primitive(part: sp.Expr, t: sp.Symbol, facts: Facts) -> tuple[sp.Expr, sp.Expr] | None:
+    """B and r in part = B' + r, for F**k F' or a polynomial times F, where F is an integral up to t."""
+    for factor in sp.Mul.make_args(part):
+        primitive, power = factor.as_base_exp()
+        if not isinstance(primitive, sp.Integral) or not (power.is_integer and facts.nonnegative(power)):
+            continue
+        body, symbol, low, high = outermost(primitive)
+        if high != t or low.has(t) or body.has(t, *OPERATORS) or power.has(t):
+            continue
+        slope, rest = body.subs(symbol, t), part / factor
+        if rest == slope:
+            return primitive ** (power + 1) / (power + 1), sp.S.Zero
+        if power == 1 and rest.is_polynomial(t):
+            weight = sp.Poly(rest, t).integrate().as_expr()
+            return weight * primitive, -weight * slope
+    return None
+
+
+def by_chain_rule(part: sp.Expr, t: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Integral | None:
+    """The integral of g(v(t)) v'(t) as one of g, where v is a declared function or a derivative of one."""
+    jets, u = jets_in(part), sp.Dummy("u", real=True)
+    for inner in jets:
+        for slope in (each for each in jets if each.has(t) and jets[each] == as_jet(inner.diff(t))):
+            outer = (part / slope).xreplace({**{each: sp.Dummy() * t for each in jets}, inner: u})
+            if not outer.has(t, *OPERATORS):
+                return sp.Integral(outer, (u, inner.subs(t, low), inner.subs(t, high)))
+    return None
 
 
 def _lowered(part: sp.Expr, t: sp.Symbol, facts: Facts) -> tuple[tuple, sp.Expr] | None:

@@ -60,7 +60,7 @@ def _eliminate(unknown: sp.Expr, lower: Row, upper: Row) -> Row:
 
 @lru_cache(maxsize=1024)
 def consequences(quantity: sp.Expr) -> tuple[sp.Expr, ...]:
-    """Other quantities that are positive if this one is: with an Abs opened, or a positive denominator cleared."""
+    """Other quantities that are positive if this one is: with an Abs opened, or a positive factor taken off."""
     if quantity.has(sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.MatrixExpr):
         return (quantity,)
     for term in sp.Add.make_args(quantity):
@@ -68,6 +68,8 @@ def consequences(quantity: sp.Expr) -> tuple[sp.Expr, ...]:
             if isinstance(factor, sp.Abs) and (term / factor).is_negative:
                 opened = (quantity - term + side * factor.args[0] * term / factor for side in (1, -1))
                 return quantity, *(form for each in opened for form in consequences(each))
+    if quantity.is_Mul and any(factor.is_positive for factor in quantity.args):
+        return quantity, sp.Mul(*(factor for factor in quantity.args if not factor.is_positive))
     top, bottom = sp.fraction(sp.together(quantity))
     return (quantity, top) if bottom.is_positive and not bottom.is_number else (quantity,)
 

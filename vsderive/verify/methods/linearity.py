@@ -14,16 +14,25 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.verify.methods.antiderivatives import Interval
+from vsderive.verify.methods.arguments import standard_argument, with_expanded_arguments
 from vsderive.verify.methods.cuts import has_unknown
 from vsderive.verify.methods.equations import stated_zeros
 from vsderive.verify.methods.evaluation import evaluate
 from vsderive.verify.methods.exchange import in_standard_order
-from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, OPERATORS, POSITIVE, Facts, NoProof, outermost
-from vsderive.verify.methods.jets import integrate_by_parts, jets_in
+from vsderive.verify.methods.facts import (
+    NONNEGATIVE,
+    NONZERO,
+    OPERATORS,
+    POSITIVE,
+    Facts,
+    NoProof,
+    outermost,
+)
+from vsderive.verify.methods.jets import by_chain_rule, integrate_by_parts, jets_in, with_primitive
 from vsderive.verify.methods.kinks import resolve_kinks
 from vsderive.verify.methods.limits import is_integrable_near
 from vsderive.verify.methods.normal_form import separated, tidy
-from vsderive.verify.methods.regularity import at_most, closed_variable, is_continuous, is_defined, is_smooth, support
+from vsderive.verify.methods.regularity import at_most, closed_variable, is_continuous, is_smooth, support
 from vsderive.verify.methods.substitutions import converges
 
 _LONGEST_STEP = 6
@@ -66,17 +75,17 @@ class Linearity:
         return value
 
     def _integral(self, body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr:
+        if low == high or body == 0:
+            return sp.S.Zero
         if not at_most(low, high, facts) and at_most(high, low, facts):
             return -self._integral(body, symbol, high, low, facts)
-        if (change := _standard_argument(body, symbol, facts)) is not None:
+        if (change := standard_argument(body, symbol, facts)) is not None:
             slope, offset = change
             ends = [
                 end * facts.sign(slope) if end.is_infinite else tidy(slope * end + offset, facts) for end in (low, high)
             ]
             moved = body.subs(symbol, (symbol - offset) / slope)
-            return (
-                self._integral_terms(_with_expanded_arguments(moved, symbol), symbol, ends[0], ends[1], facts) / slope
-            )
+            return self._integral_terms(with_expanded_arguments(moved, symbol), symbol, ends[0], ends[1], facts) / slope
         return self._integral_terms(body, symbol, low, high, facts)
 
     def _integral_terms(self, body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr:
@@ -97,15 +106,17 @@ class Linearity:
             total = boundary.subs(t, high) - boundary.subs(t, low)
         terms = separated(inside, t, interval.inner)
         for part, coefficient in terms.items():
-            if (
-                compact
-                and len(terms) > 1
-                and _standard_argument(part, t, facts)
-                and is_continuous(part.subs(t, x), x, closed)
-            ):
-                total += coefficient * self._integral(part, t, low, high, facts)
+            is_tame = compact and (len(terms) == 1 or is_continuous(part.subs(t, x), x, closed))
+            if (found := with_primitive(part, t, facts)) and (is_tame or found[1] == 0):
+                rise = found[0].subs(t, high) - found[0].subs(t, low) + sp.Integral(found[1], (t, low, high))
+                value = self(rise, facts, top=False)
+            elif is_tame and (changed := by_chain_rule(part, t, low, high)) is not None:
+                value = self(evaluate(changed, facts), facts, top=False)
+            elif is_tame and len(terms) > 1 and standard_argument(part, t, facts):
+                value = self._integral(part, t, low, high, facts)
             else:
-                total += coefficient * self._term(sp.Integral, part, t, low, high, facts, interval.inner)
+                value = self._term(sp.Integral, part, t, low, high, facts, interval.inner)
+            total += coefficient * value
         return total
 
     def _sum(self, body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr:
@@ -120,7 +131,7 @@ class Linearity:
             raise NoProof
         terms, total = separated(inside, k, inner), sp.S.Zero
         for part, coefficient in terms.items():
-            change = _standard_argument(part, k, facts) if finite or len(terms) == 1 else None
+            change = standard_argument(part, k, facts) if finite or len(terms) == 1 else None
             if change and change[0] in (1, -1) and change[1].is_integer:
                 slope, offset = change
                 ends = [slope * end + offset for end in (low, high)][::slope]
@@ -252,37 +263,3 @@ def _index(low: sp.Expr, high: sp.Expr, facts: Facts) -> tuple[sp.Dummy, Facts]:
     # Sums at one depth share an index, so that inner sums meet again in the table of ends.
     k = _canonical_variable(-1 - sum(symbol.name.startswith("v-") for symbol, _ in facts.context.ranges), True)
     return k, Facts(facts.context.with_variable(k, low, high, integer=True), facts.questions)
-
-
-def _leading_argument(body: sp.Expr, symbol: sp.Symbol) -> sp.Expr | None:
-    """The argument that holds the variable, in the first declared function by name; of several, the plainest."""
-    free = body.free_symbols
-    found = [
-        (function.__name__, place, argument)
-        for function, _, point in jets_in(body).values()
-        for place, argument in enumerate(point)
-        if symbol in argument.free_symbols and argument.free_symbols <= free
-    ]
-    if not found:
-        return None
-    name, place, _ = min(found, key=lambda each: each[:2])
-    arguments = list(sp.ordered({argument for *spot, argument in found if spot == [name, place]}))
-    offsets = [sp.expand(argument - arguments[0]) for argument in arguments]
-    return arguments[offsets.index(min(offsets))] if all(offset.is_number for offset in offsets) else arguments[0]
-
-
-def _standard_argument(body: sp.Expr, symbol: sp.Symbol, facts: Facts) -> tuple[sp.Expr, sp.Expr] | None:
-    """The slope and offset of the change of variable that makes the leading argument the variable itself."""
-    argument = _leading_argument(body, symbol)
-    if argument is None or not argument.is_polynomial(symbol) or argument.has(*OPERATORS):
-        return None
-    slope, offset = sp.diff(argument, symbol), argument.subs(symbol, 0)
-    if slope.has(symbol) or (slope, offset) == (1, 0) or not facts.has(slope, NONZERO) or not is_defined(offset, facts):
-        return None
-    return slope, offset
-
-
-def _with_expanded_arguments(body: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
-    return body.replace(
-        lambda e: isinstance(e, AppliedUndef) and e.has(symbol), lambda e: e.func(*map(sp.expand, e.args))
-    )

@@ -38,7 +38,10 @@ def by_words(lhs: sp.Expr, rhs: sp.Expr, facts: Facts) -> tuple[list[sp.Expr], F
             gaps = [reader.scalar(lhs) - reader.scalar(rhs)]
         zeros = [reader.scalar(fact.lhs - fact.rhs) for fact in assumed if not fact.lhs.is_Matrix]
         zeros += reader.traces.equations() + reader.determinants.equations
-        return gaps, facts.assuming(*(sp.Eq(zero, 0, evaluate=False) for zero in zeros))
+        determinants = sp.ordered(sp.Tuple(lhs, rhs).atoms(sp.Determinant))
+        positive = [reader.scalar(each) for each in determinants if facts.context.is_positive(each)]
+        known = [sp.Gt(value, 0, evaluate=False) for value in positive]
+        return gaps, facts.assuming(*known, *(sp.Eq(zero, 0, evaluate=False) for zero in zeros))
 
     return in_field(facts, convert)
 
@@ -60,7 +63,7 @@ class _Reader:
     def read_inverses(self) -> None:
         """All relations should be known before any trace or determinant is reduced."""
         for part in sp.ordered(self._claim.atoms(sp.MatrixSymbol, sp.MatPow)):
-            self.matrix(part)
+            self.matrix(part.base if isinstance(part, sp.MatPow) and part.exp.free_symbols else part)
 
     def scalar(self, e: sp.Basic) -> sp.Expr:
         if not e.has(*MATRICES):
@@ -68,6 +71,8 @@ class _Reader:
         if isinstance(e, sp.Trace):
             return self.traces.trace(self.matrix(e.arg), e.arg.rows).factored()
         if isinstance(e, sp.Determinant):
+            if isinstance(e.arg, sp.MatPow) and e.arg.exp.free_symbols:
+                return self.scalar(sp.Determinant(e.arg.base)) ** e.arg.exp
             factors = e.arg.args if isinstance(e.arg, sp.MatMul) else ()
             if factors and all(factor.is_square for factor in factors if factor.is_Matrix):
                 return sp.Mul(*(self.scalar(sp.Determinant(f) if f.is_Matrix else f**e.arg.rows) for f in factors))
@@ -99,7 +104,21 @@ class _Reader:
     def _ones(self, size: sp.Expr) -> Terms:
         return self.matrix(sp.S.One) if size == 1 else self.algebra.named(("ones", size), size, sp.S.One, "ones")
 
+    def _symbolic_power(self, base: sp.Expr, exponent: sp.Expr) -> Terms:
+        """A letter that commutes with the base."""
+        algebra, terms = self.algebra, self.matrix(base)
+        kind = "general" if difference(terms, algebra.transposed(terms)) else "symmetric"
+        letter = algebra.named((base, exponent), base.rows, base.cols, kind)
+        algebra.relations.add(difference(times(letter, terms), times(terms, letter)))
+        return letter
+
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Terms:
+        shift, moving = exponent.as_coeff_Add()
+        if moving.free_symbols and moving.is_integer and shift.is_Integer:
+            # The base may be singular, so the letter takes a power that is known to exist.
+            if shift < 0 or not self._field.facts.nonnegative(moving):
+                shift, moving = sp.S.Zero, exponent
+            return times(self._symbolic_power(base, moving), self._power(base, shift))
         if isinstance(base, sp.MatrixSymbol):
             # The letter stands for the finest root of the matrix that the claim uses.
             kind = _kind(base, self._field.facts)

@@ -13,6 +13,9 @@ _S, _E = sp.Dummy("s", positive=True), sp.Dummy("e", real=True)
 
 def gaussian_moment(term: sp.Expr, interval: Interval) -> sp.Expr:
     """Over the whole line: t**n * exp(b t - a t**2), times waves or one erf. Moments are derivatives in b."""
+    if interval.ends == (0, sp.oo) and term.has(sp.sin, sp.cos, sp.erf) and term.subs(interval.t, -interval.t) == term:
+        line = Interval(-sp.oo, sp.oo, interval.outer)
+        return gaussian_moment(term.subs(interval.t, line.t), line) / 2
     if interval.ends != (-sp.oo, sp.oo):
         raise NoProof
     t, facts, b = interval.t, interval.outer, _E
@@ -37,6 +40,26 @@ def gaussian_moment(term: sp.Expr, interval: Interval) -> sp.Expr:
         expected = sp.erf((offset + scale * mean) / sp.sqrt(1 + 2 * scale**2 * variance))
     generating = sp.sqrt(2 * sp.pi * variance) * sp.exp(level + b * mean / 2) * expected
     return shape.constant * generating.diff(b, shape.power).subs(b, slope)
+
+
+def von_mises_moment(term: sp.Expr, interval: Interval) -> sp.Expr:
+    """exp(a cos(t) + b sin(t)) times waves, over a period, or over half of one if the term is even."""
+    t, (c, s) = interval.t, sp.symbols("c s", cls=sp.Dummy)
+    shape, turns = Shape.of(term, t, interval.inner), (interval.high - interval.low) / (2 * sp.pi)
+    rest, a = coefficients(shape.exponent.xreplace({sp.cos(t): c, sp.sin(t): s}), c, 1)
+    level, b = coefficients(rest, s, 1)
+    if shape.bases or shape.power != 0 or (a, b) == (0, 0) or sp.Tuple(level, a, b).has(t, s):
+        raise NoProof
+    if turns != 1 and not (interval.ends == (0, sp.pi) and term.subs(t, -t) == term):
+        raise NoProof
+    size, total = a if b == 0 else sp.sqrt(sp.trigsimp(a**2 + b**2)), sp.S.Zero
+    for w, cosine, sine in harmonics(shape.waves, t):
+        if not w.is_integer or (b != 0 and not w.is_Integer):
+            raise NoProof
+        turned = sp.expand(((a + sp.I * b) / size) ** w)
+        real, imaginary = turned.coeff(sp.I, 0), turned.coeff(sp.I)
+        total += sp.besseli(w, size) * (cosine * real + sine * imaginary)
+    return shape.constant * sp.exp(level) * 2 * sp.pi * turns * total
 
 
 def mellin_transform(term: sp.Expr, interval: Interval) -> sp.Expr:
@@ -95,14 +118,11 @@ def _exponential_transform(shape: Shape, s: sp.Expr, t: sp.Symbol, facts: Facts)
     if not others:
         facts.require(s / p, POSITIVE)
         return sp.exp(level) * sp.gamma(_S / p) * (-a) ** (-_S / p) / (facts.sign(p) * p)
-    order = s / p
-    if len(others) > 1 or others[0][0] != -p or not (order - sp.S.Half).is_Integer:
+    if len(others) > 1 or others[0][0] != -p:
         raise NoProof
-    # A Bessel function of half-integer order, as for the inverse Gaussian. Its derivative in s is not elementary.
-    z, n = 2 * sp.sqrt(a * others[0][1]), int(abs(order) - sp.S.Half)
-    series = sum(sp.factorial(n + j) / sp.factorial(j) / sp.factorial(n - j) / (2 * z) ** j for j in range(n + 1))
-    bessel = sp.sqrt(sp.pi / (2 * z)) * sp.exp(level - z) * series
-    return _only_at(s, 2 * (others[0][1] / a) ** (order / 2) * bessel / (facts.sign(p) * p))
+    b, order = others[0][1], s / p
+    bessel = 2 * (b / a) ** (order / 2) * sp.besselk(order, 2 * sp.sqrt(a * b))
+    return _only_at(s, sp.exp(level) * bessel / (facts.sign(p) * p))
 
 
 def _only_at(s: sp.Expr, value: sp.Expr) -> sp.Expr:
@@ -144,15 +164,18 @@ def _wave_transform(
 def _cauchy_transform(
     shape: Shape, rate: sp.Expr, w: sp.Expr, cosine: sp.Expr, sine: sp.Expr, s: sp.Expr, t: sp.Symbol, facts: Facts
 ) -> sp.Expr:
-    """cos(w t)/(a + b t**2), and t sin(w t)/(a + b t**2)."""
+    """cos(w t)/(a + b t**2), and t sin(w t)/(a + b t**2). Higher powers of the divisor are derivatives in a."""
     (base, power), *others = shape.bases.items()
     a, b, p = binomial_parts(base, t)
-    if others or rate != 0 or (power, p) != (-1, 2) or (s, 0) not in ((1, sine), (2, cosine)):
+    if others or rate != 0 or p != 2 or not (power.is_Integer and power < 0):
+        raise NoProof
+    if not (s.is_Integer and 0 < s <= -2 * power) or (sine if s % 2 else cosine) != 0:
         raise NoProof
     facts.require(a / b, POSITIVE)
-    width = sp.sqrt(a / b)
-    weight = cosine / width if s == 1 else sine * sp.sign(w)
-    return _only_at(s, weight * sp.pi * sp.exp(-width * sp.Abs(w)) / (2 * b))
+    width = sp.sqrt(_E / b)
+    weight = (-1) ** ((s - 1) // 2) * width ** (s - 2) * (cosine if s % 2 else sine * sp.sign(w))
+    first = weight * sp.pi * sp.exp(-width * sp.Abs(w)) / (2 * b)
+    return _only_at(s, (-1) ** (power + 1) * first.diff(_E, -power - 1).subs(_E, a) / sp.factorial(-power - 1))
 
 
 def _planck_transform(shape: Shape, s: sp.Expr, t: sp.Symbol, facts: Facts) -> sp.Expr:

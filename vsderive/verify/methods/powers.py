@@ -75,6 +75,8 @@ class Powers:
             return self._sign_power(half_turns, multiple)
         if element.key in self._arguments:
             return self._radical(element, multiple)
+        if isinstance(meaning, sp.LambertW) and len(meaning.args) == 1 and multiple.is_Integer:
+            return (self._field(meaning.args[0]) / element) ** int(multiple)
         unit = self._field.unit(("exp", meaning), multiple)
         if element.key not in self._exponentials:
             generator = self._exponentials[element.key] = self._ring.generator(_exponential(unit * meaning))

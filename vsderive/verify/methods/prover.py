@@ -13,10 +13,10 @@ from vsderive.language import BigO, LittleO
 from vsderive.verify.context import Context, Proof
 from vsderive.verify.methods.cases import solve_linear, split_on_integer_part, split_on_question, split_on_values
 from vsderive.verify.methods.constants import is_zero_constant
-from vsderive.verify.methods.derivatives import by_derivative
+from vsderive.verify.methods.derivatives import by_derivative, by_order
 from vsderive.verify.methods.equations import stated_zeros, vanishes_with
-from vsderive.verify.methods.evaluation import evaluate, outer_operators
-from vsderive.verify.methods.facts import NONZERO, OPERATORS, UNDEFINED, Facts, NoProof
+from vsderive.verify.methods.evaluation import evaluate
+from vsderive.verify.methods.facts import NONZERO, OPERATORS, UNDEFINED, Facts, NoProof, outer_operators
 from vsderive.verify.methods.induction import by_induction
 from vsderive.verify.methods.kinks import resolve_kinks
 from vsderive.verify.methods.linearity import Linearity
@@ -47,7 +47,7 @@ def attempts(lhs: sp.Expr, rhs: sp.Expr, context: Context) -> Iterator[Callable[
     elif lhs.is_infinite or rhs.is_infinite:
         methods = [_by_divergence]
     else:
-        methods = [_directly, _by_induction, _by_derivative, _by_powers]
+        methods = [_directly, _by_induction, _by_derivative, _by_order, _by_powers, _by_bounds]
     return (partial(_attempt, method, lhs, rhs, context) for method in methods)
 
 
@@ -182,6 +182,23 @@ def _by_derivative(gap: sp.Expr, facts: Facts) -> Proof | None:
         x = by_derivative(resolve_kinks(evaluate(gap, facts), facts), facts, prove)
     if x is not None:
         return Proof("derivative", f"Both sides have the same derivative in {x.name}, and agree at one point.")
+    return None
+
+
+def _by_order(gap: sp.Expr, facts: Facts) -> Proof | None:
+    if by_order(gap, facts, partial(_nested, _directly)):
+        return Proof("induction", "It holds for the first order, and each derivative gives the next.")
+    return None
+
+
+def _by_bounds(gap: sp.Expr, facts: Facts) -> Proof | None:
+    """floor(x) is the integer m with m <= x < m + 1."""
+    gap = resolve_kinks(gap, facts)
+    for rounded in sp.ordered(gap.atoms(sp.floor)):
+        for whole in (rounded - gap, rounded + gap):
+            part = rounded.args[0] - whole
+            if not whole.has(rounded) and whole.is_integer and facts.nonnegative(part) and facts.positive(1 - part):
+                return Proof("integer part", "The argument lies between the stated integer and the next.")
     return None
 
 

@@ -7,12 +7,14 @@ import sympy as sp
 from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, POSITIVE, UNDEFINED, Facts, outermost
 from vsderive.verify.methods.kinks import KINKS, switches
 from vsderive.verify.methods.normal_form import as_jet
+from vsderive.verify.methods.recurrences import BESSEL, POLYNOMIALS
 from vsderive.verify.methods.rewriting import in_core_functions
 
 _ENTIRE = (
     sp.exp,
     sp.sin,
     sp.cos,
+    sp.sinc,
     sp.sinh,
     sp.cosh,
     sp.tanh,
@@ -80,8 +82,16 @@ def _head_is_regular(e: sp.Expr, x: sp.Symbol, facts: Facts, smooth: bool) -> bo
         return facts.has(e.args[0], NONZERO)
     if isinstance(e, sp.uppergamma):
         return facts.has(e.args[1], POSITIVE if smooth or not facts.positive(e.args[0]) else NONNEGATIVE)
-    if isinstance(e, sp.zeta) and len(e.args) == 1:
-        return facts.has(e.args[0] - 1, NONZERO)
+    if isinstance(e, sp.zeta):
+        return facts.has(e.args[0] - 1, NONZERO) and all(facts.has(shift, POSITIVE) for shift in e.args[1:])
+    if isinstance(e, sp.LambertW) and len(e.args) == 1:
+        return facts.has(e.args[0] + 1 / sp.E, POSITIVE)
+    if isinstance(e, sp.polylog):
+        return facts.has(1 - e.args[1], POSITIVE)
+    if isinstance(e, BESSEL + POLYNOMIALS) and not e.args[0].has(x):
+        order, argument = e.args
+        entire = order.is_integer and facts.nonnegative(order) and not isinstance(e, sp.besselk | sp.bessely)
+        return entire or (isinstance(e, BESSEL) and facts.has(argument, POSITIVE))
     if isinstance(e, sp.binomial) and not smooth and e.args[1].is_integer:
         return not e.args[1].has(x)
     if isinstance(e, (sp.Abs, *KINKS)) and not isinstance(e, sp.DiracDelta):

@@ -8,6 +8,7 @@ from vsderive.language import BigO
 from vsderive.verify.methods.evaluation import evaluate, near
 from vsderive.verify.methods.facts import Facts, NoProof, outermost
 from vsderive.verify.methods.limits import is_big_o, is_little_o
+from vsderive.verify.methods.rates import Rates
 from vsderive.verify.methods.regularity import is_continuous, is_defined
 
 
@@ -23,8 +24,14 @@ def is_within_remainder(gap: sp.Expr, remainder: sp.Expr, facts: Facts) -> bool:
     for side in sides:
         x, close = near(symbol, point, [side], facts)
         value = evaluate(gap.subs(symbol, x), close)
-        if not test(value, bound.subs(symbol, x), x, point, side, facts):
-            return False
+        gauge = bound.subs(symbol, x)
+        if not test(value, gauge, x, point, side, facts):
+            if point != sp.oo:
+                return False
+            rates = Rates(value / gauge, x, close)
+            return (
+                rates.is_bounded() if test is is_big_o else is_little_o(rates.ratio(), sp.S.One, x, point, side, facts)
+            )
     return bool(sides)
 
 

@@ -7,12 +7,14 @@ from collections.abc import Callable
 import sympy as sp
 
 from vsderive.verify.methods.facts import POSITIVE, Facts
+from vsderive.verify.methods.recurrences import by_recurrence
 
 _ALWAYS: dict[type, Callable[..., sp.Expr]] = {
     sp.tan: lambda x: sp.sin(x) / sp.cos(x),
     sp.cot: lambda x: sp.cos(x) / sp.sin(x),
     sp.sec: lambda x: 1 / sp.cos(x),
     sp.csc: lambda x: 1 / sp.sin(x),
+    sp.sinc: lambda x: sp.sin(x) / x,
     sp.sinh: lambda x: (sp.exp(x) - sp.exp(-x)) / 2,
     sp.cosh: lambda x: (sp.exp(x) + sp.exp(-x)) / 2,
     sp.tanh: lambda x: (sp.exp(2 * x) - 1) / (sp.exp(2 * x) + 1),
@@ -65,7 +67,11 @@ def in_core_functions(e: sp.Expr, facts: Facts) -> sp.Expr:
         return _unwound(e, facts)
     if isinstance(e, sp.fibonacci) and len(e.args) == 1 and e.args[0].is_integer:
         return (sp.GoldenRatio ** e.args[0] - (-1 / sp.GoldenRatio) ** e.args[0]) / sp.sqrt(5)
-    return e
+    if isinstance(e, sp.expint) and e.args[0] == 1 and facts.positive(e.args[1]):
+        return -sp.Ei(-e.args[1])
+    if isinstance(e, sp.polylog) and e.args[0].is_Integer and e.args[0] <= 1:
+        return sp.expand_func(e)
+    return by_recurrence(e, facts)
 
 
 def _unwound(e: sp.Expr, facts: Facts) -> sp.Expr:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sympy as sp
 
 from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, POSITIVE, Facts, NoProof
+from vsderive.verify.methods.hypergeometric import by_series
 from vsderive.verify.methods.normal_form import separated, tidy
 from vsderive.verify.methods.shapes import binomial_parts, coefficients, harmonics
 from vsderive.verify.methods.telescoping import telescoped
@@ -18,7 +19,7 @@ def _from_one(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Ex
 
 
 def _polylogarithm(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
-    """z**k/(k + c)**s for a whole number c."""
+    """z**k/(k + c)**s, for a whole number c or for z = 1 or -1."""
     powers = [factor.as_base_exp() for factor in sp.Mul.make_args(term)]
     fixed = [(base, power) for base, power in powers if not power.has(k)]
     if high != sp.oo or len(fixed) != 1:
@@ -27,6 +28,8 @@ def _polylogarithm(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, fac
     shift, slope = coefficients(base, k, 1)
     rest = term * base**s
     z = tidy(rest.subs(k, k + 1) / rest, inner)
+    if z in (1, -1) and not (shift / slope).is_Integer:
+        return rest.subs(k, low) * _hurwitz(z, s, slope, low + shift / slope, facts)
     if slope != 1 or z.has(k) or not (low + shift).is_positive:
         raise NoProof
     facts.require(z, NONZERO)
@@ -39,6 +42,14 @@ def _polylogarithm(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, fac
         facts.require(1 + z, NONNEGATIVE if facts.positive(s) else POSITIVE)
         value = -sp.log(1 - z) if s == 1 else (2 ** (1 - s) - 1) * sp.zeta(s) if z == -1 else sp.polylog(s, z)
     return tidy(rest / z ** (k + shift), inner).subs(k, low) * (value + head)
+
+
+def _hurwitz(z: sp.Expr, s: sp.Expr, slope: sp.Expr, start: sp.Expr, facts: Facts) -> sp.Expr:
+    for quantity in (slope, start, s - 1):
+        facts.require(quantity, POSITIVE)
+    if z == 1:
+        return sp.zeta(s, start) / slope**s
+    return (sp.zeta(s, start / 2) - sp.zeta(s, (start + 1) / 2)) / (2 * slope) ** s
 
 
 def by_polylogarithm(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
@@ -64,7 +75,7 @@ def by_cotangent(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts
 
 
 def by_waves(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts) -> sp.Expr:
-    """Sines and cosines of multiples of k, times z**k or a negative power of k."""
+    """Sines and cosines of multiples of k, times a hypergeometric term or a negative power of k."""
     if not any(wave.has(k) for wave in term.atoms(sp.sin, sp.cos)):
         raise NoProof
     total = sp.S.Zero
@@ -90,8 +101,13 @@ def _wave_sum(
             facts.require(divisor, NONZERO)
         return telescoped(size * (z * wave.subs(k, k - 1) - wave) / divisor, size * wave, k, ends[0], ends[1], facts)
     base, power = size.as_base_exp()
+    if base != k and w != 0:
+        halves = (by_series(size * sp.exp(side * sp.I * w * k), k, *ends, facts, inner) for side in (1, -1))
+        return sp.Add(*(half * (a - side * sp.I * b) / 2 for half, side in zip(halves, (1, -1), strict=True)))
     if base != k or not (power.is_Integer and power < 0) or (a if power % 2 else b) != 0:
         raise NoProof
+    if facts.side(w) < 0:
+        w, b = -w, -b
     # The Fourier series of a Bernoulli polynomial; for the sawtooth, the ends are jumps.
     for gap in (w, 2 * sp.pi - w):
         facts.require(gap, POSITIVE if power == -1 else NONNEGATIVE)

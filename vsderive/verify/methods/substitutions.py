@@ -13,7 +13,7 @@ from vsderive.verify.methods.facts import NONZERO, Facts, NoProof
 from vsderive.verify.methods.limits import finite_limit, is_integrable_near, limit
 from vsderive.verify.methods.normal_form import is_zero, tidy
 from vsderive.verify.methods.regularity import is_continuous, is_smooth
-from vsderive.verify.methods.shapes import coefficients
+from vsderive.verify.methods.shapes import Shape, binomial_parts, coefficients
 
 Solver = Callable[[sp.Expr, Interval], sp.Expr]
 _SIMPLER_WHEN_DIFFERENTIATED = (sp.log, sp.erf, sp.atan, sp.asin, sp.uppergamma)
@@ -34,7 +34,8 @@ def by_rescaling(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
         raise NoProof
     if interval.is_finite:
         interval.require_length()
-        return _changed(term, interval, (0, 1), lambda u: low + (high - low) * u, solve)
+        start, end = (high, low) if high == 0 else (low, high)
+        return _changed(term, interval, (0, 1), lambda u: start + (end - start) * u, solve)
     if not low.is_infinite:
         return _changed(term, interval, (0, sp.oo), lambda u: low + u, solve)
     if not high.is_infinite:
@@ -84,6 +85,17 @@ def by_reciprocal(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
     return _changed(term, interval, (0, 1), lambda u: interval.low / u, solve)
 
 
+def by_odds(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """Put u = t/(1 - t), for a product of powers of linear functions."""
+    t = interval.t
+    shape = Shape.of(term, t, interval.inner)
+    if interval.ends != (0, 1) or shape.exponent != 0 or shape.waves != 1 or term.is_rational_function(t):
+        raise NoProof
+    if len(shape.bases) < 2 or any(base.diff(t).has(t) for base in shape.bases):
+        raise NoProof
+    return _changed(term, interval, (0, sp.oo), lambda u: 1 - 1 / (1 + u), solve)
+
+
 def by_quadrants(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
     """For a function of sin(t) and cos(t) over whole quadrants: put u = sin(t), or else tan(t/2), in each."""
     t = interval.t
@@ -103,6 +115,18 @@ def by_quadrants(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
         except NoProof:
             total += _changed(part, interval, (0, 1), lambda u: 2 * sp.atan(u), solve)
     return total
+
+
+def by_half_angle(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """For a rational function of sin(t) and cos(t), within (-pi, pi): put u = tan(t/2)."""
+    t, marks = interval.t, sp.symbols("s c", cls=sp.Dummy)
+    marked = term.subs(dict(zip((sp.sin(t), sp.cos(t)), marks, strict=True)))
+    if not interval.is_finite or marked.has(t) or not marked.is_rational_function(*marks):
+        raise NoProof
+    if not (interval.outer.positive(interval.low + sp.pi) and interval.outer.positive(sp.pi - interval.high)):
+        raise NoProof
+    ends = tuple(sp.tan(end / 2) for end in interval.ends)
+    return _changed(term, interval, ends, lambda u: 2 * sp.atan(u), solve)
 
 
 def by_inner_function(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
@@ -131,12 +155,29 @@ def _inner_functions(term: sp.Expr, t: sp.Symbol) -> Iterator[sp.Expr]:
             yield candidate
 
 
+def by_radicand(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """Put u = sqrt(a + b t), or u = t**p under a root of a + b t**p."""
+    t = interval.t
+    roots = {base: power for base, power in Shape.of(term, t, interval.inner).bases.items() if not power.is_integer}
+    if not roots or not interval.is_finite or not all(interval.inner.positive(base) for base in roots):
+        raise NoProof
+    level, slope, power = binomial_parts(sp.Mul(*roots), t)
+    side = interval.outer.sign(slope)
+    if power == 1 and side and all((2 * each).is_Integer for each in roots.values()):
+        ends = tuple(sp.sqrt(level + slope * end) for end in interval.ends)[::side]
+        return _changed(term, interval, ends, lambda u: (u**2 - level) / slope, solve)
+    if power == 1 or not side or not interval.inner.positive(t) or not power.is_positive:
+        raise NoProof
+    u, (first, *_) = sp.Dummy("u", positive=True), roots.values()
+    rest = tidy(term / sp.Mul(*(base**first for base in roots)), interval.inner).subs(t, u ** (1 / power))
+    new = Interval(interval.low**power, interval.high**power, interval.outer)
+    return solve((rest * (level + slope * u) ** first * u ** (1 / power - 1) / power).subs(u, new.t), new)
+
+
 def by_parts(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
     t = interval.t
     factors = sp.Mul.make_args(term)
     u = sp.Mul(*(f for f in factors if any(each.has(t) for each in f.atoms(*_SIMPLER_WHEN_DIFFERENTIATED))))
-    if u == 1 and (power := term.as_powers_dict()[t]) and (power + 1).is_negative and term.has(sp.sin, sp.cos, sp.exp):
-        u = term / t**power
     if u == 1 or not is_smooth(u, t, interval.inner):
         raise NoProof
     v = standard_antiderivative(term / u, t, interval.inner)
@@ -145,6 +186,43 @@ def by_parts(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
             anchored = v if end is None else v - finite_limit(v, t, end, side, interval.outer)
             return interval.rise(u * anchored) - solve(u.diff(t) * anchored, interval)
     raise NoProof
+
+
+def by_repeated_parts(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """Raise a negative power of t to -1 or above, as in (sin(t)/t)**4."""
+    t, total = interval.t, sp.S.Zero
+    power = sp.S(term.as_powers_dict()[t])
+    u = term / t**power
+    if not ((power + 1).is_negative and term.has(sp.sin, sp.cos, sp.exp) and is_smooth(u, t, interval.inner)):
+        raise NoProof
+    while (power + 1).is_negative:
+        power += 1
+        total += interval.rise(u * t**power / power)
+        u = -u.diff(t) / power
+    return total + solve(u * t**power, interval)
+
+
+def by_simple_fractions(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """A rational function times another function, one partial fraction at a time."""
+    t = interval.t
+    fraction = sp.Mul(*(factor for factor in sp.Mul.make_args(term) if factor.is_rational_function(t)))
+    divisors = [factor for factor in sp.Mul.make_args(sp.denom(fraction)) if factor.has(t)]
+    if fraction == term or len(divisors) < 2 or sp.degree(sp.denom(fraction), t) > 8:
+        raise NoProof
+    return sp.Add(*(solve(part * term / fraction, interval) for part in sp.Add.make_args(sp.apart(fraction, t))))
+
+
+def by_quantile(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
+    """Put u = erfinv(a + b t)."""
+    t, facts = interval.t, interval.outer
+    quantile = next((each for each in sp.ordered(term.atoms(sp.erfinv)) if each.has(t)), None)
+    if quantile is None or not is_smooth(quantile, t, interval.inner):
+        raise NoProof
+    level, slope = coefficients(quantile.args[0], t, 1)
+    facts.require(slope, NONZERO)
+    new = Interval(*[sp.erfinv(level + slope * end) for end in interval.ends][:: facts.sign(slope)], facts)
+    old = (sp.erf(new.t) - level) / slope
+    return solve(term.xreplace({quantile: new.t}).subs(t, old) * old.diff(new.t) * facts.sign(slope), new)
 
 
 def by_continuation(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
@@ -188,13 +266,19 @@ def converges(term: sp.Expr, interval: Interval) -> bool:
 
 
 TRANSFORMATIONS = (
+    by_quantile,
     by_halves,
     by_quadrants,
+    by_half_angle,
     by_reciprocal,
+    by_radicand,
     by_rescaling,
+    by_odds,
     by_inner_function,
     by_exponential,
     by_logarithm,
+    by_repeated_parts,
     by_parts,
+    by_simple_fractions,
     by_reflection,
 )

@@ -56,21 +56,87 @@ def summation(
             pieces = ((low, cut - 1), (cut, cut), (cut + 1, high))
             return sp.Add(*(summation(body, symbol, *piece, facts, evaluate, cuts + 1) for piece in pieces))
     constant, inside = inside.as_independent(k, as_Add=False)
+    if has_unknown(inside, k):
+        return constant * sp.Sum(inside, (k, low, high))
     with suppress(NoProof):
-        return constant * _solve(inside, k, low, high, facts, inner)
-    if isinstance(inside, sp.log) and inside.args[0].is_rational_function(k) and inner.positive(inside.args[0]):
-        with suppress(NoProof):
-            if facts.positive(value := product(inside.args[0], k, low, high, facts, evaluate)):
-                return constant * sp.log(value)
+        return constant * _solve_or_trade(inside, k, low, high, facts, inner, evaluate)
+    if (ends := _support(inside, k, low, high, facts, inner)) is not None:
+        return constant * summation(inside, k, *ends, facts, evaluate, cuts)
     closed, rest = sp.S.Zero, sp.S.Zero
     terms = _distributed(inside, k)
-    for term in terms if len(terms) > 1 and not has_unknown(inside, k) else ():
+    for term in terms if len(terms) > 1 else ():
         try:
-            closed += _solve(term, k, low, high, facts, inner)
+            closed += _solve_or_trade(term, k, low, high, facts, inner, evaluate)
         except NoProof:
             rest += term
     rest = inside if closed == 0 else rest
+    if high == sp.oo and rest.is_Add:
+        with suppress(NoProof):
+            return constant * (closed + _limit_of(summation, rest, k, low, facts, evaluate))
     return constant * (closed + (sp.Sum(rest, (k, low, high)) if rest != 0 else 0))
+
+
+def _support(
+    term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts
+) -> tuple[sp.Expr, sp.Expr] | None:
+    """A shorter range, outside which a binomial coefficient or a falling factorial makes the term vanish."""
+    for factor in sp.Mul.make_args(term):
+        if not isinstance(factor, sp.binomial | sp.ff) or not all(each.is_integer for each in factor.args):
+            continue
+        top, bottom = factor.args
+        if not (inner.nonnegative(top) and is_defined(term / factor, inner)):
+            continue
+        for gap in (top - bottom, bottom)[: 1 + isinstance(factor, sp.binomial)]:
+            slope = gap.diff(k)
+            if slope not in (1, -1) or inner.nonnegative(gap):
+                continue
+            edge = sp.expand(k - slope * gap)
+            nearest = high if slope > 0 else low
+            if nearest != sp.oo and facts.positive(slope * (edge - nearest)):
+                return low, low - 1
+            start, end = (edge, high) if slope > 0 else (low, edge)
+            needs = [
+                start - low,
+                *([] if high == sp.oo else [high - end]),
+                *([] if end == sp.oo else [end - start + 1]),
+            ]
+            if (start, end) != (low, high) and all(facts.has(need, NONNEGATIVE) for need in needs):
+                return start, end
+    return None
+
+
+def _solve_or_trade(
+    term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, inner: Facts, evaluate: Evaluate
+) -> sp.Expr:
+    """If no rule applies: a sum of logarithms is a product, and harmonic numbers go by parts."""
+    with suppress(NoProof):
+        return _solve(term, k, low, high, facts, inner)
+    constant, term = term.as_independent(k, as_Add=False)
+    if isinstance(term, sp.log) and term.args[0].is_rational_function(k) and inner.positive(term.args[0]):
+        value = product(term.args[0], k, low, high, facts, evaluate)
+        facts.require(value, POSITIVE)
+        return constant * sp.log(value)
+    slow, rest = term.as_independent(sp.harmonic, sp.polygamma, as_Add=False)[::-1]
+    if high != sp.oo or not isinstance(slow, sp.harmonic | sp.polygamma) or not is_defined(slow, inner):
+        raise NoProof
+    j, later = inner.variable(k, high, integer=True)
+    tail = _solve(rest.subs(k, j), j, k, high, inner, later)
+    step = tidy(slow.subs(k, k + 1) - slow, inner)
+    if not step.is_rational_function(k) or finite_limit(slow * tail, k, high, -1, facts) != 0:
+        raise NoProof
+    others = _solve(tidy(step * tail.subs(k, k + 1), inner), k, low, high, facts, inner)
+    return constant * ((slow * tail).subs(k, low) + others)
+
+
+def _limit_of(
+    rule: Callable, body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, facts: Facts, evaluate: Evaluate
+) -> sp.Expr:
+    """An infinite sum or product, as the limit of the finite ones."""
+    n, far = facts.variable(low, sp.oo, integer=True)
+    partial = rule(body, symbol, low, n, far, evaluate)
+    if partial.has(*OPERATORS):
+        raise NoProof
+    return finite_limit(partial, n, sp.oo, -1, facts)
 
 
 def _require_range(low: sp.Expr, high: sp.Expr, facts: Facts) -> None:
@@ -122,11 +188,7 @@ def product(body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts
         return evaluate(sp.Mul(*factors), facts)
     _require_range(low, high, facts)
     if high == sp.oo:
-        n, far = facts.variable(low, high, integer=True)
-        partial = product(body, symbol, low, n, far, evaluate)
-        if partial.has(*OPERATORS):
-            raise NoProof
-        return finite_limit(partial, n, high, -1, facts)
+        return _limit_of(product, body, symbol, low, facts, evaluate)
     k, inner = facts.variable(low, high, integer=True)
     inside = evaluate(body.subs(symbol, k), inner)
     if has_unknown(inside, k) or not is_defined(inside, inner):
