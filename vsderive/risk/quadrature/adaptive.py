@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache
 
 import numpy as np
 import sympy as sp
@@ -119,16 +120,6 @@ class Job:
             axis[steep] = self.peaks.steepest_axis(low[:, steep], high[:, steep])
         return steep | turning.any(axis=0), ~steep & ~turning[self.switches.jumps].any(axis=0), axis
 
-    def singular_faces(self) -> list[tuple[int, bool]]:
-        """The faces, by axis and side, at which an integrand may be unbounded."""
-        faces = self.region.ends(unbounded=False)
-        if not faces:
-            return []
-        ends = np.concatenate([self.region.approaches(*face) for face in faces], axis=2)
-        bounds = np.array(self.integrand.enclose(ends.min(axis=0), ends.max(axis=0)))
-        singular = np.isinf(bounds).any(axis=(0, 1)).reshape(len(faces), -1).any(axis=1)
-        return [face for face, found in zip(faces, singular, strict=True) if found]
-
     def is_plain_near(self, upper: bool) -> bool:
         """Whether no peak or jump lies on the approach to an end, in one dimension."""
         start, end = self.region.approaches(0, upper)
@@ -151,16 +142,26 @@ class Job:
                 tails[axis, upper] = self._measure(low, high, wary=False).size.sum(axis=1)
         return tails
 
-    def rounding(self, boxes: Boxes) -> np.ndarray:
-        """The effect of rounding on each box's integrals, from enclosures of the integrand at three points."""
-        width = boxes.high - boxes.low
+    def audit(self, boxes: Boxes) -> tuple[np.ndarray, list[tuple[int, bool]]]:
+        """The effect of rounding on each box's integrals, and the faces at which an integrand may be unbounded.
+
+        One run of interval arithmetic gives both: at three points of each box, and on the approaches to the faces.
+        """
+        width, (faces, slabs) = boxes.high - boxes.low, _slabs(self.region)
         shares = (0.13 + np.outer(np.arange(1, self.region.dim + 1) ** 0.5, [0.19, 0.41, 0.67])) % 1
         points = (boxes.low[:, :, None] + width[:, :, None] * shares[:, None]).reshape(len(width), -1)
-        lower, upper = self.integrand.enclose(points, points)
+        bounds = np.array(self.integrand.enclose(*np.concatenate([[points, points], *slabs], axis=2)))
+        lower, upper = bounds[:, :, : points.shape[1]].reshape(2, self.count, -1, 3)
+        unbounded = np.isinf(bounds[:, :, points.shape[1] :]).any(axis=(0, 1)).reshape(len(faces) or 1, -1).any(axis=1)
         with np.errstate(all="ignore"):
-            spread = (
-                np.nan_to_num(upper - lower, nan=0, posinf=0).reshape(self.count, -1, 3) * width.prod(axis=0)[:, None]
-            )
+            spread = np.where(np.isfinite(upper - lower), upper - lower, 0) * width.prod(axis=0)[:, None]
         # Where cancellation leaves no digit, the box's own size says nothing of what was lost.
-        lost = ((lower <= 0) & (upper >= 0)).reshape(spread.shape)
-        return np.where(lost, spread, np.minimum(spread, 4 * boxes.size[:, :, None])).max(axis=2)
+        spread = np.where((lower <= 0) & (upper >= 0), spread, np.minimum(spread, 4 * boxes.size[:, :, None]))
+        return spread.max(axis=2), [faces[k] for k in np.flatnonzero(unbounded)]
+
+
+@lru_cache(maxsize=16)
+def _slabs(region: Region) -> tuple[list[tuple[int, bool]], list[np.ndarray]]:
+    """The finite faces, and the lower and upper corners of the approaches to each."""
+    faces = region.ends(unbounded=False)
+    return faces, [np.sort(region.approaches(*face), axis=0) for face in faces]

@@ -19,7 +19,7 @@ def _nodes(expressions: Iterable[sp.Basic], names: Names) -> Iterator[sp.Basic]:
     seen, pending = set(), list(expressions)
     while pending:
         node = pending.pop()
-        if node not in seen:
+        if node not in seen and not node.is_Number:
             seen.add(node)
             yield node
             pending.extend([names[node]] if node in names else node.args)

@@ -47,21 +47,26 @@ def _integrate(
     integrands: dict[str, sp.Expr], region: Region, peaks: Peaks, names: Names, tolerance: float | None, tail: float
 ) -> list[Estimate]:
     job, labels = Job(list(integrands.values()), region, peaks, names), list(integrands)
+    tolerance = tolerance or TOLERANCE[region.dim]
     beyond = []  # for each end that floats do not reach, the integrals out there
-    for axis, upper in job.singular_faces():
-        [line, *_] = _convergent_lines(integrands, job.region, names, axis, upper)
-        if region.dim == 1 and line.has_pole() and job.is_plain_near(upper):
-            beyond.append(_bounded(line, labels))
-            job.region = job.region.short_of(upper, line.start)
     try:
-        boxes = job.refine(tolerance or TOLERANCE[region.dim])
+        boxes = job.refine(tolerance)
+        rounding, singular = job.audit(boxes)
+        for axis, upper in singular:
+            [line, *_] = _convergent_lines(integrands, region, names, axis, upper)
+            if region.dim == 1 and line.has_pole() and job.is_plain_near(upper):
+                beyond.append(_bounded(line, labels))
+                job.region = job.region.short_of(upper, line.start)
+        if beyond:
+            boxes = job.refine(tolerance)
+            rounding, _ = job.audit(boxes)
         tails = job.tails(boxes)
     except NotFinite as fault:
         place = region.place(fault.u)
         cause = "is not a real number" if np.isnan(fault.value) else "diverges, or passes the range of floats,"
         raise NoIntegral(f"{labels[fault.component]} {cause} {'as' if '→' in place else 'near'} {place}") from None
 
-    rounding, totals = job.rounding(boxes), boxes.size.sum(axis=1)
+    totals = boxes.size.sum(axis=1)
     for axis, upper in region.ends(unbounded=True):
         sizes = tails.get((axis, upper), 0) * (totals > rounding.sum(axis=1))
         if region.dim == 1 or (sizes > 1e-30 * totals).any():
