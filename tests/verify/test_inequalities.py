@@ -87,6 +87,21 @@ def unpruned(monkeypatch):
     Integral(exp(-x**2), (x,0,1)) < 3/4
     a/b < (a+c)/(b+c) | a, b, c: positive | a < b
     1/(1+exp(-x))*(1-1/(1+exp(-x))) <= 1/4 | x: real
+    x + y <= sqrt(2) | x, y: real | x**2 + y**2 <= 1
+    a*x + b*y <= 1 | a, b, x, y: real | a**2 + b**2 == 1; x**2 + y**2 == 1
+    x + y <= 2 | x, y: positive | x**3 + y**3 == 2
+    Trace(A)*Trace(A**-1) >= p**2 | A: positive definite p x p
+    Determinant(A)**(1/p) <= Trace(A)/p | A: positive definite p x p
+    Trace(B**-1*A) - p + log(Determinant(B)/Determinant(A)) >= 0 | A, B: positive definite p x p
+    Trace(X*(X.T*X + c*Identity(p))**-1*X.T) <= p | X: matrix n x p; c: positive
+    Sum(x(i)**2, (i, 1, n)) <= Sum(Abs(x(i)), (i, 1, n))**2 | x: sequence; n: positive integer
+    Sum(x**k/factorial(k), (k, 0, n)) <= exp(x) | x: nonnegative; n: positive integer
+    gamma(x)*gamma(x + 2) >= gamma(x + 1)**2 | x: positive
+    polygamma(1, x) > 1/x | x: positive
+    binomial(n, k) <= n**k/factorial(k) | n, k: positive integer | k <= n
+    zeta(s) < s/(s - 1) | s: (1, oo)
+    Abs(exp(I*x) - 1) <= Abs(x) | x: real
+    log(x) <= x**a/(a*E) | x, a: positive
 """)
 def test_a_textbook_inequality_is_proved(line):
     assert proof_of(line) is not None
@@ -110,7 +125,7 @@ def test_the_proof_names_its_method(line, method):
 @pytest.mark.parametrize("x", [sp.Rational(1, 10), sp.Rational(7, 3), sp.Integer(40)])
 def test_stirlings_remainder_lies_within_its_bounds(x, is_fine):
     y = sp.Symbol("y", positive=True)
-    for call in (sp.gamma(y), sp.factorial(y), sp.polygamma(0, y), sp.harmonic(y)):
+    for call in (sp.gamma(y), sp.factorial(y), sp.loggamma(y), sp.harmonic(y), *(sp.polygamma(m, y) for m in range(6))):
         gaps = [(_with_remainder(call, fraction, is_fine) - call).subs(y, x).evalf(40) for fraction in (0, 1)]
         assert gaps[0] * gaps[1] < 0
 
@@ -152,6 +167,16 @@ def test_series_are_compared_term_by_term():
     k**3 + 1000 > 0 | k: integer
     Trace(A*A) >= 0 | A: matrix p x p
     Determinant(X.T*X) > 0 | X: matrix n x p
+    x + y < sqrt(2) | x, y: real | x**2 + y**2 <= 1
+    x + y <= sqrt(2) | x, y: real | x**2 + y**2 >= 1
+    Trace(A*B) >= p | A, B: positive definite p x p
+    Trace(A) >= Trace(B**-1*A) | A, B: positive definite p x p
+    Determinant(A + B) >= Determinant(A) + 1 | A, B: positive definite p x p
+    Trace(A**2) <= Trace(A)**2 | A: symmetric p x p
+    Integral(f(x)**2, (x, 0, 1)) <= Integral(Abs(f(x)), (x, 0, 1))**2 | f: real function
+    Sum(Abs(x(i)), (i, 1, n))**2 <= Sum(x(i)**2, (i, 1, n)) | x: sequence; n: positive integer
+    Sum(x**k/factorial(k), (k, 0, n)) < exp(x) | x: nonnegative; n: positive integer
+    binomial(n, k) < n**k/factorial(k) | n, k: positive integer | k <= n
 """)
 def test_no_method_proves_a_false_inequality(line, unpruned):
     assert proof_of(line) is None

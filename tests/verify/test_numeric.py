@@ -85,6 +85,20 @@ def test_a_true_value_is_reached(line):
     Sum(1/(k**2*(1+k**2/10**12)), (k,1,oo)) == pi**2/6 - (pi*10**6*coth(pi*10**6)-1)/(2*10**12)
     Sum(Mod(k,2)/k**2, (k,2,oo)) == pi**2/8 - 1
     Sum(binomial(a,k), (k,0,oo)) == 2**a | a: (-1, 3)
+    Limit(log(log(n))/(1000 + log(log(n))), n, oo) == 1
+    Limit(Max(log(log(log(n))), 10), n, oo) == oo
+    Limit(log(log(n))/log(n)**(1/1000), n, oo) == 0
+    Limit(log(log(n)) - log(n)**a, n, oo) == -oo | a: positive
+    Limit(Sum(exp(-5*(log(k) - 10)**2), (k, 1, n)), n, oo) > 1
+    Limit(Sum(Max(log(k), 5), (k, 1, n))/n, n, oo) == oo
+    Sum(k**(-log(log(log(k)))/10), (k, 16, oo)) < oo
+    Limit(sin(n)/log(log(n)), n, oo) == 0
+    Limit(sin(pi*n), n, oo) == 0
+    Limit(log(n)**a/(1 + log(n)**a), n, oo) == 1 | a: positive
+    Limit(log(n)/(10**4 + log(n)), n, oo) == 1
+    Limit(log(n)**(1001/1000) - 1000*log(n), n, oo) == oo
+    Limit(exp(log(n)**(1001/1000))/n**1000, n, oo) == oo
+    Limit(cos(n)**2 + sin(n)**2*n/(n + 1), n, oo) == 1
 """)
 def test_what_is_out_of_reach_is_never_refuted(line):
     assert refuter_of(line).quick() is None

@@ -69,6 +69,14 @@ from tests.verify.claims import each, result_of
     Determinant(A+B) >= 2*Determinant(A) | A, B: positive definite p x p
     X*(X.T*X)**-1*X.T == Identity(n) | X: matrix n x p
     Sum(x(i),(i,1,n))**2 <= Sum(x(i)**2,(i,1,n)) | x: real function; n: positive integer
+    Limit(sin(x), x, oo) == 0
+    Limit(sin(1/x), x, 0) == 0
+    Limit(x**n, n, oo) == 0 | x: [-1, 1)
+    h*sin(1/h) == o(h) | h: positive
+    Limit(log(log(n))/log(n)*n**a, n, oo) == oo | a: nonnegative
+    x + y <= 1.99 | x, y: positive | x**3 + y**3 == 2
+    x + y <= 1 | x, y: positive | exp(x) + exp(y) == 4
+    p*log(p/q) + (1 - p)*log((1 - p)/(1 - q)) >= 2.01*(p - q)**2 | p, q: (0, 1)
 """)
 def test_a_false_claim_is_refuted(line):
     result = result_of(line)

@@ -1,4 +1,5 @@
 import json
+import time
 from dataclasses import replace
 
 import mpmath
@@ -36,6 +37,7 @@ def test_the_development_claims(shared):
         ("lambda*beta + gamma*E == E*gamma + beta*lambda | lambda, beta, gamma, E: real", "proved"),
         ("I**2 + S*N == -1 + N*S | I, S, N: real", "refuted"),
         ("Piecewise((1/x, x > 0), (0, True)) >= 0 | x: real", "proved"),
+        ("Sum(1/(factorial(k)*factorial(n - k)), (k, 0, n)) == 2**n/factorial(n) | n: positive integer", "proved"),
         ("Integral(x**(-x), (x, 0, 1)) == Sum(k**(-k), (k, 1, oo))", "supported"),
         ("Sum(sin(k**2)/k, (k, 1, oo)) == 1", "undecided"),
     ],
@@ -57,6 +59,17 @@ def test_a_method_that_hangs_or_breaks_does_not_starve_the_next(monkeypatch):
 
     monkeypatch.setattr(methods, "attempts", lambda *arguments: [hang, lambda: 1 / 0, lambda: Proof("the third")])
     assert decide(Relation(*parts("sin(x)**2 + cos(x)**2 == 1 | x: real")), 6).method == "the third"
+
+
+def test_a_share_counts_cpu_time_and_the_limit_counts_the_wall_clock():
+    def wait(seconds):
+        for _ in range(seconds * 50):
+            time.sleep(0.02)
+        return "done"
+
+    assert Clock(PATIENCE).run(lambda: wait(1), 0.3) == "done"
+    with pytest.raises(TimeoutError):
+        Clock(0.2).share(5).run(lambda: wait(20), 5)
 
 
 def test_support_is_reported_before_any_proof_is_tried(monkeypatch):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -23,7 +24,7 @@ _CONTINUES = re.compile(rf"\s*&?\s*{_RELATION}")
 
 def decide(question: Question, time_limit: float, report: Report = lambda result: None) -> Result:
     """The answer. Here the time limit is only cooperative; `decide_all` enforces it."""
-    clock = Clock(time_limit)
+    clock, start = Clock(time_limit), time.monotonic()
     if isinstance(question, Relation):
         result = decide_claim(read_claim(question.text, question.scope, question.latex), clock, report)
     elif isinstance(question, Steps):
@@ -32,13 +33,13 @@ def decide(question: Question, time_limit: float, report: Report = lambda result
         result = _minimum(question, clock, report)
     else:
         result = decide_printed(question, clock)
-    return replace(result, seconds=clock.elapsed)
+    return replace(result, seconds=time.monotonic() - start)
 
 
 def _decide_each(claims: Sequence[Claim], clock: Clock) -> Iterator[Result]:
     for index, claim in enumerate(claims):
-        share = Clock(clock.left * min(1.0, max(0.4, 1 / (len(claims) - index))))
-        yield replace(decide_claim(claim, share), seconds=share.elapsed)
+        share, start = clock.share(clock.left * max(0.4, 1 / (len(claims) - index))), time.monotonic()
+        yield replace(decide_claim(claim, share), seconds=time.monotonic() - start)
 
 
 def _steps(question: Steps, clock: Clock, report: Report) -> Result:

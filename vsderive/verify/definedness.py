@@ -11,7 +11,8 @@ from vsderive.language import Claim, Range, Requirement
 from vsderive.verify.context import Context
 from vsderive.verify.inequalities import prove_sign
 from vsderive.verify.methods import closed_form, split_cases
-from vsderive.verify.refuter.comparison import OPERATORS
+from vsderive.verify.methods.facts import OPERATORS
+from vsderive.verify.numeric.breaks import JUMPING, KINKED
 
 
 def unmet_requirement(claim: Claim, context: Context) -> Requirement | None:
@@ -26,7 +27,8 @@ def singular_places(claim: Claim, context: Context) -> list[str]:
         if need.need == "invertible":
             is_regular = context.is_positive(sp.Determinant(need.expression))
         elif need.need in ("nonzero", "smooth") and all(r.kind == "sum" for r in _localised(need, claim).ranges):
-            is_regular = _inside(need, context).is_nonzero(need.expression)
+            inner = _inside(need, context)
+            is_regular = inner.is_nonzero(need.expression) or inner.is_empty()
         else:
             is_regular = need.need != "ordered" or _inside(need, context).is_nonnegative(need.expression)
         if not is_regular:
@@ -71,7 +73,7 @@ def _is_met(need: Requirement, context: Context) -> bool:
             return _is_eventually_positive(need, inner)
         return prove_sign(expression, False, inner) is not None or inner.is_nonnegative(closed_form(expression, inner))
     if need.need == "nonzero":
-        return _vanishes_on_no_region(expression, inner)
+        return inner.is_empty() or _vanishes_on_no_region(expression, inner)
     if need.need == "finite":
         value = expression if expression.has(AppliedUndef) else closed_form(expression, inner)
         return expression.has(AppliedUndef) or not value.has(*OPERATORS, sp.oo, -sp.oo, sp.zoo, sp.nan)
@@ -86,7 +88,7 @@ def _is_eventually_positive(need: Requirement, context: Context) -> bool:
     else:
         paths = [point + step] if context.is_nonnegative(variable - point) else [point + step, point - step]
     if not point.is_infinite and context.is_positive(need.expression.subs(variable, point)):
-        return not need.expression.has(sp.sign, sp.floor, sp.ceiling, sp.Piecewise, sp.Heaviside)
+        return not need.expression.has(*JUMPING)
     for path in paths:
         near = need.expression.subs(variable, path)
         if not (
@@ -106,5 +108,5 @@ def _vanishes_on_no_region(expression: sp.Expr, context: Context, depth: int = 0
         return True
     cases = split_cases(expression, context) if depth < 5 else None
     if cases is None:
-        return not expression.has(sp.Abs, sp.sign, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling, sp.Heaviside)
+        return not expression.has(*KINKED)
     return all(_vanishes_on_no_region(sp.expand(piece), inner, depth + 1) for piece, inner in cases)

@@ -72,7 +72,7 @@ def _decide(value: Value, printed: Decimal, question: Printed, clock: Clock) -> 
         if printed < 0:
             relation, end = relation.translate(str.maketrans("<>", "><")), -end
         claim = Claim(value.expression, relation, end, question.scope, value.requires)
-        results.append(decide_claim(claim, Clock(0.5 * clock.left)))
+        results.append(decide_claim(claim, clock.share(0.5 * clock.left)))
         if results[-1].verdict == "refuted":
             break
     return worst(results)

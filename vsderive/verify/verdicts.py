@@ -14,8 +14,9 @@ from vsderive.verify import definedness, methods
 from vsderive.verify.clock import Clock
 from vsderive.verify.context import Context, Proof
 from vsderive.verify.inequalities import prove_sign
-from vsderive.verify.refuter import Refuter, witness
-from vsderive.verify.refuter.comparison import OPERATORS, Outcome, State
+from vsderive.verify.methods.facts import OPERATORS
+from vsderive.verify.refuter import Refuter, closed_forms, witness
+from vsderive.verify.refuter.comparison import Outcome, State
 from vsderive.verify.refuter.slips import likely_slip
 from vsderive.verify.result import Result, Verdict
 
@@ -50,7 +51,7 @@ class _Trial:
             return self._refuted(refuter, found)
         if proof is None:
             self.report(self._unproved(ran_out=True))
-            if not refuter.is_supported and (result := self._refute_closed_forms()):
+            if (refuter.counts[State.UNKNOWN] or not refuter.is_supported) and (result := self._refute_closed_forms()):
                 return result
             proof = self._prove(waiting, each=limit, until=0.95 * limit)
         if not refuter.counts[State.HOLDS] and self._try(self.context.is_empty, 0.1 * limit):
@@ -82,7 +83,7 @@ class _Trial:
     def _prove(self, waiting: list[Attempt], each: float, until: float) -> Proof | None:
         """Try the attempts in turn. Those that had too little time stay in `waiting`."""
         for attempt in list(waiting):
-            left = until - self.clock.elapsed
+            left = until - self.clock.spent
             try:
                 proof = self.clock.run(attempt, min(each, left if attempt is waiting[-1] else 0.7 * left))
             except TimeoutError:
@@ -137,20 +138,11 @@ class _Trial:
         return self._result("supported", reason, "numerical evaluation")
 
     def _refute_closed_forms(self) -> Result | None:
-        """Where the numerical methods cannot reach, a sound closed form can still show that a claim is false."""
-        claim, share = self.claim, 0.2 * self.clock.limit
-        sides = self._try(lambda: [methods.closed_form(side, self.context) for side in (claim.lhs, claim.rhs)], share)
-        if sides is None or sides == [claim.lhs, claim.rhs]:
-            return None
-        refuter = Refuter(replace(claim, lhs=sides[0], rhs=sides[1]), self.context)
-        found = self._try(refuter.quick, share)
-        if not found or found.state is not State.FAILS:
-            return None
-        # The closed form is not trusted against a direct evaluation.
-        directly = self.refuter.outcomes.values()
-        if any(o.state is State.HOLDS and refuter.examine(o.point).refutes for o in directly):
-            return None
-        return self._refuted(refuter, found)
+        refuter, share = self.refuter, 0.15 * self.clock.limit
+        if refutation := self._try(lambda: closed_forms.in_general(refuter), share):
+            return self._refuted(*refutation)
+        found = self._try(lambda: closed_forms.at_simple_points(refuter), share)
+        return self._witnessed(refuter, found) if found else None
 
     def _refuted(self, refuter: Refuter, found: Outcome) -> Result:
         result = self._witnessed(refuter, found)
@@ -165,9 +157,9 @@ class _Trial:
         lhs, rhs = witness.sides(refuter, found)
         result = replace(self._result("refuted", "", "counterexample"), witness=witness.describe(refuter, found))
         finding = found.note or f"the left side is {lhs} and the right side is {rhs}"
-        reason = f"At {result.witness_text}, {finding}." if result.witness else f"{finding}."
-        if result.witness is not None and found.state is State.FAILS and not result.witness:
-            reason = reason[0].upper() + reason[1:]
+        # A finding that opens with a formula keeps its case.
+        alone = f"T{finding[1:]}" if finding.startswith("the ") else finding
+        reason = f"At {result.witness_text}, {finding}." if result.witness else f"{alone}."
         return replace(result, reason=reason, lhs_value=lhs, rhs_value=rhs)
 
 

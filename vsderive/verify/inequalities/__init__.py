@@ -10,14 +10,18 @@ import sympy as sp
 from vsderive.verify.context import Context, Proof
 from vsderive.verify.inequalities.coefficients import by_ordering, by_shifting
 from vsderive.verify.inequalities.convexity import by_convexity
-from vsderive.verify.inequalities.goal import Goal, Method, Search
+from vsderive.verify.inequalities.eigenvalues import by_eigenvalues
+from vsderive.verify.inequalities.goal import Goal, Method, Search, is_opaque
 from vsderive.verify.inequalities.holder import by_holder
 from vsderive.verify.inequalities.induction import by_induction
 from vsderive.verify.inequalities.inner_products import by_inner_products
 from vsderive.verify.inequalities.integral_test import by_integral_test
 from vsderive.verify.inequalities.jensen import by_jensen
+from vsderive.verify.inequalities.known_bounds import by_known_bounds
 from vsderive.verify.inequalities.means import by_means
+from vsderive.verify.inequalities.moduli import in_real_terms
 from vsderive.verify.inequalities.monotonicity import by_monotonicity, by_splitting
+from vsderive.verify.inequalities.multipliers import by_multipliers
 from vsderive.verify.inequalities.powers import (
     by_exponentiating,
     by_logarithms,
@@ -29,7 +33,7 @@ from vsderive.verify.inequalities.powers import (
 from vsderive.verify.inequalities.series import by_series
 from vsderive.verify.inequalities.signs import by_factors, by_terms, evident
 from vsderive.verify.inequalities.squares import by_squares
-from vsderive.verify.inequalities.stirling import by_stirling
+from vsderive.verify.inequalities.stirling import by_recurrence, by_stirling
 from vsderive.verify.inequalities.sturm import by_sturm
 from vsderive.verify.inequalities.subdivision import by_enclosure, by_subdivision
 from vsderive.verify.inequalities.termwise import by_completing, by_integrands, by_linearity, by_tangents
@@ -61,7 +65,11 @@ METHODS: list[Method] = [
     by_holder,
     by_jensen,
     by_inner_products,
+    by_eigenvalues,
     by_linearity,
+    by_multipliers,
+    by_recurrence,
+    by_known_bounds,
     by_stirling,
     by_subdivision,
     by_logarithms_of_products,
@@ -80,7 +88,7 @@ METHODS: list[Method] = [
 
 def prove_sign(expression: sp.Expr, strict: bool, context: Context) -> Proof | None:
     """A proof that the expression is >= 0, or > 0 if strict, at every allowed point where it is defined."""
-    goal = Goal(expression, strict, context)
+    goal = Goal(expression if is_opaque(expression) else in_real_terms(expression), strict, context)
     # Calculus only wastes time on a polynomial that algebra can settle.
     if expression.is_rational_function() and (proof := Search.deepening(goal, _ALGEBRAIC, depths=(3,), effort=30)):
         return proof

@@ -25,7 +25,7 @@ def matrix_signs(e: sp.Expr, context: Context) -> Signs:
     return _SIGNS[grade]
 
 
-def _kind(matrix: sp.MatrixExpr, context: Context) -> str:
+def kind_of(matrix: sp.MatrixExpr, context: Context) -> str:
     declared = (
         context.scope.matrices.get(matrix.name) if context.scope and isinstance(matrix, sp.MatrixSymbol) else None
     )
@@ -53,12 +53,12 @@ def _grade(matrix: sp.MatrixExpr, context: Context) -> int:
         )
         return min(sign, _product_grade(factors, context))
     return {"positive definite": _DEFINITE, "positive semidefinite": _SEMIDEFINITE}.get(
-        _kind(matrix, context), _UNKNOWN
+        kind_of(matrix, context), _UNKNOWN
     )
 
 
 def _is_symmetric(matrix: sp.MatrixExpr, context: Context) -> bool:
-    return _kind(matrix, context) in ("symmetric", "diagonal") or bool(_grade(matrix, context))
+    return kind_of(matrix, context) in ("symmetric", "diagonal") or bool(_grade(matrix, context))
 
 
 def _product_grade(factors: list[sp.MatrixExpr], context: Context) -> int:
@@ -67,5 +67,5 @@ def _product_grade(factors: list[sp.MatrixExpr], context: Context) -> int:
     first, *middle, last = factors
     if first != last.T and not (first == last and _is_symmetric(first, context)):
         return _UNKNOWN
-    is_invertible = _kind(last, context) in ("invertible", "orthogonal") or _grade(last, context) == _DEFINITE
+    is_invertible = kind_of(last, context) in ("invertible", "orthogonal") or _grade(last, context) == _DEFINITE
     return min(_product_grade(middle, context), _DEFINITE if is_invertible else _SEMIDEFINITE)

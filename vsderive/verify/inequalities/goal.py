@@ -10,7 +10,7 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from vsderive.verify.context import Context, Proof
-from vsderive.verify.methods.facts import OPERATORS, UNDEFINED, NoProof
+from vsderive.verify.methods.facts import OPERATORS, UNDEFINED
 from vsderive.verify.numeric.balls import NoValue, Value
 from vsderive.verify.numeric.program import Setting, Values, compiled
 from vsderive.verify.refuter.space import Space
@@ -82,7 +82,7 @@ class Search:
         for method in self.methods:
             try:
                 proof = method(goal, self)
-            except (NoProof, sp.PolynomialError, NotImplementedError):
+            except Exception:  # NoProof, or a fault in sympy: either way, another method may still succeed
                 continue
             if proof is not None:
                 return memory.proofs.setdefault(goal, proof)

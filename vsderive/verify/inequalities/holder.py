@@ -22,7 +22,7 @@ def by_holder(goal: Goal, search: Search) -> Proof | None:
         totals = {node: body for node, body in family.bodies.items() if family.context.is_nonnegative(body)}
         for node, body in family.bodies.items():
             others = [pair for pair in (*totals.items(), *known.items()) if pair[0] != node]
-            for chosen in (c for size in (2, 3) for c in combinations(others[:5], size)):
+            for chosen in (c for size in (2, 3, 1) for c in combinations(others[:5], size)):
                 if (bound := _bound(body, dict(chosen), family, goal)) is None:
                     continue
                 fraction = stand_in(node, "fraction", "nonnegative" if node in totals else "real")
@@ -37,8 +37,12 @@ def _bound(body: sp.Expr, others: dict[sp.Expr, sp.Expr], family: Family, goal: 
     (scale, target), *parts = (_size(part, family) for part in (body, *others.values()))
     bases = list(dict.fromkeys(base for powers in (target, *(powers for _, powers in parts)) for base in powers))
     points = [tuple(powers.get(base, sp.S.Zero) for base in bases) for _, powers in parts]
-    weights = weights_for(points, tuple(target.get(base, sp.S.Zero) for base in bases))
-    context = goal.context
+    context, wanted = goal.context, tuple(target.get(base, sp.S.Zero) for base in bases)
+    weights = weights_for(points, wanted)
+    if weights is None and family.kind is sp.Sum:
+        # No term exceeds its sum, so for sums the weights may add up to more than 1.
+        *weights, spare = weights_for([*points, (sp.S.Zero,) * len(bases)], wanted) or [sp.S.One]
+        weights = weights if context.is_nonpositive(spare) else None
     if weights is None or not all(context.is_positive(weight) and is_continuous(weight, context) for weight in weights):
         return None
     if not all(context.is_positive(constant) for constant, _ in parts):

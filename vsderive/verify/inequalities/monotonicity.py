@@ -12,6 +12,7 @@ from vsderive.verify.inequalities.goal import Goal, Search, is_opaque, is_plausi
 from vsderive.verify.inequalities.intervals import Line
 from vsderive.verify.inequalities.signs import factors_of
 from vsderive.verify.methods.facts import NoProof
+from vsderive.verify.roots import roots_of
 
 _INVERSE_FUNCTIONS = (sp.log, sp.atan, sp.asin, sp.acos, sp.atanh, sp.asinh, sp.erf, sp.erfc)
 _LARGEST = 150
@@ -95,35 +96,6 @@ def turning_points(line: Line) -> Iterator[sp.Expr]:
             yield guess
     for factor in factors_of(derivative):
         yield from (root for root in roots_of(factor.base if factor.is_Pow else factor, x) if root not in found)
-
-
-def roots_of(expression: sp.Expr, x: sp.Symbol, value: sp.Expr = sp.S.Zero) -> list[sp.Expr]:
-    """Candidate solutions of expression = value, by undoing one operation at a time."""
-    if expression == x:
-        return [value]
-    if not expression.has(x):
-        return []
-    if expression.is_Add or expression.is_Mul:
-        constant, rest = expression.as_independent(x)
-        if rest != expression:
-            return roots_of(rest, x, value - constant if expression.is_Add else value / constant)
-        if expression.is_polynomial(x) and sp.degree(expression, x) in (1, 2):
-            a, b, c = (sp.Poly(expression - value, x).nth(power) for power in (2, 1, 0))
-            return [-c / b] if a == 0 else [(-b + side * sp.sqrt(b**2 - 4 * a * c)) / (2 * a) for side in (1, -1)]
-        if expression.is_Add and len(expression.args) == 2 and value == 0:
-            ratio = sp.powsimp(expression.args[0] / expression.args[1])
-            return roots_of(ratio, x, -sp.S.One) if ratio.count(x) == 1 else []
-        if (
-            expression.is_Add
-            and (collected := sp.factor_terms(sp.expand_log(expression))).is_Mul
-            and collected.count(x) == 1
-        ):
-            return roots_of(collected, x, value)
-        return []
-    if expression.is_Pow and not expression.exp.has(x):
-        return roots_of(expression.base, x, value ** (1 / expression.exp))
-    inverse = {sp.exp: sp.log, sp.log: sp.exp, sp.cos: sp.acos, sp.sin: sp.asin, sp.tanh: sp.atanh}.get(expression.func)
-    return roots_of(expression.args[0], x, inverse(value)) if inverse else []
 
 
 def by_splitting(goal: Goal, search: Search) -> Proof | None:

@@ -1,4 +1,4 @@
-"""Stirling's series for the gamma and digamma functions. Its remainder is a fraction of the first term left out."""
+"""The gamma function and its kin: the recurrence, and Stirling's series, whose remainder is a fraction of a term."""
 
 from __future__ import annotations
 
@@ -8,14 +8,29 @@ from vsderive.verify.context import Proof
 from vsderive.verify.inequalities.goal import Goal, Search, is_opaque
 from vsderive.verify.inequalities.intervals import stand_in
 
+_EXPANDED = (sp.gamma, sp.loggamma, sp.factorial, sp.polygamma, sp.harmonic)
+
+
+def by_recurrence(goal: Goal, search: Search) -> Proof | None:
+    """Gamma functions whose arguments differ by whole numbers are written as multiples of one of them."""
+    if is_opaque(goal.expression) or not goal.expression.has(sp.gamma, sp.factorial, sp.binomial, sp.beta):
+        return None
+    plain = goal.expression.rewrite([sp.binomial, sp.factorial, sp.beta], sp.gamma)
+    arguments = [call.args[0] for call in sp.ordered(plain.atoms(sp.gamma))]
+    forms = {}
+    for argument in arguments:
+        step = max(gap for other in arguments if (gap := argument - other).is_Integer)
+        if 0 < step <= 8:
+            forms[sp.gamma(argument)] = sp.gamma(argument - step) * sp.Mul(*(argument - k - 1 for k in range(step)))
+    is_usable = forms and all(map(goal.context.is_positive, arguments))
+    return search.restated(goal.about(plain.xreplace(forms))) if is_usable else None
+
 
 def by_stirling(goal: Goal, search: Search) -> Proof | None:
     if search.depth <= 0 or is_opaque(goal.expression):
         return None
     expression = goal.expression.rewrite([sp.binomial], sp.factorial)
-    calls = [
-        c for c in sp.ordered(expression.atoms(sp.gamma, sp.factorial, sp.polygamma, sp.harmonic)) if c.free_symbols
-    ]
+    calls = [call for call in sp.ordered(expression.atoms(*_EXPANDED)) if call.free_symbols]
     if not 1 <= len(calls) <= 3 or not all(goal.context.is_positive(call.args[-1]) for call in calls):
         return None
     # Without pi or e in it, a claim about whole numbers is better left to induction.
@@ -35,11 +50,14 @@ def by_stirling(goal: Goal, search: Search) -> Proof | None:
 
 def _with_remainder(call: sp.Expr, fraction: sp.Expr, is_fine: bool) -> sp.Expr | None:
     x = call.args[-1]
+    t = sp.Dummy(positive=True)
+    correction = 1 / (12 * t) - fraction / (360 * t**3) if is_fine else fraction / (12 * t)
     if isinstance(call, sp.gamma | sp.factorial):
-        correction = 1 / (12 * x) - fraction / (360 * x**3) if is_fine else fraction / (12 * x)
         power = x + (sp.S.Half if isinstance(call, sp.factorial) else -sp.S.Half)
-        return sp.sqrt(2 * sp.pi) * x**power * sp.exp(correction - x)
-    correction = 1 / (12 * x**2) - fraction / (120 * x**4) if is_fine else fraction / (12 * x**2)
+        return sp.sqrt(2 * sp.pi) * x**power * sp.exp(correction.subs(t, x) - x)
+    # Each derivative of the series keeps that property, with a fraction of its own.
+    logarithm = (t - sp.S.Half) * sp.log(t) - t + sp.log(2 * sp.pi) / 2 + correction
     if isinstance(call, sp.harmonic):
-        return sp.log(x) + sp.EulerGamma + 1 / (2 * x) - correction if len(call.args) == 1 else None
-    return sp.log(x) - 1 / (2 * x) - correction if call.args[0] == 0 else None
+        return (sp.expand(logarithm.diff(t)) + 1 / t + sp.EulerGamma).subs(t, x) if len(call.args) == 1 else None
+    order = call.args[0] + 1 if isinstance(call, sp.polygamma) else sp.S.Zero
+    return sp.expand(logarithm.diff(t, order)).subs(t, x) if order.is_Integer and 0 <= order <= 6 else None

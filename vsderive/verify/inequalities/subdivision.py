@@ -10,21 +10,10 @@ from vsderive.verify.inequalities.goal import Goal, Search, is_opaque
 from vsderive.verify.inequalities.intervals import Line
 from vsderive.verify.methods.facts import NoProof
 from vsderive.verify.numeric.balls import Imprecise, NoValue, Value, ball, between
+from vsderive.verify.numeric.breaks import KINKED
 from vsderive.verify.numeric.program import Setting, compiled
 
 _MOST_BOXES = 3000
-_NOT_DIFFERENTIABLE = (
-    sp.Abs,
-    sp.sign,
-    sp.Max,
-    sp.Min,
-    sp.Piecewise,
-    sp.Heaviside,
-    sp.floor,
-    sp.ceiling,
-    sp.frac,
-    sp.Mod,
-)
 
 
 def by_enclosure(goal: Goal, search: Search) -> Proof | None:
@@ -82,7 +71,7 @@ def _side(goal: Goal, symbol: sp.Symbol) -> tuple[arb, arb]:
 class _Enclosure:
     def __init__(self, goal: Goal) -> None:
         self.symbols, self.function = goal.symbols, compiled(goal.expression)
-        is_smooth = not goal.expression.has(*_NOT_DIFFERENTIABLE, sp.acot, sp.atan2)
+        is_smooth = not goal.expression.has(*KINKED, sp.acot, sp.atan2)
         self.slopes = [compiled(goal.expression.diff(symbol)) for symbol in self.symbols] if is_smooth else []
 
     def is_positive(self, box: list[tuple[arb, arb]]) -> bool:

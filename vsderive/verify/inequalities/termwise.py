@@ -135,15 +135,17 @@ def _factor_weights(family: Family, goal: Goal) -> dict[sp.Expr, sp.Expr]:
 
 
 def by_completing(goal: Goal, search: Search) -> Proof | None:
-    """A partial sum of positive terms falls short of the whole series."""
+    """A partial sum of nonnegative terms is at most the whole series."""
     for node in opaque_parts(goal.expression) if search.depth > 0 else ():
         if isinstance(node, sp.Sum) and len(node.limits) == 1 and node.limits[0][2].free_symbols:
             index, low, high = node.limits[0]
             terms = goal.context.with_variable(index, low, sp.oo, integer=True)
-            if goal.context.is_nonnegative(high - low + 1) and terms.is_positive(node.function):
+            if goal.context.is_nonnegative(high - low + 1) and terms.is_nonnegative(node.function):
                 whole = closed_form(sp.Sum(node.function, (index, low, sp.oo)), goal.context)
-                shortfall = stand_in(node, "shortfall", "positive")
+                shortfall = stand_in(
+                    node, "shortfall", "positive" if terms.is_positive(node.function) else "nonnegative"
+                )
                 is_known = not whole.has(sp.Sum, sp.oo) and is_continuous(whole, goal.context)
                 if is_known and search.shows(goal.about(goal.expression.xreplace({node: whole - shortfall}))):
-                    return Proof("comparing terms", "The partial sum is less than the whole series.")
+                    return Proof("comparing terms", "The partial sum is at most the whole series.")
     return None

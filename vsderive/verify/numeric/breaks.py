@@ -7,6 +7,9 @@ from itertools import combinations
 
 import sympy as sp
 
+JUMPING = (sp.sign, sp.Piecewise, sp.Heaviside, sp.floor, sp.ceiling, sp.frac, sp.Mod)
+KINKED = (*JUMPING, sp.Abs, sp.Max, sp.Min)
+
 
 @lru_cache(maxsize=1024)
 def break_conditions(expression: sp.Basic) -> tuple[sp.Expr, ...]:

@@ -11,6 +11,7 @@ import sympy as sp
 from flint import acb, arb, ctx, fmpq
 
 from vsderive.verify.numeric.balls import (
+    ONE,
     ZERO,
     CannotEvaluate,
     Imprecise,
@@ -25,8 +26,10 @@ from vsderive.verify.numeric.balls import (
     upper,
     widened,
 )
+from vsderive.verify.numeric.oscillation import held_still
 from vsderive.verify.numeric.program import Exhausted, Setting, Values, compiled
-from vsderive.verify.numeric.tails import FAR_LEVELS, scale_bits
+from vsderive.verify.numeric.slowness import has_slow_part
+from vsderive.verify.numeric.tails import FAR_LEVELS, examine, scale_bits
 
 _DEEPEST = 2**14
 
@@ -35,21 +38,30 @@ def limit(node: sp.Limit, setting: Setting, values: Values) -> Value:
     expression, variable, point, direction = node.args
     end = compiled(point)(setting, values)
     sides = [-end.sign] if isinstance(end, Infinite) else [1 if side == "+" else -1 for side in str(direction)]
-    found, failures = [], []
+    found = []
     for side in sides:
+        approach = Approach(expression, variable, point, side, setting, values)
         try:
-            found.append(Approach(expression, variable, point, side, setting, values).limit())
-        except Undefined as error:
-            # A limit at the edge of the domain is taken from inside.
-            failures.append(error)
+            found.append(approach.limit())
+        except Undefined:
+            continue  # a limit at the edge of the domain is taken from inside
+        except CannotEvaluate:
+            if (ends := approach.partial_limits()) and _differ(*ends):
+                raise Undefined("the expression oscillates for ever, and has no limit") from None
+            raise
     if not found:
         raise CannotEvaluate("the expression is not real near the limit point")
-    if any(isinstance(value, Infinite) for value in found):
-        if found[0] != found[-1]:
+    if _differ(found[0], found[-1]):
+        if any(isinstance(value, Infinite) for value in found):
             raise CannotEvaluate("the two sides differ")
-    elif not ball(found[0] - found[-1]).contains(0):
         raise Undefined("the limits from the left and from the right differ")
     return found[0]
+
+
+def _differ(first: Value, second: Value) -> bool:
+    if isinstance(first, Infinite) or isinstance(second, Infinite):
+        return not (isinstance(first, Infinite) and first == second)
+    return not ball(first - second).contains(0)
 
 
 class Approach:
@@ -105,13 +117,10 @@ class Approach:
         return scale_bits([*constants, *(fmpq(int(r.p), int(r.q)) for r in self.expression.atoms(sp.Rational))])
 
     def limit(self) -> Value:
-        if any(
-            self.variable in end.free_symbols
-            for node in self.expression.atoms(sp.Sum, sp.Product)
-            for _, *ends in node.limits
-            for end in ends
-        ):
+        if any(map(self._is_growing, self.expression.atoms(sp.Sum, sp.Product))):
             return self._extrapolated()
+        if has_slow_part(self.expression, self.variable, self.setting, self.values, self.position):
+            raise CannotEvaluate("a part of it changes too slowly to be followed")
         level, history = self.first_level(), []
         while level <= _DEEPEST:
             history.append(self.at(level))
@@ -121,6 +130,29 @@ class Approach:
                     return self._confirmed(value, level)
             level *= 2
         raise CannotEvaluate("the limit is approached too slowly, or not at all")
+
+    def partial_limits(self) -> list[Value]:
+        """The limits along two subsequences of an expression that oscillates; none if they cannot be found."""
+
+        def limit_of(expression: sp.Expr) -> Value:
+            return Approach(expression, self.variable, self.point, self.side, self.setting, self.values).limit()
+
+        try:
+            held = held_still(
+                self.expression,
+                self.variable,
+                may_be_sequence=bool(self.point.is_infinite),
+                value=lambda part: compiled(part)(self.setting, self.values),
+                is_unbounded=lambda angle: isinstance(limit_of(angle), Infinite),
+            )
+            return [limit_of(expression) for expression in held]
+        except NoValue:
+            return []
+
+    def _is_growing(self, node: sp.Basic) -> bool:
+        return isinstance(node, sp.Sum | sp.Product) and any(
+            self.variable in end.free_symbols for _, *ends in node.limits for end in ends
+        )
 
     def _far_values(self) -> list[Value]:
         found = []
@@ -141,7 +173,9 @@ class Approach:
         if not (steps[0] > 0 and all(after > before * 0.9 for before, after in pairwise(steps))):
             return None
         far = self._far_values()
-        if not all(sign * (after - before) > 0 for before, after in pairwise([history[-1], *far])):
+        # The steps must go on growing: those of log(n)/(100 + log(n)) do so only at first.
+        later = [sign * (after - before) for before, after in pairwise([history[-1], *far])]
+        if not all(step > 0 for step in later) or not all(after > before for before, after in pairwise(later)):
             return None
         # Where cancellation bars the far values, only the steady growth of a power is believed.
         growth = [log2(upper(after / before)) for before, after in pairwise(steps)]
@@ -163,12 +197,22 @@ class Approach:
         """Richardson's extrapolation in 1/n, for a sum whose length grows and so cannot be followed far."""
         if self.point != sp.oo or self._scale() > 3.6:
             raise CannotEvaluate("the sum grows too long")
+        if self._settling_level() > 4:
+            raise CannotEvaluate("the terms settle too late for the sum to be extrapolated")
         with ctx.workprec(self.bits + 256):
             coarse, fine = (_richardson(lambda n: self._evaluate(fmpq(n)), *pair) for pair in ((24, 16), (45, 22)))
         error = upper(coarse - fine)
         if not error < (1 + upper(fine)) * 1e-14:
             raise CannotEvaluate("the limit is approached too slowly, or not at all")
         return widened(fine, error * 1000)
+
+    def _settling_level(self) -> int:
+        """From where on no part of the expression turns, with each growing sum replaced by its middle term."""
+        middle = sp.Dummy(integer=True, positive=True)
+        probe = self.expression.replace(
+            self._is_growing, lambda node: node.function.xreplace(dict.fromkeys(node.variables, middle))
+        ).xreplace({self.variable: 2 * middle})
+        return examine(probe, middle, self.setting, self.values, ONE, ONE, outwards=True).start
 
 
 def _settled(history: list[Value], bits: int) -> Value | None:

@@ -31,6 +31,7 @@ from vsderive.verify.numeric.balls import (
 )
 from vsderive.verify.numeric.breaks import break_conditions
 from vsderive.verify.numeric.program import Setting, Values, compiled
+from vsderive.verify.numeric.slowness import has_slow_part
 
 # Distances are 2**level, or 2**-level from a finite end.
 LEVELS = (0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 192, 256)
@@ -152,7 +153,10 @@ def examine(
     # What cannot be followed far must be algebraic, or else already growing faster than any power.
     is_algebraic = not any(node.has(variable) for node in term.atoms(sp.Function))
     is_exploding = log2(upper(masses[max(masses)])) > 2**20
-    return Tail(masses, bool(waves), far, len(far) == len(FAR_LEVELS) or is_algebraic or is_exploding)
+    is_far_known = len(far) == len(FAR_LEVELS) or is_algebraic or is_exploding
+    if is_far_known and reaches_far:
+        is_far_known = not has_slow_part(envelope, variable, setting, values, lambda level: anchor + distance(level))
+    return Tail(masses, bool(waves), far, is_far_known)
 
 
 def scale_bits(constants: Sequence[Value]) -> float:

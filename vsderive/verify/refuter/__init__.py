@@ -14,11 +14,11 @@ from sympy.core.function import AppliedUndef
 from vsderive.language import Claim
 from vsderive.verify.context import Context
 from vsderive.verify.methods import prove_equal
+from vsderive.verify.numeric.breaks import KINKED
 from vsderive.verify.refuter import search
 from vsderive.verify.refuter.comparison import Comparison, Outcome, State
 from vsderive.verify.refuter.points import Point, as_sympy
 
-_KINKED = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.Piecewise, sp.Heaviside, sp.floor, sp.ceiling, sp.frac, sp.Mod)
 _MOST_TIES = 6
 
 
@@ -133,7 +133,7 @@ class Refuter:
     def _quick_points(self) -> Iterator[Point]:
         space, claim = self.space, self.claim
         is_light = not self.comparison.is_heavy and claim.remainder is None
-        is_smooth_equation = claim.relation == "==" and not (claim.lhs.has(*_KINKED) or claim.rhs.has(*_KINKED))
+        is_smooth_equation = claim.relation == "==" and not (claim.lhs.has(*KINKED) or claim.rhs.has(*KINKED))
         generic = space.points(4 if space.functions and is_smooth_equation else 8 if is_light else 4)
         bases = []
         for point in generic:
@@ -150,6 +150,8 @@ class Refuter:
         if is_light and not is_smooth_equation:
             yield from space.points(40, "special")
             yield from chain.from_iterable(search.extremes(self.comparison, base) for base in bases[:1])
+            for tie in [outcome.point for outcome in self.outcomes.values() if outcome.is_tie][:8]:
+                yield from search.beside(self.comparison, tie) if claim.relation != "==" else ()
             yield from self._searched(bases[:1], effort=1)
 
     def _thorough_points(self) -> Iterator[Point]:

@@ -12,6 +12,7 @@ from vsderive.verify.context import Context
 from vsderive.verify.numeric.balls import Value, ball
 from vsderive.verify.numeric.operations import truth
 from vsderive.verify.numeric.program import Setting, compiled
+from vsderive.verify.roots import roots_of
 
 _ELSEWHERE = [fmpq(k, 3) for k in range(-15, 16)] + [fmpq(k) for k in (-40, -12, 12, 40)]
 
@@ -35,6 +36,7 @@ class Assumptions:
         found = {symbol for symbol in self.everything.free_symbols if isinstance(symbol, sp.Symbol)}
         self.free = [s for s in declared if s in found] + sorted(found - set(declared), key=sp.default_sort_key)
         self.solved: dict[sp.Symbol, list[sp.Expr]] = {}
+        self._guessed: list[sp.Eq] = []  # equations whose solutions may be spurious
         conditions = [fact for fact in facts if not (isinstance(fact, sp.Eq) and self._solve(fact))]
         self.ends: dict[sp.Symbol, list[End]] = {symbol: [] for symbol in self.free}
         bounds = [bound for symbol in (*self.free, *self.solved) for bound in context.conditions_on(symbol)]
@@ -49,6 +51,8 @@ class Assumptions:
 
     def hold(self, setting: Setting, values: dict[sp.Basic, Value]) -> bool:
         if not all(_is_met(fact, setting, values) for fact in self.facts):
+            return False
+        if not all(ball(compiled(e.lhs - e.rhs)(setting, values)).contains(0) for e in self._guessed):
             return False
         for fact, symbol in self._roaming:
             for other in _ELSEWHERE:
@@ -65,6 +69,9 @@ class Assumptions:
             return False
         gap = (equation.lhs - equation.rhs).subs({symbol: roots[0] for symbol, roots in self.solved.items()})
         options = [(symbol, roots) for symbol in reversed(self.free) if (roots := _roots(gap, symbol))]
+        if not options and not gap.has(AppliedUndef, sp.MatrixExpr):
+            options = [(symbol, roots) for symbol in reversed(self.free) if (roots := roots_of(gap, symbol))]
+            self._guessed += [equation] if options else []
         if not options:
             return False
         symbol, roots = min(options, key=lambda option: (bool(option[0].is_integer), len(option[1])))

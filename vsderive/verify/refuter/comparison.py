@@ -11,6 +11,7 @@ from sympy.core.function import AppliedUndef
 
 from vsderive.language import Claim
 from vsderive.verify.context import Context
+from vsderive.verify.methods.facts import OPERATORS
 from vsderive.verify.numeric.balls import (
     CannotEvaluate,
     Imprecise,
@@ -30,8 +31,6 @@ from vsderive.verify.refuter.domain import check_domain
 from vsderive.verify.refuter.points import Point
 from vsderive.verify.refuter.remainders import exceeds_remainder
 from vsderive.verify.refuter.space import Space
-
-OPERATORS = (sp.Integral, sp.Sum, sp.Product, sp.Limit)
 
 
 class State(Enum):
@@ -57,6 +56,14 @@ class Outcome:
     @property
     def refutes(self) -> bool:
         return self.state in (State.FAILS, State.UNDEFINED)
+
+    @property
+    def is_tie(self) -> bool:
+        """Whether the sides are real numbers that cannot be told apart."""
+        if any(type(side) not in (fmpq, arb) for side in (self.lhs, self.rhs)):
+            return False
+        with ctx.workprec(256):
+            return bool(ball(self.lhs - self.rhs).contains(0))
 
 
 class Comparison:

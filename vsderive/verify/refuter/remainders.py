@@ -46,6 +46,9 @@ def _failure(approach: Approach, is_big: bool) -> str:
         value = approach.limit()
     except CannotEvaluate:
         # A ratio that oscillates has no limit, and may be bounded all the same.
+        for end in approach.partial_limits():
+            if isinstance(end, Infinite) or not (is_big or lower(end) == 0):
+                return "keeps oscillating, and " + ("is unbounded" if is_big else "does not tend to 0")
         sizes = [upper(approach.at(level)) for level in (8, 11, 16, 23, 32, 64, 128, 256)]
         if is_big and max(sizes[5:]) <= 4 * max(sizes[:5]):
             return ""

@@ -9,9 +9,10 @@ from random import Random
 import sympy as sp
 from flint import fmpq
 
+from vsderive.verify.methods.facts import OPERATORS
 from vsderive.verify.numeric.balls import log2, upper
 from vsderive.verify.numeric.breaks import break_conditions, linear_breaks
-from vsderive.verify.refuter.comparison import OPERATORS, Comparison
+from vsderive.verify.refuter.comparison import Comparison
 from vsderive.verify.refuter.points import Number, Point, as_number, is_moderate, rational, recognised
 
 Objective = Callable[[Point], float]
@@ -32,6 +33,14 @@ def extremes(comparison: Comparison, base: Point) -> Iterator[Point]:
     space = comparison.space
     for symbol in (symbol for symbol in space.symbols if symbol not in space.counts | space.dimensions):
         yield from (base.with_number(symbol, sp.Pow(10, power, evaluate=False)) for power in (400, -400, 4000))
+
+
+def beside(comparison: Comparison, tie: Point) -> Iterator[Point]:
+    """Points next to a case of equality, where a constant that is too sharp fails first."""
+    for symbol in comparison.space.symbols:
+        if is_moderate(number := tie.numbers[symbol]):
+            steps = [1] if comparison.space.is_integer(symbol) else [fmpq(1, 20), fmpq(1, 1000)]
+            yield from (tie.with_number(symbol, number + side * step) for step in steps for side in (1, -1))
 
 
 def line(comparison: Comparison, base: Point, symbol: sp.Symbol, count: int) -> list[fmpq]:

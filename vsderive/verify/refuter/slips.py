@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import sympy as sp
 from flint import arb, fmpq
@@ -114,7 +114,8 @@ class _Detective:
         gap = self.claim.lhs - self.claim.rhs
         for side, name, direction in ((self.claim.rhs, "right", 1), (self.claim.lhs, "left", -1)):
             for term in side.args[:12] if side.is_Add and not self.space.is_single_point else ():
-                if not term.is_number and (excess := self._constant(gap / term)) is not None and len(str(term)) < 90:
+                is_legible = not term.is_number and not term.has(sp.Subs) and len(str(term)) < 90
+                if is_legible and (excess := self._constant(gap / term)) is not None:
                     factor = 1 + direction * excess
                     if factor == 0 and name == "left":
                         return f"The right side lacks the term {term}."
@@ -141,18 +142,11 @@ class _Detective:
         return [outcome for outcome in outcomes if outcome.refutes or outcome.state is State.HOLDS]
 
     def _inequality(self, found: Outcome) -> str:
-        def is_tie(outcome: Outcome) -> bool:
-            return (
-                type(outcome.lhs) in (fmpq, arb)
-                and type(outcome.rhs) in (fmpq, arb)
-                and ball(outcome.lhs - outcome.rhs).contains(0)
-            )
-
         sample = self._sample()
         failures = [found, *(outcome for outcome in sample if outcome.refutes)]
-        if all(map(is_tie, failures)):
+        if "=" not in self.claim.relation and all(failure.is_tie for failure in failures):
             return f"The sides are equal there, so it needs {self.claim.relation}= for {self.claim.relation}."
-        if len(sample) > 8 and all(outcome.state is State.FAILS or is_tie(outcome) for outcome in sample):
+        if len(sample) > 8 and all(outcome.state is State.FAILS or outcome.is_tie for outcome in sample):
             return "The inequality looks reversed."
         return ""
 
@@ -184,19 +178,28 @@ class _Detective:
                 inside = [o.refutes for o, gap in zip(sample, gaps, strict=True) if side * gap > 0]
                 outside = [o.refutes for o, gap in zip(sample, gaps, strict=True) if side * gap < 0]
                 if len(inside) >= 6 and not any(inside) and sum(outside) > 0.6 * len(outside):
+                    if edge == 1 and not self._fails_at(symbol, 1 - fmpq(side, 50)):
+                        continue
                     on_edge = [o.refutes for o, gap in zip(sample, gaps, strict=True) if gap == 0]
                     relation = f"{sign}=" if on_edge and not any(on_edge) else sign
                     return f"It seems to hold only for {symbol} {relation} {edge}."
         return ""
 
+    def _fails_at(self, symbol: sp.Symbol, number: fmpq) -> bool:
+        return any(self.comparison.at(point.with_number(symbol, number)).refutes for point in self.points)
+
     def _true_order(self, variable: sp.Symbol, point: sp.Expr) -> str:
         if point not in (0, sp.oo) or not self.points:
             return ""
-        near = [self.points[0].with_number(variable, fmpq(2) ** (k if point == sp.oo else -k)) for k in (12, 13)]
-        values = self._values(leftover(self.claim), near)
-        if len(values) < 2 or not values[1] / values[0] > 0:
-            return ""
-        order = log2(values[1] / values[0]) * (1 if point == sp.oo else -1)
-        nearest = Fraction(order if abs(order) < 100 else 0).limit_denominator(10)
-        power = variable ** sp.Rational(nearest.numerator, nearest.denominator)
-        return f"The remainder looks to be of order {power}." if abs(nearest - order) < 0.01 else ""
+        side = 1 if point == sp.oo else -1
+        near = [self.points[0].with_number(variable, fmpq(2) ** (side * k)) for k in (10, 12, 14)]
+        for factor in (sp.S.One, sp.log(variable), 1 / sp.log(variable)):
+            values = self._values(leftover(self.claim) / factor, near)
+            if len(values) < 3 or not all(after / before > 0 for before, after in pairwise(values)):
+                return ""
+            orders = [side * log2(after / before) / 2 for before, after in pairwise(values)]
+            nearest = Fraction(orders[1] if abs(orders[1]) < 100 else 0).limit_denominator(10)
+            if all(abs(nearest - order) < 0.005 for order in orders):
+                power = variable ** sp.Rational(nearest.numerator, nearest.denominator)
+                return f"The remainder looks to be of order {factor * power}."
+        return ""

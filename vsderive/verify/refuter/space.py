@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from math import ceil, floor
+from math import ceil, floor, isfinite
 from random import Random
 
 import sympy as sp
@@ -139,9 +139,11 @@ class Space:
                 continue
             try:
                 values = {s: n if type(n) is fmpq else compiled(n)(Setting(), {}) for s, n in point.numbers.items()}
-                yield end, float(compiled(end.value)(Setting(), values))
+                value = float(compiled(end.value)(Setting(), values))
             except (NoValue, TypeError, OverflowError):
                 continue
+            if isfinite(value):
+                yield end, value
 
     def ends(self, symbol: sp.Symbol, point: Point) -> list[Number]:
         """The ends that the variable can take, and values just inside each of its ends."""

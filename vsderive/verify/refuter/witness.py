@@ -13,6 +13,7 @@ import sympy as sp
 from flint import acb, arb, arb_mat, ctx, fmpq
 from sympy.core.function import AppliedUndef
 
+from vsderive.verify.methods.facts import OPERATORS
 from vsderive.verify.numeric.balls import Infinite, NoValue, Value, ball, log2, upper
 from vsderive.verify.numeric.program import Setting, compiled
 from vsderive.verify.refuter import Refuter
@@ -84,6 +85,7 @@ def _simpler(number: Number, is_integer: bool) -> Iterator[fmpq]:
     if is_integer:
         yield from (fmpq(k if value > 0 else -k) for k in range(6, min(abs(int(value)), 40)))
     else:
+        yield from (fmpq(1, k if value > 0 else -k) for k in (3, 4, 10))
         yield from (rational(value, denominator) for denominator in (1, 2, 4, 10))
     for digits in range(15):
         unit = fmpq(10) ** (floor(log10(abs(value))) - digits)
@@ -107,7 +109,7 @@ def describe(refuter: Refuter, found: Outcome) -> dict[str, Any]:
     for name in re.findall(r"\w+", claim.reading):
         # A variable that cancelled may take any allowed value.
         variable = claim.scope.variables.get(name)
-        if variable and name not in witness and not sp.Tuple(claim.lhs, claim.rhs).atoms(*_BINDERS):
+        if variable and name not in witness and not sp.Tuple(claim.lhs, claim.rhs).atoms(*OPERATORS):
             spare = (
                 n
                 for n in _SIMPLEST
@@ -129,9 +131,6 @@ def describe(refuter: Refuter, found: Outcome) -> dict[str, Any]:
             [_plain(entry) for entry in row] for row in space.matrix(point, symbol, values).tolist()
         ]
     return witness
-
-
-_BINDERS = (sp.Integral, sp.Sum, sp.Product, sp.Limit)
 
 
 def _plain(number: Number) -> int | Fraction | sp.Expr:
