@@ -218,7 +218,8 @@ class Facts:
         if isinstance(e, sp.Abs):
             return frozenset(abs(sign) for sign in self.signs(e.args[0]))
         if isinstance(e, sp.floor):
-            return NONNEGATIVE if self.nonnegative(e.args[0]) else ANY
+            signs = self.signs(e.args[0])
+            return signs | ZERO if 1 in signs else signs
         if isinstance(e, sp.log):
             return self.signs(e.args[0] - 1)
         if isinstance(e, sp.gamma | sp.factorial | sp.beta):

@@ -12,7 +12,7 @@ from vsderive.verify.methods.normal_form import tidy
 from vsderive.verify.methods.regularity import is_defined
 from vsderive.verify.methods.shapes import coefficients
 
-_MOST_END_TERMS = 8
+_MOST_END_TERMS, _HIGHEST_DEGREE = 8, 200
 
 
 def polynomial_and_rest(term: sp.Expr, k: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
@@ -23,7 +23,9 @@ def polynomial_and_rest(term: sp.Expr, k: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
 def term_ratio(term: sp.Expr, k: sp.Symbol, facts: Facts) -> sp.Expr:
     """term(k + 1)/term(k), which must be rational in k."""
     ratio = tidy(term.subs(k, k + 1) / term, facts)
-    if not ratio.is_rational_function(k):
+    # sympy factors exp(c) as a polynomial of degree c, in a call that cannot be interrupted.
+    degrees = [abs(each.exp.as_coeff_Mul(rational=True)[0].p) for each in ratio.atoms(sp.exp)]
+    if not ratio.is_rational_function(k) or max(degrees, default=0) > _HIGHEST_DEGREE:
         raise NoProof
     return ratio
 

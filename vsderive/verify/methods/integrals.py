@@ -54,15 +54,13 @@ def integrate(
     interval, asked = Interval(low, high, facts), len(facts.questions)
     t = interval.t
     inside = resolve_kinks(evaluate(body.subs(symbol, t), interval.inner), interval.inner)
-    inside = inside.xreplace({sp.floor(-t): -sp.floor(t) - 1})  # they differ only at isolated points
     constant, inside = inside.as_independent(t, as_Add=False)
     kinked = has_kink(inside, t) or has_unknown(inside, t)
     if not kinked:
         with suppress(NoProof):
             return constant * _Search().solve(inside, interval)
-    if inside.has(sp.floor(t)) and low.is_integer and (interval.is_finite or interval.inner.side(inside)):
-        with suppress(NoProof):
-            return constant * _by_unit_steps(inside, interval, evaluate)
+    with suppress(NoProof):
+        return constant * _by_periods(inside, interval, evaluate)
     known = body.free_symbols.union(low.free_symbols, high.free_symbols)
     cut = find_cut(facts.questions[asked:], t, interval.ends, known, facts) if cuts < _MOST_NESTED_CUTS else None
     if cut is not None and (kinked or has_kink(tidy(inside, interval.inner), t)):
@@ -71,18 +69,33 @@ def integrate(
     return constant * _without_plain_terms(inside, interval)
 
 
-def _by_unit_steps(inside: sp.Expr, interval: Interval, evaluate: Evaluate) -> sp.Expr:
-    """An integrand with floor(t) in it, as a sum over the steps from one integer to the next."""
-    k, u = sp.Dummy("k", integer=True), sp.Dummy("u", real=True)
-    step = inside.xreplace({sp.floor(interval.t): k}).subs(interval.t, k + u)
-    last = sp.floor(interval.high)
-    steps = sp.Sum(sp.Integral(step, (u, 0, 1)), (k, interval.low, last - 1))
-    if last != interval.high:
-        steps += sp.Integral(step.subs(k, last), (u, 0, interval.high - last))
-    value = evaluate(steps, interval.outer)
+def _by_periods(inside: sp.Expr, interval: Interval, evaluate: Evaluate) -> sp.Expr:
+    """An integrand with floor(c t) or Abs(sin(c t)) in it, as a sum over the periods of that kink."""
+    t, facts = interval.t, interval.outer
+    rates = [each.args[0] / t for each in inside.atoms(sp.floor)]
+    kinked = sp.Tuple(*inside.atoms(sp.Abs, sp.sign, sp.Max, sp.Min))
+    if not (interval.is_finite and inside.free_symbols == {t} and all(end.is_number for end in interval.ends)):
+        rates += [each.args[0] / (sp.pi * t) for each in kinked.atoms(sp.sin, sp.cos)]
+    rates = [each * facts.sign(each) for each in sp.ordered(rates) if not each.has(t) and facts.nonzero(each)]
+    if len(set(rates)) != 1 or not (interval.is_finite or interval.inner.side(inside)):
+        raise NoProof
+    rate = rates[0]
+    first, end = rate * interval.low, rate * interval.high if interval.high != sp.oo else sp.oo
+    if not first.is_integer or at_most(end, first + 1, facts):
+        raise NoProof
+    k, u, last = sp.Dummy("k", integer=True), sp.Dummy("u", real=True), sp.floor(end)
+    step = inside.subs(t, (k + u) / rate).replace(_is_periodic, lambda e: e.func(sp.expand(e.args[0]))) / rate
+    steps = sp.Sum(sp.Integral(step, (u, 0, 1)), (k, first, last - 1))
+    if last != end:
+        steps += sp.Integral(step.subs(k, last), (u, 0, end - last))
+    value = evaluate(steps, facts)
     if value.has(*OPERATORS):
         raise NoProof
     return value
+
+
+def _is_periodic(e: sp.Basic) -> bool:
+    return isinstance(e, sp.floor | sp.sin | sp.cos)
 
 
 def _without_plain_terms(inside: sp.Expr, interval: Interval) -> sp.Expr:

@@ -91,10 +91,19 @@ class Determinants:
             ((word, value),) = terms.items()
             blocks = (self._block(word[start:end], size) for start, end in pairwise(algebra.cuts(word, size)))
             return value.factored() ** size * prod(blocks)
-        for side, rest in ((slice(1), slice(1, None)), (slice(-1, None), slice(-1))):
+        for side, inner in ((slice(1), slice(1, None)), (slice(-1, None), slice(-1))):
             shared, *others = {word[side] for word in terms}
             if shared and not others and len(algebra.cuts(shared, size)) == 2:
-                return self._block(shared, size) * self.determinant({w[rest]: c for w, c in terms.items()}, size)
+                return self._block(shared, size) * self.determinant({w[inner]: c for w, c in terms.items()}, size)
+        for index, letter in enumerate(algebra.letters):
+            rest = difference(terms, letter.inverse) if letter.inverse and letter.kind.endswith("inverse") else {}
+            if (
+                0 < len(rest) < len(terms)
+                and letter.rows == size
+                and all(algebra.cuts(word, sp.S.One) for word in rest)
+            ):
+                update = algebra.reduced(times({(index,): algebra.one}, rest))
+                return self.determinant(letter.inverse or {}, size) * self._low_rank(update)
         values = [
             self._pivoted(terms, {word: value}, size)
             for word, value in sorted(terms.items(), key=lambda term: rank(term[0]))
@@ -142,7 +151,7 @@ class Determinants:
         return head * self._unknown("identity plus" if named else size, named or [update], {"real": True})
 
     def _low_rank(self, update: Terms) -> sp.Expr:
-        """det(I + the sum of u_i v_i) for columns u_i and rows v_i, from the small matrix of the v_i u_j."""
+        """det(I + sum of u_i v_i) for columns u_i and rows v_i, from the small matrix of the v_i u_j."""
         algebra = self._algebra
         pairs = [(word, algebra.cuts(word, sp.S.One)[0], value) for word, value in update.items()]
         rows = [

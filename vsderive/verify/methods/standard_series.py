@@ -102,9 +102,9 @@ def _wave_sum(
         return telescoped(size * (z * wave.subs(k, k - 1) - wave) / divisor, size * wave, k, ends[0], ends[1], facts)
     base, power = size.as_base_exp()
     if base != k and w != 0:
-        halves = (by_series(size * sp.exp(side * sp.I * w * k), k, *ends, facts, inner) for side in (1, -1))
+        halves = (by_series(size * sp.exp(side * sp.I * w * k), k, ends[0], ends[1], facts, inner) for side in (1, -1))
         return sp.Add(*(half * (a - side * sp.I * b) / 2 for half, side in zip(halves, (1, -1), strict=True)))
-    if base != k or not (power.is_Integer and power < 0) or (a if power % 2 else b) != 0:
+    if base != k or not (power.is_Integer and power < 0) or (power != -1 and (a if power % 2 else b) != 0):
         raise NoProof
     if facts.side(w) < 0:
         w, b = -w, -b
@@ -113,7 +113,8 @@ def _wave_sum(
         facts.require(gap, POSITIVE if power == -1 else NONNEGATIVE)
     n = -power
     value = (-1) ** (n // 2 + 1) * (2 * sp.pi) ** n * sp.bernoulli(n, sp.Dummy("x")) / (2 * sp.factorial(n))
-    return (a + b) * value.subs(value.free_symbols.pop(), w / (2 * sp.pi)) + _from_one(size * wave, k, *ends)
+    value = (b if n % 2 else a) * value.subs(value.free_symbols.pop(), w / (2 * sp.pi))
+    return value - (a * sp.log(2 * sp.sin(w / 2)) if n == 1 else 0) + _from_one(size * wave, k, *ends)
 
 
 STANDARD_SERIES = (by_polylogarithm, by_cotangent, by_waves)

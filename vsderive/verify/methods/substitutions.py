@@ -97,13 +97,16 @@ def by_odds(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
 
 
 def by_quadrants(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
-    """For a function of sin(t) and cos(t) over whole quadrants: put u = sin(t), or else tan(t/2), in each."""
+    """For a function of sin(t) and cos(t) over whole quadrants: put u = tan(t), sin(t) or tan(t/2) in each."""
     t = interval.t
     first, last = (2 * end / sp.pi for end in interval.ends)
     if not (first.is_Integer and last.is_Integer and last - first <= 8):
         raise NoProof
     if term.subs({sp.sin(t): sp.Dummy(), sp.cos(t): sp.Dummy()}).has(t):
         raise NoProof
+    if sp.denom(term).has(sp.Add) and term.subs(t, t + sp.pi) == term:
+        quadrants = (term.subs(t, t + quadrant * sp.pi / 2) for quadrant in range(first, last))
+        return sp.Add(*(_changed(part, interval, (0, sp.oo), sp.atan, solve) for part in quadrants))
     if first % 2 == last % 2 == 0 and sp.denom(term).has(sp.Add):
         halves = (term.subs(t, t + turn * sp.pi) for turn in range(first // 2, last // 2))
         return sp.Add(*(_changed(half, interval, (0, sp.oo), lambda u: 2 * sp.atan(u), solve) for half in halves))
@@ -220,7 +223,8 @@ def by_quantile(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
         raise NoProof
     level, slope = coefficients(quantile.args[0], t, 1)
     facts.require(slope, NONZERO)
-    new = Interval(*[sp.erfinv(level + slope * end) for end in interval.ends][:: facts.sign(slope)], facts)
+    low, high = [sp.erfinv(level + slope * end) for end in interval.ends][:: facts.sign(slope)]
+    new = Interval(low, high, facts)
     old = (sp.erf(new.t) - level) / slope
     return solve(term.xreplace({quantile: new.t}).subs(t, old) * old.diff(new.t) * facts.sign(slope), new)
 
