@@ -135,14 +135,48 @@ def test_vs_evens_out_the_true_variance():
     assert fit.h0_ > 0
 
 
-@pytest.mark.parametrize("rule", ["plugin", "cv"])
-def test_intervals_cover_the_true_probability(rule):
-    queries = column(np.linspace(-2, 2, 21))
-    covered = []
-    for seed in range(60):
-        low, high = vd.KernelClassifier(rule).fit(*sample(400, seed=seed)).predict_interval(queries)
-        covered.append((low[:, 1] <= truth(queries)) & (truth(queries) <= high[:, 1]))
-    assert 0.93 < np.mean(covered) < 0.985
+def rare(X):
+    return expit(X[:, 0] - 4)
+
+
+@pytest.mark.parametrize(
+    ("rule", "per_class", "draw", "probability", "low"),
+    [
+        ("cv", False, "normal", truth, -2),
+        ("plugin", True, "normal", truth, -2),
+        ("plugin", True, "exponential", rare, 0),
+    ],
+)
+def test_intervals_cover_the_true_probability(rule, per_class, draw, probability, low):
+    queries, covered = column(np.linspace(low, 2, 21)), []
+    for seed in range(100):
+        random = np.random.default_rng(seed)
+        X = getattr(random, draw)(size=(500, 1))
+        fit = vd.KernelClassifier(rule, per_class).fit(X, random.random(500) < probability(X))
+        lower, upper = fit.predict_interval(queries)
+        covered.append((lower[:, 1] <= probability(queries)) & (probability(queries) <= upper[:, 1]))
+    assert 0.93 < np.mean(covered) < 0.975
+    assert np.mean(covered, axis=0).min() >= 0.88
+
+
+def test_cv_finds_bands_far_narrower_than_the_spread():
+    random = np.random.default_rng(0)
+    X = random.random((6000, 1))
+    y = random.random(6000) < 0.5 + 0.4 * np.sin(900 * X[:, 0])
+    assert vd.KernelClassifier("cv", per_class=False).fit(X, y).cv_error_ < 0.2
+
+
+@pytest.mark.parametrize("rule", ["cv", "vs"])
+def test_rounding_a_huge_column_leaves_the_fit_as_it_is(rule, monkeypatch):
+    X, y = sample(6000)
+    expected = vd.KernelClassifier(rule).fit(X, y).predict_proba(X[:50])
+    monkeypatch.setattr("vsderive.estimators.kde.design.HUGE_SAMPLE", 1000)
+    assert vd.KernelClassifier(rule).fit(X, y).predict_proba(X[:50]) == approx(expected, abs=1e-3)
+
+
+def test_the_largest_floats_as_priors_and_queries():
+    fit = vd.KernelClassifier(kernel="biweight", priors=[1e308, 1e308]).fit(*sample(50))
+    assert fit.predict_proba([[1e308]])[0] == approx([0.5, 0.5])
 
 
 @pytest.mark.parametrize("priors", ["sample", [0.1, 0.9]])
@@ -247,6 +281,8 @@ def test_grid_search_over_a_pipeline_and_pickling():
         ({"bandwidth": "plug-in"}, [0, 1, 0, 1], "plugin"),
         ({"bandwidth": [1, 2, 3]}, [0, 1, 0, 1], "one for each class"),
         ({"bandwidth": [1, 0]}, [0, 1, 0, 1], "positive"),
+        ({"bandwidth": 1e308}, [0, 1, 0, 1], "out of range"),
+        ({"bandwidth": [1, 1e-320]}, [0, 1, 0, 1], "out of range"),
         ({"priors": [1, -1]}, [0, 1, 0, 1], "none negative"),
         ({"priors": "uniform"}, [0, 1, 0, 1], "equal"),
         ({}, ["a"] * 4, "only one class, 'a'"),

@@ -214,3 +214,29 @@ def test_summary_and_plot_show_the_fit():
         matplotlib.pyplot.close(ax.figure)
     with pytest.raises(vd.InputError, match="one or two columns"):
         vd.KernelDensity().fit(normal(20, 3)).plot()
+
+
+@pytest.mark.parametrize("h", [1e308, 1e120, 1e-120, 1e-320])
+def test_an_absurd_bandwidth_is_refused_by_fit(h):
+    X = np.random.default_rng(0).normal(size=(20, 2))
+    for bandwidth in (h, [1, h], np.diag([h, 1]), lambda points: np.full(len(points), h)):
+        with pytest.raises(vd.InputError, match="out of range"):
+            vd.KernelDensity(bandwidth).fit(X)
+
+
+def test_many_bounded_columns_are_reflected_axis_by_axis():
+    random = np.random.default_rng(0)
+    X, queries, weights = random.random((30, 7)), random.random((10, 7)), random.integers(1, 4, 30)
+    fit = vd.KernelDensity(0.3, bounds=(0, 1)).fit(X, sample_weight=weights)
+    # The reflected Gaussian on [0, 1] as a cosine series, which has no mirror images in it.
+    k = np.pi * np.arange(1, 40)
+    waves = np.exp(-((0.3 * k) ** 2) / 2) * np.cos(k * X[..., None]) * np.cos(k * queries[:, None, :, None])
+    expected = np.average((1 + 2 * waves.sum(axis=-1)).prod(axis=-1), weights=weights, axis=1)
+    assert fit.pdf(queries) == approx(expected, rel=1e-9)
+    assert fit.score_samples(queries) == approx(np.log(expected), abs=1e-9)
+    assert vd.KernelDensity(bounds=(0, 1)).fit(X).pdf(queries).min() > 0
+
+
+def test_a_bandwidth_far_wider_than_the_bounds_is_refused_by_fit():
+    with pytest.raises(vd.InputError, match="far wider"):
+        vd.KernelDensity(1e4, bounds=(0, 1)).fit([[0.2], [0.5]])

@@ -236,3 +236,62 @@ def test_large_samples_tell_fine_rounding_from_repeats():
     assert bandwidth("sj", x.round(3)) == approx(expected, rel=1e-3)
     assert bandwidth("sj", np.repeat(x, 3)) == approx(expected, rel=1e-3)
     assert bandwidth("sj", np.append(x, np.full(5000, 4.0))) == approx(expected, rel=1e-2)
+
+
+def comb(n, dim, seed=0):
+    random = np.random.default_rng(seed)
+    return random.integers(12, size=(n, dim)) + 0.03 * random.normal(size=(n, dim))
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "uniform", "biweight"])
+@pytest.mark.parametrize("rule", ["lscv", "mlcv"])
+@pytest.mark.parametrize("n", [120, 3000])
+def test_cross_validation_finds_clusters_far_narrower_than_the_plug_in(rule, kernel, n):
+    assert vd.KernelDensity(rule, kernel).fit(comb(n, 1)).bandwidth_[0] < 0.12
+
+
+def test_two_columns_reach_the_deepest_valley():
+    X, grid = comb(120, 2), np.geomspace(0.02, 8, 12)
+    found = direct.mlcv(X, vd.KernelDensity("mlcv").fit(X).bandwidth_, "gaussian")
+    assert found <= min(direct.mlcv(X, [a, b], "gaussian") for a in grid for b in grid)
+
+
+@pytest.mark.parametrize("kernel", ["uniform", "triangular", "epanechnikov"])
+@pytest.mark.parametrize("rule", ["lscv", "mlcv"])
+def test_a_kernels_edge_does_not_lock_on_to_rounded_values(rule, kernel):
+    X = np.random.default_rng(0).normal(size=(300, 1)).round(1)
+    crossed, plugged = (vd.KernelDensity(name, kernel).fit(X).bandwidth_[0] for name in (rule, "dpi"))
+    assert crossed > 0.6 * plugged
+
+
+@pytest.mark.parametrize("weight", [None, 0.5])
+@pytest.mark.parametrize("rule", ["lscv", "mlcv"])
+def test_leaving_a_point_out_leaves_out_its_mirror_image(rule, weight):
+    X = np.random.default_rng(3).exponential(size=(40, 1))
+
+    def criterion(h):
+        K = direct.kernel_matrix(X, X, h) + direct.kernel_matrix(-X, X, h)
+        others = (K.sum(axis=1) - K.diagonal()) / (len(X) - 1)
+        square = (direct.kernel_matrix(X, X, h * 2**0.5) + direct.kernel_matrix(-X, X, h * 2**0.5)).mean()
+        return -np.log(others).mean() if rule == "mlcv" else square - 2 * others.mean()
+
+    fit = vd.KernelDensity(rule, bounds=(0, None)).fit(X, sample_weight=weight)
+    assert fit.bandwidth_[0] == approx(direct.best_bandwidth(criterion, 0.15, 1.5), rel=2e-3)
+
+
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize("rule", ["lscv", "mlcv"])
+def test_mirror_images_do_not_collapse_the_other_columns(rule, full):
+    X = np.random.default_rng(0).random((100, 3))
+    assert vd.KernelDensity(rule, full=full, bounds=[(0, 1), None, None]).fit(X).bandwidth_.min() > 0.03
+
+
+@pytest.mark.parametrize("rule", ["dpi", "lscv", "mlcv"])
+def test_rounding_a_huge_column_leaves_the_bandwidth_as_it_is(rule, monkeypatch):
+    X = np.random.default_rng(0).standard_t(4, size=(20_000, 1))
+    expected = vd.KernelDensity(rule).fit(X)
+    monkeypatch.setattr("vsderive.estimators.kde.design.HUGE_SAMPLE", 1000)
+    fit = vd.KernelDensity(rule).fit(X)
+    assert fit.bandwidth_ == approx(expected.bandwidth_, rel=1e-3)
+    assert fit.notes_ == expected.notes_
+    assert fit.pdf(X[:5]) == approx(direct.pdf(X, X[:5], fit.bandwidth_), abs=1e-12)

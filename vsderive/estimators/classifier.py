@@ -13,9 +13,9 @@ from vsderive.estimators.classification.brier import BrierScore
 from vsderive.estimators.classification.mixture import Mixture, log_of
 from vsderive.estimators.classification.selectors import Choice, cross_validated, from_densities
 from vsderive.estimators.classification.stabilization import stabilized
-from vsderive.estimators.density_bandwidths import check_magnitude, varying_columns
+from vsderive.estimators.kde.design import varying_columns
 from vsderive.estimators.kde.drawing import grid_axes, mesh
-from vsderive.estimators.kde.estimate import require_nonnegative
+from vsderive.estimators.kde.kernels import check_magnitude, require_nonnegative
 from vsderive.estimators.kde.support import Support
 from vsderive.estimators.plotting import drawn_rows, label, new_axes
 from vsderive.estimators.summary import Summary

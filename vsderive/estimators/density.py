@@ -9,9 +9,11 @@ from sklearn.utils import check_random_state
 
 from vsderive.errors import InputError
 from vsderive.estimators import inputs
-from vsderive.estimators.density_bandwidths import RULES, Selection, check_magnitude, select_bandwidth, varying_columns
+from vsderive.estimators.density_bandwidths import RULES, Selection, select_bandwidth
 from vsderive.estimators.kde import drawing
-from vsderive.estimators.kde.estimate import Estimate, require_nonnegative
+from vsderive.estimators.kde.design import HUGE_SAMPLE, varying_columns
+from vsderive.estimators.kde.estimate import Estimate
+from vsderive.estimators.kde.kernels import check_magnitude, require_nonnegative
 from vsderive.estimators.kde.support import Support, check_bounds
 from vsderive.estimators.plotting import drawn_rows, label, new_axes
 from vsderive.estimators.summary import Summary, shown
@@ -68,8 +70,11 @@ class KernelDensity(DensityMixin, BaseEstimator):
         self._columns = sample.columns
         self._function = self.bandwidth if callable(self.bandwidth) else None
         self._rule = self.bandwidth if isinstance(self.bandwidth, str) else "function" if self._function else "given"
-        axes = H if (np.diag(self.bandwidth_) != H).any() else None
-        self._estimate = Estimate(sample.X.copy(), sample.weights, kernel, axes, support, selection.sums)
+        axes = H if np.count_nonzero(H) > len(H) else None
+        data = sample.X if len(sample.X) > HUGE_SAMPLE else sample.X.copy()
+        estimate = Estimate(data, sample.weights, kernel, axes, support, selection.sums)
+        estimate.check_reflection(self.bandwidth_ if axes is None else np.ones(len(H)))
+        self._estimate = estimate
         return self
 
     def pdf(self, X: ArrayLike, return_std: bool = False) -> Any:

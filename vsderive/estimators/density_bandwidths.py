@@ -6,18 +6,19 @@ import numpy as np
 
 from vsderive.errors import InputError
 from vsderive.estimators.kde import cross_validation, plug_in, scan
-from vsderive.estimators.kde.design import Design, describe
+from vsderive.estimators.kde.design import Design, describe, varying_columns
+from vsderive.estimators.kde.kernels import is_rough, is_second_order, kernel_factor, normal_reference
 from vsderive.estimators.kde.support import Support
-from vsderive.generated import KERNELS, plugin
+from vsderive.generated import KERNELS
 from vsderive.records import CompiledKernel
 from vsderive.sums import KernelSums
 
 RULES = ("silverman", "sj", "dpi", "lscv", "mlcv")
 MOST_JOINT_COLUMNS = 5
-_LARGEST_POWER = 290
 _SILVERMAN = 0.9  # equation (3.31) of Silverman (1986), which is for one column
 _GAUSSIAN = KERNELS["gaussian"]
 _TIED = "The values are tied, so the bandwidth was kept wide enough to smooth across the recorded values."
+_RESCALED = "The values are tied, so the Gaussian kernel was cross-validated and its bandwidth rescaled."
 _REPEATED = "There are more ties than rounding explains, so each repeated value counted as one observation."
 
 
@@ -58,76 +59,41 @@ def select_bandwidth(
             matrix[np.ix_(axes, axes)], notes = inner.matrix, inner.notes
         return Selection(matrix, notes)
     design, full = describe(X, weights), full and len(axes) > 1
-    searched = rule in ("lscv", "mlcv")
-    altered = full or support or design.repeats or (searched and design.search_step)
-    if searched:
-        design = design.rounded()
-    if support is not None:
+    altered = full or support or design.repeats or design.rounding_step
+    design = design.rounded()
+    sees_bounds = rule in ("lscv", "mlcv") or (rule != "silverman" and design.dim <= MOST_JOINT_COLUMNS)
+    if support is not None and sees_bounds:
         design = design.mirrored(support)
     matrix = _full_rule(rule, design) if full else design.scale[:, None] * _gaussian_rule(rule, design, full)
     factor = kernel_factor(kernel, design.dim)
     selection = _floored(Selection(matrix * factor), design, factor)
-    if searched:
+    if rule in ("lscv", "mlcv"):
         selection = _floored(_cross_validated(rule, design, kernel, selection, full), design, factor)
     notes = tuple(dict.fromkeys((_REPEATED,) * design.repeats + selection.notes))
     return Selection(selection.matrix, notes, None if altered else design.sums)
-
-
-def check_magnitude(h: np.ndarray, X: np.ndarray) -> None:
-    """Refuse bandwidths, of shape (..., p), with which distances or densities would leave the range of floats."""
-    extent = np.log10(np.ptp(X[:: len(X) // 256 + 1], axis=0).clip(1e-300))
-    size = np.log10(h)
-    absurd = (np.abs(size) > _LARGEST_POWER) | ((np.abs(size - extent) > 100) & (extent > -300))
-    if absurd.any():
-        raise InputError(
-            f"a bandwidth of {h[absurd][0]:g} is out of range; it must lie within a factor of 1e100 of the spread "
-            f"of X, and between 1e-{_LARGEST_POWER} and 1e{_LARGEST_POWER}"
-        )
 
 
 def edge_note(edge: str) -> str:
     return f"The criterion is least at the {edge} end of the range of bandwidths that was searched."
 
 
-def varying_columns(X: np.ndarray) -> np.ndarray:
-    varies = (X[:64] != X[0]).any(axis=0)
-    return np.flatnonzero(varies if varies.all() else (X[0] != X).any(axis=0))
-
-
-def is_second_order(kernel: CompiledKernel) -> bool:
-    return kernel.order == 2 and 0 < kernel.mu_2 < np.inf
-
-
-def kernel_factor(kernel: CompiledKernel, dim: int) -> float:
-    """The bandwidth with which this kernel smooths as the Gaussian does with bandwidth 1."""
-    if kernel is _GAUSSIAN:
-        return 1.0
-    if not is_second_order(kernel):
-        return _GAUSSIAN.roughness**-1 * kernel.roughness
-    return _normal_reference(kernel, 1.0, dim) / _normal_reference(_GAUSSIAN, 1.0, dim)
-
-
 def reference_bandwidths(design: Design, kernel: CompiledKernel) -> tuple[np.ndarray, np.ndarray]:
     """Where a search can begin: the best bandwidth for normal columns, and one that follows the finest clusters."""
     units = design.scale * kernel_factor(kernel, design.dim)
-    normal = _normal_reference(_GAUSSIAN, design.size, design.dim)
+    normal = normal_reference(_GAUSSIAN, design.size, design.dim)
     return units * normal, units * np.minimum(normal, np.diag(_gaussian_rule("sj", design, full=False)))
-
-
-def _normal_reference(kernel: CompiledKernel, n: float, dim: int) -> float:
-    return float(plugin.normal_reference_bandwidth(1.0, n, dim, kernel.mu_2, kernel.roughness**dim))
 
 
 def _gaussian_rule(rule: str, design: Design, full: bool) -> np.ndarray:
     """The Gaussian bandwidth for scaled columns. Cross-validation starts from the direct plug-in."""
     n, p = design.size, design.dim
     if rule == "silverman":
-        return np.eye(p) * (_SILVERMAN * n**-0.2 if p == 1 else _normal_reference(_GAUSSIAN, n, p))
+        return np.eye(p) * (_SILVERMAN * n**-0.2 if p == 1 else normal_reference(_GAUSSIAN, n, p))
     if p > MOST_JOINT_COLUMNS:
         # The joint functionals take O(p³) sums, and few samples can estimate them. Each column's own
         # bandwidth tells how far that column is from normal.
         own = np.array([_gaussian_rule(rule, design.marginal(axis), False)[0, 0] for axis in range(p)])
-        return np.diag(own * _normal_reference(_GAUSSIAN, n, p) / _normal_reference(_GAUSSIAN, n, 1))
+        return np.diag(own * normal_reference(_GAUSSIAN, n, p) / normal_reference(_GAUSSIAN, n, 1))
     H = plug_in.solve_the_equation(design, full) if rule == "sj" else plug_in.direct(design, full)
     # A flat density has no best bandwidth, and one mirror image a side serves only narrow kernels.
     return H if design.original is None else H / max(1.0, np.abs(H).max())
@@ -145,6 +111,10 @@ def _full_rule(rule: str, design: Design) -> np.ndarray:
 def _cross_validated(rule: str, design: Design, kernel: CompiledKernel, pilot: Selection, full: bool) -> Selection:
     """A full matrix keeps the axes of the plug-in's, and its width along each is cross-validated."""
     factor = kernel_factor(kernel, design.dim)
+    if design.floor.any() and is_rough(kernel) and is_second_order(kernel):
+        # The criterion would dip wherever the window's edge meets the grid of recorded values.
+        smooth = _cross_validated(rule, design, _GAUSSIAN, Selection(pilot.matrix / factor), full)
+        return Selection(smooth.matrix * factor, (_RESCALED, *smooth.notes))
     floor = design.floor * factor
     axes, start, notes = np.eye(design.dim), np.diag(pilot.matrix), []
     if full:
@@ -163,9 +133,11 @@ def _cross_validated(rule: str, design: Design, kernel: CompiledKernel, pilot: S
         lowest = np.maximum(lowest, reach * (1 + 1e-6)) if design.dim == 1 else lowest
         notes += [f"Points too far from all others to count in the likelihood: {isolated}."] * bool(isolated)
     finest = scan.finest_bandwidth(design, factor, floor)
+    if not scan.may_have_far_valleys(design):
+        finest = start
     span = scan.Range(lowest, finest, 4 * np.maximum(start, lowest), np.maximum(highest, 2 * lowest))
     if design.dim == 1:
-        found = scan.least_of_one(criterion, start[0] / 6, span, design, rough=not kernel.shape.gaussian)
+        found = scan.least_of_one(criterion, start[0] / 6, span, design, kernel)
     else:
         found = scan.least_of_several(criterion, scan.descend(criterion, start, span), span, design)
     collapsed = np.array([edge == "lower" for edge in found.edges]) & (lowest == floor)

@@ -65,7 +65,7 @@ class BrierScore:
 
 def _distinct_rows(mixture: Mixture) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """X in order, the labels, and the weight of each such pair. A huge column is rounded, as for a density."""
-    X, labels, weights, step = mixture.X, mixture.labels, mixture.weights, mixture.design.search_step
+    X, labels, weights, step = mixture.X, mixture.labels, mixture.weights, mixture.design.rounding_step
     if step is not None:
         parts = [round_column(*merge_rows(members.X, members.weights), step) for members in mixture.estimates]
         X, weights = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from vsderive.estimators.density_bandwidths import kernel_factor, varying_columns
-from vsderive.estimators.kde.design import Design, describe
+from vsderive.estimators.kde.design import Design, describe, varying_columns
 from vsderive.estimators.kde.estimate import Estimate
+from vsderive.estimators.kde.kernels import kernel_factor
 from vsderive.generated import combiners, pointwise
 from vsderive.records import CompiledKernel
 

@@ -10,11 +10,11 @@ from vsderive.estimators.classification.mixture import Mixture
 from vsderive.estimators.density_bandwidths import (
     Selection,
     edge_note,
-    kernel_factor,
     reference_bandwidths,
     select_bandwidth,
 )
 from vsderive.estimators.kde import scan
+from vsderive.estimators.kde.kernels import kernel_factor
 from vsderive.estimators.kde.support import Support
 from vsderive.estimators.search import Search, minimize_bandwidths
 
@@ -89,7 +89,7 @@ def _common_bandwidth(score: BrierScore, normal: np.ndarray, fine: np.ndarray) -
     highest = np.maximum(20 * design.scale * factor, 2 * lowest)
     span = scan.Range(lowest, finest, highest, highest)
     if design.dim == 1:
-        return scan.least_of_one(score.common, fine[0] / 4, span, design, rough=not kernel.shape.gaussian), lowest
+        return scan.least_of_one(score.common, fine[0] / 4, span, design, kernel), lowest
     first = minimize_bandwidths(
         lambda h: score.common(h[None])[0], np.maximum(lowest, normal / 4), highest, lowest=lowest
     )

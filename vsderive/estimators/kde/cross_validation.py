@@ -8,17 +8,20 @@ from vsderive.estimators.kde.estimate import log_sum, plain_sum
 from vsderive.estimators.kde.scan import Criterion
 from vsderive.numerical import self_convolution
 from vsderive.records import CompiledKernel
-from vsderive.sums import Term
+from vsderive.sums import KernelSums, Sums, Term
 
 _ISOLATED = 3.0  # scales from the nearest neighbour
+_LEAST_SHARE = 1e-9  # of a sum that can be told from rounding once a point's own images are taken off
+_LOG_OF_NOTHING = -100.0  # stands for a smaller share, and outweighs what narrowing the other columns could gain
 
 
 def least_squares(design: Design, kernel: CompiledKernel) -> Criterion:
     """∫f̂² less twice the mean leave-one-out density (Rudemo, 1982; Bowman, 1984), for scaled columns."""
     convolution, width = self_convolution(kernel.shape)
-    engine = design.sums.with_shape(sums_shape(kernel.shape))
-    fit = engine.total(plain_sum, [Term()], where=design.original)
-    square = engine.with_shape(sums_shape(convolution)).total(
+    fit = _leaving_out(design, kernel).total(
+        lambda sums: plain_sum(sums) - _own_images(sums, design, kernel), [Term()], where=design.original
+    )
+    square = design.sums.with_shape(sums_shape(convolution)).total(
         plain_sum, [Term()], leave_out=False, where=design.original
     )
     pairs = design.count**2
@@ -36,16 +39,44 @@ def likelihood(design: Design, kernel: CompiledKernel) -> tuple[Criterion, np.nd
     One isolated point would set the bandwidth alone, so such points do not score. With the criterion come the
     bandwidths from which every point that scores has a neighbour in its window, and the number of isolated points.
     """
-    engine = design.sums.with_shape(sums_shape(kernel.shape))
     scored, farthest = _connected(design)
     count = scored.sum() if design.weights is None else design.weights[scored].sum()
-    total = engine.total(log_sum, [Term()], where=None if scored.all() else scored, scale=1.0)
+
+    def log_of_others(sums: Sums) -> np.ndarray:
+        log = log_sum(sums)
+        if design.reflections is None:
+            return log
+        with np.errstate(all="ignore"):
+            share = -np.expm1(np.log(_own_images(sums, design, kernel)) - log)
+            return log + np.where(share > _LEAST_SHARE, np.log(share), _LOG_OF_NOTHING)
+
+    total = _leaving_out(design, kernel).total(
+        log_of_others, [Term()], where=None if scored.all() else scored, scale=1.0
+    )
 
     def criterion(h: np.ndarray) -> np.ndarray:
         return np.log(h / design.scale).sum(axis=1) - total.many(h, exact=False) / count
 
     isolated = len(design.X[design.rows]) - int(scored.sum())
     return criterion, farthest * design.scale / kernel.shape.radius, isolated
+
+
+def _leaving_out(design: Design, kernel: CompiledKernel) -> KernelSums:
+    """The sums. Their one channel, if `_own_images` needs it, is the weight that each row leaves out."""
+    engine = design.sums.with_shape(sums_shape(kernel.shape))
+    if design.reflections is None or design.removed is None or (design.removed == 1).all():
+        return engine
+    return engine.with_channels([design.removed])
+
+
+def _own_images(sums: Sums, design: Design, kernel: CompiledKernel) -> np.ndarray | float:
+    """What a point's mirror images add to its sum. Left in, they would predict its other columns perfectly."""
+    if design.reflections is None:
+        return 0.0
+    images = sum(
+        kernel((sums.points @ A.T + b) / sums.h).prod(axis=1) for A, b in zip(*design.reflections, strict=True)
+    )
+    return images * (sums.own[0] if len(sums.own) else 1.0)
 
 
 def _connected(design: Design) -> tuple[np.ndarray, float]:

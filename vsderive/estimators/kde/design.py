@@ -1,5 +1,6 @@
 """A sample as the bandwidth selectors see it: ties merged, scales measured, and mirrored at any bounds."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -12,8 +13,8 @@ from vsderive.sums import KernelSums, Shape
 
 NORMAL_IQR = 2 * NormalDist().inv_cdf(0.75)
 _FAR = 10.0  # interquartile ranges beyond a quartile
-_MOST_ROWS = 1 << 20  # of one column that a search takes as they are
-_STEPS = 1 << 18  # across a longer column, to which a search rounds it
+HUGE_SAMPLE = 2_000_000  # rows, beyond which memory comes first
+_STEPS = 1 << 18  # across a huge column, to which the rules round it
 _GAPS = 4096  # enough to measure the length that a column covers to 2%
 _HEAVIEST = 5.0  # times the weight that nine in ten repeated rows stay under
 
@@ -36,6 +37,8 @@ class Design:
     """The weight of the pairs of an observation with itself."""
     original: np.ndarray | None = None
     """Which rows are data and not mirror images, if there are any of those."""
+    reflections: tuple[np.ndarray, np.ndarray] | None = None
+    """Matrices A and vectors b, one of each for a mirror image: the image of x lies A x + b away from x."""
 
     @property
     def dim(self) -> int:
@@ -69,38 +72,50 @@ class Design:
         return np.array(lengths)
 
     @cached_property
-    def search_step(self) -> float | None:
-        """What a search rounds a huge column to, to save memory. It is some 2,000th of the usual bandwidth."""
-        if self.dim > 1 or len(self.X) <= _MOST_ROWS or (self.removed is not None and (self.removed != 1).any()):
+    def rounding_step(self) -> float | None:
+        """What the rules round a huge column to, to save memory. It is some 2,000th of the usual bandwidth."""
+        if self.dim > 1 or len(self.X) <= HUGE_SAMPLE or (self.removed is not None and (self.removed != 1).any()):
             return None
         return float(2 ** np.floor(np.log2(self.covered[0] / _STEPS)))
 
     def rounded(self) -> "Design":
-        """To the search step, if there is one."""
-        if self.search_step is None:
+        """To the rounding step, if there is one."""
+        if self.rounding_step is None:
             return self
-        X, weights = round_column(self.X, self.weights, self.search_step)
-        floor = np.maximum(self.floor, 8 * self.search_step)
+        X, weights = round_column(self.X, self.weights, self.rounding_step)
+        floor = np.maximum(self.floor, 8 * self.rounding_step)
         return replace(self, X=X, weights=weights, removed=np.ones(len(X)), floor=floor)
 
     def mirrored(self, support: Support) -> "Design":
         """With the mirror images beside the data, so that a bound does not look like a cliff in the density."""
-        images = [sign * self.X + shift for sign, shift in support.mirrors(np.zeros(self.dim))]
-        weights, removed = (None if w is None else np.tile(w, len(images)) for w in (self.weights, self.removed))
-        X = np.concatenate(images)
-        return replace(self, X=X, weights=weights, removed=removed, original=np.arange(len(X)) < len(self.X))
+        signs, shifts = map(np.array, zip(*support.mirrors(np.zeros(self.dim)), strict=True))
+        X = (signs[:, None] * self.X + shifts[:, None]).reshape(-1, self.dim)
+        original, reflections = np.arange(len(X)) < len(self.X), ((signs[1:, None] - 1) * np.eye(self.dim), shifts[1:])
+        weights, removed = (None if w is None else np.tile(w, len(signs)) for w in (self.weights, self.removed))
+        return replace(self, X=X, weights=weights, removed=removed, original=original, reflections=reflections)
 
     def marginal(self, axis: int) -> "Design":
         """One column, without mirror images."""
         order = np.argsort(self.X[self.rows, axis])
         weights, removed = (None if w is None else w[order] for w in (self.weights, self.removed))
         X, scale, floor = self.X[order, axis, None], self.scale[[axis]], self.floor[[axis]]
-        return replace(self, X=X, weights=weights, removed=removed, scale=scale, floor=floor, original=None)
+        return replace(
+            self, X=X, weights=weights, removed=removed, scale=scale, floor=floor, original=None, reflections=None
+        )
 
     def transformed(self, matrix: np.ndarray) -> "Design":
         """In the coordinates z of x = matrix z, where the scale is 1. Floors do not carry over."""
-        X = (self.X - self.X[len(self.X) // 2]) @ np.linalg.inv(matrix).T
-        return replace(self, X=X, scale=np.ones(self.dim), floor=np.zeros(self.dim))
+        origin, inverse, reflections = self.X[len(self.X) // 2], np.linalg.inv(matrix), self.reflections
+        if reflections is not None:
+            A, b = reflections
+            reflections = inverse @ A @ matrix, (A @ origin + b) @ inverse.T
+        X = (self.X - origin) @ inverse.T
+        return replace(self, X=X, scale=np.ones(self.dim), floor=np.zeros(self.dim), reflections=reflections)
+
+
+def varying_columns(X: np.ndarray) -> np.ndarray:
+    varies = X[0] != X[len(X) // 2]
+    return np.flatnonzero(varies if varies.all() else (X[0] != X).any(axis=0))
 
 
 def describe(X: np.ndarray, weights: np.ndarray | None) -> Design:
@@ -139,16 +154,24 @@ def _scale(values: np.ndarray, weights: np.ndarray | None, size: float) -> float
     z = values[start:stop] - low
     z /= high - low
     shares = None if weights is None else weights[start:stop] / weights[start:stop].sum()
-    mean, square = (z.mean(), np.einsum("i,i", z, z) / len(z)) if shares is None else (shares @ z, shares @ z**2)
-    deviation = (high - low) * np.sqrt(max(square - mean**2, 0) * size / max(size - 1, 1))
+    mean, square = (
+        (z.sum() / len(z), np.einsum("i,i", z, z) / len(z)) if shares is None else (shares @ z, shares @ z**2)
+    )
+    deviation = (high - low) * math.sqrt(max(square - mean**2, 0) * size / max(size - 1, 1))
     return float(min((spread for spread in (deviation, width / NORMAL_IQR) if spread > 0), default=high - low))
 
 
 def _quartiles(values: np.ndarray, weights: np.ndarray | None, size: float) -> tuple[float, float]:
     """Interpolated between the order statistics of `size` observations, as R and numpy do."""
-    places = np.array([0.25, 0.75]) * (size - 1)
-    ranks = np.floor(places) + np.array([[0.5], [1.5]])
-    rows = ranks.astype(int) if weights is None else np.cumsum(weights).searchsorted(ranks * weights.sum() / size)
-    below, above = values[np.minimum(rows, len(values) - 1)]
-    low, high = below + places % 1 * (above - below)
-    return low, high
+    reached = None if weights is None else np.cumsum(weights)
+
+    def at(rank: float) -> float:
+        row = int(rank) if reached is None else reached.searchsorted(rank * reached[-1] / size)
+        return values[min(row, len(values) - 1)]
+
+    def quantile(level: float) -> float:
+        rank, share = divmod(level * (size - 1), 1)
+        below = at(rank + 0.5)
+        return below + share * (at(rank + 1.5) - below)
+
+    return quantile(0.25), quantile(0.75)

@@ -6,10 +6,11 @@ from functools import reduce
 
 import numpy as np
 
-from vsderive.errors import InputError
 from vsderive.estimators.inputs import sums_shape
+from vsderive.estimators.kde.folded import folded_sums
+from vsderive.estimators.kde.kernels import is_nonnegative, kernel_draws
 from vsderive.estimators.kde.support import Support
-from vsderive.generated import KERNELS, combiners
+from vsderive.generated import combiners
 from vsderive.numerical import self_convolution
 from vsderive.records import CompiledKernel
 from vsderive.sums import KernelSums, Sums, Term
@@ -38,13 +39,18 @@ class Estimate:
         self.engine = sums.with_shape(shape) if sums else KernelSums(self._along_axes(X), [], shape, weights)
         self._log_volume = 0.0 if axes is None else np.linalg.slogdet(axes)[1]
 
+    def check_reflection(self, h: np.ndarray) -> None:
+        """Raise now what reflecting this bandwidth would raise at the first query."""
+        if self.support is not None and not self._is_folded(h):
+            self.support.mirrors(self._reach(h))
+
     def pdf(self, queries: np.ndarray, h: np.ndarray) -> np.ndarray:
         density = combiners.density(self._averages(queries, h, Term()))
         return np.maximum(density, 0.0) if is_nonnegative(self.kernel) else density
 
     def log_pdf(self, queries: np.ndarray, h: np.ndarray) -> np.ndarray:
         """Finite however far a query is from the data, unless the density there is truly zero."""
-        if not is_nonnegative(self.kernel):
+        if not is_nonnegative(self.kernel) or self._is_folded(h):
             with np.errstate(divide="ignore"):
                 return np.log(np.maximum(self.pdf(queries, h), 0.0))
         logs = [self.engine.map(log_sum, image, h, [Term()], scale=1.0) for image in self._images(queries, h)]
@@ -59,7 +65,7 @@ class Estimate:
 
     def draw(self, count: int, h: np.ndarray, random: np.random.Generator | np.random.RandomState) -> np.ndarray:
         rows = random.choice(len(self.X), count, p=None if self.weights is None else self.weights / self.count)
-        noise = _kernel_draws(self.kernel, (count, self.X.shape[1]), random) * h
+        noise = kernel_draws(self.kernel, (count, self.X.shape[1]), random) * h
         points = self.X[rows] + (noise if self.axes is None else noise @ self.axes.T)
         return points if self.support is None else self.support.fold(points)
 
@@ -71,7 +77,11 @@ class Estimate:
 
     def _averages(self, queries: np.ndarray, h: np.ndarray, term: Term) -> np.ndarray:
         """The sum over the data and its mirror images, divided by n det H."""
-        total = sum(self.engine.map(plain_sum, image, h, [term]) for image in self._images(queries, h))
+        if self.support is not None and self._is_folded(h):
+            mirrors = self.support.axis_mirrors(self._reach(h))
+            total = folded_sums(self.X, self.weights, queries, h, self.kernel, mirrors, 2 if term.squared else 1)
+        else:
+            total = reduce(np.add, (self.engine.map(plain_sum, image, h, [term]) for image in self._images(queries, h)))
         average = total * np.exp(-self._log_divisor(h)) / self.count
         return average if self.support is None else average * self.support.contains(queries)
 
@@ -80,9 +90,16 @@ class Estimate:
         if self.support is None:
             yield self._along_axes(queries)
             return
-        widest = np.atleast_2d(h).max(axis=0) * min(self.kernel.shape.radius, GAUSSIAN_REACH)
-        for sign, shift in self.support.mirrors(widest if self.axes is None else np.abs(self.axes) @ widest):
+        for sign, shift in self.support.mirrors(self._reach(h)):
             yield self._along_axes(sign * queries + shift)
+
+    def _reach(self, h: np.ndarray) -> np.ndarray:
+        """How far the kernel extends along each column."""
+        widest = np.atleast_2d(h).max(axis=0) * min(self.kernel.shape.radius, GAUSSIAN_REACH)
+        return widest if self.axes is None else np.abs(self.axes) @ widest
+
+    def _is_folded(self, h: np.ndarray) -> bool:
+        return self.support is not None and self.axes is None and not self.support.has_few_mirrors(self._reach(h))
 
     def _overlap(self, queries: np.ndarray, h: np.ndarray) -> np.ndarray | float:
         """Near a bound a point and its image count together, which up to doubles the variance on each axis."""
@@ -105,27 +122,3 @@ def log_sum(sums: Sums) -> np.ndarray:
 def log_sums(sums: Sums) -> np.ndarray:
     with np.errstate(divide="ignore"):
         return np.log(np.maximum(sums.values, 0.0)) + sums.log_scale
-
-
-def is_nonnegative(kernel: CompiledKernel) -> bool:
-    return kernel is KERNELS.get(kernel.name) or bool(kernel(_nodes(kernel)).min() > -1e-12)
-
-
-def require_nonnegative(kernel: CompiledKernel, purpose: str) -> None:
-    if not is_nonnegative(kernel):
-        raise InputError(f"{purpose} needs a kernel that is nowhere negative, and the {kernel.name} kernel is not")
-
-
-def _nodes(kernel: CompiledKernel) -> np.ndarray:
-    breaks = kernel.shape.breaks or np.arange(-12.0, 13.0)
-    return np.interp(np.linspace(0, len(breaks) - 1, 4096 * (len(breaks) - 1) + 1), np.arange(len(breaks)), breaks)
-
-
-def _kernel_draws(
-    kernel: CompiledKernel, shape: tuple[int, int], random: np.random.Generator | np.random.RandomState
-) -> np.ndarray:
-    if kernel.shape == KERNELS["gaussian"].shape:
-        return random.standard_normal(shape)
-    u = _nodes(kernel)
-    below = np.concatenate([[0.0], np.cumsum(np.maximum(kernel((u[1:] + u[:-1]) / 2), 0.0) * np.diff(u))])
-    return np.interp(random.random(shape) * below[-1], below, u)

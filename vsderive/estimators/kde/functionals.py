@@ -30,7 +30,7 @@ class Functionals:
     def curvature(self, g: float) -> np.ndarray:
         """The tensor ∫∂a∂b f ∂c∂d f. For diagonal bandwidths only the entries with a = b and c = d are filled in."""
         orders, places = _tensor(self.design.dim, self.full)
-        return np.append(self._estimate(orders, g), 0.0)[places]
+        return self._estimate(orders, g)[places] * (places >= 0)
 
     def _estimate(self, orders: tuple[Derivative, ...], g: float) -> np.ndarray:
         if not (self._spectrum and self._spectrum.serves(g)):

@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vsderive.estimators.kde.design import Design
+from vsderive.estimators.kde.design import HUGE_SAMPLE, Design
+from vsderive.estimators.kde.kernels import is_rough
 from vsderive.estimators.search import Search, minimize_bandwidth, minimize_bandwidths
+from vsderive.records import CompiledKernel
 
 Criterion = Callable[[np.ndarray], np.ndarray]  # from a row for each bandwidth to a value for each
 _WORK = 40_000  # observations times evaluations that a closer scan may add
@@ -37,8 +39,15 @@ def finest_bandwidth(design: Design, factor: float, floor: np.ndarray) -> np.nda
     return np.maximum(factor * design.covered / (2 * cells), 3 * floor)
 
 
-def least_of_one(criterion: Criterion, low: float, span: Range, design: Design, rough: bool) -> Search:
-    """The scan is coarser below `low`, where evaluations are slow. A `rough` criterion gets finer steps."""
+def may_have_far_valleys(design: Design) -> bool:
+    """A small sample may by chance, and a large one if it has clusters, which the rounding of a huge one can hide."""
+    rounded = design.dim == 1 and design.size > HUGE_SAMPLE
+    return bool(_spare_evaluations(design) or rounded or (design.covered < _CLUSTERED * design.scale).any())
+
+
+def least_of_one(criterion: Criterion, low: float, span: Range, design: Design, kernel: CompiledKernel) -> Search:
+    """The scan is coarser below `low`, where evaluations are slow."""
+    rough = is_rough(kernel)
     lowest, finest, high, highest = (float(end[0]) for end in (span.lowest, span.finest, span.high, span.highest))
 
     def scan(start: float, stop: float, limit: float, coarsest: float) -> Search:
@@ -49,10 +58,11 @@ def least_of_one(criterion: Criterion, low: float, span: Range, design: Design, 
             stop,
             limits=(lowest, limit),
             ratio=min(max(affordable, 1.01 if rough else 1.15), coarsest),
+            tolerance=1e-3 if rough else 1e-4,
             many=lambda widths: criterion(np.array(widths)[:, None]),
         )
 
-    found = scan(low, high, highest, 1.1 if rough else 1.35)
+    found = scan(low, high, highest, 1.2 if rough else 1.35)
     if max(finest, lowest) >= low:
         return found
     below = scan(finest, low, low, 2.5)
@@ -61,9 +71,9 @@ def least_of_one(criterion: Criterion, low: float, span: Range, design: Design, 
 
 def least_of_several(criterion: Criterion, found: Search, span: Range, design: Design) -> Search:
     """`found`, the bottom of one valley, or that of a deeper one."""
-    spare = _spare_evaluations(design) // (len(found.h) - 1)
-    if not spare and not (design.covered < _CLUSTERED * design.scale).any():
+    if not may_have_far_valleys(design):
         return found
+    spare = _spare_evaluations(design) // (len(found.h) - 1)
     low, high = (np.clip(end, span.lowest, span.highest) for end in (span.finest, span.high))
     starts = [found.h]
     if spare >= 100:

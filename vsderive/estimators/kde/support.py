@@ -12,6 +12,8 @@ from vsderive.errors import InputError
 MOST_IMAGES = 1000
 _FARTHEST = 1e300
 
+AxisMirrors = list[tuple[float, float]]  # the sign and shift of each map x -> sign * x + shift
+
 
 @dataclass(frozen=True)
 class Support:
@@ -26,14 +28,21 @@ class Support:
     def on_axes(self, axes: np.ndarray) -> "Support":
         return Support(self.low[axes], self.high[axes])
 
+    def axis_mirrors(self, reach: np.ndarray) -> list[AxisMirrors]:
+        """For each column, the maps that put its interval within `reach` of itself, the identity first."""
+        return [_axis_mirrors(*axis) for axis in zip(self.low, self.high, reach, strict=True)]
+
+    def has_few_mirrors(self, reach: np.ndarray) -> bool:
+        return math.prod(map(len, self.axis_mirrors(reach))) <= MOST_IMAGES
+
     def mirrors(self, reach: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each map x -> sign * x + shift that puts the box within `reach` of itself, the identity first."""
-        maps = [_axis_mirrors(*axis) for axis in zip(self.low, self.high, reach, strict=True)]
-        if math.prod(map(len, maps)) > MOST_IMAGES:
+        """Every combination of the columns' maps, as signs and shifts."""
+        if not self.has_few_mirrors(reach):
             raise InputError(
                 f"reflecting at these bounds takes over {MOST_IMAGES} mirror images; "
-                "bound fewer columns, or use a bandwidth that is smaller than the distance between the bounds"
+                "bound fewer columns, or give one bandwidth for each column as numbers"
             )
+        maps = self.axis_mirrors(reach)
         return [(np.array([s for s, _ in axes]), np.array([c for _, c in axes])) for axes in product(*maps)]
 
     def fold(self, X: np.ndarray) -> np.ndarray:
@@ -68,11 +77,12 @@ def check_bounds(bounds: Any, X: np.ndarray, columns: tuple[str, ...]) -> Suppor
     return Support(np.where(low < -_FARTHEST, -np.inf, low), np.where(high > _FARTHEST, np.inf, high))
 
 
-def _axis_mirrors(low: float, high: float, reach: float) -> list[tuple[float, float]]:
-    """Pairs (sign, shift) of the maps x -> sign * x + shift."""
+def _axis_mirrors(low: float, high: float, reach: float) -> AxisMirrors:
     width = high - low
     if not np.isfinite(width):
         return [(1.0, 0.0)] + [(-1.0, 2 * bound) for bound in (low, high) if np.isfinite(bound)]
-    cells = max(math.ceil(min(reach / width, MOST_IMAGES)), 1)
+    if 2 * reach > (MOST_IMAGES - 3) * width:
+        raise InputError(f"the bandwidth is far wider than the {width:g} between the bounds; give a narrower one")
+    cells = max(math.ceil(reach / width), 1)
     order = sorted(range(-cells, cells + 1), key=abs)
     return [(-1.0, 2 * low + (cell + 1) * width) if cell % 2 else (1.0, cell * width) for cell in order]
