@@ -20,9 +20,18 @@ def by_induction(gap: sp.Expr, facts: Facts, prove: Prover) -> sp.Symbol | None:
     ends = [end for each in gap.atoms(sp.Sum, sp.Product) for limit in each.limits for end in limit[1:]]
     in_ends = sp.Tuple(*ends).free_symbols
     for n in sorted(gap.free_symbols, key=lambda symbol: (symbol not in in_ends, str(symbol))):
-        if n.is_integer and any(_inducts(gap, n, start, facts, prove) for start in _starts(n, facts)):
-            return n
+        for start in _starts(n, facts) if n.is_integer else ():
+            if any(_inducts(form, n, start, facts, prove) for form in dict.fromkeys([gap, _cleared(gap, n)])):
+                return n
     return None
+
+
+def _cleared(gap: sp.Expr, n: sp.Symbol) -> sp.Expr:
+    """Without the divisors that hold n and a wave, since those may vanish at some n along the way."""
+    terms = sp.Add.make_args(gap)
+    divisors = {factor for term in terms for factor in sp.Mul.make_args(sp.denom(term))}
+    scale = sp.Mul(*(each for each in divisors if each.has(n) and each.has(sp.sin, sp.cos)))
+    return sp.Add(*(term * scale for term in terms))
 
 
 def _starts(n: sp.Symbol, facts: Facts) -> list[sp.Expr]:

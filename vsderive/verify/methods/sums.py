@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import permutations
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -183,6 +184,18 @@ def _solve(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Fact
     raise NoProof
 
 
+def _telescoping_factors(body: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr) -> tuple[sp.Expr, list[sp.Expr]]:
+    """The product of the pairs p(k + 1)/p(k), for polynomials that have no linear factors, and the other factors."""
+    value, factors = sp.S.One, list(sp.Mul.make_args(body))
+    for pair in permutations(factors, 2):
+        (base, power), (later, opposite) = (factor.as_base_exp() for factor in pair)
+        curved = base.is_polynomial(k) and base.diff(k).has(k) and power.is_Integer and power == -opposite
+        if curved and set(pair) <= set(factors) and sp.expand(base.subs(k, k + 1) - later) == 0:
+            value *= (base.subs(k, low) / base.subs(k, high + 1)) ** power
+            factors = [factor for factor in factors if factor not in pair]
+    return value, factors
+
+
 def product(body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, evaluate: Evaluate) -> sp.Expr:
     if (factors := written_out(body, symbol, low, high)) is not None:
         return evaluate(sp.Mul(*factors), facts)
@@ -193,8 +206,9 @@ def product(body: sp.Expr, symbol: sp.Symbol, low: sp.Expr, high: sp.Expr, facts
     inside = evaluate(body.subs(symbol, k), inner)
     if has_unknown(inside, k) or not is_defined(inside, inner):
         raise NoProof
-    value, count = sp.S.One, high - low + 1
-    for factor in sp.Mul.make_args(tidy(inside, inner)):
+    count = high - low + 1
+    value, factors = _telescoping_factors(tidy(inside, inner), k, low, high)
+    for factor in factors:
         base, power = factor.as_base_exp()
         if not factor.has(k):
             value *= factor**count
