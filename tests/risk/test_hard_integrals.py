@@ -141,3 +141,28 @@ def test_eta_star_for_slopes_and_cubics_against_a_search(m, options, weights):
 def test_derivatives_agree_with_sympys(formula):
     found = differentiated(differentiated(formula, x), x)
     assert float(found.subs(x, 0.7)) == approx(float(formula.diff(x, 2).subs(x, 0.7)), rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("m", "variance", "density", "domain", "place"),
+    [
+        ("x**2 + 1e-30/(x - 0.3)", "1", "1", {"x": (0, 1)}, "0.3"),
+        ("x**2", "1 + 1e-14/Abs(x - 0.3)", "1", {"x": (0, 1)}, "0.3"),
+        ("x**2 + 1e-20*tan(3*x)", "1", "1", {"x": (0, 1)}, "0.523599"),
+        ("x**2 + 1e-40/(x**2 - 2*x + 1)", "1", "1", {"x": (0, 3)}, "1"),
+        ("1/(x - 20)", "exp(-x**2)", "exp(-x**2/2)", {"x": ("-oo", "oo")}, "20"),
+        ("x**2 + y**2 + 1e-30/(x - 0.3)", "1", "1", {"x": (0, 1), "y": (0, 1)}, "0.3"),
+    ],
+)
+def test_a_pole_inside_the_domain_diverges_however_faint(m, variance, density, domain, place):
+    with pytest.raises(vd.InputError, match=f"diverges near x = {place}"):
+        vd.Scenario(m=m, variance=variance, density=density, domain=domain).amise("fixed")
+
+
+def test_a_zero_denominator_that_does_no_harm_is_integrated():
+    """With a uniform design, the AMISE goes as the 4/5 power of the variance's integral, here 1 and √1.2 + √2.8."""
+    plain, spiked = (
+        vd.Scenario(m="x**2", variance=variance, domain={"x": (0, 1)}).amise("fixed")
+        for variance in ("1", "1/sqrt(Abs(x - 0.3))")
+    )
+    assert abs(spiked.constant - plain.constant * (1.2**0.5 + 2.8**0.5) ** 0.8) <= spiked.error

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Sequence
 
+import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
@@ -56,6 +57,10 @@ class BallProgram(Program):
 
     def balls(self, x: Sequence[arb]) -> list[arb]:
         return self._run(_Balls, list(x))
+
+    def point(self, u: np.ndarray) -> list[arb]:
+        """x at the working coordinates u, with every digit of the origin."""
+        return [exactly(o) + float(c) for o, c in zip(self.region.origins, self.region.columns(u), strict=True)]
 
     def _shifted(self, expression: sp.Expr) -> sp.Expr:
         return expression

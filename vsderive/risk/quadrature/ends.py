@@ -14,12 +14,11 @@ from flint import arb, ctx
 from numpy.polynomial.legendre import leggauss
 
 from vsderive.risk.quadrature.balls import BallProgram, exactly
-from vsderive.risk.quadrature.estimate import Estimate, diverges
+from vsderive.risk.quadrature.estimate import SLOWEST_DECAY, Estimate, diverges
 from vsderive.risk.quadrature.program import Names
 from vsderive.risk.quadrature.region import Region
 
 _DEPTHS = (0, *(2**k for k in range(12)))
-_SLOWEST_DECAY = 0.4  # between the last two depths; 1/(x log x), which just diverges, has 0.5
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class End:
 
     def require_convergence(self, labels: list[str]) -> None:
         for label, near, far in zip(labels, self._at(_DEPTHS[-2]), self._at(_DEPTHS[-1]), strict=True):
-            if abs(far) > _SLOWEST_DECAY * abs(near):
+            if abs(far) > SLOWEST_DECAY * abs(near):
                 raise diverges(label, self.program.region.end(self.axis, self.upper))
 
     def has_pole(self) -> bool:
@@ -77,7 +76,7 @@ class End:
         """The integrands per unit of depth. The precision allows for cancellation to the fifth order."""
         region = self.program.region
         with ctx.workprec(1000 + 8 * int(depth)):
-            x = [exactly(o) + float(u) for o, u in zip(region.origins, region.columns(self.start), strict=True)]
+            x = self.program.point(self.start)
             end = region.limits[region.variables[self.axis]][self.upper]
             anchor, direction = (exactly(end), -1) if end.is_finite else (exactly(region.origins[self.axis]), 1)
             offset = (x[self.axis] - anchor) * arb(direction * float(depth)).exp()

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 
 from vsderive.errors import InputError
 
+# The most that an integrand, per unit of log distance to a pole, may keep when that logarithm doubles.
+# 1/(x log x), which just diverges, keeps 0.5.
+SLOWEST_DECAY = 0.4
+
 
 @dataclass(frozen=True)
 class Estimate:

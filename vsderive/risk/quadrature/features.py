@@ -63,8 +63,11 @@ class Peaks:
                 bases += [(base, max(1.0, -float(node.exp) / 2)) for base in _factors(node.base, {})]
             elif isinstance(node, sp.log):
                 bases += [(base, 1.0) for base in _factors(node.args[0], {})]
+            elif isinstance(node, sp.tan | sp.sec | sp.cot | sp.csc):
+                bases.append(((sp.cos if isinstance(node, sp.tan | sp.sec) else sp.sin)(node.args[0]), 1.0))
             elif isinstance(node, sp.atan | sp.asinh):
                 bases.append((1 + sp.Pow(node.args[0], 2, evaluate=False), 1.0))
+        self.bases = [base for base, _ in bases]
         self._exponents = len(exponents)
         self._powers = np.array([power for _, power in bases]).reshape(-1, 1)
         self._program = Program(exponents + [base for base, _ in bases], region)

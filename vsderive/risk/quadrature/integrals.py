@@ -10,6 +10,7 @@ import sympy as sp
 from vsderive.risk.quadrature.adaptive import TOLERANCE, Boxes, Job
 from vsderive.risk.quadrature.estimate import Estimate, NoIntegral, diverges
 from vsderive.risk.quadrature.features import Peaks
+from vsderive.risk.quadrature.poles import require_no_inner_pole
 from vsderive.risk.quadrature.program import Names
 from vsderive.risk.quadrature.region import Region
 from vsderive.risk.quadrature.rule import NotFinite
@@ -33,6 +34,7 @@ def integrate(
     `peaks` watches the formulas from which the integrands were made; by default, the integrands.
     """
     peaks = peaks or Peaks(list(integrands.values()), region)
+    require_no_inner_pole(integrands, peaks.bases, region, names or {})
     try:
         return _integrate(integrands, region, peaks, names or {}, tolerance, _TAIL)
     except NoIntegral:
