@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from tests.sums.definition import direct_sums
 from vsderive.sums import Shape, Term
-from vsderive.sums.definition import direct_sums
 from vsderive.sums.terms import bandwidths_at
 
 GAUSSIAN = Shape.gaussian()

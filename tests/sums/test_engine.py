@@ -3,6 +3,7 @@
 import math
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,7 @@ from hypothesis import strategies as st
 
 from tests.sums.awkward import DESIGNS, EPANECHNIKOV, GAUSSIAN, SHAPES, draw, polynomial_terms
 from vsderive.errors import InputError
-from vsderive.sums import KernelSums, Shape, Term, threads
+from vsderive.sums import KernelSums, Shape, Term, compiling, threads
 from vsderive.sums.sample import Design, Sample, sorting_order
 
 BARE = Shape.gaussian([1.0])
@@ -163,6 +164,19 @@ with on_compile(lambda: print("compiling")):
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
     outputs = [subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) for _ in range(2)]
     assert [output.split() for output in outputs] == [["compiling"], []]
+
+
+def test_an_edit_to_a_helper_in_another_file_is_not_hidden_by_the_cache(tmp_path):
+    package = tmp_path / "copy"
+    package.mkdir()
+    shutil.copy(compiling.__file__, package)
+    (package / "loop.py").write_text(
+        "from compiling import compiled\nfrom helper import part\n@compiled\ndef whole():\n    return part()\n"
+    )
+    for value in ("1", "22"):
+        (package / "helper.py").write_text(f"from compiling import inner\n@inner\ndef part():\n    return {value}\n")
+        command = [sys.executable, "-c", "import loop; print(loop.whole())"]
+        assert subprocess.check_output(command, cwd=package, text=True).strip() == value
 
 
 def test_rows_are_found_in_the_table_without_a_list_of_ranks():

@@ -65,3 +65,22 @@ def test_units_do_not_matter(columns, kernel, unit):
         for size in (1, unit)
     )
     np.testing.assert_allclose(scaled, plain, rtol=1e-10, atol=1e-10)
+
+
+@pytest.mark.parametrize("kernel", [name for name, shape in SHAPES.items() if shape.compact])
+@settings(max_examples=10)
+@given(designs, st.sampled_from([0.05, 0.125, 1.0]), st.integers(0, 3), seeds)
+def test_neighbouring_queries_that_move_together(kernel, design, h, degree, seed):
+    rng, X, y = draw(design, 12000, 1, seed)
+    weights = np.r_[1, rng.choice([0, 0.5, 1, 1e6], len(X) - 1, p=[0.1, 0.4, 0.499, 0.001])]
+    sums = KernelSums(X, [y], SHAPES[kernel], weights).at(X, h, polynomial_terms(1, degree))
+    assert_exact(sums, X, y, weights, SHAPES[kernel], h, index=slice(None, None, 600))
+
+
+@settings(max_examples=12)
+@given(designs, seeds)
+def test_boxes_from_several_chunks_are_merged(design, seed):
+    with mock.patch("vsderive.sums.threads._CHUNK_NANOSECONDS", 1e3):
+        rng, X, y = draw(design, 150_000, 1, seed)
+        sums = KernelSums(X, [y], SHAPES["gaussian"]).at(queries_for(rng, X, 0.3, 6), 0.3, polynomial_terms(1, 0))
+    assert_exact(sums, X, y, None, SHAPES["gaussian"], 0.3)

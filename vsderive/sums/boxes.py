@@ -10,17 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.polynomial.chebyshev import cheb2poly
 
 from vsderive.sums.chebyshev import NARROWEST, NODES, Nodes, dyadic_runs, moments
-from vsderive.sums.compiling import compiled, workspace
+from vsderive.sums.compiling import compiled
 from vsderive.sums.sample import Sample, new_table, positions
-from vsderive.sums.simd import LANES, POWERS, add_powers
-from vsderive.sums.threads import in_chunks
+from vsderive.sums.simd import LANES
 
 _FEWEST_FOR_LEVEL = 100  # queries, doubled for each step to a finer level that serves them instead
-_MARGIN = 2.0**-7
-_POWERS_TO_CHEBYSHEV = np.array([np.pad(cheb2poly([0] * k + [1]), (0, POWERS - 1 - k)) for k in range(POWERS)]).T
 
 
 @dataclass(frozen=True)
@@ -129,107 +125,3 @@ def _splice(
                     out[row, write] = weights[row - 1, box, k] if row else x[box, k]
                     write += 1
                 read = edges[crowded[box] + 1]
-
-
-def unsorted_level(sample: Sample, level: int, expected_boxes: int) -> Level | None:
-    """POWERS nodes for each box of width 2**level, in one pass with no sort. None if there are too many boxes."""
-    design = sample.design
-    data = design.X.reshape(-1), design.weights, sample.channels
-
-    def job(start: int, stop: int) -> tuple[np.ndarray, ...] | None:
-        room = 4 << expected_boxes.bit_length()
-        while room < min(max(4096, stop - start), 1 << 18):
-            slots, first = np.zeros(2 * room, dtype=np.int32), np.empty((room, POWERS), dtype=np.intp)
-            boxes = np.zeros((room, 4))
-            powers = workspace(room * (1 + len(sample.channels)) * POWERS).reshape(room, -1, POWERS)
-            used = _collect(*data, start, stop, 2.0**-level, slots, np.full(len(slots), np.nan), boxes, first, powers)
-            if used >= 0:
-                return boxes[:used], first[:used], powers[:used]
-            room *= 8
-        return None
-
-    parts = in_chunks(job, design.count, 4.0, most=design.count // (512 * expected_boxes))
-    if any(part is None for part in parts):
-        return None
-    boxes, first, powers = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return _level_from_powers(sample, 2.0**level, boxes, first, powers)
-
-
-def _level_from_powers(
-    sample: Sample, width: float, boxes: np.ndarray, first: np.ndarray, powers: np.ndarray
-) -> Level | None:
-    keys, counts, anchors, differing = boxes.T
-    sparse = counts <= POWERS
-    tied, crowded = ~sparse & (differing == 0), ~sparse & (differing > 0)
-    ranked = crowded.nonzero()[0][keys[crowded].argsort(kind="stable")]
-    keys, merged = keys[ranked], powers[ranked]
-    if len(keys) and NARROWEST * max(-keys[0], keys[-1]) > 1:
-        return None
-    if (repeated := keys[1:] == keys[:-1]).any():
-        starts = np.r_[True, ~repeated].nonzero()[0]
-        keys, merged = keys[starts], np.add.reduceat(merged, starts)
-    # The nodes stop short of the ends of the box, so that they sort into the same coarser boxes as its observations.
-    nodes = Nodes((keys + _MARGIN) * width, (keys + 1 - _MARGIN) * width, POWERS)
-    weights = nodes.weights(merged.transpose(1, 0, 2) @ _POWERS_TO_CHEBYSHEV)
-    pieces = [
-        np.concatenate([nodes.x[None], weights]).reshape(len(weights) + 1, -1),
-        np.concatenate([anchors[None, tied], powers[tied, :, 0].T]),
-        sample.gather(first[(np.arange(POWERS) < counts[:, None]) & sparse[:, None]])[:, :-LANES],
-    ]
-    unsorted = np.concatenate(pieces, axis=1)
-    table = new_table(*unsorted.shape)
-    table[:, :-LANES] = unsorted.take(unsorted[0].argsort(kind="stable"), axis=1)
-    return Level(table, np.array([nodes.x[:, 0], nodes.x[:, -1], merged[:, 0, 0]]), width)
-
-
-@compiled
-def _collect(
-    x: np.ndarray,
-    weights: np.ndarray,
-    channels: np.ndarray,
-    start: int,
-    stop: int,
-    scale: float,
-    slots: np.ndarray,
-    settled: np.ndarray,
-    boxes: np.ndarray,
-    first: np.ndarray,
-    powers: np.ndarray,
-) -> int:
-    """Add each observation's powers to its box, found in a hash table. Returns the boxes used, or -1 if too many.
-
-    A row of `boxes` holds the key, a count, the first position, and a count of others. Counting
-    stops once the box is known to be crowded, which its key in `settled` records.
-    """
-    used, mask, rows = 0, np.uint64(len(slots) - 1), powers.shape[1]
-    for i in range(np.uint64(start), np.uint64(stop)):
-        weight = weights[i] if len(weights) else 1.0
-        if weight == 0:
-            continue
-        place = x[i] * scale
-        key = np.floor(place)
-        whole = np.int64(key if abs(key) < 2.0**62 else 0.0)
-        slot = np.uint64(whole + (whole >> 12) * 40503) & mask
-        if settled[slot] != key:
-            if not abs(key) < 2.0**62:
-                return -1
-            while slots[slot] and boxes[slots[slot] - 1, 0] != key:
-                slot = (slot + np.uint64(7919)) & mask
-            if not slots[slot]:
-                if used == len(boxes):
-                    return -1
-                boxes[used, 0], boxes[used, 2] = key, x[i]
-                used += 1
-                slots[slot] = used
-            box = slots[slot] - 1
-            if boxes[box, 1] < POWERS:
-                first[box, int(boxes[box, 1])] = i
-            boxes[box, 1] += 1
-            boxes[box, 3] += x[i] != boxes[box, 2]
-            if boxes[box, 1] > POWERS and boxes[box, 3] > 0:
-                settled[slot] = key
-        t, offset = (place - key - 0.5) * (1 / (0.5 - _MARGIN)), (slots[slot] - 1) * rows * POWERS
-        add_powers(powers, offset, t, weight)
-        for channel in range(rows - 1):
-            add_powers(powers, offset + (channel + 1) * POWERS, t, weight * channels[channel, i])
-    return used

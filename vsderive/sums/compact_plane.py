@@ -11,12 +11,13 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from vsderive.sums.compact_line import Recipe, doubtful, recipe_for, seek, shift_moments, slide
+from vsderive.sums.compact_line import doubtful, recipe_for, slide
 from vsderive.sums.compiling import compiled, frozen, workspace
 from vsderive.sums.pieces import local_pieces, term_polynomials
 from vsderive.sums.plan import TILE, Basic, Plan, Program
 from vsderive.sums.sample import Sample, new_table, sorting_order
 from vsderive.sums.simd import LANES, load
+from vsderive.sums.sliding import Recipe, seek, shift_moments
 from vsderive.sums.terms import rows_of
 from vsderive.sums.threads import in_chunks
 from vsderive.sums.tile import add_tile, clear_sums, compact_tile, read_sum

@@ -1,7 +1,9 @@
 """How the hot loops are compiled and cached, and how a program learns that compilation has begun."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -10,10 +12,15 @@ from numba.core import event
 
 # Compiled functions allocate nothing, so they go without numba's reference counts, which threads would contend for.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_SOURCES = sorted(Path(__file__).parent.glob("[a-z]*.py"))
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile on first use, releasing the GIL. The code is cached beside the source, or else in the user's cache."""
+    # numba checks only the function's own file, not the helpers and constants that it takes from others. It names the
+    # cache's files after the function, so with the digest in the name an edit anywhere in this package is noticed.
+    function.__qualname__ += f"_{_DIGEST}"
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # numba found no writable folder
@@ -33,9 +40,9 @@ def frozen(array: np.ndarray) -> np.ndarray:
     return view
 
 
-def workspace(size: int) -> np.ndarray:
-    """Zeros that start on a cache line, where vector loads and stores are fastest."""
-    spare = np.zeros(size + 8)
+def workspace(size: int, allocate: Callable[[int], np.ndarray] = np.zeros) -> np.ndarray:
+    """An array that starts on a cache line, where vector loads and stores are fastest."""
+    spare = allocate(size + 8)
     return spare[-spare.ctypes.data % 64 // 8 :][:size]
 
 

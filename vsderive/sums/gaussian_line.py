@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from vsderive.sums.boxes import Ladder, Level, by_level, unsorted_level
+from vsderive.sums.boxes import Ladder, Level, by_level
 from vsderive.sums.compiling import workspace
 from vsderive.sums.lattice import HIGHEST_POWER, resolution
 from vsderive.sums.line_loops import MARGIN, Frame, gather_line, spread_line, window_sums
@@ -13,6 +13,7 @@ from vsderive.sums.plan import Plan
 from vsderive.sums.sample import positions
 from vsderive.sums.simd import LANES
 from vsderive.sums.threads import in_chunks
+from vsderive.sums.unsorted import unsorted_level
 
 _FEWEST_FOR_LATTICE = 100
 _SORT_BELOW = 8000
@@ -69,7 +70,7 @@ class GaussianLine:
             )
             if lattice:
                 gather_line(*lattice, *bounds, *request, _wanted(plan), spread, work, out, flags)
-            window_sums(level.table, *bounds, *request, plan.program, spread, work, np.empty((3, 1)), out, flags)
+            window_sums(level.table, *bounds, *request, plan.program, spread, work, np.empty((4, 1)), out, flags)
 
         in_chunks(job, len(queries), 80 if lattice else 250)
         return queries[~accurate]

@@ -8,7 +8,7 @@ from vsderive.sums.chebyshev import NODES
 from vsderive.sums.compiling import compiled, inner
 from vsderive.sums.plan import TILE, Program
 from vsderive.sums.simd import LANES, POWERS, exp, lane_numbers, lane_sum, load, splat, store
-from vsderive.sums.tile import FAR, add_tile, clear_sums, gaussian_tile, read_sum
+from vsderive.sums.tile import DISTANT, FAR, add_tile, clear_sums, gaussian_tile, read_sum
 
 _TOLERANCE = 1e-12
 _ROUNDING = 2e-15
@@ -106,8 +106,8 @@ def window_sums(
         radius = width * math.sqrt(gap * gap + reach) * (1 + 1e-14) + 4e-16 * abs(x)
         start, stop = _first_not_below(table, 0, after, x - radius), _first_not_below(table, 0, count, x + radius)
         clear_sums(program, work)
-        # Starting from the nearest distance, less a hair, saves rescaling. Very far out the hair would be too much.
-        nearest = gap * gap * (1 - 1e-15) if gap < 1e3 else FAR / 2
+        # Starting from the nearest distance, less a hair, saves rescaling. Far out the tile needs an anchor.
+        nearest = gap * gap * (1 - 1e-15) if gap * gap < DISTANT else FAR / 2
         for i in range(start, stop, TILE):
             size = TILE if i + TILE < stop else stop - i
             nearest = gaussian_tile(table, i, size, place, -1, nearest, program, work)

@@ -1,7 +1,7 @@
 """A function of the sums at many points, interpolated from a few wherever that is accurate."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from vsderive.sums.panels import (
     fit_series,
     points_of,
     refine,
+    short_panels,
     varies_by_row,
 )
 from vsderive.sums.probes import Evaluator
@@ -27,7 +28,8 @@ from vsderive.sums.threads import in_chunks
 Request = tuple[Bandwidth, tuple[Term, ...]]
 
 _SORTED_AT_ONCE = 1 << 17  # so that putting the results back in order stays within the cache
-_ROUGH = 1e-7  # the least tolerance that a compact kernel's sums are smooth enough to meet
+_ROUGH = 1e-7  # the least tolerance that a compact kernel's sums are smooth enough to meet on wide panels
+_MANY = 200_000  # queries, from which a kernel that meets 0 as a cube does is smooth enough on short panels
 
 
 @dataclass
@@ -45,22 +47,40 @@ class Mapping:
 
     def at_queries(self, queries: np.ndarray) -> np.ndarray:
         count, columns = queries.shape
-        rough = self.evaluator.shape.compact and self.tolerance < _ROUGH
+        rough = self._is_delicate and (count < _MANY or self.evaluator.shape.edge_order < 3)
         pointwise = rough or any(varies_by_row(h, columns) for h, _ in self.requests)
         if count < FEWEST_POINTS or columns > 1:
             self._pointwise(queries, tree_order(queries) if count > block_size(columns) else np.arange(count))
         else:
-            # A sliding window crosses all the data for each block, so it gets larger ones.
-            for block in blocks(count, max(_SORTED_AT_ONCE * (8 if pointwise else 1), count // 8 + 1)):
-                order = sorting_order(queries[block, 0])
-                order += block.start
-                (self._pointwise if pointwise else self._by_panels)(queries, order)
+            for order, table in self._sorted_blocks(queries):
+                if pointwise:
+                    self._pointwise(queries, order, positions(table)[:, None])
+                else:
+                    self._by_panels(queries, order, table)
         assert self.out is not None
         return self.out.reshape(*self.shape, count)
 
-    def _by_panels(self, queries: np.ndarray, order: np.ndarray) -> None:
-        table = new_table(1, len(order))
-        x = queries[:, 0].take(order, out=positions(table), mode="clip")
+    @property
+    def _is_delicate(self) -> bool:
+        return self.evaluator.shape.compact and self.tolerance < _ROUGH
+
+    def _sorted_blocks(self, queries: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The indices of some queries in rising order, and a table of their positions."""
+        sample, count = self.evaluator.methods.sample, len(queries)
+        design = sample.design
+        if self.evaluator.shape.compact and np.array_equal(queries, design.X) and len(design.order) == count:
+            yield design.order, sample.table
+            return
+        # A sliding window crosses all the data for each block, so it gets larger ones.
+        for block in blocks(count, max(_SORTED_AT_ONCE * (8 if self._is_delicate else 1), count // 8 + 1)):
+            order = sorting_order(queries[block, 0])
+            order += block.start
+            table = new_table(1, len(order))
+            queries[:, 0].take(order, out=positions(table), mode="clip")
+            yield order, table
+
+    def _by_panels(self, queries: np.ndarray, order: np.ndarray, table: np.ndarray) -> None:
+        x, order = positions(table), order.astype(np.intp, copy=False)
 
         def attempt(nodes: Nodes, panels: np.ndarray) -> np.ndarray:
             values = self._call(nodes.x.reshape(-1, 1), None).reshape(-1, 1, *nodes.x.shape)
@@ -75,14 +95,19 @@ class Mapping:
             in_chunks(job, len(chosen), 1.5 * len(out) * float(np.mean(panels[1] - panels[0])))
             return done
 
-        start = first_panels(x, [h for h, _ in self.requests], self.evaluator.shape)
-        for index, _ in points_of(refine(x, start, attempt)):
+        bandwidths, shape = [h for h, _ in self.requests], self.evaluator.shape
+        if self._is_delicate:
+            start, sparse = short_panels(x, bandwidths, shape)
+            left = np.concatenate([refine(x, start, attempt), sparse], axis=1)
+        else:
+            left = refine(x, first_panels(x, bandwidths, shape), attempt)
+        for index, _ in points_of(left):
             self._pointwise(queries, order[index])
 
-    def _pointwise(self, queries: np.ndarray, order: np.ndarray) -> None:
+    def _pointwise(self, queries: np.ndarray, order: np.ndarray, in_order: np.ndarray | None = None) -> None:
         for block in blocks(max(len(order), 1), block_size(queries.shape[1])):
-            index = order[block]
-            values = self._call(queries.take(index, axis=0), index)
+            index = order[block].astype(np.intp, copy=False)
+            values = self._call(queries.take(index, axis=0) if in_order is None else in_order[block], index)
             for row, value in zip(self._room(len(values), len(queries)), values, strict=True):
                 row[index] = value
 

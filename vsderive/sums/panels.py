@@ -15,6 +15,7 @@ FEWEST_POINTS = 2500
 """Under this many, panels cost more than they save."""
 
 _SMALLEST_PANEL = 2 * NODES
+_SHORT_RUN = 512
 _PARTS, _ROUNDS = 5, 12
 
 Attempt = Callable[[Nodes, np.ndarray], np.ndarray]
@@ -34,6 +35,15 @@ def first_panels(x: np.ndarray, bandwidths: Sequence[Bandwidth], shape: Shape, t
     width = typical * (0.8 * shape.radius if shape.compact else 2.5)
     edges = dyadic_runs(x, max(int(np.frexp(width)[1]) - 1, -1000))
     return np.array([edges[:-1], edges[1:], np.full(len(edges) - 1, tag)])
+
+
+def short_panels(x: np.ndarray, bandwidths: Sequence[Bandwidth], shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    """Runs of a few hundred of the x: those that are narrow beside a compact kernel's window, and the rest."""
+    starts = np.arange(0, len(x), _SHORT_RUN)
+    panels = np.array([starts, np.minimum(starts + _SHORT_RUN, len(x)), 0 * starts])
+    widths = x[panels[1] - 1] - x[starts]
+    narrow = np.all([widths < 0.1 * shape.radius * bandwidths_at(h, x[starts, None])[:, 0] for h in bandwidths], axis=0)
+    return panels[:, narrow], panels[:, ~narrow]
 
 
 def refine(x: np.ndarray, panels: np.ndarray, attempt: Attempt) -> np.ndarray:

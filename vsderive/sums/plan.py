@@ -39,6 +39,8 @@ class Program(NamedTuple):
     sums_offset: int
     breaks: np.ndarray
     origins: np.ndarray
+    orders: np.ndarray
+    """For each `Factored` piece, its two powers and the degree of the rest."""
     coefficients: np.ndarray
 
 
@@ -79,7 +81,7 @@ class Plan:
 
     @property
     def workspace_size(self) -> int:
-        return self.program.sums_offset + LANES * len(self.program.steps)
+        return self.program.sums_offset + 2 * LANES * len(self.program.steps)
 
 
 @lru_cache(maxsize=256)
@@ -155,5 +157,13 @@ def _program(shape: Shape, basics: tuple[Basic, ...], columns: int) -> Program:
         TILE * (U_ROW + columns + len(rows)),
         np.array(shape.breaks, dtype=float),
         np.array(shape.origins, dtype=float),
-        np.array(shape.coefficients),
+        *_piece_arrays(shape),
     )
+
+
+def _piece_arrays(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    pieces = shape.factored
+    orders, rests = np.zeros((len(pieces), 3), dtype=np.intp), np.zeros((len(pieces), len(shape.coefficients[0])))
+    for k, (rising, falling, rest) in enumerate(pieces):
+        orders[k], rests[k, : len(rest)] = (rising, falling, len(rest) - 1), rest
+    return orders, rests

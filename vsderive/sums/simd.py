@@ -2,8 +2,6 @@
 
 Left to itself the compiler vectorises neither exp nor the short loops that the sums consist of. Loads and stores take
 a flat offset into a contiguous array and are not checked, so every table ends in LANES spare columns.
-
-numba's disk cache does not notice an edit to a function that another file calls: delete __pycache__ after one.
 """
 
 import math

@@ -104,7 +104,9 @@ class Total:
                 -1, probes.repeats, *nodes.x.shape
             )
             # A kernel with jumps leaves a fit rough by a share of its standard error, however narrow the panel.
-            allowed = 0.2 / np.sqrt(panels[1] - panels[0]) if rough and self._evaluator.shape.jumps else tolerance
+            allowed = (
+                0.2 / np.sqrt(panels[1] - panels[0]) if rough and not self._evaluator.shape.edge_order else tolerance
+            )
             series, converged = fit_series(nodes, values, self._scale, allowed)
             weights = self._scored.moments(panels)
             assert probes.doubt is not None

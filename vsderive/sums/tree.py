@@ -12,9 +12,8 @@ from vsderive.sums.plan import TILE, Plan, Program
 from vsderive.sums.sample import LEAF, Sample
 from vsderive.sums.simd import LANES
 from vsderive.sums.threads import in_chunks
-from vsderive.sums.tile import FAR, add_tile, clear_sums, compact_tile, discount, gaussian_tile, read_sum
+from vsderive.sums.tile import FAR, SATURATED, add_tile, clear_sums, compact_tile, discount, gaussian_tile, read_sum
 
-_SATURATED = 1e59
 _NO_SKIPS, _NO_SHARES = np.empty(0, dtype=np.intp), np.empty(0)
 
 
@@ -48,7 +47,7 @@ class Tree:
         tree = self.table, self.boxes, 1 if columns < 3 else TILE // LEAF, self.design.reach_squared(plan)
 
         def job(start: int, stop: int) -> None:
-            scratch = workspace(plan.workspace_size), np.empty((3, columns)), np.empty((64, 2))
+            scratch = workspace(plan.workspace_size), np.empty((4, columns)), np.empty((64, 2))
             _tree_sums(*tree, points, h, skips, shares, plan.program, start, stop, *scratch, out)
 
         in_chunks(job, len(points), 300 + self.design.count * min(1.0, 0.1 ** (3 - columns)))
@@ -97,7 +96,7 @@ def _walk(
     while depth > 0:
         depth -= 1
         node, gap = int(stack[depth, 0]), stack[depth, 1]
-        if gap > nearest * (1 + 1e-14) + reach or (gap >= _SATURATED and nearest < FAR / 2):
+        if gap > nearest * (1 + 1e-14) + reach or (gap >= SATURATED and nearest < FAR / 2):
             continue
         if node < lowest:
             left, right = _gap(boxes, 2 * node, place, program.breaks), _gap(boxes, 2 * node + 1, place, program.breaks)
@@ -142,7 +141,7 @@ def _tree_sums(
             place[0, axis], place[1, axis] = points[q, axis], h[q if len(h) > 1 else 0, axis]
         for _ in range(32):
             nearest = _walk(table, boxes, leaves_at_once, reach, place, skip, share, program, work, stack)
-            if not _SATURATED <= nearest < FAR / 2:
+            if not SATURATED <= nearest < FAR / 2:
                 break
             # U is capped, so it cannot tell which observations are nearest. They alone count with a wider h, too.
             zoom *= 1e20
