@@ -114,3 +114,9 @@ def test_no_split_on_a_quantity_that_may_have_no_value():
     facts = Facts(Context())
     facts.ask(sp.sqrt(x) - y)
     assert split_on_question(x + y, facts) is None
+
+
+def test_fact_may_tie_a_sine_to_its_angle():
+    facts = Facts(Context().assuming(x - sp.sin(x) >= 0))
+    assert not facts.is_empty()
+    assert facts.nonnegative(x + 1)

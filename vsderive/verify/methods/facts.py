@@ -41,6 +41,7 @@ class Facts:
         self.context = context
         self.questions = [] if questions is None else questions
         self._signs: dict[sp.Expr, Signs] = {}
+        self._quick: dict[sp.Expr, Signs] = {}
 
     def assuming(self, *conditions: sp.Basic) -> Facts:
         return Facts(self.context.assuming(*conditions), self.questions)
@@ -253,7 +254,12 @@ class Facts:
         scaled = sp.expand_mul(e / sp.pi)
         e = e if scaled.has(sp.pi) else scaled
         e = consequences(e)[-1] if not e.has(sp.Abs) else e
-        return self.signs(e) if e.is_number or not e.is_Add else self._linear_signs(e, ANY)
+        if e.is_number or not e.is_Add:
+            return self.signs(e)
+        if e not in self._quick:
+            self._quick[e] = ANY  # a fact may hold the very sine whose angle this is
+            self._quick[e] = self._linear_signs(e, ANY)
+        return self._quick[e]
 
     def _linear_signs(self, expression: sp.Expr, signs: Signs) -> Signs:
         if expression.has(sp.oo, -sp.oo) and not expression.has(*OPERATORS):
