@@ -81,6 +81,39 @@ def test_a_ratio_stays_defined_far_from_the_data(kernel):
     assert np.isfinite(error).all()
 
 
+@pytest.mark.parametrize("kernel", ["gaussian", "biweight"])
+@pytest.mark.parametrize("text", ["avg(Y)/avg(1)", LINEAR])
+def test_the_standard_error_shows_that_a_window_is_nearly_empty(text, kernel):
+    own = vd.estimator(text, 0.1, kernel).fit(*sample(300))
+    inside, *outside = own.predict([[0.5], [4.0], [30.0]], return_std=True)[1]
+    assert min(outside) > 2 * inside
+
+
+@pytest.mark.parametrize(
+    ("text", "follows"), [(VARIANCE, 0), (f"sqrt({VARIANCE})", 0), ("diff(avg(Y)/avg(1), x)", 0), (LINEAR, 1)]
+)
+@pytest.mark.parametrize("offset", [1e3, 1.7e9])
+def test_an_offset_in_y_costs_no_digits(text, follows, offset):
+    (X, y), own = sample(300), vd.estimator(text, 0.1)
+    value, error = own.fit(X, y).predict(line(), True)
+    assert_allclose(own.fit(X, y + offset).predict(line(), True), (value + follows * offset, error), rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "response"),
+    [
+        ("avg(Y**2)/avg(1)", np.square),
+        ("avg(Y + sin(Y))/avg(1)", lambda y: y + np.sin(y)),
+        ("avg(Abs(Y - 1000))/avg(1)", lambda y: abs(y - 1000)),
+        ("avg(Y + Abs(Y - 1000) + Y - 1000)/avg(1)", lambda y: 2 * y + abs(y - 1000) - 1000),
+    ],
+)
+def test_y_is_not_centred_where_that_would_change_the_estimate(text, response):
+    X, y = sample(300)
+    expected = smoother_matrix(X, line(), 0.1) @ response(y + 1000)
+    assert_allclose(vd.estimator(text, 0.1).fit(X, y + 1000).predict(line()), expected, rtol=1e-9)
+
+
 def test_it_pickles_summarises_and_plots():
     own = vd.estimator(VARIANCE).fit(*sample(100))
     assert_allclose(pickle.loads(pickle.dumps(own)).predict(line(), True), own.predict(line(), True))

@@ -18,12 +18,16 @@ from vsderive.estimators.regression.design import Design, gaussian_units
 from vsderive.estimators.regression.pilots import reference_bandwidth
 from vsderive.estimators.regression.smoother import Smoother
 from vsderive.estimators.summary import Summary
+from vsderive.estimators.symmetries import is_ratio, response_values, shift_factor
 from vsderive.records import CompiledEstimator, CompiledKernel
+from vsderive.sums import Term
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_COLUMNS_TRIED = 10
+_FEWEST_POINTS = 3.5
+_ROUNDING = 1e-13
 
 
 def estimator(definition: str, bandwidth: Any = None, kernel: Any = "gaussian") -> "DefinedEstimator":
@@ -119,44 +123,67 @@ class _Fit:
         self.design = Design(inputs.Sample(sample.X, y, sample.weights, sample.columns, sample.target))
         self.function = bandwidth if callable(bandwidth) else None
         self.widths = self._checked_widths(1.0 if self.function else bandwidth)
-        self.channels = Channels(self.design, _responses(compiled, y))
+        responses, self.offset = _responses(compiled, y), 0.0
+        # Powers of a y that is far from 0 cancel, so it is centred wherever the definition allows.
+        if self.design.centre and (factor := shift_factor(compiled, y, self.design.centre)) is not None:
+            responses, self.offset = _responses(compiled, self.design.y), factor * self.design.centre
+        self.channels = Channels(self.design, responses)
         self.requests = []
         for average in compiled.averages:
             kernel.require_derivative(max(average.derivative))
             widths = (average.scale * self.widths[average.bandwidth]).tolist()
             shapes = [kernel.shape.derivative(order) for order in average.derivative]
             self.requests.append(Request(average.response, tuple(map(Factor, shapes, widths, average.power))))
-        self.is_ratio = self._is_ratio()
+        self.narrowest = np.min([[factor.width for factor in request.factors] for request in self.requests], axis=0)
+        self.is_ratio = is_ratio(compiled)
 
     def common_bandwidth(self, points: np.ndarray) -> np.ndarray:
         h = inputs.call_bandwidth(self.function, points) if self.function else np.ones((1, self.design.dim))
         if not self.is_ratio or self.kernel.shape.gaussian:
             return h
-        narrowest = np.min([[factor.width for factor in request.factors] for request in self.requests], axis=0)
         local_mean = Smoother(self.design, self.kernel, 0, cautious=False)
-        return h * local_mean.growth(points, h * narrowest)
+        return h * local_mean.growth(points, h * self.narrowest)
 
     def evaluate(self, points: np.ndarray, errors: bool) -> tuple[np.ndarray, np.ndarray | None]:
         h = self.common_bandwidth(points)
         sums, log_scale = sum_requests(self.channels, self.requests, points, h)
         # A factor common to all the averages cancels from a ratio, and far from the data it would underflow.
         shift = log_scale.max(axis=0) if self.is_ratio else 0.0
-        volumes = np.array([[np.prod([f.width for f in request.factors])] for request in self.requests]) * h.prod(
-            axis=1
-        )
-        averages = sums * np.exp(log_scale - shift) / (self.design.count * volumes)
+        volumes = np.array([[np.prod([factor.width for factor in request.factors])] for request in self.requests])
+        divisors = self.design.count * volumes * h.prod(axis=1)
+        averages = sums * np.exp(log_scale - shift) / divisors
         arguments = [*averages, *(column for width in self.widths.values() for column in (h * width).T)]
         with np.errstate(all="ignore"):
-            value = np.broadcast_to(self.compiled.combine(*arguments), len(points)).copy()
+            value = np.broadcast_to(self.compiled.combine(*arguments), len(points)) + self.offset
             if not errors:
                 return value, None
             slopes = np.array([np.broadcast_to(slope, len(points)) for slope in self.compiled.gradient(*arguments)])
-            channels, requests, (first, second) = self._products
-            products, log_scale = sum_requests(channels, requests, points, h)
-            weights = slopes / (self.design.count * volumes)
-            terms = weights[first] * weights[second] * products * np.exp(log_scale - 2 * shift)
-            variance = (2 - (first == second)) @ terms - (slopes * averages).sum(axis=0) ** 2 / self.design.count
+            square = self._squared_influence(points, h, slopes / divisors, shift)
+            variance = square - (slopes * averages).sum(axis=0) ** 2 / self.design.count
         return value, np.sqrt(np.maximum(variance, 0))
+
+    def _squared_influence(self, points: np.ndarray, h: np.ndarray, weights: np.ndarray, shift: Any) -> np.ndarray:
+        """The sum over the rows of the square of their terms' combination with these weights."""
+        channels, requests, (first, second) = self._products
+        factors = (2 - (first == second))[:, None] * weights[first] * weights[second]
+        products, log_scale = sum_requests(channels, requests, points, h)
+        square = (factors * products * np.exp(log_scale - 2 * shift)).sum(axis=0)
+        if self.is_ratio and len(thin := self._thin(points, h)):
+            # A few points say little of the noise, and one says that there is none. All the y stand in for theirs.
+            means = [np.average(values, weights=self.design.weights) for values in channels.values]
+            ones = Channels(self.design, [np.ones(len(self.design.X))])
+            masses, log_scale = sum_requests(
+                ones, [Request(0, each.factors) for each in requests], points[thin], h[thin] if len(h) > 1 else h
+            )
+            pooled = masses * [[means[each.channel]] for each in requests] * np.exp(log_scale - 2 * shift[thin])
+            parts = factors[:, thin] * pooled
+            square[thin] = np.maximum(square[thin], parts.sum(axis=0) + _ROUNDING * np.abs(parts).sum(axis=0))
+        return square
+
+    def _thin(self, points: np.ndarray, h: np.ndarray) -> np.ndarray:
+        terms = [Term(), Term(squared=True)]
+        mass, squares = self.design.engine(self.kernel).at(points, h * self.narrowest, terms).values
+        return np.flatnonzero(mass**2 < _FEWEST_POINTS * self.design.unit * squares)
 
     @cached_property
     def _products(self) -> tuple[Channels, list[Request], np.ndarray]:
@@ -187,19 +214,9 @@ class _Fit:
             )
         return {name: inputs.check_bandwidth(bandwidth[name], dim) for name in names}
 
-    def _is_ratio(self) -> bool:
-        """Whether multiplying every average by one number leaves the estimate as it is."""
-        averages = np.exp(np.random.default_rng(0).normal(size=(len(self.requests), 50)))
-        h = np.ones(len(self.widths) * self.design.dim)
-        with np.errstate(all="ignore"):
-            plain, scaled = (np.broadcast_to(self.compiled.combine(*averages * size, *h), 50) for size in (1, 4))
-        defined = np.isfinite(plain)
-        return bool(defined.any() and np.allclose(plain[defined], scaled[defined], rtol=1e-9, atol=0))
-
 
 def _responses(compiled: CompiledEstimator, y: np.ndarray) -> list[np.ndarray]:
-    with np.errstate(all="ignore"):
-        responses = [np.array(np.broadcast_to(response(y), y.shape), dtype=float) for response in compiled.responses]
+    responses = response_values(compiled, y)
     for response in responses:
         if not np.isfinite(response).all():
             row = int(np.argmin(np.isfinite(response)))
