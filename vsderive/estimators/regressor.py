@@ -108,7 +108,8 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
         if lowered := np.count_nonzero(estimate.degree < self.degree_ - 0.5):
             message = f"the data cannot support degree {self.degree_} at {lowered} of {len(points)} points"
             warnings.warn(f"{message}, so it was lowered there; see degree_at", DegreeWarning, stacklevel=2)
-        value = estimate.value + (0.0 if partial else self._model.design.centre)
+        value = estimate.value
+        value += 0.0 if partial else self._model.design.centre
         return (value, estimate.error) if return_std else value
 
     def predict_interval(
@@ -153,7 +154,8 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
     def unreached_at(self, X: ArrayLike) -> np.ndarray:
         """Marks the points at which "vs" or "vs-exact" could not reach its target."""
         points = self._points(X)
-        return self._stabilized("unreached_at", InputError, *STABILIZING).unreached(self._model.smoother, points)
+        self._stabilized("unreached_at", InputError, *STABILIZING)
+        return self._model.unreached(points)
 
     def grid(self, points: int | None = None) -> np.ndarray:
         """An even grid over the data, for one or two columns, with this many points along each."""

@@ -85,15 +85,33 @@ def test_a_window_with_one_recorded_value_lowers_the_degree_and_says_so():
 
 
 @pytest.mark.filterwarnings("ignore::vsderive.estimators.regressor.DegreeWarning")
-@pytest.mark.parametrize(("kernel", "tolerance"), [("gaussian", 1e-9), ("tricube", 2e-8)])
-def test_a_cubic_between_clusters_is_exact_at_the_degree_it_reports(kernel, tolerance):
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "tricube"])
+def test_a_cubic_between_clusters_is_exact_at_the_degree_it_reports(kernel):
     rng = np.random.default_rng(0)
     X = rng.choice([0.1, 0.5, 0.9], (3000, 1)) + 0.02 * rng.standard_normal((3000, 1))
     y = np.sin(6 * X[:, 0]) + 0.3 * rng.standard_normal(3000)
     fit, points = vd.KernelRegressor(0.02, kernel, 3).fit(X, y), line(-0.3, 1.3, 101)
     rows = zip(points, fit.bandwidth_at(points), fit.degree_at(points), strict=True)
     expected = [smoother_matrix(X, x[None], h, degree, kernel)[0] @ y for x, h, degree in rows]
-    assert_allclose(fit.predict(points), expected, rtol=0, atol=tolerance)
+    assert_allclose(fit.predict(points), expected, rtol=0, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::vsderive.estimators.regressor.DegreeWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_plane_far_from_sparse_data_is_exact_at_the_degree_it_reports(seed):
+    rng = np.random.default_rng(seed)
+    X, y, points = rng.lognormal(0, 1.5, (30, 2)), rng.standard_normal(30), rng.uniform(-5, 20, (300, 2))
+    fit = vd.KernelRegressor(0.6).fit(X, y)
+    rows = zip(points, fit.degree_at(points), strict=True)
+    expected = [smoother_matrix(X, x[None], 0.6, degree)[0] @ y for x, degree in rows]
+    assert_allclose(fit.predict(points), expected, rtol=0, atol=3e-9)
+
+
+@pytest.mark.parametrize("kernel", ["epanechnikov", "triweight"])
+@pytest.mark.parametrize("dim", [1, 2])
+def test_a_cubic_keeps_its_degree_at_the_corners(kernel, dim):
+    fit = vd.KernelRegressor(0.4, kernel, 3).fit(*sample(3000, dim))
+    assert fit.degree_at([[0.0] * dim, [1.0] * dim]).tolist() == [3, 3]
 
 
 def test_changing_the_data_after_the_fit_changes_nothing():

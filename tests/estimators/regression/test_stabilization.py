@@ -88,16 +88,23 @@ def test_the_report_gives_the_flatness_and_the_price():
     assert report.price == pytest.approx(price, rel=2e-3)
 
 
-def test_where_the_noise_is_too_low_the_floor_stays_and_is_flagged():
+def test_where_the_noise_is_too_low_the_fit_stays_smooth_and_is_flagged():
     rng = np.random.default_rng(0)
     X = rng.random((600, 1))
     y = wave(X) + np.where(X[:, 0] < 0.4, 0.002, 0.5) * rng.standard_normal(600)
     fit = vd.KernelRegressor("vs-exact").fit(X, y)
     assert fit.unreached_at([[0.15], [0.8]]).tolist() == [True, False]
     assert 0.2 < fit.stabilization_.unreached < 0.5
-    assert 1 / (smoother_matrix(X, np.array([[0.15]]), fit.bandwidth_at([[0.15]])) ** 2).sum() == pytest.approx(
-        3, rel=0.1
-    )
+    quiet = line(0.05, 0.35)
+    assert 6 < np.median(1 / (smoother_matrix(X, quiet, fit.bandwidth_at(quiet)) ** 2).sum(axis=1)) < 12
+
+
+def test_a_huge_sample_is_stabilised_and_predicted_as_a_small_one_is(monkeypatch):
+    (X, y), points = sample(3000), line(points=2500)
+    expected = vd.KernelRegressor("vs-exact").fit(X, y).predict(points, return_std=True)
+    for module in ("exact", "model"):
+        monkeypatch.setattr(f"vsderive.estimators.regression.{module}.HUGE_SAMPLE", 2000)
+    assert_allclose(vd.KernelRegressor("vs-exact").fit(X, y).predict(points, return_std=True), expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("eta", [(0.5, 0.5), (0.25, 0.75)])

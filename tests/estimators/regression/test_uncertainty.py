@@ -53,3 +53,8 @@ def test_the_interval_for_a_slope_covers_it():
     slope = 2 * np.pi * np.cos(2 * np.pi * line()[:, 0])
     assert np.mean((low < slope) & (slope < high)) > 0.8
     assert np.median(high - low) < 3
+
+
+def test_the_noise_of_a_large_sample_is_estimated_from_a_part_of_it():
+    fit = vd.KernelRegressor(0.02).fit(*sample(100_000))
+    assert fit.variance_at(line()) == pytest.approx(deviation(line()) ** 2, rel=0.1)

@@ -1,6 +1,7 @@
 """The coordinates in which a fit is made: the user's own, or sphered ones."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,7 +16,13 @@ def sampled_rows(count: int, most: int) -> np.ndarray | slice:
     """All rows, or `most` of them in steps of the golden ratio, which no period in the data can match."""
     if count <= most:
         return slice(None)
-    return np.sort((np.arange(most) * 0.6180339887498949 % 1 * count).astype(np.intp))
+    return (_golden_shares(most) * count).astype(np.intp)
+
+
+@lru_cache(maxsize=16)
+def _golden_shares(count: int) -> np.ndarray:
+    steps = np.arange(count) * 0.6180339887498949
+    return np.sort(steps - np.floor(steps))
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,15 @@ Power = tuple[int, ...]
 
 _MOST_COEFFICIENTS = 500
 # Past these, the rounding of the sums would show in the ninth digit of the fit.
-_LEAST_PIVOT, _MOST_AMPLIFICATION = 1e-5, 1e4
+_LEAST_PIVOT = 1e-5
+_MOST_AMPLIFICATION = {"line": 5e4, "curve": 1e4, "compact extrapolation": 800.0}
 
 
 class Basis:
     """The monomials in order of degree, so that a lower degree is a leading part."""
 
-    def __init__(self, degree: int, highest: Power) -> None:
+    def __init__(self, degree: int, highest: Power, compact: bool) -> None:
+        self.compact = compact
         self.powers = sorted(_powers(degree, highest), key=lambda power: (sum(power), power[::-1]))
         self.degree = sum(self.powers[-1])
         self.sizes = [sum(sum(power) <= d for power in self.powers) for d in range(self.degree + 1)]
@@ -50,12 +52,20 @@ class Basis:
     def is_sound(self, values: np.ndarray, a: np.ndarray, conditioning: np.ndarray) -> np.ndarray:
         """Where the fit whose first row of weights is `a` is well conditioned."""
         sound = conditioning > _LEAST_PIVOT
-        # Beyond degree 1, several small pivots multiply.
-        if len(a) > self.sizes[min(self.degree, 1)] and (conditioning < 0.02).any():
-            with np.errstate(all="ignore"):
-                lengths = np.sqrt(values[self.matrix.diagonal()[: len(a)]] * values[0])
-                sound &= (np.abs(a) * lengths).sum(axis=0) < _MOST_AMPLIFICATION
+        # Several small pivots multiply, so the least of them does not tell all.
+        if len(doubtful := np.flatnonzero(sound & (conditioning < 0.02))):
+            values, a = values[:, doubtful], a[:, doubtful]
+            lengths = np.sqrt(np.abs(values[self.matrix.diagonal()[: len(a)]] / values[0]))
+            amplification = (np.abs(a * values[0]) * lengths).sum(axis=0)
+            sound[doubtful] = amplification < self._most_amplification(len(a), a[0] * values[0])
         return sound
+
+    def _most_amplification(self, size: int, inflation: np.ndarray) -> np.ndarray | float:
+        if size <= self.sizes[min(self.degree, 1)]:
+            return _MOST_AMPLIFICATION["line"]
+        # A compact kernel's running moments lose a digit more, and most where the data lie to one side.
+        extrapolating = self.compact & (inflation > 2 * self.corner_inflation)
+        return np.where(extrapolating, _MOST_AMPLIFICATION["compact extrapolation"], _MOST_AMPLIFICATION["curve"])
 
     def stable_weights(
         self, values: np.ndarray, contrast: Mapping[Power, float | np.ndarray], degree: int
@@ -80,7 +90,7 @@ class Basis:
 
 
 @cache
-def basis_for(degree: int, highest: Power) -> Basis:
+def basis_for(degree: int, highest: Power, compact: bool) -> Basis:
     """The basis of this degree in which no column exceeds its `highest` power."""
     columns = sum(most > 0 for most in highest)
     if (size := math.comb(columns + degree, degree)) > _MOST_COEFFICIENTS:
@@ -88,7 +98,7 @@ def basis_for(degree: int, highest: Power) -> Basis:
             f"this needs a local polynomial of degree {degree} in {columns} columns, which has {size} coefficients; "
             f"the limit is {_MOST_COEFFICIENTS}"
         )
-    return Basis(degree, highest)
+    return Basis(degree, highest, compact)
 
 
 def _powers(degree: int, highest: Power) -> list[Power]:

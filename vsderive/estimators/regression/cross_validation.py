@@ -12,6 +12,7 @@ from vsderive.sums import Bandwidth
 
 _MOST_PAIRS = 1e8
 _ROWS_TO_EXPLORE = 1000
+_SMOOTH_POINTS = 10
 _EDGES = {
     "upper": "the data ask for no local detail along it",
     "lower": "a smaller one would no longer join neighbouring recorded values",
@@ -48,6 +49,11 @@ def search_range(smoother: Smoother) -> tuple[np.ndarray, np.ndarray, np.ndarray
     low = np.clip(scales.length * share, scales.finest, high / 2)
     units = gaussian_units(smoother.kernel)
     return units * scales.finest, units * low, units * high, units * 8 * high
+
+
+def smooth_floor(smoother: Smoother, fixed: np.ndarray) -> np.ndarray:
+    """A floor for the stabilising rules, which would otherwise trace single points where the noise is very low."""
+    return np.minimum(smoother.design.holding(_SMOOTH_POINTS, smoother.kernel), 0.7 * fixed)
 
 
 def affordable_criterion(smoother: Smoother, most: int | None = None) -> MeanError:

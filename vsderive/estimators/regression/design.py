@@ -103,6 +103,10 @@ class Design:
     def sums(self, channels: list[np.ndarray], kernel: CompiledKernel = GAUSSIAN) -> KernelSums:
         return self.engine(kernel).with_channels(channels)
 
+    def holding(self, points: float, kernel: CompiledKernel = GAUSSIAN) -> np.ndarray:
+        """The bandwidths at which a window typically holds this many effective points."""
+        return kernel.roughness * self.scales.length * (points / self.observations) ** (1 / self.free)
+
     def weights_of(self, rows: np.ndarray | slice) -> np.ndarray:
         return np.ones(len(self.y[rows])) if self.weights is None else self.weights[rows]
 
@@ -203,11 +207,13 @@ def _column_scales(x: np.ndarray, weights: np.ndarray | None) -> tuple[float, fl
     if len(values) == 1:
         return 1.0, 1.0, 1.0, values[[0, 0]]
     mass = counts.astype(float) if weights is None else np.bincount(np.searchsorted(values, x), weights)
-    marks = quantiles(values, _LEVELS, mass)
+    # Weighted quantiles take several times as long as plain ones.
+    uneven = None if weights is None and len(values) == len(x) else mass
+    marks = quantiles(values, _LEVELS, uneven)
     gaps, cells = np.diff(values), np.diff(marks)
-    gap = float(quantiles(gaps, 0.5, mass[:-1] + mass[1:]))
+    gap = float(quantiles(gaps, 0.5, None if uneven is None else mass[:-1] + mass[1:]))
     # Where half the values are equal the quartiles meet, and the distinct values alone give a scale.
-    size = spread(values, mass) if marks[4] < marks[14] else spread(values)
+    size = spread(values, uneven if marks[4] < marks[14] else None)
     length = np.sort(cells)[len(cells) // 2] * (len(_LEVELS) + 1) or 3 * size
     # Values heaped on round numbers are as far apart as the heaps. One heap alone, as at zero, sets no scale.
     shares = np.sort(mass)[:-1] / mass.sum()

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vsderive.estimators.inputs import quantiles
-from vsderive.estimators.regression.cross_validation import affordable_criterion, search_range
-from vsderive.estimators.regression.design import Design, gaussian_units
+from vsderive.estimators.inputs import quantiles, sums_shape
+from vsderive.estimators.regression.cross_validation import affordable_criterion, search_range, smooth_floor
+from vsderive.estimators.regression.design import HUGE_SAMPLE, Design, gaussian_units
 from vsderive.estimators.regression.selection import Field, Selection
 from vsderive.estimators.regression.smoother import Smoother
 from vsderive.estimators.search import minimize_bandwidth
@@ -16,6 +16,8 @@ from vsderive.sums import KernelSums
 _BLOCK = 20_000
 _ANCHORS, _ANCHORS_PER_BANDWIDTH = 200, 5
 _NO_SUPPORT, _LOG_RANGE = -10.0, 700.0
+_CELLS_PER_BANDWIDTH = 2000
+_FEW = 0.05
 _MISS = 1.1
 """A variance further than this factor from the target has not reached it."""
 
@@ -26,6 +28,7 @@ class Ladder:
 
     smoother: Smoother
     noise: KernelSums
+    """The sums whose one channel is σ²."""
     ratios: np.ndarray
     least: np.ndarray
     rungs: np.ndarray
@@ -33,7 +36,7 @@ class Ladder:
     def measure(self, points: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
         """The logarithms of the fit's support and variance."""
         basis = self.smoother.basis
-        terms = [*basis.moment_terms(), *basis.moment_terms(1, squared=True), basis.squared_mass]
+        terms = [*basis.moment_terms(), *basis.moment_terms(0, squared=True), basis.squared_mass]
         values = self.noise.at(points, np.maximum(np.exp(self.rungs[step]) * self.ratios, self.least), terms).values
         a, _ = basis.stable_weights(values, {basis.powers[0]: 1.0}, basis.degree)
         with np.errstate(all="ignore"):
@@ -115,22 +118,24 @@ class _Interpolated:
 @dataclass(frozen=True)
 class FlatVariance:
     selection: Selection
-    noise: KernelSums
     target: float
     h0: float
 
-    def unreached(self, smoother: Smoother, points: np.ndarray) -> np.ndarray:
-        variance = smoother.estimate(points, self.selection(points), noise=self.noise).error ** 2
+    def misses(self, variance: np.ndarray) -> np.ndarray:
         return (variance < self.target / _MISS) | (variance > self.target * _MISS)
 
 
-def flatten(smoother: Smoother, sigma2: Field, noise: KernelSums, ratios: np.ndarray) -> FlatVariance:
+def flatten(smoother: Smoother, sigma2: Field, ratios: np.ndarray) -> FlatVariance:
     """Choose the constant variance by leave-one-out error. `ratios` are those between the columns' bandwidths."""
     design = smoother.design
-    ladder = _ladder(smoother, noise, ratios)
+    ladder = _ladder(smoother, _noise_sums(smoother, sigma2, ratios), ratios)
     anchors = _anchors(design) if design.dim == 1 else design.X[design.scored_rows(_BLOCK)]
     table = Table(ladder, anchors)
     target, edge = _best_target(ladder, anchors, table, sigma2(anchors))
+    least = ladder.least
+    if _share_too_quiet(ladder, target) > _FEW:
+        # The variance cannot be flat in any case, so there is no call to trace single points.
+        least = np.maximum(least, smooth_floor(smoother, ratios))
     profile: Field = _Solved(ladder, target)
     if design.dim == 1:
         solved = _Solved(ladder, target)
@@ -140,7 +145,30 @@ def flatten(smoother: Smoother, sigma2: Field, noise: KernelSums, ratios: np.nda
     # In the limit, a bandwidth h0 (σ²/f)^(1/p) has the variance of a fit with σ² = f = 1 and bandwidth h0.
     unit_variance = pointwise.nadaraya_watson_variance(1.0, 1.0, smoother.kernel.roughness**design.free)
     h0 = float((unit_variance / (design.total_weight(design.inside) * target)) ** (1 / design.free))
-    return FlatVariance(Selection(ratios, profile, ladder.least, notes=notes), noise, target, h0)
+    return FlatVariance(Selection(ratios, profile, least, notes=notes), target, h0)
+
+
+def _noise_sums(smoother: Smoother, sigma2: Field, h: np.ndarray) -> KernelSums:
+    """A second sorted copy of a huge column would not fit, so its values merge in cells far narrower than h."""
+    design = smoother.design
+    if design.dim > 1 or design.weights is not None or len(design.X) <= HUGE_SAMPLE:
+        return design.sums([sigma2(design.X)], smoother.kernel)
+    origin, width = design.X[0, 0], min(h[0], design.scales.length[0]) / _CELLS_PER_BANDWIDTH
+    cells = design.X[:, 0] - origin
+    cells /= width
+    np.rint(cells, out=cells).sort()
+    starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]])
+    centres, counts = origin + width * cells[starts, None], np.diff(starts, append=len(cells))
+    return KernelSums(centres, [sigma2(centres)], sums_shape(smoother.kernel.shape), counts.astype(float))
+
+
+def _share_too_quiet(ladder: Ladder, target: float) -> float:
+    """The share of the data at which even the narrowest sound window has too small a variance."""
+    design = ladder.smoother.design
+    rows = design.scored_rows(_ANCHORS)
+    table = Table(ladder, design.X[rows])
+    quiet = table.sizes(target / _MISS) <= table.sizes(target) * (1 + 1e-9)
+    return float(np.average(quiet, weights=design.weights_of(rows)))
 
 
 def _ladder(smoother: Smoother, noise: KernelSums, ratios: np.ndarray) -> Ladder:

@@ -11,10 +11,10 @@ from vsderive.errors import InputError
 from vsderive.estimators.inputs import call_bandwidth
 from vsderive.estimators.regression import pilots
 from vsderive.estimators.regression.cross_validation import affordable_criterion, cross_validate
-from vsderive.estimators.regression.design import GAUSSIAN, gaussian_units
+from vsderive.estimators.regression.design import GAUSSIAN, HUGE_SAMPLE, gaussian_units
 from vsderive.estimators.regression.exact import FlatVariance, flatten
 from vsderive.estimators.regression.local_rule import local_bandwidth
-from vsderive.estimators.regression.noise import Noise, fit_noise
+from vsderive.estimators.regression.noise import ROWS_TO_STABILIZE, Noise, fit_noise
 from vsderive.estimators.regression.plug_in import plug_in
 from vsderive.estimators.regression.selection import Selection
 from vsderive.estimators.regression.smoother import Derivative, Estimate, Smoother
@@ -80,12 +80,26 @@ class Model:
             self.stabilized = stabilize(self.smoother, eta, self.fixed if self.smoother.cautious else None)
         else:
             common = None if eta is None else cross_validate(self.smoother, ratios=self.design.scales.spread)
-            self.stabilized = flatten(self.smoother, self.noise, self.noise_sums, (common or self.fixed).factor)
+            self.stabilized = flatten(self.smoother, self.noise, (common or self.fixed).factor)
         return self.stabilized.selection
 
     def estimate(self, points: np.ndarray, derivative: Derivative | None = None, errors: bool = False) -> Estimate:
         noise = self.noise_sums if errors else None
-        return self.smoother.estimate(points, self.selection.for_sums(points), derivative, noise)
+        if len(points) <= HUGE_SAMPLE:
+            return self.smoother.estimate(points, self.selection.for_sums(points), derivative, noise)
+        whole = Estimate(np.empty(len(points)), np.empty(len(points) if errors else 0), np.empty(len(points), np.int8))
+        step = min(len(points) // 16 + 1, HUGE_SAMPLE)
+        for block in (slice(start, start + step) for start in range(0, len(points), step)):
+            part = self.estimate(points[block], derivative, errors)
+            whole.value[block], whole.error[block], whole.degree[block] = part.value, part.error, np.rint(part.degree)
+        return whole
+
+    def unreached(self, points: np.ndarray) -> np.ndarray:
+        """Marks the points at which a stabilising rule misses its target."""
+        if isinstance(self.stabilized, FlatVariance):
+            return self.stabilized.misses(self.estimate(points, errors=True).error ** 2)
+        assert self.stabilized is not None
+        return self.stabilized.unreached(self.smoother, points)
 
     def bandwidths(self, points: np.ndarray) -> np.ndarray:
         """The bandwidths in use along the fit's own axes, widening included."""
@@ -116,7 +130,7 @@ class Model:
     def noise(self) -> Noise:
         """Bias would inflate the residuals, so they come from a fit that follows the data closely."""
         if self.rule in STABILIZING:
-            return fit_noise(self.design, self.linear_bandwidth)
+            return fit_noise(self.design, self.linear_bandwidth, ROWS_TO_STABILIZE)
         units = gaussian_units(self.smoother.kernel)
         if self.rule in ("cv", "var"):
             h = self.fixed.factor / units
@@ -138,7 +152,6 @@ class Model:
     @cached_property
     def stabilization(self) -> Stabilization:
         design = self.design
-        assert self.stabilized is not None
         rows = design.scored_rows(2000)
         points, weights = design.X[rows], design.weights_of(rows)
         if design.dim == 1:
@@ -151,7 +164,7 @@ class Model:
             float(np.median(variance)),
             float(variance.max() / variance.min()),
             float(variance_fixed.max() / variance_fixed.min()),
-            float(np.average(self.stabilized.unreached(self.smoother, points), weights=weights)),
+            float(np.average(self.unreached(points), weights=weights)),
             self.cv_error,
             affordable_criterion(self.cautious)(self.fixed.factor),
         )

@@ -10,12 +10,14 @@ import numpy as np
 from scipy.interpolate import BSpline
 
 from vsderive.errors import InputError
+from vsderive.estimators.inputs import Sample
 from vsderive.estimators.regression.design import GAUSSIAN, Design
 from vsderive.estimators.regression.smoother import Smoother
 
-_MOST_ROWS = {1: 50_000, 2: 50_000}
+ROWS_TO_STABILIZE, _ROWS_FOR_ERRORS = 50_000, 16_000
 _ROWS_FOR_MANY_COLUMNS = 10_000
 _MOST_ROUNDS = 40
+_AMPLE_POINTS = 100
 
 
 @dataclass(frozen=True)
@@ -48,32 +50,46 @@ class Noise:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         index = [self.lattice.index(points, axis) for axis in range(points.shape[1])]
-        if len(index) <= 2:
+        if len(index) == 1:
+            return self.tables[0].take(index[0])
+        if len(index) == 2:
             return self.tables[0][tuple(index)]
         return np.prod([table[cells] for table, cells in zip(self.tables, index, strict=True)], axis=0)
 
 
-def fit_noise(design: Design, h: np.ndarray) -> Noise:
-    """σ² from the residuals of a Gaussian local linear fit with bandwidth h."""
-    rows, squares = _standardized_squares(design, h)
+def fit_noise(design: Design, h: np.ndarray, most: int = _ROWS_FOR_ERRORS) -> Noise:
+    """σ² from the residuals, at `most` rows, of a Gaussian local linear fit with bandwidth h."""
+    rows, squares = _standardized_squares(design, h, most if design.dim <= 2 else _ROWS_FOR_MANY_COLUMNS)
     weights = design.weights_of(rows) / design.unit
     level = float(np.average(squares, weights=weights)) or (np.finfo(float).eps * (design.y_scale or 1.0)) ** 2
     squares = np.maximum(squares / level, 1e-8)
     lattice = _lattice(design)
-    index = [lattice.index(design.X[rows], axis) for axis in range(design.dim)]
+    points = design.X.take(rows, axis=0)
+    index = [lattice.index(points, axis) for axis in range(design.dim)]
     fit = _fit_additive if design.dim > 2 else _fit_tensor
-    logs, freedom = fit(index, weights * squares ** np.arange(3)[:, None], lattice.cells)
+    logs, freedom = fit(index, weights * np.array([np.ones(len(rows)), squares, squares**2]), lattice.cells)
+    if design.dim <= 2:
+        # Where some residuals vanish, as with a binary y, the spline's swings can take it past all the others.
+        logs = [np.minimum(logs[0], np.log(squares.max()))]
     return Noise(lattice, (level * np.exp(logs[0]), *map(np.exp, logs[1:])), freedom)
 
 
-def _standardized_squares(design: Design, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _standardized_squares(design: Design, h: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """Rows, and squared residuals whose expectation there is σ²."""
-    rows = design.connected_rows(_MOST_ROWS.get(design.dim, _ROWS_FOR_MANY_COLUMNS))
+    rows = design.connected_rows(most)
     if len(rows) < 2:
         raise InputError("the noise cannot be estimated from 1 sample")
-    residual, own, total = Smoother(design, GAUSSIAN, int(design.observations > 2 * (design.free + 1))).residuals(
-        rows, h
-    )
+    degree = int(design.observations > 2 * (design.free + 1))
+    if (
+        design.weights is None
+        and len(design.X) > 4 * most
+        and (h > design.holding(_AMPLE_POINTS * len(design.X) / len(rows))).all()
+    ):
+        # These rows fill the windows by themselves, which saves a pass over all the data.
+        part = Design(Sample(design.X.take(rows, axis=0), design.y[rows], None, design.columns, design.target))
+        residual, own, total = Smoother(part, GAUSSIAN, degree).residuals(slice(None), h)
+    else:
+        residual, own, total = Smoother(design, GAUSSIAN, degree).residuals(rows, h)
     share = 1 - 2 * own + total
     if (usable := share > 1e-4).sum() < 2:
         return rows, 2 * (design.y[rows] - design.y[rows].mean()) ** 2
@@ -137,22 +153,21 @@ def _gamma_fit(basis: np.ndarray, moments: np.ndarray, penalties: np.ndarray) ->
     linear[0] = False
     penalties = np.vstack([penalties, linear])
     strengths, coefficients = np.full(len(penalties), 1e-2), np.zeros(basis.shape[1])
-    information, logs = (basis.T * count) @ basis, np.zeros(len(basis))
+    information, identity = (basis.T * count) @ basis, np.eye(basis.shape[1])
+    total, inverse = count.sum(), np.ones(len(basis))
     for _ in range(_MOST_ROUNDS):
-        penalty = strengths @ penalties
-        ratio = first * np.exp(-logs)
-        curvature = (basis.T * np.maximum(ratio, count / 2)) @ basis + np.diag(penalty)
+        penalty, ratio = strengths @ penalties, first * inverse
+        curvature = (basis.T * np.maximum(ratio, count / 2)) @ basis + identity * penalty
         step = np.linalg.solve(curvature, basis.T @ (ratio - count) - penalty * coefficients)
         change = np.abs(basis @ step).max()
         coefficients = coefficients + step / max(change / 1.5, 1)
-        logs = basis @ coefficients
-        inverse = np.exp(-logs)
-        dispersion = max((second @ inverse**2 - 2 * first @ inverse) / count.sum() + 1, 2.0)
-        variances = np.diag(np.linalg.inv(information + np.diag(penalty)))
+        inverse = np.exp(-(basis @ coefficients))
+        dispersion = max((second @ inverse**2 - 2 * first @ inverse) / total + 1, 2.0)
+        variances = np.linalg.inv(information + identity * penalty).diagonal()
         spent = penalties[:, 1:] @ np.maximum(1 / penalty[1:] - variances[1:], 0)
         wanted = dispersion * strengths * spent / np.maximum(penalties @ coefficients**2, 1e-300)
-        strengths = np.clip(np.clip(wanted, strengths / 10, strengths * 10), 1e-6, 1e3 * count.sum())
+        strengths = wanted.clip(strengths / 10, strengths * 10).clip(1e-6, 1e3 * total)
         if change < 3e-3:
             break
     parameters = len(coefficients) - penalty @ variances
-    return coefficients, max(2 * (count.sum() - parameters) / (dispersion * parameters), 1.0)
+    return coefficients, max(2 * (total - parameters) / (dispersion * parameters), 1.0)

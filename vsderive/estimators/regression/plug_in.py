@@ -17,6 +17,7 @@ from vsderive.numerical import optimal_ratios
 _TRIMMED, _TRUNCATED = 0.01, 0.05
 _MOST_BLOCKS, _VALUES_PER_BLOCK = 5, 20
 _GROUPS = 1024
+_CELLS_PER_BANDWIDTH, _MOST_CELLS = 20, 1e5
 _QUARTIC = 5
 
 
@@ -85,13 +86,22 @@ def _one_column(whole: Design, degree: int) -> np.ndarray:
     def usable(h: float) -> float:
         return float(np.clip(np.nan_to_num(h, nan=10.0), least, max(10.0, least)))
 
-    x = design.X[:, 0]
-    inner = (x > _TRUNCATED) & (x < 1 - _TRUNCATED)
     pilot = usable(plugin.curvature_pilot(sigma2, np.float64(quartics.theta_24), n))
-    theta_22 = np.float64(Smoother(design, GAUSSIAN, 3).total_square(pilot, {(2,): 1.0}, inner)) / design.count
+    theta_22 = _mean_squared_curvature(design, pilot)
     sigma2 = Smoother(design, GAUSSIAN, 1).residual_variance(usable(plugin.variance_pilot(sigma2, 1.0, theta_22, n)))
     constant = GAUSSIAN.plugin_constants[0, 1]
     return length * np.array([plugin.local_polynomial_bandwidth(constant, sigma2, theta_22, final_n, 1)])
+
+
+def _mean_squared_curvature(design: Design, h: float) -> np.float64:
+    """Over the rows away from the ends. m̂'' is smooth, so the rows in a cell far narrower than h share one value."""
+    x, cells = design.X[:, 0], min(_CELLS_PER_BANDWIDTH / h, _MOST_CELLS)
+    weights = design.weights_of(slice(None)) * ((x > _TRUNCATED) & (x < 1 - _TRUNCATED))
+    index = (x * cells).astype(np.intp)
+    count, total = np.bincount(index, weights), np.bincount(index, weights * x)
+    count, total = count[count > 0], total[count > 0]
+    curvature = Smoother(design, GAUSSIAN, 3).estimate((total / count)[:, None], h, {(2,): 1.0}).value
+    return count @ curvature**2 / design.count
 
 
 def _trimmed(design: Design) -> tuple[Design, float]:
@@ -106,7 +116,7 @@ def _trimmed(design: Design) -> tuple[Design, float]:
     x, y = design.X[design.pilot_rows, 0], design.y[design.pilot_rows]
     kept, length = (x >= low) & (x <= high), float(high - low) or 1.0
     weights = None if design.weights is None else design.weights[design.pilot_rows][kept]
-    sample = Sample((x[kept, None] - low) / length, y[kept], weights, design.columns, design.target)
+    sample = Sample((x[kept] - low)[:, None] / length, y[kept], weights, design.columns, design.target)
     return Design(sample, whole_rows=design.removed is not None), length
 
 
@@ -114,7 +124,9 @@ def _grouped(design: Design) -> _Groups:
     x, y = design.X[:, 0], design.y
     weights = None if design.weights is None else design.weights / design.unit
     if len(x) <= 2 * _GROUPS:
-        order = np.lexsort([y, x])
+        order = x.argsort()
+        if not np.diff(x[order]).all():
+            order = np.lexsort([y, x])
         return _Groups(x[order], y[order], design.weights_of(order) / design.unit, 0.0)
     index = (x * _GROUPS).astype(np.intp)
     weighted_x, weighted_y = (x, y) if weights is None else (weights * x, weights * y)

@@ -56,7 +56,8 @@ class Smoother:
         self, design: Design, kernel: CompiledKernel, degree: int, cautious: bool = True, penalty: float = 0.0
     ) -> None:
         self.design, self.kernel, self.cautious, self.penalty = design, kernel, cautious, penalty
-        self.basis = basis_for(degree, tuple(np.where(design.axes.dependent, 0, design.axes.levels - 1).tolist()))
+        highest = tuple(np.where(design.axes.dependent, 0, design.axes.levels - 1).tolist())
+        self.basis = basis_for(degree, highest, not kernel.shape.gaussian)
         self.degree = self.basis.degree
         self.least_points = min(EFFECTIVE_POINTS, 0.75 * max(design.observations - 1, 1)) * design.unit
         self.tolerance = 1e-4 if design.dim == 1 else 2e-3
@@ -116,15 +117,6 @@ class Smoother:
         total = self._engine.total(parts, self._influence_terms, form="quadratic", leave_out=False, scale=scale)
         squares, freedom = total(h, exact=False)
         return np.float64(squares) / freedom
-
-    def total_square(self, h: Bandwidth, derivative: Derivative, where: np.ndarray) -> float:
-        """The sum of the squared estimates of a derivative at the rows `where`."""
-
-        def square(sums: Sums) -> np.ndarray:
-            return self._combined(self.window(sums, derivative)) ** 2
-
-        total = self._engine.total(square, self.terms(), form="quadratic", leave_out=False, where=where)
-        return float(total(h, exact=False))
 
     def criterion(self, where: np.ndarray | None) -> "MeanError":
         """The leave-one-out mean squared error over the rows `where`, as a function of the bandwidth."""

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from vsderive.estimators.regression import pilots
-from vsderive.estimators.regression.cross_validation import affordable_criterion, cross_validate
+from vsderive.estimators.regression.cross_validation import affordable_criterion, cross_validate, smooth_floor
 from vsderive.estimators.regression.design import GAUSSIAN, Design, gaussian_units
 from vsderive.estimators.regression.selection import Selection
 from vsderive.estimators.regression.smoother import THIN_PENALTY, Smoother
@@ -18,7 +18,7 @@ MOST_ROUNDS = 30
 _FREE_ROUNDS = 3
 _UNDAMPED_ROUNDS = 7
 _LARGE_SAMPLE = 20_000
-_SMOOTH_POINTS = 10
+_PILOT_POINTS = 50
 _VARIANCE_FLOOR, _ROUNDING = 1e-3, 1e-14
 _H0_TOLERANCE, _VARIANCE_TOLERANCE = 1e-3, 1e-2
 _MOST_LOCAL_RATIO = 10.0
@@ -125,14 +125,13 @@ def _safeguarded_rounds(
 ) -> Iterator[tuple[Selection, Profile]]:
     design = smoother.design
     smoother = Smoother(design, smoother.kernel, smoother.degree, penalty=THIN_PENALTY)
-    density = pilots.design_density(design, rule="lscv" if design.dim < 3 else "silverman").floored()
+    # h follows every ripple of σ̂² and f̂, and in a small sample cross-validation leaves them many.
+    steady = np.minimum(design.holding(_PILOT_POINTS), pilots.reference_bandwidth(design))
+    density = pilots.design_density(design, rule="lscv" if design.dim < 3 else "silverman")
+    density = replace(density, h=np.maximum(density.h, steady)).floored()
     exponents = _exponents(design, eta)
     balance, ratios = _balance(design, exponents), None if eta is None else np.ones(design.dim)
-    # Where the noise is very low, matching the variance elsewhere would mean tracing single points.
-    smooth = (
-        smoother.kernel.roughness * design.scales.length * (_SMOOTH_POINTS / design.observations) ** (1 / design.free)
-    )
-    least = np.minimum(smooth, 0.7 * fixed.factor)
+    least = smooth_floor(smoother, fixed.factor)
     # A large sample's criterion has one valley, and a scan of its narrowest bandwidths would take most of the time.
     large = len(design.X) > (_LARGE_SAMPLE if design.dim == 1 else _LARGE_SAMPLE / 10)
     squares, h_v, factor = _left_out_squares(smoother, fixed, fixed), density.h, None
@@ -140,7 +139,9 @@ def _safeguarded_rounds(
         free = done < _FREE_ROUNDS
         local_mean = Smoother(design.with_response(squares), GAUSSIAN, 0)
         if free:
-            h_v = cross_validate(local_mean, ratios=design.scales.spread, start=h_v if large else None).factor
+            h_v = cross_validate(
+                local_mean, ratios=design.scales.spread, start=h_v if large else None, least=steady
+            ).factor
         variance = pilots.SmoothedSquares(local_mean, h_v, _VARIANCE_FLOOR * _mean(local_mean.design))
         profile = Profile(variance, density, exponents, balance)
         start = fixed.factor / design.median(profile) if factor is None else factor
