@@ -174,3 +174,10 @@ def test_leave_one_out_at_a_lone_point_does_not_cancel():
 def test_any_sample_gives_finite_results(x, rule, kernel, degree):
     fit = vd.KernelRegressor(rule, kernel, degree).fit(np.array(x)[:, None], np.cos(np.arange(len(x))))
     assert np.isfinite([*fit.predict(line(-20, 20), True), *fit.predict_interval(line(-20, 20))]).all()
+
+
+@pytest.mark.parametrize("rule", ["plugin", "vs"])
+def test_a_far_outlier_leaves_the_pilots_of_two_columns_alone(rule):
+    X, y = sample(150, 2)
+    clean, spoilt = (vd.KernelRegressor(rule).fit(*data) for data in ((X, y), (np.r_[X, [[1e3, 1e3]]], np.r_[y, 0])))
+    assert_allclose(spoilt.predict(X), clean.predict(X), atol=0.02)

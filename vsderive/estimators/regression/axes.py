@@ -97,7 +97,10 @@ def _covariance_root(sample: Sample, varying: np.ndarray) -> np.ndarray:
     """Standard deviations times the symmetric root of the correlation, so that no column's units matter."""
     root = np.eye(len(varying))
     if varying.any():
-        covariance = np.atleast_2d(np.cov(sample.X[:, varying].T, aweights=sample.weights, ddof=0))
+        centred = (sample.X - np.average(sample.X, axis=0, weights=sample.weights))[:, varying]
+        weighted = centred if sample.weights is None else centred * sample.weights[:, None]
+        # The last bits of a BLAS product depend on the number of threads, and a search can magnify them.
+        covariance = np.einsum("ni,nj->ij", weighted, centred) / sample.count
         deviations = np.sqrt(np.diag(covariance))
         values, vectors = np.linalg.eigh(covariance / np.outer(deviations, deviations))
         root[np.ix_(varying, varying)] = deviations[:, None] * ((vectors * np.sqrt(values)) @ vectors.T)

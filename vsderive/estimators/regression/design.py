@@ -142,6 +142,15 @@ class Design:
         return self.bounds if self.connected is None else _bounds(self.X[self.connected])
 
     @cached_property
+    def core_spread(self) -> np.ndarray:
+        """The spread without the isolated points, one of which is enough to switch it to the quartiles."""
+        if self.connected is None:
+            return self.scales.spread
+        rows = self.connected_rows(_ROWS_FOR_SCALES)
+        sizes = np.array([spread(column, self.weights_of(rows)) for column in self.X[rows].T])
+        return np.where(sizes > 0, np.minimum(sizes, self.scales.spread), self.scales.spread)
+
+    @cached_property
     def extent(self) -> np.ndarray:
         return np.maximum(self.core[1] - self.core[0], self.scales.spread)
 
@@ -217,6 +226,6 @@ def _column_scales(x: np.ndarray, weights: np.ndarray | None) -> tuple[float, fl
     length = np.sort(cells)[len(cells) // 2] * (len(_LEVELS) + 1) or 3 * size
     # Values heaped on round numbers are as far apart as the heaps. One heap alone, as at zero, sets no scale.
     shares = np.sort(mass)[:-1] / mass.sum()
-    gap = max(gap, min(length, 3 * size) * float(shares @ shares / shares.sum()))
+    gap = max(gap, min(length, 3 * size) * float(np.square(shares).sum() / shares.sum()))
     # Two values are categories, which a fit must be free to keep apart.
     return size, float(length), gap / (2 if len(values) > 2 else 4), marks[[4, 14]]

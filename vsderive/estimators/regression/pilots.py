@@ -6,7 +6,7 @@ import numpy as np
 
 from vsderive.estimators.density_bandwidths import select_bandwidth
 from vsderive.estimators.inputs import sums_shape
-from vsderive.estimators.regression.design import GAUSSIAN, Design
+from vsderive.estimators.regression.design import GAUSSIAN, HUGE_SAMPLE, Design
 from vsderive.estimators.regression.smoother import Smoother
 from vsderive.generated import combiners, plugin, pointwise
 from vsderive.records import CompiledKernel
@@ -21,7 +21,7 @@ def reference_bandwidth(design: Design) -> np.ndarray:
     """The Gaussian bandwidth that would suit the density if it were normal."""
     p = design.free
     h = plugin.normal_reference_bandwidth(
-        design.scales.spread, design.observations, p, GAUSSIAN.mu_2, GAUSSIAN.roughness**p
+        design.core_spread, design.observations, p, GAUSSIAN.mu_2, GAUSSIAN.roughness**p
     )
     return np.maximum(h, design.scales.finest)
 
@@ -52,7 +52,7 @@ class DesignDensity:
 
 
 def design_density(design: Design, kernel: CompiledKernel = GAUSSIAN, rule: str = "lscv") -> DesignDensity:
-    rows = design.pilot_rows
+    rows = design.pilot_rows if design.connected is None else design.connected_rows(HUGE_SAMPLE // 2)
     weights = None if design.weights is None else design.weights[rows] / design.unit
     return DesignDensity(design, kernel, select_bandwidth(rule, design.X[rows], kernel, weights).h)
 

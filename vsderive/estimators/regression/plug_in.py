@@ -101,7 +101,7 @@ def _mean_squared_curvature(design: Design, h: float) -> np.float64:
     count, total = np.bincount(index, weights), np.bincount(index, weights * x)
     count, total = count[count > 0], total[count > 0]
     curvature = Smoother(design, GAUSSIAN, 3).estimate((total / count)[:, None], h, {(2,): 1.0}).value
-    return count @ curvature**2 / design.count
+    return (count * curvature**2).sum() / design.count
 
 
 def _trimmed(design: Design) -> tuple[Design, float]:
@@ -132,7 +132,9 @@ def _grouped(design: Design) -> _Groups:
     weighted_x, weighted_y = (x, y) if weights is None else (weights * x, weights * y)
     count, sum_x, sum_y = (np.bincount(index, part) for part in (weights, weighted_x, weighted_y))
     count, sum_x, sum_y = (part[count > 0] for part in (count, sum_x, sum_y))
-    return _Groups(sum_x / count, sum_y / count, count, max(float(weighted_y @ y - sum_y @ (sum_y / count)), 0.0))
+    # The last bits of a long BLAS product depend on the number of threads.
+    within = np.einsum("i,i", weighted_y, y) - (sum_y**2 / count).sum()
+    return _Groups(sum_x / count, sum_y / count, count, max(float(within), 0.0))
 
 
 def _best_quartics(groups: _Groups, n: float) -> _Quartics:

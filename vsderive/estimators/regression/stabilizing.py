@@ -167,7 +167,8 @@ def _balance(design: Design, eta: np.ndarray) -> np.ndarray:
     varying, spread = design.axes.varying, design.scales.spread
     volume = spread[varying].prod()
     rows = design.scored_rows(100_000)
-    variance = float(np.cov(design.y[rows], aweights=design.weights_of(rows), ddof=0))
+    y, weights = design.y[rows], design.weights_of(rows)
+    variance = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
     factors = spread / volume ** (1 / design.free) * ((variance or 1.0) * volume) ** (1 / design.free - eta)
     return np.where(varying, factors, 1.0)
 
