@@ -98,6 +98,9 @@ def unpruned(monkeypatch):
     Sum(x**k/factorial(k), (k, 0, n)) <= exp(x) | x: nonnegative; n: positive integer
     gamma(x)*gamma(x + 2) >= gamma(x + 1)**2 | x: positive
     polygamma(1, x) > 1/x | x: positive
+    gamma((x + y)/2)**2 <= gamma(x)*gamma(y) | x, y: positive
+    1 - cos(x) >= 2*x**2/pi**2 | x: [0, pi]
+    Integral(Abs(f(x) - g(x)), (x, 0, 1)) <= 2 | f, g: density on (0, 1)
     binomial(n, k) <= n**k/factorial(k) | n, k: positive integer | k <= n
     zeta(s) < s/(s - 1) | s: (1, oo)
     Abs(exp(I*x) - 1) <= Abs(x) | x: real
@@ -169,6 +172,8 @@ def test_series_are_compared_term_by_term():
     Determinant(X.T*X) > 0 | X: matrix n x p
     x + y < sqrt(2) | x, y: real | x**2 + y**2 <= 1
     x + y <= sqrt(2) | x, y: real | x**2 + y**2 >= 1
+    sin(x)*exp(x) - x*(pi - x)*2 >= 0 | x: [0, pi]
+    Integral(Abs(f(x) - g(x)), (x, 0, 1)) <= 1 | f, g: density on (0, 1)
     Trace(A*B) >= p | A, B: positive definite p x p
     Trace(A) >= Trace(B**-1*A) | A, B: positive definite p x p
     Determinant(A + B) >= Determinant(A) + 1 | A, B: positive definite p x p

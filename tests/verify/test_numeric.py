@@ -94,6 +94,7 @@ def test_a_true_value_is_reached(line):
     Sum(k**(-log(log(log(k)))/10), (k, 16, oo)) < oo
     Limit(sin(n)/log(log(n)), n, oo) == 0
     Limit(sin(pi*n), n, oo) == 0
+    Limit(Max(log(n), 10**60), n, oo) == oo
     Limit(log(n)**a/(1 + log(n)**a), n, oo) == 1 | a: positive
     Limit(log(n)/(10**4 + log(n)), n, oo) == 1
     Limit(log(n)**(1001/1000) - 1000*log(n), n, oo) == oo

@@ -120,6 +120,7 @@ def test_both_sides_are_shown_to_where_they_differ():
         ("log(1 + t) >= t | t: positive", "reversed"),
         ("x**2 > 0 | x: real", "needs >="),
         ("sqrt(2) == 1.41421356", "approximation"),
+        ("h*log(h) == O(h) | h: positive", "order h*log(h)"),
         ("sin(h) == h + O(h**4) | h: positive", "order h**3"),
     ],
 )

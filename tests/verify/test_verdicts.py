@@ -38,6 +38,13 @@ def test_the_development_claims(shared):
         ("I**2 + S*N == -1 + N*S | I, S, N: real", "refuted"),
         ("Piecewise((1/x, x > 0), (0, True)) >= 0 | x: real", "proved"),
         ("Sum(1/(factorial(k)*factorial(n - k)), (k, 0, n)) == 2**n/factorial(n) | n: positive integer", "proved"),
+        ("Limit(x**n/factorial(n), n, oo) == 0 | x: real", "proved"),
+        ("gamma(n/2 + 1/2) == (n - 1)/2*gamma(n/2 - 1/2) | n: positive integer", "proved"),
+        (
+            "Integral(exp(-u**2/2)*f(x + h*u), (u, -oo, oo))/sqrt(2*pi) == f(x) + h**2*diff(f(x), x, 2) + O(h**4)"
+            "| f: real function; x: real; h: positive",
+            "refuted",
+        ),
         ("Integral(x**(-x), (x, 0, 1)) == Sum(k**(-k), (k, 1, oo))", "supported"),
         ("Sum(sin(k**2)/k, (k, 1, oo)) == 1", "undecided"),
     ],
@@ -81,6 +88,7 @@ def test_support_is_reported_before_any_proof_is_tried(monkeypatch):
 
 @pytest.mark.parametrize("claim", ["x == x", "x == x + 1"])
 def test_contradictory_assumptions_decide_nothing(claim):
+    assert result_of(f"{claim} | x: real | exp(x) == -2").verdict != "refuted"
     result = result_of(f"{claim} | x, y: real | x < y; y < x")
     assert result.verdict == "undecided"
     assert "contradict" in result.reason

@@ -67,17 +67,25 @@ def _is_ordered(low: sp.Expr, high: sp.Expr, context: Context) -> bool:
 def _is_met(need: Requirement, context: Context) -> bool:
     expression, inner = need.expression, _inside(need, context)
     if need.need == "nonnegative":
-        if inner.is_nonnegative(expression) or inner.is_empty():
+        if inner.is_nonnegative(expression) or inner.is_empty() or _is_met_by_a_sequence(need):
             return True
         if any(r.kind == "limit" and expression.has(r.symbol) for r in need.ranges):
             return _is_eventually_positive(need, inner)
         return prove_sign(expression, False, inner) is not None or inner.is_nonnegative(closed_form(expression, inner))
     if need.need == "nonzero":
-        return inner.is_empty() or _vanishes_on_no_region(expression, inner)
+        # A pole on the very edge of the allowed values, as of gamma(n - 1), is only a singular point.
+        where = sp.Gt(need.where.gts, need.where.lts) if isinstance(need.where, sp.Le | sp.Ge) else need.where
+        return _inside(replace(need, where=where), context).is_empty() or _vanishes_on_no_region(expression, inner)
     if need.need == "finite":
         value = expression if expression.has(AppliedUndef) else closed_form(expression, inner)
         return expression.has(AppliedUndef) or not value.has(*OPERATORS, sp.oo, -sp.oo, sp.zoo, sp.nan)
     return True
+
+
+def _is_met_by_a_sequence(need: Requirement) -> bool:
+    """With a negative x, the limit of x**n can only be meant along whole numbers."""
+    whole = {r.symbol: sp.Dummy(integer=True) for r in need.ranges if r.kind == "limit" and r.low.is_infinite}
+    return bool(whole) and need.where.xreplace(whole) == sp.false
 
 
 def _is_eventually_positive(need: Requirement, context: Context) -> bool:

@@ -47,7 +47,8 @@ class _Trial:
         waiting = list(self._attempts())
         proof = self._prove(waiting, each=0.15 * limit, until=0.4 * limit)
         is_guarded = proof is not None and refuter.counts[State.HOLDS] and not refuter.counts[State.TIED]
-        if not is_guarded and (found := self._try(refuter.thorough, 0.3 * limit)):
+        share = 0.3 if proof is None and refuter.counts[State.HOLDS] else 0.12
+        if not is_guarded and (found := self._try(refuter.thorough, share * limit)):
             return self._refuted(refuter, found)
         if proof is None:
             self.report(self._unproved(ran_out=True))

@@ -17,8 +17,25 @@ def by_convexity(goal: Goal, search: Search) -> Proof | None:
         for factor in dict.fromkeys((rate.expression, sign_core(rate))):
             signed = line.interior.about(factor)
             if is_plausible(slope(signed, -1)) and signed.is_smooth() and _holds_between_ends(line, signed, search):
-                return Proof("convexity", f"In {line.variable.name}, the gap is least at an end, and it holds at both.")
+                return _proof(line)
+        if search.depth > 1 and any(_arches(line, side, search) for side in (-1, 1)):
+            return _proof(line)
     return None
+
+
+def _proof(line: Line) -> Proof:
+    return Proof("convexity", f"In {line.variable.name}, the gap is least at an end, and it holds at both.")
+
+
+def _arches(line: Line, side: int, search: Search) -> bool:
+    """The slope away from one end is concave and starts out nonnegative, so it turns negative once at most."""
+    inside = line.interior
+    rate = inside.about(-side * inside.goal.expression.diff(inside.variable), False)
+    bend = rate.goal.about(-rate.goal.expression.diff(inside.variable, 2))
+    try:
+        return is_plausible(bend) and search.shows_all(line.end(-1), line.end(1), rate.end(side), bend)
+    except NoProof:
+        return False
 
 
 def _holds_between_ends(line: Line, signed: Line, search: Search) -> bool:

@@ -57,7 +57,12 @@ def by_raising(goal: Goal, search: Search) -> Proof | None:
 
 
 def _is_exponential(term: sp.Expr) -> bool:
-    return any(factor.as_base_exp()[1].free_symbols for factor in sp.Mul.make_args(term))
+    pairs = (factor.as_base_exp() for factor in sp.Mul.make_args(term))
+    return any(exponent.free_symbols or _is_real_gamma(base) for base, exponent in pairs)
+
+
+def _is_real_gamma(factor: sp.Expr) -> bool:
+    return isinstance(factor, sp.gamma) and any(not symbol.is_integer for symbol in factor.free_symbols)
 
 
 def _logarithm(product: sp.Expr, goal: Goal) -> sp.Expr:
@@ -71,7 +76,10 @@ def _logarithm(product: sp.Expr, goal: Goal) -> sp.Expr:
         if is_negative and not (exponent.is_integer and goal.context.is_negative(base)):
             return sp.log(product)
         size = -base if is_negative else base
-        terms.append(exponent * (sp.log(size) if exponent == 1 or size.is_Atom else _logarithm(size, goal)))
+        if _is_real_gamma(size) and goal.context.is_positive(size.args[0]):
+            terms.append(exponent * sp.loggamma(size.args[0]))
+        else:
+            terms.append(exponent * (sp.log(size) if exponent == 1 or size.is_Atom else _logarithm(size, goal)))
     return sp.Add(*terms)
 
 

@@ -33,6 +33,8 @@ def by_stirling(goal: Goal, search: Search) -> Proof | None:
     calls = [call for call in sp.ordered(expression.atoms(*_EXPANDED)) if call.free_symbols]
     if not 1 <= len(calls) <= 3 or not all(goal.context.is_positive(call.args[-1]) for call in calls):
         return None
+    if len(calls) > 1 and len(sp.Tuple(*calls).free_symbols) > 1:
+        return None  # too many unknowns for the other methods
     # Without pi or e in it, a claim about whole numbers is better left to induction.
     is_discrete = all(call.args[-1].is_integer and isinstance(call, sp.gamma | sp.factorial) for call in calls)
     if is_discrete and not expression.has(sp.pi, sp.exp):

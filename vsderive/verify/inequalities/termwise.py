@@ -29,7 +29,7 @@ class Family:
         return [limit[0] for limit in self.limits]
 
     def weights(self) -> dict[sp.Expr, sp.Expr]:
-        """Nonnegative bodies whose totals are known: 1, on a bounded range; and a density, on its support."""
+        """Nonnegative bodies whose totals are known: 1, on a bounded range; a density, on its support; their sum."""
         found: dict[sp.Expr, sp.Expr] = {}
         lengths = [high - low + int(self.kind is sp.Sum) for _, low, high in self.limits]
         scope, bodies = self.context.scope, sp.Tuple(*self.bodies.values())
@@ -37,6 +37,8 @@ class Family:
             if all(declared.density_on == limit[1:] for limit in self.limits):
                 calls = (c for c in sp.ordered(bodies.atoms(declared.function)) if {*c.args} == {*self.variables})
                 found |= {call: sp.S.One for call in calls if len(call.args) == len(self.limits)}
+        if len(found) > 1:
+            found[sp.Add(*found)] = sp.Integer(len(found))
         if all(length.is_finite and not length.has(*self.variables) for length in lengths):
             found[sp.S.One] = sp.Mul(*lengths)
         return found
@@ -96,7 +98,7 @@ def by_tangents(goal: Goal, search: Search) -> Proof | None:
     """Bound a function of densities by its tangent plane at the uniform density, whose integral is known."""
     for family in families(goal) if search.depth > 0 else ():
         totals = family.weights()
-        names = {weight: sp.Dummy(positive=True) for weight in totals if weight != 1}
+        names = {weight: sp.Dummy(positive=True) for weight in totals if weight.is_Function}
         for node, body in family.bodies.items() if names else ():
             function, level = body.xreplace(names), dict.fromkeys(names.values(), 1 / totals.get(sp.S.One, sp.S.One))
             slopes = {weight: function.diff(name).xreplace(level) for weight, name in names.items()}

@@ -6,6 +6,7 @@ On a complex ball, every operation either is analytic throughout the ball or fai
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -172,3 +173,9 @@ def _exact_root(base: Value, exponent: Value) -> Value:
     degree = int(exponent.q)
     root = fmpq(base.p.root(degree), base.q.root(degree))
     return whole_power(root, int(exponent.p)) if root**degree == base else None
+
+
+def scale_bits(constants: Sequence[Value]) -> float:
+    """How many doublings the most extreme of the constants is away from 1."""
+    numbers = [value for value in constants if type(value) in (fmpq, arb, acb) and lower(value) > 0]
+    return max((abs(log2(upper(value))) for value in numbers), default=0.0)

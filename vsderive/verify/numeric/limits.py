@@ -22,6 +22,7 @@ from vsderive.verify.numeric.balls import (
     ball,
     log2,
     radius,
+    scale_bits,
     two_to,
     upper,
     widened,
@@ -29,7 +30,7 @@ from vsderive.verify.numeric.balls import (
 from vsderive.verify.numeric.oscillation import held_still
 from vsderive.verify.numeric.program import Exhausted, Setting, Values, compiled
 from vsderive.verify.numeric.slowness import has_slow_part
-from vsderive.verify.numeric.tails import FAR_LEVELS, examine, scale_bits
+from vsderive.verify.numeric.tails import FAR_LEVELS, examine
 
 _DEEPEST = 2**14
 

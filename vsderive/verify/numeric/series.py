@@ -21,6 +21,7 @@ from vsderive.verify.numeric.balls import (
     as_integer,
     ball,
     lower,
+    scale_bits,
     two_to,
     upper,
     widened,
@@ -121,7 +122,7 @@ def _never_dies(term: sp.Expr, index: sp.Symbol, far: int, tail: tails.Tail, set
     with ctx.workprec(ctx.prec + 1024):
         function = compiled(term).bind(setting, values, [index])
         # A tiny exponent could hide a very slow decay.
-        is_ordinary = tails.scale_bits(function.registers[1:]) < 10
+        is_ordinary = scale_bits(function.registers[1:]) < 10
         return is_ordinary and any(lower(function(fmpq(far + k))) > size / 100 for k in range(8))
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import sympy as sp
 from flint import arb, ctx
 
-from vsderive.verify.numeric.balls import NoValue, Value, ball, two_to
+from vsderive.verify.numeric.balls import NoValue, Value, ball, scale_bits, two_to
 from vsderive.verify.numeric.program import Exhausted, Setting, Values, compiled
 
 _LEVELS = (2**80, 2**160)
@@ -28,6 +28,10 @@ def has_slow_part(
         return False  # only a logarithm, or a function that grows like one, is slower than a power
     with ctx.workprec(ctx.prec + 256):
         sizes = list(_log_sizes(term, variable, setting, values, position))
+        # Nor may a part that moves still be short of a constant, as log(n) is of 10**60.
+        constants = compiled(term).bind(setting, values, [variable]).registers[1:]
+        if any(abs(after - before) > _STILL and abs(after) < scale_bits(constants) for before, after in sizes):
+            return True
         growths = [arb(0), *(after - before for before, after in sizes)]
         of_huge = [(after / before).log() for before, after in sizes if abs(before) > 2**20 and after / before > 0]
         ordered = (sorted(each, key=lambda growth: growth.mid()) for each in (growths, of_huge))

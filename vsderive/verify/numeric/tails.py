@@ -25,6 +25,7 @@ from vsderive.verify.numeric.balls import (
     ball,
     log2,
     lower,
+    scale_bits,
     two_to,
     upper,
     widened,
@@ -157,12 +158,6 @@ def examine(
     if is_far_known and reaches_far:
         is_far_known = not has_slow_part(envelope, variable, setting, values, lambda level: anchor + distance(level))
     return Tail(masses, bool(waves), far, is_far_known)
-
-
-def scale_bits(constants: Sequence[Value]) -> float:
-    """How many doublings the most extreme of the constants is away from 1."""
-    numbers = [value for value in constants if type(value) in (fmpq, arb, acb) and lower(value) > 0]
-    return max((abs(log2(upper(value))) for value in numbers), default=0.0)
 
 
 def waves_in(term: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:

@@ -9,7 +9,6 @@ from itertools import chain, islice
 
 import sympy as sp
 from flint import fmpq
-from sympy.core.function import AppliedUndef
 
 from vsderive.language import Claim
 from vsderive.verify.context import Context
@@ -51,7 +50,9 @@ class Refuter:
             return "the sides cannot be told apart at a point, and the inequality is strict"
         notes = Counter(o.note for o in self.outcomes.values() if o.state is State.UNKNOWN)
         notes = notes or Counter(o.note for o in self.outcomes.values() if o.state is not State.HOLDS)
-        return notes.most_common(1)[0][0] if notes else "no point that meets the assumptions was found"
+        if notes:
+            return notes.most_common(1)[0][0]
+        return "it needs too much work" if self.comparison.work else "no point that meets the assumptions was found"
 
     def quick(self) -> Outcome | None:
         """Enough to catch nearly every false claim, and to guard a proof."""
@@ -119,15 +120,9 @@ class Refuter:
         self._ties += 1
         if self._ties > _MOST_TIES * (1 + 9 * bool(self.counts[State.FAILS])) or self.space.matrices:
             return False
-        if any(isinstance(fact, sp.Eq) for fact in self.space.assumptions.facts):
-            return False  # a function fitted to an equation has no exact formula
-
-        def concrete(call: AppliedUndef) -> sp.Expr:
-            return self.space.specimen(point, (call.func.__name__, len(call.args))).formula(call.args)
-
-        gap = (self.claim.lhs - self.claim.rhs).replace(lambda node: isinstance(node, AppliedUndef), concrete)
-        gap = gap.replace(lambda node: isinstance(node, sp.Derivative | sp.Subs), lambda node: node.doit(deep=False))
-        gap = self.space.exactly(gap, point)
+        if not self.space.has_exact_functions:
+            return False
+        gap = self.space.exactly(self.space.concretely(self.claim.lhs - self.claim.rhs, point), point)
         return gap == 0 or prove_equal(gap, sp.S.Zero, Context()) is not None
 
     def _quick_points(self) -> Iterator[Point]:

@@ -72,7 +72,7 @@ class Assumptions:
         if not options and not gap.has(AppliedUndef, sp.MatrixExpr):
             options = [(symbol, roots) for symbol in reversed(self.free) if (roots := roots_of(gap, symbol))]
             self._guessed += [equation] if options else []
-        if not options:
+        if not options or any(root.has(sp.I) for _, roots in options for root in roots):
             return False
         symbol, roots = min(options, key=lambda option: (bool(option[0].is_integer), len(option[1])))
         if len(roots) > 1 and any(root.has(symbol) for known in self.solved.values() for root in known):

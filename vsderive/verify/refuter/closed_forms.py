@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
-from vsderive.verify.context import Context
+import sympy as sp
+
 from vsderive.verify.methods import closed_form
+from vsderive.verify.methods.facts import OPERATORS
 from vsderive.verify.refuter import Refuter
 from vsderive.verify.refuter.comparison import Comparison, Outcome, State
+from vsderive.verify.refuter.points import Point
+from vsderive.verify.refuter.space import Space
 
 
 def in_general(refuter: Refuter) -> tuple[Refuter, Outcome] | None:
     """A refuter of the claim in closed form, and the point at which that fails."""
     claim, context = refuter.claim, refuter.space.context
     lhs, rhs = (closed_form(side, context) for side in (claim.lhs, claim.rhs))
-    if (lhs, rhs) == (claim.lhs, claim.rhs):
+    if _operators(lhs, rhs) >= _operators(claim.lhs, claim.rhs):
         return None
     closed = Refuter(replace(claim, lhs=lhs, rhs=rhs), context)
     found = closed.quick()
@@ -25,15 +31,41 @@ def in_general(refuter: Refuter) -> tuple[Refuter, Outcome] | None:
     return None if any(closed.examine(point).refutes for point in held) else (closed, found)
 
 
+def _operators(*sides: sp.Expr) -> int:
+    return sum(len(getattr(node, "limits", [node])) for node in sp.Tuple(*sides).atoms(*OPERATORS))
+
+
 def at_simple_points(refuter: Refuter) -> Outcome | None:
-    """A closed form may exist only once the parameters are numbers."""
+    """A closed form may exist only once the parameters are numbers, and the functions formulas."""
     claim, space = refuter.claim, refuter.space
-    if not space.symbols or space.functions or space.matrices or claim.remainder is not None:
+    if space.is_single_point or space.matrices or not space.has_exact_functions:
         return None
-    for point in sorted(space.points(12, "special"), key=lambda point: len(str(point.key)))[:6]:
-        if refuter.examine(point).state is State.UNKNOWN:
-            lhs, rhs = (closed_form(space.exactly(side, point), Context()) for side in (claim.lhs, claim.rhs))
+    moving = claim.remainder.args[1] if claim.remainder is not None else None
+    direct = Comparison(claim, space.context)  # which may still overrule a closed form
+    for point in _simple_points(space):
+        known = refuter.outcomes.get(point.key)
+        if (known and known.state is not State.UNKNOWN) or direct.value(sp.S.One, point) is None:
+            continue
+        fixed = replace(point, numbers={symbol: n for symbol, n in point.numbers.items() if symbol != moving})
+        sides = (space.exactly(space.concretely(side, point), fixed) for side in (claim.lhs, claim.rhs))
+        lhs, rhs = (closed_form(side, space.context) for side in sides)
+        if not sp.Tuple(lhs, rhs).has(*OPERATORS):
             outcome = Comparison(replace(claim, lhs=lhs, rhs=rhs), space.context).at(point)
-            if outcome.state is State.FAILS:
+            if outcome.state is State.FAILS and direct.at(point).state in (State.UNKNOWN, State.FAILS):
                 return outcome
     return None
+
+
+def _plainness(point: Point) -> tuple[int, str]:
+    text = str(list(point.numbers.values()))
+    return len(text), text
+
+
+def _simple_points(space: Space) -> Iterator[Point]:
+    points = sorted(space.points(12, "special"), key=_plainness)
+    if not space.functions:
+        yield from points[:6]
+        return
+    choices = zip(*(space.simple_choices(key) for key in space.functions), strict=False)
+    for point, shapes in product(points[:2], choices):
+        yield replace(point, functions=dict(zip(space.functions, shapes, strict=True)))

@@ -90,6 +90,19 @@ class Space:
         solved = {symbol: roots[point.root % len(roots)] for symbol, roots in self.assumptions.solved.items()}
         return expression.subs(solved).subs({symbol: as_sympy(number) for symbol, number in point.numbers.items()})
 
+    @property
+    def has_exact_functions(self) -> bool:
+        """A function that is fitted to an equation has no exact formula."""
+        return not any(isinstance(fact, sp.Eq) for fact in self.assumptions.facts)
+
+    def concretely(self, expression: sp.Expr, point: Point) -> sp.Expr:
+        """The expression with the formulas of the point's functions in it."""
+        expression = expression.replace(
+            lambda node: isinstance(node, AppliedUndef),
+            lambda call: self.specimen(point, (call.func.__name__, len(call.args))).formula(call.args),
+        )
+        return expression.replace(lambda n: isinstance(n, sp.Derivative | sp.Subs), lambda n: n.doit(deep=False))
+
     def specimen(self, point: Point, key: FunctionKey) -> specimens.Specimen:
         (name, arity), choice = key, point.functions[key]
         declared = self.context.scope.functions.get(name) if self.context.scope else None
