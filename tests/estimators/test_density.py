@@ -180,7 +180,7 @@ def test_grid_search_over_a_pipeline_and_pickling():
         ({"bounds": (9, -9)}, "low < high"),
         ({"bounds": 3}, "bounds must be"),
         ({"full": "no"}, "True or False"),
-        ({"full": True}, "column 'b' is a linear function"),
+        ({"full": True}, "column 'b' equals column 'a'"),
     ],
 )
 def test_bad_input_names_its_cause(options, message):
@@ -192,13 +192,6 @@ def test_bad_input_names_its_cause(options, message):
 def test_a_constant_column_is_named():
     with pytest.raises(vd.InputError, match="column 'b' is constant"):
         vd.KernelDensity().fit(pd.DataFrame({"a": [1, 2, 4], "b": 7}))
-
-
-@pytest.mark.parametrize("rule", ["sj", "lscv", "mlcv"])
-def test_two_equal_columns_get_equal_diagonal_bandwidths(rule):
-    h = vd.KernelDensity(rule).fit(np.tile(normal(100), 2)).bandwidth_
-    assert h[0] > 0.01
-    assert h[0] == approx(h[1], rel=0.05)
 
 
 def test_summary_and_plot_show_the_fit():
@@ -240,3 +233,15 @@ def test_many_bounded_columns_are_reflected_axis_by_axis():
 def test_a_bandwidth_far_wider_than_the_bounds_is_refused_by_fit():
     with pytest.raises(vd.InputError, match="far wider"):
         vd.KernelDensity(1e4, bounds=(0, 1)).fit([[0.2], [0.5]])
+
+
+def test_a_rule_names_a_column_that_equals_another():
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    with pytest.raises(vd.InputError, match="'x2' equals column 'x0'"):
+        vd.KernelDensity("lscv").fit(X[:, [0, 1, 0]])
+
+
+def test_a_full_matrix_names_a_column_that_depends_on_others():
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    with pytest.raises(vd.InputError, match="'x2' is a linear function"):
+        vd.KernelDensity(full=True).fit(np.column_stack([X, X.sum(axis=1)]))

@@ -1,5 +1,6 @@
 """The kernel density estimator."""
 
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -212,6 +213,12 @@ def _require_spread(X: np.ndarray, columns: tuple[str, ...], full: bool) -> None
         raise InputError(
             f"column {name!r} is constant, so it has no density; drop it, or give the bandwidth as a number"
         )
+    for first, second in combinations(range(len(columns)), 2):
+        if X[0, first] == X[0, second] and np.array_equal(X[:, first], X[:, second]):
+            raise InputError(
+                f"column {columns[second]!r} equals column {columns[first]!r}, so the two have no joint density; "
+                "drop one, or give the bandwidth as a number"
+            )
     if full:
         centred = X - X.mean(axis=0)
         centred /= np.abs(centred).max(axis=0)

@@ -18,7 +18,7 @@ MOST_JOINT_COLUMNS = 5
 _SILVERMAN = 0.9  # equation (3.31) of Silverman (1986), which is for one column
 _GAUSSIAN = KERNELS["gaussian"]
 _TIED = "The values are tied, so the bandwidth was kept wide enough to smooth across the recorded values."
-_RESCALED = "The values are tied, so the Gaussian kernel was cross-validated and its bandwidth rescaled."
+_RESCALED = "The values are tied or rounded, so the Gaussian kernel was cross-validated and its bandwidth rescaled."
 _REPEATED = "There are more ties than rounding explains, so each repeated value counted as one observation."
 
 
@@ -51,16 +51,16 @@ def select_bandwidth(
         raise InputError(f"the {rule!r} rule needs a kernel of order 2 with a finite variance; use 'lscv' or a number")
     axes = varying_columns(X)
     if len(axes) < X.shape[1]:
-        matrix, notes = np.eye(X.shape[1]), ()
-        if len(axes):
-            inner = select_bandwidth(
-                rule, X[:, axes], kernel, weights, full=full, support=support and support.on_axes(axes)
-            )
-            matrix[np.ix_(axes, axes)], notes = inner.matrix, inner.notes
-        return Selection(matrix, notes)
+        matrix = np.eye(X.shape[1])
+        if not len(axes):
+            return Selection(matrix)
+        inner = select_bandwidth(
+            rule, X[:, axes], kernel, weights, full=full, support=support and support.on_axes(axes)
+        )
+        matrix[np.ix_(axes, axes)] = inner.matrix
+        return Selection(matrix, inner.notes)
     design, full = describe(X, weights), full and len(axes) > 1
     altered = full or support or design.repeats or design.rounding_step
-    design = design.rounded()
     sees_bounds = rule in ("lscv", "mlcv") or (rule != "silverman" and design.dim <= MOST_JOINT_COLUMNS)
     if support is not None and sees_bounds:
         design = design.mirrored(support)

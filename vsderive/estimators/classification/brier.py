@@ -21,14 +21,14 @@ class BrierScore:
 
     def __init__(self, mixture: Mixture, region: Support | None) -> None:
         self.mixture, self.classes = mixture, len(mixture.priors)
-        self.design = mixture.design.rounded()
+        self.design = mixture.design
         X, labels, weights = _distinct_rows(mixture)
         self.X, self.weights = X, weights
-        removed = None if weights is None else np.minimum(weights, 1.0)
+        removed = None
         if weights is not None and self.design.repeats:
             # A row's copies would predict it perfectly. Where another class shares the point, they are real ties.
             shared = (X[1:] == X[:-1]).all(axis=1)
-            removed = np.where(np.append(shared, False) | np.append(False, shared), removed, weights)
+            removed = np.where(np.append(shared, False) | np.append(False, shared), np.minimum(weights, 1.0), weights)
         channels = [(labels == k).astype(float) for k in range(self.classes)]
         self.engine = KernelSums(X, channels, sums_shape(mixture.kernel.shape), weights, removed)
         self._where = None if region is None else region.contains(X)

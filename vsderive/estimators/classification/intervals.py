@@ -3,6 +3,7 @@
 from statistics import NormalDist
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from vsderive.estimators.classification.mixture import Mixture
 
@@ -25,9 +26,18 @@ def interval(
     # Below the spacing of tied values there is no bias to cut.
     narrow = np.maximum(_UNDERSMOOTHING * common, np.minimum(common, mixture.floor))
     centre, trials = mixture.evidence(queries, np.broadcast_to(narrow, h.shape))
+    low, high = _lower_end(centre, trials, level), 1 - _lower_end(1 - centre, trials, level)
+    probability = mixture.probabilities(queries, h)
+    return np.clip(low, 0, probability), np.clip(high, probability, 1)
+
+
+def _lower_end(share: np.ndarray, trials: np.ndarray, level: float) -> np.ndarray:
+    """Wilson's, which is too high for up to three successes. There it gives way to a one-sided Poisson bound."""
     square = NormalDist().inv_cdf((1 - level) / 2) ** 2
     pull = square / (trials + square)
-    middle = centre + pull * (0.5 - centre)
-    half = np.sqrt(pull * (1 - pull) * centre * (1 - centre) + pull**2 / 4)
-    probability = mixture.probabilities(queries, h)
-    return np.clip(middle - half, 0, probability), np.clip(middle + half, probability, 1)
+    end = share + pull * (0.5 - share) - np.sqrt(pull * (1 - pull) * share * (1 - share) + pull**2 / 4)
+    successes = share * np.where(np.isfinite(trials), trials, 0.0)
+    few = (successes > 1e-9) & (successes < 4)
+    poisson = gammaincinv(successes[few], 1 - level) / trials[few]
+    end[few] -= np.minimum(4 - successes[few], 1) * np.maximum(end[few] - poisson, 0)
+    return end

@@ -14,7 +14,7 @@ from vsderive.sums import KernelSums, Shape
 NORMAL_IQR = 2 * NormalDist().inv_cdf(0.75)
 _FAR = 10.0  # interquartile ranges beyond a quartile
 HUGE_SAMPLE = 2_000_000  # rows, beyond which memory comes first
-_STEPS = 1 << 18  # across a huge column, to which the rules round it
+_STEPS = 1 << 16  # across a huge column, to which the rules round it
 _GAPS = 4096  # enough to measure the length that a column covers to 2%
 _HEAVIEST = 5.0  # times the weight that nine in ten repeated rows stay under
 
@@ -39,6 +39,8 @@ class Design:
     """Which rows are data and not mirror images, if there are any of those."""
     reflections: tuple[np.ndarray, np.ndarray] | None = None
     """Matrices A and vectors b, one of each for a mirror image: the image of x lies A x + b away from x."""
+    rounding_step: float | None = None
+    """What a huge column was rounded to."""
 
     @property
     def dim(self) -> int:
@@ -70,21 +72,6 @@ class Design:
             gaps = gaps[gaps > 0]
             lengths.append(len(values) * np.exp(np.log(gaps).mean() + np.euler_gamma) if len(gaps) else scale)
         return np.array(lengths)
-
-    @cached_property
-    def rounding_step(self) -> float | None:
-        """What the rules round a huge column to, to save memory. It is some 2,000th of the usual bandwidth."""
-        if self.dim > 1 or len(self.X) <= HUGE_SAMPLE or (self.removed is not None and (self.removed != 1).any()):
-            return None
-        return float(2 ** np.floor(np.log2(self.covered[0] / _STEPS)))
-
-    def rounded(self) -> "Design":
-        """To the rounding step, if there is one."""
-        if self.rounding_step is None:
-            return self
-        X, weights = round_column(self.X, self.weights, self.rounding_step)
-        floor = np.maximum(self.floor, 8 * self.rounding_step)
-        return replace(self, X=X, weights=weights, removed=np.ones(len(X)), floor=floor)
 
     def mirrored(self, support: Support) -> "Design":
         """With the mirror images beside the data, so that a bound does not look like a cliff in the density."""
@@ -123,10 +110,20 @@ def describe(X: np.ndarray, weights: np.ndarray | None) -> Design:
     X, weights = merge_rows(X, weights)
     design, ties = _measured(X, weights, None if weights is None else np.minimum(weights, 1.0))
     if weights is None or not any(column.repeats for column in ties) or weights.max() <= 1:
-        return design
+        return _rounded(design) if design.dim == 1 and len(X) > HUGE_SAMPLE else design
     # A repeated row is one observation, and a mass at one point must not hide the rest of the sample.
     weights = np.minimum(weights, _HEAVIEST * np.quantile(weights, 0.9))
     return replace(_measured(X, weights, weights)[0], repeats=True)
+
+
+def _rounded(design: Design) -> Design:
+    """To under a 500th of the usual bandwidth, which saves memory. Only whole observations can be merged."""
+    if design.removed is not None and (design.removed != 1).any():
+        return design
+    step = float(2 ** np.floor(np.log2(design.covered[0] / _STEPS)))
+    X, weights = round_column(design.X, design.weights, step)
+    floor = np.maximum(design.floor, 4 * step)
+    return replace(design, X=X, weights=weights, removed=np.ones(len(X)), floor=floor, rounding_step=step)
 
 
 def _measured(X: np.ndarray, weights: np.ndarray | None, removed: np.ndarray | None) -> tuple[Design, list[Ties]]:

@@ -1,7 +1,7 @@
 """Plots of a density of one or two columns."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -50,8 +50,8 @@ def rug(ax: "Axes", x: np.ndarray, color: str = DATA_COLOR, height: float = 0.01
     """A tick for each observation, at this share of the axes' height."""
     x = x[drawn_rows(len(x))]
     alpha = float(np.interp(np.log10(len(x)), [1.5, 3.7], [0.8, 0.1]))
-    style = {"color": color, "alpha": alpha, "markersize": 7, "markeredgewidth": 0.7, "scalex": False, "scaley": False}
-    ax.plot(x, np.full(len(x), height), "|", transform=ax.get_xaxis_transform(), **style)
+    style: dict[str, Any] = {"color": color, "alpha": alpha, "markersize": 7, "markeredgewidth": 0.7}
+    ax.plot(x, np.full(len(x), height), "|", scalex=False, scaley=False, transform=ax.get_xaxis_transform(), **style)
 
 
 def draw_curve(ax: "Axes", x: np.ndarray, density: np.ndarray, error: np.ndarray, data: np.ndarray, name: str) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vsderive.estimators.kde.design import HUGE_SAMPLE, Design
+from vsderive.estimators.kde.design import Design
 from vsderive.estimators.kde.kernels import is_rough
 from vsderive.estimators.search import Search, minimize_bandwidth, minimize_bandwidths
 from vsderive.records import CompiledKernel
@@ -41,8 +41,9 @@ def finest_bandwidth(design: Design, factor: float, floor: np.ndarray) -> np.nda
 
 def may_have_far_valleys(design: Design) -> bool:
     """A small sample may by chance, and a large one if it has clusters, which the rounding of a huge one can hide."""
-    rounded = design.dim == 1 and design.size > HUGE_SAMPLE
-    return bool(_spare_evaluations(design) or rounded or (design.covered < _CLUSTERED * design.scale).any())
+    return bool(
+        _spare_evaluations(design) or design.rounding_step or (design.covered < _CLUSTERED * design.scale).any()
+    )
 
 
 def least_of_one(criterion: Criterion, low: float, span: Range, design: Design, kernel: CompiledKernel) -> Search:

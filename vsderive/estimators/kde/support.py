@@ -23,7 +23,7 @@ class Support:
     high: np.ndarray
 
     def contains(self, X: np.ndarray) -> np.ndarray:
-        return ((self.low <= X) & (self.high >= X)).all(axis=1)
+        return np.asarray(((self.low <= X) & (self.high >= X)).all(axis=1))
 
     def on_axes(self, axes: np.ndarray) -> "Support":
         return Support(self.low[axes], self.high[axes])
