@@ -88,10 +88,13 @@ def test_support_is_reported_before_any_proof_is_tried(monkeypatch):
 
 @pytest.mark.parametrize("claim", ["x == x", "x == x + 1"])
 def test_contradictory_assumptions_decide_nothing(claim):
-    assert result_of(f"{claim} | x: real | exp(x) == -2").verdict != "refuted"
     result = result_of(f"{claim} | x, y: real | x < y; y < x")
     assert result.verdict == "undecided"
     assert "contradict" in result.reason
+
+
+def test_a_complex_solution_of_an_assumed_equation_is_no_witness():
+    assert result_of("exp(x) == 3 | x: real | (exp(x) - 1)**2 == 4").verdict != "refuted"
 
 
 TRUE_CLAIMS = [
