@@ -50,3 +50,13 @@ def test_a_cubic_edge_is_interpolated_on_short_panels_only_where_that_is_exact(x
     mapped = engine.map(lambda sums: sums.values[1] / sums.values[0], X, 0.2, terms, scale=1)
     mass, total = engine.at(X, 0.2, terms).values
     np.testing.assert_allclose(mapped, total / mass, rtol=0, atol=2e-10)
+
+
+def test_a_lopsided_window_has_the_digits_that_a_quadratic_needs_to_extrapolate():
+    levels = np.random.default_rng(0).poisson(3, 60_000)
+    query, h = -1.0, 2.25
+    places = [((Fraction(level, 8) + 1) / Fraction(h), int(count)) for level, count in enumerate(np.bincount(levels))]
+    expected = [float(sum(count * max(1 - u**3, 0) ** 3 * u**power for u, count in places)) for power in range(5)]
+    engine = KernelSums(levels / 8, [], SHAPES["tricube"])
+    sums = engine.at([query], h, [Term(None, power) for power in range(5)])
+    np.testing.assert_allclose(sums.values[:, 0], expected, rtol=2e-15)

@@ -81,7 +81,5 @@ def doubtful(out: np.ndarray, plan: Plan) -> np.ndarray:
     small = out[0] < (0.02 if plan.squared else 0.003) * plan.peak * weight
     for axis, spread in enumerate(spreads):
         if any(plan.spreads[axis]):
-            # A fit that extrapolates from a lopsided window magnifies the errors, the more so at a higher degree.
-            lopsided = (0.0 if plan.rough else 0.1 if plan.degree > 2 else 0.003) * out[plan.spreads[axis][1]]
-            small |= plan.variance(out, axis) < 1e-4 * plan.peak * spread + lopsided
+            small |= plan.variance(out, axis) < 1e-4 * plan.peak * spread + plan.lopsided(out, axis)
     return (small & plan.shape.nonnegative).nonzero()[0]

@@ -79,6 +79,11 @@ class Plan:
         first, second = (basics[index] for index in self.spreads[axis])
         return second - first * (first / np.where(basics[0] > 0, basics[0], np.inf))
 
+    def lopsided(self, basics: np.ndarray, axis: int) -> np.ndarray | float:
+        """The variance under which a fit extrapolates so far that it needs the digits of a direct sum."""
+        share = 0.1 if self.degree > 2 and self.shape.compact else 0.003
+        return 0.0 if self.rough else share * basics[self.spreads[axis][1]]
+
     @property
     def workspace_size(self) -> int:
         return self.program.sums_offset + 2 * LANES * len(self.program.steps)

@@ -40,14 +40,9 @@ class Plane:
         accurate, coarse = out[0] >= floor, plan.rough and not plan.shape.compact
         for axis in range(2):
             if any(plan.spreads[axis]) and self._values[axis] is None:
-                size = (
-                    1.0
-                    if plan.shape.compact
-                    else (np.minimum(_flat(plan) * self._extent[axis], h[:, axis]) / h[:, axis]) ** 2
-                )
-                accurate &= (
-                    plan.variance(out, axis) >= (1e-3 if coarse else 1e-5 if plan.degree <= 2 else 0.01) * size * out[0]
-                )
+                size = 1.0 if plan.shape.compact else np.minimum(_flat(plan) * self._extent[axis] / h[:, axis], 1) ** 2
+                least = (1e-3 if coarse else 1e-5 if plan.degree <= 2 else 0.01) * size * out[0]
+                accurate &= plan.variance(out, axis) >= least + plan.lopsided(out, axis)
         failed = (~accurate).nonzero()[0]
         if coarse and len(failed) >= FEWEST_QUERIES and floor[failed].min() < np.inf:
             out[:, failed], still = self.sums(frozen(points[failed]), rows_of(h, failed), replace(plan, rough=False))

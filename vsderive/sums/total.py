@@ -69,10 +69,12 @@ class Total:
     def _totals(self, choices: list[Sequence[Bandwidth]], exact: bool) -> np.ndarray:
         count, tags = len(self._scored.rows), np.arange(len(choices))
         everything = np.array([0 * tags, 0 * tags + count, tags])
-        searching = not exact and count > _ALWAYS_EXACT
+        # With several columns, each scored observation costs a time that grows with the whole sample.
+        design = self._sample.design
+        searching = not exact and count * (count if design.columns == 1 else design.count) > _ALWAYS_EXACT**2
         tolerance = self._tolerance(choices, searching)
         if tolerance is None:
-            totals = self._pointwise(choices, everything, searching and self._sample.design.columns > 1)
+            totals = self._pointwise(choices, everything, searching and design.columns > 1)
         else:
             totals, gross = self._by_panels(choices, tolerance)
             # With almost no noise in y, the parts of a quadratic cancel.
