@@ -28,6 +28,7 @@ import vsderive as vd
 from vsderive.generated import KERNELS
 
 UP_TO_A_MILLION = (10**3, 10**4, 10**5, 10**6)
+TRIAL, LARGEST_QUADRATIC = 1500, 10**4
 COMPACT = [name for name in KERNELS if name != "gaussian"]
 
 
@@ -88,7 +89,6 @@ for n, p, kernel in (1000, 1, "gaussian"), (20000, 1, "gaussian"), (20000, 2, "g
 class Comparison:
     """Runs the jobs, and remembers the times and what was skipped."""
 
-    cap: float
     times: dict[tuple[str, str, str], dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
     skipped: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
 
@@ -98,22 +98,28 @@ class Comparison:
         self.times[job.title, design, "vsderive"][n] = ours.seconds
         for peer in job.peers:
             try:
-                if peer.quadratic and self._expected(job, peer, design, n) > cap:
-                    raise Unavailable(f"it would take over {cap:g} s")
-                theirs = peer.run(case)
+                seconds, cell = self._measure(job, peer, design, case, cap)
             except Unavailable as reason:
                 self.skipped[peer.name, str(reason)].append(f"{job.title} ({design}, {n:,})")
                 continue
-            self.times[job.title, design, peer.name][n] = theirs.seconds
-            cells.append(f"{peer.name} {_cell(job, case, theirs)}")
-            ratios.append(theirs.seconds / ours.seconds)
-        return [job.title, design, f"{n:,}", _cell(job, case, ours), "; ".join(cells), _ratio(min(ratios, default=0))]
+            cells.append(f"{peer.name} {cell}")
+            ratios.append((seconds / ours.seconds, "≈ " * cell.startswith("≈")))
+        ratio, mark = min(ratios, default=(0.0, ""))
+        return [job.title, design, f"{n:,}", _cell(job, case, ours), "; ".join(cells), mark + _ratio(ratio)]
 
-    def _expected(self, job: Job, peer: Peer, design: str, n: int) -> float:
-        """Seconds, from the largest run so far on any design, or else from a small trial."""
-        runs = [run for other in DESIGNS for run in self.times[job.title, other, peer.name].items()]
-        size, seconds = max(runs, default=None) or (700, peer.run(make_case(design, 700, job.columns)).seconds)
-        return seconds * (n / size) ** 2
+    def _measure(self, job: Job, peer: Peer, design: str, case: Case, cap: float) -> tuple[float, str]:
+        """A peer's seconds and its cell. One that would take too long is scaled up from a smaller n, and marked."""
+        n, known = len(case.X), self.times[job.title, design, peer.name]
+        if peer.quadratic and n > TRIAL:
+            if n > LARGEST_QUADRATIC:
+                raise Unavailable("its time grows as n²")
+            size = max(known, default=TRIAL)
+            seconds = known[size] if known else peer.run(make_case(design, size, job.columns)).seconds
+            if (expected := seconds * (n / size) ** 2) > cap:
+                return expected, f"≈ {float(f'{expected:.2g}'):g} s"
+        run = peer.run(case)
+        known[n] = run.seconds
+        return run.seconds, _cell(job, case, run)
 
 
 def _cell(job: Job, case: Case, run: Run) -> str:
@@ -217,7 +223,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join([*JOBS, *SECTIONS])}; default: all")
     parser.add_argument("--design", action="append", choices=DESIGNS, help="default: all")
-    parser.add_argument("--cap", type=float, default=150, help="skip a peer expected to take longer; 0 skips slow ones")
+    parser.add_argument("--cap", type=float, default=30, help="seconds beyond which an exact peer's time is estimated")
     parser.add_argument("--largest", type=float, default=1e6, help="the greatest n")
     parser.add_argument("--plot", help="a PNG file for time against n")
     options = parser.parse_args()
@@ -225,7 +231,7 @@ def main() -> None:
         parser.error(f"unknown job: {', '.join(sorted(unknown))}")
     warnings.simplefilter("ignore")
     chosen, designs = options.jobs or [*JOBS, *SECTIONS], options.design or list(DESIGNS)
-    jobs, comparison = [JOBS[name] for name in chosen if name in JOBS], Comparison(options.cap)
+    jobs, comparison = [JOBS[name] for name in chosen if name in JOBS], Comparison()
     if jobs:
         _print_heading(["Job", "Design", "n", "vsderive (error)", "Peers (error)", "Fastest peer over vsderive"])
     for job in jobs:
@@ -233,11 +239,11 @@ def main() -> None:
         job.run(make_case("smooth", 9000 // job.columns, job.columns, job.everywhere))
         for design in designs:
             # A quadratic peer takes about as long on every design, so the long waits are spent on the first.
-            cap = options.cap if design == designs[0] else options.cap / 30
+            cap = options.cap if design == designs[0] else options.cap / 10
             for n in (n for n in job.sizes if n <= options.largest):
                 _print_row(comparison.row(job, design, n, cap))
     if "kernels" in chosen:
-        print_kernels(jobs or list(JOBS.values()), int(options.largest))
+        print_kernels([job for job in jobs or JOBS.values() if job.columns <= 3], int(options.largest))
     if "variants" in chosen:
         print_variants(int(options.largest))
     if "memory" in chosen:
