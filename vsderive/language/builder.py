@@ -10,6 +10,7 @@ import sympy as sp
 
 from vsderive.errors import InputError, nearest
 from vsderive.language import calculus, conditions, limits, matrices, remainders
+from vsderive.language.doubtful import applied
 from vsderive.language.errors import FormulaError
 from vsderive.language.functions import CONSTANTS, FUNCTIONS, SYNONYMS, power_domain
 from vsderive.language.requirements import Need, Range, Requirement
@@ -177,7 +178,7 @@ class Builder:
         limits.check_application(getattr(sp, name, None), arguments)
         for condition in builtin.domain(*arguments):
             self.require(node, *condition)
-        return calculus.as_real(builtin.apply(*arguments))
+        return applied(lambda *values: calculus.as_real(builtin.apply(*values)), *arguments)
 
     def _prime(self, node: Node) -> sp.Expr:
         return calculus.prime(self, node)
@@ -246,7 +247,7 @@ class Builder:
         limits.check_power(base, power)
         for condition in power_domain(base, power):
             self.require(node, *condition)
-        return base**power
+        return applied(pow, base, power)
 
     def _compare(self, node: Node) -> sp.Basic:
         return conditions.compare(self, node)

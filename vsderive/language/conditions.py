@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from vsderive.language import matrices
+from vsderive.language.doubtful import OPERATORS, applied, is_doubtful
 from vsderive.language.tree import Node
 
 if TYPE_CHECKING:
@@ -27,8 +28,8 @@ def compare(builder: "Builder", node: Node) -> sp.Basic:
     left, right = matrices.alike(builder, node.children)
     left, right = matrices.comparable(left, right, relation, node)
     # To settle a comparison sympy evaluates it in floating point, which it cannot be trusted to do for these.
-    settle = not matrices.is_matrix(left) and not (left - right).has(sp.Integral, sp.Sum, sp.Product, sp.Limit)
-    return sp.Rel(left, right, relation, evaluate=settle)
+    unsafe = matrices.is_matrix(left) or (left - right).has(*OPERATORS) or is_doubtful(left - right)
+    return sp.Rel(left, right, relation, evaluate=not unsafe)
 
 
 def connect(builder: "Builder", node: Node, connective: Callable[..., sp.Basic]) -> sp.Basic:
@@ -46,11 +47,11 @@ def _piecewise(builder: "Builder", node: Node) -> sp.Expr:
             branches.append((builder.scalar(branch.children[0]), applies))
         untaken &= ~applies
     builder.require(node, sp.S.Zero, "nonzero", untaken)  # where no branch applies, there is no value
-    return sp.Piecewise(*branches)
+    return applied(sp.Piecewise, *(sp.Tuple(*branch) for branch in branches))
 
 
 def _indicator(builder: "Builder", node: Node) -> sp.Expr:
-    return sp.Piecewise((1, condition(builder, node.children[0])), (0, True))
+    return applied(lambda holds: sp.Piecewise((1, holds), (0, True)), condition(builder, node.children[0]))
 
 
 FORMS: dict[str, Any] = {

@@ -5,6 +5,8 @@ from typing import Literal
 
 import sympy as sp
 
+from vsderive.language.doubtful import is_doubtful
+
 Need = Literal["nonnegative", "nonzero", "invertible", "smooth", "ordered", "finite"]
 
 
@@ -42,6 +44,8 @@ class Requirement:
         expression = self.expression
         if self.where == sp.false:
             return True
+        if is_doubtful(expression):
+            return False
         if self.need in ("nonnegative", "ordered"):
             return bool(expression.is_extended_nonnegative or expression.has(sp.I))
         return self.need in ("nonzero", "smooth") and expression.is_zero is False
