@@ -10,6 +10,7 @@ from typing import TypeVar
 import sympy as sp
 
 from vsderive.language import Claim
+from vsderive.language.doubtful import hides_a_sign
 from vsderive.verify import definedness, methods
 from vsderive.verify.clock import Clock
 from vsderive.verify.context import Context, Proof
@@ -72,6 +73,9 @@ class _Trial:
 
     def _attempts(self) -> Iterator[Attempt]:
         claim, context = self.claim, self.context
+        radicands = (each.expression for each in claim.requires if each.need == "nonnegative")
+        if hides_a_sign(sp.Tuple(claim.lhs, claim.rhs), radicands):
+            return
         if claim.relation != "==":
             gap = claim.lhs - claim.rhs if ">" in claim.relation else claim.rhs - claim.lhs
             is_strict, regular = claim.relation in ("<", ">"), definedness.regular_points(claim, context)
