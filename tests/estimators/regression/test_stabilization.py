@@ -6,6 +6,7 @@ from scipy.optimize import minimize_scalar
 
 import vsderive as vd
 from tests.estimators.regression.direct import deviation, left_out_error, line, sample, smoother_matrix, wave
+from vsderive.estimators.regression.selection import Selection
 
 
 def flatness(fit, X, points):
@@ -125,3 +126,19 @@ def test_the_estimated_eta_keeps_the_volume_and_beats_equal_shares():
     assert_allclose(
         best.bandwidth_at(points).prod(axis=1), best.h0_**2 * best.variance_at(points) / best.density_at(points)
     )
+
+
+def test_the_bandwidth_meets_its_ceiling_without_a_kink():
+    points = line(0.1, 20, 2000)
+    h = Selection(np.ones(1), lambda points: points, bend=np.ones(1))(points)[:, 0]
+    assert_allclose(h[points[:, 0] < 1], points[points < 1])
+    assert 1.9 < h.max() < 2
+    assert np.abs(np.diff(h, 2)).max() < 0.03 * np.diff(h).max()
+
+
+@pytest.mark.parametrize(("file", "x", "y"), [("engel", "income", "foodexp"), ("faithful", "eruptions", "waiting")])
+def test_the_bandwidth_has_no_ripples_on_real_data(shared, file, x, y):
+    data = pd.read_csv(shared / "data" / f"{file}.csv")
+    fit = vd.KernelRegressor("vs").fit(data[[x]].to_numpy(), data[y])
+    steps = np.diff(np.log(fit.bandwidth_at(fit.grid(200))[:, 0]))
+    assert np.count_nonzero(np.diff(np.sign(steps[abs(steps) > 1e-3]))) <= 3

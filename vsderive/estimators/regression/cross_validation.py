@@ -102,7 +102,7 @@ class _Family:
             return Selection(h / self.typical, self.profile, least * 1e-6, self.range[-1] * 1e6)
         # In a sparse tail a profile grows until the fit is the overall mean, long after it has data enough.
         wide = np.maximum(design.scales.spread, design.extent / 5) * gaussian_units(self.smoother.kernel)
-        return Selection(h / self.typical, self.profile, least, np.maximum(wide, 2 * np.maximum(h, least)))
+        return Selection(h / self.typical, self.profile, least, bend=np.maximum(wide / 2, 1.5 * np.maximum(h, least)))
 
     def best_along(self, ratios: np.ndarray, near: np.ndarray | None) -> tuple[np.ndarray, tuple[str, ...]]:
         lowest, low, high, highest = (end[self.varying] / ratios[self.varying] for end in self.range)

@@ -13,18 +13,25 @@ Field = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Selection:
-    """The bandwidth before any widening: `factor`, or `factor` times `profile` held between `least` and `most`."""
+    """The bandwidth before any widening: `factor`, or `factor` times `profile` held between `least` and `most`.
+
+    Above `bend` it levels off smoothly, to twice that.
+    """
 
     factor: np.ndarray
     profile: Field | None = None
     least: np.ndarray | float = 0.0
     most: np.ndarray | float = np.inf
     notes: tuple[str, ...] = ()
+    bend: np.ndarray | None = None
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         if self.profile is None:
             return np.broadcast_to(self.factor, points.shape)
-        return np.minimum(np.maximum(self.factor * self.profile(points), self.least), self.most)
+        h = self.factor * self.profile(points)
+        if self.bend is not None and (h > self.bend).any():
+            h = np.where(h > self.bend, 2 * self.bend - self.bend * (self.bend / np.maximum(h, self.bend)), h)
+        return np.minimum(np.maximum(h, self.least), self.most)
 
     def for_sums(self, points: np.ndarray | None = None) -> Bandwidth:
         """The cheapest form that is exact at `points`; without them, one that the sums may interpolate."""

@@ -18,7 +18,7 @@ MOST_ROUNDS = 30
 _FREE_ROUNDS = 3
 _UNDAMPED_ROUNDS = 7
 _LARGE_SAMPLE = 20_000
-_PILOT_POINTS = 50
+_VARIANCE_POINTS, _DENSITY_POINTS = 50, 200
 _VARIANCE_FLOOR, _ROUNDING = 1e-3, 1e-14
 _H0_TOLERANCE, _VARIANCE_TOLERANCE = 1e-3, 1e-2
 _MOST_LOCAL_RATIO = 10.0
@@ -77,10 +77,11 @@ class Iteration:
         return _global_constant(self.profile.density.design, self.selection)
 
     def unreached(self, smoother: Smoother, points: np.ndarray) -> np.ndarray:
-        """Where a floor, and not the formula, sets the bandwidth."""
+        """Where a limit, and not the formula, sets the bandwidth."""
         variance, density, h = self.profile.variance, self.profile.density, self.selection(points)
         floored = (variance(points) <= variance.floor) | (density(points) <= density.floor)
-        held = ((h <= self.selection.least) | (h >= self.selection.most))[:, smoother.design.axes.varying].any(axis=1)
+        ceiling = self.selection.most if self.selection.bend is None else self.selection.bend
+        held = ((h <= self.selection.least) | (h >= ceiling))[:, smoother.design.axes.varying].any(axis=1)
         return floored | held | (smoother.growth(points, h)[:, 0] > 1 + 1e-9)
 
 
@@ -126,9 +127,10 @@ def _safeguarded_rounds(
     design = smoother.design
     smoother = Smoother(design, smoother.kernel, smoother.degree, penalty=THIN_PENALTY)
     # h follows every ripple of σ̂² and f̂, and in a small sample cross-validation leaves them many.
-    steady = np.minimum(design.holding(_PILOT_POINTS), pilots.reference_bandwidth(design))
+    reference = pilots.reference_bandwidth(design)
+    least_h_v, least_h_f = (np.minimum(design.holding(k), reference) for k in (_VARIANCE_POINTS, _DENSITY_POINTS))
     density = pilots.design_density(design, rule="lscv" if design.dim < 3 else "silverman")
-    density = replace(density, h=np.maximum(density.h, steady)).floored()
+    density = replace(density, h=np.maximum(density.h, least_h_f)).floored()
     exponents = _exponents(design, eta)
     balance, ratios = _balance(design, exponents), None if eta is None else np.ones(design.dim)
     least = smooth_floor(smoother, fixed.factor)
@@ -140,7 +142,7 @@ def _safeguarded_rounds(
         local_mean = Smoother(design.with_response(squares), GAUSSIAN, 0)
         if free:
             h_v = cross_validate(
-                local_mean, ratios=design.scales.spread, start=h_v if large else None, least=steady
+                local_mean, ratios=design.scales.spread, start=h_v if large else None, least=least_h_v
             ).factor
         variance = pilots.SmoothedSquares(local_mean, h_v, _VARIANCE_FLOOR * _mean(local_mean.design))
         profile = Profile(variance, density, exponents, balance)
