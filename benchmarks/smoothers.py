@@ -24,7 +24,7 @@ import numpy as np
 import smoother_peers as peers
 from smoother_peers import CHECKED, DESIGNS, Case, Peer, Run, Unavailable, best_time, largest_error, make_case
 
-import vsderive as vd
+from vsderive import KernelClassifier, KernelDensity, KernelRegressor
 from vsderive.generated import KERNELS
 
 UP_TO_A_MILLION = (10**3, 10**4, 10**5, 10**6)
@@ -44,11 +44,11 @@ class Job:
 
     def fit(self, case: Case, kernel: str = "gaussian") -> Any:
         if self.target == "classes":
-            return vd.KernelClassifier(bandwidth=self.rule, kernel=kernel).fit(case.X, case.y > 0)
+            return KernelClassifier(bandwidth=self.rule, kernel=kernel).fit(case.X, case.y > 0)
         if self.target == "density":
-            return vd.KernelDensity(bandwidth=self.rule, kernel=kernel).fit(case.X)
+            return KernelDensity(bandwidth=self.rule, kernel=kernel).fit(case.X)
         given = case.h * KERNELS[kernel].canonical_factor / KERNELS["gaussian"].canonical_factor
-        return vd.KernelRegressor(bandwidth=self.rule or given, kernel=kernel).fit(case.X, case.y)
+        return KernelRegressor(bandwidth=self.rule or given, kernel=kernel).fit(case.X, case.y)
 
     def run(self, case: Case, kernel: str = "gaussian") -> Run:
         method = {"mean": "predict", "density": "pdf", "classes": "predict_proba"}[self.target]
@@ -167,10 +167,10 @@ def print_variants(n: int) -> None:
             _print_row([name, _duration(seconds[name]), against, _ratio(seconds[name] / next(iter(seconds.values())))])
 
     def fitting(rule: str) -> Callable[[], object]:
-        return lambda: vd.KernelRegressor(bandwidth=rule).fit(X, y).predict(queries)
+        return lambda: KernelRegressor(bandwidth=rule).fit(X, y).predict(queries)
 
     compare('`"cv"`', {f'`"{rule}"`': fitting(rule) for rule in ("cv", "vs", "vs-exact")})
-    model = vd.KernelRegressor().fit(X, y)
+    model = KernelRegressor().fit(X, y)
     model.predict_interval(queries)
     for place, points in (("1,000 queries", queries), ("every point", X)):
         tasks = {
@@ -187,7 +187,7 @@ def print_memory(n: int) -> None:
     _print_heading([f"Regression, n = {n:,}", "Peak memory over the size of X and y"])
     for rule in (h, "plugin", "cv", "vs", "vs-exact"):
         tracemalloc.start()
-        vd.KernelRegressor(bandwidth=rule).fit(X, y).predict(queries)
+        KernelRegressor(bandwidth=rule).fit(X, y).predict(queries)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         _print_row(["given h" if rule == h else f'`"{rule}"`', f"{peak / (X.nbytes + y.nbytes):.1f}"])

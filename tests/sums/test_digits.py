@@ -44,7 +44,7 @@ def test_rounding_errors_do_not_pile_up_over_ties():
 @pytest.mark.parametrize("x", [0.0, -0.7, 1e9])
 def test_a_cubic_edge_is_interpolated_on_short_panels_only_where_that_is_exact(x):
     rng = np.random.default_rng(0)
-    X, y = x + rng.standard_t(3, 210_000) / 4, rng.normal(size=210_000)
+    X, y = x + rng.standard_t(3, 110_000) / 4, rng.normal(size=110_000)
     y[:5] = 300
     engine, terms = KernelSums(X, [y], SHAPES["tricube"]), [Term(), Term(0)]
     mapped = engine.map(lambda sums: sums.values[1] / sums.values[0], X, 0.2, terms, scale=1)

@@ -29,7 +29,7 @@ Request = tuple[Bandwidth, tuple[Term, ...]]
 
 _SORTED_AT_ONCE = 1 << 17  # so that putting the results back in order stays within the cache
 _ROUGH = 1e-7  # the least tolerance that a compact kernel's sums are smooth enough to meet on wide panels
-_MANY = 200_000  # queries, from which a kernel that meets 0 as a cube does is smooth enough on short panels
+_MANY = 50_000  # queries, from which a kernel that meets 0 as a cube does is smooth enough on short panels
 
 
 @dataclass
@@ -81,10 +81,12 @@ class Mapping:
 
     def _by_panels(self, queries: np.ndarray, order: np.ndarray, table: np.ndarray) -> None:
         x, order = positions(table), order.astype(np.intp, copy=False)
+        # The coefficients of a function with kinks fall slowly, and a few in a row can be small by chance.
+        judged = 8 if self._is_delicate else 3
 
         def attempt(nodes: Nodes, panels: np.ndarray) -> np.ndarray:
             values = self._call(nodes.x.reshape(-1, 1), None).reshape(-1, 1, *nodes.x.shape)
-            series, (done,) = fit_series(nodes, values, self.scale, self.tolerance)
+            series, (done,) = fit_series(nodes, values, self.scale, self.tolerance, judged)
             out, chosen = self._room(len(series), len(queries)), done.nonzero()[0]
 
             def job(first: int, last: int) -> None:
