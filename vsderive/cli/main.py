@@ -24,7 +24,7 @@ def options(
 ) -> None:
     """Derive, check, tabulate and fit kernel smoothers from one set of formulas.
 
-    Exit status: 0 when all is as expected, 1 when a claim is not, 2 for bad input.
+    It exits with 1 after an unexpected verdict, with 2 after a mistake in the input, and otherwise with 0.
     """
 
 

@@ -92,7 +92,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("a scheduler needs Dask: pip install 'vsderive[dask]'") from None
+        raise InputError('a scheduler needs Dask: run pip install ".[dask]" in your clone of vsderive') from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError, TypeError) as error:

@@ -36,7 +36,7 @@ class Scenario:
 
     Give `m` and `variance` for regression with normal errors; `density` alone for density estimation; and for binary
     regression either the class densities `f1` and `f0` with the `prior` of class 1, or `m` with `response="binary"`.
-    A density is given up to a constant factor, and is uniform if left out. Formulas may use `parameters`.
+    A density need not integrate to 1, and the default is uniform. Formulas may use `parameters`.
     """
 
     def __init__(

@@ -155,7 +155,7 @@ def _stabilised(derivation: Derivation, name: str) -> Iterator[Step]:
             result_equations(derivation, "eta_star", "h_vs_star", "amise_vs_star"),
         )
         yield Step(
-            "Where the signs differ, the leading bias can be made zero: by the same formula with two axes, and in many "
+            "Terms of opposite signs can cancel the leading bias: by the same formula with two axes, and in many "
             "ways with more. Where a term is zero and the rest share a sign, the infimum is not attained."
         )
     elif "star" in name:
