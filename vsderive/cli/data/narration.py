@@ -11,7 +11,7 @@ def narrated() -> Iterator[None]:
     """Tell the user of the one-off compilation, and of each warning once, in plain words."""
     from vsderive.sums import on_compile
 
-    notice = "compiling the kernel sums; this happens once, and later runs start at once"
+    notice = "compiling the kernel sums; this happens once for each kind of fit"
     with warnings.catch_warnings(record=True) as caught, on_compile(lambda: print(notice, file=sys.stderr)):
         yield
     for message in dict.fromkeys(str(warning.message) for warning in caught):
