@@ -3,7 +3,7 @@
     python benchmarks/smoothers.py [JOB ...] [--design NAME] [--cap SECONDS] [--plot docs/images/speed.png]
 
 Each time is the least of several warm runs of fit and predict. The R peers need Rscript on PATH, with KernSmooth and
-sm; the Python ones come with `pip install vsderive[bench]`.
+sm; the Python ones come with `pip install ".[bench]"`.
 """
 
 from __future__ import annotations
