@@ -18,7 +18,7 @@ SCRIPTS = ENVIRONMENT / ("Scripts" if sys.platform == "win32" else "bin")
 TASKS = {
     "check": (".", ["vsderive check derivations"]),
     "test": (".[test]", ["pytest -q -n auto --maxprocesses 8 --dist worksteal"]),
-    "lint": (".[lint]", ["ruff check", "ruff format --check", "lint-imports", "mypy"]),
+    "lint": (".[lint]", ["ruff check", "ruff format --check", "lint-imports --no-logo", "mypy"]),
 }
 
 

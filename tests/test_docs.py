@@ -27,7 +27,7 @@ def run_commands(script, vsderive):
                 assert result.status == (int(expected[1]) if expected else 0), f"{line}\n{result.out}\n{result.err}"
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch, vsderive):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")

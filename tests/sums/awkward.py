@@ -71,5 +71,7 @@ def assert_exact(sums, X, y, weights, shape, h, rows=None, index=slice(None)):
         allowed = size * (1e-10 - 1e-14 * log_scale) + (1e-13 * weights.sum() if shape.compact else 0) * (
             masses[0] < 1e-2
         )
-        error = np.abs(actual * np.exp(order * np.minimum(sums.log_scale[index] - log_scale, 300)) - wanted)
+        gap = sums.log_scale[index] - log_scale
+        gap[(np.abs(gap) > 1) & (np.abs(gap) < -1e-15 * log_scale)] = 0  # its very last digit is worth more than 1
+        error = np.abs(actual * np.exp(order * np.minimum(gap, 300)) - wanted)
         assert (error <= allowed).all(), (term, np.argmax(error - allowed), (error / (size + 1e-300)).max())

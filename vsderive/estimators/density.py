@@ -11,8 +11,9 @@ from sklearn.utils import check_random_state
 from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.density_bandwidths import RULES, Selection, select_bandwidth
+from vsderive.estimators.inputs import HUGE_SAMPLE
 from vsderive.estimators.kde import drawing
-from vsderive.estimators.kde.design import HUGE_SAMPLE, varying_columns
+from vsderive.estimators.kde.design import varying_columns
 from vsderive.estimators.kde.estimate import Estimate
 from vsderive.estimators.kde.kernels import check_magnitude, require_nonnegative
 from vsderive.estimators.kde.support import Support, check_bounds

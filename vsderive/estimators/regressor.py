@@ -13,7 +13,7 @@ from vsderive.estimators import inputs
 from vsderive.estimators.regression import plots
 from vsderive.estimators.regression.copies import merge_copies
 from vsderive.estimators.regression.derivatives import MOST_DEGREE, check_derivative
-from vsderive.estimators.regression.design import Design
+from vsderive.estimators.regression.design import Design, check_units
 from vsderive.estimators.regression.intervals import interval
 from vsderive.estimators.regression.model import RULES, STABILIZING, Model, Stabilization
 from vsderive.estimators.regression.report import summarize
@@ -87,6 +87,8 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
         sample = inputs.check_sample(self, X, y, sample_weight, target="numbers")
         bandwidth = self._checked_bandwidth(sample.X)
         rule = bandwidth if isinstance(bandwidth, str) else None
+        if rule not in (None, "cv"):
+            check_units(sample)
         region = inputs.check_region(self.region, self.n_features_in_)
         merged = merge_copies(sample) if rule and not self.as_published else None
         design = Design(merged or sample, region, self.sphere, whole_rows=merged is not None)

@@ -58,7 +58,7 @@ def is_doubtful(expression: sp.Basic) -> bool:
     return any(True for _ in _doubtful_parts(expression))
 
 
-def hides_a_sign(expression: sp.Basic, radicands: Iterable[sp.Expr]) -> bool:
+def hides_a_sign(expression: sp.Basic, radicands: Iterable[sp.Expr] = ()) -> bool:
     """Whether merely rebuilding it, as algebra does, would have sympy settle a kink or a root on a doubtful value."""
     kinks = expression.atoms(sp.Abs, sp.sign, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.Heaviside, sp.Piecewise)
     roots = {power.base for power in expression.atoms(sp.Pow) if not power.exp.is_integer}

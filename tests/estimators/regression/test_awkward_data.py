@@ -181,3 +181,15 @@ def test_a_far_outlier_leaves_the_pilots_of_two_columns_alone(rule):
     X, y = sample(150, 2)
     clean, spoilt = (vd.KernelRegressor(rule).fit(*data) for data in ((X, y), (np.r_[X, [[1e3, 1e3]]], np.r_[y, 0])))
     assert_allclose(spoilt.predict(X), clean.predict(X), atol=0.02)
+
+
+@pytest.mark.parametrize("rule", ["plugin", "var", "vs", "vs-exact"])
+def test_extreme_units_give_the_same_fit_or_are_refused(rule):
+    rng = np.random.default_rng(0)
+    X = rng.random((150, 1))
+    y = np.sin(5 * X[:, 0]) + rng.normal(0, 0.3, 150)
+    plain = vd.KernelRegressor(rule).fit(X, y).predict(X)
+    scaled = vd.KernelRegressor(rule).fit(X * 1e-25, y * 1e25).predict(X * 1e-25)
+    np.testing.assert_allclose(scaled / 1e25, plain, atol=1e-3)
+    with pytest.raises(vd.InputError, match=r"y has a spread of .* rescale"):
+        vd.KernelRegressor(rule).fit(X, y * 1e100)

@@ -7,13 +7,13 @@ from statistics import NormalDist
 
 import numpy as np
 
+from vsderive.estimators.inputs import HUGE_SAMPLE
 from vsderive.estimators.kde.support import Support
 from vsderive.estimators.kde.ties import Ties, measure_ties, merge_rows, round_column
 from vsderive.sums import KernelSums, Shape
 
 NORMAL_IQR = 2 * NormalDist().inv_cdf(0.75)
 _FAR = 10.0  # interquartile ranges beyond a quartile
-HUGE_SAMPLE = 2_000_000  # rows, beyond which memory comes first
 _STEPS = 1 << 16  # across a huge column, to which the rules round it
 _GAPS = 4096  # enough to measure the length that a column covers to 2%
 _HEAVIEST = 5.0  # times the weight that nine in ten repeated rows stay under

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from vsderive.estimators.inputs import Sample, quantiles, rows_within, spread, sums_shape
+from vsderive.errors import InputError
+from vsderive.estimators.inputs import HUGE_SAMPLE, Sample, quantiles, rows_within, spread, sums_shape
 from vsderive.estimators.regression.axes import find_axes, sampled_rows
 from vsderive.generated import KERNELS
 from vsderive.records import CompiledKernel
 from vsderive.sums import KernelSums
 
 GAUSSIAN = KERNELS["gaussian"]
-HUGE_SAMPLE = 2_000_000
-"""Beyond this many rows memory comes first: the data are not copied, and pilot estimates use a part of them."""
+_MOST_DECADES = 25  # the rules take high powers of the scales of X and y, which must stay within floating point
 _ROWS_FOR_SCALES = 20_000
 _LEVELS = np.linspace(0.05, 0.95, 19)
 
@@ -24,6 +24,15 @@ _LEVELS = np.linspace(0.05, 0.95, 19)
 def gaussian_units(kernel: CompiledKernel) -> float:
     """The bandwidth of this kernel that smooths as much as a Gaussian bandwidth of 1."""
     return kernel.canonical_factor / GAUSSIAN.canonical_factor
+
+
+def check_units(sample: Sample) -> None:
+    rows = sampled_rows(len(sample.y), 63)
+    extents = np.ptp(np.column_stack([sample.X[rows], sample.y[rows]]), axis=0)
+    for name, extent in zip((*sample.columns, sample.target), extents.tolist(), strict=True):
+        if extent and not 10.0**-_MOST_DECADES / 10 < extent < 10.0**_MOST_DECADES * 10:
+            limits = f"1e-{_MOST_DECADES} and 1e{_MOST_DECADES}"
+            raise InputError(f"{name} has a spread of {extent:.2g}, and this rule needs one between {limits}; rescale")
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vsderive.estimators.inputs import quantiles, sums_shape
+from vsderive.estimators.inputs import HUGE_SAMPLE, quantiles, sums_shape
 from vsderive.estimators.regression.cross_validation import affordable_criterion, search_range, smooth_floor
-from vsderive.estimators.regression.design import HUGE_SAMPLE, Design, gaussian_units
+from vsderive.estimators.regression.design import Design, gaussian_units
 from vsderive.estimators.regression.selection import Field, Selection
 from vsderive.estimators.regression.smoother import Smoother
 from vsderive.estimators.search import minimize_bandwidth

@@ -10,6 +10,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.language import BigO, LittleO
+from vsderive.language.doubtful import hides_a_sign
 from vsderive.verify.context import Context, Proof
 from vsderive.verify.methods.cases import solve_linear, split_on_integer_part, split_on_question, split_on_values
 from vsderive.verify.methods.constants import is_zero_constant
@@ -40,6 +41,8 @@ def prove_equal(lhs: sp.Expr, rhs: sp.Expr, context: Context) -> Proof | None:
 
 def attempts(lhs: sp.Expr, rhs: sp.Expr, context: Context) -> Iterator[Callable[[], Proof | None]]:
     """The ways to try, cheapest first."""
+    if hides_a_sign(sp.Tuple(lhs, rhs)):
+        return iter(())
     if sp.Tuple(lhs, rhs).has(*MATRICES):
         return (partial(_as_numbers, *pair, lhs, rhs, context) for pair in _MATRIX_METHODS.items())
     if rhs.has(BigO, LittleO):
