@@ -214,7 +214,7 @@ def save_plot(comparison: Comparison, design: str, path: str) -> None:
             if times := comparison.times[job.title, design, name]:
                 axes.loglog(list(times), list(times.values()), "o-", label=name, linewidth=1 + (name == "vsderive"))
         axes.set(title=job.title, xlabel="n")
-        axes.legend(frameon=False)
+        axes.legend(frameon=False, fontsize="small", loc="best")
     figure.axes[0].set_ylabel("seconds to fit and predict")
     figure.savefig(path, dpi=90)
 
