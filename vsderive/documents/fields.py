@@ -47,9 +47,6 @@ class Fields:
     def number(self, key: str, default: Any = REQUIRED) -> float:
         return self.value(key, (int, float), "a number", default)
 
-    def flag(self, key: str, default: Any = REQUIRED) -> bool:
-        return self.value(key, bool, "true or false", default)
-
     def choice(self, key: str, choices: Collection[str], default: Any = REQUIRED) -> str:
         """One of the lower-case `choices`, written in any letter case."""
         word = self.text(key, default)
