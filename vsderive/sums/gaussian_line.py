@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from vsderive.sums.boxes import Ladder, Level, by_level
+from vsderive.sums.boxes import Ladder, Level, by_level, exact_level
 from vsderive.sums.compiling import workspace
 from vsderive.sums.lattice import HIGHEST_POWER, resolution
 from vsderive.sums.line_loops import MARGIN, Frame, gather_line, spread_line, window_sums
@@ -17,6 +17,7 @@ from vsderive.sums.unsorted import unsorted_level
 
 _FEWEST_FOR_LATTICE = 100
 _SORT_BELOW = 8000
+_FEWEST_FOR_BOXES = 1500  # observations
 _MOST_BOXES = 20_000  # more would not stay in the cache, and a sort is then quicker
 _GRAIN_LEVELS = 4  # boxes with POWERS nodes are this many halvings finer than boxes with NODES
 
@@ -41,6 +42,8 @@ class GaussianLine:
     def _serve(
         self, level: int, queries: np.ndarray, points: np.ndarray, h: np.ndarray, plan: Plan, out: np.ndarray
     ) -> np.ndarray:
+        if self._is_sparse(level, len(queries)):
+            return self._try(exact_level(self.sample.table), queries, points, h, plan, out)
         if unsorted := self._unsorted_for(level):
             grain, ladder = unsorted
             for finer in (0, 2, 4):
@@ -102,8 +105,12 @@ class GaussianLine:
     def _bulk(self) -> float:
         """About the width of the bulk of the data."""
         x = self.sample.design.X[:, 0]
-        some = np.sort(x[:: len(x) // 128])
+        some = np.sort(x[:: len(x) // 128 or 1])
         return float(some[-len(some) // 8] - some[len(some) // 8])
+
+    def _is_sparse(self, level: int, queries: int) -> bool:
+        """Whether making this level would take longer than spreading the observations themselves onto a lattice."""
+        return self.sample.design.count < min(_FEWEST_FOR_BOXES, 2 * queries) and 2.0 ** (level + 1) < self._bulk
 
     def _unsorted_for(self, level: int) -> tuple[int, Ladder] | None:
         """Boxes that are fine enough for this level and need no sort, if they exist or it pays to make them."""
@@ -112,8 +119,9 @@ class GaussianLine:
             return known
         if count < _SORT_BELOW or self.sample.is_arranged:
             return None
-        # Somewhat finer boxes cost no more, and serve the rest of a search.
-        grain = min(needed - 2 * bool(known), math.frexp(self._bulk / math.sqrt(count))[1])
+        # Somewhat finer boxes serve the rest of a search. They cost little more, but channels make each one larger.
+        affordable = (2 if len(self.sample.channels) else 1) * self._bulk / math.sqrt(count)
+        grain = min(needed - 2 * bool(known), math.frexp(affordable)[1])
         expected = 2 * self._bulk / 2.0**grain + 16
         base = unsorted_level(self.sample, grain, int(expected)) if expected < min(count / 16, _MOST_BOXES) else None
         if base is None:

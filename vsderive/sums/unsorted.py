@@ -48,7 +48,7 @@ def unsorted_level(sample: Sample, level: int, expected_boxes: int) -> Level | N
             room *= 8
         return None
 
-    parts = in_chunks(job, design.count, 2.0, most=design.count // (512 * expected_boxes))
+    parts = in_chunks(job, design.count, 2.0, most=design.count // (256 * expected_boxes))
     if None in parts:
         return None
     boxes = parts[0] if len(parts) == 1 else Boxes(*map(np.concatenate, zip(*parts, strict=True)))
@@ -79,7 +79,8 @@ def _collect(
 ) -> int:
     """Add each observation's powers to its box. Returns the boxes used, or -1 if there are too many.
 
-    `slots` holds a box's index plus 1, and `settled` its key once counting has stopped.
+    `slots` holds a box's index plus 1, and `settled` its key once counting has stopped. `hashes` holds the slots of a
+    stage of observations, and then their offsets in the powers.
     """
     keys, counts, first, powers = boxes
     used, mask, rows = 0, np.uint64(len(slots) - 1), powers.shape[1]
@@ -95,9 +96,9 @@ def _collect(
             hashes[j] = np.uint64(whole + (whole >> 12) * 40503) & mask
         for j in range(size):
             i, key, slot = begin + j, places[0, j], hashes[j]
-            weight = weights[i] if len(weights) else 1.0
             if settled[slot] != key:
-                if weight == 0:
+                if len(weights) and weights[i] == 0:
+                    hashes[j], places[1, j] = 0, 0.0  # it adds nothing, so any box will do
                     continue
                 while slots[slot] and keys[slots[slot] - 1] != key:
                     slot = (slot + np.uint64(7919)) & mask
@@ -117,12 +118,19 @@ def _collect(
                 counts[box, 1] += x[i] != x[first[box, 0]]
                 if counts[box, 0] > POWERS and counts[box, 1] > 0:
                     settled[slot] = key
-            t, offset = places[1, j], (slots[slot] - 1) * rows * POWERS
+            hashes[j] = (slots[slot] - 1) * rows * POWERS
+        # With no look-up between them, the additions overlap. The usual case is quicker in a loop of its own.
+        if rows == 2 and not len(weights):
+            for j in range(size):
+                t, offset = places[1, j], np.int64(hashes[j])
+                add_powers(powers, offset, t, 1.0)
+                add_powers(powers, offset + POWERS, t, channels[0, begin + j])
+            continue
+        for j in range(size):
+            t, offset, weight = places[1, j], np.int64(hashes[j]), weights[begin + j] if len(weights) else 1.0
             add_powers(powers, offset, t, weight)
-            if rows > 1:  # the usual case is quicker outside the loop
-                add_powers(powers, offset + POWERS, t, weight * channels[0, i])
-                for row in range(2, rows):
-                    add_powers(powers, offset + row * POWERS, t, weight * channels[row - 1, i])
+            for row in range(1, rows):
+                add_powers(powers, offset + row * POWERS, t, weight * channels[row - 1, begin + j])
     return used
 
 
