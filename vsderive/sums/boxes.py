@@ -78,28 +78,19 @@ def coarsen(finer: Level, level: int) -> Level:
     """Put NODES nodes in place of the contents of each crowded box of width 2**level, and one in place of ties."""
     table, x = finer.table, positions(finer.table)
     edges = dyadic_runs(x, level)
-    sizes = edges[1:] - edges[:-1]
-    crowded = (sizes > NODES).nonzero()[0]
-    low, high = x[edges[crowded]], x[edges[crowded + 1] - 1]
-    roomy = (high - low > NARROWEST * np.abs(low)) | (low == high)
-    if not roomy.all() and (repeated := x[1:] == x[:-1]).any():
+    runs, ends = np.empty((2, len(edges)), dtype=np.intp), np.empty((2, len(edges)))
+    crowded, size, narrow = _find_crowded(x, edges, runs, ends)
+    if narrow and (repeated := x[1:] == x[:-1]).any():
         # A box too narrow for nodes holds only a few thousand distinct doubles.
         return coarsen(replace(finer, table=_merged(table, repeated)), level)
-    crowded, low, high = crowded[roomy], low[roomy], high[roomy]
-    if not len(crowded):
+    if not crowded:
         return finer
-    box_moments, nodes = moments(table, edges[crowded], edges[crowded + 1], low, high), Nodes(low, high)
-    weights, tied = nodes.weights(box_moments), low == high
-    weights[:, tied, 0] = box_moments[:, tied, 0]
-    coarse = new_table(len(table), len(x) - sizes[crowded].sum() + NODES * len(crowded) - (NODES - 1) * tied.sum())
-    _splice(table, edges, crowded, nodes.x, weights, coarse)
-    replaced = np.array([low, high, box_moments[0, :, 0]])[:, ~tied]
-    if finer.replaced.size:
-        holder = low.searchsorted(finer.replaced[0], side="right") - 1
-        inherited = (holder < 0) | (finer.replaced[1] > high[holder])
-        replaced = np.concatenate([replaced, finer.replaced[:, inherited]], axis=1)
-        replaced = replaced[:, replaced[0].argsort()]
-    return Level(coarse, np.ascontiguousarray(replaced), finer.grain)
+    starts, stops, low, high = runs[0, :crowded], runs[1, :crowded], ends[0, :crowded], ends[1, :crowded]
+    box_moments, nodes = moments(table, starts, stops, low, high), Nodes(low, high)
+    coarse, replaced = new_table(len(table), size), np.empty((3, crowded + finer.replaced.shape[1]))
+    _splice(table, starts, stops, nodes.x, nodes.weights(box_moments), box_moments, coarse)
+    listed = _list_replaced(finer.replaced, low, high, box_moments, replaced)
+    return Level(coarse, replaced[:, :listed].copy(), finer.grain)
 
 
 def _merged(table: np.ndarray, repeated: np.ndarray) -> np.ndarray:
@@ -110,18 +101,64 @@ def _merged(table: np.ndarray, repeated: np.ndarray) -> np.ndarray:
 
 
 @compiled
+def _find_crowded(x: np.ndarray, edges: np.ndarray, runs: np.ndarray, ends: np.ndarray) -> tuple[int, int, bool]:
+    """The start and stop, and the least and greatest position, of each box to be replaced.
+
+    Returns their number, the size of the table afterwards, and whether a crowded box was too narrow for nodes.
+    """
+    found, size, narrow = 0, len(x), False
+    for box in range(len(edges) - 1):
+        start, stop = edges[box], edges[box + 1]
+        if stop - start > NODES:
+            low, high = x[start], x[stop - 1]
+            if low == high or high - low > NARROWEST * abs(low):
+                runs[0, found], runs[1, found], ends[0, found], ends[1, found] = start, stop, low, high
+                found, size = found + 1, size - (stop - start) + (NODES if low < high else 1)
+            else:
+                narrow = True
+    return found, size, narrow
+
+
+@compiled
 def _splice(
-    table: np.ndarray, edges: np.ndarray, crowded: np.ndarray, x: np.ndarray, weights: np.ndarray, out: np.ndarray
+    table: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    x: np.ndarray,
+    weights: np.ndarray,
+    box_moments: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Copy a table, with nodes in place of the crowded boxes."""
     for row in range(len(table)):
         read, write = 0, 0
-        for box in range(len(crowded) + 1):
-            for i in range(read, edges[crowded[box] if box < len(crowded) else len(edges) - 1]):
+        for box in range(len(starts) + 1):
+            for i in range(read, starts[box] if box < len(starts) else table.shape[1] - LANES):
                 out[row, write] = table[row, i]
                 write += 1
-            if box < len(crowded):
-                for k in range(NODES if x[box, 0] < x[box, NODES - 1] else 1):
-                    out[row, write] = weights[row - 1, box, k] if row else x[box, k]
+            if box < len(starts):
+                tied = x[box, 0] == x[box, NODES - 1]
+                source = box_moments if tied else weights
+                for k in range(1 if tied else NODES):
+                    out[row, write] = source[row - 1, box, k] if row else x[box, k]
                     write += 1
-                read = edges[crowded[box] + 1]
+                read = stops[box]
+
+
+@compiled
+def _list_replaced(
+    finer: np.ndarray, low: np.ndarray, high: np.ndarray, box_moments: np.ndarray, out: np.ndarray
+) -> int:
+    """Merge the new boxes, but for ties, with those of the finer level that they do not hold. Returns their number."""
+    read, write = 0, 0
+    for box in range(len(low) + 1):
+        while read < finer.shape[1] and (box == len(low) or finer[0, read] < low[box]):
+            if box == 0 or finer[1, read] > high[box - 1]:
+                for row in range(3):
+                    out[row, write] = finer[row, read]
+                write += 1
+            read += 1
+        if box < len(low) and low[box] < high[box]:
+            out[0, write], out[1, write], out[2, write] = low[box], high[box], box_moments[0, box, 0]
+            write += 1
+    return write

@@ -22,17 +22,9 @@ class Tree:
 
     def __init__(self, sample: Sample) -> None:
         self.design, self.table = sample.design, sample.table
-        corners = self.table[: self.design.columns, :-LANES]
-        starts = np.arange(0, corners.shape[1], LEAF)
-        leaves = 1 << (len(starts) - 1).bit_length()
-        self.boxes = np.empty((2 * leaves, 2, len(corners)))
-        for side, (extreme, nothing) in enumerate(((np.minimum, np.inf), (np.maximum, -np.inf))):
-            ends = self.boxes[:, side]
-            ends[:] = nothing
-            ends[leaves : leaves + len(starts)] = extreme.reduceat(corners, starts, axis=1).T
-            for depth in reversed(range(leaves.bit_length() - 1)):
-                children = ends[2 << depth : 4 << depth]
-                extreme(children[::2], children[1::2], out=ends[1 << depth : 2 << depth])
+        leaves = 1 << ((self.table.shape[1] - LANES - 1) // LEAF).bit_length()
+        self.boxes = np.empty((2 * leaves, 2, self.design.columns))
+        _fill_boxes(self.table, self.boxes)
 
     def sums(
         self,
@@ -52,6 +44,25 @@ class Tree:
 
         in_chunks(job, len(points), 300 + self.design.count * min(1.0, 0.1 ** (3 - columns)))
         return out
+
+
+@compiled
+def _fill_boxes(table: np.ndarray, boxes: np.ndarray) -> None:
+    """From the leaves up. An empty node has its least corner at infinity."""
+    count, leaves = table.shape[1] - LANES, len(boxes) // 2
+    for node in range(len(boxes) - 1, 0, -1):
+        for axis in range(boxes.shape[2]):
+            low, high = math.inf, -math.inf
+            if node >= leaves:
+                start = (node - leaves) * LEAF
+                for i in range(start, start + LEAF if start + LEAF < count else count):
+                    x = table[axis, i]
+                    low, high = x if x < low else low, x if x > high else high
+            else:
+                for child in range(2 * node, 2 * node + 2):
+                    least, most = boxes[child, 0, axis], boxes[child, 1, axis]
+                    low, high = least if least < low else low, most if most > high else high
+            boxes[node, 0, axis], boxes[node, 1, axis] = low, high
 
 
 @inner

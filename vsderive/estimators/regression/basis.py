@@ -44,7 +44,7 @@ class Basis:
         """Row `target` of the inverse moment matrix, (size, m), and its conditioning, (m,)."""
         if len(self.powers[0]) == 1 or degree == 0:
             *a, conditioning = combiners.EQUIVALENT_WEIGHTS[degree, target](*values[: 2 * degree + 1])
-            return np.array(a), np.broadcast_to(conditioning, values.shape[1])
+            return np.array(a), np.full(values.shape[1], conditioning)
         size = self.sizes[degree]
         a, conditioning = equivalent_weights(np.moveaxis(values[self.matrix[:size, :size]], -1, 0), target)
         return a.T, conditioning
@@ -53,7 +53,7 @@ class Basis:
         """Where the fit whose first row of weights is `a` is well conditioned."""
         sound = conditioning > _LEAST_PIVOT
         # Several small pivots multiply, so the least of them does not tell all.
-        if len(doubtful := np.flatnonzero(sound & (conditioning < 0.02))):
+        if len(doubtful := (sound & (conditioning < 0.02)).nonzero()[0]):
             values, a = values[:, doubtful], a[:, doubtful]
             lengths = np.sqrt(np.abs(values[self.matrix.diagonal()[: len(a)]] / values[0]))
             amplification = (np.abs(a * values[0]) * lengths).sum(axis=0)

@@ -149,7 +149,7 @@ def _quartics(groups: _Groups, most: int) -> list[_Quartics]:
     """The fits with 1 to `most` blocks of equal count. All their blocks are laid end to end, and solved at once."""
     reached = np.cumsum(groups.count)
     n, before = reached[-1], reached - groups.count
-    blocks, place = (part + 1 for part in np.tril_indices(most))
+    blocks, place = np.array([(k, j) for k in range(1, most + 1) for j in range(1, k + 1)]).T
     low, high = (place - 1) * (n // blocks), np.where(place == blocks, n, place * (n // blocks))
     first, last = np.searchsorted(reached, low + 1e-9), np.searchsorted(before, high - 1e-9) - 1
     sizes = last - first + 1
