@@ -23,6 +23,7 @@ from vsderive.sums.tree import Tree
 FEWEST_QUERIES = 48
 _PATCH = 160  # bandwidths across the queries that share a lattice
 _REACH = 11.0
+_SHORT_PASS = 60_000  # observations and queries
 _FEW_VALUES = 2 * LANES
 _BINS = LANES - 0.01  # in the radius of a compact kernel
 _LEAST_BINNED = 8  # observations in a window, below which binning would show
@@ -76,9 +77,16 @@ class Plane:
         cells = np.prod((high - low + 2 * radius) / least) * ((_BINS / plan.shape.radius) ** 2 if compact else 7)
         if len(queries) * (len(chosen) * share - 100) < (30 if plan.rough else 150) * len(chosen) + 3 * cells + 1e5:
             return np.inf
-        for squared in (False, True)[: 1 + plan.squared]:
-            axes, size = self._axes(low - radius, high + radius, least / math.sqrt(1 + (squared and not compact)), plan)
-            self._pass(chosen, axes, size, points, h, queries, plan, squared, out)
+
+        def passes(first: int, last: int) -> None:
+            for squared in (False, True)[first:last]:
+                narrowest = least / math.sqrt(1 + (squared and not compact))
+                axes, size = self._axes(low - radius, high + radius, narrowest, plan)
+                self._pass(chosen, axes, size, points, h, queries, plan, squared, out)
+
+        # The passes for K and K**2 fill different rows, so those too short to be cut up run side by side.
+        items = len(chosen) + len(queries)
+        in_chunks(passes, 1 + plan.squared, 100 * items, most=2 if items < _SHORT_PASS else 1)
         weights = self.tree.table[2, chosen]
         return _LEAST_BINNED * plan.peak * weights.mean() if compact else (1e-5 if plan.rough else 5e-5) * weights.sum()
 
