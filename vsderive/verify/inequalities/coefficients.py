@@ -46,8 +46,19 @@ def _shifted(line: Line, edges: list[Goal]) -> Goal:
     return Goal(sp.Add(*terms), goal.strict, line.others)
 
 
+def _like_terms_joined(expression: sp.Expr) -> list[sp.Expr]:
+    """Expanding leaves sqrt(2)*t and -t apart. Only roots of rationals are joined, whose signs sympy gets right."""
+    coefficients: dict[sp.Expr, sp.Expr] = {}
+    for term in sp.Add.make_args(expression):
+        factors = sp.Mul.make_args(term)
+        surds, others = sp.sift(factors, lambda f: all(part.is_Rational for part in f.as_base_exp()), binary=True)
+        rest = sp.Mul(*others)
+        coefficients[rest] = coefficients.get(rest, 0) + sp.Mul(*surds)
+    return [coefficient * rest for rest, coefficient in coefficients.items()]
+
+
 def _has_no_negative_term(goal: Goal) -> bool:
-    terms = sp.Add.make_args(goal.expression)
+    terms = _like_terms_joined(goal.expression)
     return all(term.is_nonnegative for term in terms) and (not goal.strict or any(term.is_positive for term in terms))
 
 
