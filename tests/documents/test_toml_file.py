@@ -24,6 +24,8 @@ def test_a_format_1_file_opens_whole(vsderive):
         expected |= {label: "refuted", f"{label}, corrected": "proved"}
     assert {claim["label"]: claim["verdict"] for claim in file["claims"]} == expected
     assert file["remarks"] == [{"label": "remark", "text": "Not checked."}]
+    assert [finding["verdict"] for finding in file["tables"][0]["findings"]] == ["supported"]
+    assert vsderive("simulate", FORMAT_1).status == 0
     assert result.status == 0
 
 
