@@ -5,18 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from vsderive.errors import InputError
+from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.kde import cross_validation, plug_in, scan
 from vsderive.estimators.kde.design import Design, describe, varying_columns
 from vsderive.estimators.kde.kernels import is_rough, is_second_order, kernel_factor, normal_reference
 from vsderive.estimators.kde.support import Support
-from vsderive.generated import KERNELS
 from vsderive.records import CompiledKernel
 from vsderive.sums import KernelSums
 
 RULES = ("silverman", "sj", "dpi", "lscv", "mlcv")
 MOST_JOINT_COLUMNS = 5
 _SILVERMAN = 0.9  # equation (3.31) of Silverman (1986), which is for one column
-_GAUSSIAN = KERNELS["gaussian"]
 _TIED = "The values are tied, so the bandwidth was kept wide enough to smooth across the recorded values."
 _RESCALED = "The values are tied or rounded, so the Gaussian kernel was cross-validated and its bandwidth rescaled."
 _REPEATED = "There are more ties than rounding explains, so each repeated value counted as one observation."
@@ -80,7 +79,7 @@ def edge_note(edge: str) -> str:
 def reference_bandwidths(design: Design, kernel: CompiledKernel) -> tuple[np.ndarray, np.ndarray]:
     """Where a search can begin: the best bandwidth for normal columns, and one that follows the finest clusters."""
     units = design.scale * kernel_factor(kernel, design.dim)
-    normal = normal_reference(_GAUSSIAN, design.size, design.dim)
+    normal = normal_reference(GAUSSIAN, design.size, design.dim)
     return units * normal, units * np.minimum(normal, np.diag(_gaussian_rule("sj", design, full=False)))
 
 
@@ -88,12 +87,12 @@ def _gaussian_rule(rule: str, design: Design, full: bool) -> np.ndarray:
     """The Gaussian bandwidth for scaled columns. Cross-validation starts from the direct plug-in."""
     n, p = design.size, design.dim
     if rule == "silverman":
-        return np.eye(p) * (_SILVERMAN * n**-0.2 if p == 1 else normal_reference(_GAUSSIAN, n, p))
+        return np.eye(p) * (_SILVERMAN * n**-0.2 if p == 1 else normal_reference(GAUSSIAN, n, p))
     if p > MOST_JOINT_COLUMNS:
         # The joint functionals take O(p³) sums, and few samples can estimate them. Each column's own
         # bandwidth tells how far that column is from normal.
         own = np.array([_gaussian_rule(rule, design.marginal(axis), False)[0, 0] for axis in range(p)])
-        return np.diag(own * normal_reference(_GAUSSIAN, n, p) / normal_reference(_GAUSSIAN, n, 1))
+        return np.diag(own * normal_reference(GAUSSIAN, n, p) / normal_reference(GAUSSIAN, n, 1))
     H = plug_in.solve_the_equation(design, full) if rule == "sj" else plug_in.direct(design, full)
     # A flat density has no best bandwidth, and one mirror image a side serves only narrow kernels.
     return H if design.original is None else H / max(1.0, np.abs(H).max())
@@ -113,7 +112,7 @@ def _cross_validated(rule: str, design: Design, kernel: CompiledKernel, pilot: S
     factor = kernel_factor(kernel, design.dim)
     if design.floor.any() and is_rough(kernel) and is_second_order(kernel):
         # The criterion would dip wherever the window's edge meets the grid of recorded values.
-        smooth = _cross_validated(rule, design, _GAUSSIAN, Selection(pilot.matrix / factor), full)
+        smooth = _cross_validated(rule, design, GAUSSIAN, Selection(pilot.matrix / factor), full)
         return Selection(smooth.matrix * factor, (_RESCALED, *smooth.notes))
     floor = design.floor * factor
     axes, start, notes = np.eye(design.dim), np.diag(pilot.matrix), []

@@ -16,6 +16,7 @@ from vsderive.errors import InputError, suggestion
 from vsderive.generated import KERNELS
 from vsderive.records import CompiledKernel, Shape
 
+GAUSSIAN = KERNELS["gaussian"]
 HUGE_SAMPLE = 2_000_000
 """Beyond this many rows memory comes first: the data are not copied, and a rule may work on a part of them."""
 _NORMAL_IQR = 1.349

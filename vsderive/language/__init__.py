@@ -4,6 +4,7 @@
 """
 
 from vsderive.language.declarations import DeclaredFunction, DeclaredMatrix, Variable
+from vsderive.language.doubtful import OPERATORS
 from vsderive.language.errors import FormulaError
 from vsderive.language.latex.macros import Macro, expand_macros, read_macros
 from vsderive.language.reading import Claim, Value, parse, read_chain, read_claim, read_expression, read_value
@@ -12,6 +13,7 @@ from vsderive.language.requirements import Range, Requirement
 from vsderive.language.scope import Scope
 
 __all__ = [
+    "OPERATORS",
     "BigO",
     "Claim",
     "DeclaredFunction",

@@ -5,6 +5,7 @@ from math import log10
 import sympy as sp
 
 from vsderive.errors import InputError
+from vsderive.language.doubtful import OPERATORS
 
 LENGTH = 20_000  # characters
 NESTING = 40  # brackets, powers and signs inside one another
@@ -38,7 +39,7 @@ def magnitude(value: sp.Expr) -> sp.Expr:
     """The rough absolute value of a plain number, and 0 for anything else."""
     if value.is_Rational:
         return abs(value)
-    if not value.is_number or value.has(sp.Integral, sp.Sum, sp.Product, sp.Limit):
+    if not value.is_number or value.has(*OPERATORS):
         return sp.S.Zero
     size = abs(value.evalf(3))
     return size if size.is_Float else sp.S.Zero

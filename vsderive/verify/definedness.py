@@ -7,11 +7,10 @@ from dataclasses import replace
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from vsderive.language import Claim, Range, Requirement
+from vsderive.language import OPERATORS, Claim, Range, Requirement
 from vsderive.verify.context import Context
 from vsderive.verify.inequalities import prove_sign
 from vsderive.verify.methods import closed_form, split_cases
-from vsderive.verify.methods.facts import OPERATORS
 from vsderive.verify.numeric.breaks import JUMPING, KINKED
 
 

@@ -9,13 +9,12 @@ from typing import TypeVar
 
 import sympy as sp
 
-from vsderive.language import Claim
+from vsderive.language import OPERATORS, Claim
 from vsderive.language.doubtful import hides_a_sign
 from vsderive.verify import definedness, methods
 from vsderive.verify.clock import Clock
 from vsderive.verify.context import Context, Proof
 from vsderive.verify.inequalities import prove_sign
-from vsderive.verify.methods.facts import OPERATORS
 from vsderive.verify.refuter import Refuter, closed_forms, witness
 from vsderive.verify.refuter.comparison import Outcome, State
 from vsderive.verify.refuter.slips import likely_slip

@@ -3,10 +3,10 @@
 import numpy as np
 
 from vsderive.errors import InputError
+from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.generated import KERNELS, plugin
 from vsderive.records import CompiledKernel
 
-_GAUSSIAN = KERNELS["gaussian"]
 _LARGEST_POWER = 290
 
 
@@ -33,11 +33,11 @@ def is_second_order(kernel: CompiledKernel) -> bool:
 
 def kernel_factor(kernel: CompiledKernel, dim: int) -> float:
     """The bandwidth with which this kernel smooths as the Gaussian does with bandwidth 1."""
-    if kernel is _GAUSSIAN:
+    if kernel is GAUSSIAN:
         return 1.0
     if not is_second_order(kernel):
-        return kernel.roughness / _GAUSSIAN.roughness
-    return normal_reference(kernel, 1.0, dim) / normal_reference(_GAUSSIAN, 1.0, dim)
+        return kernel.roughness / GAUSSIAN.roughness
+    return normal_reference(kernel, 1.0, dim) / normal_reference(GAUSSIAN, 1.0, dim)
 
 
 def normal_reference(kernel: CompiledKernel, n: float, dim: int) -> float:
@@ -61,7 +61,7 @@ def _nodes(kernel: CompiledKernel) -> np.ndarray:
 def kernel_draws(
     kernel: CompiledKernel, shape: tuple[int, int], random: np.random.Generator | np.random.RandomState
 ) -> np.ndarray:
-    if kernel.shape == _GAUSSIAN.shape:
+    if kernel.shape == GAUSSIAN.shape:
         return random.standard_normal(shape)
     u = _nodes(kernel)
     below = np.concatenate([[0.0], np.cumsum(np.maximum(kernel((u[1:] + u[:-1]) / 2), 0.0) * np.diff(u))])

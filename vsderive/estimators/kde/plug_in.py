@@ -8,11 +8,10 @@ import math
 
 import numpy as np
 
+from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.kde.design import Design
 from vsderive.estimators.kde.functionals import Functionals
-from vsderive.generated import KERNELS, plugin
-
-_GAUSSIAN = KERNELS["gaussian"]
+from vsderive.generated import plugin
 
 
 def direct(design: Design, full: bool) -> np.ndarray:
@@ -60,7 +59,7 @@ def _least_amise(curvature: np.ndarray, design: Design, full: bool) -> np.ndarra
     square = (shape @ shape.T).ravel()
     # Where the estimate is flat, as between two bounds it can be, the form is zero up to rounding.
     form = max(float(square @ curvature.reshape(p * p, p * p) @ square), 1e-6)
-    return shape * plugin.density_bandwidth(form, design.size, _GAUSSIAN.mu_2, _GAUSSIAN.roughness**p, p)
+    return shape * plugin.density_bandwidth(form, design.size, GAUSSIAN.mu_2, GAUSSIAN.roughness**p, p)
 
 
 def _least_bias_shape(curvature: np.ndarray, full: bool) -> np.ndarray:

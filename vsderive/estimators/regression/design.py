@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from vsderive.errors import InputError
-from vsderive.estimators.inputs import HUGE_SAMPLE, Sample, quantiles, rows_within, spread, sums_shape
+from vsderive.estimators.inputs import GAUSSIAN, HUGE_SAMPLE, Sample, quantiles, rows_within, spread, sums_shape
 from vsderive.estimators.regression.axes import find_axes, sampled_rows
-from vsderive.generated import KERNELS
 from vsderive.records import CompiledKernel
 from vsderive.sums import KernelSums
 
-GAUSSIAN = KERNELS["gaussian"]
 _MOST_DECADES = 25  # the rules take high powers of the scales of X and y, which must stay within floating point
 _ROWS_FOR_SCALES = 20_000
 _LEVELS = np.linspace(0.05, 0.95, 19)

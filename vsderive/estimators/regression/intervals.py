@@ -9,9 +9,9 @@ import math
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from vsderive.estimators.inputs import sums_shape
+from vsderive.estimators.inputs import GAUSSIAN, sums_shape
 from vsderive.estimators.regression.axes import sampled_rows
-from vsderive.estimators.regression.design import GAUSSIAN, gaussian_units
+from vsderive.estimators.regression.design import gaussian_units
 from vsderive.estimators.regression.model import STABILIZING, Model
 from vsderive.estimators.regression.smoother import Derivative, Smoother
 from vsderive.sums import KernelSums

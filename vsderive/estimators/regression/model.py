@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from vsderive.errors import InputError
-from vsderive.estimators.inputs import HUGE_SAMPLE, call_bandwidth
+from vsderive.estimators.inputs import GAUSSIAN, HUGE_SAMPLE, call_bandwidth
 from vsderive.estimators.regression import pilots
 from vsderive.estimators.regression.cross_validation import affordable_criterion, cross_validate
-from vsderive.estimators.regression.design import GAUSSIAN, gaussian_units
+from vsderive.estimators.regression.design import gaussian_units
 from vsderive.estimators.regression.exact import FlatVariance, flatten
 from vsderive.estimators.regression.local_rule import local_bandwidth
 from vsderive.estimators.regression.noise import ROWS_TO_STABILIZE, Noise, fit_noise

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.interpolate import BSpline
 
 from vsderive.errors import InputError
-from vsderive.estimators.inputs import Sample
-from vsderive.estimators.regression.design import GAUSSIAN, Design
+from vsderive.estimators.inputs import GAUSSIAN, Sample
+from vsderive.estimators.regression.design import Design
 from vsderive.estimators.regression.smoother import Smoother
 
 ROWS_TO_STABILIZE, _ROWS_FOR_ERRORS = 50_000, 16_000

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vsderive.estimators.density_bandwidths import select_bandwidth
-from vsderive.estimators.inputs import HUGE_SAMPLE, sums_shape
-from vsderive.estimators.regression.design import GAUSSIAN, Design
+from vsderive.estimators.inputs import GAUSSIAN, HUGE_SAMPLE, sums_shape
+from vsderive.estimators.regression.design import Design
 from vsderive.estimators.regression.smoother import Smoother
 from vsderive.generated import combiners, plugin, pointwise
 from vsderive.records import CompiledKernel

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vsderive.estimators.inputs import Sample, quantiles
+from vsderive.estimators.inputs import GAUSSIAN, Sample, quantiles
 from vsderive.estimators.regression import pilots
 from vsderive.estimators.regression.cross_validation import cross_validate, search_range
-from vsderive.estimators.regression.design import GAUSSIAN, Design, gaussian_units
+from vsderive.estimators.regression.design import Design, gaussian_units
 from vsderive.estimators.regression.noise import fit_noise
 from vsderive.estimators.regression.selection import Selection
 from vsderive.estimators.regression.smoother import Smoother

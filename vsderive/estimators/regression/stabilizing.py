@@ -6,9 +6,10 @@ from itertools import count
 
 import numpy as np
 
+from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.regression import pilots
 from vsderive.estimators.regression.cross_validation import affordable_criterion, cross_validate, smooth_floor
-from vsderive.estimators.regression.design import GAUSSIAN, Design, gaussian_units
+from vsderive.estimators.regression.design import Design, gaussian_units
 from vsderive.estimators.regression.selection import Selection
 from vsderive.estimators.regression.smoother import THIN_PENALTY, Smoother
 from vsderive.generated import pointwise

@@ -9,8 +9,9 @@ from functools import lru_cache
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from vsderive.language import OPERATORS
 from vsderive.verify.context import Context, Proof
-from vsderive.verify.methods.facts import OPERATORS, UNDEFINED
+from vsderive.verify.methods.facts import UNDEFINED
 from vsderive.verify.numeric.balls import NoValue, Value
 from vsderive.verify.numeric.program import Setting, Values, compiled
 from vsderive.verify.refuter.space import Space

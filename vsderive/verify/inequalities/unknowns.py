@@ -9,13 +9,14 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from vsderive.language import OPERATORS
 from vsderive.verify.context import Context, Proof
 from vsderive.verify.inequalities.definiteness import matrix_signs
 from vsderive.verify.inequalities.goal import Goal, Search, is_opaque
 from vsderive.verify.inequalities.intervals import stand_in
 from vsderive.verify.inequalities.signs import evident_signs
 from vsderive.verify.methods.cases import split_cases
-from vsderive.verify.methods.facts import NEGATIVE, NONNEGATIVE, NONPOSITIVE, OPERATORS, POSITIVE, Facts
+from vsderive.verify.methods.facts import NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Facts
 
 _OPAQUE = (*OPERATORS, AppliedUndef, sp.Derivative, sp.Subs, sp.Trace, sp.Determinant, MatrixElement)
 _NAMES = {POSITIVE: "positive", NONNEGATIVE: "nonnegative", NEGATIVE: "negative", NONPOSITIVE: "nonpositive"}

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from vsderive.verify.methods.facts import NONZERO, OPERATORS, Facts
+from vsderive.language import OPERATORS
+from vsderive.verify.methods.facts import NONZERO, Facts
 from vsderive.verify.methods.jets import jets_in
 from vsderive.verify.methods.regularity import is_defined
 

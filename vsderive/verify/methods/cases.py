@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from vsderive.language import OPERATORS
 from vsderive.verify.context import Context
-from vsderive.verify.methods.facts import OPERATORS, POSITIVE, Facts, Question
+from vsderive.verify.methods.facts import POSITIVE, Facts, Question
 from vsderive.verify.methods.kinks import resolve_kinks
 from vsderive.verify.methods.linear import without_logs
 from vsderive.verify.methods.regularity import is_defined

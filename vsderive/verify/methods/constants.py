@@ -5,7 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy.polys.polyerrors import NotAlgebraic
 
-from vsderive.verify.methods.facts import OPERATORS, Facts, NoProof
+from vsderive.language import OPERATORS
+from vsderive.verify.methods.facts import Facts, NoProof
 from vsderive.verify.methods.normal_form import Field, in_field, is_zero, tidy
 
 _LARGEST_MULTIPLE = 240

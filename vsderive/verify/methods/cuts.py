@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from vsderive.verify.methods.facts import OPERATORS, Facts, Question
+from vsderive.language import OPERATORS
+from vsderive.verify.methods.facts import Facts, Question
 from vsderive.verify.methods.kinks import KINKS
 from vsderive.verify.methods.linear import without_logs
 from vsderive.verify.methods.regularity import at_most, is_defined

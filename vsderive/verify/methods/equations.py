@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sympy as sp
 
-from vsderive.verify.methods.facts import OPERATORS, Facts
+from vsderive.language import OPERATORS
+from vsderive.verify.methods.facts import Facts
 from vsderive.verify.methods.normal_form import Field, in_field
 from vsderive.verify.methods.regularity import is_defined
 from vsderive.verify.methods.ring import Polynomial, Ratio

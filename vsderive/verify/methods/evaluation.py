@@ -7,7 +7,8 @@ from contextlib import suppress
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from vsderive.verify.methods.facts import OPERATORS, UNDEFINED, Facts, NoProof, outer_operators, outermost
+from vsderive.language import OPERATORS
+from vsderive.verify.methods.facts import UNDEFINED, Facts, NoProof, outer_operators, outermost
 from vsderive.verify.methods.integrals import integrate
 from vsderive.verify.methods.kinks import resolve_kink
 from vsderive.verify.methods.limits import limit, two_sided_limit

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 import sympy as sp
 
-from vsderive.verify.methods.facts import OPERATORS, Facts, NoProof, outermost
+from vsderive.language import OPERATORS
+from vsderive.verify.methods.facts import Facts, NoProof, outermost
 from vsderive.verify.methods.kinks import switches
 from vsderive.verify.methods.normal_form import as_jet, from_jet, tidy
 from vsderive.verify.methods.regularity import closed_variable, is_smooth

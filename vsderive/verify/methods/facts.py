@@ -10,6 +10,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from vsderive.language import OPERATORS
 from vsderive.verify.context import Context
 from vsderive.verify.methods.enclosures import certain_sign, enclosing_rows
 from vsderive.verify.methods.linear import Row, as_row, connected, consequences, contradict, is_linear, without_logs
@@ -18,7 +19,6 @@ Signs = frozenset[int]
 ANY, POSITIVE, NEGATIVE, ZERO = frozenset({-1, 0, 1}), frozenset({1}), frozenset({-1}), frozenset({0})
 NONNEGATIVE, NONPOSITIVE, NONZERO = POSITIVE | ZERO, NEGATIVE | ZERO, POSITIVE | NEGATIVE
 
-OPERATORS = (sp.Integral, sp.Sum, sp.Product, sp.Limit)
 UNDEFINED = (sp.nan, sp.zoo, sp.AccumBounds)
 _KEEP_SIGN = (sp.atan, sp.asin, sp.sinh, sp.tanh, sp.asinh, sp.atanh, sp.erf, sp.erfi, sp.erfinv, sp.sign)
 

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 
 import sympy as sp
 
+from vsderive.language import OPERATORS
 from vsderive.verify.context import Context
 from vsderive.verify.methods.antiderivatives import (
     Interval,
@@ -17,7 +18,7 @@ from vsderive.verify.methods.antiderivatives import (
     by_standard_antiderivative,
 )
 from vsderive.verify.methods.cuts import find_cut, has_kink, has_unknown
-from vsderive.verify.methods.facts import OPERATORS, UNDEFINED, Facts, NoProof, Question
+from vsderive.verify.methods.facts import UNDEFINED, Facts, NoProof, Question
 from vsderive.verify.methods.kinks import resolve_kinks
 from vsderive.verify.methods.moments import gaussian_moment, incomplete_gamma, mellin_transform, von_mises_moment
 from vsderive.verify.methods.normal_form import separated, tidy

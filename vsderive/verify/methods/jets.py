@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sympy as sp
 
-from vsderive.verify.methods.facts import OPERATORS, Facts, outermost
+from vsderive.language import OPERATORS
+from vsderive.verify.methods.facts import Facts, outermost
 from vsderive.verify.methods.normal_form import as_jet, from_jet, separated
 
 Jet = tuple[type, tuple[int, ...], tuple[sp.Expr, ...]]

@@ -13,21 +13,14 @@ from functools import cache
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from vsderive.language import OPERATORS
 from vsderive.verify.methods.antiderivatives import Interval
 from vsderive.verify.methods.arguments import standard_argument, with_expanded_arguments
 from vsderive.verify.methods.cuts import has_unknown
 from vsderive.verify.methods.equations import stated_zeros
 from vsderive.verify.methods.evaluation import evaluate
 from vsderive.verify.methods.exchange import in_standard_order
-from vsderive.verify.methods.facts import (
-    NONNEGATIVE,
-    NONZERO,
-    OPERATORS,
-    POSITIVE,
-    Facts,
-    NoProof,
-    outermost,
-)
+from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, POSITIVE, Facts, NoProof, outermost
 from vsderive.verify.methods.jets import by_chain_rule, integrate_by_parts, jets_in, with_primitive
 from vsderive.verify.methods.kinks import resolve_kinks
 from vsderive.verify.methods.limits import is_integrable_near

@@ -7,7 +7,8 @@ from collections.abc import Callable
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from vsderive.verify.methods.facts import OPERATORS, Facts, NoProof
+from vsderive.language import OPERATORS
+from vsderive.verify.methods.facts import Facts, NoProof
 from vsderive.verify.methods.invariants import Determinants, Traces
 from vsderive.verify.methods.matrix_algebra import SYMMETRIC, MatrixAlgebra
 from vsderive.verify.methods.normal_form import Field, in_field

@@ -9,7 +9,7 @@ from functools import partial
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from vsderive.language import BigO, LittleO
+from vsderive.language import OPERATORS, BigO, LittleO
 from vsderive.language.doubtful import hides_a_sign
 from vsderive.verify.context import Context, Proof
 from vsderive.verify.methods.cases import solve_linear, split_on_integer_part, split_on_question, split_on_values
@@ -17,7 +17,7 @@ from vsderive.verify.methods.constants import is_zero_constant
 from vsderive.verify.methods.derivatives import by_derivative, by_order
 from vsderive.verify.methods.equations import stated_zeros, vanishes_with
 from vsderive.verify.methods.evaluation import evaluate
-from vsderive.verify.methods.facts import NONZERO, OPERATORS, UNDEFINED, Facts, NoProof, outer_operators
+from vsderive.verify.methods.facts import NONZERO, UNDEFINED, Facts, NoProof, outer_operators
 from vsderive.verify.methods.induction import by_induction
 from vsderive.verify.methods.kinks import resolve_kinks
 from vsderive.verify.methods.linearity import Linearity

@@ -9,8 +9,9 @@ from itertools import permutations
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from vsderive.language import OPERATORS
 from vsderive.verify.methods.cuts import find_cut, has_kink, has_unknown
-from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, OPERATORS, POSITIVE, UNDEFINED, Facts, NoProof
+from vsderive.verify.methods.facts import NONNEGATIVE, NONZERO, POSITIVE, UNDEFINED, Facts, NoProof
 from vsderive.verify.methods.hypergeometric import by_series, linear_factors, rising
 from vsderive.verify.methods.kinks import resolve_kinks
 from vsderive.verify.methods.limits import finite_limit

@@ -8,12 +8,13 @@ from itertools import pairwise
 import sympy as sp
 from flint import arb, ctx
 
+from vsderive.language import OPERATORS
 from vsderive.verify.numeric.balls import NoValue, Value, ball, scale_bits, two_to
 from vsderive.verify.numeric.program import Exhausted, Setting, Values, compiled
 
 _LEVELS = (2**80, 2**160)
 _STILL, _DECISIVE = two_to(-50), 5  # in the logarithm of a size, between those levels
-_UNSTEADY = (sp.sin, sp.cos, sp.Mod, sp.frac, sp.Integral, sp.Sum, sp.Product, sp.Limit)
+_UNSTEADY = (sp.sin, sp.cos, sp.Mod, sp.frac, *OPERATORS)
 
 
 def has_slow_part(

@@ -15,6 +15,7 @@ from math import comb
 import sympy as sp
 from flint import acb, arb, ctx, fmpq
 
+from vsderive.language import OPERATORS
 from vsderive.verify.numeric.balls import (
     CannotEvaluate,
     Imprecise,
@@ -39,7 +40,7 @@ LEVELS = (0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 40, 48, 64, 80,
 # A tiny exponent, as in exp(-x**1e-12), shows only at such distances.
 FAR_LEVELS = (2**12, 2**20, 2**40, 2**80, 2**160)
 _SLOWEST_DECAY = 0.03  # bits for each doubling
-_UNWATCHABLE = (sp.Mod, sp.frac, sp.floor, sp.ceiling, sp.Integral, sp.Sum, sp.Product, sp.Limit)
+_UNWATCHABLE = (sp.Mod, sp.frac, sp.floor, sp.ceiling, *OPERATORS)
 _WAVES = tuple(sp.Dummy(f"wave{index}") for index in range(12))
 
 

@@ -9,9 +9,8 @@ import sympy as sp
 from flint import acb, arb, arb_mat, ctx, fmpq
 from sympy.core.function import AppliedUndef
 
-from vsderive.language import Claim
+from vsderive.language import OPERATORS, Claim
 from vsderive.verify.context import Context
-from vsderive.verify.methods.facts import OPERATORS
 from vsderive.verify.numeric.balls import (
     CannotEvaluate,
     Imprecise,

@@ -9,7 +9,7 @@ from random import Random
 import sympy as sp
 from flint import fmpq
 
-from vsderive.verify.methods.facts import OPERATORS
+from vsderive.language import OPERATORS
 from vsderive.verify.numeric.balls import log2, upper
 from vsderive.verify.numeric.breaks import break_conditions, linear_breaks
 from vsderive.verify.refuter.comparison import Comparison

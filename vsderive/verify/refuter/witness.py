@@ -13,7 +13,7 @@ import sympy as sp
 from flint import acb, arb, arb_mat, ctx, fmpq
 from sympy.core.function import AppliedUndef
 
-from vsderive.verify.methods.facts import OPERATORS
+from vsderive.language import OPERATORS
 from vsderive.verify.numeric.balls import Infinite, NoValue, Value, ball, log2, upper
 from vsderive.verify.numeric.program import Setting, compiled
 from vsderive.verify.refuter import Refuter
