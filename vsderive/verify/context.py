@@ -8,16 +8,10 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
+from vsderive.verify.proof import Proof as Proof
+
 if TYPE_CHECKING:
     from vsderive.language import Scope
-
-
-@dataclass(frozen=True)
-class Proof:
-    """A sound argument: the method's short name, and what it did, in words for the user."""
-
-    method: str
-    detail: str = ""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-Verdict = Literal["proved", "refuted", "supported", "undecided"]
+from vsderive.verify.proof import Proof
+
+Verdict = Literal["proved", "refuted", "suspect", "supported", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Result:
     `witness` maps each name to its value at a counterexample: an int, a Fraction or an exact sympy constant; a
     formula for a function, under a key such as "f(x)"; a list of rows for a matrix. It is None unless refuted.
     For a chain, `steps` has the result of each link, and `step` counts from 1 to the link that the verdict is about.
+    `proof` is the tree of steps behind "proved", and `assumes` lists, as sentences, what the verdict took for granted.
     """
 
     verdict: Verdict
@@ -30,6 +33,8 @@ class Result:
     steps: tuple[Result, ...] = ()
     step: int | None = None
     offset: int = 0
+    proof: Proof | None = None
+    assumes: tuple[str, ...] = ()
 
     @property
     def witness_text(self) -> str:
@@ -39,7 +44,12 @@ class Result:
         """The fields as JSON can hold them. A number that is no integer is exact text, such as "1/2"."""
         record = {field.name: getattr(self, field.name) for field in fields(self)}
         witness = None if self.witness is None else {name: _json(value) for name, value in self.witness.items()}
-        return record | {"witness": witness, "steps": [step.to_dict() for step in self.steps]}
+        return record | {
+            "witness": witness,
+            "steps": [step.to_dict() for step in self.steps],
+            "proof": self.proof and self.proof.to_dict(),
+            "assumes": list(self.assumes),
+        }
 
     def __str__(self) -> str:
         return f"{self.verdict}: {self.reading}\n  {self.reason}"
@@ -47,7 +57,8 @@ class Result:
 
 def worst(results: Iterable[Result]) -> Result:
     """The first of the results whose verdict is furthest from proved."""
-    return min(results, key=lambda result: ("refuted", "undecided", "supported", "proved").index(result.verdict))
+    order = ("refuted", "suspect", "undecided", "supported", "proved")
+    return min(results, key=lambda result: order.index(result.verdict))
 
 
 def _text(value: Any) -> str:
