@@ -6,51 +6,10 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import polynomial
 from numpy.typing import ArrayLike, NDArray
 
 from vsderive.errors import InputError
-
-
-@dataclass(frozen=True)
-class Shape:
-    """A function of one variable in a form that can be summed fast. Coefficients are in ascending powers.
-
-    With no breaks it is one polynomial in u, times exp(-u**2/2). Otherwise it is zero outside the outer breaks,
-    and between breaks[k] and breaks[k + 1] it is the polynomial coefficients[k] in u - (the midpoint of that piece).
-    """
-
-    breaks: tuple[float, ...]
-    coefficients: tuple[tuple[float, ...], ...]
-
-    @property
-    def gaussian(self) -> bool:
-        return not self.breaks
-
-    @property
-    def radius(self) -> float:
-        return self.breaks[-1] if self.breaks else np.inf
-
-    def __call__(self, u: ArrayLike) -> NDArray[np.float64]:
-        u = np.asarray(u, dtype=float)
-        if self.gaussian:
-            u = np.clip(u, -40, 40)  # The exponential is zero from here on, and the polynomial must not overflow.
-            return polynomial.polyval(u, self.coefficients[0]) * np.exp(-(u**2) / 2)
-        values = np.zeros_like(u)
-        for low, high, piece in zip(self.breaks, self.breaks[1:], self.coefficients, strict=False):
-            inside = (low <= u) & (u <= high)
-            values[inside] = polynomial.polyval(u[inside] - (low + high) / 2, piece)
-        return values
-
-    def derivative(self, order: int = 1) -> "Shape":
-        """The derivative within each piece."""
-        pieces = self.coefficients
-        for _ in range(order):
-            slopes = [polynomial.polyder(piece) for piece in pieces]
-            if self.gaussian:
-                slopes = [polynomial.polysub(slopes[0], polynomial.polymulx(pieces[0]))]
-            pieces = tuple(tuple(slope.tolist()) for slope in slopes)
-        return Shape(self.breaks, pieces)
+from vsderive.shape import Shape
 
 
 @dataclass(frozen=True)

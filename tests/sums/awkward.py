@@ -1,21 +1,21 @@
 """Kernels, awkward data, and a comparison with the plain definition."""
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from tests.sums.definition import direct_sums
-from vsderive.sums import Shape, Term
+from vsderive.generated import KERNELS
+from vsderive.shape import BELL, Shape
+from vsderive.sums import Term
 from vsderive.sums.terms import bandwidths_at
 
-GAUSSIAN = Shape.gaussian()
-EPANECHNIKOV = Shape.piecewise([-1, 1], [[0.75, 0, -0.75]])
+GAUSSIAN, EPANECHNIKOV = KERNELS["gaussian"].shape, KERNELS["epanechnikov"].shape
 SHAPES = {
     "gaussian": GAUSSIAN,
-    "fourth order": Shape.gaussian([1.5, 0, -0.5]),
-    "uniform": Shape.piecewise([-1, 1], [[0.5]]),
-    "triangular": Shape.piecewise([-1, 0, 1], [[0.5, 1], [0.5, -1]], [-0.5, 0.5]),
-    "epanechnikov": EPANECHNIKOV,
-    "tricube": Shape.piecewise([-1, 0, 1], [[1, 0, 0, 3, 0, 0, 3, 0, 0, 1], [1, 0, 0, -3, 0, 0, 3, 0, 0, -1]]),
-    "trapezium": Shape.piecewise([-2, -1, 1, 2], [[2, 1], [1], [2, -1]]),
+    "fourth order": Shape((), ((1.5, 0, -0.5),)),
+    **{name: KERNELS[name].shape for name in ("uniform", "triangular", "epanechnikov")},
+    "tricube": Shape((-1, 0, 1), tuple(tuple(((1 - Polynomial([0.5, sign]) ** 3) ** 3).coef) for sign in (-1, 1))),
+    "trapezium": Shape((-2, -1, 1, 2), ((0.5, 1), (1,), (0.5, -1))),
 }
 
 DESIGNS = {
@@ -58,7 +58,7 @@ def assert_exact(sums, X, y, weights, shape, h, rows=None, index=slice(None)):
     h = np.broadcast_to(bandwidths_at(h, sums.points), sums.points.shape)[index]
     left_out = () if rows is None else (rows[index], np.minimum(weights[rows[index]], 1))
     expected, log_scale = direct_sums(X, [y], weights, shape, sums.points[index], h, sums.terms, *left_out)
-    envelope = shape if shape.compact else Shape.gaussian([1.0])
+    envelope = shape if shape.compact else BELL
     masses, _ = direct_sums(X, [], weights, envelope, sums.points[index], h, [Term(), Term(squared=True)], *left_out)
     reach = np.sqrt(1 - 2 * log_scale)
     for term, actual, wanted in zip(sums.terms, sums.values[:, index], expected, strict=True):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vsderive.sums.shape import Shape
+from vsderive.shape import Shape
 from vsderive.sums.terms import Term
 
 

@@ -17,10 +17,9 @@ from hypothesis import strategies as st
 
 from tests.sums.awkward import DESIGNS, EPANECHNIKOV, GAUSSIAN, SHAPES, draw, polynomial_terms
 from vsderive.errors import InputError
-from vsderive.sums import KernelSums, Shape, Term, compiling, threads
+from vsderive.shape import BELL
+from vsderive.sums import KernelSums, Term, compiling, threads
 from vsderive.sums.sample import Design, Sample, sorting_order
-
-BARE = Shape.gaussian([1.0])
 
 
 def test_sums_by_hand():
@@ -31,7 +30,7 @@ def test_sums_by_hand():
 
 
 def test_a_far_query_does_not_underflow():
-    sums = KernelSums(np.array([0.0, 1]), [np.array([5.0, 7])], BARE).at([1001.0], 1.0, [Term(), Term(0)])
+    sums = KernelSums(np.array([0.0, 1]), [np.array([5.0, 7])], BELL).at([1001.0], 1.0, [Term(), Term(0)])
     assert sums[Term(0)] / sums[Term()] == pytest.approx(7)
     assert np.log(sums[Term()]) + sums.log_scale == pytest.approx(-(1000**2) / 2)
 
@@ -39,13 +38,13 @@ def test_a_far_query_does_not_underflow():
 @pytest.mark.parametrize("h", [1e-12, 1e-40, 1e-300])
 def test_a_vanishing_bandwidth_gives_the_nearest_neighbour(h):
     x = np.arange(5000.0) ** 1.5
-    sums = KernelSums(x, [x], BARE).at_data(h, [Term(), Term(0)], np.arange(1, 5000))
+    sums = KernelSums(x, [x], BELL).at_data(h, [Term(), Term(0)], np.arange(1, 5000))
     np.testing.assert_allclose(sums[Term(0)] / sums[Term()], x[:-1], rtol=1e-12)
 
 
 def test_powers_keep_their_digits_when_a_bandwidth_dwarfs_the_data():
     _, X, _ = draw("smooth", 6000, 2, 0)
-    sums = KernelSums(X, [], BARE).at(X, [1e7, 1e3], [Term(None, (2, 0))])
+    sums = KernelSums(X, [], BELL).at(X, [1e7, 1e3], [Term(None, (2, 0))])
     U = (X - X[:5, None]) / [1e7, 1e3]
     expected = (np.exp(-0.5 * (U**2).sum(axis=2)) * U[..., 0] ** 2).sum(axis=1)
     np.testing.assert_allclose(sums.unscaled()[0, :5], expected, rtol=1e-11)
@@ -54,7 +53,7 @@ def test_powers_keep_their_digits_when_a_bandwidth_dwarfs_the_data():
 @pytest.mark.parametrize("columns", [1, 2])
 def test_high_powers_keep_their_digits_under_a_wide_kernel(columns):
     _, X, _ = draw("smooth", 6000, columns, 0)
-    sums = KernelSums(X, [], BARE).at(X, 3.0, [Term(None, (6, 0)[:columns])])
+    sums = KernelSums(X, [], BELL).at(X, 3.0, [Term(None, (6, 0)[:columns])])
     U = (X - X[:20, None]) / 3
     expected = (np.exp(-0.5 * (U**2).sum(axis=2)) * U[..., 0] ** 6).sum(axis=1)
     np.testing.assert_allclose(sums.unscaled()[0, :20], expected, rtol=1e-12)
@@ -62,13 +61,13 @@ def test_high_powers_keep_their_digits_under_a_wide_kernel(columns):
 
 def test_leaving_out_an_isolated_point_does_not_cancel():
     x = np.r_[np.linspace(-9, -8, 20_000), 0, 0.3]
-    sums = KernelSums(x, [], BARE).at_data(0.01, [Term()], [20_001])
+    sums = KernelSums(x, [], BELL).at_data(0.01, [Term()], [20_001])
     assert np.log(sums[Term()]) + sums.log_scale == pytest.approx(-450)
 
 
 def test_leave_one_out_removes_one_copy_or_what_is_asked():
     x, weights = np.array([0.0, 100]), np.array([3.0, 0.5])
-    one_copy, whole_row = (KernelSums(x, [], BARE, weights, removed) for removed in (None, weights))
+    one_copy, whole_row = (KernelSums(x, [], BELL, weights, removed) for removed in (None, weights))
     assert one_copy.at_data(1.0, [Term()]).unscaled()[0] == pytest.approx([2, 0])
     assert whole_row.at_data(1.0, [Term()]).unscaled()[0] == pytest.approx([0, 0])
 

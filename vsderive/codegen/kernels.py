@@ -12,7 +12,8 @@ from sympy import Expr
 from vsderive import theory
 from vsderive.codegen.printing import compile_expression
 from vsderive.errors import InputError
-from vsderive.records import CompiledKernel, Shape
+from vsderive.records import CompiledKernel
+from vsderive.shape import Shape
 from vsderive.theory.integration import to_float
 from vsderive.theory.pieces import Piece
 from vsderive.theory.symbols import u

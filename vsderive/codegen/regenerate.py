@@ -19,7 +19,7 @@ def _kernels() -> str:
         record = kernel(name).compiled()
         values = [f"        {each.name}={getattr(record, each.name)!r}," for each in fields(record)]
         lines += [f"    {name!r}: CompiledKernel(", *values, "    ),"]
-    imports = "from math import inf\n\nfrom vsderive.records import CompiledKernel, Shape\n"
+    imports = "from math import inf\n\nfrom vsderive.records import CompiledKernel\nfrom vsderive.shape import Shape\n"
     return f'"""The built-in kernels.{NOTICE}"""\n\n{imports}\nKERNELS = {{\n' + "\n".join(lines) + "\n}\n"
 
 

@@ -9,9 +9,8 @@ from itertools import pairwise, product
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from vsderive.estimators.inputs import sums_shape
 from vsderive.estimators.regression.design import Design
-from vsderive.records import Shape
+from vsderive.shape import Shape
 from vsderive.sums import Term
 
 _BELL = Shape((), ((1.0,),))
@@ -77,7 +76,7 @@ def sum_requests(
             values[row] = _unlike_axes(channels, request, points, h)
     for (shape, widths), members in groups.items():
         terms = list(dict.fromkeys(term for _, term, _ in members))
-        sums = channels.engine.with_shape(sums_shape(shape)).at(points, h * widths, terms)
+        sums = channels.engine.with_shape(shape).at(points, h * widths, terms)
         for row, term, weight in members:
             values[row] += weight * sums[term]
             log_scale[row] = sums.log_scale

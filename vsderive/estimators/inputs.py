@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -11,10 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_array, validate_data
 
-from vsderive import sums
 from vsderive.errors import InputError, suggestion
 from vsderive.generated import KERNELS
-from vsderive.records import CompiledKernel, Shape
+from vsderive.records import CompiledKernel
 
 GAUSSIAN = KERNELS["gaussian"]
 HUGE_SAMPLE = 2_000_000
@@ -94,14 +91,6 @@ def check_kernel(kernel: Any) -> CompiledKernel:
     if hasattr(kernel, "compiled"):
         return kernel.compiled()
     return KERNELS[check_choice(kernel, KERNELS, "kernel")]
-
-
-@lru_cache(maxsize=64)
-def sums_shape(shape: Shape) -> sums.Shape:
-    """A compiled kernel's shape in the form that the sums take."""
-    if shape.gaussian:
-        return sums.Shape.gaussian(shape.coefficients[0])
-    return sums.Shape.piecewise(shape.breaks, shape.coefficients, [sum(ends) / 2 for ends in pairwise(shape.breaks)])
 
 
 def check_bandwidth(bandwidth: Any, count: int, each: str = "column") -> np.ndarray:

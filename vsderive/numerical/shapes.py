@@ -8,7 +8,7 @@ import numpy as np
 from numpy.polynomial import chebyshev, hermite, legendre, polynomial
 from numpy.typing import NDArray
 
-from vsderive.records import Shape
+from vsderive.shape import Shape
 
 Array = NDArray[np.float64]
 

@@ -2,8 +2,7 @@
 
 from vsderive.sums.compiling import on_compile
 from vsderive.sums.engine import KernelSums
-from vsderive.sums.shape import Shape
 from vsderive.sums.terms import Bandwidth, Sums, Term
 from vsderive.sums.total import Total
 
-__all__ = ["Bandwidth", "KernelSums", "Shape", "Sums", "Term", "Total", "on_compile"]
+__all__ = ["Bandwidth", "KernelSums", "Sums", "Term", "Total", "on_compile"]

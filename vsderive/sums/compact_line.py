@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from vsderive.shape import Shape
 from vsderive.sums.boxes import Ladder, by_level
 from vsderive.sums.compiling import frozen, workspace
 from vsderive.sums.pieces import local_pieces, term_polynomials
 from vsderive.sums.plan import Basic, Plan
 from vsderive.sums.sample import positions, sorting_order
-from vsderive.sums.shape import Shape
 from vsderive.sums.simd import LANES, POWERS
 from vsderive.sums.sliding import Recipe, sweep
 from vsderive.sums.terms import rows_of

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vsderive.shape import Shape
 from vsderive.sums.compiling import frozen
 from vsderive.sums.mapping import Mapping
 from vsderive.sums.methods import Methods
@@ -17,7 +18,6 @@ from vsderive.sums.neighbours import neighbour_distance
 from vsderive.sums.panels import EXACT
 from vsderive.sums.probes import Evaluator
 from vsderive.sums.sample import Design, Sample
-from vsderive.sums.shape import Shape
 from vsderive.sums.terms import Bandwidth, Sums, Term
 from vsderive.sums.total import Form, Total
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from vsderive.shape import Shape
 from vsderive.sums.chebyshev import NARROWEST, NODES, Nodes, dyadic_runs, expand_runs
-from vsderive.sums.shape import Shape
 from vsderive.sums.terms import Bandwidth, bandwidths_at
 
 EXACT = 1e-11

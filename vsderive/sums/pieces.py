@@ -1,11 +1,12 @@
 """A compact kernel's terms as polynomials on each piece, for the methods that work with moments over a window."""
 
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from vsderive.sums.shape import Shape
+from vsderive.shape import Shape
 
 
 @lru_cache(maxsize=64)
@@ -16,9 +17,9 @@ def local_pieces(shape: Shape) -> tuple[np.ndarray, tuple[Polynomial, ...]]:
     relative accuracy where every U is small. Any other is expanded about its middle.
     """
     origins, polynomials = [], []
-    for low, high, origin, row in zip(shape.breaks, shape.breaks[1:], shape.origins, shape.coefficients, strict=False):
-        middle = (low + high) / 2
-        about_zero, about_middle = (Polynomial(row)(Polynomial([at - origin, 1])) for at in (0.0, middle))
+    for (low, high), middle, row in zip(pairwise(shape.breaks), shape.middles, shape.coefficients, strict=True):
+        about_middle = Polynomial(row)
+        about_zero = about_middle(Polynomial([-middle, 1]))
         at_zero = low <= 0 <= high and _size(about_zero, max(-low, high)) <= 100 * _size(about_middle, high - middle)
         origins.append(0.0 if at_zero else middle)
         polynomials.append((about_zero if at_zero else about_middle).trim())

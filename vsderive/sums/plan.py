@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.polynomial import polypow
 
-from vsderive.sums.shape import Shape
+from vsderive.shape import Shape
 from vsderive.sums.simd import LANES
 from vsderive.sums.terms import Term
 
@@ -161,14 +161,15 @@ def _program(shape: Shape, basics: tuple[Basic, ...], columns: int) -> Program:
         np.array([order.index(basic) for basic in basics], dtype=np.intp),
         TILE * (U_ROW + columns + len(rows)),
         np.array(shape.breaks, dtype=float),
-        np.array(shape.origins, dtype=float),
+        np.array(shape.middles, dtype=float),
         *_piece_arrays(shape),
     )
 
 
 def _piece_arrays(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     pieces = shape.factored
-    orders, rests = np.zeros((len(pieces), 3), dtype=np.intp), np.zeros((len(pieces), len(shape.coefficients[0])))
+    orders = np.zeros((len(pieces), 3), dtype=np.intp)
+    rests = np.zeros((len(pieces), max(map(len, shape.coefficients))))
     for k, (rising, falling, rest) in enumerate(pieces):
         orders[k], rests[k, : len(rest)] = (rising, falling, len(rest) - 1), rest
     return orders, rests

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vsderive.shape import Shape
 from vsderive.sums.compiling import frozen
 from vsderive.sums.methods import Methods
 from vsderive.sums.plan import Plan, plan_for
-from vsderive.sums.shape import Shape
 from vsderive.sums.terms import Bandwidth, Sums, Term, bandwidths_at, rows_of
 
 _LEAST_REMAINDER = 1 / 32

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from vsderive.estimators.classification.mixture import Mixture, posterior
-from vsderive.estimators.inputs import sums_shape
 from vsderive.estimators.kde.estimate import log_sums
 from vsderive.estimators.kde.support import Support
 from vsderive.estimators.kde.ties import merge_rows, round_column
@@ -30,7 +29,7 @@ class BrierScore:
             shared = (X[1:] == X[:-1]).all(axis=1)
             removed = np.where(np.append(shared, False) | np.append(False, shared), np.minimum(weights, 1.0), weights)
         channels = [(labels == k).astype(float) for k in range(self.classes)]
-        self.engine = KernelSums(X, channels, sums_shape(mixture.kernel.shape), weights, removed)
+        self.engine = KernelSums(X, channels, mixture.kernel.shape, weights, removed)
         self._where = None if region is None else region.contains(X)
         self._shares = mixture.priors / mixture.counts
         scored = self._shares[labels.astype(int)] * (1.0 if weights is None else weights)

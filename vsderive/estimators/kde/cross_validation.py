@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from vsderive.estimators.inputs import sums_shape
 from vsderive.estimators.kde.design import Design
 from vsderive.estimators.kde.estimate import log_sum, plain_sum
 from vsderive.estimators.kde.scan import Criterion
@@ -21,9 +20,7 @@ def least_squares(design: Design, kernel: CompiledKernel) -> Criterion:
     fit = _leaving_out(design, kernel).total(
         lambda sums: plain_sum(sums) - _own_images(sums, design, kernel), [Term()], where=design.original
     )
-    square = design.sums.with_shape(sums_shape(convolution)).total(
-        plain_sum, [Term()], leave_out=False, where=design.original
-    )
+    square = design.sums.with_shape(convolution).total(plain_sum, [Term()], leave_out=False, where=design.original)
     pairs = design.count**2
 
     def criterion(h: np.ndarray) -> np.ndarray:
@@ -63,7 +60,7 @@ def likelihood(design: Design, kernel: CompiledKernel) -> tuple[Criterion, np.nd
 
 def _leaving_out(design: Design, kernel: CompiledKernel) -> KernelSums:
     """The sums. Their one channel, if `_own_images` needs it, is the weight that each row leaves out."""
-    engine = design.sums.with_shape(sums_shape(kernel.shape))
+    engine = design.sums.with_shape(kernel.shape)
     if design.reflections is None or design.removed is None or (design.removed == 1).all():
         return engine
     return engine.with_channels([design.removed])

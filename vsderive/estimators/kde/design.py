@@ -10,7 +10,8 @@ import numpy as np
 from vsderive.estimators.inputs import HUGE_SAMPLE
 from vsderive.estimators.kde.support import Support
 from vsderive.estimators.kde.ties import Ties, measure_ties, merge_rows, round_column
-from vsderive.sums import KernelSums, Shape
+from vsderive.generated import KERNELS
+from vsderive.sums import KernelSums
 
 NORMAL_IQR = 2 * NormalDist().inv_cdf(0.75)
 _FAR = 10.0  # interquartile ranges beyond a quartile
@@ -59,7 +60,7 @@ class Design:
     @cached_property
     def sums(self) -> KernelSums:
         """With the Gaussian kernel. Other kernels share what it builds."""
-        return KernelSums(self.X, [], Shape.gaussian(), self.weights, self.removed)
+        return KernelSums(self.X, [], KERNELS["gaussian"].shape, self.weights, self.removed)
 
     @cached_property
     def covered(self) -> np.ndarray:

@@ -6,7 +6,6 @@ from functools import reduce
 
 import numpy as np
 
-from vsderive.estimators.inputs import sums_shape
 from vsderive.estimators.kde.folded import folded_sums
 from vsderive.estimators.kde.kernels import is_nonnegative, kernel_draws
 from vsderive.estimators.kde.support import Support
@@ -35,7 +34,7 @@ class Estimate:
     ) -> None:
         self.X, self.weights, self.kernel, self.axes, self.support = X, weights, kernel, axes, support
         self.count = len(X) if weights is None else float(weights.sum())
-        shape = sums_shape(kernel.shape)
+        shape = kernel.shape
         self.engine = sums.with_shape(shape) if sums else KernelSums(self._along_axes(X), [], shape, weights)
         self._log_volume = 0.0 if axes is None else np.linalg.slogdet(axes)[1]
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from vsderive.estimators.kde.estimate import plain_sum
-from vsderive.sums import KernelSums, Shape, Term
+from vsderive.shape import BELL
+from vsderive.sums import KernelSums, Term
 
 _FEW_TIES = 0.25  # tied pairs for each observation; selectors do not notice fewer
 _FEWEST_CONTINUOUS = 20  # distinct values
@@ -70,7 +71,7 @@ def measure_ties(values: np.ndarray, weights: np.ndarray | None, alone: float, s
     gap = float(np.median(np.diff(values)))
     if len(values) == 2:
         return Ties(floor=gap / 4)
-    total = KernelSums(values, [], Shape.gaussian([1.0]), weights).total(plain_sum, [Term()], leave_out=False)
+    total = KernelSums(values, [], BELL, weights).total(plain_sum, [Term()], leave_out=False)
 
     def pairs(h: float) -> float:
         """The kernel weight of all pairs, in units of that of the tied pairs."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vsderive.errors import InputError
-from vsderive.estimators.inputs import GAUSSIAN, HUGE_SAMPLE, Sample, quantiles, rows_within, spread, sums_shape
+from vsderive.estimators.inputs import GAUSSIAN, HUGE_SAMPLE, Sample, quantiles, rows_within, spread
 from vsderive.estimators.regression.axes import find_axes, sampled_rows
 from vsderive.records import CompiledKernel
 from vsderive.sums import KernelSums
@@ -101,7 +101,7 @@ class Design:
     def engine(self, kernel: CompiledKernel) -> KernelSums:
         """The sums whose one channel is y. All kernels share what is built from the data."""
         if kernel not in self._engines:
-            shape, first = sums_shape(kernel.shape), next(iter(self._engines.values()), None)
+            shape, first = kernel.shape, next(iter(self._engines.values()), None)
             self._engines[kernel] = (
                 first.with_shape(shape) if first else KernelSums(self.X, [self.y], shape, self.weights, self.removed)
             )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vsderive.estimators.inputs import HUGE_SAMPLE, quantiles, sums_shape
+from vsderive.estimators.inputs import HUGE_SAMPLE, quantiles
 from vsderive.estimators.regression.cross_validation import affordable_criterion, search_range, smooth_floor
 from vsderive.estimators.regression.design import Design, gaussian_units
 from vsderive.estimators.regression.selection import Field, Selection
@@ -159,7 +159,7 @@ def _noise_sums(smoother: Smoother, sigma2: Field, h: np.ndarray) -> KernelSums:
     np.rint(cells, out=cells).sort()
     starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]])
     centres, counts = origin + width * cells[starts, None], np.diff(starts, append=len(cells))
-    return KernelSums(centres, [sigma2(centres)], sums_shape(smoother.kernel.shape), counts.astype(float))
+    return KernelSums(centres, [sigma2(centres)], smoother.kernel.shape, counts.astype(float))
 
 
 def _share_too_quiet(ladder: Ladder, target: float) -> float:

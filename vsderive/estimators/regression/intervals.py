@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from vsderive.estimators.inputs import GAUSSIAN, sums_shape
+from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.regression.axes import sampled_rows
 from vsderive.estimators.regression.design import gaussian_units
 from vsderive.estimators.regression.model import STABILIZING, Model
@@ -49,7 +49,7 @@ def _corrected(model: Model, points: np.ndarray) -> tuple[Smoother, np.ndarray, 
         h = np.minimum(h, 1.5 * gaussian_units(kernel) * model.linear_bandwidth)
     if kernel.order > 2:
         # With no second moment, a local quadratic is singular.
-        h, kernel, noise = h / gaussian_units(kernel), GAUSSIAN, noise.with_shape(sums_shape(GAUSSIAN.shape))
+        h, kernel, noise = h / gaussian_units(kernel), GAUSSIAN, noise.with_shape(GAUSSIAN.shape)
     return Smoother(model.design, kernel, max(degree + 1, 2)), h, noise
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vsderive.estimators.density_bandwidths import select_bandwidth
-from vsderive.estimators.inputs import GAUSSIAN, HUGE_SAMPLE, sums_shape
+from vsderive.estimators.inputs import GAUSSIAN, HUGE_SAMPLE
 from vsderive.estimators.regression.design import Design
 from vsderive.estimators.regression.smoother import Smoother
 from vsderive.generated import combiners, plugin, pointwise
@@ -80,7 +80,7 @@ class MeanSquares:
         self._floors = np.maximum(
             _BIAS_FLOOR * np.average(squares, axis=1, weights=weights), np.finfo(float).tiny ** 0.25
         )
-        self._sums = KernelSums(design.X[rows], list(squares), sums_shape(GAUSSIAN.shape), weights)
+        self._sums = KernelSums(design.X[rows], list(squares), GAUSSIAN.shape, weights)
         self._h = h
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
