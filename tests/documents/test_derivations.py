@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from vsderive.documents.audit import audit_files
-from vsderive.documents.paths import find_documents
+from vsderive.documents.paths import find_documents, read_documents
 from vsderive.verify import Relation, decide_all
 
 FILES = find_documents([Path(__file__).resolve().parents[2] / "derivations"])
@@ -24,7 +24,7 @@ def is_finite_nonzero_equality(question):
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
 def test_every_verdict_is_as_expected_and_doubling_a_side_is_refuted(path):
-    audit = audit_files([path], time_limit=60)
+    audit = audit_files(*read_documents([path]), time_limit=60)
     (checked,) = audit.documents
     assert audit.errors == []
     assert [outcome.statement.label for outcome in checked.outcomes if not outcome.as_expected] == []

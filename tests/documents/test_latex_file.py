@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from vsderive.documents.latex_source import LatexSource
-
 DECLARATIONS = "% vsderive: declare x, \\mu_2: real\n"
 
 
@@ -16,30 +14,6 @@ def verdicts(tmp_path, vsderive):
         return [(claim["line"], claim["label"], claim["verdict"]) for claim in claims], data["errors"]
 
     return run
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "$no$\n% vsderive: check\n\\[ yes \\] $no$",
-        "% vsderive check\ncosts \\$5, or 5\\% $$yes$$",
-        "\\begin{equation*} % vsderive: check\n yes \\end{equation*} $no$",
-        "$no$ and \\(yes\\) % vsderive: check\n$no$",
-        "% vsderive: check\n% $no$\n\\verb|$| a \\\\[2pt] \\begin{alignat}{2}yes\\end{alignat}",
-        "\\newcommand{\\be}{\\begin{equation}}\\begin{document}\n% vsderive: check\n$yes$",
-        "% vsderive: check\nFor $h$ small, \\begin{IEEEeqnarray}{rCl}yes\\end{IEEEeqnarray}",
-        "\\iffalse\n% vsderive: check\n$no$\n\\fi\n% vsderive: check\n$yes$",
-    ],
-)
-def test_a_mark_finds_its_formula(text):
-    source = LatexSource(text)
-    (mark,) = source.marks
-    formula = source.formula_marked_at(mark.offset)
-    assert source.code[formula.start : formula.end].strip() == "yes"
-
-
-def test_marks_in_verbatim_text_are_not_marks():
-    assert LatexSource("\\begin{verbatim}\n% vsderive: check\n\\end{verbatim}").marks == []
 
 
 def test_a_chain_is_reported_at_the_line_that_breaks(verdicts):
@@ -109,3 +83,32 @@ def test_mistakes_have_their_lines_and_hide_nothing(verdicts):
 
 def test_a_paper_with_no_marked_equation_is_an_error(verdicts):
     assert "no equation is marked" in verdicts("$x = x$")[1][0]
+
+
+def test_a_missing_file_is_an_error_that_names_it(verdicts, tmp_path):
+    (tmp_path / "Proofs.tex").write_text("")
+    found, errors = verdicts("% vsderive: check\n$x = x$\n\\input{proofs}\\input{glyphtounicode}")
+    assert len(found) == len(errors) == 1
+    assert "paper.tex:4: the included file proofs.tex is not there" in errors[0]
+
+
+def test_a_chapter_is_checked_once_through_its_main_file(tmp_path, vsderive):
+    (tmp_path / "a.tex").write_text("% vsderive: check\n$x = x$")
+    (tmp_path / "main.tex").write_text(DECLARATIONS + "\\input{a}")
+    (tmp_path / "ruff.toml").write_text("line-length = 100\n[lint]\nselect = ['E']")
+    for paths in ([tmp_path], [tmp_path / "a.tex", tmp_path / "main.tex"]):
+        result = vsderive("check", *paths)
+        assert (result.status, result.out.splitlines()[-1]) == (0, "1 proved: all as expected.")
+
+
+@pytest.mark.parametrize("name", ["first.toml", "part.tex", "own.sty", "notes.txt", "included.html"])
+def test_a_report_never_replaces_a_source(tmp_path, vsderive, name):
+    (tmp_path / name).write_text("mine")
+    (tmp_path / "paper.tex").write_text("\\input{included.html}\n% vsderive: check\n$1 = 1$")
+    assert vsderive("check", "--report", tmp_path / name, tmp_path / "paper.tex").status == 2
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_refutation_meets_an_expected_suspicion(tmp_path, vsderive):
+    (tmp_path / "paper.md").write_text("<!-- vsderive: expect suspect -->\n$$ 1 = 2 $$")
+    assert vsderive("check", tmp_path / "paper.md").status == 0

@@ -6,6 +6,9 @@ CLAIMS = '[[claim]]\nlabel = "right"\nstates = "1 < 2"\n[[claim]]\nlabel = "wron
 
 def test_each_claim_is_a_test_only_when_asked(tmp_path):
     (tmp_path / "claims.toml").write_text(CLAIMS)
+    (tmp_path / "ruff.toml").write_text("line-length = 100\n[format]\nquote-style = 'double'")
+    (tmp_path / "main.tex").write_text("% vsderive: declare x: real\n\\input{chapter}")
+    (tmp_path / "chapter.tex").write_text("% vsderive: check\n$x = x$")
 
     def pytest(*options):
         command = [sys.executable, "-m", "pytest", "-q", *options]
@@ -13,5 +16,5 @@ def test_each_claim_is_a_test_only_when_asked(tmp_path):
 
     assert "no tests ran" in pytest()
     asked = pytest("--vsderive")
-    assert "1 failed, 1 passed" in asked
+    assert "1 failed, 2 passed" in asked
     assert "FAILED claims.toml::wrong" in asked

@@ -1,20 +1,36 @@
 """`vsderive check`: decide the claims of derivation files and marked papers."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from vsderive.errors import InputError
 from vsderive.output import check_destination, replacing
+
+
+def check_report(path: Path, inputs: list[Path]) -> None:
+    """A report replaces only a page. After `--report *.toml`, its name is that of the user's first file."""
+    from vsderive.manuscripts.sources import SUFFIXES
+
+    check_destination(path, inputs)
+    suffix = path.resolve().suffix.lower()
+    is_refused = suffix in (".toml", *SUFFIXES)
+    if suffix not in (".html", ".htm") and path.is_file() and os.access(path, os.R_OK):
+        with path.open("rb") as file:
+            is_refused |= file.read(100).strip()[:14].lower() not in (b"", b"<!doctype html")
+    if is_refused:
+        raise InputError(f"the report would replace {path}, which is no web page; name it as in --report report.html")
 
 
 def command(
     paths: Annotated[list[Path], typer.Argument(help="Derivation files (.toml), marked papers (.tex), or folders.")],
     report: Annotated[Path | None, typer.Option(help="Also write one self-contained HTML page.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show every claim's reading and reason.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show each reading, reason and proof.")] = False,
     time_limit: Annotated[float, typer.Option(min=0.01, help="Seconds allowed for each claim.")] = 10,
     jobs: Annotated[int | None, typer.Option(min=1, help="Claims to decide at once.  [default: every core]")] = None,
 ) -> None:
@@ -24,13 +40,14 @@ def command(
     start_workers(jobs)  # they load sympy while this process reads and derives
 
     from vsderive.documents.audit import audit_files
-    from vsderive.documents.paths import find_documents
+    from vsderive.documents.paths import find_documents, read_documents
     from vsderive.documents.text_report import as_data, as_text
 
     files = find_documents(paths)
+    documents, errors = read_documents(files)
     if report:
-        check_destination(report, files)
-    audit = audit_files(files, time_limit=time_limit, jobs=jobs)
+        check_report(report, [*files, *(path for document in documents for path in document.included)])
+    audit = audit_files(documents, errors, time_limit=time_limit, jobs=jobs)
     print(json.dumps(as_data(audit), indent=2) if as_json else as_text(audit, verbose), flush=True)
     for error in audit.errors:
         print(f"error: {error}", file=sys.stderr)

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vsderive.documents.document import VERDICTS_MEETING, Document, Mistake, Place, Statement
-from vsderive.documents.paths import read_document
+from vsderive.documents.document import VERDICTS_MEETING, Document, Mistake, Statement
 from vsderive.errors import InputError
+from vsderive.manuscripts.sources import Place
 from vsderive.verify import Result, decide_all
 
 if TYPE_CHECKING:
@@ -112,14 +111,8 @@ def audit_documents(documents: Sequence[Document], **limits: Any) -> Audit:
     return Audit(tuple(assemble(document, answers) for document in documents))
 
 
-def audit_files(paths: Sequence[Path], **limits: Any) -> Audit:
-    """A file that cannot be read, or that has nothing to check, is an error but does not stop the others."""
-    documents, errors = [], []
-    for path in paths:
-        try:
-            documents.append(read_document(path))
-        except InputError as error:
-            errors.append(str(error))
+def audit_files(documents: Sequence[Document], errors: Sequence[str], **limits: Any) -> Audit:
+    """A file that could not be read, or that has nothing to check, is an error but does not stop the others."""
     checked = audit_documents(documents, **limits).documents
-    errors += [nothing_to_check(each.document) for each in checked if not (each.mistakes or list(each.judgements()))]
-    return Audit(checked, tuple(errors))
+    empty = [nothing_to_check(each.document) for each in checked if not (each.mistakes or list(each.judgements()))]
+    return Audit(checked, (*errors, *empty))

@@ -4,26 +4,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vsderive.documents.studies import Studies, read_studies
+from vsderive.manuscripts.sources import Formula, Place
 from vsderive.verify import Question
-
-MOST_MEGABYTES = 5
 
 # A stronger verdict meets a weaker expectation, so that a file stays green when the prover improves.
 VERDICTS_MEETING = {
     "proved": {"proved"},
     "refuted": {"refuted"},
+    "suspect": {"suspect", "refuted"},
     "supported": {"supported", "proved"},
     "undecided": {"undecided", "supported", "proved"},
 }
-
-
-@dataclass(frozen=True)
-class Place:
-    path: Path
-    line: int | None = None
-
-    def __str__(self) -> str:
-        return f"{self.path}:{self.line}" if self.line else str(self.path)
 
 
 @dataclass(frozen=True)
@@ -36,13 +27,10 @@ class Statement:
     question: Question
     expected: str = "proved"
     note: str = ""
-    # True where `written` is a verbatim stretch of the file, so that an offset in it gives a line.
-    verbatim: bool = False
+    formula: Formula | None = None  # in a paper
 
     def place_of(self, offset: int | None) -> Place:
-        if not (self.verbatim and offset and self.place.line):
-            return self.place
-        return Place(self.place.path, self.place.line + self.written.count("\n", 0, offset))
+        return self.formula.place_of(offset) if self.formula and offset else self.place
 
 
 @dataclass(frozen=True)
@@ -73,3 +61,4 @@ class Document:
     entries: tuple[Statement | Mistake, ...] = ()
     remarks: tuple[Remark, ...] = ()
     studies: Studies = field(default_factory=lambda: read_studies({}))
+    included: frozenset[Path] = frozenset()  # the resolved paths of the other files that were read

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from vsderive import __version__
 from vsderive.documents.audit import Audit
+from vsderive.documents.text_report import proofs_of
 
 # A longer formula is of no use typeset, and slows the page.
 LONGEST_TYPESET = 20_000
@@ -29,5 +30,5 @@ def as_html(audit: Audit) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["mathml"] = mathml
+    environment.filters |= {"mathml": mathml, "proofs": proofs_of}
     return environment.get_template("report.html").render(audit=audit, version=__version__)

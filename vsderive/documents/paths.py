@@ -1,24 +1,30 @@
 """Find the documents that paths name, and read each by its kind."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from glob import glob
 from pathlib import Path
 
 from vsderive.documents.document import Document
-from vsderive.documents.latex_file import has_marks, read_latex_file
-from vsderive.documents.toml_file import read_toml_file
+from vsderive.documents.marked_paper import has_marks, read_paper
+from vsderive.documents.toml_file import is_derivation_file, read_toml_file
 from vsderive.errors import InputError
+from vsderive.manuscripts.sources import SUFFIXES, read_source
 
 
-def is_latex(path: Path) -> bool:
-    return path.suffix.lower() == ".tex"
+def is_paper(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
 
 
 def is_document(path: Path) -> bool:
     """Whether a file met in a folder is meant to be checked."""
-    if is_latex(path):
-        return has_marks(path)
-    return path.suffix.lower() == ".toml" and path.name != "pyproject.toml"
+    if not is_paper(path):
+        return path.suffix.lower() == ".toml" and is_derivation_file(path)
+    try:
+        return has_marks(read_source(path))
+    except InputError:
+        return path.suffix.lower() == ".tex"  # it could have marks, so the error is to be shown
 
 
 def documents_at(path: Path) -> list[Path]:
@@ -39,4 +45,29 @@ def find_documents(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_document(path: Path) -> Document:
-    return read_latex_file(path) if is_latex(path) else read_toml_file(path)
+    return read_paper(path) if is_paper(path) else read_toml_file(path)
+
+
+def read_documents(paths: Iterable[Path]) -> tuple[list[Document], list[str]]:
+    """The documents, and the errors of those that cannot be read. A chapter is left to the file that includes it."""
+    read: dict[Path, Document | InputError] = {}
+    for path in paths:
+        try:
+            read[path.resolve()] = read_document(path)
+        except InputError as error:
+            read[path.resolve()] = error
+    for key in list(read):
+        if isinstance(document := read.get(key), Document):
+            read = {other: each for other, each in read.items() if other not in document.included}
+    documents = [each for each in read.values() if isinstance(each, Document)]
+    return documents, [str(each) for each in read.values() if isinstance(each, InputError)]
+
+
+@cache
+def chapters_below(folder: Path) -> frozenset[Path]:
+    """The files that the papers in this folder include."""
+    chapters: set[Path] = set()
+    for path in sorted(filter(is_paper, folder.iterdir())):
+        with suppress(InputError):
+            chapters |= read_source(path).included if path.resolve() not in chapters else set()
+    return frozenset(chapters)

@@ -6,6 +6,8 @@ from textwrap import fill, indent
 from typing import Any
 
 from vsderive.documents.audit import Audit, CheckedDocument, Outcome
+from vsderive.verify import Result
+from vsderive.verify.proof import Proof
 
 MARGIN = " " * 4
 
@@ -13,7 +15,12 @@ MARGIN = " " * 4
 def verdict_line(place: object, label: str, verdict: str, expected: str, as_expected: bool) -> str:
     if not as_expected:
         return f"{place}: {label}: {verdict.upper()}, but expected {expected}"
-    return f"{place}: {label}: {verdict}{', as expected' if verdict == 'refuted' else ''}"
+    return f"{place}: {label}: {verdict}{', as expected' if verdict in ('refuted', 'suspect') else ''}"
+
+
+def proofs_of(result: Result) -> list[Proof]:
+    """The proof of a claim, or that of each step of a chain."""
+    return [each.proof for each in result.steps or [result] if each.proof]
 
 
 def outcome_lines(outcome: Outcome, verbose: bool) -> Iterator[str]:
@@ -25,6 +32,9 @@ def outcome_lines(outcome: Outcome, verbose: bool) -> Iterator[str]:
         yield indent(f"read as: {result.reading}", MARGIN)
     if explained:
         yield indent(f"{'counterexample' if result.witness else 'reason'}: {result.reason}", MARGIN)
+    if verbose:
+        yield from (paragraph(f"assumes: {sentence}") for sentence in result.assumes)
+        yield from (indent(f"proof:\n{indent(str(proof), '  ')}", MARGIN) for proof in proofs_of(result))
     if explained and statement.note:
         yield paragraph(f"note: {statement.note}")
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast, get_args
 
-from vsderive.documents.document import VERDICTS_MEETING, Place, Statement
+from vsderive.documents.document import VERDICTS_MEETING, Statement
 from vsderive.documents.fields import Fields
 from vsderive.documents.setting import Setting
+from vsderive.manuscripts.sources import Place
 from vsderive.verify import Minimum, Printed, Question, Relation, Steps
 from vsderive.verify.questions import Rounding
 

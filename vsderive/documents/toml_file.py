@@ -6,19 +6,35 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from vsderive.documents.document import MOST_MEGABYTES, Document, Mistake, Place, Remark, Statement
+from vsderive.documents.document import Document, Mistake, Remark, Statement
 from vsderive.documents.fields import Fields
 from vsderive.documents.setting import Setting
 from vsderive.documents.studies import SECTIONS, Studies, read_studies
 from vsderive.documents.toml_claims import SETTING_KEYS, SYNTAXES, read_claim_entry, read_setting, setting_for
-from vsderive.errors import InputError
+from vsderive.errors import InputError, nearest
 from vsderive.language import FormulaError
+from vsderive.manuscripts.sources import MOST_MEGABYTES, Place
 from vsderive.text_files import read_text
 
 FORMAT = 1
 KEYS = ("format", "title", "note", "syntax", "use", *SETTING_KEYS, "claim", "remark", *SECTIONS)
+OWN_SECTIONS = ("claim", "claims", "remark", "declare", "use", *SECTIONS)
+OWN_KEYS = ("claim", "declare", "assume", "states", "minimise")
 SINGLE_QUOTES = "Put LaTeX in single quotes, where a backslash stands for itself."
 CLAIM_HEADER = re.compile(r"[ \t]*\[\[[ \t]*claim[ \t]*\]\]")
+
+
+def is_derivation_file(path: Path) -> bool:
+    """Whether a TOML file is ours, and not another tool's. One of ours that has a mistake in it still counts."""
+    try:
+        text = read_text(path, MOST_MEGABYTES)
+    except InputError:
+        return True
+    sections = re.findall(r"^[ \t]*(?:\[\[[ \t]*(\w+)[ \t]*\]\]|\[+[ \t]*(\w+)|(\w+)[ \t]*=)", text, re.M)
+    return path.name != "pyproject.toml" and any(
+        (entry and nearest(entry, ["claim", *SECTIONS])) or section in OWN_SECTIONS or key in OWN_KEYS
+        for entry, section, key in sections
+    )
 
 
 def syntax_error(error: tomllib.TOMLDecodeError, text: str) -> str:

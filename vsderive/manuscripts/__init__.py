@@ -1,0 +1,1 @@
+"""Check a manuscript as it is written. `sources` reads its files."""
