@@ -23,8 +23,8 @@ def command(
 
     Exits with 1 if a replication failed.
     """
-    from vsderive.documents.studies.scenarios import located
     from vsderive.documents.toml_file import read_studies_file
+    from vsderive.risk.solution import located
     from vsderive.risk.table import read_format
 
     format, failures = read_format(format), 0

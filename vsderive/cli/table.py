@@ -46,8 +46,8 @@ def command(file: File, format: Format = "text", only: Only = None) -> None:
 
     Exits with 1 if a printed number is not as the file expects.
     """
-    from vsderive.documents.studies.scenarios import located
     from vsderive.documents.toml_file import read_studies_file
+    from vsderive.risk.solution import located
     from vsderive.risk.table import read_format
 
     format, surprises = read_format(format), 0

@@ -4,6 +4,7 @@ from functools import reduce
 from itertools import product
 
 import numpy as np
+import sympy as sp
 from numpy.polynomial import legendre
 
 from vsderive.risk.model import Model
@@ -17,7 +18,7 @@ _NARROWEST = 1e-6  # a panel, against its axis
 _ROUGH = 0.02  # a panel's last Legendre coefficient, against the function's spread
 
 
-def scoring_grid(model: Model, sampler: Sampler) -> tuple[np.ndarray, np.ndarray]:
+def scoring_grid(model: Model, truth: sp.Expr, sampler: Sampler) -> tuple[np.ndarray, np.ndarray]:
     """A Gauss grid; or a fixed sample from the design, where no grid of modest size resolves that."""
     region, density = model.region, model.program([model.population.functions["f"]])
     drawn = sampler.points(20 * _DRAWN_POINTS, np.random.default_rng(0))
@@ -25,7 +26,7 @@ def scoring_grid(model: Model, sampler: Sampler) -> tuple[np.ndarray, np.ndarray
         reached = region.to_u(drawn)
         low = np.where(region.unbounded[:, 0], reached.min(axis=1), region.low)
         high = np.where(region.unbounded[:, 1], reached.max(axis=1), region.high)
-        u, volumes = _gauss_grid(model, low, high)
+        u, volumes = _gauss_grid(model, truth, low, high)
         volumes *= model.program([region.jacobian])(u)[0]
         shares = volumes * density(u)[0]
         if abs(shares.sum() - 1) < 1e-3 and shares.max() < 0.03:
@@ -34,10 +35,10 @@ def scoring_grid(model: Model, sampler: Sampler) -> tuple[np.ndarray, np.ndarray
     return points, 1 / (len(points) * density.at(points)[0])
 
 
-def _gauss_grid(model: Model, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _gauss_grid(model: Model, truth: sp.Expr, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Panels are halved where the truth or the density has a peak, a jump or a wave that the nodes would miss."""
     dim, (panels, order) = model.dim, _PANELS[model.dim]
-    formulas = [model.target, model.population.functions["f"]]
+    formulas = [truth, model.population.functions["f"], model.weight]
     program, switches = model.program(formulas), Switches(formulas, model.region, model.names)
     step = (end - start)[:, None] / panels
     low = start[:, None] + step * np.array(list(product(range(panels), repeat=dim))).T

@@ -10,8 +10,13 @@ from sympy.core.function import AppliedUndef
 
 from vsderive.errors import InputError
 from vsderive.risk.population import Population
+from vsderive.risk.positivity import require_defined
 from vsderive.risk.quadrature import Estimate, Peaks, Program, integrate, product
+from vsderive.risk.smoothness import first_jump
+from vsderive.risk.solution import Kinked, NoAnswer
+from vsderive.risk.targets import Target
 from vsderive.theory import derive
+from vsderive.theory.definitions import built_in_name
 from vsderive.theory.symbols import point
 
 Terms = list[tuple[sp.Expr, np.ndarray]]
@@ -56,7 +61,7 @@ class Model:
         self.axes = np.array([int(h.name.rpartition("_")[2]) if self.dim > 1 else 0 for h in self.bandwidths])
         self.bias: Terms = [(self.named(t.coefficient), np.array(t.powers, int)) for t in structure.bias]
         self.variance: Terms = [(self.named(t.coefficient), np.array(t.powers, int)) for t in structure.variance]
-        self.weight = self.named(self.derivation.weight) if weight is None else self._name(weight)
+        self.weight = self._name(population.usual_weight(self.derivation.limit) if weight is None else weight)
         self.peaks = (
             population.peaks
             if weight is None
@@ -64,21 +69,80 @@ class Model:
         )
         self.slack = _MASS_SENSITIVITY * sum(mass.relative_error for _, mass in population.masses.values())
         self.solutions: dict[Any, Any] = {}
+        self.limit = self._limit()
 
     def derive(self, bandwidth: str) -> Any:
         binary = self.population.kind == "binary" and self.method.estimator == "binary"
         return derived(self.method, self.dim, binary, bandwidth)
 
+    @property
+    def rate(self) -> sp.Rational:
+        """At the best bandwidth the AMISE falls as n**-rate."""
+        return sp.Rational(2 * self.r, 2 * self.r + self.s)
+
     @cached_property
     def variance_factor(self) -> sp.Expr:
         return self.named(self.derivation.structure.variance_factor)
 
+    @property
+    def needs_limit_shown(self) -> bool:
+        """It goes without saying only that a built-in estimates m, or f."""
+        return not (built_in_name(self.method.estimator) and isinstance(self.derivation.limit, AppliedUndef))
+
+    def _limit(self) -> Target:
+        derived = self.derivation.limit
+        text = str(derived.xreplace(dict(zip(point(self.dim), self.region.variables, strict=True))))
+        limit = Target(text, self._filled_in(derived))
+        if not isinstance(derived, AppliedUndef):
+            try:
+                what = f"the estimator's limit, {limit},"
+                require_defined(what, limit.formula.xreplace(self.population.names), self.region)
+            except InputError as error:
+                raise NoAnswer(str(error)) from None
+        return limit
+
+    def require_expansion(self, target: Target | None = None, piecewise: bool = False) -> None:
+        """Raise NoAnswer unless the leading terms describe the error about the target, by default the limit."""
+        if target is not None and not self.limit.agrees_with(target, self.population):
+            raise NoAnswer(
+                f"this estimator tends to {self.limit}, not to the target {target}, so its error does not fall to 0"
+            )
+        if not piecewise and self._roughness:
+            raise self._roughness.with_traceback(None)
+
     @cached_property
-    def target(self) -> sp.Expr:
-        return self.named(self.derivation.limit)
+    def _roughness(self) -> NoAnswer | None:
+        """Why the bias does not hold, if so: each derivative below one that it takes must be continuous."""
+        if not self.population.breaks.size:
+            return None
+        lower: dict[tuple[str, tuple[int, ...]], int] = {}  # with how many orders each lies below
+        for term in self.derivation.structure.bias:
+            for slope in term.coefficient.atoms(sp.Derivative):
+                orders = self._orders(slope)
+                for below in np.ndindex(*(order + 1 for order in orders)):
+                    if gap := sum(orders) - sum(below):
+                        lower[slope.expr.name, below] = max(gap, lower.get((slope.expr.name, below), 0))
+        for (name, orders), gap in sorted(lower.items(), key=lambda item: (-item[1], item[0])):
+            program = self.program([self.population.derivative(name, orders), self.weight])
+            if (place := first_jump(program, self.population.breaks)) is not None:
+                fault = ("jumps", "has a kink", f"has a jump in its derivative of order {sum(orders)}")
+                power = 2 * (self.r - gap) + 1  # of h in the integrated squared bias
+                rate = f"n^(-{sp.S(power) / (power + self.s)})"
+                return (Kinked if any(orders) else NoAnswer)(
+                    f"{name} {fault[min(sum(orders), 2)]} at {self.region.place(place)}, where the derived bias does "
+                    f"not hold: the MISE {f'falls only as {rate}' if power > 0 else 'does not fall to 0'}. "
+                    "Simulate it, or give a weight that is 0 around there"
+                )
+        return None
+
+    def _orders(self, slope: sp.Derivative) -> tuple[int, ...]:
+        return tuple(slope.variables.count(x) for x in point(self.dim))
 
     def named(self, formula: sp.Expr) -> sp.Expr:
         """A symbol for a derived formula with the scenario's functions put in, or the number that it comes to."""
+        return self._name(self._filled_in(formula))
+
+    def _filled_in(self, formula: sp.Expr) -> sp.Expr:
         axes, formula = point(self.dim), formula.xreplace(dict.fromkeys(self.bandwidths, sp.S.One))
         values = {call: self.population.derivative(call.name, (0,) * self.dim) for call in formula.atoms(AppliedUndef)}
         if self.population.kind == "binary":  # as a difference, 1 - m would round to 0 in one tail
@@ -86,9 +150,8 @@ class Model:
             for m in [call for call in values if call.name == "m"]:
                 values |= {1 - m: rest, m - 1: -rest}
         for slope in formula.atoms(sp.Derivative):
-            orders = tuple(slope.variables.count(x) for x in axes)
-            values[slope] = self.population.derivative(slope.expr.name, orders)
-        return self._name(formula.xreplace(values | dict(zip(axes, self.region.variables, strict=True))))
+            values[slope] = self.population.derivative(slope.expr.name, self._orders(slope))
+        return formula.xreplace(values | dict(zip(axes, self.region.variables, strict=True)))
 
     def _name(self, formula: sp.Expr) -> sp.Expr:
         if formula.is_number:
@@ -125,6 +188,7 @@ class Model:
 
     def integrated(self, h: np.ndarray, n: float) -> list[float]:
         """The integrated squared bias and variance at constant bandwidths, one for each of `bandwidths`."""
+        self.require_expansion()
         pairs = zip(self._multipliers(h[None], n)[:, 0], self.bias + self.variance, strict=True)
         terms = [sp.Float(multiplier) * coefficient for multiplier, (coefficient, _) in pairs]
         bias, variance = sp.Add(*terms[: len(self.bias)]), sp.Add(*terms[len(self.bias) :])

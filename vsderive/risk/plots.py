@@ -60,8 +60,8 @@ def _ticks(scenario: Scenario, count: int) -> list[np.ndarray]:
 
 
 def _curves(scenario: Scenario, risks: list[Risk], n: float) -> Figure:
-    [x] = _ticks(scenario, 800)
-    fine = scoring_grid(risks[0].model, scenario.sampler())[0][:, 0]  # which crowds at narrow features
+    [x], model = _ticks(scenario, 800), risks[0].model
+    fine = scoring_grid(model, model.limit.formula, scenario.sampler())[0][:, 0]  # which crowds at narrow features
     x = np.union1d(x, fine[(x[0] < fine) & (fine < x[-1])])
     panels, lines, names = new_panels([0.5, 0.5, 0.5]), [], []
     for k, risk in enumerate(risks):

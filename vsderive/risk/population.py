@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from vsderive.errors import InputError
 from vsderive.risk.forms import complement, one_exponential
 from vsderive.risk.positivity import require_positive, require_real
 from vsderive.risk.quadrature import Estimate, Peaks, Region, differentiated, integrate
 from vsderive.risk.reader import Reader
+from vsderive.risk.smoothness import possible_breaks
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,14 @@ class Population:
     @property
     def names(self) -> dict[sp.Symbol, sp.Expr]:
         return {symbol: sp.Float(mass.value, 17) for symbol, (_, mass) in self.masses.items()}
+
+    def usual_weight(self, target: sp.Expr) -> sp.Expr:
+        """1 for a target that is made of the density alone, and otherwise f. The estimator has no say in it."""
+        return sp.S.One if {call.name for call in target.atoms(AppliedUndef)} <= {"f"} else self.functions["f"]
+
+    @cached_property
+    def breaks(self) -> np.ndarray:
+        return possible_breaks(self.written, self.region, self.peaks)
 
     def derivative(self, name: str, orders: tuple[int, ...]) -> sp.Expr:
         if (name, orders) not in self._derivatives:

@@ -11,8 +11,31 @@ from vsderive.errors import InputError
 from vsderive.risk.quadrature import Program, Region, minimum
 
 
+def scattered(region: Region, count: int) -> np.ndarray:
+    """Working coordinates of fixed points all over the region. On an infinite axis most are near the origin."""
+    shares = np.random.default_rng(0).random((count, region.dim))
+    centre = np.clip(0, region.low, region.high)
+    bunched = np.where(shares < 0.5, region.low - centre, region.high - centre) * (2 * shares - 1) ** 6
+    return np.where(region.stretched, centre + bunched, region.low + (region.high - region.low) * shares).T
+
+
+def require_defined(what: str, expression: sp.Expr, region: Region) -> None:
+    """As `require_real`, but it also searches the arguments of logarithms and roots, however narrow their dips."""
+    require_real(what, expression, region)
+    if expression.has(sp.Piecewise):  # a branch need not be defined where it is not taken
+        return
+    roots = [power.base for power in expression.atoms(sp.Pow) if not power.exp.is_integer]
+    for argument in [*roots, *(call.args[0] for call in expression.atoms(sp.log))]:
+        if argument.is_nonnegative:
+            continue
+        least = minimum(argument, region, None, enough=0)
+        if least.value < 0 and Program([argument], region).enclose(least.u[:, None], least.u[:, None])[1] < 0:
+            raise InputError(f"{what} is not a real number at {region.place(least.u)}")
+
+
 def require_real(what: str, expression: sp.Expr, region: Region) -> None:
     u = region.low[:, None] + (region.high - region.low)[:, None] * np.random.default_rng(0).random((region.dim, 500))
+    u = np.hstack([u, scattered(region, 500)]) if region.stretched.any() else u
     undefined = np.isnan(Program([expression], region)(u)[0])
     if undefined.any():
         nearest = np.abs(u).sum(axis=0)[undefined].argmin()

@@ -1,6 +1,7 @@
 """Reading a scenario's formulas and domain."""
 
 import math
+import re
 from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -33,13 +34,16 @@ class Reader:
     def formula(self, what: str, value: Any, **known: sp.Expr) -> sp.Expr:
         scope = self.scope.with_values({name: known[name] for name in known.keys() - self.scope.names})
         text = _text(what, value)
+        arguments = r"\s*,\s*".join(self.variables)
+        for name in known.keys() - self.scope.names:  # m(x), as results print it, is m
+            text = re.sub(rf"\b{name}\(\s*{arguments}\s*\)", name, text)
         try:
             expression = read_expression(text, scope if known else self.scope)
         except InputError as error:
             raise InputError(f"{what}: {error}") from error
         if not isinstance(expression, sp.Expr) or expression.is_Matrix or expression.has(sp.nan, sp.zoo, sp.I):
             raise InputError(f"{what} must be a real formula, and {text} is not")
-        return prepared(expression)
+        return prepared(expression.replace(sp.Derivative, sp.diff) if known else expression)
 
     def region(self, domain: Mapping[str, Any], what: str = "domain") -> Region:
         limits = {}

@@ -57,7 +57,12 @@ class Risk:
 
     @property
     def rate(self) -> sp.Rational:
-        return sp.Rational(2 * self.model.r, 2 * self.model.r + self.model.s)
+        return self.model.rate
+
+    @property
+    def target(self) -> str:
+        """The estimator's limit, about which the error is measured."""
+        return self.model.limit.text
 
     @property
     def squared_bias(self) -> float:
@@ -140,7 +145,8 @@ class Risk:
 
     def __repr__(self) -> str:
         constant = Cell.bounded(self.constant, self.error, 10).text
-        return f"AMISE({self.rule}) = {constant} n^(-{self.rate}), error at most {self.error:.1e}"
+        about = f", as an estimate of {self.target}" if self.model.needs_limit_shown else ""
+        return f"AMISE({self.rule}) = {constant} n^(-{self.rate}), error at most {self.error:.1e}{about}"
 
     def _shrink(self, n: float) -> float:
         if isinstance(n, bool) or not isinstance(n, Real) or not 1 <= n < math.inf:

@@ -9,12 +9,13 @@ import numpy as np
 from vsderive.errors import InputError, suggestion
 from vsderive.risk.model import Method, Model
 from vsderive.risk.population import read_population
-from vsderive.risk.positivity import require_positive
+from vsderive.risk.positivity import require_positive, require_real
 from vsderive.risk.reader import Reader
 from vsderive.risk.result import Risk
 from vsderive.risk.rules import read_eta, read_rule, solve
 from vsderive.risk.sampling import MOST_POINTS, Sampler
 from vsderive.risk.table import Table
+from vsderive.risk.targets import Target
 from vsderive.theory.definitions import built_in_name
 from vsderive.theory.kernels import whole_number
 
@@ -29,6 +30,7 @@ Formula = Any  # text, a number or a sympy expression
 Domain = Mapping[str, Sequence[Formula]]
 
 _USUAL_ESTIMATOR = {"regression": "nadaraya-watson", "binary": "binary", "density": "density"}
+_NAMED = ("m", "f", "sigma2")
 
 
 class Scenario:
@@ -37,6 +39,7 @@ class Scenario:
     Give `m` and `variance` for regression with normal errors; `density` alone for density estimation; and for binary
     regression either the class densities `f1` and `f0` with the `prior` of class 1, or `m` with `response="binary"`.
     A density need not integrate to 1, and the default is uniform. Formulas may use `parameters`.
+    Every estimator's error is integrated against the same `weight`: by default 1 for a density, and otherwise f.
     """
 
     def __init__(
@@ -52,12 +55,14 @@ class Scenario:
         response: str | None = None,
         parameters: Mapping[str, Formula] | None = None,
         normalize: bool = True,
+        weight: Formula = None,
     ) -> None:
         given = {"m": m, "variance": variance, "density": density, "f1": f1, "f0": f0, "prior": prior}
         given |= {"response": response, "normalize": normalize}
         self.reader = Reader(domain, {} if parameters is None else parameters)
         self.population = read_population(self.reader, self.reader.region(domain or {}), given)
         self.arguments = given | {"domain": dict(domain or {}), "parameters": dict(parameters or {})}
+        self.arguments["weight"], self._weight = weight, self._read_weight(weight)
         self._models: dict[Any, Model] = {}
         self._samplers: dict[str, Sampler] = {}
 
@@ -74,16 +79,39 @@ class Scenario:
         shown = {key: value for key, value in self.arguments.items() if value not in (None, {}) and value is not True}
         return f"Scenario({', '.join(f'{key}={value!r}' for key, value in shown.items())})"
 
-    def amise(self, rule: str = "fixed", kernel: Any = "gaussian", eta: Any = "optimal", **options: Any) -> Risk:
+    def amise(
+        self,
+        rule: str = "fixed",
+        kernel: Any = "gaussian",
+        eta: Any = "optimal",
+        *,
+        target: Formula = None,
+        piecewise: bool = False,
+        **options: Any,
+    ) -> Risk:
         """The AMISE under a rule: "fixed", "diagonal", "full", "pair", "var" or "vs". `options` go to `model`.
 
-        `eta`, for "vs", is "optimal", "equal", or the exponents of the axes, which sum to 1.
+        `eta`, for "vs", is "optimal", "equal", or the exponents of the axes, which sum to 1. An estimator that does not
+        tend to the `target`, if one is given, is refused. So is a jump or a kink that slows the rate, unless
+        `piecewise` asks for each piece to be differentiated by itself.
         """
         rule = read_rule(rule)
         if rule != "vs" and not (isinstance(eta, str) and eta == "optimal"):
             raise InputError(f"eta goes with the rule 'vs', not with {rule!r}")
         shares, model = read_eta(eta, self.dim), self.model(kernel, **options)
+        model.require_expansion(self.target(target), piecewise)
         return Risk(rule, model, solve(model, rule, shares))
+
+    def target(self, target: Formula | Target) -> Target | None:
+        """A formula in the variables and in m, f and sigma2, such as "diff(m, x)"."""
+        if target is None or isinstance(target, Target):
+            return target
+        functions = self.population.functions
+        formula = self.reader.formula(
+            "target", target, **{name: functions[name] for name in _NAMED if name in functions}
+        )
+        require_real("target", formula.xreplace(self.population.names), self.population.region)
+        return Target(str(target), formula)
 
     def model(
         self,
@@ -97,7 +125,7 @@ class Scenario:
     ) -> Model:
         """An estimator's leading terms here. `estimator`, `degree` and `derivative` are those of `vd.derive`.
 
-        `weight` replaces the AMISE's weight, and may use `f`. `tolerance` is the relative error to aim for.
+        `weight` replaces the scenario's weight, and may use `f`. `tolerance` is the relative error to aim for.
         """
         if estimator is None:
             estimator = _USUAL_ESTIMATOR[self.kind]
@@ -113,11 +141,16 @@ class Scenario:
         except TypeError:
             raise InputError(f"these do not name an estimator and a kernel: {vars(method)}") from None
         if key not in self._models:
-            if weight is not None:
-                weight = self.reader.formula("weight", weight, f=self.population.functions["f"])
-                require_positive("weight", weight, self.population.region, self.population.names, or_zero=True)
-            self._models[key] = Model(self.population, method, weight, tolerance)
+            formula = self._weight if weight is None else self._read_weight(weight)
+            self._models[key] = Model(self.population, method, formula, tolerance)
         return self._models[key]
+
+    def _read_weight(self, weight: Formula) -> Any:
+        if weight is None:
+            return None
+        formula = self.reader.formula("weight", weight, f=self.population.functions["f"])
+        require_positive("weight", formula, self.population.region, self.population.names, or_zero=True)
+        return formula
 
     def table(
         self,
@@ -185,6 +218,7 @@ class Scenario:
         *,
         rule: str | None = None,
         eta: Any = "optimal",
+        target: Formula = None,
         drawn_on: Domain | None = None,
         level: float | None = 0.95,
         scheduler: str | None = None,
@@ -194,13 +228,15 @@ class Scenario:
         result for each.
 
         `rule` gives the estimator that rule's theoretical bandwidth in place of its own. `level=None` skips intervals.
-        `scheduler` is the address of a Dask cluster. The seed alone fixes the results.
+        `target` is what it is scored against, by default its own limit. `scheduler` is the address of a Dask cluster.
+        The seed alone fixes the results.
         """
         from vsderive.risk.replication import Runner
         from vsderive.risk.simulation import simulate
 
         with Runner(repeats, seed, n_jobs, scheduler, progress) as runner:
-            results = simulate(self, estimator, n if np.ndim(n) else [n], runner, rule, eta, drawn_on, level)
+            sizes, truth = n if np.ndim(n) else [n], self.target(target)
+            results = simulate(self, estimator, sizes, runner, rule, eta, drawn_on, level, target=truth)
         return results if np.ndim(n) else results[0]
 
     def wise_grid(

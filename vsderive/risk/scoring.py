@@ -1,5 +1,6 @@
 """What a simulation compares an estimator with: the truth at fixed points, and the theory that fits the estimator."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,8 @@ from vsderive.risk.grid import scoring_grid
 from vsderive.risk.model import Model
 from vsderive.risk.result import Risk
 from vsderive.risk.scenario import Scenario
+from vsderive.risk.solution import located
+from vsderive.risk.targets import Target, shared_target
 
 _MOST_RATIO = 30.0  # between a point's bandwidths under η*: beyond it, windows are empty at any practical n
 _MOST_WIDENING = 1e3  # of the rule "var" where the bias vanishes, against its median
@@ -29,11 +32,12 @@ class Score:
     gain: float  # multiplies an estimate, to undo the thinning of the density on a wider domain
 
 
-def score_of(scenario: Scenario, model: Model, inflation: float) -> Score:
+def score_of(scenario: Scenario, model: Model, inflation: float, target: Target | None = None) -> Score:
     if not scenario.arguments["normalize"]:
         raise InputError("a simulation needs a normalised density")
-    points, volumes = scoring_grid(model, scenario.sampler())
-    density, weight, truth = model.program([model.population.functions["f"], model.weight, model.target]).at(points)
+    formula = (target or model.limit).formula
+    points, volumes = scoring_grid(model, formula, scenario.sampler())
+    density, weight, truth = model.program([model.population.functions["f"], model.weight, formula]).at(points)
     gain = 1.0 if inflation == 1 else inflation ** _degree_in_density(model.derivation.limit)
     return Score(points, volumes * weight, volumes * density / (volumes @ density), truth, gain)
 
@@ -47,6 +51,18 @@ def _degree_in_density(target: sp.Expr) -> float:
     if not degree.is_number:
         raise InputError(f"drawn_on changes what this estimator estimates, {target}, by more than a constant factor")
     return float(degree)
+
+
+def target_of(scenario: Scenario, estimators: Mapping[str, Any], given: Any) -> Target | None:
+    """What these labelled estimators are all scored against; None if that is the limit of each."""
+    if given is not None:
+        return scenario.target(given)
+    limits = []
+    for label, estimator in estimators.items():
+        with located(label):
+            limits.append(scenario.model(**method_of(estimator, scenario)).limit)
+    target = shared_target(limits, scenario.population)
+    return None if all(limit.agrees_with(target, scenario.population) for limit in limits) else target
 
 
 def method_of(estimator: Any, scenario: Scenario) -> dict[str, Any]:

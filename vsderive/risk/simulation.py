@@ -17,6 +17,7 @@ from vsderive.risk.replication import Failure, Runner, describe
 from vsderive.risk.sampling import MOST_POINTS
 from vsderive.risk.scenario import Domain, Scenario
 from vsderive.risk.table import Cell, Table
+from vsderive.risk.targets import Target
 from vsderive.theory.kernels import whole_number
 
 if TYPE_CHECKING:
@@ -115,6 +116,7 @@ def simulate(
     drawn_on: Domain | None = None,
     level: float | None = 0.95,
     title: str = "",
+    target: Target | None = None,
 ) -> Simulations:
     sizes = [whole_number(n, "n", 2, MOST_POINTS) for n in sizes]
     if not sizes:
@@ -122,16 +124,18 @@ def simulate(
     level = None if level is None else check_level(level)
     method = scoring.method_of(estimator, scenario)
     model, sampler = scenario.model(**method), scenario.sampler(drawn_on)
-    score = scoring.score_of(scenario, model, sampler.inflation)
+    score = scoring.score_of(scenario, model, sampler.inflation, target)
+    scored = (f"The errors are measured from {target or model.limit}.",) if model.needs_limit_shown or target else ()
     risk = None if rule is None else scenario.amise(rule, eta=eta, **method)
     runs = []
     for n in sizes:
         fitted = estimator if risk is None else scoring.with_theoretical_bandwidth(estimator, risk, n, score.points)
         selects = isinstance(getattr(fitted, "bandwidth", None), str)
         try:
-            theory, notes = _theory(scenario, model, method, fitted, risk, score, n), ()
+            model.require_expansion(target)
+            theory, notes = _theory(scenario, model, method, fitted, risk, score, n), scored
         except InputError as error:
-            theory, notes = {}, (f"There is no theory to compare with: {error}.",)  # type: ignore[assignment]
+            theory, notes = {}, (*scored, f"There is no theory to compare with: {error}.")  # type: ignore[assignment]
         measure = partial(_measure, fitted, score, level, selects)
         outcomes, failures = runner.run(f"{title} n = {n}".strip(), sampler, n, measure)
         figures = _summarized(outcomes, score, theory | {"coverage": level})

@@ -1,5 +1,7 @@
 """What a bandwidth rule comes to in a scenario."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,10 @@ if TYPE_CHECKING:
 
 class NoAnswer(InputError):
     """The scenario is sound, but what was asked of it does not exist."""
+
+
+class Kinked(NoAnswer):
+    """A function is continuous, but not as smooth as the derived bias needs."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,15 @@ class Solution:
     # Under η*, the bias coefficients by which `widths` are still to be stretched along each axis.
     curvatures: tuple[sp.Expr, ...] = ()
     stretch: "Stretch | None" = None
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put the place in front of the message of any mistake in the input."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from error
 
 
 def vanishing(rule: str) -> NoAnswer:

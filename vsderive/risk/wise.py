@@ -15,6 +15,7 @@ from vsderive.risk.sampling import MOST_POINTS
 from vsderive.risk.scenario import Domain, Scenario
 from vsderive.risk.scoring import Score, method_of, score_of
 from vsderive.risk.simulation import COLUMNS, Measured, estimate, mean_of
+from vsderive.risk.solution import NoAnswer
 from vsderive.risk.table import Cell, Table
 from vsderive.theory.kernels import whole_number
 
@@ -82,7 +83,7 @@ def search_grid(
     def at(first: Any, second: Any) -> Measured:
         try:
             theory = sum(model.integrated(np.repeat(grid[[first, second]], model.dim), n))
-        except NoIntegral:
+        except (NoIntegral, NoAnswer):
             theory = None
         return mean_of(each[:, first, second], theory)
 

@@ -1,12 +1,10 @@
 """The [scenario.NAME] sections, and what tables and simulations share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from vsderive.documents.fields import Fields
 from vsderive.errors import InputError, suggestion
-from vsderive.risk.sweep import SCENARIO_KEYS
+from vsderive.risk.cells import SCENARIO_KEYS
 
 Scenarios = dict[str, dict[str, Any]]
 
@@ -38,11 +36,3 @@ def check_scenario_name(fields: Fields, name: object, scenarios: Scenarios) -> N
 
 def place_of(section: str, entry: object, number: int) -> str:
     return f"{section} {entry['label']!r}" if isinstance(entry, dict) and "label" in entry else f"{section} {number}"
-
-
-@contextmanager
-def located(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from error

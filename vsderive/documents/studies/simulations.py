@@ -5,13 +5,14 @@ from importlib import import_module
 from typing import Any
 
 from vsderive.documents.fields import Fields
-from vsderive.documents.studies.scenarios import Scenarios, check_scenario_name, located, place_of
+from vsderive.documents.studies.scenarios import Scenarios, check_scenario_name, place_of
 from vsderive.errors import InputError, suggestion
 from vsderive.risk import Scenario
 from vsderive.risk.rules import RULES
+from vsderive.risk.solution import located
 from vsderive.risk.table import Cell, Table
 
-_KEYS = ("label", "note", "scenario", "parameters", "n", "repeats", "seed", "drawn_on", "level", "estimators")
+_KEYS = ("label", "note", "scenario", "parameters", "n", "repeats", "seed", "drawn_on", "level", "target", "estimators")
 _TYPES = {
     "regressor": ("estimators.regressor", "KernelRegressor"),
     "classifier": ("estimators.classifier", "KernelClassifier"),
@@ -44,26 +45,32 @@ class SimulationStudy:
     seed: int
     drawn_on: dict[str, Any] | None
     level: float | None
+    target: Any
     estimators: tuple[dict[str, Any], ...]
 
     def run(self, jobs: int | None = 1, scheduler: str | None = None, progress: bool = False) -> Table:
         from vsderive.risk.replication import Runner
+        from vsderive.risk.scoring import target_of
         from vsderive.risk.simulation import COLUMNS
 
         rows, remarks, failures = [], [], 0
         with located(self.place):
             scenario = Scenario(**self.scenario)
             estimators = [_estimator(entry, scenario.kind) for entry in self.estimators]
+            simulated = {entry["title"]: each for entry, each in zip(self.estimators, estimators, strict=True)}
+            target = target_of(scenario, simulated, self.target)
             with Runner(self.repeats, self.seed, jobs, scheduler, progress) as runner:
                 for entry, estimator in zip(self.estimators, estimators, strict=True):
                     with located(entry["title"]):
-                        tables = self._tables(entry, estimator, scenario, runner)
+                        tables = self._tables(entry, estimator, scenario, runner, target)
                     rows += [(Cell(entry["title"]), *row) for table in tables for row in table.cells]
                     remarks += [f"{entry['title']}: {remark}" for table in tables for remark in table.remarks]
                     failures += sum(table.failures for table in tables)
         return Table(self.label, ("estimator", *COLUMNS), tuple(rows), self.note, tuple(remarks), failures=failures)
 
-    def _tables(self, entry: dict[str, Any], estimator: Any, scenario: Scenario, runner: Any) -> list[Table]:
+    def _tables(
+        self, entry: dict[str, Any], estimator: Any, scenario: Scenario, runner: Any, target: Any
+    ) -> list[Table]:
         from vsderive.risk.simulation import simulate
 
         title = entry["title"]
@@ -73,7 +80,11 @@ class SimulationStudy:
             grid, kernel = entry["grid"], estimator.kernel
             return [search_grid(scenario, grid, n, runner, kernel, self.drawn_on, title).table() for n in self.sizes]
         rule, eta = entry.get("rule"), entry.get("eta", "optimal")
-        return [simulate(scenario, estimator, self.sizes, runner, rule, eta, self.drawn_on, self.level, title).table()]
+        return [
+            simulate(
+                scenario, estimator, self.sizes, runner, rule, eta, self.drawn_on, self.level, title, target
+            ).table()
+        ]
 
 
 def _estimator(entry: dict[str, Any], kind: str) -> Any:
@@ -128,5 +139,6 @@ def read_simulation(entry: Any, number: int, scenarios: Scenarios) -> Simulation
         seed=fields.integer("seed", 0),
         drawn_on=fields.table("drawn_on", None),
         level=None if level is False else level,
+        target=fields.value("target", (str, int, float), "a formula", None),
         estimators=tuple(_read_estimator(each, f"{place}, estimator {k}") for k, each in enumerate(estimators, 1)),
     )

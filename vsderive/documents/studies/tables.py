@@ -5,8 +5,10 @@ from typing import Any
 
 from vsderive.documents.fields import Fields
 from vsderive.documents.studies.printed import PRINTED_KEYS, Printed, read_printed
-from vsderive.documents.studies.scenarios import Scenarios, check_scenario_name, located, parameters_of, place_of
-from vsderive.risk.sweep import KEYS, Column, tabulate
+from vsderive.documents.studies.scenarios import Scenarios, check_scenario_name, parameters_of, place_of
+from vsderive.risk.cells import KEYS
+from vsderive.risk.solution import located
+from vsderive.risk.sweep import Column, tabulate
 from vsderive.risk.table import Cell, Table
 
 _TABLE_KEYS = ("label", "note", "rows", "sweep", "columns", "digits")
