@@ -7,10 +7,10 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from vsderive.functions import FUNCTIONS
 from vsderive.language import BigO, FormulaError, LittleO, Scope, parse, read_chain, read_claim, read_expression
 from vsderive.language import read_value as read
 from vsderive.language.builder import FORMS
-from vsderive.language.functions import FUNCTIONS
 
 DECLARE = {
     "x, y": "real",
@@ -111,7 +111,7 @@ def test_a_mistake_is_shown_at_its_place(text, place, message):
     [
         ("sqrt(x)**2", {(x, "nonnegative", sp.true)}),
         ("0*log(x)", {(x, "nonnegative", sp.true), (x, "nonzero", sp.true)}),
-        ("Integral(Integral(t*u, (t, 0, oo)), (u, 0, 1))", set()),
+        ("Integral(Integral(t*u, (t, 0, 2)), (u, 0, 1))", set()),
         ("oo - oo", {(0, "nonzero", sp.true)}),
         ("x/x + h/h", {(x, "nonzero", sp.true)}),
         ("Piecewise((sqrt(x), y > 0), (1/x, True))", {(x, "nonnegative", y > 0), (x, "nonzero", y <= 0)}),

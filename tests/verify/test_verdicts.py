@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.verify.claims import PATIENCE, parts, result_of
-from vsderive.language import Scope, read_claim
+from vsderive.language import Scope, lift, read_claim
 from vsderive.verify import Relation, methods
 from vsderive.verify.answers import decide
 from vsderive.verify.clock import Clock
@@ -143,7 +143,7 @@ def test_no_mutant_that_differs_is_proved(line, mutate, data):
         if isinstance(e, sp.Expr) and e.free_symbols <= expression.free_symbols
     ]
     node = data.draw(st.sampled_from(nodes))
-    mutant = replace(claim, **{side: expression.xreplace({node: mutate(node)})})
+    mutant = replace(claim, **{"left" if side == "lhs" else "right": lift(expression.xreplace({node: mutate(node)}))})
     if not breaks_on_the_grid(mutant):
         return
     if not any(

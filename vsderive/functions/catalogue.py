@@ -26,9 +26,9 @@ CONSTANTS: dict[str, tuple[sp.Expr, Callable[[], Any]]] = {
 _BY_CLASS = {kind: record for name, record in FUNCTIONS.items() if isinstance(kind := getattr(sp, name, None), type)}
 
 
-def record_of(expression: sp.Basic) -> Function | None:
-    """The record of the outermost function."""
-    return _BY_CLASS.get(type(expression))
+def record_of(expression: sp.Basic | type) -> Function | None:
+    """The record of one of sympy's classes, or of an expression's outermost function."""
+    return _BY_CLASS.get(expression if isinstance(expression, type) else type(expression))
 
 
 class _Sympy:

@@ -1,5 +1,9 @@
-"""From a syntax tree to sympy: names, arithmetic and conditions. Both front ends end here."""
+"""From a syntax tree to a term: names, arithmetic and conditions. Both front ends end here.
 
+Each term is lowered as it is made, so that a size past a limit, or a clash of shapes, is reported at its place.
+"""
+
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -9,20 +13,30 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from vsderive.errors import InputError, nearest
+from vsderive.functions import FUNCTIONS
 from vsderive.language import calculus, conditions, limits, matrices, remainders
-from vsderive.language.doubtful import applied
 from vsderive.language.errors import FormulaError
-from vsderive.language.functions import CONSTANTS, FUNCTIONS, SYNONYMS, power_domain
-from vsderive.language.requirements import Need, Range, Requirement
-from vsderive.language.tree import Node, spell
+from vsderive.language.functions import CONSTANTS, REWRITINGS, SYNONYMS
+from vsderive.language.lifting import applied_to, lift
+from vsderive.language.lowering import is_matrix, lower
+from vsderive.language.requirements import Range
+from vsderive.language.terms import TERMS, Term, number, times, total, variable
+from vsderive.language.tree import Node
 from vsderive.language.values import as_tree
 
 if TYPE_CHECKING:
     from vsderive.language.scope import Scope
 
 # Forms get their arguments as trees, since they bind variables or take more than numbers.
+# Each has its handler, and the least and the most arguments that it takes.
 FORMS = calculus.FORMS | conditions.FORMS | matrices.FORMS | remainders.FORMS
 FORMS["pow"] = (lambda builder, node: builder.build(node.make("power", None, *node.children)), 2, 2)
+FORMS["Rational"] = (lambda b, node: b.scalar(node.make("product", "*/"[: len(node.children)], *node.children)), 1, 2)
+FORMS |= dict.fromkeys(("S", *REWRITINGS), (lambda builder, node: builder.scalar(node.children[0]), 1, 1))
+
+# These act on a whole random variable or function. Declared as a number or a function, they would be misread.
+_OPERATOR_WORDS = re.compile(r"E|P|Pr|Prob|Var|var|Cov|cov|Corr?|corr?|SD|sd|Bias|bias|median|sup|inf|arg(min|max)")
+_BEFORE_BRACKET = re.compile(r"(\\\w+\{\w+\}|\\?\w+)\s*(\\left|\\[bB]ig+l?)?\s*[(\[]")
 
 # How sympy says that it will not build an object from these arguments.
 _REFUSALS = (TypeError, ValueError, ArithmeticError, NotImplementedError, AttributeError, IndexError, sp.PoleError)
@@ -30,29 +44,27 @@ _REFUSALS = (TypeError, ValueError, ArithmeticError, NotImplementedError, Attrib
 
 @dataclass(frozen=True)
 class Place:
-    """What holds at one place in a formula: the local names, the branch, and the enclosing ranges."""
+    """What holds at one place in a formula."""
 
-    local: dict[str, sp.Expr] = field(default_factory=dict)
-    parameters: frozenset[str] = frozenset()
-    where: sp.Basic = sp.true
+    local: dict[str, Term] = field(default_factory=dict)  # the names that are in sight here
+    bound: dict[str, Term] = field(default_factory=dict)  # those that a definition sees too: all but parameters
+    parameters: frozenset[str] = frozenset()  # the local names that stand for values, and not for variables
+    binders: tuple[str, ...] = ()  # the names of all the bound variables, in sight or not
     ranges: tuple[Range, ...] = ()
-    binders: int = 0
-    identity: sp.Expr | None = None  # the size of an identity matrix that states none
+    identity: Term | None = None  # the size of an identity matrix that states none
 
 
 class Builder:
     def __init__(self, scope: "Scope") -> None:
         self.scope = scope
         self.place = Place()
-        self.requirements: list[Requirement] = []
         self.explicit: dict[Node, Node] = {}
         self.sizes = limits.Sizes()
-        self.differentiated = 0
         self.steps = 0
         self._depth = 0
         self._arities: dict[str, int] = {}
 
-    def build(self, node: Node) -> Any:
+    def build(self, node: Node) -> Term:
         """A number, a matrix or a condition."""
         self.steps += 1
         self._depth += 1
@@ -61,27 +73,20 @@ class Builder:
                 raise InputError(limits.past_limit("the size of this formula, written out,", limits.SIZE))
             if self._depth > limits.DEPTH:
                 raise InputError(limits.past_limit("the nesting of this formula, written out,", limits.DEPTH))
-            result = getattr(self, f"_{node.kind}")(node)
-            self.sizes.check(result)
-            if result is sp.nan:  # such as oo - oo
-                self.require(node, sp.S.Zero, "nonzero")
+            term = getattr(self, f"_{node.kind}")(node)
+            self.sizes.check(lower(term))
         self._depth -= 1
-        return result
+        return term
 
-    def value(self, node: Node) -> sp.Expr:
+    def value(self, node: Node) -> Term:
         """A number or a matrix."""
-        result = self.build(node)
-        if not isinstance(result, sp.Expr):
+        term = self.build(node)
+        if not isinstance(lower(term), sp.Expr):
             raise node.error("expected a value, but this is a condition", "Indicator(condition) is 1 where it holds.")
-        return result
+        return term
 
-    def scalar(self, node: Node) -> sp.Expr:
+    def scalar(self, node: Node) -> Term:
         return matrices.as_scalar(self.value(node), node)
-
-    def require(self, node: Node, expression: sp.Expr, need: Need, where: sp.Basic = sp.true) -> None:
-        requirement = Requirement(expression, need, "", self.place.where & where, self.place.ranges)
-        if node.source and not requirement.is_settled:  # ready-made values have no source, and are taken on trust
-            self.requirements.append(replace(requirement, source=spell(node)))
 
     @contextmanager
     def inside(self, **changes: Any) -> Iterator[None]:
@@ -89,40 +94,52 @@ class Builder:
         yield
         self.place = outer
 
-    def with_arguments(self, arguments: dict[str, sp.Expr], body: Node) -> Any:
-        with self.inside(local=self.place.local | arguments, parameters=self.place.parameters | set(arguments)):
+    def substituting(self, values: dict[str, Term], body: Node) -> Term:
+        """The body with values for some names, also in the definitions that it uses."""
+        place = self.place
+        with self.inside(
+            local=place.local | values, bound=place.bound | values, parameters=place.parameters | {*values}
+        ):
+            return self.build(body)
+
+    def _definition(self, body: Node, arguments: dict[str, Term]) -> Term:
+        """A definition sees its own parameters. It sees another's only under a name that has no other meaning."""
+        place, taken = self.place, (self.scope.names, CONSTANTS, FUNCTIONS, FORMS)
+        unclaimed = {name: term for name, term in place.local.items() if not any(name in names for names in taken)}
+        local = unclaimed | place.bound | arguments
+        parameters = {name for name, term in local.items() if term.kind != "variable" or name in place.parameters}
+        with self.inside(local=local, parameters=frozenset(parameters | {*arguments})):
             return self.build(body)
 
     def knows(self, name: str) -> bool:
         return name in self.place.local or name in self.scope.names
 
-    def _number(self, node: Node) -> sp.Expr:
+    def _number(self, node: Node) -> Term:
         digits, _, exponent = node.value.lower().partition("e")
         if len(node.value) > limits.DIGITS or abs(int(exponent or 0)) + len(digits) > limits.DIGITS:
             raise InputError(limits.past_limit("the number of digits here", limits.DIGITS))
-        return sp.Rational(*Fraction(node.value).as_integer_ratio())
+        return number(Fraction(node.value))
 
-    def _constant(self, node: Node) -> sp.Basic:
+    def _constant(self, node: Node) -> Term:
         return CONSTANTS[node.value]
 
-    def _ready(self, node: Node) -> sp.Basic:
-        return node.value
+    def _ready(self, node: Node) -> Term:
+        return node.value if isinstance(node.value, Term) else lift(node.value)
 
-    def _apply(self, node: Node) -> sp.Basic:
-        arguments = tuple(map(self.build, node.children))
-        limits.check_application(node.value, arguments)
-        return node.value(*arguments)
+    def _apply(self, node: Node) -> Term:
+        return applied_to(node.value, tuple(map(self.build, node.children)))
 
-    def _name(self, node: Node) -> sp.Basic:
+    def _name(self, node: Node) -> Term:
         name, scope = node.value, self.scope
         if name in self.place.local:
             return self.place.local[name]
         if declared := scope.variables.get(name) or scope.matrices.get(name):
-            return declared.symbol
+            return variable(declared.symbol)
         if name in scope.values:
-            return self.build(as_tree(scope.values[name], scope.names | set(self.place.local)))
+            tree = as_tree(scope.values[name], scope.names | set(self.place.local))
+            return Term("ready", None, (self._definition(tree, {}),))
         if name in scope.definitions and not scope.definitions[name].parameters:
-            return self.build(scope.definitions[name].body)
+            return self._definition(scope.definitions[name].body, {})
         if scope.is_function(name):
             raise node.error(f"{name} is a function, and needs an argument", f"Write {name}(x).")
         if name in CONSTANTS:
@@ -136,6 +153,11 @@ class Builder:
 
     def _undeclared(self, node: Node, kind: str, builtins: list[str]) -> FormulaError:
         name, known = node.value, [*self.place.local, *sorted(self.scope.names)]
+        if kind == "real" and _BEFORE_BRACKET.match(node.source, node.position):
+            kind = "real function"  # as a number, it would silently multiply the bracket
+        if kind == "real function" and _OPERATOR_WORDS.fullmatch(name):
+            advice = "It is not a function of a number, so do not declare it as one. Write out what it stands for."
+            return node.error(f"{name} has no meaning here", advice)
         advice = f'declare it, for example as {name} = "{kind}".'
         if len(name) > 1 and all(map(self.knows, name)):
             guess: str | None = "*".join(name)
@@ -146,44 +168,44 @@ class Builder:
         listing = f" The declared names are {', '.join(known[:20])}." if known else ""
         return node.error(f"{name} is not declared", advice[0].upper() + advice[1:] + listing)
 
-    def _call(self, node: Node) -> sp.Basic:
+    def _call(self, node: Node) -> Term:
         name, scope = node.value, self.scope
         if name in scope.functions and name not in self.place.local:
             count = self._arities.setdefault(name, max(len(node.children), 1))
             check_arity(node, count, count)
-            return scope.functions[name].function(*map(self.scalar, node.children))
+            return applied_to(scope.functions[name].function, tuple(map(self.scalar, node.children)))
         if scope.is_function(name) and name in scope.definitions:
             parameters = scope.definitions[name].parameters
             check_arity(node, len(parameters), len(parameters))
             arguments = dict(zip(parameters, map(self.value, node.children), strict=True))
-            return self.with_arguments(arguments, scope.definitions[name].body)
+            return self._definition(scope.definitions[name].body, arguments)
         if name in scope.builtins:
-            return sp.sympify(scope.builtins[name](*map(self.value, node.children)), strict=True)
+            result = scope.builtins[name](*(lower(self.value(child)) for child in node.children))
+            return Term("ready", None, (lift(sp.sympify(result, strict=True)),))
         if self.knows(name):
             advice = f'Write {name}*(...) for a product, or declare {name} as a "real function".'
-            raise node.error(f"{name} is not a function here", advice)
+            is_operator = _OPERATOR_WORDS.fullmatch(name)
+            raise node.error(f"{name} is not a function here", "Do not declare this name." if is_operator else advice)
         return self._builtin(node)
 
-    def _builtin(self, node: Node) -> sp.Basic:
+    def _builtin(self, node: Node) -> Term:
         name = SYNONYMS.get(node.value, node.value)
         if name in FORMS:
-            form: Callable[[Builder, Node], sp.Basic] = FORMS[name][0]
+            form: Callable[[Builder, Node], Term] = FORMS[name][0]
             check_arity(node, *FORMS[name][1:])
             return form(self, node)
         if name not in FUNCTIONS:
             raise self._undeclared(node, "real function", [*FUNCTIONS, *FORMS, *SYNONYMS])
-        builtin = FUNCTIONS[name]
-        check_arity(node, *builtin.arity)
-        arguments = tuple(map(self.scalar, node.children))
-        limits.check_application(getattr(sp, name, None), arguments)
-        for condition in builtin.domain(*arguments):
-            self.require(node, *condition)
-        return applied(lambda *values: calculus.as_real(builtin.apply(*values)), *arguments)
+        if name == "log" and len(node.children) == 2:
+            value, base = map(self.scalar, node.children)
+            return TERMS.log(value) / TERMS.log(base)
+        check_arity(node, *FUNCTIONS[name].arity)
+        return Term("function", name, tuple(map(self.scalar, node.children)))
 
-    def _prime(self, node: Node) -> sp.Expr:
+    def _prime(self, node: Node) -> Term:
         return calculus.prime(self, node)
 
-    def _member(self, node: Node) -> sp.Basic:
+    def _member(self, node: Node) -> Term:
         receiver = node.children[0]
         if receiver.kind == "name":
             dotted = receiver.make("name", f"{receiver.value}.{node.value}")
@@ -199,65 +221,60 @@ class Builder:
             raise node.error(f".{node.value} has no meaning here", "A matrix has .T and .I.")
         return self.build(node.make("builtin", "Transpose" if node.value == "T" else "Inverse", receiver))
 
-    def _index(self, node: Node) -> sp.Expr:
+    def _index(self, node: Node) -> Term:
         base, *indices = node.children
         if base.kind == "name" and self.scope.is_function(base.value):
             return self.build(base.make("call", base.value, *indices))
         return matrices.entry(self, node)
 
-    def _list(self, node: Node) -> sp.Basic:
+    def _list(self, node: Node) -> Term:
         if len(node.children) == 1:  # square brackets that only group, as in print
             return self.build(node.children[0])
         return self._tuple(node)
 
-    def _tuple(self, node: Node) -> sp.Basic:
+    def _tuple(self, node: Node) -> Term:
         raise node.error("expected one value in these brackets")
 
-    def _string(self, node: Node) -> sp.Basic:
+    def _string(self, node: Node) -> Term:
         raise node.error("quoted text belongs only in the direction of a Limit")
 
-    def _sum(self, node: Node) -> sp.Expr:
-        terms = matrices.alike(self, node.children)
-        terms = [-term if sign == "-" else term for sign, term in zip(node.value, terms, strict=True)]
-        return matrices.add(terms, node) if any(map(matrices.is_matrix, terms)) else sp.Add(*terms)
+    def _keyword(self, node: Node) -> Term:
+        raise node.error(f"{node.value}= has no meaning here")
 
-    def _product(self, node: Node) -> sp.Expr:
+    def _sum(self, node: Node) -> Term:
+        terms = matrices.addable(matrices.alike(self, node.children), node)
+        return total(*(-term if sign == "-" else term for sign, term in zip(node.value, terms, strict=True)))
+
+    def _product(self, node: Node) -> Term:
         factors = []
         for sign, child in zip(node.value, node.children, strict=True):
             factor = self.value(child)
             if sign == "/":
-                factor = matrices.as_scalar(factor, child, "To divide by a matrix, multiply by its inverse.")
-                self.require(child, factor, "nonzero")
-            factors.append(1 / factor if sign == "/" else factor)
-        if sum(limits.digits(factor) for factor in factors if factor.is_Rational) > 10 * limits.DIGITS:
-            raise InputError(limits.past_limit("the number of digits here", limits.DIGITS))
-        return matrices.multiply(self, factors, node) if any(map(matrices.is_matrix, factors)) else sp.Mul(*factors)
+                factor = 1 / matrices.as_scalar(factor, child, "To divide by a matrix, multiply by its inverse.")
+            factors.append(factor)
+        return matrices.multiply(self, factors, node) if any(map(is_matrix, factors)) else times(*factors)
 
-    def _power(self, node: Node) -> sp.Expr:
+    def _power(self, node: Node) -> Term:
         base, exponent = self.value(node.children[0]), node.children[1]
-        if matrices.is_matrix(base) and exponent.kind == "name" and exponent.value == "T":
+        if is_matrix(base) and exponent.kind == "name" and exponent.value == "T":
             if self.knows("T"):
                 raise exponent.error("T is declared, so this could be a power or a transpose", r"Write .T or ^\top.")
             self.explicit[node] = node.make("member", "T", node.children[0])
-            return base.T
+            return matrices.operation("Transpose", base)
         power = self.scalar(exponent)
-        if matrices.is_matrix(base) and base.shape != (1, 1):
+        if matrices.shape(base) not in ((), (1, 1)):
             return matrices.power(self, base, power, node)
-        base = matrices.as_scalar(base, node)
-        limits.check_power(base, power)
-        for condition in power_domain(base, power):
-            self.require(node, *condition)
-        return applied(pow, base, power)
+        return TERMS.exp(power) if base is TERMS.E else matrices.as_scalar(base, node) ** power
 
-    def _compare(self, node: Node) -> sp.Basic:
+    def _compare(self, node: Node) -> Term:
         return conditions.compare(self, node)
 
-    def _and(self, node: Node) -> sp.Basic:
-        return conditions.connect(self, node, {"and": sp.And, "or": sp.Or, "not": sp.Not}[node.kind])
+    def _and(self, node: Node) -> Term:
+        return conditions.connect(self, node, node.kind)
 
     _or = _not = _and
 
-    def _given(self, node: Node) -> sp.Basic:
+    def _given(self, node: Node) -> Term:
         raise node.error("a condition belongs after an equation", "For a value with cases, write cases.")
 
 

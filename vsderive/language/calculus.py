@@ -1,30 +1,21 @@
 """The forms that bind a variable: integrals, sums, products, limits, derivatives and substitutions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from vsderive.errors import InputError
-from vsderive.language import limits
-from vsderive.language.derivatives import differentiate, is_regular, kinks
-from vsderive.language.requirements import Range
-from vsderive.language.tree import Node, spell
+from vsderive.language.lowering import lower
+from vsderive.language.requirements import Range, requirements
+from vsderive.language.terms import ONE, ZERO, Term, variable
+from vsderive.language.tree import Node
 
 if TYPE_CHECKING:
     from vsderive.language.builder import Builder
 
 _SUMS = ("Sum", "Product", "summation", "product")
-
-
-def as_real(expression: sp.Expr) -> sp.Expr:
-    """Drop the real and imaginary parts that sympy adds when it cannot see that a value is real."""
-    if expression.has(sp.I) or not expression.has(sp.re, sp.im, sp.conjugate):
-        return expression
-    return expression.replace(sp.im, lambda z: sp.S.Zero).replace(sp.re, sp.Id).replace(sp.conjugate, sp.Id)
 
 
 def _variable_name(node: Node) -> str:
@@ -34,70 +25,69 @@ def _variable_name(node: Node) -> str:
 
 
 @contextmanager
-def _bound(builder: "Builder", name: str, **assumptions: bool) -> Iterator[sp.Symbol]:
+def _bound(builder: "Builder", name: str, is_seen_by_definitions: bool = True, **facts: bool) -> Iterator[Term]:
     """A new variable, which shares neither the identity nor the assumptions of another with its name."""
     place = builder.place
-    assumptions = {"real": True} | {fact: True for fact, holds in assumptions.items() if holds}
-    if builder.knows(name):  # the same index for the same depth makes equal formulas equal
-        symbol = sp.Dummy(name, dummy_index=place.binders, **assumptions)
+    facts = {"real": True} | {fact: True for fact, holds in facts.items() if holds}
+    if builder.knows(name) or name in place.binders:  # the same index for the same depth makes equal formulas equal
+        new = variable(sp.Dummy(name, dummy_index=len(place.binders), **facts))
     else:
-        symbol = sp.Symbol(name, **assumptions)
-    local = place.local | {name: symbol}
-    with builder.inside(local=local, parameters=place.parameters - {name}, binders=place.binders + 1):
-        yield symbol
+        new = variable(sp.Symbol(name, **facts))
+    with builder.inside(
+        local=place.local | {name: new},
+        bound=place.bound | {name: new} if is_seen_by_definitions else place.bound,
+        parameters=place.parameters - {name},
+        binders=(*place.binders, name),
+    ):
+        yield new
 
 
-def _over_ranges(builder: "Builder", node: Node, operator: type) -> sp.Expr:
-    discrete, ranges = operator is not sp.Integral, []
+def _over_ranges(builder: "Builder", node: Node, kind: str) -> Term:
+    discrete, ranges = kind != "integral", []
     with ExitStack() as stack:
         for bounds in reversed(node.children[1:]):  # the last range is the outermost
             if bounds.kind not in ("tuple", "list") or len(bounds.children) != 3:
                 raise bounds.error("expected a variable with both its limits", "Write (x, low, high).")
-            low, high = map(builder.scalar, bounds.children[1:])
+            ends = list(map(builder.scalar, bounds.children[1:]))
+            low, high = map(lower, ends)
             if discrete:
-                _check_counting(builder, bounds, low, high)
+                _check_counting(bounds, low, high)
             signs = {"positive": low.is_positive, "nonnegative": low.is_nonnegative} if discrete else {}
-            symbol = stack.enter_context(_bound(builder, _variable_name(bounds.children[0]), integer=discrete, **signs))
-            extent = Range(symbol, low, high, "sum" if discrete else "integral")
+            index = stack.enter_context(_bound(builder, _variable_name(bounds.children[0]), integer=discrete, **signs))
+            extent = Range(index.value, low, high, "sum" if discrete else "integral")
             stack.enter_context(builder.inside(ranges=(*builder.place.ranges, extent)))
-            ranges.append((symbol, low, high))
-        body = builder.scalar(node.children[0])
-    result = operator(body, *reversed(ranges))
-    if isinstance(body, operator):  # sympy has merged the two, so the inner one did not cancel
-        builder.requirements[:] = [r for r in builder.requirements if (r.expression, r.need) != (body, "finite")]
-    if result.has(sp.oo, -sp.oo) or (isinstance(result, sp.Integral) and not is_regular(result)):
-        builder.require(node, result, "finite")
-    return result
+            ranges.append((index, *ends))
+        term = builder.scalar(node.children[0])
+    for parts in reversed(ranges):
+        term = Term(kind, None, (term, *parts))
+    return term
 
 
-def _check_counting(builder: "Builder", bounds: Node, low: sp.Expr, high: sp.Expr) -> None:
+def _check_counting(bounds: Node, low: sp.Expr, high: sp.Expr) -> None:
     for end, node in zip((low, high), bounds.children[1:], strict=True):
         if not (end.is_integer or end.is_infinite or isinstance(end, sp.floor | sp.ceiling)):
             raise node.error("this limit is not known to be an integer", 'Declare it an "integer", or use floor(...).')
-    count = high - low + 1
-    if count.is_extended_negative:
+    if (high - low + 1).is_extended_negative:
         raise bounds.error("these limits are reversed", "Put the lower limit first.")
-    builder.require(bounds, count, "ordered")
 
 
-def _limit(builder: "Builder", node: Node) -> sp.Expr:
-    body, variable, target = node.children[:3]
-    name, point = _variable_name(variable), builder.scalar(target)
+def _limit(builder: "Builder", node: Node) -> Term:
+    body, tending, target = node.children[:3]
+    name, end = _variable_name(tending), builder.scalar(target)
+    point = lower(end)
     side = _side(builder, node, point)
-    builder.explicit[node] = node.make("builtin", "Limit", body, variable, target)
+    builder.explicit[node] = node.make("builtin", "Limit", body, tending, target)
     if not point.is_infinite:
-        builder.explicit[node] = node.make("builtin", "Limit", body, variable, target, node.make("string", side))
+        builder.explicit[node] = node.make("builtin", "Limit", body, tending, target, node.make("string", side))
     declared = builder.scope.variables.get(name)
     integer = bool(point.is_infinite) and (_counts_terms(body, name) or bool(declared and declared.integer))
     positive = point.is_extended_positive or (point.is_zero and side == "+")
     negative = point.is_extended_negative or (point.is_zero and side == "-")
     with (
-        _bound(builder, name, integer=integer, positive=positive, negative=negative) as symbol,
-        builder.inside(ranges=(*builder.place.ranges, Range(symbol, point, point, "limit"))),
+        _bound(builder, name, integer=integer, positive=positive, negative=negative) as moving,
+        builder.inside(ranges=(*builder.place.ranges, Range(moving.value, point, point, "limit"))),
     ):
-        result = sp.Limit(builder.scalar(body), symbol, point, side)
-    builder.require(node, result, "finite")
-    return result
+        return Term("limit", side, (builder.scalar(body), moving, end))
 
 
 def _side(builder: "Builder", node: Node, point: sp.Expr) -> str:
@@ -118,53 +108,51 @@ def _counts_terms(body: Node, name: str) -> bool:
     return any(use.value == name for node in sums for bounds in node.children[1:] for use in bounds.free_names())
 
 
-def _substituted(builder: "Builder", name: str, value: sp.Expr, build: Callable[[], sp.Expr]) -> sp.Expr:
-    """What `build` gives with a new variable for `name`, at `value`."""
-    first = len(builder.requirements)
-    if value.has(sp.Derivative) and limits.nesting(value) > limits.DERIVATIVE_NESTING:
-        raise InputError(limits.past_limit("the nesting of derivatives in an argument", limits.DERIVATIVE_NESTING))
-    with _bound(builder, name, positive=value.is_positive) as symbol:
-        expression = build()
-    for part in sp.postorder_traversal(expression):
-        if (part.is_Pow or part.is_Function) and part.has(symbol) and not isinstance(part, sp.Piecewise):
-            limits.check_application(part.func, tuple(argument.subs(symbol, value) for argument in part.args))
-    builder.requirements[first:] = [item.at(symbol, value) for item in builder.requirements[first:]]
-    if any(item.need == "smooth" and item.expression == 0 and not item.is_settled for item in builder.requirements):
-        raise InputError("this derivative is taken at a kink, where it may not exist; write it as a Limit")
-    return expression.subs(symbol, value)
-
-
-def _subs(builder: "Builder", node: Node) -> sp.Expr:
+def _subs(builder: "Builder", node: Node) -> Term:
     body, *pair = node.children
     names, points = (part.children if part.kind in ("tuple", "list") else (part,) for part in pair)
     if len(names) != len(points):
         raise node.error("Subs needs as many values as variables")
-    values = dict(zip(map(_variable_name, names), map(builder.value, points), strict=True))
-    return builder.with_arguments(values, body)
+    return builder.substituting(dict(zip(map(_variable_name, names), map(builder.value, points), strict=True)), body)
 
 
-def _diff(builder: "Builder", node: Node) -> sp.Expr:
+def _diff(builder: "Builder", node: Node) -> Term:
     body, *rest = node.children
-    orders = _orders(builder, rest)
-
-    def build(pending: list[str]) -> sp.Expr:
-        if pending:  # differentiate by a real variable first, and put the parameter or the integer in afterwards
-            value = builder.scalar(node.make("name", pending[0]))
-            return _substituted(builder, pending[0], value, partial(build, pending[1:]))
-        expression = builder.scalar(body)
-        for variable, order in orders:
-            expression = _derivative(builder, node, expression, _differentiable(builder, variable), order)
-        return expression
-
-    if not orders:
+    if not (orders := _orders(builder, rest)):
         raise node.error("say which variable to differentiate by", "Write diff(f(x), x).")
-    held = {v.value for v, _ in orders if v.value in builder.place.parameters or builder.scalar(v).is_integer}
-    return build(sorted(held))
+    points = {name.value: builder.scalar(name) for name, _ in orders if _needs_stand_in(builder, name)}
+    with ExitStack() as stack:
+        stand_ins = {}
+        for name, point in points.items():
+            is_seen = name not in builder.place.local or builder.place.bound.get(name) is point
+            stand_ins[stack.enter_context(_bound(builder, name, is_seen, positive=lower(point).is_positive))] = point
+        term = builder.scalar(body)
+        for each, order in orders:
+            if not (lower(order).is_integer and lower(order).is_nonnegative):
+                raise node.error("the order of a derivative must be a nonnegative integer")
+            by = _differentiable(builder, each)
+            term = Term("derivative", None, (term, by, by, order))
+    for stand_in, point in stand_ins.items():
+        is_last = term.args[1] is stand_in and term.args[2] is stand_in
+        term = term.with_args(
+            *((term.args[0], stand_in, point, term.args[3]) if is_last else (term, stand_in, point, ZERO))
+        )
+    if stand_ins and any(item.need == "smooth" and item.expression == 0 for item in requirements(term)):
+        raise node.error("this derivative is taken at a kink, where it may not exist; write it as a Limit")
+    return term
 
 
-def _orders(builder: "Builder", arguments: list[Node]) -> list[tuple[Node, sp.Expr]]:
+def _needs_stand_in(builder: "Builder", name: Node) -> bool:
+    """A parameter or an integer is put in after differentiating. So is a variable that another name's value holds."""
+    value, place = builder.scalar(name), builder.place
+    others = (term for names in (place.local, place.bound) for other, term in names.items() if other != name.value)
+    is_held = value.kind == "variable" and any(value.value in term.free for term in others)
+    return name.value in place.parameters or bool(lower(value).is_integer) or is_held
+
+
+def _orders(builder: "Builder", arguments: list[Node]) -> list[tuple[Node, Term]]:
     """The variables and orders of diff(e, x, y), diff(e, x, 2) or diff(e, (x, 2))."""
-    orders: list[tuple[Node, sp.Expr]] = []
+    orders: list[tuple[Node, Term]] = []
     for previous, argument in zip([None, *arguments], arguments, strict=False):
         if argument.kind == "tuple" and len(argument.children) == 2:
             _variable_name(argument.children[0])
@@ -173,66 +161,46 @@ def _orders(builder: "Builder", arguments: list[Node]) -> list[tuple[Node, sp.Ex
             orders.append((orders.pop()[0], builder.scalar(argument)))
         else:
             _variable_name(argument)
-            orders.append((argument, sp.S.One))
+            orders.append((argument, ONE))
     return orders
 
 
 def _is_order(builder: "Builder", argument: Node) -> bool:
     if argument.kind != "name":
         return True
-    value = builder.scalar(argument)
+    value = lower(builder.scalar(argument))
     if value.is_integer and not (value.is_number and argument.value not in builder.place.parameters):
         advice = f"Write diff(f, (x, {argument.value})) for an order, or one diff inside another."
         raise argument.error("this could be an order or a second variable", advice)
     return bool(value.is_Integer)
 
 
-def _differentiable(builder: "Builder", variable: Node) -> sp.Symbol:
-    symbol = builder.build(variable)
-    if not isinstance(symbol, sp.Symbol) or (
-        variable.value in builder.scope.definitions and variable.value not in builder.place.local
-    ):
-        raise variable.error(f"{variable.value} is not a variable, so nothing can be differentiated by it")
-    return symbol
+def _differentiable(builder: "Builder", name: Node) -> Term:
+    term = builder.build(name)
+    is_defined = name.value in builder.scope.definitions and name.value not in builder.place.local
+    if term.kind != "variable" or is_defined:
+        raise name.error(f"{name.value} is not a variable, so nothing can be differentiated by it")
+    return term
 
 
-def _derivative(builder: "Builder", node: Node, expression: sp.Expr, symbol: sp.Symbol, order: sp.Expr) -> sp.Expr:
-    if not (order.is_integer and order.is_nonnegative):
-        raise node.error("the order of a derivative must be a nonnegative integer")
-    if not order.is_Integer:
-        return sp.Derivative(expression, (symbol, order))
-    if order > limits.DERIVATIVE_ORDER:
-        raise node.error(limits.past_limit("the order of this derivative", limits.DERIVATIVE_ORDER))
-    for _ in range(order):
-        builder.differentiated += builder.sizes.of(expression)
-        if builder.differentiated > limits.DERIVATIVE_WORK:
-            raise node.error(limits.past_limit("the size of these derivatives", limits.DERIVATIVE_WORK))
-        for kink in kinks(expression, symbol):
-            builder.require(node, kink, "smooth")
-        expression = as_real(differentiate(expression, symbol))
-    return expression
-
-
-def prime(builder: "Builder", node: Node) -> sp.Expr:
+def prime(builder: "Builder", node: Node) -> Term:
     """f''(g): the derivative of f, taken at g."""
     call, order = node.children
     if len(call.children) != 1:
         raise node.error("a prime needs a function of one argument", "Write diff(f(x, y), x).")
-    variable = node.make("name", "_t")  # no user can write this name, so it captures nothing
-    at_variable = call.make(call.kind, call.value, variable)
-    derivative = node.make("builtin", "diff", at_variable, node.make("tuple", None, variable, order))
-    point, first = builder.scalar(call.children[0]), len(builder.requirements)
-    if isinstance(point, sp.Symbol) and call.children[0].kind == "name":
+    stand_in = node.make("name", "_t")  # no user can write this name, so it captures nothing
+    at_stand_in = call.make(call.kind, call.value, stand_in)
+    derivative = node.make("builtin", "diff", at_stand_in, node.make("tuple", None, stand_in, order))
+    point = builder.scalar(call.children[0])
+    if point.kind == "variable" and call.children[0].kind == "name":
         builder.explicit[node] = node.make("builtin", "diff", call, node.make("tuple", None, call.children[0], order))
-    result = builder.with_arguments({variable.value: point}, derivative)
-    builder.requirements[first:] = [replace(item, source=spell(node)) for item in builder.requirements[first:]]
-    return result
+    return builder.substituting({stand_in.value: point}, derivative)
 
 
 FORMS: dict[str, Any] = {
-    "Integral": (partial(_over_ranges, operator=sp.Integral), 2, 9),
-    "Sum": (partial(_over_ranges, operator=sp.Sum), 2, 9),
-    "Product": (partial(_over_ranges, operator=sp.Product), 2, 9),
+    "Integral": (partial(_over_ranges, kind="integral"), 2, 9),
+    "Sum": (partial(_over_ranges, kind="sum"), 2, 9),
+    "Product": (partial(_over_ranges, kind="product"), 2, 9),
     "Limit": (_limit, 3, 4),
     "diff": (_diff, 1, 20),
     "Subs": (_subs, 3, 3),

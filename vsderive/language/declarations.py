@@ -9,6 +9,8 @@ from vsderive.errors import nearest
 from vsderive.language import matrices
 from vsderive.language.builder import Builder
 from vsderive.language.errors import FormulaError
+from vsderive.language.lowering import lower
+from vsderive.language.terms import Term, compared, variable
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node
 
@@ -23,17 +25,22 @@ class Variable:
     low_open: bool = True
     high_open: bool = True
     integer: bool = False
+    conditions: tuple[Term, ...] = ()  # that it lies within its ends, as those were written
 
 
 @dataclass(frozen=True)
 class DeclaredFunction:
-    """Any smooth real function with this sign. A density integrates to 1 over `density_on`."""
+    """Any smooth real function with this sign. A density integrates to 1 over `density_on`.
+
+    A kernel is bounded and symmetric, with integral 1 and light tails. Its moments below `kernel_order` are 0.
+    """
 
     function: sp.FunctionClass
     positive: bool = False
     nonnegative: bool = False
     density_on: tuple[sp.Expr, sp.Expr] | None = None
     sequence: bool = False
+    kernel_order: int = 0  # 0 if it is no kernel; one of order 2 is also a density
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,7 @@ _VARIABLE = re.compile(
     rf"(?:(?:in )?{_INTERVAL}|(?P<relation>[<>]=?) ?(?P<bound>.+))?"
 )
 _FUNCTION = re.compile(rf"(?:(?P<sign>positive|nonnegative) )?(?:function|sequence|density on ?{_INTERVAL})")
+_KERNEL = re.compile(r"kernel(?: of order (?P<order>[2468]|1[02]))?")
 _MATRIX = re.compile(
     rf"(?:(?P<kind>{'|'.join(MATRIX_KINDS)})(?: matrix)?|matrix) "
     r"(?P<rows>.+?)(?: x | ?× ?| by |(?<=\w)x(?=\w+$))(?P<columns>.+)"
@@ -84,7 +92,8 @@ _MATRIX = re.compile(
 )
 _EXAMPLES = (
     *("real", "integer", *_SIGNS, "nonzero", "positive integer", "nonnegative integer", "real function"),
-    *("positive function", "real sequence", "density on (a, b)", "matrix n x p", "vector n"),
+    *("positive function", "real sequence", "density on (a, b)", "kernel", "kernel of order 4"),
+    *("matrix n x p", "vector n"),
     *(f"{kind} p x p" for kind in MATRIX_KINDS),
 )
 _WORD = re.compile(rf"\b({'|'.join(re.findall('[a-z]{2,}', ' '.join(_EXAMPLES)))})\b", re.IGNORECASE)
@@ -97,6 +106,8 @@ def read_declaration(name: str, written: object) -> Declaration:
     text = text[:1].lower() + text[1:]
     for pattern, replacement in _REWORDINGS:
         text = re.sub(pattern, replacement, text)
+    if match := _KERNEL.fullmatch(text):
+        return Declaration("kernel", match["order"] or "2")
     if match := _FUNCTION.fullmatch(text):
         noun = "sequence" if text.endswith("sequence") else "function"
         return Declaration(noun, match["sign"] or "", *(_ends(match["interval"]) if match["interval"] else ()))
@@ -121,39 +132,48 @@ def _ends(interval: str) -> tuple[tuple[Node, ...], str]:
 
 
 def declare_variable(name: str, declaration: Declaration, builder: Builder) -> Variable:
-    low, high = map(builder.scalar, declaration.parts)
+    ends = list(map(builder.scalar, declaration.parts))
+    low, high = map(lower, ends)
     integer = declaration.noun == "integer"
     low_open = declaration.brackets[0] == "(" or bool(low.is_infinite)
     high_open = declaration.brackets[1] == ")" or bool(high.is_infinite)
-    variable = Variable(sp.Symbol(name), low, high, low_open, high_open, integer)
+    declared = Variable(sp.Symbol(name), low, high, low_open, high_open, integer)
     if integer:
-        variable = _closed(variable)
-    width = variable.high - variable.low
-    if width is sp.nan or width.is_extended_negative or (width.is_zero and (variable.low_open or variable.high_open)):
+        declared = _closed(declared)
+    width = declared.high - declared.low
+    if width is sp.nan or width.is_extended_negative or (width.is_zero and (declared.low_open or declared.high_open)):
         raise declaration.parts[0].error(f"the interval of {name} is empty")
     facts = {
         "real": True,
         "integer": integer,
-        "positive": variable.low.is_positive or (variable.low.is_nonnegative and variable.low_open),
-        "nonnegative": variable.low.is_nonnegative,
-        "negative": variable.high.is_negative or (variable.high.is_nonpositive and variable.high_open),
-        "nonpositive": variable.high.is_nonpositive,
+        "positive": declared.low.is_positive or (declared.low.is_nonnegative and declared.low_open),
+        "nonnegative": declared.low.is_nonnegative,
+        "negative": declared.high.is_negative or (declared.high.is_nonpositive and declared.high_open),
+        "nonpositive": declared.high.is_nonpositive,
     }
-    return replace(variable, symbol=sp.Symbol(name, **{fact: True for fact, holds in facts.items() if holds}))
+    symbol = sp.Symbol(name, **{fact: True for fact, holds in facts.items() if holds})
+    relations = (">" if low_open else ">=", "<" if high_open else "<=")
+    conditions = (compared(variable(symbol), *pair) for pair in zip(relations, ends, strict=True))
+    return replace(declared, symbol=symbol, conditions=tuple(c for c in conditions if not lower(c.args[1]).is_infinite))
 
 
-def _closed(variable: Variable) -> Variable:
-    low, high = variable.low, variable.high
+def _closed(declared: Variable) -> Variable:
+    low, high = declared.low, declared.high
     if not low.is_infinite:
-        variable = replace(variable, low=sp.floor(low) + 1 if variable.low_open else sp.ceiling(low), low_open=False)
+        declared = replace(declared, low=sp.floor(low) + 1 if declared.low_open else sp.ceiling(low), low_open=False)
     if not high.is_infinite:
-        last = sp.ceiling(high) - 1 if variable.high_open else sp.floor(high)
-        variable = replace(variable, high=last, high_open=False)
-    return variable
+        last = sp.ceiling(high) - 1 if declared.high_open else sp.floor(high)
+        declared = replace(declared, high=last, high_open=False)
+    return declared
 
 
 def declare_function(name: str, declaration: Declaration, builder: Builder) -> DeclaredFunction:
-    ends = tuple(map(builder.scalar, declaration.parts))
+    if declaration.noun == "kernel":
+        order = int(declaration.quality)
+        if order == 2:
+            return DeclaredFunction(sp.Function(name, nonnegative=True), False, True, (-sp.oo, sp.oo), kernel_order=2)
+        return DeclaredFunction(sp.Function(name, real=True), kernel_order=order)
+    ends = tuple(lower(builder.scalar(part)) for part in declaration.parts)
     if ends and (ends[1] - ends[0]).is_extended_nonpositive:
         raise declaration.parts[0].error(f"the interval of {name} is empty")
     sign = declaration.quality or ("nonnegative" if ends else "real")
@@ -163,7 +183,7 @@ def declare_function(name: str, declaration: Declaration, builder: Builder) -> D
 
 
 def declare_matrix(name: str, declaration: Declaration, builder: Builder) -> DeclaredMatrix:
-    rows, columns = (matrices.dimension(builder, part) for part in declaration.parts)
+    rows, columns = (lower(matrices.dimension(builder, part)) for part in declaration.parts)
     if declaration.quality != "general" and rows != columns:
         raise declaration.parts[1].error(f"{name} is {declaration.quality}, so it must be square")
     return DeclaredMatrix(sp.MatrixSymbol(name, rows, columns), declaration.quality)

@@ -19,6 +19,7 @@ EXPONENT = 10_000
 DENOMINATOR = 100_000  # of the exponent of a number
 EXPANSIONS = 2_000  # of macros, in one formula
 COUNT = 1_000  # the argument of a factorial or the like
+FACTORS = 100  # of a rising or falling factorial of a symbol
 DEGREE = 50  # of an orthogonal polynomial
 DERIVATIVE_ORDER = 30
 DERIVATIVE_WORK = 6_000  # operations differentiated, over all orders
@@ -119,6 +120,8 @@ def check_application(function: object, arguments: tuple[sp.Expr, ...]) -> None:
             raise InputError(past_limit("this argument", COUNT))
         if top.is_number and not top.is_Rational and magnitude(bottom) > DEGREE:
             raise InputError(past_limit("this argument", DEGREE))
+    elif function in (sp.rf, sp.ff) and not arguments[0].is_Rational and magnitude(arguments[1]) > FACTORS:
+        raise InputError(past_limit("the number of factors here", FACTORS))
     elif function in _COUNTING and max(map(magnitude, arguments)) > COUNT:
         raise InputError(past_limit("this argument", COUNT))
     elif function in _GROWING and max(map(magnitude, arguments)) > EXPONENT:

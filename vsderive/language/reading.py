@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import sympy as sp
 
@@ -10,9 +11,11 @@ from vsderive.language.builder import Builder, located
 from vsderive.language.conditions import COMPARISONS
 from vsderive.language.errors import FormulaError
 from vsderive.language.latex.parser import parse_latex
+from vsderive.language.lowering import ORDERS, Statement, is_matrix, lower
 from vsderive.language.remainders import Remainder, gathered
-from vsderive.language.requirements import Requirement, outstanding
+from vsderive.language.requirements import Requirement, requirements
 from vsderive.language.scope import Scope
+from vsderive.language.terms import Term
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node, spell
 from vsderive.language.typesetting import typeset
@@ -22,30 +25,55 @@ Conditions = tuple[Node, ...]
 
 @dataclass(frozen=True)
 class Value:
-    """An expression, what it needs in order to be defined and real, and how it was read."""
+    """A number or a matrix, and how it was read."""
 
-    expression: sp.Expr
-    requires: tuple[Requirement, ...]
+    term: Term
     reading: str
     latex: str
+
+    @property
+    def expression(self) -> sp.Expr:
+        return lower(self.term)
+
+    @property
+    def requires(self) -> tuple[Requirement, ...]:
+        return requirements(self.term)
 
 
 @dataclass(frozen=True)
 class Claim:
-    """`lhs relation rhs`, for all that the scope allows. `offset` is the place of the relation in `text`.
+    """`left relation right`, for all that the scope allows. `offset` is the place of the relation in `text`.
 
-    `reading` and `latex` show the claim as it was read, before sympy simplified its sides.
+    The terms are the claim. `lhs` and `rhs` are what sympy makes of them, for the prover alone.
     """
 
-    lhs: sp.Expr
+    left: Term
     relation: str
-    rhs: sp.Expr
+    right: Term
     scope: Scope
-    requires: tuple[Requirement, ...] = ()
     reading: str = ""
     text: str = ""
     offset: int = 0
     latex: str = ""
+
+    @cached_property
+    def _sides(self) -> tuple[sp.Expr, sp.Expr]:
+        sides = lower(self.left), lower(self.right)
+        if self.relation == "==" and any(side.has(Remainder) for side in sides):
+            return gathered(*sides)
+        return sides
+
+    @property
+    def lhs(self) -> sp.Expr:
+        return self._sides[0]
+
+    @property
+    def rhs(self) -> sp.Expr:
+        return self._sides[1]
+
+    @property
+    def requires(self) -> tuple[Requirement, ...]:
+        return requirements(self.left, self.right)
 
     @property
     def remainder(self) -> Remainder | None:
@@ -64,12 +92,15 @@ def parse(text: str | None = None, *, latex: str | None = None, declare: Mapping
     tree = _tree(text if latex is None else latex, scope, latex is not None)  # type: ignore[arg-type]
     if not (steps := _steps(tree, scope)):
         return _value(tree, scope).expression
-    relations = [_relation(_claim(step, scope, given), scope) for step, given in steps]
+    relations = [_relation(claim_of(step, scope, given), scope) for step, given in steps]
     return relations[0] if len(relations) == 1 else sp.And(*relations, evaluate=False)
 
 
 def _relation(claim: Claim, scope: Scope) -> sp.Basic:
-    relation = sp.Rel(claim.lhs, claim.rhs, claim.relation, evaluate=False)
+    if claim.relation in ORDERS:
+        relation = sp.Rel(claim.lhs, claim.rhs, claim.relation, evaluate=False)
+    else:
+        relation = Statement(sp.core.symbol.Str(claim.relation), claim.lhs, claim.rhs)
     conditions = claim.scope.assumptions[len(scope.assumptions) :]
     return sp.Implies(sp.And(*conditions), relation, evaluate=False) if conditions else relation
 
@@ -79,7 +110,7 @@ def read_value(text: str, scope: Scope, latex: bool = False) -> Value:
 
 
 def read_expression(text: str, scope: Scope, latex: bool = False) -> sp.Expr:
-    return read_value(text, scope, latex).expression
+    return lower(Builder(scope).value(_tree(text, scope, latex)))
 
 
 def read_chain(text: str, scope: Scope, latex: bool = False) -> list[Claim]:
@@ -91,7 +122,7 @@ def read_chain(text: str, scope: Scope, latex: bool = False) -> list[Claim]:
     for step, _ in steps:
         if step.value == "!=":
             raise step.error("a claim cannot say that two sides differ", "Claim Abs(a - b) > 0 instead.")
-    return [_claim(step, scope, given) for step, given in steps]
+    return [claim_of(step, scope, given) for step, given in steps]
 
 
 def read_claim(text: str, scope: Scope, latex: bool = False) -> Claim:
@@ -118,29 +149,29 @@ def _steps(tree: Node, scope: Scope, given: Conditions = ()) -> list[tuple[Node,
 
 def _value(tree: Node, scope: Scope) -> Value:
     builder = Builder(scope)
-    expression = builder.value(tree)
+    term = builder.value(tree)
     with located(tree):
-        if expression.has(Remainder):
-            expression = gathered(sp.S.Zero, expression, tree)[1]
-        return Value(expression, outstanding(builder.requirements, expression), *_shown(tree, builder))
+        requirements(term)
+        return Value(term, *_shown(tree, builder))
 
 
-def _claim(step: Node, scope: Scope, given: Conditions) -> Claim:
+def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
+    """The claim that a "compare" node makes, under the conditions that follow it."""
     scope = scope.assuming(given) if given else scope
     builder = Builder(scope)
     with located(step):
         left, right = matrices.alike(builder, step.children)
-        lhs, rhs = matrices.comparable(left, right, step.value, step)
-        if lhs.has(Remainder) or rhs.has(Remainder):
-            if step.value != "==" or matrices.is_matrix(lhs):
-                raise step.error("a remainder belongs in an equation between numbers")
-            lhs, rhs = gathered(lhs, rhs, step)
-        requires = outstanding(builder.requirements, lhs, rhs)
+        left, right = matrices.comparable(left, right, step.value, step)
+        if (left.has("remainder") or right.has("remainder")) and (step.value != "==" or is_matrix(left)):
+            raise step.error("a remainder belongs in an equation between numbers")
+        requirements(left, right)
         reading, latex = _shown(step, builder)
         if given:
             texts, typesets = zip(*(_shown(condition, builder) for condition in given), strict=True)
             reading, latex = f"{reading} for {', '.join(texts)}", rf"{latex} \quad \text{{for }} {', '.join(typesets)}"
-        return Claim(lhs, step.value, rhs, scope, requires, reading, step.source, step.position, latex)
+        claim = Claim(left, step.value, right, scope, reading, step.source, step.position, latex)
+        claim.lhs  # noqa: B018
+        return claim
 
 
 def _shown(tree: Node, builder: Builder) -> tuple[str, str]:

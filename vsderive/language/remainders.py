@@ -5,7 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from vsderive.errors import InputError
 from vsderive.language import limits
+from vsderive.language.lifting import lift, lifts
+from vsderive.language.lowering import lower, lowers
+from vsderive.language.terms import Term, variable
 from vsderive.language.tree import Node
 
 if TYPE_CHECKING:
@@ -15,73 +19,125 @@ _EXPLICIT = "Name the variable and its limit: O(h**2, (h, 0)), or in LaTeX, end 
 
 
 class Remainder(sp.Function):
-    """An inert term with the arguments (bound, variable, point)."""
+    """An inert term with the arguments (bound, variable, point, tag), or (bound, tag) under the assumed limits.
+
+    Each has a tag of its own, so that two of them never cancel.
+    """
+
+    letter = ""
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
-        letter = "O" if isinstance(self, BigO) else "o"
-        return rf"{letter}\left({printer.doprint(self.args[0])}\right)"
+        return rf"{self.letter}\left({printer.doprint(self.args[0])}\right)"
 
 
 class BigO(Remainder):
-    """At most a constant times |bound|, as the variable tends to the point."""
+    """At most a constant times |bound|, in the limit."""
+
+    letter = "O"
 
 
 class LittleO(Remainder):
-    """Negligible beside the bound, as the variable tends to the point."""
+    """Negligible beside the bound, in the limit."""
+
+    letter = "o"
 
 
-def _remainder(builder: "Builder", node: Node, kind: type) -> sp.Expr:
-    if builder.place.ranges:
-        raise node.error("a remainder cannot stand inside an integral, a sum or a limit")
+class BigOp(Remainder):
+    """Bounded in probability, when divided by the bound."""
+
+    letter = "O_p"
+
+
+class LittleOp(Remainder):
+    """Tending to 0 in probability, when divided by the bound."""
+
+    letter = "o_p"
+
+
+_CLASSES = {kind.letter: kind for kind in (BigO, LittleO, BigOp, LittleOp)}
+
+
+@lowers("remainder")
+def _lowered(term: Term) -> sp.Expr:
+    letter, tag = term.value
+    return _CLASSES[letter](*map(lower, term.args), tag)
+
+
+@lifts(Remainder)
+def _lifted(node: Remainder) -> Term:
+    parts, tag = (node.args, 0) if len(node.args) == 3 else (node.args[:-1], int(node.args[-1]))
+    return Term("remainder", (node.letter, tag), tuple(map(lift, parts)))
+
+
+def _remainder(builder: "Builder", node: Node, letter: str) -> Term:
     bound = builder.scalar(node.children[0])
+    if len(node.children) == 1 and builder.scope.tendings:
+        return Term("remainder", (letter, builder.steps), (bound,))
     if len(node.children) == 1:
-        variable = _only_variable(bound, node)
-        point = _natural_point(bound, variable, node)
+        symbol = _only_variable(lower(bound), builder, node)
+        tending, point = variable(symbol), lift(_natural_point(lower(bound), symbol, builder, node))
     else:
         given = node.children[1]
         parts = given.children if given.kind == "tuple" else (given, given.make("number", "0"))
-        if len(parts) != 2 or not isinstance(variable := builder.scalar(parts[0]), sp.Symbol):
+        if len(parts) != 2 or (tending := builder.scalar(parts[0])).kind != "variable":
             raise given.error("expected a variable and its limit", _EXPLICIT)
         point = builder.scalar(parts[1])
-    _check_reachable(builder, variable, point, node)
-    tending = node.make("tuple", None, node.make("ready", variable), node.make("ready", point))
-    builder.explicit[node] = node.make("builtin", node.value, node.children[0], tending)
-    # The last argument keeps two remainders from cancelling, until `gathered` merges them.
-    return kind(bound, variable, point, builder.steps)
+    if any(extent.symbol == tending.value for extent in builder.place.ranges):
+        raise node.error("a remainder cannot be about the variable of an integral, a sum or a limit around it")
+    if not _is_reachable(builder, tending.value, lower(point)):
+        raise node.error(f"as it is declared and assumed, {tending} cannot tend to {point}", _EXPLICIT)
+    pair = node.make("tuple", None, node.make("ready", tending.value), node.make("ready", lower(point)))
+    builder.explicit[node] = node.make("builtin", node.value, node.children[0], pair)
+    return Term("remainder", (letter, builder.steps), (bound, tending, point))
 
 
-def _only_variable(bound: sp.Expr, node: Node) -> sp.Symbol:
+def _only_variable(bound: sp.Expr, builder: "Builder", node: Node) -> sp.Symbol:
+    free = bound.free_symbols - {extent.symbol for extent in builder.place.ranges}
     in_exponents = {symbol for power in bound.atoms(sp.Pow) for symbol in power.exp.free_symbols}
-    candidates = bound.free_symbols - in_exponents or bound.free_symbols
+    candidates = free - in_exponents or free
     if len(candidates) != 1:
         raise node.error("it is not clear which variable this remainder is about", _EXPLICIT)
     return candidates.pop()
 
 
-def _natural_point(bound: sp.Expr, variable: sp.Symbol, node: Node) -> sp.Expr:
-    """Infinity for an integer; otherwise the end at which the bound vanishes."""
-    if variable.is_integer:
+def _natural_point(bound: sp.Expr, symbol: sp.Symbol, builder: "Builder", node: Node) -> sp.Expr:
+    """Of 0 and infinity, the only one that the variable can tend to; or else the one at which the bound vanishes."""
+    ends = [point for point in (sp.S.Zero, sp.oo) if _is_reachable(builder, symbol, point)]
+    if symbol.is_integer or ends == [sp.oo]:
         return sp.oo
-    if limits.nesting(bound) > 2:
-        raise node.error(f"it is not clear where {variable} tends in this remainder", _EXPLICIT)
-    others = dict.fromkeys(bound.free_symbols, sp.Float(2))
-    near, middle, far = (abs(bound.xreplace(others | {variable: sp.Float(at)}).evalf()) for at in (1e-4, 0.5, 1e4))
-    vanishing = [point for point, size in ((sp.S.Zero, near), (sp.oo, far)) if size.is_Number and size < middle]
-    if len(vanishing) != 1:
-        raise node.error(f"it is not clear where {variable} tends in this remainder", _EXPLICIT)
-    return vanishing[0]
+    if limits.nesting(bound) <= 2:
+        others = dict.fromkeys(bound.free_symbols, sp.Float(2))
+        near, middle, far = (abs(bound.xreplace(others | {symbol: sp.Float(at)}).evalf()) for at in (1e-4, 0.5, 1e4))
+        vanishing = [point for point, size in ((sp.S.Zero, near), (sp.oo, far)) if size.is_Number and size < middle]
+        if len(vanishing) == 1:
+            return vanishing[0]
+    raise node.error(f"it is not clear where {symbol} tends in this remainder", _EXPLICIT)
 
 
-def _check_reachable(builder: "Builder", variable: sp.Symbol, point: sp.Expr, node: Node) -> None:
-    declared = builder.scope.variables.get(variable.name)
-    if declared is None:
-        return
+def _is_reachable(builder: "Builder", symbol: sp.Symbol, point: sp.Expr) -> bool:
+    """False if the declaration, or an assumption on this variable alone, plainly keeps it from the point."""
+    declared = builder.scope.variables.get(symbol.name)
+    if declared is None or declared.symbol != symbol:
+        return True
     outside = (declared.low - point).is_extended_positive or (point - declared.high).is_extended_positive
     if outside or (declared.integer and not point.is_infinite):
-        raise node.error(f"as it is declared, {variable} cannot tend to {point}", _EXPLICIT)
+        return False
+    own = [fact for fact in builder.scope.assumptions if fact.free_symbols == {symbol} and _is_algebraic(fact)]
+    tiny = sp.Rational(1, 10**40)
+    nearby = (
+        [sp.sign(point) / tiny]
+        if point.is_infinite
+        else [point + tiny, point - tiny][: 2 - bool(point == declared.low)]
+    )
+    return any(all(fact.xreplace({symbol: near}) != sp.false for fact in own) for near in nearby)
 
 
-def _split(side: sp.Expr, node: Node) -> tuple[sp.Expr, list[Remainder]]:
+def _is_algebraic(fact: sp.Basic) -> bool:
+    powers = (power.exp.is_Integer and abs(power.exp) < 20 for power in fact.atoms(sp.Pow))
+    return all(isinstance(call, sp.Abs) for call in fact.atoms(sp.Function)) and all(powers)
+
+
+def _split(side: sp.Expr) -> tuple[sp.Expr, list[Remainder]]:
     """The plain terms, and the remainders with their factors taken inside."""
     found = sorted(side.atoms(Remainder), key=lambda term: term.args[3:])
     marks = {term: sp.Dummy() for term in found}
@@ -89,7 +145,7 @@ def _split(side: sp.Expr, node: Node) -> tuple[sp.Expr, list[Remainder]]:
     for term, mark in marks.items():
         factor = marked.diff(mark)
         if factor == 0 or factor.has(*marks.values()) or term.args[0].has(Remainder):
-            raise node.error("a remainder can only be added, or multiplied by a plain factor")
+            raise InputError("a remainder can only be added, or multiplied by a plain factor")
         remainders.append(term.func(factor.as_coeff_Mul()[1] * term.args[0], *term.args[1:3]))
     return marked.xreplace(dict.fromkeys(marks.values(), sp.S.Zero)), remainders
 
@@ -101,20 +157,20 @@ def _merged(remainders: list[Remainder]) -> Remainder:
     return first.func(sp.Add(*(abs(term.args[0]) for term in remainders)), *first.args[1:])
 
 
-def gathered(left: sp.Expr, right: sp.Expr, node: Node) -> tuple[sp.Expr, sp.Expr]:
+def gathered(left: sp.Expr, right: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """The same equation with one remainder, as a term of its right side."""
     if not right.has(Remainder):
         left, right = right, left
-    (left, given), (right, claimed) = _split(left, node), _split(right, node)
+    (left, given), (right, claimed) = _split(left), _split(right)
     if len({(term.func, *term.args[1:]) for term in given + claimed}) > 1:
-        raise node.error("the remainders of a claim must be of one kind, in one variable and limit", _EXPLICIT)
+        raise InputError("the remainders of a claim must be of one kind, in one variable and limit")
     remainder = _merged(claimed)
     if not given or _merged(given) == remainder:
         return left, right + remainder
     if isinstance(remainder, LittleO):
-        raise node.error("an o(...) on the left must be the same as the one on the right")
+        raise InputError("an o(...) on the left must be the same as the one on the right")
     # Whatever the remainder on the left stands for must fit within the one on the right.
     return abs(left - right) + abs(_merged(given).args[0]), remainder
 
 
-FORMS: dict[str, Any] = {"O": (partial(_remainder, kind=BigO), 1, 2), "o": (partial(_remainder, kind=LittleO), 1, 2)}
+FORMS: dict[str, Any] = {letter: (partial(_remainder, letter=letter), 1, 2) for letter in _CLASSES}

@@ -12,7 +12,10 @@ from vsderive.language.builder import Builder, located
 from vsderive.language.conditions import condition
 from vsderive.language.declarations import Declaration, DeclaredFunction, DeclaredMatrix, Variable, read_declaration
 from vsderive.language.errors import FormulaError
+from vsderive.language.lowering import lower
 from vsderive.language.names import plain_name
+from vsderive.language.requirements import requirements
+from vsderive.language.terms import ZERO, Term, compared, variable
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node
 
@@ -34,7 +37,11 @@ class _Sources:
 
 
 class Scope:
-    """Declared variables, functions and matrices, with assumptions and definitions. It never changes once made."""
+    """Declared variables, functions and matrices, with assumptions and definitions. It never changes once made.
+
+    `facts` are the assumptions as terms, and `assumptions` the same for the prover. An assumed limit, such as
+    "n*h -> oo", is in neither: `tendings` has its term, and `limits` the pair (expression, point) for the prover.
+    """
 
     def __init__(self, declare: Mapping[str, str] | None = None, assume: Iterable[str] | str | None = ()) -> None:
         self._resolve(_Sources(_declared(declare), _assumed(assume)))
@@ -68,6 +75,9 @@ class Scope:
         takes_arguments = name in self.definitions and bool(self.definitions[name].parameters)
         return takes_arguments or name in self.functions or name in self.builtins
 
+    def is_kernel(self, name: str) -> bool:
+        return name in self.functions and self.functions[name].kernel_order > 0
+
     def takes_subscripts(self, name: str) -> bool:
         """Whether x_i is x(i). For another function, a subscript could be a label or a derivative."""
         return self.functions[name].sequence if name in self.functions else self.is_function(name)
@@ -85,18 +95,28 @@ class Scope:
         self.variables: dict[str, Variable] = {}
         self.functions: dict[str, DeclaredFunction] = {}
         self.matrices: dict[str, DeclaredMatrix] = {}
-        assumptions = []
+        self.tendings: tuple[Term, ...] = ()
+        self.assumptions: tuple[sp.Basic, ...] = ()
+        facts = []
         for name in _in_order(meanings):
             if isinstance(meaning := meanings[name], Declaration):
-                assumptions += self._declare(name, meaning)
+                facts += self._declare(name, meaning)
         for node in sources.assume:
-            if (fact := condition(Builder(self), node)) == sp.false:
+            if lower(fact := condition(Builder(self), node)) == sp.false:
                 raise node.error("this assumption contradicts the declarations")
-            assumptions += [part for part in sp.ordered(sp.And.make_args(fact)) if part != sp.true]
-        self.assumptions: tuple[sp.Basic, ...] = tuple(assumptions)
+            with located(node):
+                requirements(fact)
+            facts += _conjuncts(fact)
+        self.tendings = tuple(fact for fact in facts if fact.kind == "compare" and fact.value == "->")
+        self.facts = tuple(fact for fact in facts if fact not in self.tendings)
+        self.limits = tuple(tuple(map(lower, tending.args)) for tending in self.tendings)
+        lowered = (
+            part for fact in self.facts for part in (*sp.ordered(sp.And.make_args(lower(fact))), *_implied(fact))
+        )
+        self.assumptions = tuple(dict.fromkeys(part for part in lowered if part != sp.true))
 
-    def _declare(self, name: str, declaration: Declaration) -> list[sp.Basic]:
-        if declaration.noun in ("function", "sequence"):
+    def _declare(self, name: str, declaration: Declaration) -> list[Term]:
+        if declaration.noun in ("function", "sequence", "kernel"):
             self.functions[name] = declarations.declare_function(name, declaration, Builder(self))
         elif declaration.noun == "matrix":
             self.matrices[name] = declarations.declare_matrix(name, declaration, Builder(self))
@@ -104,8 +124,19 @@ class Scope:
             with located(declaration.parts[0]):
                 self.variables[name] = declarations.declare_variable(name, declaration, Builder(self))
             if declaration.quality == "nonzero":  # kept off the symbol, where it would make this relation just True
-                return [sp.Ne(self.variables[name].symbol, 0)]
+                return [compared(variable(self.variables[name].symbol), "!=", ZERO)]
         return []
+
+
+def _conjuncts(fact: Term) -> list[Term]:
+    return [each for part in fact.args for each in _conjuncts(part)] if fact.kind == "and" else [fact]
+
+
+def _implied(fact: Term) -> list[sp.Basic]:
+    """A relation holds only where its sides are real: sqrt(x)**2 < 4 says that x >= 0."""
+    needs = requirements(fact) if fact.kind == "compare" else ()
+    plain = (item for item in needs if item.where == sp.true and not item.ranges and not item.expression.is_number)
+    return [sp.Ge(item.expression, 0, evaluate=False) for item in plain if item.need == "nonnegative"]
 
 
 def _items(table: Mapping[str, Any] | None, what: str) -> Iterable[tuple[str, Any]]:

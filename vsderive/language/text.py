@@ -10,10 +10,11 @@ from vsderive.language.functions import REWRITINGS
 from vsderive.language.names import NAME, SUPERSCRIPTS, plain_name
 from vsderive.language.tree import Node, chain, product
 
-RELATIONS = ("==", "<=", ">=", "<", ">", "!=")
+RELATIONS = ("==", "<=", ">=", "<", ">", "!=", "~=", "~", "propto", "->", "->p", "->d")
 PASTED = {"=": "==", "≠": "!="} | dict.fromkeys("≤⩽≦", "<=") | dict.fromkeys("≥⩾≧", ">=") | dict.fromkeys("′’", "'")
 PASTED |= dict.fromkeys("−–‐‑", "-") | dict.fromkeys("·×⋅∗∙", "*") | dict.fromkeys("÷∕⁄", "/")
 _SYNONYMS = PASTED | {"^": "**", "@": "*", "and": "&", "or": "|", "not": "~"}
+_SYNONYMS |= {"≈": "~=", "∼": "~", "∝": "propto", "propto": "propto", "→": "->"}
 _TOKEN = re.compile(
     rf"""(?P<space>[\s\u200b\u2061\ufeff]+)
     |(?P<number>(?:[0-9]+(?:_[0-9]{{3}})*\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
@@ -21,12 +22,11 @@ _TOKEN = re.compile(
     |(?P<name>{NAME})
     |(?P<raised>[{SUPERSCRIPTS}]+)
     |(?P<fraction>[¼-¾⅐-⅞])
-    |(?P<sign>\*\*|[=<>!]=|.)""",
+    |(?P<sign>\*\*|[=<>!~]=|->(?:[pd](?=\s+[^\s+*/^)&|,]))?|.)""",
     re.VERBOSE | re.DOTALL,
 )
 _SIGNS = {*RELATIONS, "**", *"+-*/()[]{},.'!&|~√"}
 _HINTS = {"\\": "For LaTeX, use latex=.", "%": "Write Mod(a, b), or a percentage as a fraction."}
-_HINTS |= {"≈": "A claim is exact. Use ==, an inequality, or a remainder O(...)."}
 _METHODS = {"diff": "diff", "subs": "Subs", "inv": "Inverse", "inverse": "Inverse", "det": "Determinant"}
 _METHODS |= {"trace": "Trace", "transpose": "Transpose"}
 
@@ -182,7 +182,11 @@ class _Parser(Cursor):
         while not self.at(closer) and self.peek().kind != "end":
             if self.peek().value == "dir" and self.peek(2).kind == "string":  # Limit(..., dir="-")
                 self.index += 2
-            items.append(self.condition())
+            if self.peek().value == "given" and self.at("==", ahead=1):
+                keyword, _ = self.take(), self.take()
+                items.append(keyword.make("keyword", "given", self.condition()))
+            else:
+                items.append(self.condition())
             if not self.accept(","):
                 break
         self.close(opener, closer)

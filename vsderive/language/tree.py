@@ -27,7 +27,8 @@ class Node:
     compare   the relation                  both sides
     and, or, not, tuple, list               parts
     given                                   equations, then the conditions under which they are claimed
-    ready     a sympy object
+    keyword   "given"                       what follows given=
+    ready     a sympy object, or a term
     apply     a sympy class                 arguments
     """
 
@@ -135,6 +136,8 @@ def spell(node: Node, explicit: Mapping[Node, Node] | None = None) -> str:
             return f"({listed(node.children)})"
         case "list":
             return f"[{listed(node.children)}]"
+        case "keyword":
+            return f"{node.value}={part(node.children[0])}"
         case "string":
             return repr(node.value)
     return str(node.value)

@@ -10,9 +10,9 @@ from dataclasses import replace
 import sympy as sp
 
 from vsderive.errors import InputError, suggestion
-from vsderive.language import Claim, FormulaError, Requirement, Scope, read_chain, read_claim, read_value
+from vsderive.language import Claim, FormulaError, Scope, Term, read_chain, read_claim, read_value
+from vsderive.language.terms import TERMS, ZERO, compared, variable
 from vsderive.verify.clock import Clock
-from vsderive.verify.context import Context
 from vsderive.verify.printed import decide_printed
 from vsderive.verify.questions import Minimum, Question, Relation, Steps
 from vsderive.verify.result import Result, worst
@@ -109,22 +109,14 @@ def _minimum(question: Minimum, clock: Clock, report: Report) -> Result:
         raise InputError("the objective must be a number, not a matrix")
     at = {_variable(name, scope): read_value(str(text), scope, question.latex) for name, text in question.at.items()}
     for symbol, value in at.items():
-        if value.expression.is_Matrix or not value.expression.free_symbols.isdisjoint(at):
+        if value.expression.is_Matrix or not value.term.free.isdisjoint(at):
             raise InputError(f"the best {symbol} must be a number that does not depend on {', '.join(map(str, at))}")
-    best = {symbol: value.expression for symbol, value in at.items()}
-    own = tuple(need for value in at.values() for need in value.requires)
-    moved = objective.requires
-    for symbol, value in best.items():
-        moved = tuple(need.at(symbol, value) for need in moved)
+    best = {variable(symbol): value.term for symbol, value in at.items()}
     place = ", ".join(f"{symbol} = {value.reading}" for symbol, value in at.items())
     reading = f"{objective.reading} is least at {place}"
     typeset = r",\ ".join(f"{sp.latex(symbol)} = {value.latex}" for symbol, value in at.items())
     latex = rf"{objective.latex} \text{{ is least at }} {typeset}"
-    least = objective.expression.subs(best, simultaneous=True)
-    claims = [
-        *_is_allowed(best, scope, own),
-        Claim(objective.expression, ">=", least, scope, (*objective.requires, *own, *moved)),
-    ]
+    claims = [*_is_allowed(best, scope), Claim(objective.term, ">=", objective.term.replaced(best), scope)]
     report(Result("undecided", "The time ran out.", reading=reading, latex=latex))
     results = []
     for claim, result in zip(claims, _decide_each(claims, clock), strict=True):
@@ -147,20 +139,21 @@ def _variable(name: str, scope: Scope) -> sp.Symbol:
     return scope.variables[name].symbol
 
 
-def _is_allowed(best: dict[sp.Symbol, sp.Expr], scope: Scope, requires: tuple[Requirement, ...]) -> list[Claim]:
-    """The claims that together say that the point obeys the declarations and assumptions."""
-    context, claims = Context.of(scope), []
-    conditions = [fact for fact in context.facts if fact.has(*best)]
-    for symbol in best:
-        conditions += context.conditions_on(symbol)
-        if symbol.is_integer:
-            conditions.append(sp.Eq(symbol, sp.floor(symbol, evaluate=False), evaluate=False))
-    for condition in conditions:
-        if not condition.is_Relational:
+def _is_allowed(best: dict[Term, Term], scope: Scope) -> list[Claim]:
+    """The claims that together say that the point obeys every declaration and assumption that mentions it."""
+    symbols = {each.value for each in best}
+    sizes = [size for matrix in scope.matrices.values() for size in matrix.symbol.shape]
+    ends = [end for function in scope.functions.values() for end in function.density_on or ()]
+    if held := sp.Tuple(*sizes, *ends).free_symbols & symbols:
+        raise InputError(f"{held.pop()} cannot vary, since a declared matrix or density depends on it")
+    conditions = [*scope.facts, *(each for declared in scope.variables.values() for each in declared.conditions)]
+    conditions += [compared(each, "==", TERMS.floor(each)) for each in best if each.value.is_integer]
+    claims = []
+    for condition in (each for each in conditions if each.free & symbols):
+        if condition.kind != "compare":
             raise InputError(f"an assumption on the variables in at must be one relation, not {condition}")
-        lhs, rhs = (side.subs(best, simultaneous=True) for side in condition.args)
-        lhs, relation, rhs = (
-            (abs(lhs - rhs), ">", sp.S.Zero) if isinstance(condition, sp.Ne) else (lhs, condition.rel_op, rhs)
-        )
-        claims.append(Claim(lhs, relation, rhs, scope, requires, f"{lhs} {relation} {rhs}"))
+        (left, right), relation = condition.replaced(best).args, condition.value
+        if relation == "!=":
+            left, relation, right = TERMS.Abs(left - right), ">", ZERO
+        claims.append(Claim(left, relation, right, scope, f"{left} {relation} {right}"))
     return claims

@@ -16,7 +16,9 @@ from vsderive.verify.numeric.breaks import JUMPING, KINKED
 
 def unmet_requirement(claim: Claim, context: Context) -> Requirement | None:
     """The first requirement that may fail on a whole region."""
-    return next((need for need in claim.requires if not _is_met(_localised(need, claim), context)), None)
+    sides = sp.Tuple(claim.lhs, claim.rhs)
+    needs = (need for need in claim.requires if not (need.need == "finite" and sides.has(need.expression)))
+    return next((need for need in needs if not _is_met(_localised(need, claim), context)), None)
 
 
 def singular_places(claim: Claim, context: Context) -> list[str]:
@@ -24,14 +26,16 @@ def singular_places(claim: Claim, context: Context) -> list[str]:
     places = []
     for need in claim.requires:
         if need.need == "invertible":
-            is_regular = context.is_positive(sp.Determinant(need.expression))
+            declared = claim.scope.matrices.get(str(need.expression))
+            is_regular = bool(declared and declared.kind in ("invertible", "orthogonal", "positive definite"))
+            is_regular = is_regular or context.is_positive(sp.Determinant(need.expression))
         elif need.need in ("nonzero", "smooth") and all(r.kind == "sum" for r in _localised(need, claim).ranges):
             inner = _inside(need, context)
             is_regular = inner.is_nonzero(need.expression) or inner.is_empty()
         else:
             is_regular = need.need != "ordered" or _inside(need, context).is_nonnegative(need.expression)
         if not is_regular:
-            places.append(need.source)
+            places.append(str(need.source))
     return list(dict.fromkeys(places))
 
 

@@ -9,7 +9,7 @@ from decimal import Decimal
 import sympy as sp
 
 from vsderive.errors import InputError
-from vsderive.language import Claim, Value, read_value
+from vsderive.language import Claim, Value, lift, read_value
 from vsderive.verify.clock import Clock
 from vsderive.verify.context import Context
 from vsderive.verify.questions import Printed, Rounding
@@ -71,7 +71,7 @@ def _decide(value: Value, printed: Decimal, question: Printed, clock: Clock) -> 
     for relation, end in (inner, outer):
         if printed < 0:
             relation, end = relation.translate(str.maketrans("<>", "><")), -end
-        claim = Claim(value.expression, relation, end, question.scope, value.requires)
+        claim = Claim(value.term, relation, lift(end), question.scope)
         results.append(decide_claim(claim, clock.share(0.5 * clock.left)))
         if results[-1].verdict == "refuted":
             break
@@ -79,7 +79,7 @@ def _decide(value: Value, printed: Decimal, question: Printed, clock: Clock) -> 
 
 
 def _digits(value: Value, question: Printed, digits: int) -> str:
-    comparison = Comparison(Claim(value.expression, "==", sp.S.Zero, question.scope), Context.of(question.scope))
+    comparison = Comparison(Claim(value.term, "==", lift(sp.S.Zero), question.scope), Context.of(question.scope))
     comparison.precision += 0 if comparison.is_heavy else 4 * digits
     found = comparison.value(value.expression, comparison.space.draw(0))
     return "" if found is None else written(found, max(digits, 7))

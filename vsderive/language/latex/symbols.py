@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from vsderive.functions import FUNCTIONS
 from vsderive.language.builder import FORMS as BUILT_FORMS
-from vsderive.language.functions import FUNCTIONS, SYNONYMS
+from vsderive.language.functions import SYNONYMS
 from vsderive.language.latex import sets
 from vsderive.language.latex.tokens import ACCENTS, BRACKETS, FUNCTION_COMMANDS
 from vsderive.language.names import GREEK

@@ -8,7 +8,7 @@ from itertools import product
 
 import sympy as sp
 
-from vsderive.language import OPERATORS
+from vsderive.language import OPERATORS, lift
 from vsderive.verify.methods import closed_form
 from vsderive.verify.refuter import Refuter
 from vsderive.verify.refuter.comparison import Comparison, Outcome, State
@@ -22,7 +22,7 @@ def in_general(refuter: Refuter) -> tuple[Refuter, Outcome] | None:
     lhs, rhs = (closed_form(side, context) for side in (claim.lhs, claim.rhs))
     if _operators(lhs, rhs) >= _operators(claim.lhs, claim.rhs):
         return None
-    closed = Refuter(replace(claim, lhs=lhs, rhs=rhs), context)
+    closed = Refuter(replace(claim, left=lift(lhs), right=lift(rhs)), context)
     found = closed.quick()
     if not found or found.state is not State.FAILS:
         return None
@@ -50,7 +50,7 @@ def at_simple_points(refuter: Refuter) -> Outcome | None:
         sides = (space.exactly(space.concretely(side, point), fixed) for side in (claim.lhs, claim.rhs))
         lhs, rhs = (closed_form(side, space.context) for side in sides)
         if not sp.Tuple(lhs, rhs).has(*OPERATORS):
-            outcome = Comparison(replace(claim, lhs=lhs, rhs=rhs), space.context).at(point)
+            outcome = Comparison(replace(claim, left=lift(lhs), right=lift(rhs)), space.context).at(point)
             if outcome.state is State.FAILS and direct.at(point).state in (State.UNKNOWN, State.FAILS):
                 return outcome
     return None

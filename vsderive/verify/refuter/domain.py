@@ -32,7 +32,8 @@ def check_domain(claim: Claim, setting: Setting, values: Values) -> None:
     for need in sorted(claim.requires, key=lambda need: need.need not in ("smooth", "ordered")):
         is_local = any(r.kind == "limit" for r in need.ranges) or (moving is not None and need.expression.has(moving))
         is_negligible = need.need != "nonnegative" and any(r.kind == "integral" for r in need.ranges)
-        if not (is_local or is_negligible):
+        is_shown = need.need == "finite" and (claim.lhs.has(need.expression) or claim.rhs.has(need.expression))
+        if not (is_local or is_negligible or is_shown):
             for inner in _within(need.ranges, setting, values):
                 if truth(need.where, setting, inner):
                     _check(need, setting, inner)
