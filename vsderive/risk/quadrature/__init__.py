@@ -1,6 +1,7 @@
 """Integrals and extremes of sympy expressions over a box, with error bounds. Knows nothing of statistics."""
 
 from vsderive.risk.quadrature.adaptive import split
+from vsderive.risk.quadrature.computed import Computed
 from vsderive.risk.quadrature.estimate import Estimate, NoIntegral
 from vsderive.risk.quadrature.extremes import extreme_value, minimum
 from vsderive.risk.quadrature.features import Peaks, Switches, middle_lines
@@ -11,6 +12,7 @@ from vsderive.risk.quadrature.region import Region
 from vsderive.risk.quadrature.slopes import differentiated
 
 __all__ = [
+    "Computed",
     "Estimate",
     "NoIntegral",
     "Peaks",

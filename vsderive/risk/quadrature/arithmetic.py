@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from vsderive.risk.quadrature.computed import estimated_range
+
 Pair = tuple[Any, Any]
 
 EPSILON = float(np.finfo(float).eps)
@@ -61,6 +63,10 @@ class Floats:
     @staticmethod
     def function(a: Any, name: str) -> Any:
         return FUNCTIONS[name](a)
+
+    @staticmethod
+    def computed(*arguments: Any) -> Any:
+        return arguments[-1](*arguments[:-1])
 
     @staticmethod
     def positive(a: Any) -> Any:
@@ -118,6 +124,10 @@ class Wide:
     @classmethod
     def function(cls, a: Pair, name: str) -> Pair:
         return cls.constant(FUNCTIONS[name](cls.to_float(a)))
+
+    @classmethod
+    def computed(cls, *arguments: Any) -> Pair:
+        return cls.constant(arguments[-1](*map(cls.to_float, arguments[:-1])))
 
     @classmethod
     def positive(cls, a: Pair) -> Pair:
@@ -190,6 +200,10 @@ class Intervals:
         first, last = ((end - (math.pi / 2 if name == "sin" else 0)) / math.tau for end in a)
         no_trough, no_crest = np.floor(last - 0.5) < np.ceil(first - 0.5), np.floor(last) < np.ceil(first)
         return np.where(no_trough, low, -1.0), np.where(no_crest, high, 1.0)
+
+    @staticmethod
+    def computed(*arguments: Any) -> Pair:
+        return estimated_range(arguments[-1], arguments[:-1])
 
     @staticmethod
     def positive(a: Pair) -> Pair:

@@ -2,12 +2,14 @@
 
 import operator
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
 from vsderive.risk.quadrature.arithmetic import Floats
+from vsderive.risk.quadrature.computed import ACCURACY
 from vsderive.risk.quadrature.program import Program
 
 _ARB_NAMES = {"sign": "sgn", "ceiling": "ceil"}
@@ -39,6 +41,12 @@ class _Balls:
     @staticmethod
     def function(a: arb, name: str) -> arb:
         return a.erfc() * (a * a).exp() if name == "erfcx" else getattr(a, _ARB_NAMES.get(name, name))()
+
+    @staticmethod
+    def computed(*arguments: Any) -> arb:
+        with np.errstate(all="ignore"):
+            value = float(arguments[-1](*(np.float64(float(each)) for each in arguments[:-1])))
+        return arb(value) * arb(1, ACCURACY)
 
     @staticmethod
     def positive(a: arb) -> arb:

@@ -9,6 +9,7 @@ import sympy as sp
 
 from vsderive.errors import InputError
 from vsderive.risk.quadrature.arithmetic import FUNCTIONS, Floats, Intervals, Wide
+from vsderive.risk.quadrature.computed import Computed
 from vsderive.risk.quadrature.region import Region
 from vsderive.risk.quadrature.squares import completed_square
 
@@ -131,6 +132,8 @@ class Program:
 
     def _function(self, node: sp.Expr) -> int:
         name = node.func.__name__
+        if isinstance(node, Computed):
+            return self._step("computed", *map(self._slot, node.args), settings=(node.numeric,))
         if node.func in _REWRITES:
             return self._slot(_REWRITES[node.func](node.args[0]))
         if node.func in (sp.exp, sp.log, sp.Abs):

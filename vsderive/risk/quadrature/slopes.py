@@ -4,6 +4,8 @@ from functools import lru_cache
 
 import sympy as sp
 
+from vsderive.risk.quadrature.computed import Computed
+
 
 @lru_cache(maxsize=4096)
 def differentiated(node: sp.Expr, x: sp.Symbol) -> sp.Expr:
@@ -18,7 +20,13 @@ def differentiated(node: sp.Expr, x: sp.Symbol) -> sp.Expr:
         return sp.Piecewise(
             (differentiated(a, x), sp.Gt(a, b, evaluate=False)), (differentiated(b, x), True), evaluate=False
         )
-    if not (node.is_Add or node.is_Mul or node.is_Pow or (node.is_Function and len(node.args) == 1)):
+    if not (
+        node.is_Add
+        or node.is_Mul
+        or node.is_Pow
+        or isinstance(node, Computed)
+        or (node.is_Function and len(node.args) == 1)
+    ):
         return node.diff(x)
     inner = [differentiated(argument, x) for argument in node.args]
     return sp.Add(*(_term(node, k, slope) for k, slope in enumerate(inner) if slope != 0))
@@ -33,4 +41,4 @@ def _term(node: sp.Expr, k: int, slope: sp.Expr) -> sp.Expr:
     if node.is_Pow:
         return sp.Mul(node, sp.log(node.base), slope) if k else sp.Mul(node.exp, node.base ** (node.exp - 1), slope)
     # sympy's 1 - tanh(u)**2 is 0 in floats from u = 19.
-    return slope * (sp.sech(node.args[0]) ** 2 if isinstance(node, sp.tanh) else node.fdiff())
+    return slope * (sp.sech(node.args[0]) ** 2 if isinstance(node, sp.tanh) else node.fdiff(k + 1))
