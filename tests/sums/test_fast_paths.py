@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from tests.sums.awkward import DESIGNS, SHAPES, assert_exact, draw, polynomial_terms, queries_for
 from vsderive.sums import KernelSums
-from vsderive.sums.compact_plane import CompactPlane
 
 designs, seeds = st.sampled_from(list(DESIGNS)), st.integers(0, 2**32)
 bandwidths = st.sampled_from([1e-3, 0.01, 0.05, 0.125, 1.0, 300.0])
@@ -45,14 +44,6 @@ def test_two_columns(kernel, design, n, h, degree, seed):
 @given(st.integers(3, 5), st.sampled_from(["gaussian", "triangular"]), designs, bandwidths, seeds)
 def test_more_columns(columns, kernel, design, h, seed):
     check_sums(columns, SHAPES[kernel], design, 500, 4 * h, 1, seed, 16)
-
-
-@pytest.mark.parametrize("kernel", [name for name, shape in SHAPES.items() if shape.compact])
-@settings(max_examples=6)
-@given(designs, st.sampled_from([0.125, 0.4, 300.0]), st.integers(0, 2), seeds)
-def test_strips_in_two_columns(kernel, design, h, degree, seed):
-    with mock.patch.object(CompactPlane, "beats_tree", return_value=True):
-        check_sums(2, SHAPES[kernel], design, 9000, h, degree, seed, 800)
 
 
 @pytest.mark.parametrize("columns", [1, 2])

@@ -20,7 +20,7 @@ _GROWTH = 300.0  # how much a change of centre may magnify rounding errors
 
 
 @lru_cache(maxsize=64)
-def recipe_for(shape: Shape, basics: tuple[Basic, ...]) -> Recipe:
+def _recipe_for(shape: Shape, basics: tuple[Basic, ...]) -> Recipe:
     polynomials = term_polynomials(shape, [(basic.power[0], basic.squared) for basic in basics])
     rows = np.array([basic.row for basic in basics], dtype=np.intp)
     lengths = (polynomials.any(axis=0) * np.arange(1, polynomials.shape[2] + 1)).max(axis=1)
@@ -50,11 +50,11 @@ def _sums(table: np.ndarray, points: np.ndarray, h: np.ndarray, plan: Plan) -> t
     x = points[:, 0]
     # A few rising runs, such as one for each bandwidth of a grid, are best left as they are.
     order = sorting_order(x) if 32 * np.count_nonzero(x[1:] < x[:-1]) > len(x) else np.arange(len(x))
-    out = slide(table, points, h, order, recipe_for(plan.shape, plan.basics))
-    return out[:-2], doubtful(out, plan)
+    out = _slide(table, points, h, order, _recipe_for(plan.shape, plan.basics))
+    return out[:-2], _doubtful(out, plan)
 
 
-def slide(table: np.ndarray, points: np.ndarray, h: np.ndarray, order: np.ndarray, recipe: Recipe) -> np.ndarray:
+def _slide(table: np.ndarray, points: np.ndarray, h: np.ndarray, order: np.ndarray, recipe: Recipe) -> np.ndarray:
     """The basic terms; a log scale of 0; the window's weight; and that times the square of the largest U in it."""
     out, size = np.zeros((len(recipe.rows) + 3, len(points))), len(recipe.orders) * recipe.stride
 
@@ -75,11 +75,10 @@ def _most_chunks(table: np.ndarray, x: np.ndarray, h: np.ndarray, recipe: Recipe
     return max(2, int((last - first) // (high - low + 1)))
 
 
-def doubtful(out: np.ndarray, plan: Plan) -> np.ndarray:
+def _doubtful(out: np.ndarray, plan: Plan) -> np.ndarray:
     """The queries whose sums are so small beside the weight in the window that the polynomials have cancelled."""
-    weight, *spreads = out[len(plan.basics) + 1 :]
+    weight, spread = out[-2:]
     small = out[0] < (0.02 if plan.squared else 0.003) * plan.peak * weight
-    for axis, spread in enumerate(spreads):
-        if any(plan.spreads[axis]):
-            small |= plan.variance(out, axis) < 1e-4 * plan.peak * spread + plan.lopsided(out, axis)
+    if any(plan.spreads[0]):
+        small |= plan.variance(out, 0) < 1e-4 * plan.peak * spread + plan.lopsided(out, 0)
     return (small & plan.shape.nonnegative).nonzero()[0]

@@ -7,7 +7,6 @@ import numpy as np
 
 from vsderive.sums.boxes import Ladder
 from vsderive.sums.compact_line import CompactLine
-from vsderive.sums.compact_plane import CompactPlane
 from vsderive.sums.compiling import frozen
 from vsderive.sums.gaussian_line import GaussianLine
 from vsderive.sums.lattice import HIGHEST_POWER
@@ -44,10 +43,6 @@ class Methods:
     def _plane(self) -> Plane:
         return Plane(self.tree)
 
-    @cached_property
-    def _compact_plane(self) -> CompactPlane:
-        return CompactPlane(self.sample)
-
     def choose(self, points: np.ndarray, h: np.ndarray, plan: Plan) -> Method | None:
         """None stands for the tree."""
         count, columns, queries = self.sample.design.count, self.sample.design.columns, len(points)
@@ -57,9 +52,7 @@ class Methods:
             return self._compact_line if plan.shape.compact else self._gaussian_line
         if plan.degree > HIGHEST_POWER or queries < FEWEST_QUERIES or queries * count < 400 * (queries + count):
             return None
-        if plan.shape.compact and not plan.rough:
-            return self._compact_plane if self._compact_plane.beats_tree(points, h, plan) else None
-        return self._plane
+        return None if plan.shape.compact and not plan.rough else self._plane
 
     def sums(self, method: Method | None, points: np.ndarray, h: np.ndarray, plan: Plan) -> np.ndarray:
         """The basic terms, with the log scale as a last row."""

@@ -26,7 +26,7 @@ class Recipe(NamedTuple):
 
 
 @inner
-def seek(table: np.ndarray, i: int, x: float, edge: float, closed: bool) -> int:
+def _seek(table: np.ndarray, i: int, x: float, edge: float, closed: bool) -> int:
     """The first observation with X - x >= edge, or > edge if `closed`, galloping from observation i."""
     count, low, high, step = table.shape[1] - LANES, i, i, 1
     while high < count and (table[0, high] - x < edge or (closed and table[0, high] - x == edge)):
@@ -92,7 +92,7 @@ def _add_run(
 
 
 @inner
-def shift_moments(batch: np.ndarray, base: int, orders: int, shift: Any) -> None:
+def _shift_moments(batch: np.ndarray, base: int, orders: int, shift: Any) -> None:
     """Turn vectors of sums of t**k into sums of (t + shift)**k."""
     for done in range(1, orders):
         for k in range(orders - 1, done - 1, -1):
@@ -110,7 +110,7 @@ def _add_piece(piece: int, queries: np.ndarray, recipe: Recipe, batch: np.ndarra
         for k in range(1, orders):
             store(batch, base + k * LANES, load(batch, base + k * LANES) * power)
             power *= stretch
-        shift_moments(batch, base, orders, shift)
+        _shift_moments(batch, base, orders, shift)
     consecutive = len(queries) == LANES
     for lane in range(len(queries)):
         consecutive &= queries[lane] == queries[0] + lane
@@ -145,7 +145,7 @@ def _move_together(
     """
     (centre, scale, origin), (start, stop), (low, high, closed) = frame, window, edges
     last_x = -lane_min(0.0 - x)
-    new_start, new_stop = seek(table, start, last_x, low, False), seek(table, stop, last_x, high, closed)
+    new_start, new_stop = _seek(table, start, last_x, low, False), _seek(table, stop, last_x, high, closed)
     steps, moved = new_start - start if new_start - start > new_stop - stop else new_stop - stop, 0.0
     if steps > 4 * LANES:
         return -1, -1
@@ -204,7 +204,7 @@ def sweep(
             q, lane = order[k], k % LANES
             x, width = points[q, 0], h[q if len(h) > 1 else 0, 0]
             inverse = 1.0 / width
-            start, stop = seek(table, first, x, left * width, False), seek(table, last, x, right * width, closed)
+            start, stop = _seek(table, first, x, left * width, False), _seek(table, last, x, right * width, closed)
             span = 0.0
             if stop > start:
                 low, high = origin - (table[0, start] - x) * inverse, (table[0, stop - 1] - x) * inverse - origin
