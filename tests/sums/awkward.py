@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from tests.sums.definition import direct_sums
 from vsderive.generated import KERNELS
 from vsderive.shape import BELL, Shape
 from vsderive.sums import Term
+from vsderive.sums.observations import Observations, positions_of
+from vsderive.sums.plain import PlainRoute
 from vsderive.sums.terms import bandwidths_at
 
 GAUSSIAN, EPANECHNIKOV = KERNELS["gaussian"].shape, KERNELS["epanechnikov"].shape
@@ -56,10 +57,15 @@ def assert_exact(sums, X, y, weights, shape, h, rows=None, index=slice(None)):
     """Each sum is within 1e-10 of the sum of its terms' sizes, with |U| counted as at least 1."""
     weights = np.ones(len(X)) if weights is None else weights
     h = np.broadcast_to(bandwidths_at(h, sums.points), sums.points.shape)[index]
-    left_out = () if rows is None else (rows[index], np.minimum(weights[rows[index]], 1))
-    expected, log_scale = direct_sums(X, [y], weights, shape, sums.points[index], h, sums.terms, *left_out)
-    envelope = shape if shape.compact else BELL
-    masses, _ = direct_sums(X, [], weights, envelope, sums.points[index], h, [Term(), Term(squared=True)], *left_out)
+    observations = Observations(positions_of(X, weights, None), y[None])
+
+    def by_definition(shape, terms):
+        plain = PlainRoute(observations, shape)
+        return plain.at(sums.points[index], h, terms) if rows is None else plain.at_rows(rows[index], h, terms, True)
+
+    reference = by_definition(shape, sums.terms)
+    expected, log_scale = reference.values, reference.log_scale
+    masses = by_definition(shape if shape.compact else BELL, (Term(), Term(squared=True))).values
     reach = np.sqrt(1 - 2 * log_scale)
     for term, actual, wanted in zip(sums.terms, sums.values[:, index], expected, strict=True):
         order = 1 + term.squared

@@ -12,6 +12,7 @@ from vsderive.sums import KernelSums, Term
 
 @pytest.mark.parametrize("columns", [1, 2, 3])
 @pytest.mark.parametrize("n", [50, 3000])
+@pytest.mark.usefixtures("each_route")
 def test_a_window_whose_observations_are_all_at_its_edge(columns, n):
     X = np.random.default_rng(0).random((n, columns))
     query, h = 1e4, 1e4 + 0.5
@@ -23,6 +24,7 @@ def test_a_window_whose_observations_are_all_at_its_edge(columns, n):
 @pytest.mark.parametrize("columns", [1, 2, 3])
 @pytest.mark.parametrize("n", [400, 3000])
 @pytest.mark.parametrize("distance", [40.0, 1e5, 1e9])
+@pytest.mark.usefixtures("each_route")
 def test_gaussian_weights_far_from_the_data(columns, n, distance):
     rng = np.random.default_rng(0)
     X, y = rng.random((n, columns)), rng.normal(size=n)

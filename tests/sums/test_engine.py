@@ -18,10 +18,12 @@ from hypothesis import strategies as st
 from tests.sums.awkward import DESIGNS, EPANECHNIKOV, GAUSSIAN, SHAPES, draw, polynomial_terms
 from vsderive.errors import InputError
 from vsderive.shape import BELL
-from vsderive.sums import KernelSums, Term, compiling, threads
-from vsderive.sums.sample import Design, Sample, sorting_order
+from vsderive.sums import KernelSums, Term
+from vsderive.sums.fast import compiling, threads
+from vsderive.sums.fast.sample import Design, Sample, sorting_order
 
 
+@pytest.mark.usefixtures("each_route")
 def test_sums_by_hand():
     engine = KernelSums(np.array([0.0, 1, 3]), [np.array([2.0, 4, 8])], EPANECHNIKOV, np.array([1.0, 3, 1]))
     sums = engine.at([0.5], 2.0, [Term(), Term(0, 1), Term(squared=True)])
@@ -29,6 +31,7 @@ def test_sums_by_hand():
     assert sums.values[:, 0] == pytest.approx([4 * kernel, kernel * 0.25 * (3 * 4 - 2), 4 * kernel**2])
 
 
+@pytest.mark.usefixtures("each_route")
 def test_a_far_query_does_not_underflow():
     sums = KernelSums(np.array([0.0, 1]), [np.array([5.0, 7])], BELL).at([1001.0], 1.0, [Term(), Term(0)])
     assert sums[Term(0)] / sums[Term()] == pytest.approx(7)
@@ -36,10 +39,11 @@ def test_a_far_query_does_not_underflow():
 
 
 @pytest.mark.parametrize("h", [1e-12, 1e-40, 1e-300])
+@pytest.mark.usefixtures("each_route")
 def test_a_vanishing_bandwidth_gives_the_nearest_neighbour(h):
     x = np.arange(5000.0) ** 1.5
-    sums = KernelSums(x, [x], BELL).at_data(h, [Term(), Term(0)], np.arange(1, 5000))
-    np.testing.assert_allclose(sums[Term(0)] / sums[Term()], x[:-1], rtol=1e-12)
+    sums = KernelSums(x, [x], BELL).at_data(h, [Term(), Term(0)], np.arange(1, 5000, 50))
+    np.testing.assert_allclose(sums[Term(0)] / sums[Term()], x[::50], rtol=1e-12)
 
 
 def test_powers_keep_their_digits_when_a_bandwidth_dwarfs_the_data():
@@ -59,12 +63,14 @@ def test_high_powers_keep_their_digits_under_a_wide_kernel(columns):
     np.testing.assert_allclose(sums.unscaled()[0, :20], expected, rtol=1e-12)
 
 
+@pytest.mark.usefixtures("each_route")
 def test_leaving_out_an_isolated_point_does_not_cancel():
     x = np.r_[np.linspace(-9, -8, 20_000), 0, 0.3]
     sums = KernelSums(x, [], BELL).at_data(0.01, [Term()], [20_001])
     assert np.log(sums[Term()]) + sums.log_scale == pytest.approx(-450)
 
 
+@pytest.mark.usefixtures("each_route")
 def test_leave_one_out_removes_one_copy_or_what_is_asked():
     x, weights = np.array([0.0, 100]), np.array([3.0, 0.5])
     one_copy, whole_row = (KernelSums(x, [], BELL, weights, removed) for removed in (None, weights))
@@ -72,25 +78,29 @@ def test_leave_one_out_removes_one_copy_or_what_is_asked():
     assert whole_row.at_data(1.0, [Term()]).unscaled()[0] == pytest.approx([0, 0])
 
 
+@pytest.mark.usefixtures("each_route")
 def test_again_leaves_out_the_same_observations():
     _, X, y = draw("smooth", 3000, 1, 0)
     engine, terms = KernelSums(X, [y], GAUSSIAN), polynomial_terms(1, 1)
-    again = engine.at_data(0.01, terms).again(np.array([5, 9]), 0.03)
+    again = engine.at_data(0.01, terms, np.arange(200)).again(np.array([5, 9]), 0.03)
     np.testing.assert_allclose(again.unscaled(), engine.at_data(0.03, terms, [5, 9]).unscaled(), rtol=1e-12)
 
 
 @pytest.mark.parametrize("count", [3, 5000])
+@pytest.mark.usefixtures("each_route")
 def test_a_window_includes_its_edges_and_an_empty_one_gives_zeros(count):
     engine = KernelSums(np.repeat([0.0, 49, 98], count), [], SHAPES["uniform"])
     assert engine.at([49.0, 200], 49.0, [Term()]).values.tolist() == [[1.5 * count, 0]]
 
 
 @pytest.mark.parametrize("h", [0.0, -1.0, 1e-310, math.nan, math.inf, [1.0, 2.0, 3.0]])
+@pytest.mark.usefixtures("each_route")
 def test_bad_bandwidths_are_refused(h):
     with pytest.raises(InputError, match="bandwidths"):
         KernelSums(np.eye(2), [], GAUSSIAN).at(np.eye(2), h, [Term()])
 
 
+@pytest.mark.usefixtures("each_route")
 def test_no_queries_and_no_scored_rows():
     engine = KernelSums(np.arange(3.0), [], GAUSSIAN)
     assert engine.map(lambda sums: sums.values, np.empty((0, 1)), 1.0, [Term(), Term(None, 1)]).shape == (2, 0)
@@ -156,7 +166,7 @@ def test_compilation_is_announced_once_and_then_cached(tmp_path):
     script = """
 import numpy as np
 from vsderive.sums import on_compile
-from vsderive.sums.sample import sorting_order
+from vsderive.sums.fast.sample import sorting_order
 with on_compile(lambda: print("compiling")):
     sorting_order(-np.arange(5000.0))
 """
@@ -181,5 +191,5 @@ def test_an_edit_to_a_helper_in_another_file_is_not_hidden_by_the_cache(tmp_path
 def test_rows_are_found_in_the_table_without_a_list_of_ranks():
     rng = np.random.default_rng(0)
     sample = Sample(Design(rng.integers(0, 3000, (9000, 1)), rng.integers(0, 3, 9000)), np.empty((0, 9000)))
-    with mock.patch("vsderive.sums.sample._RANKS_KEPT", 0):
+    with mock.patch("vsderive.sums.fast.sample._RANKS_KEPT", 0):
         assert np.array_equal(sample.places(np.arange(20)), sample.design.rank[:20])

@@ -71,7 +71,7 @@ def test_neighbouring_queries_that_move_together(kernel, design, h, degree, seed
 @settings(max_examples=12)
 @given(designs, seeds)
 def test_boxes_from_several_chunks_are_merged(design, seed):
-    with mock.patch("vsderive.sums.threads._CHUNK_NANOSECONDS", 1e3):
+    with mock.patch("vsderive.sums.fast.threads._CHUNK_NANOSECONDS", 1e3):
         rng, X, y = draw(design, 150_000, 1, seed)
         sums = KernelSums(X, [y], SHAPES["gaussian"]).at(queries_for(rng, X, 0.3, 6), 0.3, polynomial_terms(1, 0))
     assert_exact(sums, X, y, None, SHAPES["gaussian"], 0.3)

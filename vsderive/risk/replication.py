@@ -15,6 +15,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from vsderive.errors import InputError
 from vsderive.risk.sampling import Sampler
+from vsderive.sums import use_compiled
 from vsderive.theory.kernels import whole_number
 
 MOST_REPEATS = 20_000
@@ -113,6 +114,7 @@ def _thread_pools() -> Any:
 
 
 def _replicate(sampler: Sampler, n: int, measure: Measure, seed: int, k: int) -> Any:
+    use_compiled()  # or the last bits would depend on what each worker has done before
     X, y = sampler.draw(n, np.random.default_rng([seed, n, k]))
     try:
         # The last digits of a BLAS result depend on its number of threads, which joblib's back ends set differently.

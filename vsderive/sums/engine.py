@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vsderive.shape import Shape
-from vsderive.sums.compiling import frozen
-from vsderive.sums.mapping import Mapping
-from vsderive.sums.methods import Methods
-from vsderive.sums.neighbours import neighbour_distance
-from vsderive.sums.panels import EXACT
-from vsderive.sums.probes import Evaluator
-from vsderive.sums.sample import Design, Sample
-from vsderive.sums.terms import Bandwidth, Sums, Term
-from vsderive.sums.total import Form, Total
+from vsderive.sums import compiler
+from vsderive.sums.observations import Observations, Positions, positions_of
+from vsderive.sums.plain import PlainRoute, seconds_for
+from vsderive.sums.terms import EXACT, Bandwidth, Criterion, Form, Sums, Term, frozen
+
+if TYPE_CHECKING:
+    from vsderive.sums.fast.route import FastRoute
 
 Channels = Sequence[np.ndarray] | np.ndarray
 
@@ -45,33 +42,32 @@ class KernelSums:
         weights: np.ndarray | None = None,
         removed: np.ndarray | None = None,
     ) -> None:
-        design = Design(np.reshape(X, (len(X), -1)), np.empty(0) if weights is None else weights)
-        if removed is None and design.weights.size and design.weights.min() < 1:
-            removed = np.minimum(design.weights, 1.0)
-        self._evaluator = Evaluator(_methods(design, channels), shape, 1.0 if removed is None else frozen(removed))
-
-    @property
-    def shape(self) -> Shape:
-        return self._evaluator.shape
+        self.shape = shape
+        self._observations = _observations(positions_of(X, weights, removed), channels)
 
     def with_shape(self, shape: Shape) -> KernelSums:
         """The same sample and structures under another kernel."""
-        return self._with(shape=shape)
+        other = copy.copy(self)
+        other.shape = shape
+        return other
 
     def with_channels(self, channels: Channels) -> KernelSums:
         """Other channels at the same positions, which are not sorted again."""
-        return self._with(methods=_methods(self._design, channels))
+        other = copy.copy(self)
+        other._observations = _observations(self._observations.positions, channels)
+        return other
 
     def at(self, queries: ArrayLike, h: Bandwidth, terms: Sequence[Term]) -> Sums:
         """The sums at each query."""
-        return self._evaluator.sums(self._evaluator.at_points(self._points(queries)), h, tuple(terms))
+        points = self._points(queries)
+        return self._route(len(points), terms).at(points, h, tuple(terms))
 
     def at_data(
         self, h: Bandwidth, terms: Sequence[Term], rows: ArrayLike | None = None, *, leave_out: bool = True
     ) -> Sums:
         """The sums at X[rows], each without its own observation unless `leave_out` is false. Nothing cancels."""
-        index = np.arange(self._design.count)[slice(None) if rows is None else np.asarray(rows)]
-        return self._evaluator.sums(self._evaluator.at_rows(index, leave_out), h, tuple(terms))
+        index = np.arange(len(self._observations.positions.X))[slice(None) if rows is None else np.asarray(rows)]
+        return self._route(len(index), terms).at_rows(index, h, tuple(terms), leave_out)
 
     def map(
         self,
@@ -92,7 +88,9 @@ class KernelSums:
         be given as an array. Each further (h, terms) in `also` gives the function one more argument.
         """
         requests = [(width, tuple(wanted)) for width, wanted in [(h, terms), *also]]
-        return Mapping(self._evaluator, function, requests, scale, tolerance).at_queries(self._points(queries))
+        points = self._points(queries)
+        route = self._route(len(points), *(wanted for _, wanted in requests))
+        return route.map(function, points, requests, scale, tolerance)
 
     def total(
         self,
@@ -113,26 +111,69 @@ class KernelSums:
         """
         wanted = [tuple(some) for some in (terms, *also)]
         return Total(
-            self._evaluator, function, wanted, form, leave_out, None if where is None else np.asarray(where), scale
+            self, Criterion(function, wanted, form, leave_out, None if where is None else np.asarray(where), scale)
         )
 
     def neighbour_distance(self, queries: ArrayLike, k: int, units: ArrayLike = 1.0) -> np.ndarray:
         """The distance to the k-th nearest row of positive weight, in the maximum norm, with `units` on each axis."""
-        return neighbour_distance(self._evaluator.methods.sample, self._points(queries), k, np.asarray(units, float))
+        points = self._points(queries)
+        return self._route(len(points), ()).neighbour_distance(points, k, np.asarray(units, float))
 
-    @property
-    def _design(self) -> Design:
-        return self._evaluator.methods.sample.design
+    def nodes(self, width: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Stand-ins for a sample in one column: rising positions, weights, and the weights times each channel.
+
+        The observations in each crowded box, at most `width` across, are replaced by 24 nodes with the same moments. A
+        sum of any function that is smooth on that scale is then the same to rounding error. A weight can be negative.
+        """
+        if self._observations.positions.X.shape[1] != 1:
+            raise ValueError("only a sample in one column has nodes")
+        table = self._route(1, ()).nodes(width)
+        return table[0], table[1], table[2:]
 
     def _points(self, queries: ArrayLike) -> np.ndarray:
-        return frozen(np.reshape(queries, (-1, self._design.columns)))
+        return frozen(np.reshape(queries, (-1, self._observations.positions.X.shape[1])))
 
-    def _with(self, **changes: Any) -> KernelSums:
-        other = copy.copy(self)
-        other._evaluator = replace(self._evaluator, **changes)
-        return other
+    def _route(self, queries: int, *requests: Sequence[Term]) -> PlainRoute | FastRoute:
+        """The plain sums if they can afford to take each list of terms at so many points, and else the fast ones."""
+        rows, columns = self._observations.positions.X.shape
+        if compiler.allowance.spend(rows, sum(seconds_for(rows, columns, queries, terms) for terms in requests)):
+            return PlainRoute(self._observations, self.shape)
+        from vsderive.sums.fast.route import FastRoute
+
+        return FastRoute(self._observations, self.shape)
 
 
-def _methods(design: Design, channels: Channels) -> Methods:
+class Total:
+    """Call it with a bandwidth for each list of terms. See `KernelSums.total`."""
+
+    def __init__(self, engine: KernelSums, criterion: Criterion) -> None:
+        self._engine, self._criterion = engine, criterion
+        self._fast: Callable[[list[Sequence[Bandwidth]], bool], np.ndarray] | None = None
+        where, rows = criterion.where, len(engine._observations.positions.X)
+        self._scored = rows if where is None else int(np.count_nonzero(where))
+
+    def __call__(self, *h: Bandwidth, exact: bool = True) -> Any:
+        """The total: a number, or one for each row of the function's value.
+
+        With `exact=False`, a large sample uses panels even where the function is slightly rough, as it is under a
+        compact kernel. The error is then far below a criterion's sampling noise, which is enough for a search.
+        """
+        return self._totals([h], exact)[0]
+
+    def many(self, bandwidths: Sequence[Bandwidth] | np.ndarray, *, exact: bool = True) -> np.ndarray:
+        """The total at each bandwidth, or each tuple of bandwidths if there are several lists of terms."""
+        choices: list[Any] = [(h,) for h in bandwidths] if len(self._criterion.terms) == 1 else list(bandwidths)
+        return self._totals(choices, exact)
+
+    def _totals(self, choices: list[Sequence[Bandwidth]], exact: bool) -> np.ndarray:
+        if self._fast is None:
+            route = self._engine._route(self._scored * len(choices), *self._criterion.terms)
+            if isinstance(route, PlainRoute):
+                return route.totals(self._criterion, choices)
+            self._fast = route.totals(self._criterion)
+        return self._fast(choices, exact)
+
+
+def _observations(positions: Positions, channels: Channels) -> Observations:
     stacked = channels[0] if len(channels) == 1 else channels
-    return Methods(Sample(design, np.reshape(stacked, (len(channels), design.count))))
+    return Observations(positions, frozen(np.reshape(stacked, (len(channels), len(positions.X)))))

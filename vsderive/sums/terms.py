@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from vsderive.errors import InputError
-from vsderive.sums.compiling import frozen
 
 Bandwidth = float | Sequence[float] | np.ndarray | Callable[[np.ndarray], np.ndarray]
 """A number; one for each column; an (m, p) or (m, 1) array, a row for each query; or a function of (m, p) points."""
+Form = Literal["general", "quadratic", "classes"]
+
+EXACT = 1e-11
+"""The relative error of an interpolation that counts as exact."""
 
 
 class Term(NamedTuple):
@@ -26,12 +29,32 @@ class Term(NamedTuple):
     power: int | tuple[int, ...] = 0
     squared: bool = False
 
+    @property
+    def row(self) -> int:
+        """In a table whose row 0 has the weights, and whose row c + 1 has the weights times channel c."""
+        return 0 if self.channel is None else self.channel + 1
+
     def exponents(self, columns: int) -> tuple[int, ...]:
         if isinstance(self.power, tuple):
             return self.power
         if self.power and columns > 1:
             raise ValueError(f"{self} needs one exponent for each of the {columns} columns")
         return (self.power,) * columns
+
+
+Request = tuple[Bandwidth, tuple[Term, ...]]
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """The arguments of `KernelSums.total`. `terms` has one tuple for each argument of the function."""
+
+    function: Callable[..., np.ndarray]
+    terms: list[tuple[Term, ...]]
+    form: Form
+    leave_out: bool
+    where: np.ndarray | None
+    scale: np.ndarray | float
 
 
 @dataclass(frozen=True)
@@ -79,6 +102,18 @@ def bandwidths_at(h: Bandwidth, points: np.ndarray) -> np.ndarray:
     if values.size and not 1e-300 <= values.min() <= values.max() <= 1e300:
         raise InputError("bandwidths must be positive and finite, between 1e-300 and 1e300")
     return np.ascontiguousarray(values if values.shape[1] == columns else values.repeat(columns, axis=1))
+
+
+def varies_by_row(h: Bandwidth, columns: int) -> bool:
+    return not callable(h) and np.ndim(h) > (columns > 1) and len(h) > 1  # type: ignore[arg-type]
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only, contiguous view of doubles: one type for a caller's arrays, so that nothing is compiled twice."""
+    view = np.ascontiguousarray(array, dtype=float)
+    view = view.view() if view.flags.aligned else view.copy()
+    view.flags.writeable = False
+    return view
 
 
 def rows_of(h: np.ndarray, index: np.ndarray) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vsderive.sums.sample import Sample, positions, sorting_order
-from vsderive.sums.simd import LANES
+from vsderive.sums.fast.sample import Sample, positions, sorting_order
+from vsderive.sums.fast.simd import LANES
 
 
 def neighbour_distance(sample: Sample, queries: np.ndarray, k: int, units: np.ndarray) -> np.ndarray:

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from vsderive.sums.boxes import coarsen, exact_level
-from vsderive.sums.chebyshev import NODES, expand_runs, moments
-from vsderive.sums.panels import blocks
-from vsderive.sums.sample import Sample, new_table, positions
-from vsderive.sums.simd import LANES
+from vsderive.sums.fast.boxes import coarsen, exact_level
+from vsderive.sums.fast.chebyshev import NODES, expand_runs, moments
+from vsderive.sums.fast.panels import blocks
+from vsderive.sums.fast.sample import Sample, new_table, positions
+from vsderive.sums.fast.simd import LANES
 
 _BLOCK = 1 << 16
 _IN_A_BOX = 500  # observations, where they are typically dense

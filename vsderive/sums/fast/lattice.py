@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vsderive.sums.compiling import compiled, inner
-from vsderive.sums.plan import Plan, Program
-from vsderive.sums.simd import LANES, exp, if_less, lane_sum, load, splat, store
-from vsderive.sums.tile import piecewise
+from vsderive.sums.fast.compiling import compiled, inner
+from vsderive.sums.fast.plan import Plan, Program
+from vsderive.sums.fast.simd import LANES, exp, if_less, lane_sum, load, splat, store
+from vsderive.sums.fast.tile import piecewise
 
 WIDEST = 8 * LANES
 """The most nodes that one query reads along an axis."""

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 from numpy.polynomial.chebyshev import chebder, chebvander
 
-from vsderive.sums.compiling import compiled, workspace
-from vsderive.sums.simd import LANES, if_less, lane_numbers, lane_sum, load, splat, store
-from vsderive.sums.threads import in_chunks
+from vsderive.sums.fast.compiling import compiled, workspace
+from vsderive.sums.fast.simd import LANES, if_less, lane_numbers, lane_sum, load, splat, store
+from vsderive.sums.fast.threads import in_chunks
 
 NODES = 24
 NARROWEST = 2.0**-40

@@ -7,12 +7,21 @@ import math
 
 import numpy as np
 
-from vsderive.sums.compiling import compiled, inner, workspace
-from vsderive.sums.plan import TILE, Plan, Program
-from vsderive.sums.sample import LEAF, Sample
-from vsderive.sums.simd import LANES
-from vsderive.sums.threads import in_chunks
-from vsderive.sums.tile import FAR, SATURATED, add_tile, clear_sums, compact_tile, discount, gaussian_tile, read_sum
+from vsderive.sums.fast.compiling import compiled, inner, workspace
+from vsderive.sums.fast.plan import TILE, Plan, Program
+from vsderive.sums.fast.sample import LEAF, Sample
+from vsderive.sums.fast.simd import LANES
+from vsderive.sums.fast.threads import in_chunks
+from vsderive.sums.fast.tile import (
+    FAR,
+    SATURATED,
+    add_tile,
+    clear_sums,
+    compact_tile,
+    discount,
+    gaussian_tile,
+    read_sum,
+)
 
 _NO_SKIPS, _NO_SHARES = np.empty(0, dtype=np.intp), np.empty(0)
 

@@ -7,8 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vsderive.sums.compiling import compiled, inner
-from vsderive.sums.simd import LANES, POWERS, add_powers, if_less, lane_min, lane_numbers, lane_sum, load, splat, store
+from vsderive.sums.fast.compiling import compiled, inner
+from vsderive.sums.fast.simd import (
+    LANES,
+    POWERS,
+    add_powers,
+    if_less,
+    lane_min,
+    lane_numbers,
+    lane_sum,
+    load,
+    splat,
+    store,
+)
 
 _NUDGE = 0.02  # the share of the window's half-width that a batch of queries may span and still move together
 

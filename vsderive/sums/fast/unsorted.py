@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vsderive.sums.boxes import Level
-from vsderive.sums.chebyshev import NARROWEST, unit_nodes
-from vsderive.sums.compiling import compiled, inner, workspace
-from vsderive.sums.sample import Sample, new_table
-from vsderive.sums.simd import POWERS, add_powers
-from vsderive.sums.threads import in_chunks
+from vsderive.sums.fast.boxes import Level
+from vsderive.sums.fast.chebyshev import NARROWEST, unit_nodes
+from vsderive.sums.fast.compiling import compiled, inner, workspace
+from vsderive.sums.fast.sample import Sample, new_table
+from vsderive.sums.fast.simd import POWERS, add_powers
+from vsderive.sums.fast.threads import in_chunks
 
 _STAGE = 256  # observations whose boxes are worked out together, with vector instructions
 _FARTHEST = 2.0**61

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vsderive.sums.chebyshev import Nodes, evaluate
-from vsderive.sums.compiling import workspace
-from vsderive.sums.panels import (
+from vsderive.sums.fast.chebyshev import Nodes, evaluate
+from vsderive.sums.fast.compiling import workspace
+from vsderive.sums.fast.panels import (
     FEWEST_POINTS,
     block_size,
     blocks,
@@ -17,15 +17,12 @@ from vsderive.sums.panels import (
     points_of,
     refine,
     short_panels,
-    varies_by_row,
 )
-from vsderive.sums.probes import Evaluator
-from vsderive.sums.sample import new_table, positions, sorting_order, tree_order
-from vsderive.sums.simd import LANES
-from vsderive.sums.terms import Bandwidth, Term
-from vsderive.sums.threads import in_chunks
-
-Request = tuple[Bandwidth, tuple[Term, ...]]
+from vsderive.sums.fast.probes import Evaluator
+from vsderive.sums.fast.sample import new_table, positions, sorting_order, tree_order
+from vsderive.sums.fast.simd import LANES
+from vsderive.sums.fast.threads import in_chunks
+from vsderive.sums.terms import Request, varies_by_row
 
 _SORTED_AT_ONCE = 1 << 17  # so that putting the results back in order stays within the cache
 _ROUGH = 1e-7  # the least tolerance that a compact kernel's sums are smooth enough to meet on wide panels

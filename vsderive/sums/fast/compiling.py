@@ -1,8 +1,7 @@
-"""How the hot loops are compiled and cached, and how a program learns that compilation has begun."""
+"""How the hot loops are compiled and cached."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,14 @@ import numba
 import numpy as np
 from numba.core import event
 
+from vsderive.errors import InputError
+from vsderive.sums.compiler import announce_compilation
+
+if numba.config.DISABLE_JIT:
+    raise InputError("this job needs the compiled kernel sums, but NUMBA_DISABLE_JIT is set; unset it")
+
 # Compiled functions allocate nothing, so they go without numba's reference counts, which threads would contend for.
+# That option, and the naming of the cache below, are not documented by numba, so pyproject.toml bounds its version.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _SOURCES = sorted(Path(__file__).parent.glob("[a-z]*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
@@ -32,34 +38,18 @@ def inner(function: Callable[..., Any]) -> Any:
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
-def frozen(array: np.ndarray) -> np.ndarray:
-    """A read-only, contiguous view of doubles: one type for a caller's arrays, so that nothing is compiled twice."""
-    view = np.ascontiguousarray(array, dtype=float)
-    view = view.view() if view.flags.aligned else view.copy()
-    view.flags.writeable = False
-    return view
-
-
 def workspace(size: int, allocate: Callable[[int], np.ndarray] = np.zeros) -> np.ndarray:
     """An array that starts on a cache line, where vector loads and stores are fastest."""
     spare = allocate(size + 8)
     return spare[-spare.ctypes.data % 64 // 8 :][:size]
 
 
-class _FirstCompilation(event.Listener):
-    def __init__(self, callback: Callable[[], object]) -> None:
-        self.pending = [callback]
-
+class _Announcer(event.Listener):
     def on_start(self, _: event.Event) -> None:
-        if self.pending:
-            self.pending.pop()()
+        announce_compilation()
 
     def on_end(self, _: event.Event) -> None:
         """Only the start is of interest."""
 
 
-@contextmanager
-def on_compile(callback: Callable[[], object]) -> Iterator[None]:
-    """Within the block, call `callback` once if code has to be compiled because it is not in the disk cache."""
-    with event.install_listener("numba:compile", _FirstCompilation(callback)):
-        yield
+event.register("numba:compile", _Announcer())

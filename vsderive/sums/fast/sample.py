@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from vsderive.sums.chebyshev import expand_runs
-from vsderive.sums.compiling import compiled, frozen
-from vsderive.sums.plan import Plan
-from vsderive.sums.simd import LANES
-from vsderive.sums.threads import in_chunks
+from vsderive.sums.fast.chebyshev import expand_runs
+from vsderive.sums.fast.compiling import compiled
+from vsderive.sums.fast.plan import Plan
+from vsderive.sums.fast.simd import LANES
+from vsderive.sums.fast.threads import in_chunks
+from vsderive.sums.terms import frozen
 
 LEAF = 64
 """Observations in a leaf of the tree."""
@@ -24,9 +25,6 @@ class Design:
     def __init__(self, X: np.ndarray, weights: np.ndarray) -> None:
         self.X, self.weights = frozen(X), frozen(weights)
         self.count, self.columns = X.shape
-
-    def __reduce__(self) -> tuple[type, tuple[np.ndarray, np.ndarray]]:
-        return Design, (self.X, self.weights)
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -64,9 +62,6 @@ class Sample:
 
     def __init__(self, design: Design, channels: np.ndarray) -> None:
         self.design, self.channels = design, frozen(channels)
-
-    def __reduce__(self) -> tuple[type, tuple[Design, np.ndarray]]:
-        return Sample, (self.design, self.channels)
 
     @cached_property
     def table(self) -> np.ndarray:

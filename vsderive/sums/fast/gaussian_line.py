@@ -5,15 +5,15 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from vsderive.sums.boxes import Ladder, Level, by_level, exact_level
-from vsderive.sums.compiling import workspace
-from vsderive.sums.lattice import HIGHEST_POWER, resolution
-from vsderive.sums.line_loops import MARGIN, Frame, gather_line, spread_line, window_sums
-from vsderive.sums.plan import Plan
-from vsderive.sums.sample import positions
-from vsderive.sums.simd import LANES
-from vsderive.sums.threads import in_chunks
-from vsderive.sums.unsorted import unsorted_level
+from vsderive.sums.fast.boxes import Ladder, Level, by_level, exact_level
+from vsderive.sums.fast.compiling import workspace
+from vsderive.sums.fast.lattice import HIGHEST_POWER, resolution
+from vsderive.sums.fast.line_loops import MARGIN, Frame, gather_line, spread_line, window_sums
+from vsderive.sums.fast.plan import Plan
+from vsderive.sums.fast.sample import positions
+from vsderive.sums.fast.simd import LANES
+from vsderive.sums.fast.threads import in_chunks
+from vsderive.sums.fast.unsorted import unsorted_level
 
 _FEWEST_FOR_LATTICE = 100
 _SORT_BELOW = 8000
@@ -38,6 +38,12 @@ class GaussianLine:
             self._serve(level, queries, points, h, plan, out) for level, queries in by_level(widest, h, len(points))
         ]
         return out, failed[0] if len(failed) == 1 else np.concatenate(failed)
+
+    def level_within(self, width: float) -> Level:
+        """The coarsest level whose boxes are at most this wide."""
+        level = math.frexp(width)[1] - 1
+        unsorted = self._unsorted_for(level)
+        return (unsorted[1] if unsorted else self._sorted).level(level)
 
     def _serve(
         self, level: int, queries: np.ndarray, points: np.ndarray, h: np.ndarray, plan: Plan, out: np.ndarray

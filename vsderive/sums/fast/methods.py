@@ -5,16 +5,15 @@ from typing import Protocol
 
 import numpy as np
 
-from vsderive.sums.boxes import Ladder
-from vsderive.sums.compact_line import CompactLine
-from vsderive.sums.compiling import frozen
-from vsderive.sums.gaussian_line import GaussianLine
-from vsderive.sums.lattice import HIGHEST_POWER
-from vsderive.sums.plan import Plan
-from vsderive.sums.plane import FEWEST_QUERIES, Plane
-from vsderive.sums.sample import Sample
-from vsderive.sums.terms import rows_of
-from vsderive.sums.tree import Tree
+from vsderive.sums.fast.boxes import Ladder
+from vsderive.sums.fast.compact_line import CompactLine
+from vsderive.sums.fast.gaussian_line import GaussianLine
+from vsderive.sums.fast.lattice import HIGHEST_POWER
+from vsderive.sums.fast.plan import Plan
+from vsderive.sums.fast.plane import FEWEST_QUERIES, Plane
+from vsderive.sums.fast.sample import Sample
+from vsderive.sums.fast.tree import Tree
+from vsderive.sums.terms import frozen, rows_of
 
 _SMALL_SAMPLE = 2000
 
@@ -30,10 +29,7 @@ class Methods:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         ladder = Ladder(sample)
-        self._gaussian_line, self._compact_line = GaussianLine(ladder), CompactLine(ladder)
-
-    def __reduce__(self) -> tuple[type, tuple[Sample]]:
-        return Methods, (self.sample,)
+        self.gaussian_line, self._compact_line = GaussianLine(ladder), CompactLine(ladder)
 
     @cached_property
     def tree(self) -> Tree:
@@ -49,7 +45,7 @@ class Methods:
         if columns > 2 or (count <= _SMALL_SAMPLE and queries * count <= 100 * _SMALL_SAMPLE):
             return None
         if columns == 1:
-            return self._compact_line if plan.shape.compact else self._gaussian_line
+            return self._compact_line if plan.shape.compact else self.gaussian_line
         if plan.degree > HIGHEST_POWER or queries < FEWEST_QUERIES or queries * count < 400 * (queries + count):
             return None
         return None if plan.shape.compact and not plan.rough else self._plane

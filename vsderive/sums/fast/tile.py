@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from vsderive.sums.compiling import inner
-from vsderive.sums.plan import KERNEL_ROW, SPARE_ROW, SQUARED_ROW, TILE, U_ROW, Program
-from vsderive.sums.simd import LANES, exp, if_less, lane_min, lane_numbers, lane_sum, load, splat, store
+from vsderive.sums.fast.compiling import inner
+from vsderive.sums.fast.plan import KERNEL_ROW, SPARE_ROW, SQUARED_ROW, TILE, U_ROW, Program
+from vsderive.sums.fast.simd import LANES, exp, if_less, lane_min, lane_numbers, lane_sum, load, splat, store
 
 FAR = 1e300
 """The squared distance of an observation that does not count."""

@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vsderive.sums.chebyshev import NARROWEST, NODES, Nodes, dyadic_runs, moments
-from vsderive.sums.compiling import compiled
-from vsderive.sums.sample import Sample, new_table, positions
-from vsderive.sums.simd import LANES
+from vsderive.sums.fast.chebyshev import NARROWEST, NODES, Nodes, dyadic_runs, moments
+from vsderive.sums.fast.compiling import compiled
+from vsderive.sums.fast.sample import Sample, new_table, positions
+from vsderive.sums.fast.simd import LANES
 
 _FEWEST_FOR_LEVEL = 100  # queries, doubled for each step to a finer level that serves them instead
 

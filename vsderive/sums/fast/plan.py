@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polypow
 
 from vsderive.shape import Shape
-from vsderive.sums.simd import LANES
+from vsderive.sums.fast.simd import LANES
 from vsderive.sums.terms import Term
 
 TILE = 128
@@ -127,7 +127,7 @@ def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int, rough: bool = 
 
 def _expand(shape: Shape, term: Term, columns: int) -> dict[Basic, float]:
     """A polynomial in front of a Gaussian becomes further powers of U."""
-    row, power = 0 if term.channel is None else term.channel + 1, term.exponents(columns)
+    row, power = term.row, term.exponents(columns)
     factor: list[float] = [1.0] if shape.compact else polypow(shape.coefficients[0], 1 + term.squared).tolist()
     monomials = [(order, value) for order, value in enumerate(factor) if value]
     expansion = {}

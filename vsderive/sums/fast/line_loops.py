@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from vsderive.sums.chebyshev import NODES
-from vsderive.sums.compiling import compiled, inner
-from vsderive.sums.plan import TILE, Program
-from vsderive.sums.simd import LANES, POWERS, exp, lane_numbers, lane_sum, load, splat, store
-from vsderive.sums.tile import DISTANT, FAR, add_tile, clear_sums, gaussian_tile, read_sum
+from vsderive.sums.fast.chebyshev import NODES
+from vsderive.sums.fast.compiling import compiled, inner
+from vsderive.sums.fast.plan import TILE, Program
+from vsderive.sums.fast.simd import LANES, POWERS, exp, lane_numbers, lane_sum, load, splat, store
+from vsderive.sums.fast.tile import DISTANT, FAR, add_tile, clear_sums, gaussian_tile, read_sum
 
 _TOLERANCE = 1e-12
 _ROUNDING = 2e-15

@@ -10,15 +10,15 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from vsderive.sums.chebyshev import NARROWEST, expand_runs, unit_nodes
-from vsderive.sums.compiling import frozen, workspace
-from vsderive.sums.lattice import FACTORS_AT_ONCE, WIDEST, Axes, gather, resolution, spread
-from vsderive.sums.plan import Plan
-from vsderive.sums.sample import LEAF
-from vsderive.sums.simd import LANES
-from vsderive.sums.terms import rows_of
-from vsderive.sums.threads import in_chunks
-from vsderive.sums.tree import Tree
+from vsderive.sums.fast.chebyshev import NARROWEST, expand_runs, unit_nodes
+from vsderive.sums.fast.compiling import workspace
+from vsderive.sums.fast.lattice import FACTORS_AT_ONCE, WIDEST, Axes, gather, resolution, spread
+from vsderive.sums.fast.plan import Plan
+from vsderive.sums.fast.sample import LEAF
+from vsderive.sums.fast.simd import LANES
+from vsderive.sums.fast.threads import in_chunks
+from vsderive.sums.fast.tree import Tree
+from vsderive.sums.terms import frozen, rows_of
 
 FEWEST_QUERIES = 48
 _PATCH = 160  # bandwidths across the queries that share a lattice

@@ -5,15 +5,15 @@ from functools import lru_cache
 import numpy as np
 
 from vsderive.shape import Shape
-from vsderive.sums.boxes import Ladder, by_level
-from vsderive.sums.compiling import frozen, workspace
-from vsderive.sums.pieces import local_pieces, term_polynomials
-from vsderive.sums.plan import Basic, Plan
-from vsderive.sums.sample import positions, sorting_order
-from vsderive.sums.simd import LANES, POWERS
-from vsderive.sums.sliding import Recipe, sweep
-from vsderive.sums.terms import rows_of
-from vsderive.sums.threads import in_chunks
+from vsderive.sums.fast.boxes import Ladder, by_level
+from vsderive.sums.fast.compiling import workspace
+from vsderive.sums.fast.pieces import local_pieces, term_polynomials
+from vsderive.sums.fast.plan import Basic, Plan
+from vsderive.sums.fast.sample import positions, sorting_order
+from vsderive.sums.fast.simd import LANES, POWERS
+from vsderive.sums.fast.sliding import Recipe, sweep
+from vsderive.sums.fast.threads import in_chunks
+from vsderive.sums.terms import frozen, rows_of
 
 _BOXES_IN_RADIUS = 16
 _GROWTH = 300.0  # how much a change of centre may magnify rounding errors

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from vsderive.shape import Shape
-from vsderive.sums.chebyshev import NARROWEST, NODES, Nodes, dyadic_runs, expand_runs
+from vsderive.sums.fast.chebyshev import NARROWEST, NODES, Nodes, dyadic_runs, expand_runs
 from vsderive.sums.terms import Bandwidth, bandwidths_at
 
-EXACT = 1e-11
 BLOCK = 1 << 15
 """Points in one call of a caller's function: its temporaries then stay in the cache."""
 FEWEST_POINTS = 2500
@@ -19,10 +18,6 @@ _PARTS, _ROUNDS = 5, 12
 
 Attempt = Callable[[Nodes, np.ndarray], np.ndarray]
 """Given nodes and their panels, use the panels that can be interpolated, and say which those are."""
-
-
-def varies_by_row(h: Bandwidth, columns: int) -> bool:
-    return not callable(h) and np.ndim(h) > (columns > 1) and len(h) > 1  # type: ignore[arg-type]
 
 
 def first_panels(x: np.ndarray, bandwidths: Sequence[Bandwidth], shape: Shape, tag: int = 0) -> np.ndarray:

@@ -4,63 +4,40 @@ In one column the function is interpolated on panels, and its sum over a panel i
 panel's Chebyshev moments. Those are kept, so further bandwidths cost a time that does not depend on n.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
 
 import numpy as np
 
-from vsderive.sums.chebyshev import NODES, Nodes
-from vsderive.sums.panels import (
-    EXACT,
+from vsderive.sums.fast.chebyshev import NODES, Nodes
+from vsderive.sums.fast.panels import (
     FEWEST_POINTS,
     first_panels,
     fit_series,
     points_of,
     refine,
-    varies_by_row,
 )
-from vsderive.sums.probes import Evaluator, Probes
-from vsderive.sums.scored import Scored
-from vsderive.sums.terms import Bandwidth, Term, bandwidths_at
-
-Form = Literal["general", "quadratic", "classes"]
+from vsderive.sums.fast.probes import Evaluator, Probes
+from vsderive.sums.fast.scored import Scored
+from vsderive.sums.terms import EXACT, Bandwidth, Criterion, bandwidths_at, varies_by_row
 
 _ALWAYS_EXACT = 5000  # observations
 _SEARCH_TOLERANCE = {"gaussian": 1e-7, "compact": 1e-4}
 
 
-class Total:
-    """Call it with a bandwidth for each list of terms. See `KernelSums.total`."""
+class Totals:
+    """The totals of one criterion. It keeps the moments that it has taken."""
 
-    def __init__(
-        self,
-        evaluator: Evaluator,
-        function: Callable[..., np.ndarray],
-        terms: list[tuple[Term, ...]],
-        form: Form,
-        leave_out: bool,
-        where: np.ndarray | None,
-        scale: np.ndarray | float,
-    ) -> None:
-        self._evaluator, self._function, self._terms = evaluator, function, terms
-        self._leave_out, self._scale = leave_out, scale
+    def __init__(self, evaluator: Evaluator, criterion: Criterion) -> None:
+        self._evaluator, self._function, self._terms = evaluator, criterion.function, criterion.terms
+        self._leave_out, self._scale = criterion.leave_out, criterion.scale
         self._sample = evaluator.methods.sample
-        self._form = form if len(self._sample.channels) else None
-        self._scored = Scored(self._sample, where, self._form == "quadratic", evaluator.removed)
+        self._form = criterion.form if len(self._sample.channels) else None
+        self._scored = Scored(self._sample, criterion.where, self._form == "quadratic", evaluator.removed)
         self._shape: tuple[int, ...] = ()
 
-    def __call__(self, *h: Bandwidth, exact: bool = True) -> Any:
-        """The total: a number, or one for each row of the function's value.
-
-        With `exact=False`, a large sample uses panels even where the function is slightly rough, as it is under a
-        compact kernel. The error is then far below a criterion's sampling noise, which is enough for a search.
-        """
-        return self._totals([h], exact)[0]
-
-    def many(self, bandwidths: Sequence[Bandwidth] | np.ndarray, *, exact: bool = True) -> np.ndarray:
-        """The total at each bandwidth, or each tuple of bandwidths if there are several lists of terms."""
-        choices: list[Any] = [(h,) for h in bandwidths] if len(self._terms) == 1 else list(bandwidths)
+    def __call__(self, choices: list[Sequence[Bandwidth]], exact: bool) -> np.ndarray:
+        """One total for each choice, which has a bandwidth for each argument of the function."""
         columns = self._sample.design.columns
         if columns > 1 or any(varies_by_row(h, columns) for choice in choices for h in choice):
             return np.array([self._totals([choice], exact)[0] for choice in choices])

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from vsderive.shape import Shape
-from vsderive.sums.compiling import frozen
-from vsderive.sums.methods import Methods
-from vsderive.sums.plan import Plan, plan_for
-from vsderive.sums.terms import Bandwidth, Sums, Term, bandwidths_at, rows_of
+from vsderive.sums.fast.methods import Methods
+from vsderive.sums.fast.plan import Plan, plan_for
+from vsderive.sums.terms import Bandwidth, Sums, Term, bandwidths_at, frozen, rows_of
 
 _LEAST_REMAINDER = 1 / 32
 """A sum from which subtracting an observation leaves less than this share is taken again without it."""
