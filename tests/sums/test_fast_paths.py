@@ -40,6 +40,13 @@ def test_two_columns(kernel, design, n, h, degree, seed):
     check_sums(2, SHAPES[kernel], design, n, h, degree, seed, 2000)
 
 
+@settings(max_examples=12)
+@given(st.sampled_from(["gaussian", "fourth order"]), designs, bandwidths, st.integers(0, 1), seeds)
+def test_lattices_in_three_columns(kernel, design, h, degree, seed):
+    with mock.patch.dict("vsderive.sums.fast.patches._COSTS", {(3, False): (0, -1e9)}):
+        check_sums(3, SHAPES[kernel], design, 1000, h, degree, seed, 800)
+
+
 @settings(max_examples=15)
 @given(st.integers(3, 5), st.sampled_from(["gaussian", "triangular"]), designs, bandwidths, seeds)
 def test_more_columns(columns, kernel, design, h, seed):

@@ -16,7 +16,9 @@ from vsderive.sums.fast.compiling import compiled
 from vsderive.sums.fast.sample import Sample, new_table, positions
 from vsderive.sums.fast.simd import LANES
 
-_FEWEST_FOR_LEVEL = 100  # queries, doubled for each step to a finer level that serves them instead
+# A few queries are not worth a level of their own, and use a finer one. Each halving of its boxes doubles their cost,
+# so they get their own level once their number, times that factor, is over this.
+_FEWEST_FOR_LEVEL = 100
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Level:
     replaced: np.ndarray
     """(3, boxes): the least and greatest position, and the weight, of each box in which observations were replaced."""
     grain: float = 0.0
-    """The width of the boxes with only POWERS nodes from which this level descends, if it does."""
+    """If the level was made from the boxes of `unsorted.py`, their width, since their error carries over. Else 0."""
 
 
 class Ladder:
@@ -81,7 +83,7 @@ def coarsen(finer: Level, level: int) -> Level:
     runs, ends = np.empty((2, len(edges)), dtype=np.intp), np.empty((2, len(edges)))
     crowded, size, narrow = _find_crowded(x, edges, runs, ends)
     if narrow and (repeated := x[1:] == x[:-1]).any():
-        # A box too narrow for nodes holds only a few thousand distinct doubles.
+        # A box too narrow for nodes has room for only a few thousand doubles, so merging its ties shrinks it enough.
         return coarsen(replace(finer, table=_merged(table, repeated)), level)
     if not crowded:
         return finer
@@ -149,7 +151,10 @@ def _splice(
 def _list_replaced(
     finer: np.ndarray, low: np.ndarray, high: np.ndarray, box_moments: np.ndarray, out: np.ndarray
 ) -> int:
-    """Merge the new boxes, but for ties, with those of the finer level that they do not hold. Returns their number."""
+    """List the newly replaced boxes, and the finer level's that lie outside them. Returns their number.
+
+    A box of tied observations is replaced exactly, so it is not listed.
+    """
     read, write = 0, 0
     for box in range(len(low) + 1):
         while read < finer.shape[1] and (box == len(low) or finer[0, read] < low[box]):

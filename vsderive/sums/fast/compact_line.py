@@ -37,7 +37,7 @@ class CompactLine:
         """The basic terms with the log scale as a last row, and the queries at which they are not accurate."""
         if not plan.rough:
             return _sums(self._ladder.sample.table, points, h, plan)
-        # Nodes stand in exactly for all but the narrow boxes that the ends of a piece cut through.
+        # The kernel is a polynomial across most boxes, so their nodes are exact. Only boxes at its breaks are not.
         out, failed = np.empty((len(plan.basics) + 1, len(points))), []
         for level, queries in by_level(plan.shape.radius / _BOXES_IN_RADIUS, h, len(points)):
             table = self._ladder.level(level).table

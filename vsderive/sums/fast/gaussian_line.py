@@ -15,8 +15,8 @@ from vsderive.sums.fast.simd import LANES
 from vsderive.sums.fast.threads import in_chunks
 from vsderive.sums.fast.unsorted import unsorted_level
 
-_FEWEST_FOR_LATTICE = 100
-_SORT_BELOW = 8000
+_FEWEST_FOR_LATTICE = 100  # queries
+_SORT_BELOW = 8000  # a smaller sample is sorted as quickly as it is hashed
 _FEWEST_FOR_BOXES = 1500  # observations
 _MOST_BOXES = 20_000  # more would not stay in the cache, and a sort is then quicker
 _GRAIN_LEVELS = 4  # boxes with POWERS nodes are this many halvings finer than boxes with NODES
@@ -101,7 +101,7 @@ class GaussianLine:
             return None
         rows, nodes = 1 + max(basic.row for basic in plan.basics), int((high - low) / step) // LANES * LANES + 4 * LANES
         lattice = workspace(rows * nodes).reshape(rows, nodes)
-        # A lattice gives high powers of U with few digits where every U is small.
+        # Where every U is small a lattice gives its high powers with few digits, so those need larger sums to pass.
         share = 0.005 if plan.degree <= 2 else 0.03
         frame = low, step, narrowest / math.sqrt(2), deviations, share, 1e-8 * self.sample.design.total_weight
         spread_line(level.table, frame, lattice)
@@ -125,7 +125,8 @@ class GaussianLine:
             return known
         if count < _SORT_BELOW or self.sample.is_arranged:
             return None
-        # Somewhat finer boxes serve the rest of a search. They cost little more, but channels make each one larger.
+        # A search will soon ask for smaller bandwidths, so the boxes are made as fine as they can cheaply be: about
+        # √n of them, or half as many if each also holds channels.
         affordable = (2 if len(self.sample.channels) else 1) * self._bulk / math.sqrt(count)
         grain = min(needed - 2 * bool(known), math.frexp(affordable)[1])
         expected = 2 * self._bulk / 2.0**grain + 16

@@ -1,7 +1,9 @@
-"""Spread observations onto a lattice in the plane, and gather sums from it.
+"""Spread observations onto a lattice in two or three columns, and gather sums from it.
 
 A Gaussian is the convolution of two narrower ones, and the trapezoid rule on a lattice gives that integral to
 rounding error. Powers of U come from Hermite polynomials on the gathering side.
+
+A lattice has the shape (rows of weights, axis 2, axis 0, axis 1). With two columns, axis 2 has one node.
 """
 
 import math
@@ -19,6 +21,7 @@ WIDEST = 8 * LANES
 FACTORS_AT_ONCE = 3
 HIGHEST_POWER = 10
 _GROUP = 4
+_TOTALS = FACTORS_AT_ONCE * WIDEST  # where the running sums start in the workspace of `gather`
 
 
 def resolution(plan: Plan) -> tuple[float, float]:
@@ -32,16 +35,18 @@ def resolution(plan: Plan) -> tuple[float, float]:
 
 
 class Axes(NamedTuple):
-    """Nodes, (2, count), as offsets from `origin`.
+    """Nodes, (columns, count), as offsets from `origin`.
 
     `blur` is the standard deviation with which observations are spread; 0 shares each between the nearest two nodes.
     An axis with a step of 0 has the distinct values as its nodes or, if it is `interpolated`, LANES Chebyshev nodes.
+    `sizes` is the number of nodes on each axis.
     """
 
     origin: np.ndarray
     step: np.ndarray
     blur: np.ndarray
     nodes: np.ndarray
+    sizes: np.ndarray
     interpolated: np.ndarray
     deviations: float
 
@@ -51,7 +56,7 @@ def _window(axes: Axes, axis: int, low: float, high: float, multiple: int) -> tu
     """The first node above `low`, and how many to read to cover those up to `high`."""
     step = axes.step[axis]
     if step == 0:
-        return 0, 2 * LANES
+        return 0, (axes.sizes[axis] + multiple - 1) // multiple * multiple
     return int(low / step + 1), (int((high - low) / step) + multiple) // multiple * multiple
 
 
@@ -94,43 +99,50 @@ def _fill_shares(table: np.ndarray, group: np.ndarray, axes: Axes, axis: int, wo
 
 
 @inner
-def _is_close(table: np.ndarray, i: int, j: int, axes: Axes, axis: int) -> bool:
-    return axes.step[axis] == 0 or abs(table[axis, i] - table[axis, j]) <= 6 * axes.step[axis]
+def _is_close(table: np.ndarray, i: int, j: int, axes: Axes) -> bool:
+    close = True
+    for axis in range(len(axes.step)):
+        close &= axes.step[axis] == 0 or abs(table[axis, i] - table[axis, j]) <= 6 * axes.step[axis]
+    return close
 
 
 @compiled
 def spread(
     table: np.ndarray, chosen: np.ndarray, rows: np.ndarray, axes: Axes, work: np.ndarray, lattice: np.ndarray
 ) -> None:
-    """Add the given rows of weights of the chosen observations to the lattice, which is (rows, nodes, nodes).
+    """Add the given rows of weights of the chosen observations to the lattice.
 
     Writing to the lattice is what takes the time, so up to four neighbours are added in one go.
     """
-    start = 0
+    start, columns = 0, len(axes.step)
+    for member in range(_GROUP):
+        work[(8 + member) * WIDEST] = 1.0  # the share of the one node on axis 2, if there is no third column
     while start < len(chosen):
         stop, leader = start + 1, chosen[start]
-        while stop < len(chosen) and stop < start + _GROUP:
-            if not (
-                _is_close(table, leader, chosen[stop], axes, 0) and _is_close(table, leader, chosen[stop], axes, 1)
-            ):
-                break
+        while stop < len(chosen) and stop < start + _GROUP and _is_close(table, leader, chosen[stop], axes):
             stop += 1
-        group, top, height, left, width = chosen[start:stop], 0, 0, 0, 0
-        for axis in range(2):
-            top, height = left, width
-            left, width = _fill_shares(table, group, axes, axis, work)
+        group, top, height, left, width, front, depth = chosen[start:stop], 0, 0, 0, 0, 0, 1
+        for axis in range(columns - 1, -1, -1):
+            if axis == 1 and columns == 3:
+                front, depth = top, height
+            left, width = top, height
+            top, height = _fill_shares(table, group, axes, axis, work)
         for row in range(len(rows)):
-            weights, size = table[2 + rows[row]], len(group)
-            for k in range(0, width, LANES):
-                a = load(work, 4 * WIDEST + k) * weights[leader]
-                b = load(work, 5 * WIDEST + k) * weights[group[1 if size > 1 else 0]]
-                c = load(work, 6 * WIDEST + k) * weights[group[2 if size > 2 else 0]]
-                d = load(work, 7 * WIDEST + k) * weights[group[size - 1]]
-                at = (row * lattice.shape[1] + top) * lattice.shape[2] + left + k
-                for j in range(height):
-                    added = load(lattice, at) + a * work[j] + b * work[WIDEST + j]
-                    store(lattice, at, added + c * work[2 * WIDEST + j] + d * work[3 * WIDEST + j])
-                    at += lattice.shape[2]
+            weights, size = table[columns + rows[row]], len(group)
+            for layer in range(depth):
+                p = work[8 * WIDEST + layer] * weights[leader]
+                q = work[9 * WIDEST + layer] * weights[group[1 if size > 1 else 0]]
+                r = work[10 * WIDEST + layer] * weights[group[2 if size > 2 else 0]]
+                s = work[11 * WIDEST + layer] * weights[group[size - 1]]
+                corner = ((row * lattice.shape[1] + front + layer) * lattice.shape[2] + top) * lattice.shape[3] + left
+                for k in range(0, width, LANES):
+                    a, b = load(work, 4 * WIDEST + k) * p, load(work, 5 * WIDEST + k) * q
+                    c, d = load(work, 6 * WIDEST + k) * r, load(work, 7 * WIDEST + k) * s
+                    at = corner + k
+                    for j in range(height):
+                        added = load(lattice, at) + a * work[j] + b * work[WIDEST + j]
+                        store(lattice, at, added + c * work[2 * WIDEST + j] + d * work[3 * WIDEST + j])
+                        at += lattice.shape[3]
         start = stop
 
 
@@ -145,7 +157,7 @@ def _fill_factors(
     if compact:
         right = program.breaks[len(program.breaks) - 1]
         radius = h * (right if right > -program.breaks[0] else -program.breaks[0])
-    first, count = _window(axes, axis, x - radius, x + radius, LANES if axis else 2)
+    first, count = _window(axes, axis, x - radius, x + radius, LANES if axis == 1 else 1)
     gain = 1 + blur * blur / variance
     noise = gain * blur * blur
     for k in range(0, count, LANES):
@@ -164,6 +176,24 @@ def _fill_factors(
     return first, count
 
 
+@inner
+def _sum_down(
+    lattice: np.ndarray, corner: int, height: int, width: int, factors: np.ndarray, base: int, work: np.ndarray
+) -> None:
+    """Sum a window along axis 0, for three powers from `base` at once, since loading the lattice takes the time."""
+    first, second, third, stride = factors[0, base], factors[0, base + 1], factors[0, base + 2], lattice.shape[3]
+    for k in range(0, width, LANES):
+        a = b = c = splat(0.0)
+        at = corner + k
+        for i in range(height):
+            values = load(lattice, at)
+            a, b, c = a + values * first[i], b + values * second[i], c + values * third[i]
+            at += stride
+        store(work, k, a)
+        store(work, WIDEST + k, b)
+        store(work, 2 * WIDEST + k, c)
+
+
 @compiled
 def gather(
     lattice: np.ndarray,
@@ -178,32 +208,30 @@ def gather(
     work: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Each row of `wanted` is (layer of the lattice, power on axis 0, power on axis 1, row of out), in rising order."""
-    stride = lattice.shape[2]
+    """Each row of `wanted` is (row of the lattice, the powers on axes 0, 1 and 2, row of out), in rising order."""
+    columns = len(axes.step)
+    factors[2, 0, 0] = 1.0  # for the one node on axis 2, if there is no third column
     for q in queries:
-        top, height, left, width = 0, 0, 0, 0
-        for axis in range(2):
-            top, height = left, width
+        top, height, left, width, front, depth = 0, 0, 0, 0, 0, 1
+        for axis in range(columns - 1, -1, -1):
+            if axis == 1 and columns == 3:
+                front, depth = top, height
+            left, width = top, height
             x, bandwidth = points[q, axis] - axes.origin[axis], h[q if len(h) > 1 else 0, axis]
-            left, width = _fill_factors(axes, axis, x, bandwidth, squared, program, factors)
-        layer, base = -1, 0
+            top, height = _fill_factors(axes, axis, x, bandwidth, squared, program, factors)
         for term in range(len(wanted)):
-            if wanted[term, 0] != layer or wanted[term, 1] >= base + FACTORS_AT_ONCE:
-                # Sum down axis 0 for three powers at once, since loading the lattice is what takes the time.
-                layer, base = wanted[term, 0], wanted[term, 1] // FACTORS_AT_ONCE * FACTORS_AT_ONCE
-                first, second, third = factors[0, base], factors[0, base + 1], factors[0, base + 2]
+            store(work, _TOTALS + term * LANES, splat(0.0))
+        for layer in range(depth):
+            row, base = -1, 0
+            for term in range(len(wanted)):
+                if wanted[term, 0] != row or wanted[term, 1] >= base + FACTORS_AT_ONCE:
+                    row, base = wanted[term, 0], wanted[term, 1] // FACTORS_AT_ONCE * FACTORS_AT_ONCE
+                    corner = ((row * lattice.shape[1] + front + layer) * lattice.shape[2] + top) * lattice.shape[3]
+                    _sum_down(lattice, corner + left, height, width, factors, base, work)
+                total, across = splat(0.0), (factors.shape[1] + wanted[term, 2]) * WIDEST
                 for k in range(0, width, LANES):
-                    a = b = c = d = e = f = splat(0.0)
-                    at = (layer * lattice.shape[1] + top) * stride + left + k
-                    for pair in range(height // 2):
-                        even, odd, i, j = load(lattice, at), load(lattice, at + stride), 2 * pair, 2 * pair + 1
-                        a, b, c = a + even * first[i], b + even * second[i], c + even * third[i]
-                        d, e, f = d + odd * first[j], e + odd * second[j], f + odd * third[j]
-                        at += 2 * stride
-                    store(work, k, a + d)
-                    store(work, WIDEST + k, b + e)
-                    store(work, 2 * WIDEST + k, c + f)
-            total, across = splat(0.0), (factors.shape[1] + wanted[term, 2]) * WIDEST
-            for k in range(0, width, LANES):
-                total += load(work, (wanted[term, 1] - base) * WIDEST + k) * load(factors, across + k)
-            out[wanted[term, 3], q] = lane_sum(total)
+                    total += load(work, (wanted[term, 1] - base) * WIDEST + k) * load(factors, across + k)
+                at = _TOTALS + term * LANES
+                store(work, at, load(work, at) + total * factors[2, wanted[term, 3], layer])
+        for term in range(len(wanted)):
+            out[wanted[term, 4], q] = lane_sum(load(work, _TOTALS + term * LANES))

@@ -17,8 +17,10 @@ MARGIN = 16.0
 """Bandwidths from a query to the ends of its lattice."""
 
 Frame = tuple[float, float, float, float, float, float]
-"""A lattice's origin, step and blur; how many deviations a Gaussian is followed; and the least sum to be
-trusted, as a share of the weight around it and a further amount."""
+"""A lattice's origin, step and blur; for how many deviations a Gaussian is followed; and `share` and `least`.
+
+A sum from the lattice is trusted if it exceeds share * (the weight around the query) + least.
+"""
 
 
 @inner
@@ -34,7 +36,10 @@ def _first_not_below(table: np.ndarray, row: int, count: int, value: float) -> i
 
 @inner
 def _log_interpolation_error(nodes: int, radius: float, gap: float) -> float:
-    """For exp(-u**2 / 2) on an interval of this radius, `gap` from 0: by Cramér's bound, or far out by u**nodes."""
+    """For exp(-u**2 / 2) on an interval of this radius, `gap` from 0.
+
+    The derivative of order `nodes` is bounded by Cramér's inequality or, far out, by about u**nodes times the function.
+    """
     derivative = 0.5 * math.lgamma(nodes + 1.0) - 0.25 * gap * gap
     if gap * gap > nodes:
         outer = 0.5 * nodes * math.log(gap * gap + 0.4 * nodes) - 0.5 * gap * gap
@@ -106,7 +111,8 @@ def window_sums(
         radius = width * math.sqrt(gap * gap + reach) * (1 + 1e-14) + 4e-16 * abs(x)
         start, stop = _first_not_below(table, 0, after, x - radius), _first_not_below(table, 0, count, x + radius)
         clear_sums(program, work)
-        # Starting from the nearest distance, less a hair, saves rescaling. Far out the tile needs an anchor.
+        # The tile rescales its sums whenever it meets a nearer observation, so it is told the least distance now.
+        # Far from the data it must find the nearest observation itself, to measure the others from there.
         nearest = gap * gap * (1 - 1e-15) if gap * gap < DISTANT else FAR / 2
         for i in range(start, stop, TILE):
             size = TILE if i + TILE < stop else stop - i

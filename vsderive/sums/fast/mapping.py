@@ -25,8 +25,10 @@ from vsderive.sums.fast.threads import in_chunks
 from vsderive.sums.terms import Request, varies_by_row
 
 _SORTED_AT_ONCE = 1 << 17  # so that putting the results back in order stays within the cache
-_ROUGH = 1e-7  # the least tolerance that a compact kernel's sums are smooth enough to meet on wide panels
-_MANY = 50_000  # queries, from which a kernel that meets 0 as a cube does is smooth enough on short panels
+_ROUGH = 1e-7  # a compact kernel's sums have kinks, so panels as wide as the kernel cannot fit them closer than this
+# The kinks of the triweight and the tricube are mild. With this many queries, panels of a few hundred are so short
+# that they fit such sums exactly.
+_MANY = 50_000
 
 
 @dataclass
@@ -59,6 +61,7 @@ class Mapping:
 
     @property
     def _is_delicate(self) -> bool:
+        """Whether the kinks of a compact kernel are too large for the tolerance."""
         return self.evaluator.shape.compact and self.tolerance < _ROUGH
 
     def _sorted_blocks(self, queries: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

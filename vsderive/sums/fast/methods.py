@@ -9,8 +9,8 @@ from vsderive.sums.fast.boxes import Ladder
 from vsderive.sums.fast.compact_line import CompactLine
 from vsderive.sums.fast.gaussian_line import GaussianLine
 from vsderive.sums.fast.lattice import HIGHEST_POWER
+from vsderive.sums.fast.patches import FEWEST_QUERIES, Patches
 from vsderive.sums.fast.plan import Plan
-from vsderive.sums.fast.plane import FEWEST_QUERIES, Plane
 from vsderive.sums.fast.sample import Sample
 from vsderive.sums.fast.tree import Tree
 from vsderive.sums.terms import frozen, rows_of
@@ -36,19 +36,19 @@ class Methods:
         return Tree(self.sample)
 
     @cached_property
-    def _plane(self) -> Plane:
-        return Plane(self.tree)
+    def _patches(self) -> Patches:
+        return Patches(self.tree)
 
     def choose(self, points: np.ndarray, h: np.ndarray, plan: Plan) -> Method | None:
         """None stands for the tree."""
         count, columns, queries = self.sample.design.count, self.sample.design.columns, len(points)
-        if columns > 2 or (count <= _SMALL_SAMPLE and queries * count <= 100 * _SMALL_SAMPLE):
+        if columns > 3 or (count <= _SMALL_SAMPLE and queries * count <= 100 * _SMALL_SAMPLE):
             return None
         if columns == 1:
             return self._compact_line if plan.shape.compact else self.gaussian_line
         if plan.degree > HIGHEST_POWER or queries < FEWEST_QUERIES or queries * count < 400 * (queries + count):
             return None
-        return None if plan.shape.compact and not plan.rough else self._plane
+        return None if plan.shape.compact and (columns == 3 or not plan.rough) else self._patches
 
     def sums(self, method: Method | None, points: np.ndarray, h: np.ndarray, plan: Plan) -> np.ndarray:
         """The basic terms, with the log scale as a last row."""

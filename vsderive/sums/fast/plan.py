@@ -80,7 +80,10 @@ class Plan:
         return second - first * (first / np.where(basics[0] > 0, basics[0], np.inf))
 
     def lopsided(self, basics: np.ndarray, axis: int) -> np.ndarray | float:
-        """The variance under which a fit extrapolates so far that it needs the digits of a direct sum."""
+        """The least `variance` that a fast method may return.
+
+        With less, the observations lie well to one side of the query, and the fit magnifies any error in the sums.
+        """
         share = 0.1 if self.degree > 2 and self.shape.compact else 0.003
         return 0.0 if self.rough else share * basics[self.spreads[axis][1]]
 
@@ -97,7 +100,7 @@ def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int, rough: bool = 
         [Basic(0, tuple(j * (a == axis) for a in range(columns)), False) for j in (1, 2)]
         if any(basic.power[axis] for basic in wanted)
         else wanted[:1] * 2
-        for axis in range(columns if columns <= 2 else 0)
+        for axis in range(columns if columns <= 3 else 0)
     ]
     basics = tuple(dict.fromkeys(chain(wanted, *spreads)))
     spread_indices = tuple((basics.index(first), basics.index(second)) for first, second in spreads)

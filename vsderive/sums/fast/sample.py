@@ -16,7 +16,7 @@ from vsderive.sums.terms import frozen
 
 LEAF = 64
 """Observations in a leaf of the tree."""
-_RANKS_KEPT = 1 << 21  # in a larger sample, searching for a few rows saves the memory
+_RANKS_KEPT = 1 << 21  # a larger sample finds its few left-out rows by search, to spare an array of n ranks
 
 
 class Design:
@@ -169,7 +169,10 @@ def _pack(patterns: np.ndarray, bits: int, keys: np.ndarray) -> bool:
 
 @compiled
 def _unpack(x: np.ndarray, bits: int, keys: np.ndarray) -> bool:
-    """Leave the indices, putting right those whose keys tied. False if that was given up as too long a job."""
+    """Turn the sorted keys into indices. Close values can share a key, and are put in order by insertion.
+
+    Returns False if there were too many of those to finish.
+    """
     previous, budget = 0, 8 * len(keys)
     for i in range(len(keys)):
         key, index, place = keys[i] >> bits, keys[i] & ((1 << bits) - 1), i

@@ -12,7 +12,7 @@ from vsderive.sums.fast.sample import Sample, new_table, positions
 from vsderive.sums.fast.simd import LANES
 
 _BLOCK = 1 << 16
-_IN_A_BOX = 500  # observations, where they are typically dense
+_IN_A_BOX = 500  # observations in a box of the summary, at the median density
 
 
 class Scored:
@@ -88,7 +88,7 @@ class Scored:
 
     @cached_property
     def _level(self) -> int | None:
-        """Of the boxes that the summary is made of; None if it is the observations themselves."""
+        """The summary's boxes are 2**level wide. None for a sample so small that it is its own summary."""
         x = self.x
         if len(x) < 40 * _IN_A_BOX:
             return None

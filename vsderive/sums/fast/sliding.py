@@ -238,7 +238,7 @@ def sweep(
                     break
                 fresh = True
             first, last, together = start, stop, False
-            # The window must reach its ends, so that `span` holds for all of the batch.
+            # Queries move together only if observations fill the window to its ends: then one `span` holds for all.
             full = not lane and len(h) == 1 and span >= (1 - _NUDGE) * half
             if full and _are_close(points, order[k:], _NUDGE * span * width, batch, tail):
                 xs, edges, frame = load(batch, tail), (left * width, right * width, closed), (centre, scale, origin)

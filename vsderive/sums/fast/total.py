@@ -21,7 +21,7 @@ from vsderive.sums.fast.probes import Evaluator, Probes
 from vsderive.sums.fast.scored import Scored
 from vsderive.sums.terms import EXACT, Bandwidth, Criterion, bandwidths_at, varies_by_row
 
-_ALWAYS_EXACT = 5000  # observations
+_ALWAYS_EXACT = 5000  # up to this many observations, even a search gets exact totals
 _SEARCH_TOLERANCE = {"gaussian": 1e-7, "compact": 1e-4}
 
 
@@ -46,15 +46,15 @@ class Totals:
     def _totals(self, choices: list[Sequence[Bandwidth]], exact: bool) -> np.ndarray:
         count, tags = len(self._scored.rows), np.arange(len(choices))
         everything = np.array([0 * tags, 0 * tags + count, tags])
-        # With several columns, each scored observation costs a time that grows with the whole sample.
+        # With several columns it is the whole sample that sets the cost, however few of its rows are scored.
         design = self._sample.design
-        searching = not exact and count * (count if design.columns == 1 else design.count) > _ALWAYS_EXACT**2
+        searching = not exact and (count if design.columns == 1 else design.count) > _ALWAYS_EXACT
         tolerance = self._tolerance(choices, searching)
         if tolerance is None:
             totals = self._pointwise(choices, everything, searching and design.columns > 1)
         else:
             totals, gross = self._by_panels(choices, tolerance)
-            # With almost no noise in y, the parts of a quadratic cancel.
+            # With almost no noise in y, a squared error is a small difference of large parts, so it is summed directly.
             lost = np.any(np.abs(totals) < (1e-10 if searching else 1e-5) * gross, axis=1)
             if self._form == "quadratic" and lost.any():
                 totals[lost] = self._pointwise(choices, everything[:, lost])[lost]
@@ -82,7 +82,8 @@ class Totals:
             values = self._call(choices, probes, panels[2].repeat(NODES), rough).reshape(
                 -1, probes.repeats, *nodes.x.shape
             )
-            # A kernel with jumps leaves a fit rough by a share of its standard error, however narrow the panel.
+            # Under a kernel with jumps, a fit jumps by a share of its standard error wherever an observation enters
+            # the window. No narrower panel would cure that, so it is tolerated.
             allowed = (
                 0.2 / np.sqrt(panels[1] - panels[0]) if rough and not self._evaluator.shape.edge_order else tolerance
             )

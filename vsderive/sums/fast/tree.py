@@ -163,7 +163,8 @@ def _tree_sums(
             nearest = _walk(table, boxes, leaves_at_once, reach, place, skip, share, program, work, stack)
             if not SATURATED <= nearest < FAR / 2:
                 break
-            # U is capped, so it cannot tell which observations are nearest. They alone count with a wider h, too.
+            # The query is so far away that U was capped, which hides the nearest observations. Only those count, and
+            # that stays so under a far wider h, so the walk is repeated with one.
             zoom *= 1e20
             for axis in range(place.shape[1]):
                 place[1, axis] *= 1e20

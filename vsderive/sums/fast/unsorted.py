@@ -23,7 +23,8 @@ class Boxes(NamedTuple):
     keys: np.ndarray
     """Box k covers [k, k + 1) widths."""
     counts: np.ndarray
-    """(boxes, 2): the observations, and those not tied with the first. Counting stops once a box is to get nodes."""
+    """(boxes, 2): how many observations, and how many differ from the first. They only tell whether a box needs nodes,
+    so counting stops once it does."""
     first: np.ndarray
     """(boxes, POWERS): the first rows to fall in each."""
     powers: np.ndarray
