@@ -5,7 +5,7 @@ import pytest
 from vsderive.language import Scope, read_claim
 from vsderive.verify import Relation
 from vsderive.verify.answers import decide
-from vsderive.verify.context import Context
+from vsderive.verify.prover import Context, Goal, prove
 from vsderive.verify.refuter import Refuter
 
 PATIENCE = 120  # seconds; the work is counted in steps, so a slow machine only has to wait
@@ -28,3 +28,13 @@ def refuter_of(line):
 
 def each(table):
     return pytest.mark.parametrize("line", [line.strip() for line in table.strip().splitlines()])
+
+
+def goal_of(line):
+    claim = read_claim(*parts(line))
+    return Goal(claim.lhs, claim.relation, claim.rhs, Context.of(claim.scope))
+
+
+def proof_of(line):
+    """From the prover alone, with no refuter or numerical guard before it."""
+    return prove(goal_of(line))

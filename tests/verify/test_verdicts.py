@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 
 from tests.verify.claims import PATIENCE, parts, result_of
 from vsderive.language import Scope, lift, read_claim
-from vsderive.verify import Relation, methods
+from vsderive.verify import Relation
 from vsderive.verify.answers import decide
 from vsderive.verify.clock import Clock
-from vsderive.verify.context import Context, Proof
-from vsderive.verify.inequalities import prove_sign
+from vsderive.verify.prover import Context, Goal, Proof, prove
 from vsderive.verify.verdicts import decide_claim
 
 
@@ -54,7 +53,7 @@ def test_claims_on_which_other_tools_fail(line, verdict):
 
 
 def test_the_numerical_guard_overrules_a_faulty_proof(monkeypatch):
-    monkeypatch.setattr(methods, "attempts", lambda *arguments: [lambda: Proof("a faulty method")])
+    monkeypatch.setattr("vsderive.verify.verdicts.attempts", lambda *arguments: [lambda: Proof("a faulty method")])
     assert result_of("Integral(Abs(sin(x)), (x, 0, 2*pi)) == 0").verdict == "refuted"
     assert result_of("Max(x, -50) == x | x: real").verdict == "refuted"
 
@@ -64,7 +63,9 @@ def test_a_method_that_hangs_or_breaks_does_not_starve_the_next(monkeypatch):
         while True:
             pass
 
-    monkeypatch.setattr(methods, "attempts", lambda *arguments: [hang, lambda: 1 / 0, lambda: Proof("the third")])
+    monkeypatch.setattr(
+        "vsderive.verify.verdicts.attempts", lambda *arguments: [hang, lambda: 1 / 0, lambda: Proof("the third")]
+    )
     assert decide(Relation(*parts("sin(x)**2 + cos(x)**2 == 1 | x: real")), 6).method == "the third"
 
 
@@ -81,7 +82,9 @@ def test_a_share_counts_cpu_time_and_the_limit_counts_the_wall_clock():
 
 def test_support_is_reported_before_any_proof_is_tried(monkeypatch):
     reports, seen = [], []
-    monkeypatch.setattr(methods, "attempts", lambda *arguments: [lambda: seen.append(reports[-1].verdict)])
+    monkeypatch.setattr(
+        "vsderive.verify.verdicts.attempts", lambda *arguments: [lambda: seen.append(reports[-1].verdict)]
+    )
     decide(Relation(*parts("sin(x)**2 + cos(x)**2 == 1 | x: real")), PATIENCE, reports.append)
     assert seen == ["supported"]
 
@@ -153,6 +156,6 @@ def test_no_mutant_that_differs_is_proved(line, mutate, data):
     # The proof methods must not need the refuter to stop them.
     context, gap = Context.of(claim.scope), mutant.lhs - mutant.rhs
     if claim.relation == "==":
-        assert methods.prove_equal(mutant.lhs, mutant.rhs, context) is None
+        assert prove(Goal(mutant.lhs, "==", mutant.rhs, context)) is None
     else:
-        assert prove_sign(gap if claim.relation == ">=" else -gap, False, context) is None
+        assert prove(Goal.sign(gap if claim.relation == ">=" else -gap, False, context)) is None

@@ -1,7 +1,7 @@
 """The formula checker.
 
 `checks` and `pool` send `questions` to `worker` processes. There `answers` reads each one into claims, and `verdicts`
-decides a claim: the `refuter` evaluates it with `numeric`, and `methods` or `inequalities` prove it in a `context`.
+decides a claim: the `refuter` evaluates it with `numeric`, and the `prover` proves it.
 """
 
 from vsderive.verify.checks import check, check_minimum, check_printed, check_steps

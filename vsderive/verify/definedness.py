@@ -8,10 +8,8 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.language import OPERATORS, Claim, Range, Requirement
-from vsderive.verify.context import Context
-from vsderive.verify.inequalities import prove_sign
-from vsderive.verify.methods import closed_form, split_cases
 from vsderive.verify.numeric.breaks import JUMPING, KINKED
+from vsderive.verify.prover import Context, Goal, closed_form, prove, split_cases
 
 
 def unmet_requirement(claim: Claim, context: Context) -> Requirement | None:
@@ -74,7 +72,7 @@ def _is_met(need: Requirement, context: Context) -> bool:
             return True
         if any(r.kind == "limit" and expression.has(r.symbol) for r in need.ranges):
             return _is_eventually_positive(need, inner)
-        return prove_sign(expression, False, inner) is not None or inner.is_nonnegative(closed_form(expression, inner))
+        return prove(Goal.sign(expression, False, inner)) is not None
     if need.need == "nonzero":
         # A pole on the very edge of the allowed values, as of gamma(n - 1), is only a singular point.
         where = sp.Gt(need.where.gts, need.where.lts) if isinstance(need.where, sp.Le | sp.Ge) else need.where

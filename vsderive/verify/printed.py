@@ -11,7 +11,7 @@ import sympy as sp
 from vsderive.errors import InputError
 from vsderive.language import Claim, Value, lift, read_value
 from vsderive.verify.clock import Clock
-from vsderive.verify.context import Context
+from vsderive.verify.prover import Context
 from vsderive.verify.questions import Printed, Rounding
 from vsderive.verify.refuter.comparison import Comparison
 from vsderive.verify.refuter.witness import written

@@ -9,12 +9,11 @@ from typing import TypeVar
 
 import sympy as sp
 
-from vsderive.language import OPERATORS, Claim
+from vsderive.language import Claim
 from vsderive.language.doubtful import hides_a_sign
-from vsderive.verify import definedness, methods
+from vsderive.verify import definedness
 from vsderive.verify.clock import Clock
-from vsderive.verify.context import Context, Proof
-from vsderive.verify.inequalities import prove_sign
+from vsderive.verify.prover import Context, Goal, Proof, attempts
 from vsderive.verify.refuter import Refuter, closed_forms, witness
 from vsderive.verify.refuter.comparison import Outcome, State
 from vsderive.verify.refuter.slips import likely_slip
@@ -76,13 +75,8 @@ class _Trial:
         if hides_a_sign(sp.Tuple(claim.lhs, claim.rhs), radicands):
             return
         if claim.relation != "==":
-            gap = claim.lhs - claim.rhs if ">" in claim.relation else claim.rhs - claim.lhs
-            is_strict, regular = claim.relation in ("<", ">"), definedness.regular_points(claim, context)
-            yield lambda: prove_sign(gap, is_strict, regular)
-            if gap.has(*OPERATORS, sp.Derivative):
-                yield lambda: prove_sign(methods.closed_form(gap, context), is_strict, regular)
-        if "=" in claim.relation:
-            yield from methods.attempts(claim.lhs, claim.rhs, context)
+            context = definedness.regular_points(claim, context)
+        yield from attempts(Goal(claim.lhs, claim.relation, claim.rhs, context))
 
     def _prove(self, waiting: list[Attempt], each: float, until: float) -> Proof | None:
         """Try the attempts in turn. Those that had too little time stay in `waiting`."""

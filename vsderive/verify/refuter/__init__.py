@@ -7,13 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
-import sympy as sp
 from flint import fmpq
 
 from vsderive.language import Claim
-from vsderive.verify.context import Context
-from vsderive.verify.methods import prove_equal
 from vsderive.verify.numeric.breaks import KINKED
+from vsderive.verify.prover import Context, Goal, prove
 from vsderive.verify.refuter import search
 from vsderive.verify.refuter.comparison import Comparison, Outcome, State
 from vsderive.verify.refuter.points import Point, as_sympy
@@ -123,7 +121,7 @@ class Refuter:
         if not self.space.has_exact_functions:
             return False
         gap = self.space.exactly(self.space.concretely(self.claim.lhs - self.claim.rhs, point), point)
-        return gap == 0 or prove_equal(gap, sp.S.Zero, Context()) is not None
+        return gap == 0 or prove(Goal.zero(gap, Context())) is not None
 
     def _quick_points(self) -> Iterator[Point]:
         space, claim = self.space, self.claim

@@ -8,10 +8,10 @@ import sympy as sp
 from flint import arb, fmpq
 from sympy.core.function import AppliedUndef
 
-from vsderive.verify.context import Context
 from vsderive.verify.numeric.balls import Value, ball
 from vsderive.verify.numeric.operations import truth
 from vsderive.verify.numeric.program import Setting, compiled
+from vsderive.verify.prover import Context
 from vsderive.verify.roots import roots_of
 
 _ELSEWHERE = [fmpq(k, 3) for k in range(-15, 16)] + [fmpq(k) for k in (-40, -12, 12, 40)]

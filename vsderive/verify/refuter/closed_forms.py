@@ -9,7 +9,7 @@ from itertools import product
 import sympy as sp
 
 from vsderive.language import OPERATORS, lift
-from vsderive.verify.methods import closed_form
+from vsderive.verify.prover import closed_form
 from vsderive.verify.refuter import Refuter
 from vsderive.verify.refuter.comparison import Comparison, Outcome, State
 from vsderive.verify.refuter.points import Point

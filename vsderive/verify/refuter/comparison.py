@@ -10,7 +10,6 @@ from flint import acb, arb, arb_mat, ctx, fmpq
 from sympy.core.function import AppliedUndef
 
 from vsderive.language import OPERATORS, Claim
-from vsderive.verify.context import Context
 from vsderive.verify.numeric.balls import (
     CannotEvaluate,
     Imprecise,
@@ -26,6 +25,7 @@ from vsderive.verify.numeric.balls import (
     upper,
 )
 from vsderive.verify.numeric.program import Setting, Values, compiled
+from vsderive.verify.prover import Context
 from vsderive.verify.refuter.domain import check_domain
 from vsderive.verify.refuter.points import Point
 from vsderive.verify.refuter.remainders import exceeds_remainder

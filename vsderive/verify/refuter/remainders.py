@@ -7,11 +7,11 @@ from contextlib import suppress
 import sympy as sp
 
 from vsderive.language import BigO, Claim
-from vsderive.verify.context import Context
 from vsderive.verify.numeric.balls import CannotEvaluate, Infinite, Undefined, lower, upper
 from vsderive.verify.numeric.limits import Approach
 from vsderive.verify.numeric.operations import truth
 from vsderive.verify.numeric.program import Setting, Values
+from vsderive.verify.prover import Context
 
 
 def leftover(claim: Claim) -> sp.Expr:

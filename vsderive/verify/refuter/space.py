@@ -10,9 +10,9 @@ import sympy as sp
 from flint import arb_mat, ctx, fmpq, fmpq_mat
 from sympy.core.function import AppliedUndef
 
-from vsderive.verify.context import Context
 from vsderive.verify.numeric.balls import CannotEvaluate, LeftOut, NoValue, Value, as_integer
 from vsderive.verify.numeric.program import Exhausted, Setting, compiled
+from vsderive.verify.prover import Context
 from vsderive.verify.refuter import specimens
 from vsderive.verify.refuter.assumptions import Assumptions, End
 from vsderive.verify.refuter.fitting import Function, fitted

@@ -1,0 +1,12 @@
+import warnings
+
+import pytest
+
+from vsderive.verify.prover.core.search import MethodFault
+
+
+@pytest.fixture(autouse=True)
+def no_method_may_raise():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", MethodFault)
+        yield

@@ -1,0 +1,39 @@
+"""Textbook identities and near misses, given straight to the prover, with no refuter or numerical guard before it.
+
+A line of the claim files is `claim | declarations | assumptions`. They are model-written and model-labelled.
+"""
+
+from pathlib import Path
+
+import pytest
+
+from tests.verify.claims import proof_of
+
+
+def cases(name):
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+@pytest.mark.parametrize("line", cases("identities.txt"))
+def test_identity_is_proved(line):
+    assert proof_of(line) is not None
+
+
+@pytest.mark.parametrize("line", cases("near_misses.txt"))
+def test_near_miss_is_not_proved(line):
+    assert proof_of(line) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "method"),
+    [
+        ("(x**2)**(1/4) == sqrt(Abs(x)) | x: real", "normal form"),
+        ("Max(a, b) + Min(a, b) == a + b | a, b: real", "case split"),
+        ("Integral(x*exp(-x), (x, 0, oo)) == 1", "closed forms of integrals"),
+        ("exp(h) == 1 + h + O(h**2) | h: real", "series"),
+        ("Trace(A*B) == Trace(B*A) | A, B: matrix p x p", "matrix algebra"),
+    ],
+)
+def test_proof_names_its_method(line, method):
+    assert proof_of(line).method == method

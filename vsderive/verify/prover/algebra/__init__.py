@@ -1,0 +1,1 @@
+"""Normal forms, branches and cases, and continuity: all that needs no limiting process."""

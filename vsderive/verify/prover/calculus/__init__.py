@@ -1,0 +1,1 @@
+"""Integrals, sums, products and limits together: their values, their canonical forms, and whether they exist."""

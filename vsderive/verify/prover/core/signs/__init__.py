@@ -1,0 +1,1 @@
+"""How a `Context` finds signs: by rules, and then by the inequality methods that are cheap."""

@@ -1,0 +1,1 @@
+"""The methods that prove an inequality. Each hands its subgoals back to the search."""

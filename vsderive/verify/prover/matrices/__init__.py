@@ -1,0 +1,1 @@
+"""Claims about matrices, reduced to claims about numbers."""

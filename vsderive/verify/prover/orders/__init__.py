@@ -1,0 +1,1 @@
+"""The methods for remainders and for convergence."""
