@@ -153,7 +153,6 @@ def test_a_claim_is_typeset_before_it_is_simplified():
         (r"|2|x|-1|", "|-", "bars"),
         (r"f'' + 1", "f", "needs an argument"),
         (r"K_h(x)", "K", "K_h is not declared"),
-        (r"E[x]", "E", "not declared"),
         (r"\int x\,dx = x^2/2", "x =", "antiderivative"),
         (r"\int_0^1 x = 1", "=", "differential"),
         (r"\sum_i Y_i", r"\sum", "both its limits"),
@@ -163,7 +162,6 @@ def test_a_claim_is_typeset_before_it_is_simplified():
         (r"\frac{d}{dx}(x^2) y", "y", "reaches this far"),
         (r"\frac{d^2}{dx} x", "2", "orders"),
         (r"\mathbf{x} + x", "x$", "two styles"),
-        (r"x \approx y", r"\approx", "cannot be checked"),
         (r"x^2 > 0 \quad \text{almost always}", r"\text", "words"),
         (r"a = b, \quad nh > 1", ">", "a condition or a claim"),
         (r"a = b, \quad 0 < a, b < 1", "< 1", "on one variable each"),
@@ -189,7 +187,7 @@ def test_a_claim_is_typeset_before_it_is_simplified():
         (r"\frac{a}{b", "{b", "never closed"),
         (r"(a + b]", "]", "expected"),
         (r"x'", "x", "transpose"),
-        (r"O_p(h)", "O", "subscript"),
+        (r"O_x(h)", "O", "subscript"),
     ],
 )
 def test_what_is_ambiguous_or_unknown_is_an_error_at_its_place(latex, place, message):
@@ -233,7 +231,7 @@ def test_an_integral_without_limits_covers_the_declared_interval():
         (r"a \le b \quad \forall a \in \mathbb{R}", ["a <= b"]),
         (r"a &= b \\ x &\le |x|", ["a == b", "x <= Abs(x)"]),
         (r"\begin{array}{rcl} a &=& b \\ &<& c \end{array}", ["a == b", "b < c"]),
-        (r"\lefteqn{a + b} \\ &= c \\ \intertext{and so, as $h>0$,} &< x", ["a + b == c", "c < x"]),
+        (r"\lefteqn{a + b} \\ &= c \\ \intertext{and so, by (3),} &< x", ["a + b == c", "c < x"]),
         (r"a &=& b = \\ &=& c", ["a == b", "b == c"]),
         (r"\begin{split} a &\overset{(1)}{=} b && \text{(by parts)} \\ &< c \end{split} \tag{3}", ["a == b", "b < c"]),
         (r"a + b \\ + c = x", ["a + b + c == x"]),

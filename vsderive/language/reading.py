@@ -10,7 +10,7 @@ from vsderive.language import matrices
 from vsderive.language.builder import Builder, located
 from vsderive.language.conditions import COMPARISONS
 from vsderive.language.errors import FormulaError
-from vsderive.language.latex.parser import parse_latex
+from vsderive.language.latex.equations import parse_latex
 from vsderive.language.lowering import ORDERS, Statement, is_matrix, lower
 from vsderive.language.remainders import Remainder, gathered
 from vsderive.language.requirements import Requirement, requirements

@@ -1,112 +1,122 @@
-"""The equations of a display, with the conditions and the limit that may follow them."""
+"""A formula under declarations, as the tree that the text syntax would give. Nothing in it is passed over."""
 
 from typing import TYPE_CHECKING
 
 from vsderive.language import limits
-from vsderive.language.latex import integrals, series
-from vsderive.language.tree import Node
+from vsderive.language.latex import integrals, sets
+from vsderive.language.latex.display import Chain, DisplayReader, Side
+from vsderive.language.latex.policy import Strict
+from vsderive.language.tree import Node, spell
 
 if TYPE_CHECKING:
-    from vsderive.language.latex.parser import Parser
+    from vsderive.language.scope import Scope
 
-_PUNCTUATION = (";", ",", ".", "and")
-
-
-def equations(parser: "Parser") -> Node:
-    parts: list[Node] = []
-    is_announced = False  # by "for" or "if", which holds until the next gap
-    while not parts or parser.peek().kind != "end":
-        is_announced = bool(parts and parser.accept("if")) or (is_announced and not parser.at(";", ahead=-1))
-        names, start = _listed_names(parser) if parts else [], parser.index
-        part = parser.comparison()
-        integrals.check_definite(parser, part)
-        if is_announced or names or (parts and _is_condition(parser, part, parts[-1], start)):
-            for condition in [*(_renamed(part, parser.tokens[start], name) for name in names), part]:
-                parts = _given(parts, condition)
-        else:
-            parts.append(part)
-        if not _punctuation(parser) and not parser.at("as", "if"):
-            parser.finish()
-        if parser.at("as") or any(parser.at(*series.ARROWS, ahead=ahead) for ahead in (1, 2)):
-            parser.tending = series.tending(parser)
-            _punctuation(parser)
-    if len(parts) > 1 and (loose := [part for part in parts if part.kind not in ("compare", "and", "given")]):
-        raise loose[0].error("this stands apart, but is no equation", r"To continue a product, start with \times.")
-    return _together(parts)
+_REMAINDERS = ("O", "o", "O_p", "o_p")
 
 
-def _listed_names(parser: "Parser") -> list[Node]:
-    """The a and b of a, b, c > 0."""
-    names = []
-    while parser.peek().kind == "letter" and parser.at(",", ahead=1) and parser.peek(2).kind == "letter":
-        names.append(parser.factor())
-        parser.take()
-    return names
-
-
-def _renamed(node: Node, token: Node, name: Node) -> Node:
-    """The condition on `token`, for `name`."""
-    if node.kind == "name" and node.position == token.position:
-        return name
-    return node.make(node.kind, node.value, *(_renamed(child, token, name) for child in node.children))
-
-
-def _together(parts: list[Node]) -> Node:
+def parse_latex(source: str, scope: "Scope") -> Node:
+    reader = DisplayReader(source, Strict(scope))
+    chains = reader.chains()
+    if len(chains) > 1 and (loose := [chain.sides[0] for chain in chains if not chain.signs]):
+        raise _node(loose[0]).error(
+            "this stands apart, but is no equation", r"To continue a product, start with \times."
+        )
+    shared = [part for chain in chains for side in chain.conditions for part in _parts(_node(side)) if _is_limit(part)]
+    parts = [part for chain in chains for part in _steps(reader, chain, shared)]
+    if shared and not any(map(_is_asymptotic, parts)):
+        raise shared[0].error(
+            "nothing here is asymptotic, so this limit has no meaning", r"Write \lim, or a remainder."
+        )
     return parts[0] if len(parts) == 1 else parts[0].make("and", None, *parts)
 
 
-def _given(parts: list[Node], condition: Node) -> list[Node]:
-    """A condition holds for the equations since the last one that had its own."""
-    if condition.kind == "name" or condition.value == "True":  # "for all x" says no more than the declaration
-        return parts
-    if parts[-1].kind == "given":
-        if len(parts[-1].children) > limits.CONDITIONS:
-            raise condition.error(limits.past_limit("the number of conditions here", limits.CONDITIONS))
-        if _is_half_open(parts[-1].children[-1], 1) and _is_half_open(condition, 0):
-            raise condition.error("these bounds could be on one variable each, or on both", "Bound each in turn.")
-        return [*parts[:-1], parts[-1].make("given", None, *parts[-1].children, condition)]
-    start = max((index + 1 for index, part in enumerate(parts) if part.kind == "given"), default=0)
-    return [*parts[:start], condition.make("given", None, _together(parts[start:]), condition)]
+def _node(side: Side) -> Node:
+    assert side.node is not None  # a strict reader has raised
+    return side.node
 
 
-def _is_half_open(condition: Node, side: int) -> bool:
-    """Whether this could be the left (1) or the right (0) half of 0 < a, b < 1."""
-    if condition.value not in ("<", "<="):
-        return False
-    return condition.children[side].kind == "name" and condition.children[1 - side].kind != "name"
+def _parts(condition: Node) -> list[Node]:
+    """ "For all x" says no more than the declaration does."""
+    if condition.kind == "and" and any(_is_limit(part) or part.value == "True" for part in condition.walk()):
+        return [part for child in condition.children for part in _parts(child)]
+    if condition.kind == "and" and len({id(step.children[-1]) for step in condition.children}) == 1:  # a, b > 0
+        return list(condition.children)
+    return [] if condition.value == "True" else [condition]
 
 
-def _is_condition(parser: "Parser", part: Node, previous: Node, start: int) -> bool:
-    """Whether this only bounds a variable, as x > 0 or 0 < |u| < h do, so that nobody would claim it."""
-    steps = part.children if part.kind == "and" else (part,)
-    bounding = [_bounds_variable(parser, step) for step in steps]
-    gap = part.source[parser.tokens[start - 1].position : parser.tokens[start].position]
-    is_inequality = all(step.kind == "compare" and step.value != "==" for step in steps)
-    sets_variable = (
-        part.value == "==" and part.children[0].value in parser.scope.variables and part.children[1].kind == "number"
+def _is_limit(condition: Node) -> bool:
+    return condition.kind == "compare" and condition.value == "->"
+
+
+def _is_asymptotic(step: Node) -> bool:
+    claim = step.children[0] if step.kind == "given" else step
+    is_remainder = any(part.kind == "builtin" and part.value in _REMAINDERS for part in claim.walk())
+    return is_remainder or claim.value in ("~=", "~", "->", "->p", "->d")
+
+
+def _steps(reader: DisplayReader, chain: Chain, shared: list[Node]) -> list[Node]:
+    """The links of a chain. A condition on a sign holds from there on, and a limit for the whole chain."""
+    sides = list(map(_node, chain.sides))
+    after = [part for side in chain.conditions for part in _parts(_node(side))]
+    for side in sides:
+        if side.kind in ("tuple", "side") and chain.signs:
+            raise side.error("a claim has one value on each side")
+    if not chain.signs:
+        integrals.check_definite(reader.parser, sides)
+        if others := [part for part in after if not _is_limit(part)]:
+            raise others[0].error("a condition belongs after an equation", "For a value with cases, write cases.")
+        return [_tending(sides[0], shared)[0]]
+    integrals.check_definite(reader.parser, sides)
+    on_signs = [[part for side in sign.conditions for part in _parts(_node(side))] for sign in chain.signs]
+    own_limits = [part for parts in on_signs for part in parts if _is_limit(part)]
+    tending = list({spell(part): part for part in own_limits or [*filter(_is_limit, after)] or shared}.values())
+    if len({spell(part.children[0]) for part in tending}) < len(tending):
+        raise tending[-1].error("a variable can have only one limit in a chain")
+    steps, held = [], list[Node]()
+    for left, sign, right, noted in zip(sides, chain.signs, sides[1:], on_signs, strict=False):
+        held += noted
+        step = sets.related(reader.parser, left, reader.signs[sign.offset], right)
+        if any(map(_is_limit, noted)) and not _is_asymptotic(step):
+            raise noted[0].error(
+                "nothing here is asymptotic, so this limit has no meaning", r"Write \lim, or a remainder."
+            )
+        step, unused = _tending(step, tending)
+        given = [*(part for part in (*held, *after) if not _is_limit(part)), *unused]
+        _check_applies(reader, step, [part for part in given if not _is_limit(part)])
+        if len(given) > limits.CONDITIONS:
+            raise given[-1].error(limits.past_limit("the number of conditions here", limits.CONDITIONS))
+        steps.append(given[0].make("given", None, step, *given) if given else step)
+    return steps
+
+
+def _check_applies(reader: DisplayReader, step: Node, given: list[Node]) -> None:
+    """A condition on an index, or on the variable of a limit, would be assumed of another variable of that name."""
+    if not given:
+        return
+    parts = [part for part in step.walk() if part.kind == "builtin"]
+    bound = {
+        extent.children[0].value for part in parts if part.value in ("Sum", "Product") for extent in part.children[1:]
+    }
+    bound |= {part.children[1].value for part in parts if part.value == "Limit"}
+    bound |= {variable.value for variable in reader.parser.unlimited}
+    bound -= {use.value for use in step.free_names()}
+    for use in (use for condition in given for use in condition.free_names() if use.value in bound):
+        raise use.error(
+            f"{use.value} is bound in the equation", "Write the condition under its sum, integral or limit."
+        )
+
+
+def _tending(step: Node, tending: list[Node]) -> tuple[Node, list[Node]]:
+    """One variable's limit goes into each O(...) and o(...). Any other is given back, to be assumed."""
+    is_plain = step.value not in ("~=", "~", "->", "->p", "->d") and not any(
+        part.kind == "builtin" and part.value in ("O_p", "o_p", "E", "Var", "Cov", "P") for part in step.walk()
     )
-    is_beside = "&" not in gap and "\\\\" not in gap and any(node.value == "==" for node in previous.walk())
-    if not all(bounding) and (bounding[0] or ((is_inequality or sets_variable) and is_beside)):
-        advice = r"Write \text{for} before a condition, and give a claim a row of its own."
-        raise part.error("it is not clear whether this is a condition or a claim", advice)
-    return all(bounding) or part.value == "True"
+    if len(tending) != 1 or tending[0].children[0].kind != "name" or not is_plain:
+        return step, tending if _is_asymptotic(step) else []
 
+    def with_limit(node: Node) -> Node:
+        if node.kind == "builtin" and node.value in ("O", "o") and len(node.children) == 1:
+            return node.make("builtin", node.value, *node.children, node.make("tuple", None, *tending[0].children))
+        return node.make(node.kind, node.value, *map(with_limit, node.children)) if node.children else node
 
-def _bounds_variable(parser: "Parser", step: Node) -> bool:
-    if step.kind != "compare" or step.value == "==":
-        return False
-    names = [use.value for use in step.free_names()]
-    sides = [side.children[0] if side.value == "bars" else side for side in step.children]
-    is_plain = all(name in parser.scope.variables or name == "pi" for name in names)
-    return is_plain and any(
-        side.kind == "name" and side.value != "pi" and names.count(side.value) == 1 for side in sides
-    )
-
-
-def _punctuation(parser: "Parser") -> bool:
-    start = parser.index
-    while parser.at(*_PUNCTUATION):
-        if parser.at(",", ".") and parser.peek(-1).kind == parser.peek(1).kind == "digit":
-            raise parser.peek().error("this is ambiguous within a number", "Write 0.5 or 1000.")
-        parser.take()
-    return parser.index > start
+    return with_limit(step), []

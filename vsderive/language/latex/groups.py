@@ -1,10 +1,11 @@
-"""Brackets, fractions, roots, cases and written matrices."""
+"""Brackets, fractions and roots, and the scripts and bars that follow a bracket."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import derivatives, integrals, symbols
-from vsderive.language.latex.tokens import BRACKETS
+from vsderive.language.latex import derivatives, functionals, integrals, sets, subscripts, symbols, unknowns, words
+from vsderive.language.latex.tokens import Token, written
+from vsderive.language.latex.vocabulary import BRACKETS, RELATIONS
 from vsderive.language.tree import Node, product
 
 if TYPE_CHECKING:
@@ -20,30 +21,44 @@ _MEANINGS = {
 }
 CLOSERS = BRACKETS | {"{": "}", "|": "|", r"\|": r"\|", r"\lvert": r"\rvert", r"\lVert": r"\rVert"}
 CLOSERS |= {r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
-_ROW = "\\\\"
+Scripts = dict[str, list[Token]]
 
 
-def _group(parser: "Parser") -> Node:
+def _bracket(parser: "Parser") -> Node:
     opener = parser.take()
-    if opener.value == r"\{" and parser.at(r"\begin{array}"):
-        return _cases(parser)
-    closer = CLOSERS[opener.value]
-    with parser.enclosed(closer if opener.value in _MEANINGS else ""):
-        inside = parser.condition()
-        if opener.value == "{" and (sign := parser.accept(r"\over", r"\choose")):
-            parts = inside, parser.sum()
-            inside = (
-                sign.make("product", "*/", *parts)
-                if sign.value == r"\over"
-                else sign.make("builtin", "binomial", *parts)
-            )
-        parser.close(opener, closer)
+    with parser.enclosed():
+        inside = parser.grouped()
+    is_list = inside.kind == "tuple" and inside.position >= opener.position and parser.before(inside) is opener
+    if (
+        is_list
+        and len(inside.children) == 2
+        and opener.value in "(["
+        and parser.at("]" if opener.value == "(" else ")")
+    ):
+        ends = opener.make("string", opener.value + parser.take().value)
+        return opener.make("builtin", "Interval", *inside.children, ends)
+    parser.close(opener, CLOSERS[opener.value])
     if opener.value == "{" and inside.kind == "sum" and not parser.at("^", "!") and _is_beside_operand(parser, opener):
-        raise opener.error("these braces do not show in print, so the sum in them is ambiguous", "Use ( and ).")
-    return opener.make("builtin", _MEANINGS[opener.value], inside) if opener.value in _MEANINGS else inside
+        message = "these braces do not show in print, so the sum in them is ambiguous"
+        parser.policy.doubt(opener, message, "Use ( and ).", "braces that do not show in print group a sum")
+    if is_list and opener.value == r"\{":
+        return sets.written_set(opener, list(inside.children))
+    return opener.make("list", None, *inside.children) if is_list and opener.value == "[" else inside
 
 
-def _is_beside_operand(parser: "Parser", opener: Node) -> bool:
+def _bars(parser: "Parser") -> Node:
+    if norm := functionals.norm(parser):
+        return norm
+    opener = parser.take()
+    with parser.enclosed(CLOSERS[opener.value]):
+        inside = parser.condition()
+        parser.close(opener, CLOSERS[opener.value])
+    if opener.value == "|" and inside.kind == "builtin" and inside.value == "bars" and parser.at("|", ahead=-2):
+        return opener.make("builtin", "norm", *inside.children)
+    return opener.make("builtin", _MEANINGS[opener.value], inside)
+
+
+def _is_beside_operand(parser: "Parser", opener: Token) -> bool:
     index = parser.tokens.index(opener)
     before = parser.tokens[index - 1]
     is_after = index > 0 and (before.kind != "sign" or before.value in ("-", "*", "/", *CLOSERS.values()))
@@ -51,27 +66,85 @@ def _is_beside_operand(parser: "Parser", opener: Node) -> bool:
 
 
 def subscripted(parser: "Parser", node: Node) -> Node:
-    """(x)_+, a Euclidean or Frobenius norm, each perhaps with a power; or [F]_a^b."""
-    sign, scripts = parser.peek(), parser.scripts()
+    """(x)_+, a norm or an entry, each perhaps with a power; or [F]_a^b."""
+    closer, sign, scripts = parser.peek(-1), parser.peek(), parser.scripts()
     below = [token.value for token in scripts["_"]]
+    is_norm = node.kind == "builtin" and node.value == "norm"
     if below == ["+"]:
         node = symbols.positive_part(node)
-    elif below == ["F"] and node.value == "norm":
+    elif below == ["F"] and is_norm:
         square = product([sign.make("builtin", "Transpose", *node.children), *node.children], "**")
         node = sign.make("builtin", "sqrt", sign.make("builtin", "Trace", square))
-    elif "==" in below or ("^" in scripts and parser.tokens[parser.tokens.index(sign) - 1].value == "]"):
+    elif "==" in below and "^" in scripts and closer.value != "]" and node.kind in ("index", "tuple"):
+        raise sign.error("a family of terms cannot be checked")
+    elif "==" in below or ("^" in scripts and closer.value == "]" and not _is_entry(parser, scripts)):
+        if closer.value == r"\}" and "^" in scripts and below[0] in "ijkt":
+            raise sign.error("a family of terms cannot be checked")
         return _substituted(parser, node, scripts)
-    elif not (below == ["2"] and node.value == "norm"):
-        raise sign.error("this subscript has no meaning here", r"To put a value in, write \left. ... \right|_{x=a}.")
+    elif not (below == ["2"] and is_norm):
+        node = _picked(parser, sign, node, scripts["_"])
     return parser.raised(node, sign, scripts["^"]) if "^" in scripts else node
 
 
-def evaluated(parser: "Parser", node: Node) -> Node:
-    parser.take()
-    return _substituted(parser, node, parser.scripts())
+def _is_entry(parser: "Parser", scripts: Scripts) -> bool:
+    return bool(scripts["_"]) and all(token.value in (*parser.indices, "i", "j") for token in scripts["_"])
 
 
-def _substituted(parser: "Parser", node: Node, scripts: dict[str, list[Node]]) -> Node:
+def _picked(parser: "Parser", sign: Token, node: Node, script: list[Token]) -> Node:
+    if parser.policy.is_lenient:
+        if node.value == "norm":
+            return sign.make("call", "norm_{_}(_)", *subscripts.guessed_indices(parser, script)[:1], *node.children)
+        if node.kind == "name":
+            return subscripts.guessed(parser, node, script)
+        return sign.make("index", None, node, *subscripts.guessed_indices(parser, script))
+    if node.kind == "name":
+        return subscripts.declared(parser, node, script)
+    if node.value in ("norm", "bars") or not any(parser.policy.is_matrix(use.value) for use in node.free_names()):
+        raise sign.error("this subscript has no meaning here", r"To put a value in, write \left. ... \right|_{x=a}.")
+    return subscripts.entry(node, subscripts.indices(parser, script))
+
+
+def evaluated(parser: "Parser", node: Node, is_open: bool = False) -> Node:
+    r"""`node` and the bar after it. It `is_open` if no \left. shows where it starts."""
+    bar, scripts = parser.take(), parser.scripts()
+    result = _substituted(parser, node, scripts)
+    if is_open:
+        parser.open_bars[result] = node, scripts
+    if is_open and "^" not in scripts and node.kind == "product" and _is_derivative(node.children[-1]):
+        variable = result.children[1].value
+        if any(use.value == variable for factor in node.children[:-1] for use in factor.free_names()):
+            message, advice = "it is not clear how far back this bar reaches", r"Put \left. where it starts."
+            parser.policy.doubt(bar, message, advice, "an evaluation bar takes the whole product before it")
+    return result
+
+
+def _is_derivative(node: Node) -> bool:
+    return node.kind == "prime" or (node.kind == "builtin" and node.value == "diff")
+
+
+def evaluated_sum(parser: "Parser", node: Node) -> Node:
+    """A bar after a sum may take its last term or more. That matters if the terms before it would change."""
+    if node.kind != "sum" or not any(term in parser.open_bars for term in node.children):
+        return node
+    terms: list[Node] = []
+    signs, loose = "", 0  # the last `loose` terms are neither evaluated nor integrals
+    for sign, term in zip(node.value, node.children, strict=True):
+        if term in parser.open_bars and loose:
+            body, scripts = parser.open_bars[term]
+            variable = next(part for part in term.walk() if part.value in ("Subs", "Limit")).children[1]
+            is_used = any(use.value == variable.value for earlier in terms[-loose:] for use in earlier.free_names())
+            if is_used or "^" in scripts:
+                message, advice = "it is not clear how far back this bar reaches", r"Put \left. where it starts."
+                parser.policy.doubt(term, message, advice, f"an evaluation bar takes the terms in {variable.value}")
+            if is_used:
+                whole = term.make("sum", signs[-loose:] + sign, *terms[-loose:], body)
+                terms, signs, sign, term = terms[:-loose], signs[:-loose], "+", _substituted(parser, whole, scripts)
+        is_closed = any(part.value in ("Subs", "Limit", "Integral") for part in term.walk())
+        terms, signs, loose = [*terms, term], signs + sign, 0 if is_closed else loose + 1
+    return terms[0] if signs == "+" else node.make("sum", signs, *terms)
+
+
+def _substituted(parser: "Parser", node: Node, scripts: Scripts) -> Node:
     below = parser.within(scripts.get("_", []), parser.comparison)
     variable, low = below.children if below.value == "==" else ("^" in scripts and _implied(parser, node), below)
     if not variable:
@@ -97,12 +170,23 @@ def _at(node: Node, variable: Node, value: Node) -> Node:
     return value.make("builtin", "Limit" if is_infinite else "Subs", node, variable, value)
 
 
-def _inner_product(parser: "Parser") -> Node:
+def _angles(parser: "Parser") -> Node:
+    r"""\langle v, w \rangle is an inner product, and \langle X \rangle an expectation."""
     opener = parser.take()
     with parser.enclosed():
-        left, _, right = parser.sum(), parser.expect(","), parser.sum()
+        items, between = parser.items()
         parser.close(opener, r"\rangle")
-    return opener.make("builtin", "Trace", product([opener.make("builtin", "Transpose", left), right], "**"))
+    if not between:
+        parser.policy.convention("angle brackets around one term are its expectation")
+        under = []
+        if parser.at("_"):
+            parser.policy.unknown(parser.take(), "the distribution of an expectation belongs in the declarations")
+            under = [opener.make("keyword", "under", *subscripts.guessed_whole(parser, parser.argument_tokens()))]
+        return opener.make("builtin", "E", *items, *under)
+    if between == [","] and not parser.policy.is_lenient:
+        return opener.make("builtin", "Trace", product([opener.make("builtin", "Transpose", items[0]), items[1]], "**"))
+    parser.policy.unknown(opener, "an inner product has two arguments")
+    return opener.make("call", f"<{unknowns.call(opener, '', items, between).value}>", *items)
 
 
 def _up_to_bar(parser: "Parser") -> Node:
@@ -126,73 +210,46 @@ def _fraction(parser: "Parser") -> Node:
 def _root(parser: "Parser") -> Node:
     sign = parser.take()
     if parser.at("["):
-        index = _group(parser)
+        index = _bracket(parser)
         return sign.make("builtin", "root", parser.argument(), index)
     return sign.make("builtin", "sqrt", parser.argument())
 
 
-def _binomial(parser: "Parser") -> Node:
-    return parser.take().make("builtin", "binomial", parser.argument(), parser.argument())
+def binomial(parser: "Parser", sign: Node, top: Node, bottom: Node) -> Node:
+    if bottom.kind != "tuple":
+        return sign.make("builtin", "binomial", top, bottom)
+    parser.policy.unknown(bottom, "a multinomial coefficient cannot be checked", "Write it with factorials.")
+    return sign.make("call", "multinomial", top, *bottom.children)
 
 
 def _annotated(parser: "Parser") -> Node:
-    r"""\underbrace{...}_{remark}."""
-    start = parser.index + 1
-    parser.take()
+    r"""\underbrace{...}_{note}. A name for the term changes nothing, but "= 0" or "positive" could be a condition."""
+    sign = parser.take()
     inside = parser.argument()
-    if parser.accept("_", "^"):
-        parser.argument_tokens()
-    if inside.kind == "sum" and _is_beside_operand(parser, parser.tokens[start - 1]):
-        raise inside.error("it is not clear whether this sum is one factor", "Use ( and ).")
+    for note in parser.scripts().values():
+        is_words = any(token.kind in ("prose", "quality", "word") or token.sign == "if" for token in note)
+        is_statement = any(token.sign in (*RELATIONS, "if") or token.kind == "quality" for token in note)
+        is_unclear = is_words and not all(
+            words.is_label(token.value) for token in note if token.kind in ("prose", "word")
+        )
+        if is_statement or is_unclear or (sign.value == r"\overset" and inside.kind == "name"):
+            message, advice = "this note could be a condition or a claim", "State it after the equation, or remove it."
+            parser.policy.doubt(note[0], message, advice, f"the note {written(note)} is not checked", not is_statement)
+    if inside.kind == "sum" and _is_beside_operand(parser, sign):
+        parser.policy.doubt(
+            inside, "it is not clear whether this sum is one factor", "Use ( and ).", "a braced sum is one factor"
+        )
     return inside
 
 
-def _rows(parser: "Parser", row: Callable[[], Node]) -> list[Node]:
-    opener = parser.take()
-    closer, rows = opener.value.replace(r"\begin", r"\end"), list[Node]()
-    if opener.value == r"\begin{array}":
-        parser.argument_tokens()
-    with parser.enclosed():
-        while not rows or (parser.accept(_ROW) and not parser.at(closer)):
-            rows.append(row())
-        parser.close(opener, closer)
-    return rows
-
-
-def _cases(parser: "Parser") -> Node:
-    def branch() -> Node:
-        value = parser.sum()
-        while parser.accept(",", ";", "&", "if"):
-            pass
-        applies = value.make("constant", "True") if parser.accept("otherwise") else parser.condition()
-        while parser.accept(",", ";", ".") and parser.at_factor():
-            applies = applies.make("and", None, applies, parser.condition())
-        return value.make("tuple", None, value, applies)
-
-    return parser.peek().make("builtin", "Piecewise", *_rows(parser, branch))
-
-
-def _matrix(parser: "Parser") -> Node:
-    def row() -> Node:
-        cells = [parser.sum()]
-        while parser.accept("&"):
-            cells.append(parser.sum())
-        return cells[0].make("list", None, *cells)
-
-    opener = parser.peek()
-    matrix = opener.make("builtin", "Matrix", opener.make("list", None, *_rows(parser, row)))
-    return opener.make("builtin", "Determinant", matrix) if "vmatrix" in opener.value else matrix
-
-
 FORMS: dict[str, Callable[["Parser"], Node]] = {
-    **dict.fromkeys(CLOSERS, _group),
-    **dict.fromkeys((r"\begin{cases}", r"\begin{dcases}"), _cases),
-    **dict.fromkeys((r"\underbrace", r"\overbrace"), _annotated),
-    **{rf"\begin{{{name}}}": _matrix for name in ("matrix", "pmatrix", "bmatrix", "vmatrix", "smallmatrix", "array")},
+    **dict.fromkeys((*BRACKETS, "{"), _bracket),
+    **dict.fromkeys(_MEANINGS, _bars),
+    **dict.fromkeys((r"\underbrace", r"\overbrace", r"\overset"), _annotated),
     r"\left.": _up_to_bar,
-    r"\langle": _inner_product,
+    r"\langle": _angles,
     r"\frac": _fraction,
     r"\sqrt": _root,
-    r"\binom": _binomial,
+    r"\binom": lambda parser: binomial(parser, parser.take(), parser.argument(), parser.argument()),
     r"\infty": lambda parser: parser.take().make("constant", "oo"),
 }

@@ -9,24 +9,26 @@ from vsderive.language.tree import Node
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
 
+_EXPONENT = re.compile(r"(?<=[0-9])[eE]([-+]?)[0-9]")
+
 
 def number(parser: "Parser") -> Node:
     first, digits = parser.peek(), ""
     if first.value == "1" and (parser.at("_", ahead=1) or sets.at_condition(parser, ahead=1)):
         return sets.indicator(parser)
+    if first.value == "0" and parser.at("_", ahead=1):  # a matrix of zeros is compared as 0 is, whatever its size
+        parser.take()
+        parser.scripts()
+        return first.make("number", "0")
     while parser.peek().kind == "digit" or (parser.at(".") and parser.peek(1).kind == "digit" and "." not in digits):
-        if digits and not (touches_previous(parser) or _at_digit_group(parser, digits)):
+        if digits and not (parser.peek(-1).position + 1 == parser.peek().position or _at_digit_group(parser, digits)):
             break
         digits += parser.take().value
-    exponent = re.compile(r"(?<=[0-9])[eE]([-+]?)[0-9]").match(first.source, parser.peek().position)
-    if exponent and exponent[0][0] not in parser.scope.names and (digits == "1" or "." in digits or not exponent[1]):
+    exponent = _EXPONENT.match(first.source, parser.peek().position)
+    if exponent and exponent[0][0] not in parser.policy.names and (digits == "1" or "." in digits or not exponent[1]):
         raise parser.peek().error("this could be Euler's number or a power of ten", r"Write \times 10^{-3}.")
     value = first.make("number", digits)
     return first.make("product", "*/", value, first.make("number", "100")) if parser.accept(r"\%") else value
-
-
-def touches_previous(parser: "Parser") -> bool:
-    return parser.peek(-1).position + 1 == parser.peek().position
 
 
 def _at_digit_group(parser: "Parser", digits: str) -> bool:

@@ -1,78 +1,205 @@
-"""Sums, products and limits, which reach to the end of their term."""
+"""Sums, products, extrema and limits, which reach to the end of their term."""
 
 from collections.abc import Callable
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import symbols
-from vsderive.language.latex.tokens import BRACKETS
-from vsderive.language.tree import Node, spell
+from vsderive.language.latex import dots, integrals, subscripts, symbols, unknowns
+from vsderive.language.latex.policy import MalformedError
+from vsderive.language.latex.tokens import Token
+from vsderive.language.latex.vocabulary import BRACKETS, ROW
+from vsderive.language.tree import Node, product
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
 
-ARROWS = {r"\to": "+-", r"\downarrow": "+", r"\uparrow": "-"}
+ARROWS = {"->": "+-", r"\downarrow": "+", r"\uparrow": "-"}
+EXTREMA = {
+    "max": "Maximum",
+    "sup": "Maximum",
+    "min": "Minimum",
+    "inf": "Minimum",
+    "argmax": "ArgMax",
+    "argmin": "ArgMin",
+}
 
 
 def _series(parser: "Parser") -> Node:
     sign = parser.take()
-    ranges, kept = _index_ranges(parser, sign)
-    variables, outer, start = [extent.children[0] for extent in ranges], parser.indices, parser.index
-    parser.indices = outer | {extent.children[0].value: extent for extent in ranges}
-    first = parser.peek()
-    closer = next(parser.ahead(*BRACKETS.values()), None) if parser.at(*BRACKETS) else None
-    body = parser.rest_of_term(*variables)
-    parser.indices = outer
-    is_bracket = parser.index - 1 - start == closer
-    is_fraction = first.value == r"\frac" and any(part.position > first.position for part in body.children[:1])
-    if sign.value == r"\prod" and body.kind == "product" and not (is_bracket or is_fraction):
-        last = body.children[-1]
-        used = {use.value for use in last.free_names()}
-        if last.value in ("Product", "Sum") or not any(variable.value in used for variable in variables):
-            raise last.error("it is not clear whether this factor is inside the product", symbols.ADD_BRACKETS)
+    ranges, kept = _index_ranges(parser, sign, parser.scripts())
+    variables = [extent.children[0] for extent in ranges if extent.children]
+    with parser.restoring():
+        parser.indices = parser.indices | {extent.children[0].value: extent for extent in ranges if extent.children}
+        start, first = parser.index, parser.peek()
+        closer = next(parser.ahead(*BRACKETS.values()), None) if parser.at(*BRACKETS) else None
+        body, outside = parser.rest_of_term(*variables), list[tuple[str, Node]]()
+        is_bracket = parser.index - 1 - start == closer
+        is_fraction = first.value == r"\frac" and any(part.position > first.position for part in body.children[:1])
+        if sign.value == r"\prod" and body.kind == "product" and not (is_bracket or is_fraction):
+            body, outside = _without_constant_factors(parser, body, variables)
+        elif parser.policy.is_lenient:
+            body = _with_further_terms(parser, body, variables, first)
+    _check_no_differential(parser)
     name, neutral = ("Sum", "0") if sign.value == r"\sum" else ("Product", "1")
     for condition in kept:
         others = sign.make("tuple", None, sign.make("number", neutral), sign.make("constant", "True"))
         body = sign.make("builtin", "Piecewise", sign.make("tuple", None, body, condition), others)
-    return sign.make("builtin", name, body, *reversed(ranges))
+    node = sign.make("builtin", name, body, *reversed(ranges))
+    return product([node, *(factor for _, factor in outside)], "*" + "".join(mark for mark, _ in outside))
 
 
-def _index_ranges(parser: "Parser", sign: Node) -> tuple[list[Node], list[Node]]:
+def _check_no_differential(parser: "Parser") -> None:
+    r"""\sum ... \mathrm{d}x, with no integral sign in the display, is a sum written for an integral."""
+    has_integral = any("int" in token.sign for token in parser.everything)
+    if parser.at("d") and symbols.at_variable(parser, 1) and not has_integral and parser.peek(2).kind == "end":
+        raise MalformedError("this sum ends with a differential", parser.peek().source, parser.peek().position)
+
+
+def _uses(node: Node, variables: list[Node]) -> bool:
+    return any(use.value == variable.value for use in node.free_names() for variable in variables)
+
+
+def _without_constant_factors(
+    parser: "Parser", body: Node, variables: list[Node]
+) -> tuple[Node, list[tuple[str, Node]]]:
+    """A product takes the factors up to the last one with its index. Those after it are given back."""
+    last = body.children[-1]
+    if last.value in ("Product", "Sum") or not _uses(last, variables):
+        message, taken = "it is not clear whether this factor is inside the product", "a product ends with its index"
+        parser.policy.doubt(last, message, symbols.ADD_BRACKETS, taken, not _uses(last, variables))
+    count = max((index + 1 for index, factor in enumerate(body.children) if _uses(factor, variables)), default=None)
+    if count is None or count == len(body.children):
+        return body, []
+    inside = product(list(body.children[:count]), body.value[:count])
+    return inside, list(zip(body.value[count:], body.children[count:], strict=True))
+
+
+def _with_further_terms(parser: "Parser", body: Node, variables: list[Node], first: Token) -> Node:
+    r"""In \sum_i a_i + b_i the brackets have been left out."""
+    names, terms, signs = {variable.value for variable in variables}, [body], "+"
+    while parser.at("+", "-") and not parser.enclosure.differentials:
+        whole = parser.tokens[parser.index + 1 : unknowns.end_of(parser, parser.index + 1, ("+", "-"))]
+        term = list(takewhile(lambda token: token.sign not in (r"\sum", r"\prod", r"\lim"), whole))
+        term = list(takewhile(lambda token: token.value not in EXTREMA, term))
+        if not any(token.kind == "letter" and token.value in names for token in term) or any(map(integrals.is_d, term)):
+            break
+        parser.policy.doubt(parser.peek(), "", None, "a sum goes on over the terms that have its index")
+        signs += parser.take().value
+        terms.append(parser.product())
+    return parser.spanned(first.make("sum", signs, *terms), first) if terms[1:] else body
+
+
+def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) -> tuple[list[Node], list[Node]]:
     """Each (index, low, high), the outermost first; and the conditions after them, such as i != j."""
 
-    def listed() -> Node:
-        items = [parser.comparison()]
-        while parser.accept(",", ";", "\\\\"):
-            items.append(parser.comparison())
-        return sign.make("list", None, *items)
+    def listed() -> list[Node]:
+        items = parser.items((",", ";", ":"))[0]
+        return items + listed() if parser.accept(ROW) else items
 
-    found = parser.scripts()
-    items = list(parser.within(_unbraced(found["_"]), listed).children) if "_" in found else [sign]
-    high = parser.within(found["^"], parser.sum) if "^" in found else None
-    names = list(takewhile(lambda item: item.kind == "name", items[:-1]))  # the i of i, j = 1
-    bounds, *kept = items[len(names) :]
-    if bounds.kind == "compare" and bounds.children[0].kind == "name":
+    items = parser.within(_unbraced(found["_"]), listed) if found.get("_") else []
+    high = parser.within(found["^"], parser.sum) if found.get("^") else None
+    names = list(takewhile(lambda item: item.kind == "name", items))  # the i of i, j = 1
+    bounds, *kept = items[len(names) :] or [sign]
+    if kept and bounds.value == "==" and (ends := dots.counted([bounds.children[1], *kept])):  # i = 1, ..., n
+        return [sign.make("tuple", None, name, *ends) for name in (*names, bounds.children[0])], []
+    if bounds.kind == "compare" and bounds.children[0].kind in ("name", "index"):
         variable, low = bounds.children
         if bounds.value == ">=" or (bounds.value == "==" and high):
             high = high or sign.make("constant", "oo")
             return [sign.make("tuple", None, name, low, high) for name in (*names, variable)], kept
         if bounds.value == "!=" and not names and (outer := _range_of(parser, low, high)):
             return [sign.make("tuple", None, variable, *outer.children[1:])], [bounds, *kept]
+        if bounds.value == "in" and not high:
+            over = low.children if low.value == "Range" else (low,)
+            return [sign.make("tuple", None, name, *over) for name in (*names, variable)], kept
     if bounds.kind == "and" and not (high or names) and (ranges := _chained_ranges(bounds)):
         return ranges, kept
-    raise sign.error("this needs an index with both its limits", rf"Write {sign.value}_{{i=1}}^{{n}}.")
+    return _implied_ranges(parser, sign, names, [] if bounds is sign else [bounds, *kept], high)
 
 
-def _unbraced(script: list[Node]) -> list[Node]:
+def _implied_ranges(
+    parser: "Parser", sign: Token, names: list[Node], conditions: list[Node], high: Node | None
+) -> tuple[list[Node], list[Node]]:
+    r"""\sum_i, \sum_{i < j} or \sum_i^n, whose range the reader is to know."""
+    advice = rf"Write {sign.value}_{{i=1}}^{{n}}."
+    if not all(item.kind == "compare" and item.value in ("!=", "<", "<=", ">", "==") for item in conditions):
+        raise sign.error("this needs an index with both its limits", advice)
+    if conditions and not names:
+        left, right = conditions[0].children
+        is_pair = right.kind == "name" and right.value in "ijkl" and right.value not in parser.indices
+        is_pair = is_pair and (not parser.policy.is_lenient or _is_unused(parser, right.value))
+        names = [
+            side for side in (left, right)[: 1 + is_pair] if side.kind == "name" and side.value not in parser.indices
+        ]
+        if (
+            left.kind != "name"
+            or not names
+            or conditions[0].value == "=="
+            or (is_pair and right.value in parser.policy.names)
+        ):
+            raise sign.error("this needs an index with both its limits", advice)
+        if is_pair:
+            parser.policy.doubt(
+                right,
+                f"it is not clear whether {right.value} is summed over too",
+                advice,
+                "both indices of a pair are summed over",
+            )
+    one = sign.make("number", "1")
+    if high and len(names) == 1 and not conditions:
+        parser.policy.doubt(
+            sign, "this needs an index with both its limits", advice, "a sum with no lower limit starts at 1", False
+        )
+    ends = [[one, high] if high else _usual_range(parser, name) for name in names]
+    if not (ends and all(ends)):
+        parser.policy.unknown(sign, "this needs an index with both its limits", advice)
+    ranges = [sign.make("tuple", None, name, *end) for name, end in zip(names, ends, strict=True)]
+    if high and not ranges:
+        raise sign.error("this needs an index with both its limits", advice)
+    return ranges or [sign.make("tuple", None)], conditions
+
+
+def _is_unused(parser: "Parser", letter: str) -> bool:
+    """Whether the display has not had this letter before the present script."""
+    script = max(
+        token.position
+        for token in parser.everything
+        if token.sign in (r"\sum", r"\prod") and token.position < parser.peek().position
+    )
+    return not any(token.value == letter and token.position < script for token in parser.everything)
+
+
+def _usual_range(parser: "Parser", index: Node) -> list[Node]:
+    """That of the same index elsewhere in the display; else as declared; else up to n, if that is the only count."""
+    tokens, found = parser.everything, list[list[Node]]()
+    for place in range(len(tokens) - 5):
+        if [token.value for token in tokens[place + 1 : place + 5]] == ["_", "{", index.value, "=="]:
+            outer, parser.tokens, parser.index = (parser.tokens, parser.index), [*tokens, parser.tokens[-1]], place + 1
+            try:
+                scripts = parser.scripts()
+                if "^" in scripts and not any(token.sign == "," for token in scripts["_"]):
+                    found.append([parser.within(part, parser.sum) for part in (scripts["_"][2:], scripts["^"])])
+            finally:
+                parser.tokens, parser.index = outer
+    if found:
+        return found[0] if all(all(map(dots.same, ends, found[0])) for ends in found) else []
+    variables = parser.policy.variables
+    if (declared := variables.get(index.value)) and declared.integer and declared.low.is_finite:
+        return [index.make("ready", declared.low), index.make("ready", declared.high)]
+    counts = [name for name, variable in variables.items() if variable.integer and not variable.high.is_finite]
+    return [index.make("number", "1"), index.make("name", "n")] if counts == ["n"] and index.value in "ij" else []
+
+
+def _unbraced(script: list[Token]) -> list[Token]:
     r"""The rows of a \substack."""
-    is_stack = any(token.value == "\\\\" for token in script) and (script[0].value, script[-1].value) == ("{", "}")
+    is_stack = any(token.value == ROW for token in script) and (script[0].value, script[-1].value) == ("{", "}")
     return script[1:-1] if is_stack else script
 
 
 def _range_of(parser: "Parser", index: Node, high: Node | None) -> Node | None:
     """In a sum over i, the j of j != i has the range of i."""
     outer = parser.indices.get(index.value) if index.kind == "name" else None
-    return outer if outer and (high is None or spell(high) == spell(outer.children[2])) else None
+    return outer if outer and (high is None or dots.same(high, outer.children[-1])) else None
 
 
 def _chained_ranges(bounds: Node) -> list[Node]:
@@ -87,43 +214,54 @@ def _chained_ranges(bounds: Node) -> list[Node]:
     return [bounds.make("tuple", None, last, low, high), bounds.make("tuple", None, first, low, below)]
 
 
+def extremum(parser: "Parser", sign: Token, below: list[Token], above: list[Token]) -> Node:
+    r"""\max_{x > 0} g(x). What it binds is the first name of its script."""
+    parser.policy.unknown(sign, f"{sign.value} with a subscript cannot be checked", "Claim a bound for every value.")
+    (over,) = subscripts.guessed_whole(parser, below)
+    if above or over.kind not in ("name", "index", "compare", "and", "tuple"):
+        raise sign.error("it is not clear what this is taken over")
+    if over.kind in ("name", "index", "tuple"):
+        extents = [sign.make("tuple", None, name) for name in (over.children if over.kind == "tuple" else (over,))]
+    else:
+        variable = over.children[0].children[1] if over.kind == "and" else over.children[0]
+        extents = [sign.make("tuple", None, variable, over)]
+    if any(extent.children[0].kind not in ("name", "index") for extent in extents):
+        raise sign.error("it is not clear what this is taken over")
+    variables = [extent.children[0] for extent in extents]
+    with parser.nested():
+        start, body = parser.peek(), parser.rest_of_term(*variables)
+        return sign.make("builtin", EXTREMA[sign.value], _with_further_terms(parser, body, variables, start), *extents)
+
+
+def one_sided(parser: "Parser") -> Node | None:
+    """0^+ or a-, if that is all that is left, as a "side" node with the point as its child."""
+    point = parser.tokens[parser.index : -1]
+    for ending in (["^", "{", "+", "}"], ["^", "{", "-", "}"], ["^", "+"], ["^", "-"], ["+"], ["-"]):
+        if [token.value for token in point[-len(ending) :]] == ending and len(point) > len(ending):
+            parser.index = len(parser.tokens) - 1
+            return point[0].make(
+                "side", "+" if "+" in ending else "-", parser.within(point[: -len(ending)], parser.sum)
+            )
+    return None
+
+
 def _approach(parser: "Parser") -> Node:
     r"""x \to a, x \to a^+ or x \downarrow a, as (x, a, side)."""
     variable = symbols.variable(parser)
     if not parser.at(*ARROWS):
         raise parser.unexpected(r"\to")
-    side, start = ARROWS[parser.take().value], parser.index
-    while parser.peek().kind != "end":
-        parser.take()
-    point = parser.tokens[start : parser.index]
-    for ending in (["^", "{", "+", "}"], ["^", "{", "-", "}"], ["^", "+"], ["^", "-"], ["+"], ["-"]):
-        if [token.value for token in point[-len(ending) :]] == ending:
-            side, point = "+" if "+" in ending else "-", point[: -len(ending)]
-            break
-    return variable.make("tuple", None, variable, parser.within(point, parser.sum), variable.make("string", side))
+    side, point = ARROWS[parser.take().value], one_sided(parser) or parser.sum()
+    side, point = (point.value, point.children[0]) if point.kind == "side" else (side, point)
+    return variable.make("tuple", None, variable, point, variable.make("string", side))
 
 
 def _limit(parser: "Parser") -> Node:
     sign = parser.take()
     parser.expect("_")
     approach = parser.within(parser.argument_tokens(), lambda: _approach(parser))
-    return sign.make("builtin", "Limit", parser.rest_of_term(approach.children[0]), *approach.children)
-
-
-def tending(parser: "Parser") -> Node:
-    r"""The variable and its limit, from a closing "as h \to 0" or "(n \to \infty)"."""
-    parser.accept("as")
-    bracket, start = parser.accept("("), parser.index
-    while not (
-        parser.peek().kind == "end" or parser.at(";", ",", ")") or (parser.at(".") and parser.peek(1).kind != "digit")
-    ):
-        parser.take()
-    approach = parser.within(parser.tokens[start : parser.index], lambda: _approach(parser))
-    if bracket:
-        parser.close(bracket, ")")
-    if parser.tending and parser.tending.position < approach.position:
-        raise approach.error("a formula can have only one such limit")
-    return approach.make("tuple", None, *approach.children[:2])
+    start, body = parser.peek(), parser.rest_of_term(approach.children[0])
+    body = _with_further_terms(parser, body, [approach.children[0]], start) if parser.policy.is_lenient else body
+    return sign.make("builtin", "Limit", body, *approach.children)
 
 
 FORMS: dict[str, Callable[["Parser"], Node]] = {r"\sum": _series, r"\prod": _series, r"\lim": _limit}

@@ -1,56 +1,180 @@
-"""Intervals, and the indicators of sets."""
+"""Relations, intervals and sets, and the indicators of sets."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex.tokens import BRACKETS
-from vsderive.language.text import RELATIONS
+from vsderive.language.latex import dots
+from vsderive.language.latex.tokens import Token
+from vsderive.language.latex.vocabulary import BRACKETS, CHECKED_RELATIONS, ORDERS, RELATIONS
 from vsderive.language.tree import Node, chain
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
 
+_SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<=", "nonzero": "!="}
+_CONNECTIVES = {r"\cap": "and", r"\wedge": "and", r"\cup": "or", r"\vee": "or"}
 
-def is_interval(script: list[Node]) -> bool:
+
+def is_interval(script: list[Token]) -> bool:
     return len(script) > 4 and script[0].value in ("(", "[") and script[-1].value in (")", "]")
 
 
-def membership(parser: "Parser", element: Node, sign: Node) -> Node:
-    if parser.accept("ℝ"):
-        return sign.make("constant", "True")
-    if not (opener := parser.accept("(", "[")):
-        raise parser.unexpected("an interval")
-    low, _, high = parser.sum(), parser.expect(","), parser.sum()
-    closer = parser.accept(")") or parser.expect("]")
-    first, second = (sign.make("sign", "<" if end.value in "()" else "<=") for end in (opener, closer))
-    return chain(low, [(first, element), (second, high)])
+def is_condition(node: Node) -> bool:
+    return node.kind in ("compare", "and", "or", "not")
+
+
+def collection(parser: "Parser") -> Node:
+    r"""The set after \in."""
+    start = parser.peek()
+    if parser.at("(", "[") and any(parser.ahead(",", ";", start=1)):
+        parser.take()
+        with parser.enclosed():
+            low, _, high = parser.sum(), parser.accept(";") or parser.expect(","), parser.sum()
+        closer = parser.accept(")") or parser.expect("]")
+        interval = start.make("builtin", "Interval", low, high, start.make("string", start.value + closer.value))
+        return parser.postfixed(parser.spanned(interval, start), start)
+    if parser.at("ℝ") and not parser.at("^", "_", ahead=1):
+        return parser.spanned(parser.take().make("name", "Rbb"), start)
+    return parser.sum()
+
+
+def written_set(place: Node, items: list[Node]) -> Node:
+    ends = dots.counted(items)
+    return place.make("builtin", "Range", *ends) if ends else place.make("builtin", "Set", *items)
+
+
+def related(parser: "Parser", left: Node, sign: Token, right: Node) -> Node:
+    """`left sign right`, as a condition that the checker knows wherever there is one."""
+    relation = sign.value
+    if relation == "==" and right.kind == "tuple" and left.kind != "tuple":  # i = 1, ..., n
+        relation, right = "in", written_set(right, list(right.children))
+    if relation == "in" and (condition := _membership(parser, left, sign, right)):
+        return condition
+    if relation == r"\perp":
+        return sign.make("builtin", "independent", left, right)
+    if relation not in CHECKED_RELATIONS:
+        parser.policy.unknown(sign, f"{sign.written} cannot be checked here")
+    return sign.make("compare", relation, left, right)
+
+
+def _membership(parser: "Parser", element: Node, sign: Token, whole: Node) -> Node | None:
+    if whole.value == "Interval" and element.kind != "tuple":
+        low, high, ends = whole.children
+        first, second = (sign.make("sign", "<" if end in "()" else "<=") for end in ends.value)
+        steps = [(low, first, element), (element, second, high)]
+        bounds = [
+            chain(a, [(order, b)]) for (a, order, b), end in zip(steps, (low, high), strict=True) if _is_finite(end)
+        ]
+        return conjunction(sign, bounds)
+    if parser.policy.is_lenient:
+        return None
+    declared = parser.policy.variables.get(element.value) if element.kind == "name" else None
+    integral = [] if declared and declared.integer else [_is_integer(sign, element)]
+    if whole.value == "Range":
+        low, high = whole.children
+        above = [sign.make("compare", "<=", element, high)] * _is_finite(high)
+        return conjunction(sign, [*integral, sign.make("compare", "<=", low, element), *above])
+    if whole.value == "Set" and not any(map(dots.is_dots, whole.children)):
+        return sign.make("or", None, *(sign.make("compare", "==", element, item) for item in whole.children))
+    if whole.value == "Nbb" and declared and declared.integer and declared.low.is_nonnegative:
+        return conjunction(sign, [])  # the declaration says whether the natural numbers start at 0
+    return (
+        {"Rbb": conjunction(sign, []), "Zbb": conjunction(sign, integral)}.get(whole.value)
+        if whole.kind == "name"
+        else None
+    )
+
+
+def _is_finite(end: Node) -> bool:
+    return not any(part.value == "oo" for part in end.walk())
+
+
+def conjunction(place: Node, conditions: list[Node]) -> Node:
+    if len(conditions) == 1:
+        return conditions[0]
+    return place.make("and", None, *conditions) if conditions else place.make("constant", "True")
+
+
+def _is_integer(place: Node, value: Node) -> Node:
+    return place.make("compare", "==", place.make("builtin", "floor", value), value)
+
+
+def qualified(parser: "Parser", quality: Token, value: Node) -> Node:
+    """The condition that "n even" or "positive x" states."""
+    if quality.value in _SIGNS:
+        condition = quality.make("compare", _SIGNS[quality.value], value, quality.make("number", "0"))
+    elif quality.value in ("even", "odd"):
+        remainder = quality.make("builtin", "Mod", value, quality.make("number", "2"))
+        condition = quality.make("compare", "==", remainder, quality.make("number", str(int(quality.value == "odd"))))
+    else:
+        declared = parser.policy.variables.get(value.value) if value.kind == "name" else None
+        is_settled = quality.value == "real" or (declared and declared.integer)
+        condition = conjunction(quality, [] if is_settled else [_is_integer(quality, value)])
+    if parser.peek().kind == "quality":  # a positive integer
+        return conjunction(quality, [condition, qualified(parser, parser.take(), value)])
+    return condition
+
+
+def connected(sign: Node, left: Node, right: Node) -> Node | None:
+    r"""The \cap, \cup, \wedge or \vee of two conditions."""
+    is_logic = sign.value in _CONNECTIVES and (is_condition(left) or is_condition(right))
+    return sign.make(_CONNECTIVES[sign.value], None, left, right) if is_logic else None
+
+
+def operation(parser: "Parser", sign: Token, left: Node, right: Node) -> Node:
+    if condition := connected(sign, left, right):
+        return condition
+    if not parser.policy.is_lenient:
+        if sign.value in _CONNECTIVES:
+            return sign.make(_CONNECTIVES[sign.value], None, left, right)
+        if sign.value == r"\setminus":
+            return sign.make("and", None, left, sign.make("not", None, right))
+        if sign.value == r"\otimes" and "product" not in (left.kind, right.kind):
+            return sign.make("builtin", "kron", left, right)
+    parser.policy.unknown(sign, f"{sign.written} cannot be checked here")
+    return sign.make("call", f"_{sign.value}_", left, right)
+
+
+def complement(parser: "Parser", sign: Node, event: Node) -> Node | None:
+    """A^c, where c is no exponent."""
+    is_event = is_condition(event) or (not parser.policy.is_lenient and "c" not in parser.policy.names)
+    return sign.make("not", None, event) if is_event and "c" not in parser.indices else None
 
 
 def at_condition(parser: "Parser", ahead: int = 0) -> bool:
     """Whether a bracket with a condition in it opens here."""
-    return parser.at(*BRACKETS, ahead=ahead) and any(parser.ahead(*RELATIONS, r"\in", start=ahead + 1))
+    return parser.at(*BRACKETS, ahead=ahead) and any(parser.ahead(*RELATIONS, start=ahead + 1))
 
 
 def indicator(parser: "Parser") -> Node:
-    r"""\mathbb{1}\{x > 0\}, 1_{x > 0} or 1_{[0, 1]}(x)."""
+    r"""\mathbb{1}\{x > 0\}, 1_{x > 0} or 1_{[0, 1]}(x). With no condition, 1_n is a vector of ones."""
     sign = parser.take()
     if parser.accept("_"):
         return subscripted_indicator(parser, sign, parser.argument_tokens())
-    if not at_condition(parser):
-        raise parser.unexpected("the condition of the indicator, in brackets")
-    return indicator_of(sign, parser.arguments())
+    if at_condition(parser) or (parser.at(*BRACKETS) and sign.font == "bb"):
+        return indicator_of(sign, parser.plain_arguments())
+    parser.policy.unknown(parser.peek(), "expected the condition of the indicator, in brackets", "For ones, write 1_n.")
+    return sign.make("name", "onebold")
 
 
-def subscripted_indicator(parser: "Parser", sign: Node, script: list[Node]) -> Node:
-    if not holds_condition(script) and is_interval(script) and parser.at("("):
-        conditions = [parser.within(script, partial(membership, parser, point, sign)) for point in parser.arguments()]
-        return indicator_of(sign, conditions)
-    return indicator_of(sign, [parser.within(script, parser.condition)])
+def subscripted_indicator(parser: "Parser", sign: Token, script: list[Token]) -> Node:
+    if holds_condition(script):
+        return indicator_of(sign, parser.within(script, lambda: parser.items((",",))[0]))
+    if is_interval(script) and parser.at("("):
+        interval, within = parser.within(script, lambda: collection(parser)), sign.turned("sign", "in")
+        return indicator_of(sign, [related(parser, point, within, interval) for point in parser.plain_arguments()])
+    size = parser.within(script, parser.grouped)
+    is_set = str(script[0].value)[0].isupper() and script[0].value not in ("N", "T", *parser.policy.variables)
+    if not is_set:
+        return sign.make("builtin", "OneMatrix", size, sign.make("number", "1"))
+    if not parser.policy.is_lenient:
+        return indicator_of(sign, [size])
+    points = parser.plain_arguments() if parser.at("(") and len(parser.bracketed()) < 4 else []
+    return sign.make("call", "1_{_}(_)" if points else "1_{_}", size, *points)
 
 
-def holds_condition(script: list[Node]) -> bool:
-    return any(token.value in (*RELATIONS, r"\in") for token in script)
+def holds_condition(script: list[Token]) -> bool:
+    return any(token.sign in (*ORDERS, "in", r"\notin") for token in script)
 
 
 def indicator_of(sign: Node, conditions: list[Node]) -> Node:
-    return sign.make("builtin", "Indicator", sign.make("and", None, *conditions) if conditions[1:] else conditions[0])
+    return sign.make("builtin", "Indicator", conjunction(sign, conditions))

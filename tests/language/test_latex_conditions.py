@@ -1,0 +1,123 @@
+"""A condition or a note in LaTeX is used or refused, and never ignored."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import vsderive as vd
+from vsderive.language import FormulaError, Scope, read_chain
+
+DECLARE = {"x, y, a, b, c": "real", "h": "positive", "n, i": "integer", "f, g": "real function", "Y": "real sequence"}
+SCOPE = Scope(DECLARE)
+
+
+def readings(latex):
+    return [claim.reading for claim in read_chain(latex, SCOPE, latex=True)]
+
+
+@pytest.mark.parametrize(
+    ("latex", "steps"),
+    [
+        (r"a = x \quad \text{(x nonnegative)}", ["a == x for x >= 0"]),
+        (r"a = n \text{ for even } n", ["a == n for Mod(n, 2) == 0"]),
+        (r"a = n \quad (n \text{ is odd})", ["a == n for Mod(n, 2) == 1"]),
+        (r"a = n \tag{$n$ even}", ["a == n for Mod(n, 2) == 0"]),
+        (r"a = b \stackrel{x \ge 0}{=} x = c", ["a == b", "b == x for x >= 0", "x == c for x >= 0"]),
+        (r"a =_{x > 0} b", ["a == b for x > 0"]),
+        (r"x^2 \underset{x \to \infty}{=} O(x)", ["x**2 == O(x, (x, oo))"]),
+        (r"a = O(x^2) \quad (x \to 0^+)", ["a == O(x**2, (x, 0)) for x > 0"]),
+        (r"a = b \hspace{1cm} x > 0", ["a == b for x > 0"]),
+        (r"a = b \ \ \ x > 0", ["a == b for x > 0"]),
+        (r"a &= b \quad \text{for } x > 0 \\ &= c", ["a == b for x > 0", "b == c for x > 0"]),
+        (r"a &= b && \text{(since $x > 0$)} \\ &= c \quad (3)", ["a == b for x > 0", "b == c for x > 0"]),
+        (r"a = b \quad \text{if $x > 0$ and $y > 0$}", ["a == b for x > 0, y > 0"]),
+        (r"a = b \text{ for } x < 0 \text{ or } x > 1", ["a == b for (x < 0) | (x > 1)"]),
+        (r"a = b, \quad n = 1, 2, \ldots", ["a == b for 1 <= n"]),
+        (r"a = b \quad \forall x \in [0, \infty)", ["a == b for 0 <= x"]),
+        (
+            r"a \overset{\text{def}}{=} b \overset{(a)}{\le} c \overset{\text{Jensen}}{<} x",
+            ["a == b", "b <= c", "c < x"],
+        ),
+        (r"a = b \quad \text{by } \eqref{eq:x}", ["a == b"]),
+        (r"a = b \quad \text{(by Taylor's theorem)} \tag{2.1}", ["a == b"]),
+        (r"a = \underset{x \to 0}{\lim} f(x)", ["a == Limit(f(x), x, 0, '+-')"]),
+    ],
+)
+def test_a_condition_is_used_and_a_reason_passed_over(latex, steps):
+    assert readings(latex) == steps
+
+
+@pytest.mark.parametrize(
+    ("latex", "message"),
+    [
+        (r"x + x^2 \Big|_0^1 = 2", "how far back"),
+        (r"1 - x \Big|_0^1 = 0", "how far back"),
+        (r"x f'(x) \big|_{x=0} = 0", "how far back"),
+        (r"a = b \tag{n prime}", "could be a condition"),
+        (r"a = b \quad \text{by symmetry}", "could be a condition"),
+        (r"a = b \quad \text{(by positivity of $x$)}", "could be a condition"),
+        (r"a = b \quad \text{for some } x > 0", "could be a condition"),
+        (r"a = b \footnote{Up to a constant.}", "could be a condition"),
+        (r"a &= b \\ \intertext{and so, when $h$ is small,} &< x", "could be a condition"),
+        (r"a \overset{\text{set}}{=} 0", "could be a condition"),
+        (r"a \overset{d}{=} b", "cannot be checked"),
+        (r"a = \underbrace{b}_{> 0}", "condition or a claim"),
+        (r"a = \overset{\circ}{x}", "condition or a claim"),
+        (r"\sin x = x \quad (x \to 0)", "nothing here is asymptotic"),
+        (r"\sum_{i=1}^n Y_i = 0, \quad i \ne 1", "bound in the equation"),
+        (r"\lim_{x \to 0} |x|/x = 1, \quad x > 0", "bound in the equation"),
+        (r"a &= b & c &= y \\ &= h & &= x", "which equation"),
+        (r"{\bf x} = x", "two styles"),
+        (r"\mathcal{Y}_1 = Y_1", "two styles"),
+        (r"\operatorname{a}(x + y) = 0", "written as a function"),
+        (r"q(x + y) = 0", "real function"),
+        (r"a = b \pmod 2", "pmod"),
+    ],
+)
+def test_what_could_be_a_condition_is_refused(latex, message):
+    with pytest.raises(FormulaError, match=message):
+        readings(latex)
+
+
+def test_the_verdict_follows_the_condition():
+    assert vd.check(latex=r"|x| = x \quad \text{(x nonnegative)}", declare=DECLARE).verdict == "proved"
+    assert vd.check(latex=r"|x| = x \quad \text{(x negative)}", declare=DECLARE).verdict == "refuted"
+
+
+PLACES = [
+    r"a \overset{#}{=} b",
+    r"a \underset{#}{\le} b",
+    r"a \xlongequal{#} b",
+    r"a = b \quad #",
+    r"a = b \quad (#)",
+    r"a = b, \; #",
+    r"a &= b && # \\ &= c",
+    r"a &= b \\ # &= c",
+    r"a = b \tag{$#$}",
+    r"a = b \eqno(#)",
+    r"a = \underbrace{b}_{#}",
+    r"a = \overbrace{b}^{#} + c",
+    r"a = \overset{#}{b}",
+    r"a &= b \\ \intertext{$#$} &= c",
+    r"a = b \qquad \text{[$#$]}",
+    r"a = b \qquad [#]",
+]
+CONDITIONS = [
+    r"x > 0",
+    r"x \ne 1",
+    r"x \in [0, 1]",
+    r"\text{x positive}",
+    r"x \text{ small}",
+    r"\text{if } x = 1",
+    r"\text{for large $x$}",
+]
+
+
+@settings(max_examples=150, derandomize=True)
+@given(st.sampled_from(PLACES), st.sampled_from(CONDITIONS))
+def test_a_condition_in_any_place_shows_in_the_reading_or_is_refused(place, condition):
+    try:
+        steps = readings(place.replace("#", condition))
+    except FormulaError:
+        return
+    assert any("x" in step for step in steps)

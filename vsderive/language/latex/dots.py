@@ -1,0 +1,115 @@
+r"""Dots in a sum or a product: x_1 + \dots + x_n is a Sum, where the pattern leaves no doubt."""
+
+from typing import TYPE_CHECKING
+
+from vsderive.language.latex import unknowns
+from vsderive.language.latex.vocabulary import DOTS
+from vsderive.language.tree import Node
+
+if TYPE_CHECKING:
+    from vsderive.language.latex.parser import Parser
+
+_ADVICE = r"Write the terms with \sum or \prod."
+
+
+def is_dots(node: Node) -> bool:
+    return node.kind == "unknown" and node.value == DOTS
+
+
+def same(first: Node, second: Node) -> bool:
+    is_alike = (first.kind, first.value, len(first.children)) == (second.kind, second.value, len(second.children))
+    return is_alike and all(map(same, first.children, second.children))
+
+
+def filled(parser: "Parser", node: Node, start: int) -> Node:
+    """The sum or product that was read from `start`, with its dots written out."""
+    while node.kind in ("sum", "product") and any(map(is_dots, node.children)):
+        place = next(index for index, part in enumerate(node.children) if is_dots(part))
+        if not (written_out := _written_out(parser, node, place)):
+            parser.policy.unknown(node.children[place], "the pattern of these dots is not plain", _ADVICE)
+            return unknowns.of_tokens(parser, parser.tokens[start : parser.index])
+        node = written_out
+    return node
+
+
+def _written_out(parser: "Parser", node: Node, place: int) -> Node | None:
+    parts, signs = node.children, node.value
+    if not 0 < place < len(parts) - 1 or len(set(signs[place - 1 : place + 2])) > 1:
+        return None
+    index, last = parser.fresh_variable(parts[place], "kjil"), parts[place + 1]
+    ends: list[tuple[Node, Node]] = []
+    pattern = _generalised(parts[place - 1], last, index, ends)
+    if not pattern or not ends or not all(same(low, ends[0][0]) and same(high, ends[0][1]) for low, high in ends):
+        return None
+    (low, high), first = ends[0], place - 1
+    if not (low.kind == "number" and low.value.isdigit() and len(low.value) < 9 and _counts_by_one(high)):
+        return None
+    count = int(low.value)
+    while first and (earlier := _place_in_pattern(parts[first - 1], pattern, index)) is not None:
+        if signs[first - 1] != signs[place] and first == 1:
+            break  # x_1 - x_2 - ... - x_n
+        if earlier != count - 1 or signs[first - 1] != signs[place]:
+            return None
+        first, count = first - 1, earlier
+    extent = index.make("tuple", None, index, low.make("number", str(count)), high)
+    whole = index.make("builtin", "Sum" if node.kind == "sum" else "Product", pattern, extent)
+    if parts[first] in parser.spans and last in parser.spans:
+        parser.spans[whole] = (parser.spans[parts[first]][0], parser.spans[last][1])
+    signs = signs[: first + 1] + signs[place + 2 :]
+    return whole if signs in ("+", "*") else node.make(node.kind, signs, *parts[:first], whole, *parts[place + 2 :])
+
+
+def _counts_by_one(end: Node) -> bool:
+    """n, n - 1 or n_i, but not 2n or 2^n, which could mean steps of another size."""
+    if end.kind == "sum":
+        return all(map(_counts_by_one, end.children))
+    return end.kind in ("name", "number", "index", "call")
+
+
+def _generalised(first: Node, last: Node, index: Node, ends: list[tuple[Node, Node]]) -> Node | None:
+    """The last term with `index` wherever the first has a number in its place. Those pairs are added to `ends`."""
+    if same(first, last):
+        return last
+    if first.kind == "number":
+        ends.append((first, last))
+        return index
+    if last.kind == "power" and first.kind != "power":
+        first = first.make("power", None, first, first.make("number", "1"))
+    if (first.kind, first.value, len(first.children)) != (last.kind, last.value, len(last.children)):
+        return None
+    children = [_generalised(*pair, index, ends) for pair in zip(first.children, last.children, strict=True)]
+    return last.make(last.kind, last.value, *filter(None, children)) if all(children) else None
+
+
+def _place_in_pattern(term: Node, pattern: Node, index: Node) -> int | None:
+    """The value of the index at which the pattern is this term. Also, x^0 is 1 and x^1 is x."""
+    if pattern.kind == "power" and pattern.children[1] is index and (term.kind, term.value) == ("number", "1"):
+        return 0
+    ends: list[tuple[Node, Node]] = []
+    found = _generalised(term, pattern, index, ends)
+    values = {low.value for low, _ in ends}
+    fits = found and len(values) == 1 and all(high is index and low.value.isdigit() for low, high in ends)
+    return int(values.pop()[:9]) if fits else None
+
+
+def counted(items: list[Node]) -> tuple[Node, Node] | None:
+    """The ends of 1, ..., n or of 0, 1, 2, ... ."""
+    place = next((index for index, item in enumerate(items) if is_dots(item)), 0)
+    if not place or len(items) - place > 2:
+        return None
+    values = [item.value for item in items[:place]]
+    is_whole = all(item.kind == "number" and item.value.isdigit() and len(item.value) < 9 for item in items[:place])
+    if place > 1 and not (is_whole and list(map(int, values)) == list(range(int(values[0]), int(values[0]) + place))):
+        return None
+    high = items[-1] if place + 1 < len(items) else items[-1].make("constant", "oo")
+    return (items[0], high) if is_whole or items[0].kind == "sum" or items[0].kind == "name" else None
+
+
+def sample(items: list[Node]) -> Node | None:
+    """The X of X_1, ..., X_n."""
+    terms = [item for item in items if not is_dots(item)]
+    if len(terms) < 2 or len(terms) != len(items) - 1 or not is_dots(items[-2]):
+        return None
+    is_one_sequence = all(term.kind == "call" and term.value == terms[0].value for term in terms)
+    is_whole = is_one_sequence and terms[0].children[0].value == "1" and terms[-1].children[0].kind == "name"
+    return terms[0].make("name", terms[0].value) if is_whole else None

@@ -1,0 +1,240 @@
+"""E, Var, Cov and P in their usual spellings, and the named distributions."""
+
+from typing import TYPE_CHECKING
+
+from vsderive.language.latex import brackets, calls, dots, sets, spelling, subscripts
+from vsderive.language.latex.tokens import Token
+from vsderive.language.latex.vocabulary import BRACKETS
+from vsderive.language.tree import Node, product
+
+if TYPE_CHECKING:
+    from vsderive.language.latex.parser import Parser
+
+
+def _spellings(table: dict[str, str]) -> dict[str, str]:
+    return {spelt: name for name, spellings in table.items() for spelt in spellings.split()}
+
+
+_OPERATORS = _spellings(
+    {
+        "E": r"E Ebb Ebold \E \EE \bbE \Ex \expect",
+        "Var": r"Var var VAR V Vbb \var \V",
+        "Cov": r"Cov cov COV \cov",
+        "Corr": r"Corr corr Cor cor \Cor \cor \corr",
+        "sd": "sd SD",
+        "P": r"P Pbb Pbold Pr Prob prob pr \P \PP \bbP \Prob \prob \pr",
+    }
+)
+_LAWS = _spellings(
+    {
+        "Normal": "N Ncal Normal normal Norm Gaussian",
+        "Gamma": "Gamma Gam Ga gamma",
+        "Exponential": "Exp Expo Exponential",
+        "Poisson": "Poisson Poiss Pois Poi Po",
+        "Bernoulli": "Bernoulli Bern Ber",
+        "Binomial": "Binomial Binom Bin",
+        "Uniform": "U Ucal Unif Uniform",
+        "Beta": "Beta Bet",
+        "ChiSquared": "chi",
+        "StudentT": "t",
+        "FisherF": "F",
+        "Geometric": "Geometric Geom Geo",
+        "LogNormal": "LogNormal Lognormal LN",
+        "Laplace": "Laplace",
+        "Cauchy": "Cauchy",
+        "InverseGamma": "InverseGamma InvGamma IG",
+        "Weibull": "Weibull",
+    }
+)
+_WITH_ONE_PARAMETER = ("Exponential", "Poisson", "Bernoulli", "ChiSquared", "StudentT", "Geometric")
+_CONVENTIONS = {
+    "Gamma": "a gamma distribution has a shape and a rate",
+    "Exponential": "an exponential distribution has a rate",
+}
+_CONVENTIONS |= {
+    "Normal": "a normal distribution has a mean and a variance",
+    "Uniform": "a uniform distribution is continuous",
+}
+
+
+def special(parser: "Parser") -> Node | None:
+    start, first = parser.index, parser.peek()
+    if first.kind not in ("letter", "word") and first.sign not in _OPERATORS:
+        return None
+    name = parser.take().value if first.kind != "letter" else _letters(parser)
+    node = (
+        _law(parser, first, name) if name in _LAWS else _operator(parser, first, name) if name in _OPERATORS else None
+    )
+    parser.index = parser.index if node else start
+    return node
+
+
+def _letters(parser: "Parser") -> str:
+    """A letter, or a word that was typed as letters before a bracket, as Var( and Bin( often are."""
+    run = [parser.take()]
+    while (
+        parser.peek(len(run) - 1).kind == "letter" and parser.peek(len(run) - 1).start == run[-1].end and len(run) < 13
+    ):
+        run.append(parser.peek(len(run) - 1))
+    word = "".join(token.value for token in run)
+    is_word = (word in _OPERATORS or word in _LAWS) and not parser.stems.issuperset(word) and word[0].isalpha()
+    if (
+        is_word
+        and parser.at(*BRACKETS, "_", ahead=len(run) - 1)
+        and (len(word) > 2 or word == "Pr" or parser.law_at is run[0])
+    ):
+        parser.index += len(run) - 1
+        return word
+    return str(run[0].value)
+
+
+def _operator(parser: "Parser", first: Token, name: str) -> Node | None:
+    operator, policy = _OPERATORS[name], parser.policy
+    is_letter = len(name) == 1 or name.endswith("bold")
+    if (name in policy.names and policy.is_function(name)) or name in parser.indices:
+        return None
+    scripts = parser.scripts()
+    label = spelling.label(scripts.get("_", []))
+    if f"{name}_{label}" in policy.names or (scripts.get("^") and scripts["^"][0].kind != "digit"):
+        return None
+    has_bracket, is_condition = parser.at_arguments(), sets.at_condition(parser, parser.at("{"))
+    if is_letter and not (first.font == "upright" and has_bracket):
+        if name in policy.names or (not has_bracket and policy.is_lenient and policy.has_role(name)):
+            return None
+        if operator == "Var" and not (policy.is_lenient and parser.at("[") and not policy.is_matrix(name)):
+            return None
+        is_call = is_condition or (has_bracket and calls.shows_call(parser.bracketed()))
+        if policy.is_lenient and (operator == "P" or policy.is_matrix(name)) and not (is_call or parser.at("[")):
+            return None
+    elif name in policy.names and not has_bracket:
+        return None
+    if not has_bracket and (operator == "P" or not parser.at_factor()):
+        return None
+    under = []
+    if "_" in scripts:
+        policy.unknown(first, f"{operator} with a subscript cannot be checked", "Write what is held fixed after a bar.")
+        under = [first.make("keyword", "under", *subscripts.guessed_whole(parser, scripts["_"]))]
+    arguments, given = _arguments(parser, operator) if has_bracket else ([_bare(parser, first)], [])
+    node = _applied(parser, first, operator, arguments, [*given, *under])
+    return parser.raised(node, first, scripts["^"]) if "^" in scripts else node
+
+
+def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]:
+    opener = parser.peek()
+    items, between = parser.arguments()
+    if between.count("|") > 1 or set(between) - {",", "|"}:
+        raise opener.error(f"the arguments of {operator} are not clear", "Write one bar, and commas.")
+    count = between.index("|") + 1 if "|" in between else len(items)
+    arguments, conditions = items[:count], items[count:]
+    if whole := dots.sample(conditions):
+        conditions = [whole]
+    if any(map(dots.is_dots, (*arguments, *conditions))):
+        parser.policy.unknown(opener, "the pattern of these dots is not plain")
+    if operator == "E" and len(items) == 1:
+        arguments = [_with_what_follows(parser, opener, items[0])]
+    condition = conditions[0].make("tuple", None, *conditions) if conditions[1:] else next(iter(conditions), None)
+    return arguments, [condition.make("keyword", "given", condition)] if condition else []
+
+
+def _with_what_follows(parser: "Parser", opener: Token, inside: Node) -> Node:
+    r"""E(X)^2 is the square of a mean, but E(X - \mu)^2 is by custom the mean of a square."""
+    is_transposed = parser.at("'") or any(parser.peek(ahead).value in (r"\top", "T") for ahead in (1, 2))
+    is_raised = parser.at("^", "'") and not (
+        is_transposed and not any(parser.ahead("(", start=1)) and not _goes_on(parser)
+    )
+    if inside.kind != "sum" or not (is_raised or (opener.value == "(" and parser.at("("))) or _brackets_powers(parser):
+        return inside
+    if not (is_raised and opener.value == "(" and "-" in inside.value[1:]):
+        message, advice = "it is not clear whether this is inside the expectation", "Write E[(...)^2] or (E[...])^2."
+        parser.policy.doubt(parser.peek(), message, advice, "what follows the bracket of E is inside it")
+    parser.policy.convention("E(a - b)^2 is the mean of the square")
+    node = parser.postfixed(inside, opener)
+    return product([node, parser.factor()], "**") if parser.at("(") and (is_transposed or not is_raised) else node
+
+
+def _goes_on(parser: "Parser") -> bool:
+    return any(parser.at("(", ahead=ahead) for ahead in (1, 2, 4))
+
+
+def _brackets_powers(parser: "Parser") -> bool:
+    """Whether this author writes E[(a - b)^2] elsewhere in the display, and so would have done so here."""
+    tokens = parser.everything
+    starts = (
+        i for i in range(len(tokens) - 2) if _OPERATORS.get(tokens[i].value) == "E" and tokens[i + 1].sign in BRACKETS
+    )
+    for start in starts:
+        depths = brackets.depths(tokens[start + 1 :], set())
+        end = start + 1 + next((index for index, depth in enumerate(depths) if index and not depth), 0)
+        has_power = any(
+            tokens[i].sign in BRACKETS.values() and tokens[i + 1].sign == "^" and depths[i - start - 1] == 1
+            for i in range(start + 2, end)
+        )
+        if (
+            has_power
+            and tokens[start + 2].sign in BRACKETS
+            and [token.sign for token in tokens[end + 1 : end + 2]] != ["^"]
+        ):
+            return True
+    return False
+
+
+def _bare(parser: "Parser", sign: Token) -> Node:
+    """E X^2, or the X Y of E X Y. It ends at the next such operator."""
+    start = parser.peek()
+    with parser.nested():
+        factors = [parser.factor()]
+        while parser.at_factor() and not (
+            parser.peek().value in _OPERATORS and parser.peek().value not in parser.policy.names
+        ):
+            factors.append(parser.factor())
+    if parser.at("/") or (parser.at("*") and parser.peek(1).value not in _OPERATORS):
+        message = f"it is not clear whether this is inside {sign.written}"
+        parser.policy.doubt(parser.peek(), message, "Add brackets.", f"{sign.written} ends at a dot or a slash")
+    return parser.spanned(product(factors, "*" * len(factors)), start)
+
+
+def _applied(parser: "Parser", sign: Token, operator: str, arguments: list[Node], keywords: list[Node]) -> Node:
+    def spread(value: Node) -> Node:
+        return sign.make("builtin", "sqrt", sign.make("builtin", "Var", value, *keywords))
+
+    if operator == "P" and arguments[1:]:
+        arguments = [sign.make("and", None, *arguments)]
+    if len(arguments) not in {"Cov": (1, 2), "Corr": (1, 2) if parser.policy.is_lenient else (2,)}.get(operator, (1,)):
+        raise sign.error(f"{operator} cannot take {len(arguments)} arguments")
+    if operator == "sd":
+        return spread(*arguments)
+    if operator != "Corr":
+        return sign.make("builtin", operator, *arguments, *keywords)
+    if parser.policy.is_lenient:
+        return sign.make("call", "Corr", *arguments, *keywords)
+    return product([sign.make("builtin", "Cov", *arguments, *keywords), *map(spread, arguments)], "*//")
+
+
+def _law(parser: "Parser", first: Token, name: str) -> Node | None:
+    r"""\mathcal{N}(m, v), \chi^2_n or t_n; and \mathcal{N}(x; m, v), the density at x."""
+    law, policy, scripts = _LAWS[name], parser.policy, parser.scripts()
+    is_expected = parser.law_at is first or parser.peek(-1) is parser.law_at
+    is_word = name == "Ncal" or name == "Ucal" or (len(name) > 2 and first.written[1:] != name and name != "gamma")
+    if policy.is_function(name) and name in policy.names:
+        return None
+    if [token.value for token in scripts.get("^", [])] != (["2"] if law == "ChiSquared" else []):
+        return None
+    if law in ("ChiSquared", "StudentT", "FisherF") and "_" in scripts and not parser.at_arguments():
+        if not (is_expected or law == "ChiSquared") or name in policy.names:
+            return None
+        items, between = parser.within(scripts["_"], lambda: parser.items((",",)))
+    elif parser.at_arguments() and ("_" not in scripts or law == "Normal"):
+        is_density = first.font == "upright" or name == "N"
+        is_density &= any(token.sign in (";", "|", r"\mid") for token in parser.bracketed())
+        if not (is_word or is_expected or is_density) or (name in policy.names and law in _WITH_ONE_PARAMETER):
+            return None
+        items, between = parser.arguments()
+    else:
+        return None
+    point = items.pop(0) if between[:1] in ([";"], ["|"]) else None
+    if set(between[bool(point) :]) - {","} or len(items) != (1 if law in _WITH_ONE_PARAMETER else 2):
+        return None
+    if law in _CONVENTIONS:
+        policy.convention(_CONVENTIONS[law])
+    node = first.make("builtin", law, *items)
+    return first.make("builtin", "pdf", node, point) if point else node

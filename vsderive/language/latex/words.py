@@ -1,0 +1,125 @@
+"""Words inside a formula: those that state a condition, and those that only give a reason.
+
+Anything else might restrict the claim, so a reader of this module must refuse it or report it.
+"""
+
+import re
+
+# Words that are operators in any font.
+OPERATORS = ("Var", "var", "Cov", "cov", "Corr", "Pr", "tr", "diag", "Bias", "MSE")
+QUALITIES = ("even", "odd", "positive", "negative", "nonnegative", "nonpositive", "nonzero", "integer", "real")
+_KEYWORDS = {
+    "if": "if|for|for all|for any|for every|for each|when|whenever|provided|provided that|since|because|assuming"
+    "|given|given that|such that|as long as|so long as|only if",
+    "where": "where|with",
+    "otherwise": r"otherwise|else|elsewhere|o\.w\.?|o/w|ow",
+    "and": "and|but|while|as well as",
+    "or": "or",
+    "as": "as",
+    "iff": "iff|if and only if|or equivalently|equivalently",
+    "implies": r"then|so|so that|hence|thus|therefore|implies|and so|and hence|and thus|and therefore|i\.e\.?",
+}
+_MEANINGS = {phrase: keyword for keyword, phrases in _KEYWORDS.items() for phrase in phrases.split("|")}
+_PIECE = re.compile(
+    r"(?P<space>(?:\s|~|\\[,;:! ]|\\q?quad\b)+)|\$(?P<math>[^$]*)\$|\\\((?P<math_too>.*?)\\\)"
+    rf"|(?P<keyword>(?i:{'|'.join(sorted(_MEANINGS, key=len, reverse=True))}))(?![A-Za-z])"
+    r"|(?:(?:is|are)\s+)?(?:an?\s+)?(?P<quality>even|odd|(?:non-?)?(?:positive|negative)|non-?zero|integer|real)s?\b"
+    r"|(?P<symbol>[A-Za-z](?![A-Za-z.])|[0-9]+(?:\.[0-9]+)?|[<>]=?|[-+=≤≥≠])|(?P<comma>,)|(?P<mark>[().;:])",
+    re.DOTALL,
+)
+_RELATION = re.compile(r"[<>=≤≥≠]|\\(?:[lgn]eq?|[lg]eqslant|[lg]t|in|to|rightarrow)(?![A-Za-z])")
+_CITATION = re.compile(r"\\(?:eqref|[cC]?ref|autoref)\s*\{([^{}]*)\}|\\@ref\(([^()]*)\)")
+_REFERENCE = re.compile(
+    rf"{_CITATION.pattern}|\\cite[pt]?\s*\{{[^{{}}]*\}}|\((?:[A-Za-z]|[ivx]+|[A-Z]?\.?[0-9][0-9.]*[a-z']?)\)"
+    r"|\b(?:Theorem|Thm|Lemma|Proposition|Prop|Corollary|Section|Appendix|Step|[Ee]q(?:uation|n)?s?)\b\.?[\s~]*[A-Z]?[0-9.]*"
+)
+_NUMBER_OF_EQUATION = re.compile(r"[A-Za-z]{0,2}[-.0-9]*[0-9][a-z']?|[A-Za-z]|[ivx]+|[IVX]+")
+_DECORATION = re.compile(r"\\(?:text[a-z]*|math(?:rm|it|sf)|mbox|emph|star|ast|dagger|left|right)\b|[{}()\[\]$*.,;:]")
+_REASON = re.compile(
+    r"(?:(?:and|so|then|hence|thus|therefore|now|finally)\b\s*)+$|(?:(?:and|so|then|hence)\s+)*(?:by|using|use|from|via|see|cf|applying|apply|after)\b",
+    re.IGNORECASE,
+)
+_STEP = re.compile(
+    r"\b(?:def(?:n|inition)?|linearity|expan(?:d|ding|sion)|simplif\w+|rearrang\w+|substitut\w+|algebra|cancel\w*|factor\w*"
+    r"|rule|parts|inequality|theorem|lemma|identity|formula|law|property|series|square|variables?|above|qed|why"
+    r"|taylor|jensen|cauchy|schwarz|bayes|fubini|markov|chebyshev|h.lder|l.h.pital|tower|lotus)\b",
+    re.IGNORECASE,
+)
+_RESTRICTION = re.compile(
+    r"\b(?:if|for|when\w*|where|as|at|on|in|up|unless|except|only|provided|given|with|under|since|because|not?|some|almost"
+    r"|even|odd|(?:non-?)?(?:positiv|negativ|zero)\w*|integers?|real|small|large|assum\w+|hypothes\w+|suppos\w+|condition\w*"
+    r"|approx\w*|asymptotic\w*|rough\w*|round\w*|leading|order|mod\w*|const\w*|neglect\w*|ignor\w+|drop\w*|limit|set\w*"
+    r"|symmetr\w+|indep\w*|ind|iid|uncorrelated|orthogonal\w*|idempoten\w+|normali\w+|unbiased\w*|cent(?:er|r)ed|null"
+    r"|convexity|concavity|monotonicity|stationarity|constraints?|(?!a\b)[b-z])\b",
+    re.IGNORECASE,
+)
+
+Piece = tuple[str, str, int, int]
+
+
+def plain(text: str) -> str:
+    """The text without its spacing commands, and without punctuation at its ends."""
+    return " ".join(re.sub(r"\\[,;:! ]|\\q?quad\b|~", " ", text).split()).strip(" ,.;")
+
+
+def has_words(text: str) -> bool:
+    return bool(re.search(r"(?<![\\A-Za-z])[A-Za-z]{2}|^o[./]w|^i\.e", text))
+
+
+def as_name(text: str, is_operator: bool) -> str | None:
+    """MSE, ex-Gaussian or arg max as one name."""
+    if _REASON.match(text):
+        return None
+    name = text.replace(" ", "") if is_operator or re.fullmatch("arg (max|min)", text) else text
+    return name.replace("-", "") if re.fullmatch(r"[A-Za-z][A-Za-z0-9]+(?:-[A-Za-z]+)*", name) else None
+
+
+def pieces(source: str, start: int, end: int) -> list[Piece] | None:
+    """(kind, value, start, end) for each part of a text, if every word in it is a keyword or a quality."""
+    found: list[Piece] = []
+    while start < end:
+        if not (match := _PIECE.match(source, start, end)):
+            return None
+        kind, start = str(match.lastgroup), match.end()
+        if kind == "keyword":
+            said = match[kind]
+            keyword = next(value for phrase, value in _MEANINGS.items() if re.fullmatch(phrase, said, re.IGNORECASE))
+            found.append(("sign", keyword, *match.span()))
+        elif kind == "quality":
+            found.append(("quality", match[kind].replace("-", ""), *match.span()))
+        elif kind == "comma":
+            found.append(("sign", ",", *match.span()))
+        elif kind not in ("space", "mark"):
+            found.append(("math", "", *match.span(kind)))
+    if found and found[0][0] == "math":  # "(n even)" stands for "if n is even"
+        found.insert(0, ("sign", "if", found[0][2], found[0][2]))
+    return found
+
+
+def states_condition(source: str, start: int, end: int) -> bool:
+    found = pieces(source, start, end)
+    return bool(found and (_RELATION.search(source, start, end) or any(kind == "quality" for kind, *_ in found)))
+
+
+def cited(text: str) -> tuple[str, ...]:
+    return tuple(label.strip() for match in _CITATION.finditer(text) for label in (match[1] or match[2]).split(","))
+
+
+def _bare(text: str) -> str:
+    return plain(_DECORATION.sub(" ", _REFERENCE.sub(" ", re.sub(r"['’]s\b", "", text))))
+
+
+def is_reference(text: str) -> bool:
+    """Whether this only names or cites an equation, as (3.1), (*) or (ii) do."""
+    return not _bare(text) or bool(_NUMBER_OF_EQUATION.fullmatch(text.strip(" $()")))
+
+
+def is_label(text: str) -> bool:
+    """Whether these words restrict nothing, so that they can name a term, as "squared bias" does."""
+    return not _RESTRICTION.search(bare := _bare(text)) and not re.search(r"[^\w\s'’–-]", bare)
+
+
+def is_reason(text: str) -> bool:
+    """Whether a remark only says how a step was made. "By parts" does; "by symmetry" rests on an assumption."""
+    bare = _bare(text)
+    return is_reference(text) or (is_label(text) and bool(_REASON.match(bare) or _STEP.search(bare)))
