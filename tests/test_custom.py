@@ -59,7 +59,8 @@ def test_a_derivative_is_the_slope_of_the_estimate(kernel, dim, x):
     ("text", "bandwidth", "dim"),
     [
         (VARIANCE, 0.3, 1),
-        (LINEAR, lambda X: 0.3 + 0.1 * X, 1),
+        ("avg(U*Y**2)/avg(Y**2) + avg(Y)", lambda X: 0.3 + 0.1 * X, 1),
+        ("x*avg(Y*cos(U))", 0.3, 1),
         (BINARY, {"a": 0.3, "c": 0.45}, 1),
         (BINARY, {"a": [0.5, 0.6], "c": [0.7, 0.4]}, 2),
         ("diff(avg(1), x)", 0.3, 1),

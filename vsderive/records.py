@@ -69,6 +69,48 @@ def _load(name: str, source: str) -> Callable[..., Any]:
     return namespace[name]
 
 
+Function = Callable[..., Any]
+"""Generated code: a function in `vsderive.generated`, or a `CompiledFunction`."""
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """An unknown in a bias or a variance, which a rule has to estimate: a function of x, or a derivative of one."""
+
+    name: str
+    """"f"; "f0" or "f1", a class's density; "m"; "sigma2"; "momentK"; "mean", that of `response`; or "x"."""
+    orders: tuple[int, ...]
+    """Of the derivative along each axis. For "x", it marks the axis."""
+    response: Function | None = None
+
+
+@dataclass(frozen=True)
+class CompiledTerm:
+    """coefficient(*pilots) times the bandwidth of each axis to its power."""
+
+    powers: tuple[float, ...]
+    pilots: tuple[Pilot, ...]
+    coefficient: Function
+
+
+@dataclass(frozen=True)
+class Asymptotics:
+    """The leading bias, and n times the leading variance, for the Gaussian kernel and equal named bandwidths.
+
+    A built-in estimator treats all axes alike, so its terms are given for the first one or two and serve any number.
+    """
+
+    bias: tuple[CompiledTerm, ...]
+    variance: tuple[CompiledTerm, ...]
+    variance_factor: CompiledTerm
+    """V(x), the part of the variance that varies with x."""
+    weighted: bool
+    """Whether the risk is weighted by the density of X."""
+    target: Function | str | None = None
+    """The function of y whose conditional mean is estimated, or "density". Either gives a loss to cross-validate."""
+    any_columns: bool = False
+
+
 @dataclass(frozen=True)
 class CompiledAverage:
     """(1/n) Σᵢ response(Yᵢ) Πₐ Uₐ^power[a] K^(derivative[a])(Uₐ)/hₐ, where Uₐ = (Xᵢₐ − xₐ)/hₐ.
@@ -78,27 +120,58 @@ class CompiledAverage:
 
     power: tuple[int, ...]
     derivative: tuple[int, ...]
-    response: int
-    """An index into CompiledEstimator.responses."""
+    response: int | None
+    """An index into CompiledEstimator.responses; None for the constant 1."""
     bandwidth: str
     scale: float
+    factor: Function | None = None
+    """A further factor that is no polynomial, as a function of U₀, U₁, ..."""
 
 
 @dataclass(frozen=True)
 class CompiledEstimator:
     """A smooth function of kernel averages.
 
-    `combine` and `gradient` take the averages in order, and then each bandwidth's value on each axis:
-    combine(*averages, h_0, h_1) for two columns, or combine(*averages, a, c) for one column and two bandwidths.
+    `combine` and `gradient` take the averages in order. If `placed`, each bandwidth's value on each axis follows,
+    and then the point: combine(*averages, h_0, h_1, x_0, x_1), or combine(*averages, a, c, x).
     """
 
     definition: str
-    dim: int
     bandwidths: tuple[str, ...]
-    responses: tuple[CompiledFunction, ...]
-    """The distinct functions of y that are averaged; the constant 1 is one of them where it is used."""
-    uses_response: bool
+    responses: tuple[Function, ...]
+    """The distinct functions of y that are averaged."""
     averages: tuple[CompiledAverage, ...]
-    combine: CompiledFunction
-    gradient: CompiledFunction
+    """Empty powers and derivatives are 0 on any number of axes."""
+    combine: Function
+    gradient: Function
     """Gives a tuple: the derivative of `combine` by each average."""
+    placed: bool = False
+    homogeneity: float | None = None
+    """The k for which multiplying every average by c multiplies the estimate by c**k. It is 0 for a ratio."""
+    shift: int | None = None
+    """0 if adding a number to y leaves the estimate as it is, as for a variance; 1 if it adds to the estimate."""
+    conditional: bool = False
+    """Whether all the variance comes from the noise in the one response, and none from where the Xᵢ fell."""
+    asymptotics: Asymptotics | None = None
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    """value(t) at U = 0, where the polynomial t in U minimises avg(loss(t, response(Y))). It serves any columns."""
+
+    definition: str
+    degree: int
+    response: Function
+    loss: Function
+    equations: Function | None
+    """From (t, s₀, s₁): minus the loss's slope in t, and its curvature, summed over rows at one place whose weights
+    add to s₀ and whose weighted responses add to s₁. None for least squares, which one linear system solves."""
+    value: Function
+    slope: Function
+    """The derivative of `value`."""
+    inverse: Function
+    """The t at which `value` is a given number."""
+    asymptotics: Asymptotics | None = None
+
+
+Compiled = CompiledEstimator | LocalModel

@@ -46,9 +46,9 @@ def evaluate(estimator, at, h, X, Y):
     values = []
     for each in estimator.averages:
         U = (X - at) / (each.scale * h)
-        weights = shape.derivative(each.derivative[0])(U) * U ** each.power[0] / (each.scale * h)
-        values.append(np.mean(weights * estimator.responses[each.response](Y)))
-    return np.array(values), estimator.combine(*values, h)
+        weights = shape.derivative(sum(each.derivative))(U) * U ** sum(each.power) / (each.scale * h)
+        values.append(np.mean(weights * (1 if each.response is None else estimator.responses[each.response](Y))))
+    return np.array(values), estimator.combine(*values, h, at) if estimator.placed else estimator.combine(*values)
 
 
 @pytest.fixture
@@ -72,9 +72,9 @@ def test_a_compiled_local_polynomial_and_its_gradient(data):
     assert estimate == approx(2 * fit[2])
     steps = 1e-6 * np.eye(len(values))
     slopes = [
-        (estimator.combine(*values + step, 0.2) - estimator.combine(*values - step, 0.2)) / 2e-6 for step in steps
+        (estimator.combine(*values + step, 0.2, 0) - estimator.combine(*values - step, 0.2, 0)) / 2e-6 for step in steps
     ]
-    assert estimator.gradient(*values, 0.2) == approx(slopes, rel=1e-5)
+    assert estimator.gradient(*values, 0.2, 0) == approx(slopes, rel=1e-5)
 
 
 @pytest.mark.parametrize(

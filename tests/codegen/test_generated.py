@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from vsderive.generated import KERNELS, combiners, plugin, pointwise
+from vsderive.generated import KERNELS, combiners, estimators, plugin, pointwise
 
 STALE = """
 from vsderive.codegen.regenerate import FOLDER, sources
@@ -56,10 +56,15 @@ def test_a_singular_window_is_flagged_silently():
     assert not combiners.EQUIVALENT_WEIGHTS[1, 0](1, 2, 4)[-1] > 0
 
 
-def test_arguments_mean_what_their_names_say():
-    assert combiners.nadaraya_watson(s_0=4, t_0=1) == 0.25
-    assert combiners.binary(failures=3, successes=1) == 0.25
-    assert pointwise.binary_variance(m=0.2, f=2, R=4) == approx((0.32 * 0.8, 0.32 * 0.2))
+def test_the_built_in_records_hold_the_textbook_formulas():
+    assert estimators.BINARY.combine(1, 3) == 0.25
+    logistic = estimators.LOGISTIC[1]
+    assert logistic.equations(np.log(3), 2, 1) == approx((1 - 2 * 0.75, 2 * 0.75 * 0.25))
+    assert logistic.inverse(logistic.value(0.3)) == approx(0.3)
+    # At degree 2 the Gaussian kernel's bias is -(m⁗ + 4f′m‴/f) h⁴/8.
+    bias = estimators.LEAST_SQUARES[2].asymptotics.bias[0]
+    known = {("f", 0): 2, ("f", 1): 3, ("m", 3): 5, ("m", 4): 7}
+    assert bias.coefficient(*(known[each.name, each.orders[0]] for each in bias.pilots)) == -(7 + 4 * 3 * 5 / 2) / 8
 
 
 def test_the_balance_is_a_minimum():

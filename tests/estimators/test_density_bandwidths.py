@@ -10,7 +10,7 @@ from scipy.stats import iqr, multivariate_normal
 import vsderive as vd
 from tests.estimators import direct_density as direct
 from tests.estimators.direct_density import column
-from vsderive.estimators.density_bandwidths import RULES
+from vsderive.estimators.rules.density.rule import RULES
 
 
 def bandwidth(rule, x, sample_weight=None, **options):
@@ -290,7 +290,7 @@ def test_mirror_images_do_not_collapse_the_other_columns(rule, full):
 def test_rounding_a_huge_column_leaves_the_bandwidth_as_it_is(rule, monkeypatch):
     X = np.random.default_rng(0).standard_t(4, size=(20_000, 1))
     expected = vd.KernelDensity(rule).fit(X)
-    monkeypatch.setattr("vsderive.estimators.kde.design.HUGE_SAMPLE", 1000)
+    monkeypatch.setattr("vsderive.estimators.data.distinct.HUGE_SAMPLE", 1000)
     fit = vd.KernelDensity(rule).fit(X)
     assert fit.bandwidth_ == approx(expected.bandwidth_, rel=1e-3)
     assert fit.notes_ == expected.notes_

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from vsderive.estimators.search import minimize_bandwidth, minimize_bandwidths
+from vsderive.estimators.rules.search import minimize_bandwidth, minimize_bandwidths
 
 
 @given(st.floats(-6, 1))

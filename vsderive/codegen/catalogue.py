@@ -1,7 +1,7 @@
 """What goes into vsderive/generated. No formula is typed here: each is asked of the theory."""
 
 import sympy as sp
-from sympy import Expr, Symbol
+from sympy import Symbol
 
 from vsderive.codegen.elimination import Elimination
 from vsderive.codegen.printing import Formula
@@ -10,19 +10,11 @@ from vsderive.theory.averages import Solution
 from vsderive.theory.balance import B, V, axis_ratio, balance
 from vsderive.theory.definitions import definition_of
 from vsderive.theory.layouts import eta_axis
-from vsderive.theory.symbols import R, Y, as_function, h, h0, i, n, p
+from vsderive.theory.symbols import R, as_function, h, h0, i, n, p
 
 DEGREES = range(5)
 
 mu_2, r, s, scale, noise, sigma2, length = sp.symbols("mu_2 r s scale noise sigma2 length", positive=True)
-
-
-def _combiner(name: str, doc: str, averages: dict[Expr | int, str]) -> Formula:
-    """`averages` names the argument that averages each function of Y."""
-    definition = definition_of(name, 1)
-    names = [Symbol(each) for each in averages.values()]
-    function = definition.function.xreplace({old: Symbol(averages[each.response]) for old, each in definition.averages})
-    return Formula(name.replace("-", "_"), doc, names, function)
 
 
 def _equivalent_weights(degree: int) -> list[Formula]:
@@ -48,9 +40,6 @@ def _equivalent_weights(degree: int) -> list[Formula]:
 def combiners() -> tuple[list[Formula], str]:
     b, k = sp.symbols("b k")
     formulas = [
-        _combiner("nadaraya-watson", "The estimate from the sums of K and of K y.", {1: "s_0", Y: "t_0"}),
-        _combiner("density", "The estimate from the average of K_h.", {1: "s_0"}),
-        _combiner("binary", "P(Y = 1 | x) from avg(1 - Y, c) and avg(Y, a).", {1 - Y: "failures", Y: "successes"}),
         Formula(
             "derivative_from_coefficient", "m^(k) from the coefficient of U^k.", [b, k, h], b * sp.factorial(k) / h**k
         ),
@@ -60,35 +49,12 @@ def combiners() -> tuple[list[Formula], str]:
     return formulas, f"EQUIVALENT_WEIGHTS: dict[tuple[int, int], Any] = {{\n{entries}}}\n"
 
 
-def _values(names: str) -> list[Expr]:
-    """The arguments called f, df, d2m, mu_2, R, ..."""
-    slopes = {
-        f"{prefix}{name}": as_function(name, (order,))
-        for order, prefix in enumerate(("", "d", "d2"))
-        for name in ("f", "m", "sigma2")
-    }
-    return [slopes.get(name, Symbol(name, positive=True)) for name in names.split()]
-
-
-def _coefficients(estimator: str, part: str, arguments: str) -> Formula:
-    """Those of the leading bias, or of the variance: one for each bandwidth."""
-    terms = sorted(getattr(derive(estimator).structure, part), key=lambda term: term.powers, reverse=True)
-    results = [term.coefficient for term in terms]
-    doc = f"The coefficient of each {'squared bandwidth' if part == 'bias' else '1/(n det H)'} in the {part}."
-    name = f"{estimator.replace('-', '_')}_{part}"
-    return Formula(name, doc, _values(arguments), results if len(results) > 1 else results[0])
-
-
 def pointwise() -> list[Formula]:
-    line, general = derive("nadaraya-watson"), derive("nadaraya-watson", "p")
     alpha, mean, eta = sp.symbols("alpha geometric_mean eta", real=True)
-    f_value, sigma2_value = _values("f sigma2")
+    general, factor = derive("nadaraya-watson", "p"), derive("nadaraya-watson").structure.variance_factor
+    f_value, sigma2_value = (as_function(name, (0,)) for name in ("f", "sigma2"))
+    (sigma2_for_factor,) = sp.solve(factor - V, sigma2_value)
     return [
-        _coefficients("nadaraya-watson", "bias", "f df dm d2m mu_2"),
-        _coefficients("nadaraya-watson", "variance", "f sigma2 R"),
-        _coefficients("local-linear", "bias", "d2m mu_2"),
-        _coefficients("local-linear", "variance", "f sigma2 R"),
-        _coefficients("binary", "variance", "m f R"),
         Formula(
             "optimal_bandwidth",
             "The h that minimises B h^(2r) + V/(n h^s).",
@@ -96,16 +62,10 @@ def pointwise() -> list[Formula]:
             balance(B, V, r, s).bandwidth,
         ),
         Formula(
-            "variance_ratio",
-            "V(x), the factor of the variance that varies.",
-            [sigma2_value, f_value],
-            line.structure.variance_factor,
-        ),
-        Formula(
             "h_vs",
-            "The variance-stabilising bandwidth on one axis.",
-            [h0, sigma2_value, f_value, eta],
-            general.h_vs_form.xreplace({eta_axis(i): eta}),
+            "The variance-stabilising bandwidth on one axis, from the factor V(x) of the variance.",
+            [h0, V, eta],
+            general.h_vs_form.xreplace({eta_axis(i): eta, sigma2_value: sigma2_for_factor}).subs(f_value, 1),
         ),
         Formula(
             "axis_ratio",

@@ -1,47 +1,114 @@
 """An estimator's definition as the record that fitting needs."""
 
-from sympy import Expr
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 
+import sympy as sp
+from sympy import Expr, Symbol
+
+from vsderive.codegen.asymptotics import Compiler, compile_asymptotics
 from vsderive.codegen.elimination import Elimination
 from vsderive.codegen.printing import compile_expression
-from vsderive.errors import InputError
-from vsderive.records import CompiledAverage, CompiledEstimator, CompiledFunction
-from vsderive.theory.definitions import definition_of
+from vsderive.codegen.symmetries import with_symmetries
+from vsderive.records import Compiled, CompiledAverage, CompiledEstimator, CompiledFunction, LocalModel
+from vsderive.theory import derive
+from vsderive.theory.averages import Average, Definition, avg, define
+from vsderive.theory.definitions import definition_of, local_polynomial
 from vsderive.theory.expansion import require_smooth
-from vsderive.theory.symbols import Y, point
+from vsderive.theory.symbols import Y, offsets, point, u
+
+t, s_0, s_1 = sp.symbols("t s_0 s_1", real=True)
+SQUARED_ERROR = (Y - t) ** 2
+MOST_DEGREE = 3
 
 
+@lru_cache(maxsize=64)
 def compile_estimator(
-    text: str, dim: int = 1, *, degree: int | None = None, derivative: int | tuple[int, ...] | None = None
-) -> CompiledEstimator:
-    """Compile a definition, or a built-in estimator by its name."""
+    text: str,
+    dim: int = 1,
+    *,
+    degree: int | None = None,
+    derivative: int | tuple[int, ...] | None = None,
+    derived: bool = False,
+) -> Compiled:
+    """Compile a definition, or an estimator by its name. `derived` adds the bias and variance, which a rule needs."""
     definition = definition_of(text, dim, degree, derivative)
-    if definition.function.has(*point(dim)):
-        raise InputError("a definition that is fitted may use the point only in diff(..., x)")
-    if definition.is_shaped:
-        raise InputError("in a definition that is fitted, each avg must be a polynomial in U")
     require_smooth(definition.function)
-    symbols = [symbol for symbol, _ in definition.averages]
-    responses = list(dict.fromkeys(average.response for _, average in definition.averages))
-    arguments = [*symbols, *definition.widths]
-    return CompiledEstimator(
+    compiled: Compiled
+    if polynomial := _as_local_polynomial(definition):
+        compiled = local_model(text, SQUARED_ERROR, *polynomial, _compile)
+    else:
+        compiled = function_of_averages(text, definition, _compile)
+    if not derived:
+        return compiled
+    derivation = derive(text, dim, kernel="gaussian", degree=degree, derivative=derivative)
+    return replace(compiled, asymptotics=compile_asymptotics(derivation, _compile))
+
+
+def local_model(text: str, loss: Expr, degree: int, response: Expr, compiler: Compiler) -> LocalModel:
+    """The local polynomial t that minimises a loss in t and Y, whose slope in t must be linear in Y."""
+    score, curvature = -loss.diff(t), loss.diff(t, 2)
+    (value,), mean = sp.solve(score, Y), Symbol("mean", real=True)
+    (inverse,) = sp.solve(value - mean, t)
+    summed = [s_0 * sp.factor(each.subs(Y, 0)) + s_1 * sp.factor(each.diff(Y)) for each in (score, curvature)]
+    return LocalModel(
         definition=text,
-        dim=dim,
-        bandwidths=tuple(bandwidth.name for bandwidth in definition.bandwidths),
-        responses=tuple(compile_expression(response, [Y]) for response in responses),
-        uses_response=definition.uses_response,
-        averages=tuple(
-            CompiledAverage(
-                each.power, each.derivative, responses.index(each.response), each.bandwidth.name, float(each.scale)
-            )
-            for _, each in definition.averages
-        ),
-        combine=_compile(definition.function, arguments),
-        gradient=_compile([definition.function.diff(symbol) for symbol in symbols], arguments),
+        degree=degree,
+        response=compiler("response", response, [Y]),
+        loss=compiler("loss", loss, [t, Y]),
+        equations=compiler("equations", summed, [t, s_0, s_1]) if curvature.has(t, Y) else None,
+        value=compiler("value", value, [t]),
+        slope=compiler("slope", sp.factor(value.diff(t)), [t]),
+        inverse=compiler("inverse", inverse, [mean]),
     )
 
 
-def _compile(results: Expr | list[Expr], arguments: list[Expr]) -> CompiledFunction:
+def function_of_averages(text: str, definition: Definition, compiler: Compiler) -> CompiledEstimator:
+    function, symbols = definition.function, [symbol for symbol, _ in definition.averages]
+    responses = list(dict.fromkeys(average.response for _, average in definition.averages if average.response != 1))
+    places = [*definition.widths, *point(definition.dim)]
+    arguments = symbols + places * function.has(*places)
+    compiled = CompiledEstimator(
+        definition=text,
+        bandwidths=tuple(bandwidth.name for bandwidth in definition.bandwidths),
+        responses=tuple(compiler(f"response_{k}", response, [Y]) for k, response in enumerate(responses)),
+        averages=tuple(_average(average, responses, compiler) for _, average in definition.averages),
+        combine=compiler("value", function, arguments),
+        gradient=compiler("gradient", [function.diff(symbol) for symbol in symbols], arguments),
+        placed=function.has(*places),
+    )
+    return with_symmetries(compiled, definition.dim, all(response.is_polynomial(Y) for response in responses))
+
+
+def _average(average: Average, responses: list[Expr], compiler: Compiler) -> CompiledAverage:
+    variables = offsets(len(average.power))
+    factor = sp.Mul(*(shape.xreplace({u: each}) for shape, each in zip(average.shape, variables, strict=True)))
+    return CompiledAverage(
+        average.power if any(average.power) else (),
+        average.derivative if any(average.derivative) else (),
+        None if average.response == 1 else responses.index(average.response),
+        average.bandwidth.name,
+        float(average.scale),
+        None if factor == 1 else compiler("factor", factor, variables),
+    )
+
+
+def _as_local_polynomial(definition: Definition) -> tuple[int, Expr] | None:
+    """The degree and the response, if the definition is a least-squares polynomial, which can lower its degree."""
+    responses = {average.response for _, average in definition.averages} - {sp.S.One}
+    degree, dim = definition.polynomial_degree, definition.dim
+    if len(responses) != 1 or degree > MOST_DEGREE:
+        return None
+    (response,) = responses
+    forms = [local_polynomial(degree, (0,) * dim), avg(Y) / avg(1)]
+    for form in (define(each.xreplace({Y: response}), dim) for each in forms):
+        if (form.function, form.averages) == (definition.function, definition.averages):
+            return degree, response
+    return None
+
+
+def _compile(name: str, results: Expr | list[Expr], arguments: Sequence[Expr]) -> CompiledFunction:
     solver = Elimination()
     written = [*map(solver.written_out, results)] if isinstance(results, list) else solver.written_out(results)
     return compile_expression(written, arguments, solver.steps)

@@ -66,6 +66,7 @@ def _parameters(arguments: Sequence[Expr]) -> list[str]:
     """Only plain identifiers reach the source, whatever a user has called a symbol."""
     names: list[str] = []
     for place, name in enumerate(map(name_of, arguments)):
+        name = name.replace("avg:", "avg_")
         plain = re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) and not keyword.iskeyword(name)
         names.append(name if plain and name not in names and not _RESERVED.fullmatch(name) else f"argument{place}")
     return names
@@ -108,11 +109,12 @@ def _function(formula: Formula, printer: _Printer) -> str:
         f"{name}: Any" + (f" = {formula.defaults[name]}" if name in formula.defaults else "") for name in names
     )
     body = [f'"""{formula.doc}"""', *lines] if formula.doc else lines
-    header = f'@numpy.errstate(all="ignore")\ndef {formula.name}({signature}) -> Any:\n'
+    silent = '@numpy.errstate(all="ignore")\n' * (bool(steps) or not all(result.is_Atom for result in results))
+    header = f"{silent}def {formula.name}({signature}) -> Any:\n"
     return header + "".join(f"    {line}\n" for line in body)
 
 
-def module_source(doc: str, formulas: Sequence[Formula], ending: str = "") -> str:
+def module_source(doc: str, formulas: Sequence[Formula], ending: str = "", own_import: str = "") -> str:
     printer = _Printer({"strict": True})
     try:
         functions = [_function(formula, printer) for formula in formulas]
@@ -120,7 +122,7 @@ def module_source(doc: str, formulas: Sequence[Formula], ending: str = "") -> st
         raise InputError(f"this formula cannot be turned into numpy code: {str(error).splitlines()[0]}") from error
     modules = sorted({"numpy", *printer.module_imports} - {"functools"})
     standard = "import functools\n" * ("functools" in printer.module_imports) + "from typing import Any\n"
-    imports = "".join(f"import {module}\n" for module in modules)
+    imports = "".join(f"import {module}\n" for module in modules) + f"\n{own_import}\n" * bool(own_import)
     return "\n\n".join([f'"""{doc}"""\n\n{standard}\n{imports}', *functions, *filter(None, [ending])])
 
 

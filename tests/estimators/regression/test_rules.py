@@ -126,7 +126,7 @@ def test_plugin_approaches_the_optimal_bandwidth(kernel, constant):
 def test_pilots_on_a_part_of_a_huge_sample_give_much_the_same_bandwidth(rule, monkeypatch):
     X, y = sample(30_000)
     whole = vd.KernelRegressor(rule, region=(0.1, 0.9)).fit(X, y)
-    monkeypatch.setattr("vsderive.estimators.regression.design.HUGE_SAMPLE", 20_000)
+    monkeypatch.setattr("vsderive.estimators.data.training.HUGE_SAMPLE", 20_000)
     part = vd.KernelRegressor(rule, region=(0.1, 0.9)).fit(X, y)
     assert 0 < abs(part.bandwidth_[0] / whole.bandwidth_[0] - 1) < 0.15
     assert_allclose(

@@ -6,7 +6,7 @@ from scipy.optimize import minimize_scalar
 
 import vsderive as vd
 from tests.estimators.regression.direct import deviation, left_out_error, line, sample, smoother_matrix, wave
-from vsderive.estimators.regression.selection import Selection
+from vsderive.estimators.selection import Selection
 
 
 def flatness(fit, X, points):
@@ -103,8 +103,7 @@ def test_where_the_noise_is_too_low_the_fit_stays_smooth_and_is_flagged():
 def test_a_huge_sample_is_stabilised_and_predicted_as_a_small_one_is(monkeypatch):
     (X, y), points = sample(3000), line(points=2500)
     expected = vd.KernelRegressor("vs-exact").fit(X, y).predict(points, return_std=True)
-    for module in ("exact", "model"):
-        monkeypatch.setattr(f"vsderive.estimators.regression.{module}.HUGE_SAMPLE", 2000)
+    monkeypatch.setattr("vsderive.estimators.fit.HUGE_SAMPLE", 2000)
     assert_allclose(vd.KernelRegressor("vs-exact").fit(X, y).predict(points, return_std=True), expected, atol=2e-3)
 
 

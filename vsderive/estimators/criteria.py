@@ -1,0 +1,103 @@
+"""The loss of a fit on rows that it has not seen, as a function of the bandwidth."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vsderive.estimators.data import Data, sampled_rows
+from vsderive.estimators.dependence import dependence_of
+from vsderive.estimators.solvers.least_squares import LeastSquares
+from vsderive.estimators.solvers.newton import Newton
+from vsderive.records import Compiled, LocalModel
+from vsderive.sums import Bandwidth, bandwidths_at
+
+if TYPE_CHECKING:
+    from vsderive.estimators.fit import Fit
+
+Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Of estimates against values of y."""
+
+ROWS_TO_EXPLORE = 1000
+_MOST_PAIRS = 1e8
+_MOST_ROWS, _ROWS_FOR_NEWTON = 20_000, 1500
+
+
+@dataclass(frozen=True)
+class Criterion:
+    value: Callable[[Bandwidth], float]
+    exactly: Callable[[Bandwidth], float] | None = None
+    """Where `value` is only as accurate as a search needs."""
+    together: Callable[[list[Bandwidth]], Iterable[float]] | None = None
+    """Where a whole scan is cheaper in one call."""
+
+    def __call__(self, h: Bandwidth, exact: bool = False) -> float:
+        return float(((self.exactly if exact else None) or self.value)(h))
+
+    def many(self, bandwidths: list[Bandwidth]) -> Iterable[float]:
+        return self.together(bandwidths) if self.together else [self.value(h) for h in bandwidths]
+
+
+def loss_of(compiled: Compiled) -> Loss | None:
+    """A local model's own, or the squared error of any estimate of a conditional mean."""
+    if isinstance(compiled, LocalModel):
+        return lambda value, y: compiled.loss(compiled.inverse(value), y)
+    target = compiled.asymptotics.target if compiled.asymptotics else None
+    return (lambda value, y: (target(y) - value) ** 2) if callable(target) else None
+
+
+def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None) -> Criterion:
+    """Each row is left out alone if the errors are independent, and otherwise with all that it depends on."""
+    data = fit.data
+    # With three or more columns every pair of points costs time.
+    most = most or (max(int(_MOST_PAIRS / len(data.X)), ROWS_TO_EXPLORE) if data.dim > 2 else len(data.X))
+    if dependence_of(data):
+        return _by_folds(fit, data.scored_rows(min(most, _MOST_ROWS)), loss or loss_of(fit.compiled))
+    if isinstance(fit.solver, LeastSquares) and loss is None:
+        where = data.scored
+        if most < len(data.X):
+            where = np.zeros(len(data.X), dtype=bool)
+            where[data.scored_rows(most)] = True
+        total, weight = fit.solver.total_loss(where), data.total_weight(where)
+        return Criterion(
+            lambda h: total(h, exact=False) / weight,
+            lambda h: total(h) / weight,
+            lambda bandwidths: total.many(bandwidths, exact=False) / weight,
+        )
+    widening = 1.0
+    if isinstance(fit.solver, Newton) and len(data.X) > _ROWS_FOR_NEWTON / 3:
+        data, widening = _fewer_rows(data)
+        fit = fit.changed(data=data)
+    rows, scoring = data.scored_rows(min(most, _MOST_ROWS)), loss or loss_of(fit.compiled)
+    assert scoring is not None
+
+    def value(h: Bandwidth) -> float:
+        estimates = fit.solver.left_out(rows, widening * bandwidths_at(h, data.X[rows]))
+        return np.average(scoring(estimates, data.y[rows] + data.centre), weights=data.weights_of(rows))
+
+    return Criterion(value)
+
+
+def _by_folds(fit: "Fit", rows: np.ndarray, loss: Loss | None) -> Criterion:
+    assert loss is not None
+    data, folds = fit.data, []
+    for fitted, held in dependence_of(data).folds():
+        if held[rows].any():
+            folds.append((fit.changed(data=data.part(fitted)).solver, np.flatnonzero(held[rows])))
+    scored = np.concatenate([rows[held] for _, held in folds])
+
+    def value(h: Bandwidth) -> float:
+        h = bandwidths_at(h, data.X[rows])
+        parts = [solver.estimate(data.X[rows[held]], h[held] if len(h) > 1 else h).value for solver, held in folds]
+        return np.average(loss(np.concatenate(parts), data.y[scored] + data.centre), weights=data.weights_of(scored))
+
+    return Criterion(value)
+
+
+def _fewer_rows(data: Data) -> tuple[Data, float]:
+    """Data that Newton's method can afford to search on, and the factor by which their best bandwidth is wider."""
+    if data.dim == 1 and data.two_values is not None and data.removed is None:
+        return data.rounded(data.scales.length[0] / min(5 * len(data.X) ** 0.4, 400)), 1.0
+    part = data.part(sampled_rows(len(data.X), _ROWS_FOR_NEWTON))
+    return part, (len(data.X) / len(part.X)) ** (1 / (data.free + 4))

@@ -1,0 +1,202 @@
+"""Whether the errors of different rows depend on each other: as the user says, or else as the data show."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vsderive.estimators.data import Data, Sample, quantiles, sampled_rows
+from vsderive.estimators.data.ties import merge_copies
+from vsderive.estimators.inputs import GAUSSIAN
+from vsderive.estimators.solvers.least_squares import LeastSquares
+from vsderive.shape import BELL
+from vsderive.sums import KernelSums, Term
+
+_FEWEST_ROWS, _FEWEST_GROUPS, _ROWS_TESTED = 30, 20, 1500
+_SIGNIFICANT = 3.0  # standard errors
+_HEAP = 10  # times the usual size of a cluster
+_LEFT_OVER = 0.2  # the correlation between a held-out row and the nearest that is fitted
+_MOST_CORRELATION = 0.97
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """`units` gives each row its group, or its place in a series. Rows further apart than `reach` are independent."""
+
+    description: str
+    units: np.ndarray | None = None
+    reach: int = 0
+
+    def __bool__(self) -> bool:
+        return self.units is not None
+
+    def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Masks of the rows to fit and the rows to score, which are independent of them. Each row is scored once."""
+        assert self.units is not None
+        run, count = max(self.reach // 2, 1), 16 if self.reach else 10 if len(self.units) < 100_000 else 4
+        place = self.units % (run * count)
+        for fold in range(count):
+            held, near = place // run == fold, (place - fold * run + self.reach) % (run * count) < run + 2 * self.reach
+            if held.any() and not near.all():
+                yield ~near, held
+
+    def excess(self, data: Data, z: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """For each row, the sum over the others of weight × correlation × the overlap of their Gaussian windows.
+
+        With the row's own weight, that multiplies its part in the variance of a fit. z holds standardised residuals.
+        """
+        assert self.units is not None
+        weights, U = data.weights_of(slice(None)), (data.X - data.X[0]) / (math.sqrt(2) * h)
+        if not self.reach:
+            # Each group is moved out of the reach of the others.
+            U[:, 0] += self.units * (np.ptp(U[:, 0]) + 50)
+            sums = KernelSums(U, [z], BELL, weights, weights).at_data(1.0, [Term(), Term(0)])
+            overlap, products = sums.unscaled()
+            shares = weights / (data.unit + overlap)
+            correlation = (shares @ (z * products)) / max(shares @ (overlap * z**2), 1e-300)
+            return overlap * np.clip(correlation, 0, 1)
+        order, excess = self.units.argsort(), np.zeros(len(z))
+        U, z, weights = U[order], z[order], weights[order]
+        correlation = np.clip(z[1:] @ z[:-1] / max(z @ z, 1e-300), 0.01, _MOST_CORRELATION)
+        for lag in range(1, min(math.ceil(math.log(0.01) / math.log(correlation)) + 1, len(z))):
+            overlap = correlation**lag * np.exp(-0.5 * ((U[lag:] - U[:-lag]) ** 2).sum(axis=1))
+            excess[lag:] += overlap * weights[:-lag]
+            excess[:-lag] += overlap * weights[lag:]
+        return excess[self.units]
+
+
+def dependence_of(data: Data) -> Dependence:
+    if data.dependence is None:
+        data.dependence = _find(data)
+    return data.dependence
+
+
+def _find(data: Data) -> Dependence:
+    if data.groups is not None:
+        # Numbered along x, the groups of a fold are spread over the data.
+        _, groups = np.unique(data.groups, return_inverse=True)
+        order = (np.bincount(groups, data.X[:, 0]) / np.bincount(groups)).argsort(kind="stable")
+        return Dependence(f"dependent within the {len(order)} given groups", order.argsort()[groups])
+    if data.errors == "independent" or data.y is None:
+        return Dependence("taken as independent")
+    declared = data.errors == "serial"
+    if len(data.X) < _FEWEST_ROWS and not declared:
+        return Dependence("taken as independent (too few rows to tell)")
+    rows = _neighbouring_rows(data)
+    X = data.X[rows]
+    fresh = np.concatenate([[True], (X[1:] != X[:-1]).any(axis=1)])
+    tied = np.count_nonzero(fresh) < 0.9 * len(rows)
+    counted = data.weights is not None and data.removed is None
+    if (tied or counted) and not declared and _are_clusters(data, rows, fresh):
+        return _clusters(data)
+    along_x = _persistence(X[:, 0], data.y[rows]) if data.dim == 1 and not tied else None
+    if along_x is not None:
+        name = f"along {data.columns[0]}"
+        return _serial(data.X[:, 0].argsort(kind="stable").argsort(), along_x, name, declared)
+    in_sequence = tied or data.dim > 1 or not (np.diff(rows) > 0).all()
+    in_rows = _persistence_in_rows(data) if in_sequence and (declared or _drifts(data)) else None
+    if in_rows is not None or declared:
+        return _serial(np.arange(len(data.X)), in_rows or 0.3, "in the order of the rows", declared)
+    return Dependence("taken as independent (no dependence was found)")
+
+
+def _serial(places: np.ndarray, correlation: float, name: str, declared: bool) -> Dependence:
+    reach = min(math.ceil(math.log(_LEFT_OVER) / math.log(correlation)), max(len(places) // 15, 1))
+    return Dependence(f"serially correlated {name} ({'as given' if declared else 'found in the data'})", places, reach)
+
+
+def _neighbouring_rows(data: Data) -> np.ndarray:
+    """Up to about _ROWS_TESTED rows in order of X, with none missing between them."""
+    rows, count = np.arange(0), len(data.X)
+    if count > 2 * _ROWS_TESTED:
+        glimpse = data.X[sampled_rows(count, 2000)]
+        axis = max(range(data.dim), key=lambda axis: len(np.unique(glimpse[:, axis]))) if data.dim > 1 else 0
+        low, high = quantiles(glimpse[:, axis], [0.4, 0.4 + max(_ROWS_TESTED / count, 0.002)])
+        rows = np.flatnonzero((data.X[:, axis] >= low) & (data.X[:, axis] <= high))[: 20 * _ROWS_TESTED]
+    X = data.X[rows] if len(rows) else data.X
+    order = X[:, 0].argsort() if data.dim == 1 else np.lexsort(X.T)
+    return rows[order] if len(rows) else order
+
+
+def _persistence(x: np.ndarray, y: np.ndarray) -> float | None:
+    """A rough autocorrelation, if y has any about a smooth curve.
+
+    The squared distance of y from the line through its neighbours at lag k does not grow with k if the errors are
+    independent, and grows as k⁴ with the curvature of the mean. Serial correlation makes it grow by a factor of up
+    to 2 from lag 1 to 2, and by no more from 2 to 4. The median over stretches ignores a few rough places.
+    """
+    stretches = min(max((len(y) // 100 - 1) | 1, 1), 9)
+    size = (len(y) - 8) // stretches
+    if size < 10:
+        return None
+    middle = np.arange(4, 4 + size * stretches)
+    before, after = middle - np.array([[1], [2], [4]]), middle + np.array([[1], [2], [4]])
+    with np.errstate(all="ignore"):
+        share = np.fmin((x[after] - x[middle]) / (x[after] - x[before]), 1.0)
+        misses = np.abs(y[middle] - y[after] - share * (y[before] - y[after])) / np.sqrt(1 + share * (share - 1))
+        misses = misses.reshape(3, stretches, size)
+        logs = 2 * np.log(np.minimum(misses, 3 * misses[1].mean(axis=1, keepdims=True)).sum(axis=2))
+        first, second = np.sort(logs[1:] - logs[:-1])[:, stretches // 2]
+    growth = first + min(first, second)
+    least = max(_SIGNIFICANT * (1.7 if stretches == 1 else 2.0) / math.sqrt(len(middle)), 0.15)
+    if not (growth > least and first < math.log(3.5) and second < min(first + 0.35, 1.0)):
+        return None
+    rho = np.linspace(0.1, 0.9, 17)
+    return float(np.interp(first + second, np.log((3 - 4 * rho**4 + rho**8) / (3 - 4 * rho + rho**2)), rho))
+
+
+def _drifts(data: Data) -> bool:
+    """Whether consecutive rows lie close in X. If they do not, their correlation hardly affects a local fit."""
+    X = data.X[:200]
+    if (X[1:] == X[:-1]).all(axis=1).mean() > 0.5:
+        return False  # a table that was sorted, perhaps by y as well
+    return bool((2 * np.abs(X[1:] - X[:-1]).sum(axis=0) < np.abs(X[1:] - np.roll(X, len(X) // 2, 0)[1:]).sum(0)).any())
+
+
+def _persistence_in_rows(data: Data) -> float | None:
+    part = Data(Sample(data.X[:1000], data.y[:1000]))
+    if len(part.X) < 10 * part.free:
+        return None
+    residuals, _, _ = _best_residuals(part, [part.reference * factor for factor in (0.5, 1.5, 5)])
+    return _persistence(np.arange(len(residuals), dtype=float), residuals)
+
+
+def _are_clusters(data: Data, rows: np.ndarray, fresh: np.ndarray) -> bool:
+    """Whether the means at tied x stray from every smooth curve by more than their own rows' spread explains."""
+    X, y, weights, groups = data.X[rows], data.y[rows], data.weights_of(rows), np.cumsum(fresh) - 1
+    sizes = np.bincount(groups) if data.sampling else np.bincount(groups, weights)
+    shared = sizes > 1
+    if data.removed is not None and not data.sampling:
+        return False
+    if shared.sum() < max(_FEWEST_GROUPS, 4 * data.free):
+        return False
+    if (merged := merge_copies(replace(data.as_sample().take(rows), errors=None))) is not None:
+        return merged.sampling
+    means = np.bincount(groups, weights * y) / np.bincount(groups, weights)
+    within = np.bincount(groups, (y - means[groups]) ** 2 * (1.0 if data.sampling else weights))
+    centres = Data(Sample(X[fresh], means))
+    residuals, shares, best = _best_residuals(centres, [centres.holding(2 * 2.5**k) for k in range(6)])
+    between = np.mean((sizes * residuals**2 / np.maximum(shares, 1e-3))[shared])
+    noise = np.mean(within[shared] / (sizes[shared] - 1))
+    least = max(_SIGNIFICANT * math.sqrt(2 / shared.sum() + 2 / (sizes[shared] - 1).sum()), math.log(1.5))
+    # If the narrowest window predicts best, the means follow a curve that is too sharp for the others.
+    return bool(best > 0 and between > noise * math.exp(least))
+
+
+def _best_residuals(data: Data, bandwidths: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, int]:
+    """At the bandwidth that predicts best: the residuals, their variances over σ², and which bandwidth it is."""
+    pilot = LeastSquares(data, GAUSSIAN, 1)
+    fits = [pilot.residuals(slice(None), h) for h in bandwidths]
+    best = int(np.argmin([np.abs(residual / np.maximum(1 - own, 1e-3)).mean() for residual, own, _ in fits]))
+    residual, own, total = fits[best]
+    return residual, 1 - 2 * own + total, best
+
+
+def _clusters(data: Data) -> Dependence:
+    """Rows with one x are a cluster, but a heap of far more than usual, as at 0, is only a common value."""
+    order = np.lexsort(data.X.T)
+    fresh = np.r_[True, np.diff(data.X[order], axis=0).any(axis=1)]
+    sizes = np.diff(np.flatnonzero(np.r_[fresh, True]))
+    units = np.cumsum(fresh | (sizes > _HEAP * np.median(sizes[sizes >= min(sizes.max(), 2)])).repeat(sizes)) - 1
+    return Dependence("dependent among rows that share an x (found in the data)", units[order.argsort()])

@@ -1,0 +1,158 @@
+"""From a compiled definition, a sample and a user's `bandwidth=` to a finished `Fit`."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from vsderive.errors import InputError
+from vsderive.estimators import inputs
+from vsderive.estimators.data import Data, Sample, sampled_rows
+from vsderive.estimators.data.axes import find_axes, plain_axes
+from vsderive.estimators.data.ties import merge_copies
+from vsderive.estimators.fit import Fit
+from vsderive.estimators.rules.cross_validation import CrossValidation
+from vsderive.estimators.rules.exact import ExactlyStabilizing
+from vsderive.estimators.rules.local import LocallyOptimal
+from vsderive.estimators.rules.plug_in import PlugIn
+from vsderive.estimators.rules.stabilizing import Stabilizing
+from vsderive.estimators.selection import Rule, Selection
+from vsderive.generated import estimators
+from vsderive.records import Compiled, CompiledKernel, LocalModel
+
+RULES = ("cv", "plugin", "var", "vs", "vs-exact")
+STABILIZING = ("vs", "vs-exact")
+_MOST_DECADES = 25  # the rules take high powers of the scales of X and y, which must stay within floating point
+
+
+@dataclass(frozen=True)
+class Given:
+    """A bandwidth that the user gave: one for each column, or a function of X."""
+
+    bandwidth: np.ndarray | Callable[[np.ndarray], Any]
+
+    def choose(self, fit: Fit) -> Selection:
+        if not callable(self.bandwidth):
+            return Selection(self.bandwidth)
+        self(fit.data.X[:100])
+        return Selection(np.ones(fit.data.dim), self)
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        assert callable(self.bandwidth)
+        return inputs.call_bandwidth(self.bandwidth, points)
+
+
+def fit_sample(
+    compiled: Compiled,
+    sample: Sample,
+    bandwidth: Any,
+    kernel: CompiledKernel,
+    *,
+    region: Any = None,
+    eta: Any = "optimal",
+    sphere: bool = False,
+    as_published: bool = False,
+    make: Callable[..., Fit] = Fit,
+) -> Fit:
+    """The options are those of `KernelRegressor`, unchecked. A mapping gives each named bandwidth its own value."""
+    name = inputs.check_choice(bandwidth, RULES, "bandwidth rule") if isinstance(bandwidth, str) else None
+    if as_published and name != "vs":
+        raise InputError("as_published applies only to bandwidth='vs'")
+    if sphere and not name:
+        raise InputError("sphere needs a rule: a given bandwidth is in the units of X, along its own columns")
+    if name and len(sample.X) < 2:
+        raise InputError(f"the rule {name!r} cannot choose a bandwidth from 1 sample; give a number")
+    if name not in (None, "cv"):
+        _check_units(sample)
+    if as_published and sample.groups is None:
+        sample = replace(sample, errors=sample.errors or "independent")
+    cautious = bool(name) and not as_published
+    data = _data(compiled, sample, inputs.check_region(region, sample.X.shape[1]), sphere, merge=cautious)
+    compiled, notes = _usable_degree(compiled, data, bool(name))
+    widths = None
+    if isinstance(bandwidth, Mapping) and not isinstance(compiled, LocalModel):
+        widths, bandwidth = _named_widths(bandwidth, compiled.bandwidths, data.dim), 1.0
+    elif isinstance(bandwidth, Mapping):
+        bandwidth = _named_widths(bandwidth, ("h",), data.dim)["h"]
+    fit = make(compiled, data, kernel, cautious, widths)
+    chosen = _rule(bandwidth, _checked_eta(eta, data, name), data.dim).choose(fit)
+    notes = _column_notes(data) + notes + chosen.notes
+    return fit.at(replace(chosen, rule=name, notes=notes) if name or notes else chosen)
+
+
+def _rule(bandwidth: Any, eta: np.ndarray | None, dim: int) -> Rule:
+    if not isinstance(bandwidth, str):
+        return Given(bandwidth if callable(bandwidth) else inputs.check_bandwidth(bandwidth, dim))
+    rules: dict[str, Rule] = {
+        "cv": CrossValidation(),
+        "plugin": PlugIn(),
+        "var": LocallyOptimal(),
+        "vs": Stabilizing(eta),
+        "vs-exact": ExactlyStabilizing(equal_ratios=eta is not None),
+    }
+    return rules[bandwidth]
+
+
+def _data(compiled: Compiled, sample: Sample, region: Any, sphere: bool, merge: bool) -> Data:
+    merged = merge_copies(sample) if merge else None
+    sample = merged or sample
+    inside = None if region is None else inputs.rows_within(sample.X, region)
+    if isinstance(compiled, LocalModel):
+        centred = compiled.response(glimpse := sample.y[:1]) is glimpse
+        return Data(sample, find_axes(sample, sphere), inside, centred, merged is not None)
+    # Only a ratio is blind to a constant column. A function of y needs the very numbers that were given.
+    axes = find_axes(sample, sphere) if compiled.homogeneity == 0 else plain_axes(sample.X)
+    return Data(sample, axes, inside, centred=False, merged=merged is not None)
+
+
+def _usable_degree(compiled: Compiled, data: Data, by_rule: bool) -> tuple[Compiled, tuple[str, ...]]:
+    """A least-squares polynomial of a degree that the data can determine, and a note if that is lower."""
+    if not isinstance(compiled, LocalModel) or compiled.equations is not None:
+        return compiled, ()
+    # A rule needs spare observations to judge a fit by.
+    room, asked = data.observations - 2 * by_rule, compiled.degree
+    usable = next((d for d in range(asked, 0, -1) if math.comb(data.free + d, d) <= room), 0)
+    if (usable := min(usable, sum(data.axes.highest_powers))) == asked:
+        return compiled, ()
+    lower = replace(compiled, degree=usable, asymptotics=estimators.LEAST_SQUARES[usable].asymptotics)
+    return lower, (f"The data cannot support degree {asked}, so {usable} is used.",)
+
+
+def _named_widths(bandwidth: Mapping[str, Any], names: tuple[str, ...], dim: int) -> dict[str, np.ndarray]:
+    if set(bandwidth) != set(names):
+        raise InputError(f"the definition's bandwidths are {', '.join(names)}; got {', '.join(map(str, bandwidth))}")
+    return {name: inputs.check_bandwidth(bandwidth[name], dim) for name in names}
+
+
+def _checked_eta(eta: Any, data: Data, rule: str | None) -> np.ndarray | None:
+    """None for η*."""
+    if isinstance(eta, str):
+        optimal = inputs.check_choice(eta, ("optimal", "equal"), "eta") == "optimal"
+        return None if optimal else data.axes.varying / data.free
+    shares = inputs.as_numbers(eta, "eta")
+    if shares.shape != (data.dim,) or not abs(shares.sum() - 1) < 1e-6:
+        raise InputError(f"eta must be {data.dim} number(s) that sum to 1, one for each column; got {eta!r}")
+    if rule != "vs":
+        raise InputError("numbers for eta apply only to bandwidth='vs'")
+    return shares
+
+
+def _check_units(sample: Sample) -> None:
+    glimpse = sample.take(sampled_rows(len(sample.X), 63))
+    extents = np.ptp(glimpse.X if glimpse.y is None else np.column_stack([glimpse.X, glimpse.y]), axis=0)
+    for name, extent in zip((*sample.columns, sample.target), extents.tolist(), strict=False):
+        if extent and not 10.0**-_MOST_DECADES / 10 < extent < 10.0**_MOST_DECADES * 10:
+            limits = f"1e-{_MOST_DECADES} and 1e{_MOST_DECADES}"
+            raise InputError(f"{name} has a spread of {extent:.2g}, and this rule needs one between {limits}; rescale")
+
+
+def _column_notes(data: Data) -> tuple[str, ...]:
+    notes = []
+    for column, varies, dependent in zip(data.columns, data.axes.varying, data.axes.dependent, strict=True):
+        if not varies:
+            notes.append(f"Column {column!r} is constant, and is ignored.")
+        elif dependent:
+            notes.append(f"Column {column!r} is a linear function of earlier ones, and has no slope of its own.")
+    return tuple(notes)

@@ -1,0 +1,1 @@
+"""Plots of curves and surfaces, of densities, and of class probabilities."""

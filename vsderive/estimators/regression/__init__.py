@@ -1,1 +1,0 @@
-"""The parts of `KernelRegressor`: the smoother, its bandwidth rules, its errors and its plots."""

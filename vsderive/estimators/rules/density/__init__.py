@@ -1,0 +1,1 @@
+"""The classical bandwidth rules for a density."""

@@ -1,0 +1,216 @@
+"""A local model with any other loss than squared error, solved by Newton's method at many points at once.
+
+A weak normal prior keeps the solution finite where a window's classes are separated. It draws the level towards the
+overall mean and the slopes towards 0, so a thin window needs no widening.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import comb
+
+from vsderive.errors import InputError
+from vsderive.estimators.data import Data
+from vsderive.estimators.solvers.basis import basis_for
+from vsderive.estimators.solvers.protocol import Derivative, Estimate
+from vsderive.estimators.solvers.requests import GAUSSIAN_REACH
+from vsderive.records import CompiledKernel, LocalModel
+from vsderive.sums import Bandwidth, KernelSums, Sums, Term, bandwidths_at
+
+if TYPE_CHECKING:
+    from vsderive.estimators.noise import Noise
+
+LEVEL_PRECISION, SLOPE_PRECISION, SLOPE_SPAN = 0.1, 1.0, 3.0
+_NEGLIGIBLE_PRIOR = 1e-12
+_LARGEST = 300.0  # of the polynomial, whose exponential is squared
+_LONGEST_STEP = 2.0  # the root mean square change of the polynomial over a window
+_MOST_STEPS = 60
+_PAIRS_PER_BLOCK = 60_000
+_WIDEST_BLOCK = 100.0  # bandwidths; the queries of a block share an origin, and lose digits far from it
+_MANY_QUERIES = 2000
+
+
+class Newton:
+    def __init__(self, model: LocalModel, data: Data, kernel: CompiledKernel, cautious: bool) -> None:
+        self.model, self.data, self.kernel, self.cautious = model, data, kernel, cautious
+        self.basis = basis_for(model.degree, data.axes.highest_powers, False)
+        self.degree, self.y = self.basis.degree, data.y + data.centre
+        self.powers, self.moments = np.array(self.basis.powers), np.array(self.basis.moments)
+        self.level = float(np.clip(model.inverse(np.average(self.y, weights=data.weights)), -30, 30))
+        self._earlier: tuple[np.ndarray, np.ndarray] | None = None
+        self._engines: dict[int, KernelSums] = {}
+
+    def estimate(
+        self, points: np.ndarray, h: Bandwidth, derivative: Derivative | None = None, noise: "Noise | None" = None
+    ) -> Estimate:
+        if derivative:
+            raise InputError("a local likelihood has no estimate of a derivative")
+        t, error = self.on_link_scale(points, h, noise)
+        error = np.empty(0) if noise is None else error * np.abs(self.model.slope(t))
+        return Estimate(self.model.value(t), error, np.broadcast_to(self.degree, len(points)))
+
+    def on_link_scale(self, points: np.ndarray, h: Bandwidth, noise: "Noise | None" = None) -> np.ndarray:
+        """The polynomial at each point, and its standard error, which counts the prior's variance too."""
+
+        def rows(sums: Sums) -> np.ndarray:
+            return self._solve(sums.points, sums.h, noise=noise)[:, [0, -1]].T
+
+        if self.data.dim == 1 and len(points) > _MANY_QUERIES:
+            return self.data.engine(self.kernel).map(rows, points, h, [Term()], scale=1.0, tolerance=1e-10)
+        return self._solve(points, bandwidths_at(h, points), noise=noise)[:, [0, -1]].T
+
+    def growth(self, points: np.ndarray, h: Bandwidth) -> np.ndarray:
+        return np.ones((len(points), 1))
+
+    def left_out(self, rows: np.ndarray, h: Bandwidth) -> np.ndarray:
+        """Only to the accuracy that a search needs, and from where its last call ended."""
+        points = self.data.X[rows]
+        start = self._earlier[1] if self._earlier and np.array_equal(self._earlier[0], rows) else None
+        self._earlier = rows, self._solve(points, bandwidths_at(h, points), own=rows, start=start)[:, :-1]
+        return self.model.value(self._earlier[1][:, 0])
+
+    def _rows(self, h: np.ndarray, noise: "Noise | None") -> list[np.ndarray]:
+        """X, the weights and the weighted responses; with `noise`, those two again, inflated.
+
+        The equations are linear in y and smooth in x, so along one column a few nodes stand in for a crowded stretch.
+        """
+        data, inflation = self.data, None if noise is None else noise.inflation
+        channels = [self.y] if inflation is None else [self.y, inflation, inflation * self.y]
+        if data.dim == 1 and self.kernel.shape.gaussian:
+            if len(channels) not in self._engines:
+                self._engines[len(channels)] = data.sums(channels)
+            x, weights, weighted = self._engines[len(channels)].nodes(float(h.min()))
+            X, masses = x[:, None], [weights, *weighted]
+        else:
+            X, weights = data.X, data.weights_of(slice(None))
+            masses = [weights, *(weights * channel for channel in channels)]
+        return [X, *masses, *masses[: 2 * (noise is not None and inflation is None)]]
+
+    def _solve(
+        self,
+        points: np.ndarray,
+        h: np.ndarray,
+        own: np.ndarray | None = None,
+        start: np.ndarray | None = None,
+        noise: "Noise | None" = None,
+    ) -> np.ndarray:
+        """For each point, the coefficients of the polynomial in (X − x)/spread, and then the first one's error."""
+        data, h = self.data, np.broadcast_to(h, points.shape)
+        X, *masses = self._rows(h, noise) if len(points) else [data.X]
+        found = np.zeros((len(points), len(self.powers) + 1))
+        found[:, 0] = self.level
+        if start is not None:
+            found[:, :-1] = start
+        reach = min(self.kernel.shape.radius, GAUSSIAN_REACH if self.cautious else np.inf)
+        for block, rows in _blocks(points, h, X, reach):
+            window = _Windows(self, points[block], h[block], X[rows], [mass[rows] for mass in masses])
+            removed = None
+            if own is not None:
+                weight = np.ones(len(block)) if data.removed is None else data.removed[own[block]]
+                removed = np.array([weight, weight * self.y[own[block]]]) / data.unit
+            found[block, :-1] = window.solve(found[block, :-1], removed)
+            if noise is not None:
+                found[block, -1] = window.errors(found[block, :-1])
+        found[:, 0] = found[:, 0].clip(-_LARGEST, _LARGEST)
+        return found
+
+
+class _Windows:
+    """Those of some neighbouring queries. Sums are taken about one origin, and then moved to each query."""
+
+    def __init__(self, solver: Newton, points: np.ndarray, h: np.ndarray, X: np.ndarray, masses: list[np.ndarray]):
+        spread, powers = solver.data.scales.spread, solver.powers
+        assert solver.model.equations is not None
+        self.equations, self.matrix, self.level = solver.model.equations, solver.basis.matrix, solver.level
+        Z, places, h = (X - points[0]) / spread, (points - points[0]) / spread, h / spread
+        self.kernel = _kernel_weights(solver.kernel, Z, places, h)
+        self.masses = [mass / solver.data.unit for mass in masses]
+        self.monomials = _monomials(Z, solver.moments)
+        self.terms = self.monomials[:, self.matrix[0]]
+        lowered = np.maximum(powers[:, None] - powers, 0).reshape(-1, powers.shape[1])
+        self.shifts = comb(powers[:, None], powers).prod(axis=2) * _monomials(-places, lowered).reshape(
+            -1, *self.matrix.shape
+        )
+        # A slope is expected to move the polynomial by about 1 over a few bandwidths, or over the data if that is less.
+        self.prior = SLOPE_PRECISION * _monomials(np.minimum(SLOPE_SPAN * h, 1.0), 2 * powers)
+        self.prior[:, 0] = LEVEL_PRECISION
+        self.prior *= 1.0 if solver.cautious else _NEGLIGIBLE_PRIOR
+
+    def solve(self, coefficients: np.ndarray, removed: np.ndarray | None) -> np.ndarray:
+        """`removed` is the weight, and the weighted response, of an observation to leave out at each query."""
+        active, sums = np.arange(len(coefficients)), [self.kernel * mass for mass in self.masses[:2]]
+        sizes = self._matrices(sums[0], active)
+        sizes /= np.maximum(sizes[:, :1, :1], 1e-300)
+        sizes[:, 0, 0] = 1.0
+        for count in range(_MOST_STEPS):
+            gradient, curvature = self._derivatives(coefficients[active], active, *sums)
+            if removed is not None:
+                score, slope = self.equations(coefficients[active, 0].clip(-_LARGEST, _LARGEST), *removed[:, active])
+                gradient[:, 0] -= score
+                curvature[:, 0, 0] -= slope
+            step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
+            length = np.sqrt(np.abs(np.einsum("mi,mij,mj->m", step, sizes[active], step))) + np.abs(step[:, 0])
+            # Full steps can cycle where the curvature changes fast, so the longest one allowed shrinks.
+            longest = _LONGEST_STEP * (1 + count if count < 6 else 7 * 0.85 ** (count - 6))
+            coefficients[active] += step / np.maximum(length / longest, 1)[:, None]
+            going = length > (1e-6 if removed is None else 0.05)
+            if not going.any():
+                break
+            if not going.all():
+                active, sums = active[going], [each[going] for each in sums]
+        return coefficients
+
+    def errors(self, coefficients: np.ndarray) -> np.ndarray:
+        """The sandwich, with the variance of the score that the model implies."""
+        every = np.arange(len(coefficients))
+        _, curvature = self._derivatives(coefficients, every, *(self.kernel * mass for mass in self.masses[:2]))
+        _, variance = self._derivatives(coefficients, every, *(self.kernel**2 * mass for mass in self.masses[2:]))
+        weights = np.linalg.inv(curvature)[:, 0]
+        return np.sqrt(np.abs(np.einsum("mi,mij,mj->m", weights, variance, weights)))
+
+    def _derivatives(self, local: np.ndarray, queries: np.ndarray, *sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of the log posterior: the gradient, and minus the second derivatives."""
+        shifts, prior = self.shifts[queries], self.prior[queries]
+        t = (local[:, None] @ shifts)[:, 0] @ self.terms.T
+        score, slope = self.equations(t.clip(-_LARGEST, _LARGEST, out=t), *sums)
+        gradient = (shifts @ (score @ self.terms)[..., None])[..., 0] - prior * local
+        gradient[:, 0] += prior[:, 0] * self.level
+        return gradient, self._matrices(slope, queries) + prior[..., None] * np.eye(len(self.matrix))
+
+    def _matrices(self, weights: np.ndarray, queries: np.ndarray) -> np.ndarray:
+        shifts = self.shifts[queries]
+        return shifts @ (weights @ self.monomials)[:, self.matrix] @ shifts.swapaxes(1, 2)
+
+
+def _monomials(Z: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    values = np.ones((len(Z), len(powers)))
+    for axis in np.flatnonzero(powers.any(axis=0)):
+        values *= np.vander(Z[:, axis], powers[:, axis].max() + 1, increasing=True)[:, powers[:, axis]]
+    return values
+
+
+def _kernel_weights(kernel: CompiledKernel, Z: np.ndarray, places: np.ndarray, h: np.ndarray) -> np.ndarray:
+    """(queries, rows), scaled to 1 at the centre, so that the prior is weighed against whole observations."""
+    if kernel.shape.coefficients == ((kernel(0.0),),) and kernel.shape.gaussian:
+        precision = h**-2.0
+        squares = precision @ (Z**2).T - 2 * (precision * places) @ Z.T + (precision * places**2).sum(axis=1)[:, None]
+        return np.exp(-0.5 * np.minimum(squares, 400.0))
+    weights = np.ones((len(places), len(Z)))
+    for axis in range(Z.shape[1]):
+        weights *= kernel((Z[:, axis] - places[:, axis, None]) / h[:, axis, None]) / kernel(0.0)
+    return weights
+
+
+def _blocks(points: np.ndarray, h: np.ndarray, X: np.ndarray, reach: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Queries that lie together, each set with the rows in its reach."""
+    pending = [(np.arange(len(points)), np.arange(len(X)))] * bool(len(points))
+    while pending:
+        block, rows = pending.pop()
+        places, widths = points[block], h[block]
+        low, high, near = (places - reach * widths).min(axis=0), (places + reach * widths).max(axis=0), X[rows]
+        rows, sides = rows[((near >= low) & (near <= high)).all(axis=1)], np.ptp(places, axis=0) / widths.min(axis=0)
+        if len(block) == 1 or (len(block) * len(rows) <= _PAIRS_PER_BLOCK and sides.max() <= _WIDEST_BLOCK):
+            yield block, rows
+        else:
+            pending += [(half, rows) for half in np.array_split(block[places[:, sides.argmax()].argsort()], 2)]
