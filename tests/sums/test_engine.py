@@ -123,6 +123,14 @@ def test_sorting_order(design, factor, offset):
     assert np.array_equal(np.sort(order), np.arange(5000))
 
 
+@pytest.mark.usefixtures("each_route")
+def test_hundreds_of_columns():
+    X = np.random.default_rng(0).random((40, 400))
+    sums = KernelSums(X, [], BELL).at_data(0.5, [Term()], [0])
+    expected = np.logaddexp.reduce(-2 * ((X[1:] - X[0]) ** 2).sum(axis=1))
+    assert np.log(sums[Term()]) + sums.log_scale == pytest.approx(expected, rel=1e-12)
+
+
 def test_a_pickle_holds_the_data_alone():
     _, X, y = draw("smooth", 20_000, 1, 0)
     engine = KernelSums(X, [y], GAUSSIAN)

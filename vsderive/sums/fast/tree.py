@@ -51,7 +51,7 @@ class Tree:
             scratch = workspace(plan.workspace_size), np.empty((4, columns)), np.empty((64, 2))
             _tree_sums(*tree, points, h, skips, shares, plan.program, start, stop, *scratch, out)
 
-        in_chunks(job, len(points), 300 + self.design.count * min(1.0, 0.1 ** (3 - columns)))
+        in_chunks(job, len(points), 300 + self.design.count * 0.1 ** max(3 - columns, 0))
         return out
 
 
