@@ -30,3 +30,14 @@ def test_the_input_is_recognised_under_another_spelling(tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(InputError, match="there is no folder"):
         check_destination(tmp_path / "nowhere" / "out.csv")
+
+
+def test_the_mode_is_kept_and_a_read_only_file_is_refused(tmp_path):
+    (target := tmp_path / "private.csv").touch(mode=0o600)
+    with replacing(target) as draft:
+        draft.write_text("new")
+    assert target.stat().st_mode & 0o777 == 0o600
+    target.chmod(0o400)
+    with pytest.raises(InputError, match="read-only"), replacing(target) as draft:
+        draft.write_text("newer")
+    assert target.read_text() == "new"

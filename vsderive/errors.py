@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
 
 
 class InputError(ValueError):
@@ -20,3 +22,12 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     known = list(known)
     likely = nearest(word, known)
     return f"Did you mean {likely!r}?" if likely else f"Choose from: {', '.join(known)}."
+
+
+def optional_module(name: str, extra: str, purpose: str) -> ModuleType:
+    """A library that only one of the package's extras installs."""
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        advice = f'pip install {name}, or pip install ".[{extra}]" in a clone of vsderive'
+        raise InputError(f"{purpose} needs {name}, which is not installed; run {advice}") from error

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +20,9 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise InputError(f"{path} is an input of this command; write the result to another file")
+    # The bit is read as well, since the superuser may write anything.
+    if path.is_file() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        raise InputError(f"cannot write {path}: it is read-only")
 
 
 @contextmanager
@@ -32,6 +37,8 @@ def replacing(path: Path) -> Iterator[Path]:
         with TemporaryDirectory(dir=target.parent, prefix=".vsderive-") as folder:
             draft = Path(folder, path.name)
             yield draft
+            if target.exists():
+                shutil.copymode(target, draft)
             os.replace(draft, target)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error

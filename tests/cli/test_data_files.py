@@ -7,25 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vsderive.cli.data.sources import Dialect
-from vsderive.cli.data.table import read_data
 from vsderive.errors import InputError
 
 X, Y = [1.5, 2.25, 3.0, 1200.5], [-10.0, 20.5, 0.125, 40.0]
 CLEAN = "x,y\n1.5,-10\n2.25,20.5\n3,0.125\n1200.5,40\n"
 GERMAN = "x;y\n1,5;-10\n2,25;20,5\n3;0,125\n1200,5;40\n"
 BODY = CLEAN.removeprefix("x,y\n")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def run(content, x="x", y="y", labels=False, **dialect):
-        path = tmp_path / "data.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_data(path, Dialect(**dialect), [x], y, labels=labels)
-
-    return run
-
 
 SAME_TABLE = {
     "tabs": CLEAN.replace(",", "\t"),

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -45,3 +46,28 @@ def test_examples_are_copied_but_never_over_a_users_edits(tmp_path, vsderive):
     (tmp_path / "work" / "tutorial.toml").write_text("mine")
     assert vsderive("examples", tmp_path / "work").status == 2
     assert (tmp_path / "work" / "tutorial.toml").read_text() == "mine"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no device that is always full")
+def test_a_full_standard_output_is_a_message():
+    with open("/dev/full", "w") as full:
+        run = subprocess.run([sys.executable, "-m", "vsderive", "--version"], stdout=full, stderr=subprocess.PIPE)
+    assert (run.returncode, run.stderr.count(b"\n")) == (2, 1)
+    assert b"No space left" in run.stderr
+
+
+def test_redirected_output_is_utf_8_under_a_windows_code_page():
+    command = [sys.executable, "-m", "vsderive", "σ"]
+    run = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "'σ'" in run.stderr.decode("utf-8")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without telling it")
+def test_a_terminated_command_leaves_no_partial_file(tmp_path):
+    program = (
+        "import signal; from vsderive.cli import main; from vsderive.cli.data import job;"
+        "job._write_table = lambda *arguments: signal.raise_signal(signal.SIGTERM); main.main()"
+    )
+    arguments = ["density", DERIVATIONS / "engel.csv", "--x", "income", "--out", tmp_path / "out.csv"]
+    assert subprocess.run([sys.executable, "-c", program, *arguments]).returncode == 143
+    assert list(tmp_path.iterdir()) == []

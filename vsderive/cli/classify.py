@@ -46,9 +46,9 @@ def command(
 ) -> None:
     """Fit a kernel classifier to a data file."""
     from vsderive.cli.data.arguments import intervals, rule_or_numbers
+    from vsderive.cli.data.dialect import Dialect
     from vsderive.cli.data.job import Columns, Job
     from vsderive.cli.data.narration import narrated
-    from vsderive.cli.data.sources import Dialect
 
     if train is None and repeats is not None:
         raise InputError("--repeats needs --train, the number of rows to fit in each split")

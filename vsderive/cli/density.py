@@ -33,9 +33,9 @@ def command(
 ) -> None:
     """Estimate the density of the data in a file."""
     from vsderive.cli.data.arguments import intervals, rule_or_numbers
+    from vsderive.cli.data.dialect import Dialect
     from vsderive.cli.data.job import Columns, Job
     from vsderive.cli.data.narration import narrated
-    from vsderive.cli.data.sources import Dialect
 
     job = Job(path, x, Dialect(separator, decimal, header, sheet, date_format), at, grid, out, plot, as_json)
     data = job.read(weights=weights)

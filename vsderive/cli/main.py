@@ -1,7 +1,12 @@
 """The `vsderive` command: its subcommands and exit statuses."""
 
+import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -46,10 +51,32 @@ def application(arguments: list[str]) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit with its status."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show σ
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            # A file or a pipe gets UTF-8 whatever the locale. A console keeps its own encoding, which may lack σ.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        application(arguments)(arguments, prog_name="vsderive")
+        with _exit_when_terminated():
+            try:
+                application(arguments)(arguments, prog_name="vsderive")
+            finally:
+                sys.stdout.flush()  # here, where a full disk can still be reported
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except OSError as error:
+        # Python flushes standard output again as it exits, and would fail again with what is left there.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            print(f"error: {error.filename or 'cannot go on'}: {error.strerror or error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+
+
+@contextmanager
+def _exit_when_terminated() -> Iterator[None]:
+    """Turn SIGTERM into an ordinary exit, which stops the workers and removes half-written files."""
+    previous = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)

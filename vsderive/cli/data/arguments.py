@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from vsderive.cli.data import dates
-from vsderive.cli.data.table import Data
+from vsderive.cli.data.table import Table
 from vsderive.errors import InputError
 
 
@@ -19,7 +19,7 @@ def rule_or_numbers(text: str) -> str | float | list[float]:
     return numbers[0] if len(numbers) == 1 else numbers
 
 
-def intervals(option: str, texts: Sequence[str] | None, data: Data) -> np.ndarray | None:
+def intervals(option: str, texts: Sequence[str] | None, data: Table) -> np.ndarray | None:
     """One LOW,HIGH for each x column, as an array of shape (p, 2). An empty end is open."""
     if not texts:
         return None

@@ -1,107 +1,69 @@
-"""Cells as numbers or labels. A column's index holds the row numbers of the file."""
+"""What one cell holds. In a text file it is text; in a workbook it may also be a number, a truth value or a date."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
+from datetime import date
 
 import numpy as np
 import pandas as pd
 
 from vsderive.errors import InputError
 
-MISSING_LABELS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null"})
-MISSING = MISSING_LABELS | {"none", "nat", ".", "?"}
-_PLAIN = str.maketrans("−\u00a0\u202f\u2009’", "-   '")
+Cell = str | float | date
+Row = Sequence[Cell]
+
+# "None", "?" and "-" can be the names of classes, so they are missing only among numbers and dates.
+_MISSING_ANYWHERE = frozenset({"", ".", "na", "n/a", "#n/a", "<na>", "nan", "null"})
+_MISSING = _MISSING_ANYWHERE | {"none", "nat", "?", "..", "-", "--", "–", "—"}
 
 
-def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+)"
-    return re.compile(rf"[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?")
-
-
-_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-
-
-def tidy(text: str) -> str:
+def tidy(cell: object) -> str:
     """One spelling for texts that look the same: single plain spaces, composed accents, no invisible characters."""
+    text = repr(float(cell)).removesuffix(".0") if isinstance(cell, float) else str(cell)
     visible = re.sub("[\0\u00ad\u200b\u200e\u200f\ufeff]", "", text)
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
-def is_missing(cell: str) -> bool:
-    return cell.strip().lower() in MISSING
+def is_blank(cell: Cell) -> bool:
+    return isinstance(cell, str) and not cell.strip()
 
 
-def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell.strip().translate(_PLAIN)) for pattern in _NUMBER.values())
+def is_missing(cell: Cell) -> bool:
+    return isinstance(cell, str) and cell.strip().lower() in _MISSING
 
 
 def cell_error(column: pd.Series, row: int, problem: str) -> InputError:
+    """A column's index holds the row numbers of the file."""
     return InputError(f"row {row}, column {column.name!r}: {str(column[row]).strip()[:60]!r} {problem}")
 
 
-def evident_decimal(cells: Iterable[str]) -> str | None:
-    """The decimal mark of most of the cells that can be read in only one way. 1,234 is not among them."""
-    votes = dict.fromkeys(_NUMBER, 0)
-    for cell in cells:
-        marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell.strip().translate(_PLAIN))]
-        if len(marks) == 1:
-            votes[marks[0]] += 1
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+def without_codes(column: pd.Series, codes: Sequence[str]) -> pd.Series:
+    """The column with the user's codes for a missing value made empty. The code -99 also covers -99.0 and -99,00."""
+    if not codes or pd.api.types.is_datetime64_any_dtype(column):
+        return column
+    keys = set(map(_code_key, codes))
+    is_coded = column.isin([cell for cell in column.unique() if _code_key(cell) in keys])
+    return column.where(~is_coded, "" if column.dtype == object else np.nan)
 
 
-def read_numbers(column: pd.Series, decimal: str | None, usual: str | None, notes: list[str]) -> np.ndarray:
-    """NaN where a cell is missing. `usual` is the decimal mark for a column that does not show its own."""
-    if pd.api.types.is_numeric_dtype(column):
-        values = column.to_numpy(dtype=float, na_value=np.nan)
-    else:
-        values = _from_text(column, decimal, usual, notes)
-    if np.isinf(values).any():
-        raise cell_error(column, column.index[np.isinf(values).argmax()], "is not a finite number")
-    return values
-
-
-def _from_text(column: pd.Series, decimal: str | None, usual: str | None, notes: list[str]) -> np.ndarray:
-    cells = column.to_numpy(dtype=object)
-    joined = "".join(cells.tolist())
-    has_commas = "." not in joined and (decimal or evident_decimal(cells[:1000])) == ","
-    if "_" not in joined and ((decimal or usual) != "," or "." not in joined):
-        with suppress(ValueError):  # the common cases, at the speed of C
-            plain = np.array([cell.replace(",", ".") for cell in cells], object) if has_commas else cells
-            return np.where(plain == "", "nan", plain).astype(float)
-    cells = [cell.strip().translate(_PLAIN) for cell in cells]
-    mark = decimal or evident_decimal(cell for cell in cells[:100_000] if "," in cell or "." in cell)
-    if mark is None:
-        mark = _assumed_mark(column, cells, usual, notes)
-    pattern, unmarked = _NUMBER[mark], str.maketrans(mark, ".", " '" + ".,".replace(mark, ""))
-    values = np.full(len(cells), np.nan)
-    for index, cell in enumerate(cells):
-        if pattern.fullmatch(cell):
-            values[index] = float(cell.translate(unmarked))
-        elif not is_missing(cell):
-            problem = f"does not have the decimal mark {mark!r}" if is_number(cell) else "is not a number"
-            raise cell_error(column, column.index[index], problem)
-    return values
-
-
-def _assumed_mark(column: pd.Series, cells: list[str], usual: str | None, notes: list[str]) -> str:
-    doubtful = "[.,]" if usual == "," else ","
-    index = next((index for index, cell in enumerate(cells) if re.search(doubtful, cell) and is_number(cell)), None)
-    if index is not None and usual is None:
-        problem = "could have a decimal comma or a thousands separator; give --decimal , or --decimal ."
-        raise cell_error(column, column.index[index], problem)
-    if index is not None:
-        role = "the decimal mark" if str(usual) in cells[index] else "a thousands separator"
-        notes.append(f"column {column.name!r}: the mark in {cells[index]} is read as {role}; --decimal changes that")
-    return usual or "."
+def _code_key(cell: object) -> str | float:
+    text = str(cell).strip().casefold().replace("−", "-")
+    with suppress(ValueError):
+        # Three digits after a comma may be thousands, so such a cell matches only as it is written.
+        return float(re.sub(r",(?!\d{3}$)", ".", text))
+    return text
 
 
 def read_labels(column: pd.Series) -> np.ndarray:
-    """None where a cell is missing. Labels that are all numbers are numbers, so that 1 and 1.0 are one class."""
+    """None where a cell is missing. Labels that are all whole numbers are numbers, so that 1 and 1.0 are one class."""
     codes, distinct = pd.factorize(column)
-    texts = [tidy(str(label)) for label in distinct]
-    labels: list[object] = [None if text.lower() in MISSING_LABELS else text for text in texts]
-    if all(re.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]0{1,2})?", str(label)) for label in labels if label is not None):
-        labels = [None if label is None else int(re.split("[.,]", str(label))[0]) for label in labels]
+    texts = list(map(tidy, distinct))
+    present = [text for text in texts if not is_missing(text)]
+    labels: list[object]
+    if len(present) > 1 and all(re.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]0{1,2})?", text) for text in present):
+        labels = [None if is_missing(text) else int(re.split("[.,]", text)[0]) for text in texts]
+    else:
+        labels = [None if text.lower() in _MISSING_ANYWHERE else text for text in texts]
     return np.array([*labels, None], dtype=object)[codes]  # the code of a null is -1

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 import numpy as np
 import pandas as pd
 
-from vsderive.cli.data.sources import Dialect
-from vsderive.cli.data.table import Data, read_data, read_points
+from vsderive.cli.data.dialect import Dialect
+from vsderive.cli.data.table import Table, read_points, read_table
 from vsderive.errors import InputError
 from vsderive.estimators.summary import Summary
 from vsderive.output import check_destination, inert, replacing
@@ -57,12 +57,12 @@ class Job:
                 if path.suffix.lower() not in suffixes:
                     raise InputError(f"cannot write {path}: use a name that ends in {' or '.join(suffixes[:3])}")
 
-    def read(self, y: str | None = None, weights: str | None = None, labels: bool = False) -> Data:
-        return read_data(self.path, self.dialect, self.x, y, weights, labels)
+    def read(self, y: str | None = None, weights: str | None = None, labels: bool = False) -> Table:
+        return read_table(self.path, self.dialect, self.x, y, weights, labels)
 
     def finish(
         self,
-        data: Data,
+        data: Table,
         estimator: Any,
         summary: Summary,
         predict: Callable[[pd.DataFrame], Columns],
@@ -92,7 +92,7 @@ class Job:
         else:
             print(summary, file=sys.stderr if is_piped else sys.stdout)
 
-    def _predictions(self, data: Data, estimator: Any, predict: Callable[[pd.DataFrame], Columns]) -> dict[str, list]:
+    def _predictions(self, data: Table, estimator: Any, predict: Callable[[pd.DataFrame], Columns]) -> dict[str, list]:
         at = self.at or ("grid" if self.grid or len(self.x) <= 2 else "data")
         if at == "grid":
             points = _grid(estimator.grid(self.grid), data)
@@ -113,7 +113,7 @@ class Job:
         return table
 
 
-def _grid(points: np.ndarray, data: Data) -> pd.DataFrame:
+def _grid(points: np.ndarray, data: Table) -> pd.DataFrame:
     """A grid of dates falls on whole days, or on seconds, unless that would leave too few points."""
     if not np.isfinite(points).all():
         raise InputError("the bandwidth is too large for a grid that covers the estimate; give a smaller one")
@@ -132,7 +132,7 @@ def _write_table(table: dict[str, list], file: TextIO, separator: str) -> None:
     writer.writerows(zip(*columns, strict=True))
 
 
-def _save_plot(draw: Callable[[], "Axes"], data: Data, path: Path) -> None:
+def _save_plot(draw: Callable[[], "Axes"], data: Table, path: Path) -> None:
     from matplotlib import pyplot
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 

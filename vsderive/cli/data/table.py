@@ -1,7 +1,7 @@
 """The columns that a command asks for, read from a data file."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vsderive.cli.data import cells, dates, sources
+from vsderive.cli.data import cells, dates
+from vsderive.cli.data.columns import Columns, opened
 from vsderive.cli.data.dates import Calendar
-from vsderive.cli.data.header import as_frame, name_key
-from vsderive.cli.data.sources import Dialect
-from vsderive.errors import InputError, nearest
+from vsderive.cli.data.dialect import Dialect
+from vsderive.cli.data.header import name_key
+from vsderive.cli.data.numbers import evident_marks, read_numbers
+from vsderive.cli.data.summaries import summary_rows
+from vsderive.errors import InputError
 
 
 @dataclass(frozen=True)
-class Data:
+class Table:
     """The complete rows, indexed by their numbers in the file. A column with a calendar holds days since 1970."""
 
     X: pd.DataFrame
@@ -26,52 +29,42 @@ class Data:
     weights: np.ndarray | None
     calendars: dict[str, Calendar]
     dropped: int
+    decimal_marks: Collection[str]
 
 
-def read_data(
+def read_table(
     path: Path,
     dialect: Dialect,
     x: Sequence[str],
     y: str | None = None,
     weights: str | None = None,
     labels: bool = False,
-) -> Data:
+) -> Table:
     """Columns go by name, in any letter case, or by position from 1. With `labels`, y is any text."""
-    wanted = [*x, *(name for name in (y, weights) if name is not None)]
-    with _reading(path) as notes:
-        table = Table(path, dialect, wanted, notes)
-        positions = list(map(table.position, wanted))
-        if len(set(positions)) < len(positions):
-            twice = next(position for position in positions if positions.count(position) > 1)
-            raise InputError(f"the column {table.column(twice).name!r} is asked for twice")
-        found = [table.column(position) for position in positions]
-        columns = [table.values(column) for column in found[: len(x)]]
-        if y is not None:
-            target = found[len(x)]
-            columns.append(_series(cells.read_labels(target), target) if labels else table.numbers(target))
-        if weights is not None:
-            columns.append(table.numbers(found[-1]))
-            if (columns[-1] < 0).any():
-                raise cells.cell_error(found[-1], (columns[-1] < 0).idxmax(), "is a negative weight")
-        frame = _complete(columns, notes)
+    roles = [(name, "x") for name in x] + [(y, "label" if labels else "number"), (weights, "weight")]
+    wanted = [(name, role) for name, role in roles if name is not None]
+    with _reading(path) as notes, opened(path, dialect, [name for name, _ in wanted], notes) as file:
+        reader = _Reader(file, dialect, notes)
+        every_row = reader.read(wanted)
+        frame = _complete(every_row, notes)
     X, target = frame.iloc[:, : len(x)], None if y is None else frame.iloc[:, len(x)].infer_objects()
     counts = None if weights is None else frame.iloc[:, -1].to_numpy()
-    return Data(X, target, counts, table.calendars, len(table.frame) - len(frame))
+    return Table(X, target, counts, reader.calendars, len(every_row) - len(frame), reader.marks)
 
 
-def read_points(path: Path, dialect: Dialect, x: Sequence[str], like: Data) -> pd.DataFrame:
+def read_points(path: Path, dialect: Dialect, x: Sequence[str], like: Table) -> pd.DataFrame:
     """The x columns of another file: by their names; else all of a file with no header; else as they were asked for."""
-    with _reading(path) as notes:
-        names = list(like.X.columns)
-        table = Table(path, dialect, names, notes)
-        if not set(map(name_key, names)) <= set(map(name_key, table.names)):
-            is_bare = table.names == [""] * len(names)
+    names = list(like.X.columns)
+    with _reading(path) as notes, opened(path, dialect, names, notes) as file:
+        if not set(map(name_key, names)) <= set(map(name_key, file.names)):
+            is_bare = file.names == [""] * len(names)
             names = [str(position + 1) for position in range(len(names))] if is_bare else list(x)
-        columns = [table.values(table.column(table.position(name))) for name in names]
-        for column, name in zip(columns, like.X.columns, strict=True):
-            if (column.name in table.calendars) != (name in like.calendars):
+        reader = _Reader(file, dialect, notes, like.decimal_marks)
+        frame = reader.read([(name, "x") for name in names])
+        for own, name in zip(frame, like.X.columns, strict=True):
+            if (own in reader.calendars) != (name in like.calendars):
                 raise InputError(f"the column {name!r} holds dates in one file and numbers in the other")
-        return _complete(columns, notes).set_axis(like.X.columns, axis=1)
+        return _complete(frame, notes).set_axis(like.X.columns, axis=1)
 
 
 @contextmanager
@@ -87,101 +80,65 @@ def _reading(path: Path) -> Iterator[list[str]]:
             print(f"{source}: {note}", file=sys.stderr)
 
 
-class Table:
-    def __init__(self, path: Path, dialect: Dialect, wanted: Sequence[str], notes: list[str]) -> None:
-        self.dialect, self.notes, self.separator = dialect, notes, ""
+class _Reader:
+    """Turns cells into values. `companion_marks` are the decimal marks of the data that a file of points goes with."""
+
+    def __init__(
+        self, file: Columns, dialect: Dialect, notes: list[str], companion_marks: Collection[str] = ()
+    ) -> None:
+        self.file, self.dialect, self.notes = file, dialect, notes
         self.calendars: dict[str, Calendar] = {}
-        if dialect.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal takes . or , and not {dialect.decimal!r}")
-        content = sources.read_bytes(path)
-        if sources.is_parquet(content):
-            self.frame = sources.read_parquet(content)
-            self.frame.index += 1
-        elif sources.is_workbook(content):
-            self.frame = as_frame(self._sheet(content, wanted), "", wanted, dialect.header, notes)
-        else:
-            rows, self.separator = sources.text_rows(content, dialect)
-            self.frame = as_frame(rows, self.separator, wanted, dialect.header, notes)
-        self.names = list(self.frame.columns)
+        self.marks = set(file.decimal_marks)
+        # Points for data with decimal commas may be typed in either way, so a bare 1.000 stays in doubt.
+        self.companion_marks = {".", *companion_marks} if companion_marks else set()
 
-    def _sheet(self, content: bytes, wanted: Sequence[str]) -> list[sources.Row]:
-        """The first sheet that has the most of the names asked for, and a number."""
+    def read(self, wanted: Sequence[tuple[str, str]]) -> pd.DataFrame:
+        """One column for each name and role, with NaN or None where a value is missing, and without summary rows."""
+        body = self.file.read([name for name, _ in wanted])
+        columns = [cells.without_codes(column, self.dialect.missing) for column in body.columns]
+        roles = [role for _, role in wanted]
+        self.marks |= {mark for column in columns for mark in evident_marks(column.iloc[:200])}
+        # A caption that stands where a number should shows by itself that its row is no data.
+        numeric = [column for column, role in zip(columns, roles, strict=True) if role != "label"]
+        captioned = [row for row, text in body.captions.items() if any(each.get(row) == text for each in numeric)]
+        if 2 * len(captioned) > len(columns[0]):
+            captioned = []
+        values = [self._values(column.drop(captioned), role) for column, role in zip(columns, roles, strict=True)]
+        frame = pd.concat(values, axis=1)
+        if self.file.may_hold_summaries:
+            numbers = frame.drop(columns=list(self.calendars)).select_dtypes(float)
+            captioned += summary_rows(numbers, body.captions)
+        if captioned:
+            self.notes.append(f"skipped the totals or other summaries in {_listed(sorted(captioned))}")
+        return frame.drop(captioned, errors="ignore")
 
-        def score(name: str) -> tuple[int, bool]:
-            top = {cell for row in sheets[name][: sources.SAMPLE] for cell in row}
-            return len(keys & set(map(name_key, top))), any(map(cells.is_number, top))
-
-        sheets = dict(sources.read_sheets(content, self.dialect.sheet))
-        keys = {name_key(name) for name in wanted if not name.isdecimal()}
-        best = max(sheets, key=score, default="")
-        if len(sheets) > 1:
-            self.notes.append(f"read the sheet {best!r}; --sheet chooses among {', '.join(sheets)}")
-        return sheets.get(best, [])
-
-    def position(self, wanted: str) -> int:
-        exact = [index for index, name in enumerate(self.names) if name == wanted]
-        matches = exact or [index for index, name in enumerate(self.names) if name_key(name) == name_key(wanted)]
-        if len(matches) == 1 and wanted:
-            return matches[0]
-        if len(matches) > 1 and wanted:
-            positions = " and ".join(str(index + 1) for index in matches)
-            raise InputError(f"the columns {positions} are all called {wanted!r}; choose one by its position")
-        if wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(self.names):
-            return int(wanted) - 1
-        if not any(self.names):
-            raise InputError(f"there is no column {wanted!r}. With no header, the columns are 1 to {len(self.names)}.")
-        listing = ", ".join(f"{index + 1} {name[:60]!r}" for index, name in enumerate(self.names[:200]) if name)
-        guess = f" Did you mean {likely!r}?" if (likely := nearest(wanted, self.names)) else ""
-        raise InputError(f"there is no column {wanted!r}.{guess} The columns are: {listing}.")
-
-    def column(self, position: int) -> pd.Series:
-        """Typed numbers or dates, or else text; under a name that no other column has."""
-        column, name = self.frame.iloc[:, position], self.names[position]
-        if not name or self.names.count(name) > 1:
-            name = f"{name or 'column'} {position + 1}"
-        is_typed = pd.api.types.is_numeric_dtype(column) or pd.api.types.is_datetime64_any_dtype(column)
-        if not is_typed and not self.separator:
-            column = column.astype(object).where(column.notna(), "").map(str)
-        return column.rename(name)
-
-    def values(self, column: pd.Series) -> pd.Series:
-        """Numbers, or dates as days."""
-        if not dates.holds_dates(column, self.dialect.date_format):
-            return self.numbers(column)
-        days, self.calendars[str(column.name)] = dates.read_dates(column, self.dialect.date_format)
-        self.notes.append(f"column {column.name!r} holds dates, so its bandwidth is in days")
-        return _series(days, column)
-
-    def numbers(self, column: pd.Series) -> pd.Series:
-        if pd.api.types.is_datetime64_any_dtype(column):
+    def _values(self, column: pd.Series, role: str) -> pd.Series:
+        if role == "label":
+            values = cells.read_labels(column)
+        elif role == "x" and dates.holds_dates(column, self.dialect.date_format):
+            values, self.calendars[str(column.name)] = dates.read_dates(column, self.dialect.date_format)
+            self.notes.append(f"column {column.name!r} holds dates, so its bandwidth is in days")
+        elif pd.api.types.is_datetime64_any_dtype(column):
             raise InputError(f"column {column.name!r} holds dates, which only --x can take")
-        return _series(cells.read_numbers(column, self.dialect.decimal, self._usual_decimal(), self.notes), column)
-
-    def _usual_decimal(self) -> str | None:
-        """The mark that the file's other cells show, or else the one that goes with its separator."""
-        sample = (cell for cell in self.frame.iloc[:200, :50].to_numpy(dtype=object).flat if isinstance(cell, str))
-        marked = [cell for cell in sample if "," in cell or "." in cell]
-        by_separator = {",": ".", ";": "," if any("," in cell and cells.is_number(cell) for cell in marked) else "."}
-        is_split = len(self.names) > 1
-        return cells.evident_decimal(marked) or (by_separator.get(self.separator) if is_split else None)
+        else:
+            values = read_numbers(column, self.dialect.decimal, self.marks or self.companion_marks, self.notes)
+        if role == "weight" and (values < 0).any():
+            raise cells.cell_error(column, column.index[(values < 0).argmax()], "is a negative weight")
+        return pd.Series(values, column.index, values.dtype, column.name)
 
 
-def _series(values: np.ndarray, like: pd.Series) -> pd.Series:
-    return pd.Series(values, like.index, values.dtype, like.name)
-
-
-def _complete(columns: list[pd.Series], notes: list[str]) -> pd.DataFrame:
-    frame = pd.concat(columns, axis=1)
+def _complete(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     if frame.empty:
         raise InputError("there are no rows of data")
     missing = frame.isna()
     if missing.all().any():
         raise InputError(f"the column {missing.all().idxmax()!r} has no values")
     if len(rows := frame.index[missing.any(axis=1)]):
-        shown = ", ".join(map(str, rows[:5])) + ", ..." * (len(rows) > 5)
-        notes.append(
-            f"dropped {len(rows)} of {len(frame)} rows with missing values (row{'s' * (len(rows) > 1)} {shown})"
-        )
+        notes.append(f"dropped {len(rows)} of {len(frame)} rows with missing values ({_listed(rows)})")
     if len(rows) == len(frame):
         raise InputError("every row has a missing value")
     return frame.dropna()
+
+
+def _listed(rows: Sequence[int]) -> str:
+    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:5]))}{', ...' * (len(rows) > 5)}"
