@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+import vsderive as vd
+
 
 @pytest.fixture
 def frame():
@@ -127,3 +129,20 @@ def test_a_bandwidth_that_overflows_the_grid_is_named(vsderive, tmp_path):
     result = vsderive("density", tmp_path / "three.csv", "--x", "x", "--bandwidth", "1e308", "--grid", "3")
     assert result.status == 2
     assert "bandwidth" in result.err
+
+
+@pytest.mark.parametrize(
+    ("options", "settings", "arguments"),
+    [
+        ("--groups w", {}, {"groups": "w"}),
+        ("--errors Serial", {"errors": "serial"}, {}),
+        ("--weights w --weight-kind sampling", {"weights": "sampling"}, {"sample_weight": "w"}),
+    ],
+)
+def test_groups_errors_and_weights_reach_the_fit(vsderive, path, frame, options, settings, arguments):
+    table = predictions(vsderive("fit", path, "--x", "x", "--y", "y", "--json", *options.split()))
+    columns = {name: frame[column] for name, column in arguments.items()}
+    errors = vd.KernelRegressor(**settings).fit(frame[["x"]], frame["y"], **columns).predict(table[["x"]], True)[1]
+    plain = vd.KernelRegressor().fit(frame[["x"]], frame["y"]).predict(table[["x"]], True)[1]
+    assert table["se"].tolist() == approx(errors, rel=1e-6)
+    assert table["se"].tolist() != approx(plain, rel=1e-3)

@@ -30,9 +30,10 @@ def test_checking_loads_no_compiler():
     assert loaded & {"sympy", "numba", "sklearn"} == {"sympy"}
 
 
-def test_fitting_loads_no_algebra():
-    loaded = modules_loaded_by("fit", DERIVATIONS / "engel.csv", "--x", "income", "--y", "foodexp", "--bandwidth", "vs")
-    assert loaded & {"sympy", "numpy"} == {"numpy"}
+@pytest.mark.parametrize("command", ["fit --y foodexp", "fit --y foodexp --bandwidth vs", "density"])
+def test_a_small_job_loads_no_algebra_compiler_or_scikit_learn(command):
+    loaded = modules_loaded_by(*command.split(), DERIVATIONS / "engel.csv", "--x", "income", "--json")
+    assert loaded & {"sympy", "numba", "sklearn", "matplotlib", "numpy"} == {"numpy"}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

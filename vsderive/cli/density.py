@@ -5,11 +5,13 @@ from typing import Annotated, Any
 from typer import Option
 
 from vsderive.cli.data import options
+from vsderive.cli.data.dialect import Dialect
 
 
+@options.grouped
 def command(
-    path: options.File,
-    x: options.X,
+    *,
+    source: options.Source,
     bandwidth: Annotated[
         str, Option(metavar="RULE", help="sj, silverman, dpi, lscv or mlcv; a number; or one for each --x, as 0.5,2.")
     ] = "sj",
@@ -18,42 +20,36 @@ def command(
     bounds: Annotated[
         list[str] | None, Option(metavar="LOW,HIGH", help="The ends of the support, as 0,1 or 0,inf; one for each --x.")
     ] = None,
-    weights: options.Weights = None,
     region: options.Region = None,
-    at: options.At = None,
-    grid: options.Grid = None,
-    out: options.Out = None,
-    plot: options.Plot = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
-    sheet: options.Sheet = None,
-    date_format: options.DateFormat = None,
+    output: options.Output,
+    dialect: Dialect,
 ) -> None:
     """Estimate the density of the data in a file."""
     from vsderive.cli.data.arguments import intervals, rule_or_numbers
-    from vsderive.cli.data.dialect import Dialect
-    from vsderive.cli.data.job import Columns, Job
+    from vsderive.cli.data.job import Job, NamedValues
     from vsderive.cli.data.narration import narrated
+    from vsderive.estimators.densities import Density
+    from vsderive.estimators.inputs import check_kernel
+    from vsderive.estimators.plots import densities as plots
 
-    job = Job(path, x, Dialect(separator, decimal, header, sheet, date_format), at, grid, out, plot, as_json)
-    data = job.read(weights=weights)
-
-    from vsderive.estimators.density import KernelDensity
-
+    job = Job(source, dialect, output)
+    data = job.read()
     ends, support = intervals("--region", region, data), intervals("--bounds", bounds, data)
-    density = KernelDensity(
-        rule_or_numbers(bandwidth),
-        kernel.lower(),
-        full=full,
-        bounds=None if support is None else support.squeeze().tolist(),
-        region=None if ends is None else ends.T,
-    )
 
-    def predict(points: Any) -> Columns:
-        return list(zip(("density", "se"), density.pdf(points, return_std=True), strict=True))
+    def grid(count: int | None) -> Any:
+        return plots.mesh(plots.density_axes(density, count))
+
+    def predict(points: Any) -> NamedValues:
+        values = density.pdf(points)
+        return [("density", values), ("se", density.errors(points, values))]
 
     with narrated():
-        density.fit(data.X, sample_weight=data.weights)
-        job.finish(data, density, density.summary(), predict, density.plot)
+        density = Density(
+            job.sample(data),
+            rule_or_numbers(bandwidth),
+            check_kernel(kernel.lower()),
+            full=full,
+            bounds=None if support is None else support.squeeze().tolist(),
+            region=None if ends is None else ends.T,
+        )
+        job.finish(data, density.summary(), grid, predict, lambda: plots.plot(density, None))

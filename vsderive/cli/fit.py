@@ -1,15 +1,18 @@
 """`vsderive fit`: kernel regression of one column of a data file on others."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Option
 
 from vsderive.cli.data import options
+from vsderive.cli.data.dialect import Dialect
 
 
+@options.grouped
 def command(
-    path: options.File,
-    x: options.X,
+    *,
+    source: options.Source,
     y: Annotated[str, Option("--y", metavar="COL", help="The response.")],
     bandwidth: Annotated[
         str, Option(metavar="RULE", help="cv, plugin, var, vs or vs-exact; a number; or one for each --x, as 0.5,2.")
@@ -17,7 +20,8 @@ def command(
     kernel: options.Kernel = "gaussian",
     degree: Annotated[int | None, Option(help="Of the local polynomial, 0 to 3.  [default: 1; 0 for vs]")] = None,
     derivative: Annotated[int, Option(min=0, help="Predict this derivative of the curve, for one --x.")] = 0,
-    weights: options.Weights = None,
+    groups: options.Groups = None,
+    errors: options.Errors = None,
     region: options.Region = None,
     eta: Annotated[
         str, Option(metavar="SHARES", help="For vs with several --x: optimal, equal, or as 0.3,0.7.")
@@ -27,47 +31,42 @@ def command(
     simultaneous: Annotated[
         bool, Option("--simultaneous", help="Give a band that holds at all points at once.")
     ] = False,
-    at: options.At = None,
-    grid: options.Grid = None,
-    out: options.Out = None,
-    plot: options.Plot = None,
-    as_json: options.Json = False,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
-    sheet: options.Sheet = None,
-    date_format: options.DateFormat = None,
+    output: options.Output,
+    dialect: Dialect,
 ) -> None:
     """Fit a kernel regression to a data file."""
     from vsderive.cli.data.arguments import intervals, rule_or_numbers
-    from vsderive.cli.data.dialect import Dialect
-    from vsderive.cli.data.job import Columns, Job
+    from vsderive.cli.data.job import Job, NamedValues
     from vsderive.cli.data.narration import narrated
-
-    job = Job(path, x, Dialect(separator, decimal, header, sheet, date_format), at, grid, out, plot, as_json)
-    data = job.read(y, weights)
-
+    from vsderive.estimators import prediction
+    from vsderive.estimators.derivatives import check_derivative
     from vsderive.estimators.inputs import check_level
-    from vsderive.estimators.regressor import KernelRegressor
+    from vsderive.estimators.intervals import interval
+    from vsderive.estimators.plots import curves
+    from vsderive.estimators.regression import fit_regression, regression_name, regression_summary
 
+    job = Job(source, dialect, output)
     check_level(level)
+    data = job.read(y, groups=groups)
     ends = intervals("--region", region, data)
-    regressor = KernelRegressor(
-        rule_or_numbers(bandwidth),
-        kernel.lower(),
-        degree,
-        region=None if ends is None else ends.T,
-        eta=rule_or_numbers(eta),
-        sphere=sphere,
-    )
 
-    def predict(points: Any) -> Columns:
-        fit, error = regressor.predict(points, return_std=True, derivative=derivative)
-        low, high = regressor.predict_interval(points, level, simultaneous=simultaneous, derivative=derivative)
-        names = ["bandwidth"] if len(x) == 1 else [f"bandwidth_{name}" for name in points]
-        widths = zip(names, regressor.bandwidth_at(points).T, strict=True)
-        return [("fit", fit), ("se", error), ("low", low), ("high", high), *widths]
+    def predict(X: Any) -> NamedValues:
+        points = fit.data.axes.coordinates(X)
+        value, error = prediction.predict(fit, points, derivative, return_std=True)
+        low, high = interval(fit, points, level, check_derivative(derivative, fit), simultaneous)
+        names = ["bandwidth"] if X.shape[1] == 1 else [f"bandwidth_{name}" for name in data.X]
+        widths = zip(names, fit.data.axes.widths(fit.bandwidths(points)).T, strict=True)
+        return [("fit", value), ("se", error), ("low", low), ("high", high), *widths]
 
     with narrated():
-        regressor.fit(data.X, data.y, sample_weight=data.weights)
-        job.finish(data, regressor, regressor.summary(), predict, lambda: regressor.plot(level=level))
+        fit = fit_regression(
+            job.sample(data, errors),
+            rule_or_numbers(bandwidth),
+            kernel.lower(),
+            degree,
+            region=None if ends is None else ends.T,
+            eta=rule_or_numbers(eta),
+            sphere=sphere,
+        )
+        grid, draw = partial(curves.grid, fit.data), partial(curves.plot, fit, regression_name(fit), None, level)
+        job.finish(data, regression_summary(fit), grid, predict, draw)

@@ -1,6 +1,5 @@
 """The public methods of an estimator that is one `Fit`: the regressor, and `vd.estimator`."""
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,14 +14,11 @@ from vsderive.estimators.fit import Fit
 from vsderive.estimators.fitting import STABILIZING
 from vsderive.estimators.intervals import interval
 from vsderive.estimators.plots import curves
+from vsderive.estimators.prediction import predict
 from vsderive.estimators.report import Stabilization, stabilization
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-class DegreeWarning(UserWarning):
-    """At some points the local polynomial was ill-conditioned, and a lower degree was used."""
 
 
 class CurveEstimator(RegressorMixin, Estimator):
@@ -33,16 +29,7 @@ class CurveEstimator(RegressorMixin, Estimator):
 
         With `return_std`, also its standard error, which allows for noise that varies with x and ignores the bias.
         """
-        points, fit = self._points(X), self._result
-        value, error, degree = fit.estimate(points, check_derivative(derivative, fit), return_std)
-        if lowered := np.count_nonzero(degree < fit.degree - 0.5):
-            message = f"the data cannot support degree {fit.degree} at {lowered} of {len(points)} points"
-            warnings.warn(f"{message}, so it was lowered there; see degree_at", DegreeWarning, stacklevel=2)
-        if not fit.is_local_model and len(undefined := np.flatnonzero(~np.isfinite(value))):
-            message = f"the definition has no finite value at {len(undefined)} of {len(points)} points"
-            warnings.warn(
-                f"{message}, first in row {undefined[0]}, even in a full window", RuntimeWarning, stacklevel=2
-            )
+        value, error = predict(self._fitted, self._points(X), derivative, return_std)
         return (value, error) if return_std else value
 
     def predict_interval(

@@ -6,14 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vsderive.errors import InputError
-from vsderive.estimators import inputs
-from vsderive.estimators.curve import CurveEstimator, DegreeWarning
-from vsderive.estimators.derivatives import MOST_DEGREE
-from vsderive.estimators.fitting import RULES, STABILIZING, fit_sample
-from vsderive.estimators.report import DEGREE_NAMES, summarize
+from vsderive.estimators.curve import CurveEstimator
+from vsderive.estimators.fitting import RULES, STABILIZING
+from vsderive.estimators.prediction import DegreeWarning
+from vsderive.estimators.regression import fit_regression, regression_degree, regression_name, regression_summary
 from vsderive.estimators.rules.stabilizing import Iteration, Round
 from vsderive.estimators.summary import Summary
-from vsderive.generated import estimators
 
 __all__ = ["RULES", "DegreeWarning", "KernelRegressor"]
 
@@ -77,12 +75,11 @@ class KernelRegressor(CurveEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
         """Choose the bandwidth. Rows with the same label in `groups` may depend on each other."""
-        sample, kernel = self._sample(X, y, "numbers", sample_weight, groups), inputs.check_kernel(self.kernel)
-        self._result = fit_sample(
-            estimators.LEAST_SQUARES[self.resolved_degree()],
-            sample,
+        self._result = fit_regression(
+            self._sample(X, y, "numbers", sample_weight, groups),
             self.bandwidth,
-            kernel,
+            self.kernel,
+            self.degree,
             region=self.region,
             eta=self.eta,
             sphere=self.sphere,
@@ -113,20 +110,11 @@ class KernelRegressor(CurveEstimator):
         return density if root is None else density / abs(np.linalg.det(root))
 
     def summary(self) -> Summary:
-        data = self._fitted.data
-        title = f"{self._name} regression of {data.target} on {', '.join(data.columns)}"
-        return summarize(self._result, title, degree=self.degree_)
+        return regression_summary(self._fitted)
 
     def resolved_degree(self) -> int:
         """The degree that the parameters ask for, with the default filled in. It needs no fit."""
-        higher_order = inputs.check_kernel(self.kernel).order > 2
-        stabilizing = isinstance(self.bandwidth, str) and self.bandwidth in STABILIZING
-        degree = self.degree if self.degree is not None else 0 if stabilizing or higher_order else 1
-        if isinstance(degree, bool) or not isinstance(degree, int | np.integer) or not 0 <= degree <= MOST_DEGREE:
-            raise InputError(f"degree must be 0, 1, 2 or 3; got {degree!r}")
-        if degree and higher_order:
-            raise InputError("a kernel of higher order has no second moment, so it needs degree=0")
-        return int(degree)
+        return regression_degree(self.bandwidth, self.kernel, self.degree)
 
     @property
     def converged_(self) -> bool:
@@ -139,4 +127,4 @@ class KernelRegressor(CurveEstimator):
 
     @property
     def _name(self) -> str:
-        return DEGREE_NAMES[self.degree_]
+        return regression_name(self._fitted)

@@ -39,7 +39,7 @@ def cell_error(column: pd.Series, row: int, problem: str) -> InputError:
     return InputError(f"row {row}, column {column.name!r}: {str(column[row]).strip()[:60]!r} {problem}")
 
 
-def without_codes(column: pd.Series, codes: Sequence[str]) -> pd.Series:
+def without_codes(column: pd.Series, codes: Sequence[str] | None) -> pd.Series:
     """The column with the user's codes for a missing value made empty. The code -99 also covers -99.0 and -99,00."""
     if not codes or pd.api.types.is_datetime64_any_dtype(column):
         return column

@@ -25,14 +25,12 @@ class Columns:
     """Those that the file's first rows, or else its separator, show."""
     may_hold_summaries: bool = False
 
-    def read(self, wanted: Sequence[str]) -> Body:
-        """The wanted columns, each under a name that no other has. A file can be read once."""
-        positions = list(map(self.position, wanted))
-        names = list(map(self._distinct_name, positions))
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise InputError(f"the column {twice[0]!r} is asked for twice")
-        body = self.cells_at(positions)
-        return replace(body, columns=[column.rename(name) for column, name in zip(body.columns, names, strict=True)])
+    def read(self, positions: Sequence[int]) -> Body:
+        """These columns, each under a name that no other column of the file has. A file can be read once."""
+        distinct = list(dict.fromkeys(positions))
+        body = self.cells_at(distinct)
+        columns = [body.columns[distinct.index(each)].rename(self._distinct_name(each)) for each in positions]
+        return replace(body, columns=columns)
 
     def position(self, wanted: str) -> int:
         exact = [index for index, name in enumerate(self.names) if name == wanted]

@@ -1,24 +1,30 @@
 """What the user has said about a data file."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Option
 
 from vsderive.errors import InputError
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """Whatever is None is told from the file. Where the file can be read in two ways, the error names the field."""
+    """Whatever is None is told from the file. Where the file can be read in two ways, the error names the option."""
 
-    separator: str | None = None
-    decimal: str | None = None
-    header: int | None = None
-    sheet: str | None = None
-    date_format: str | None = None
-    encoding: str | None = None
-    missing: Sequence[str] = ()
-    rows: str | None = None
+    separator: Annotated[str | None, Option(metavar="CHAR", help="A character, tab or space.")] = None
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None
+    header: Annotated[int | None, Option(min=0, metavar="ROW", help="The header's row, or 0 for none.")] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    date_format: Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y.")] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1252 or shift_jis.")] = None
+    missing: Annotated[
+        list[str] | None, Option(metavar="CODE", help="A code for a missing value, such as -99. Repeat for more.")
+    ] = None
+    rows: Annotated[str | None, Option(metavar="2-21,25-", help="The rows of data, by their numbers in the file.")] = (
+        None
+    )
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -3,9 +3,8 @@
 import csv
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -13,15 +12,19 @@ import numpy as np
 import pandas as pd
 
 from vsderive.cli.data.dialect import Dialect
+from vsderive.cli.data.options import Output, Source
 from vsderive.cli.data.table import Table, read_points, read_table
 from vsderive.errors import InputError
+from vsderive.estimators.data import Sample, make_sample
 from vsderive.estimators.summary import Summary
 from vsderive.output import check_destination, inert, replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Columns = list[tuple[str, Any]]
+NamedValues = list[tuple[str, Any]]
+Grid = Callable[[int | None], np.ndarray]
+Predict = Callable[[np.ndarray], NamedValues]
 
 MOST_GRID_POINTS = 1_000_000
 _TABLES = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
@@ -32,56 +35,65 @@ _PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps")
 class Job:
     """The options that are not the estimator's. Making one checks the destinations, before any work is done."""
 
-    path: Path
-    x: Sequence[str]
+    source: Source
     dialect: Dialect
-    at: str | None
-    grid: int | None
-    out: Path | None
-    plot: Path | None
-    as_json: bool
+    output: Output
 
     def __post_init__(self) -> None:
-        if self.grid and self.at not in (None, "grid"):
+        output = self.output
+        if output.grid and output.at not in (None, "grid"):
             raise InputError("give either --grid or --at")
-        if self.grid and self.grid ** len(self.x) > MOST_GRID_POINTS:
+        if output.grid and output.grid ** len(self.source.x) > MOST_GRID_POINTS:
             raise InputError(f"this grid is past the limit of {MOST_GRID_POINTS:,} points")
-        if str(self.path) == self.at == "-":
+        if str(self.source.path) == output.at == "-":
             raise InputError("only one of the data and --at can come from standard input")
-        if str(self.out) == "-" and self.as_json:
+        if str(output.out) == "-" and output.as_json:
             raise InputError("--out - and --json both want standard output; the JSON already holds the predictions")
-        inputs = [Path("/dev/stdin" if name == "-" else name) for name in (str(self.path), self.at) if name]
-        for path, suffixes in ((self.out, tuple(_TABLES)), (self.plot, _PICTURES)):
+        inputs = [Path("/dev/stdin" if name == "-" else name) for name in (str(self.source.path), output.at) if name]
+        for path, suffixes in ((output.out, tuple(_TABLES)), (output.plot, _PICTURES)):
             if path is not None:
                 check_destination(path, inputs)
                 if path.suffix.lower() not in suffixes:
                     raise InputError(f"cannot write {path}: use a name that ends in {' or '.join(suffixes[:3])}")
 
-    def read(self, y: str | None = None, weights: str | None = None, labels: bool = False) -> Table:
-        return read_table(self.path, self.dialect, self.x, y, weights, labels)
+    def read(self, y: str | None = None, labels: bool = False, groups: str | None = None) -> Table:
+        return read_table(self.source.path, self.dialect, self.source.x, y, self.source.weights, labels, groups)
+
+    def sample(self, data: Table, errors: str | None = None) -> Sample:
+        return make_sample(
+            as_points(data.X),
+            None if data.y is None else data.y.to_numpy(),
+            tuple(data.X),
+            "y" if data.y is None else data.y.name,
+            sample_weight=data.weights,
+            weights=self.source.weight_kind and self.source.weight_kind.lower(),
+            groups=data.groups,
+            errors=errors and errors.lower(),
+        )
 
     def finish(
         self,
         data: Table,
-        estimator: Any,
         summary: Summary,
-        predict: Callable[[pd.DataFrame], Columns],
+        grid: Grid,
+        predict: Predict,
         draw: Callable[[], "Axes"],
         **extra: Any,
     ) -> None:
         """Predict, write the files, and print. `extra` goes into the JSON."""
-        is_piped = not self.as_json and (str(self.out) == "-" or (self.out is None and bool(self.at or self.grid)))
-        table = self._predictions(data, estimator, predict) if self.out or self.as_json or is_piped else {}
-        if self.plot:
-            _save_plot(draw, data, self.plot)
+        output = self.output
+        is_piped = not output.as_json and (
+            str(output.out) == "-" or (output.out is None and bool(output.at or output.grid))
+        )
+        table = self._predictions(data, grid, predict) if output.out or output.as_json or is_piped else {}
+        if output.plot:
+            _save_plot(draw, data, output.plot)
         if is_piped:
-            if isinstance(sys.stdout, TextIOWrapper):
-                sys.stdout.reconfigure(encoding="utf-8")  # as in a file, whatever the locale
             _write_table(table, sys.stdout, ",")
-        elif self.out:
-            with replacing(self.out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-                _write_table(table, file, _TABLES[self.out.suffix.lower()])
-        if self.as_json:
+        elif output.out:
+            with replacing(output.out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+                _write_table(table, file, _TABLES[output.out.suffix.lower()])
+        if output.as_json:
             source = {
                 "x": list(data.X),
                 "y": getattr(data.y, "name", None),
@@ -92,25 +104,30 @@ class Job:
         else:
             print(summary, file=sys.stderr if is_piped else sys.stdout)
 
-    def _predictions(self, data: Table, estimator: Any, predict: Callable[[pd.DataFrame], Columns]) -> dict[str, list]:
-        at = self.at or ("grid" if self.grid or len(self.x) <= 2 else "data")
+    def _predictions(self, data: Table, grid: Grid, predict: Predict) -> dict[str, list]:
+        output = self.output
+        at = output.at or ("grid" if output.grid or len(self.source.x) <= 2 else "data")
         if at == "grid":
-            points = _grid(estimator.grid(self.grid), data)
+            points = _grid(grid(output.grid), data)
         else:
-            dialect = replace(self.dialect, header=None, sheet=None, separator=None)
-            points = data.X if at == "data" else read_points(Path(at), dialect, self.x, data)
-        given: Columns = [
+            dialect = replace(self.dialect, header=None, sheet=None, separator=None, rows=None)
+            points = data.X if at == "data" else read_points(Path(at), dialect, self.source.x, data)
+        given: NamedValues = [
             (name, data.calendars[name].write(column.to_numpy()) if name in data.calendars else column)
             for name, column in points.items()
         ]
         given += [(str(data.y.name), data.y)] if at == "data" and data.y is not None else []
         table: dict[str, list] = {}
-        for name, values in [*given, *predict(points), *([] if at == "grid" else [("row", points.index)])]:
+        for name, values in [*given, *predict(as_points(points)), *([] if at == "grid" else [("row", points.index)])]:
             while name in table:
                 name += "_"
             values = np.asarray(values)
             table[name] = (np.where(np.isfinite(values), values, None) if values.dtype == float else values).tolist()  # type: ignore[call-overload]
         return table
+
+
+def as_points(frame: pd.DataFrame) -> np.ndarray:
+    return np.ascontiguousarray(frame, dtype=float)
 
 
 def _grid(points: np.ndarray, data: Table) -> pd.DataFrame:

@@ -19,6 +19,8 @@ from vsderive.cli.data.numbers import evident_marks, read_numbers
 from vsderive.cli.data.summaries import summary_rows
 from vsderive.errors import InputError
 
+_TEXT_ROLES = ("label", "group")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -27,6 +29,7 @@ class Table:
     X: pd.DataFrame
     y: Any  # a Series, or None for a density
     weights: np.ndarray | None
+    groups: np.ndarray | None
     calendars: dict[str, Calendar]
     dropped: int
     decimal_marks: Collection[str]
@@ -39,17 +42,27 @@ def read_table(
     y: str | None = None,
     weights: str | None = None,
     labels: bool = False,
+    groups: str | None = None,
 ) -> Table:
     """Columns go by name, in any letter case, or by position from 1. With `labels`, y is any text."""
     roles = [(name, "x") for name in x] + [(y, "label" if labels else "number"), (weights, "weight")]
+    roles.append((groups, "group"))
     wanted = [(name, role) for name, role in roles if name is not None]
     with _reading(path) as notes, opened(path, dialect, [name for name, _ in wanted], notes) as file:
         reader = _Reader(file, dialect, notes)
         every_row = reader.read(wanted)
         frame = _complete(every_row, notes)
     X, target = frame.iloc[:, : len(x)], None if y is None else frame.iloc[:, len(x)].infer_objects()
-    counts = None if weights is None else frame.iloc[:, -1].to_numpy()
-    return Table(X, target, counts, reader.calendars, len(every_row) - len(frame), reader.marks)
+    further = {role: frame.iloc[:, index].to_numpy() for index, (_, role) in enumerate(wanted) if index >= len(x)}
+    return Table(
+        X,
+        target,
+        further.get("weight"),
+        further.get("group"),
+        reader.calendars,
+        len(every_row) - len(frame),
+        reader.marks,
+    )
 
 
 def read_points(path: Path, dialect: Dialect, x: Sequence[str], like: Table) -> pd.DataFrame:
@@ -94,12 +107,17 @@ class _Reader:
 
     def read(self, wanted: Sequence[tuple[str, str]]) -> pd.DataFrame:
         """One column for each name and role, with NaN or None where a value is missing, and without summary rows."""
-        body = self.file.read([name for name, _ in wanted])
+        positions = [self.file.position(name) for name, _ in wanted]
+        body = self.file.read(positions)
+        # The groups may be a column that is also an x, such as the year.
+        distinct = [column.name for column, (_, role) in zip(body.columns, wanted, strict=True) if role != "group"]
+        if twice := [name for name in distinct if distinct.count(name) > 1]:
+            raise InputError(f"the column {twice[0]!r} is asked for twice")
         columns = [cells.without_codes(column, self.dialect.missing) for column in body.columns]
         roles = [role for _, role in wanted]
         self.marks |= {mark for column in columns for mark in evident_marks(column.iloc[:200])}
         # A caption that stands where a number should shows by itself that its row is no data.
-        numeric = [column for column, role in zip(columns, roles, strict=True) if role != "label"]
+        numeric = [column for column, role in zip(columns, roles, strict=True) if role not in _TEXT_ROLES]
         captioned = [row for row, text in body.captions.items() if any(each.get(row) == text for each in numeric)]
         if 2 * len(captioned) > len(columns[0]):
             captioned = []
@@ -113,7 +131,7 @@ class _Reader:
         return frame.drop(captioned, errors="ignore")
 
     def _values(self, column: pd.Series, role: str) -> pd.Series:
-        if role == "label":
+        if role in _TEXT_ROLES:
             values = cells.read_labels(column)
         elif role == "x" and dates.holds_dates(column, self.dialect.date_format):
             values, self.calendars[str(column.name)] = dates.read_dates(column, self.dialect.date_format)
