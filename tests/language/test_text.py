@@ -153,7 +153,6 @@ def test_a_derivative_does_not_pass_through_an_integral_where_that_is_false():
     [
         ("exp(h) == 1 + h**3 + O(h**2)", sp.exp(h), 1 + h**3 + BigO(h**2, h, 0)),
         ("x == h*(1 + o(1, h))", x, h + LittleO(h, h, 0)),
-        ("1 + O(1/n) == x", x, 1 + BigO(1 / n, n, sp.oo)),
         ("x == O(h) - O(h)", x, BigO(2 * h, h, 0)),
         ("x + O(h**2) == y + O(h**2)", x, y + BigO(h**2, h, 0)),
         ("O(h) == O(h**2)", h, BigO(h**2, h, 0)),

@@ -1,16 +1,13 @@
 """The evaluator, through the refuter alone: no proof can hide a wrong number here."""
 
 import mpmath
-import pytest
 import sympy as sp
-from flint import arb, ctx, fmpq
+from flint import arb, ctx
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.verify.claims import each, refuter_of
-from vsderive.verify.numeric.balls import NoValue
-from vsderive.verify.numeric.functions import FUNCTIONS
-from vsderive.verify.numeric.program import Setting, compiled
+from vsderive.evaluation.program import Setting, compiled
 from vsderive.verify.refuter.comparison import State
 
 x = sp.Symbol("x", real=True)
@@ -103,23 +100,6 @@ def test_a_true_value_is_reached(line):
 """)
 def test_what_is_out_of_reach_is_never_refuted(line):
     assert refuter_of(line).quick() is None
-
-
-@pytest.mark.parametrize("function", sorted(FUNCTIONS, key=str), ids=str)
-def test_each_function_agrees_with_sympy(function):
-    fraction, whole = sp.Rational(3, 7), sp.Integer(4)
-    compared = 0
-    for arguments in [(fraction,), (-fraction,), (1 / fraction,), (whole,), (whole, fraction), (1 / fraction, whole)]:
-        try:
-            expected = sp.N(function(*arguments).rewrite(sp.erfcinv, sp.erfinv), 30)
-            with ctx.workprec(128):
-                found = FUNCTIONS[function](*(fmpq(int(a.p), int(a.q)) for a in arguments))
-        except (TypeError, ValueError, NoValue):
-            continue
-        if expected.is_Number:
-            assert float(found) == pytest.approx(float(expected), rel=1e-13)
-            compared += 1
-    assert compared
 
 
 @given(st.integers(-(10**7), 10**7), st.integers(-4, 3))

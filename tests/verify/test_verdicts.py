@@ -59,6 +59,8 @@ def test_the_numerical_guard_overrules_a_faulty_proof(monkeypatch):
 
 
 def test_a_method_that_hangs_or_breaks_does_not_starve_the_next(monkeypatch):
+    monkeypatch.setattr("vsderive.verify.verdicts.TOLERATED", (Exception,))
+
     def hang():
         while True:
             pass

@@ -6,19 +6,24 @@ On a complex ball, every operation either is analytic throughout the ball or fai
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from flint import acb, arb, fmpq
+from flint import acb, arb, ctx, fmpq
 
 Value = Any
 ZERO, ONE, HALF = fmpq(0), fmpq(1), fmpq(1, 2)
+SIGNS = {"==": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}  # of left - right
 _EXACT_BITS = 4096  # a power that would be longer than this becomes a ball
 
 
 class NoValue(Exception):
     """The evaluation gave no number."""
+
+    culprit: object = None  # the innermost part of the formula that has none
 
 
 class CannotEvaluate(NoValue):
@@ -37,6 +42,10 @@ class LeftOut(NoValue):
     """The claim says nothing here, such as outside a density's support."""
 
 
+class Backwards(LeftOut):
+    """A sum or product has reversed limits, on which conventions differ."""
+
+
 class Undefined(NoValue):
     """Certainly not a real number, here and nearby."""
 
@@ -49,7 +58,7 @@ class Infinite:
 
     def __add__(self, other: Value) -> Infinite:
         if isinstance(other, Infinite) and other != self:
-            raise CannotEvaluate("oo - oo")
+            raise Undefined("infinity is subtracted from infinity")
         return self
 
     def __mul__(self, other: Value) -> Infinite:
@@ -60,6 +69,16 @@ class Infinite:
 
     __radd__ = __add__
     __rmul__ = __mul__
+
+
+_PRECISION = threading.RLock()
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    """flint has one precision for the whole process, so threads take turns."""
+    with _PRECISION, ctx.workprec(bits):
+        yield
 
 
 def ball(value: Value) -> Value:
@@ -137,6 +156,8 @@ def power(base: Value, exponent: Value) -> Value:
         return whole_power(base, whole)
     if type(base) is acb:
         return finite(base.pow(exponent, analytic=True))
+    if type(base) is fmpq and base == 1:
+        return ONE
     if base > 0:
         return _exact_root(base, exponent) or finite(ball(base) ** exponent)
     if base < 0:
@@ -173,9 +194,3 @@ def _exact_root(base: Value, exponent: Value) -> Value:
     degree = int(exponent.q)
     root = fmpq(base.p.root(degree), base.q.root(degree))
     return whole_power(root, int(exponent.p)) if root**degree == base else None
-
-
-def scale_bits(constants: Sequence[Value]) -> float:
-    """How many doublings the most extreme of the constants is away from 1."""
-    numbers = [value for value in constants if type(value) in (fmpq, arb, acb) and lower(value) > 0]
-    return max((abs(log2(upper(value))) for value in numbers), default=0.0)

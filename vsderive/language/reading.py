@@ -59,7 +59,7 @@ class Claim:
     @cached_property
     def _sides(self) -> tuple[sp.Expr, sp.Expr]:
         sides = lower(self.left), lower(self.right)
-        if self.relation == "==" and any(side.has(Remainder) for side in sides):
+        if self.relation == "==" and sides[1].has(Remainder):
             return gathered(*sides)
         return sides
 

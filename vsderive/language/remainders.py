@@ -159,8 +159,6 @@ def _merged(remainders: list[Remainder]) -> Remainder:
 
 def gathered(left: sp.Expr, right: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """The same equation with one remainder, as a term of its right side."""
-    if not right.has(Remainder):
-        left, right = right, left
     (left, given), (right, claimed) = _split(left), _split(right)
     if len({(term.func, *term.args[1:]) for term in given + claimed}) > 1:
         raise InputError("the remainders of a claim must be of one kind, in one variable and limit")

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import ref
 
 import sympy as sp
 
@@ -14,8 +14,28 @@ from vsderive.functions import CONSTANTS, FUNCTIONS
 
 # In these, the second part is a variable that is bound in the first part alone.
 BINDERS = frozenset({"integral", "sum", "product", "limit", "derivative"})
-_MADE: WeakValueDictionary[tuple[Any, ...], Term] = WeakValueDictionary()
-_LOCK = threading.Lock()
+
+
+class _Table:
+    """The terms in use. It is swept now and then, since a callback on each death could swallow an interruption."""
+
+    def __init__(self) -> None:
+        self.terms: dict[tuple[Any, ...], ref[Term]] = {}
+        self._lock, self._room = threading.RLock(), 20_000
+
+    def add(self, key: tuple[Any, ...], term: Term) -> Term:
+        """The term, or its equal if another thread was first."""
+        with self._lock:
+            if len(self.terms) > self._room:
+                self.terms = {key: each for key, each in self.terms.items() if each() is not None}
+                self._room = 2 * len(self.terms) + 20_000
+            if (known := self.terms.get(key)) is not None and (other := known()) is not None:
+                return other
+            self.terms[key] = ref(term)
+            return term
+
+
+_MADE = _Table()
 
 
 class Term:
@@ -52,8 +72,8 @@ class Term:
 
     def __new__(cls, kind: str, value: Any = None, args: tuple[Term, ...] = ()) -> Term:
         key = (kind, value, args)
-        if (known := _MADE.get(key)) is not None:
-            return known
+        if (known := _MADE.terms.get(key)) is not None and (same := known()) is not None:
+            return same
         term = super().__new__(cls)
         term.kind, term.value, term.args, term.memo = kind, value, args, {}
         term.kinds = frozenset({kind}).union(*(part.kinds for part in args))
@@ -61,8 +81,7 @@ class Term:
             term.free = (args[0].free - args[1].free).union(*(part.free for part in args[2:]))
         else:
             term.free = frozenset([value] if kind == "variable" else ()).union(*(part.free for part in args))
-        with _LOCK:
-            return _MADE.setdefault(key, term)
+        return _MADE.add(key, term)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Term, (self.kind, self.value, self.args)

@@ -7,7 +7,7 @@ from multiprocessing import TimeoutError as WorkerTimeout
 import sympy as sp
 
 from vsderive.risk.model import Model
-from vsderive.risk.quadrature import integrate_precisely
+from vsderive.risk.quadrature import integrate_precisely, to_digits
 from vsderive.risk.solution import NoAnswer, Solution
 from vsderive.theory.kernels import whole_number
 
@@ -19,8 +19,8 @@ def many_digits(model: Model, solution: Solution, digits: int) -> sp.Expr:
     formula, masses, integrands = _written_out(model, solution)
     known: dict[sp.Symbol, sp.Expr] = {}
     for symbol, integrand in (masses | integrands).items():
-        known[symbol] = integrate_precisely(integrand, model.region, model.peaks, known, digits + 5)
-    return formula.xreplace(known)
+        known[symbol] = integrate_precisely(integrand, model.region, known, digits + 5)
+    return to_digits(formula, known, digits + 3)
 
 
 def closed_form(model: Model, solution: Solution, time_limit: float) -> sp.Expr:

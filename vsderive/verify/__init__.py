@@ -1,7 +1,7 @@
 """The formula checker.
 
 `checks` and `pool` send `questions` to `worker` processes. There `answers` reads each one into claims, and `verdicts`
-decides a claim: the `refuter` evaluates it with `numeric`, and the `prover` proves it.
+decides a claim: the `refuter` evaluates its terms at points from `sampling`, and the `prover` argues in sympy.
 """
 
 from vsderive.verify.checks import check, check_minimum, check_printed, check_steps

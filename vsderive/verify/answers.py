@@ -14,11 +14,12 @@ from vsderive.language import Claim, FormulaError, Scope, Term, read_chain, read
 from vsderive.language.terms import TERMS, ZERO, compared, variable
 from vsderive.verify.clock import Clock
 from vsderive.verify.printed import decide_printed
+from vsderive.verify.proof import Proof
 from vsderive.verify.questions import Minimum, Question, Relation, Steps
 from vsderive.verify.result import Result, worst
 from vsderive.verify.verdicts import Report, decide_claim
 
-_RELATION = r"([=<>]=?|[≤≥]|\\[lg]e(q|qslant)?\b)"
+_RELATION = r"([=<>~]=?|->[pd]?|[≤≥≈]|\\([lg]e(q|qslant)?|approx)\b)"
 _CONTINUES = re.compile(rf"\s*&?\s*{_RELATION}")
 
 
@@ -26,7 +27,7 @@ def decide(question: Question, time_limit: float, report: Report = lambda result
     """The answer. Here the time limit is only cooperative; `decide_all` enforces it."""
     clock, start = Clock(time_limit), time.monotonic()
     if isinstance(question, Relation):
-        result = decide_claim(read_claim(question.text, question.scope, question.latex), clock, report)
+        result = _relation(question, clock, report)
     elif isinstance(question, Steps):
         result = _steps(question, clock, report)
     elif isinstance(question, Minimum):
@@ -34,6 +35,18 @@ def decide(question: Question, time_limit: float, report: Report = lambda result
     else:
         result = decide_printed(question, clock)
     return replace(result, seconds=time.monotonic() - start)
+
+
+def _relation(question: Relation, clock: Clock, report: Report) -> Result:
+    claim = read_claim(question.text, question.scope, question.latex)
+    if claim.relation != "==" or claim.right.has("remainder") or not claim.left.has("remainder"):
+        return decide_claim(claim, clock, report, question.brief)
+    # Outside a chain, "a + O(g) == b" may well be meant the other way round.
+    result = decide_claim(replace(claim, left=claim.right, right=claim.left), clock, brief=question.brief)
+    if result.verdict == "refuted":
+        return replace(result, lhs_value=result.rhs_value, rhs_value=result.lhs_value)
+    reason = f"A remainder runs from left to right, so write it on the right. Read that way, it is {result.verdict}."
+    return Result("suspect", reason, reading=claim.reading, latex=claim.latex, offset=claim.offset)
 
 
 def _decide_each(claims: Sequence[Claim], clock: Clock) -> Iterator[Result]:
@@ -56,6 +69,9 @@ def _steps(question: Steps, clock: Clock, report: Report) -> Result:
         if whole.verdict == "proved":
             methods = ", ".join(dict.fromkeys(result.method for result in results))
             left_out = " Singular points are left out." * any("ingular points" in result.reason for result in results)
+            steps = tuple(result.proof for result in results if result.proof)
+            assumes = tuple(dict.fromkeys(sentence for result in results for sentence in result.assumes))
+            whole = replace(whole, proof=Proof("a chain of steps", steps=steps, statement=reading), assumes=assumes)
             return replace(whole, reason=f"Every step is proved, by {methods}.{left_out}", method=methods)
         reason = f"Step {index + 1} of {len(results)}, {claims[index].reading}, is {whole.verdict}. {whole.reason}"
         return replace(whole, reason=reason, step=index + 1)
@@ -130,7 +146,8 @@ def _minimum(question: Minimum, clock: Clock, report: Report) -> Result:
         results.append(result)
         if result.verdict == "refuted":
             break
-    return replace(worst(reversed(results)), reading=reading, latex=latex)
+    assumes = tuple(dict.fromkeys(sentence for result in results for sentence in result.assumes))
+    return replace(worst(reversed(results)), reading=reading, latex=latex, assumes=assumes)
 
 
 def _variable(name: str, scope: Scope) -> sp.Symbol:

@@ -1,54 +1,144 @@
-"""A proof covers the points where both sides are defined. This shows that those are all but a few singular ones."""
+"""A proof covers the points where both sides are defined. This shows that there are such, and that they are all but a
+few singular ones. It works from what the terms require, so it also sees what sympy has cancelled.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
+from flint import ctx
 
-from vsderive.language import OPERATORS, Claim, Range, Requirement
-from vsderive.verify.numeric.breaks import JUMPING, KINKED
-from vsderive.verify.prover import Context, Goal, closed_form, prove, split_cases
+from vsderive.evaluation import Setting, compiled, matrices
+from vsderive.functions import breaks
+from vsderive.functions.balls import NoValue, ball
+from vsderive.language import OPERATORS, Claim, Opaque, Range, Requirement, Term, lower
+from vsderive.verify.prover import Context, Goal, Proof, closed_form, exists, prove, split_cases
+from vsderive.verify.refuter.comparison import Comparison, is_limiting
+from vsderive.verify.sampling.space import Space
 
-
-def unmet_requirement(claim: Claim, context: Context) -> Requirement | None:
-    """The first requirement that may fail on a whole region."""
-    sides = sp.Tuple(claim.lhs, claim.rhs)
-    needs = (need for need in claim.requires if not (need.need == "finite" and sides.has(need.expression)))
-    return next((need for need in needs if not _is_met(_localised(need, claim), context)), None)
-
-
-def singular_places(claim: Claim, context: Context) -> list[str]:
-    """The parts of the claim that may be singular at allowed points."""
-    places = []
-    for need in claim.requires:
-        if need.need == "invertible":
-            declared = claim.scope.matrices.get(str(need.expression))
-            is_regular = bool(declared and declared.kind in ("invertible", "orthogonal", "positive definite"))
-            is_regular = is_regular or context.is_positive(sp.Determinant(need.expression))
-        elif need.need in ("nonzero", "smooth") and all(r.kind == "sum" for r in _localised(need, claim).ranges):
-            inner = _inside(need, context)
-            is_regular = inner.is_nonzero(need.expression) or inner.is_empty()
-        else:
-            is_regular = need.need != "ordered" or _inside(need, context).is_nonnegative(need.expression)
-        if not is_regular:
-            places.append(str(need.source))
-    return list(dict.fromkeys(places))
+_SINGULAR = ("nonzero", "smooth", "invertible")
 
 
-def regular_points(claim: Claim, context: Context) -> Context:
-    """The context without the singular points that the claim leaves out."""
-    plain = [need for need in claim.requires if need.where == sp.true and not need.ranges]
-    return context.assuming(*(sp.Ne(need.expression, 0, evaluate=False) for need in plain if need.need == "nonzero"))
+class Unmet(Exception):
+    """What keeps a proof from being one of the claim. It completes the sentence "..., but"."""
 
 
-def _localised(need: Requirement, claim: Claim) -> Requirement:
-    """With a remainder, only the neighbourhood of its limit point matters."""
-    if claim.remainder is None or not need.expression.has(variable := claim.remainder.args[1]):
+class Definedness:
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison, self.claim, self.context = comparison, comparison.claim, comparison.space.context
+        self.needs = [self._localised(need) for need in self.claim.requires]
+
+    def _localised(self, need: Requirement) -> Requirement:
+        """In an asymptotic claim, only the neighbourhood of the limit matters."""
+        asymptotics = self.comparison.asymptotics
+        for quantity, point in asymptotics.paths.tendings if asymptotics else ():
+            if quantity.kind == "variable" and need.expression.has(quantity.value):
+                need = replace(need, ranges=(Range(quantity.value, lower(point), lower(point), "limit"), *need.ranges))
         return need
-    point = claim.remainder.args[2]
-    return replace(need, ranges=(Range(variable, point, point, "limit"), *need.ranges))
+
+    def existence(self) -> list[Proof]:
+        """The proofs that each integral, series and limit exists, unless it is claimed to be infinite."""
+        sides, proofs = sp.Tuple(self.claim.lhs, self.claim.rhs), []
+        is_about_infinity = any(side.is_infinite for side in sides)
+        for need in (need for need in self.needs if need.need == "finite"):
+            inner = _inside(need, self.context)
+            if (is_about_infinity and sides.has(need.expression)) or not need.expression.has(*OPERATORS):
+                continue
+            if proof := exists(need.expression, inner):
+                proofs.append(proof)
+            elif not inner.is_empty():
+                raise Unmet(f"{need.source} was not shown to exist")
+        return proofs
+
+    def require_real(self) -> None:
+        """No part may fail to be real, or be singular, on a whole region."""
+        for need in self.needs:
+            if not _is_met(need, self.context):
+                raise Unmet(f"{need.source} was not shown to be real throughout")
+
+    def require_a_point(self) -> None:
+        """For a claim that could be evaluated nowhere: one allowed point must keep clear of every singularity."""
+        asymptotics = self.comparison.asymptotics
+        if asymptotics and asymptotics.limits[0] and not asymptotics.paths.is_reached():
+            raise Unmet("no way to its limit was found that meets the assumptions")
+        doubtful = [need for need in self.needs if need.need in _SINGULAR and not self._is_regular(need)]
+        for point in self.comparison.space.points(4) if doubtful else ():
+            sizes = (
+                sp.Determinant(n.expression) if n.need == "invertible" else n.expression
+                for n in doubtful
+                if not n.ranges
+            )
+            values = (self.comparison.value(size, point) for size in sizes)
+            inner = (need for need in doubtful if need.ranges)
+            if all(value is not None and not value.contains(0) for value in values) and all(
+                map(self._is_not_zero, inner)
+            ):
+                return
+        if doubtful:
+            raise Unmet(f"it was not shown to be defined anywhere, because of {doubtful[0].source}")
+
+    def _is_not_zero(self, need: Requirement) -> bool:
+        """Under an integral or a limit, it may vanish here and there. Whether those exist is asked apart."""
+        if need.need == "invertible" or any(r.kind == "sum" and need.expression.has(r.symbol) for r in need.ranges):
+            return False
+        space = Space(self.context, [need.expression])
+        for point in space.points(3):
+            with suppress(NoValue, AttributeError):
+                values = space.realise(point, setting := Setting())
+                if not ball(compiled(need.expression)(setting, values)).contains(0):
+                    return True
+        return False
+
+    def _is_regular(self, need: Requirement) -> bool:
+        if need.need == "invertible":
+            declared = self.claim.scope.matrices.get(str(need.expression))
+            is_declared = bool(declared and declared.kind in ("invertible", "orthogonal", "positive definite"))
+            return is_declared or self.context.is_nonzero(sp.Determinant(need.expression))
+        inner = _inside(need, self.context)
+        return (inner.is_nonnegative if need.need == "ordered" else inner.is_nonzero)(
+            need.expression
+        ) or inner.is_empty()
+
+    def left_out(self) -> Iterator[Requirement]:
+        """The parts of the claim that may be singular, or run backwards, at allowed points."""
+        for need in self.needs:
+            is_pointwise = need.need in ("nonzero", "smooth") and all(r.kind == "sum" for r in need.ranges)
+            if (is_pointwise or need.need in ("invertible", "ordered")) and not self._is_regular(need):
+                yield need
+
+    def regular_points(self) -> Context:
+        """The context without the singular points that the claim leaves out."""
+        plain = [need for need in self.claim.requires if need.where == sp.true and not need.ranges]
+        divisors = (need.expression for need in plain if need.need == "nonzero" and not need.expression.is_number)
+        return self.context.assuming(*(sp.Ne(divisor, 0, evaluate=False) for divisor in divisors))
+
+
+def misread_part(claim: Claim) -> Term | None:
+    """A part whose value sympy has changed. This can be tested where the whole claim cannot be evaluated."""
+    pending = [claim.left, claim.right, *claim.scope.facts]
+    while pending:
+        part = pending.pop()
+        is_value = isinstance(lower(part), sp.Expr) and not part.has("remainder", "foreign")
+        if not is_value or any(map(is_limiting, part.walk())):
+            pending += part.args
+        elif part.has("function", "pow", "cases", "sum", "product", "derivative") and _differs(part):
+            return part
+    return None
+
+
+def _differs(part: Term) -> bool:
+    space = Space(Context(), [part])
+    for point in (*space.points(3), *space.points(10, "special")):
+        with suppress(NoValue, TypeError, AttributeError), ctx.workprec(128):
+            values = space.realise(point, setting := Setting(work_left=20_000))
+            own, read = (compiled(each)(setting, values) for each in (part, lower(part)))
+            gaps = matrices.difference(own, read) if matrices.is_matrix(own) else [own - read]
+            if not all(ball(gap).contains(0) for gap in gaps):
+                return True
+    return False
 
 
 def _inside(need: Requirement, context: Context) -> Context:
@@ -66,21 +156,18 @@ def _is_ordered(low: sp.Expr, high: sp.Expr, context: Context) -> bool:
 
 
 def _is_met(need: Requirement, context: Context) -> bool:
+    if need.need not in ("nonnegative", "nonzero"):
+        return True
     expression, inner = need.expression, _inside(need, context)
     if need.need == "nonnegative":
         if inner.is_nonnegative(expression) or inner.is_empty() or _is_met_by_a_sequence(need):
             return True
         if any(r.kind == "limit" and expression.has(r.symbol) for r in need.ranges):
             return _is_eventually_positive(need, inner)
-        return prove(Goal.sign(expression, False, inner)) is not None
-    if need.need == "nonzero":
-        # A pole on the very edge of the allowed values, as of gamma(n - 1), is only a singular point.
-        where = sp.Gt(need.where.gts, need.where.lts) if isinstance(need.where, sp.Le | sp.Ge) else need.where
-        return _inside(replace(need, where=where), context).is_empty() or _vanishes_on_no_region(expression, inner)
-    if need.need == "finite":
-        value = expression if expression.has(AppliedUndef) else closed_form(expression, inner)
-        return expression.has(AppliedUndef) or not value.has(*OPERATORS, sp.oo, -sp.oo, sp.zoo, sp.nan)
-    return True
+        return prove(Goal(expression, ">=", sp.S.Zero, inner)) is not None
+    # A pole on the very edge of the allowed values, as of gamma(n - 1), is only a singular point.
+    where = sp.Gt(need.where.gts, need.where.lts) if isinstance(need.where, sp.Le | sp.Ge) else need.where
+    return _vanishes_on_no_region(expression, inner) or _inside(replace(need, where=where), context).is_empty()
 
 
 def _is_met_by_a_sequence(need: Requirement) -> bool:
@@ -97,25 +184,24 @@ def _is_eventually_positive(need: Requirement, context: Context) -> bool:
     else:
         paths = [point + step] if context.is_nonnegative(variable - point) else [point + step, point - step]
     if not point.is_infinite and context.is_positive(need.expression.subs(variable, point)):
-        return not need.expression.has(*JUMPING)
+        return all(each.kind == "kink" for each in breaks(need.expression) if each.kind != "edge")
     for path in paths:
         near = need.expression.subs(variable, path)
-        if not (
-            context.is_nonnegative(near) or context.is_positive(closed_form(sp.Limit(near, step, 0, "+"), context))
-        ):
-            leading = near.as_leading_term(step) if not near.has(AppliedUndef, *OPERATORS) else sp.S.Zero
-            if not context.is_positive(leading):
-                return False
+        sizes = (closed_form(sp.Limit(near / step**power, step, 0, "+"), context) for power in (0, 1, 2))
+        if not (context.is_nonnegative(near) or any(size == sp.oo or context.is_positive(size) for size in sizes)):
+            return False
     return True
 
 
 def _vanishes_on_no_region(expression: sp.Expr, context: Context, depth: int = 0) -> bool:
-    """An analytic expression that the refuter found nonzero somewhere vanishes on no region. One with kinks may."""
+    """An analytic expression that was found nonzero somewhere vanishes on no region. One with kinks may."""
     if expression == 0:
-        return any(isinstance(fact, sp.Eq) for fact in context.facts)
-    if expression.has(*OPERATORS) or context.is_nonzero(expression):
+        return depth > 0 and any(isinstance(fact, sp.Eq) for fact in context.facts)
+    # The root of a square has a kink too, but sympy writes that with Abs.
+    is_analytic = all(each.kind == "edge" for each in breaks(expression)) and not expression.has(Opaque)
+    if is_analytic or expression.has(*OPERATORS) or context.is_nonzero(expression):
         return True
     cases = split_cases(expression, context) if depth < 5 else None
-    if cases is None:
-        return not expression.has(*KINKED)
-    return all(_vanishes_on_no_region(sp.expand(piece), inner, depth + 1) for piece, inner in cases)
+    return cases is not None and all(
+        _vanishes_on_no_region(sp.expand(piece), inner, depth + 1) for piece, inner in cases
+    )

@@ -14,9 +14,10 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -89,9 +90,15 @@ def start_workers(jobs: int | None = None) -> None:
 
 
 def decide_all(
-    questions: Iterable[Question], time_limit: float = 10, jobs: int | None = None
+    questions: Iterable[Question],
+    time_limit: float = 10,
+    jobs: int | None = None,
+    on_answer: Callable[[int, Result | InputError], None] = lambda index, answer: None,
 ) -> list[Result | InputError]:
-    """The answer to each question, or the mistake in it. Each has `time_limit` seconds, reading included."""
+    """The answer to each question, or the mistake in it. Each has `time_limit` seconds, reading included.
+
+    `on_answer` gets each answer as it comes, with the place of its question.
+    """
     if isinstance(time_limit, bool) or not isinstance(time_limit, Real) or not time_limit > 0:
         raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
     time_limit, most = min(float(time_limit), _LONGEST), _count(jobs)
@@ -101,6 +108,7 @@ def decide_all(
     mailbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
     try:
         while waiting or busy:
+            answered = len(answers)
             while waiting and len(busy) < most:
                 index, question = waiting.popleft()
                 worker = _take()
@@ -118,6 +126,8 @@ def decide_all(
                 ):
                     worker.kill()
                     answers[busy.pop(worker).index] = replace(job.best, seconds=seconds)
+            for index in islice(answers, answered, None):
+                on_answer(index, answers[index])
     finally:
         for worker in busy:
             worker.kill()

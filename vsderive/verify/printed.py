@@ -45,7 +45,7 @@ def decide_printed(question: Printed, clock: Clock) -> Result:
             lhs_value=result.lhs_value if result.witness else computed,
             rhs_value=question.printed,
         )
-    elif computed and result.verdict != "undecided":
+    elif computed and result.verdict in ("proved", "supported"):
         result = replace(result, reason=f"{is_value}, which {verb} to {question.printed}. {result.reason}")
     latex = rf"{value.latex} \approx \text{{{printed}}}"
     return replace(result, reading=f"{value.reading} {verb} to {question.printed}", latex=latex)
@@ -81,5 +81,5 @@ def _decide(value: Value, printed: Decimal, question: Printed, clock: Clock) -> 
 def _digits(value: Value, question: Printed, digits: int) -> str:
     comparison = Comparison(Claim(value.term, "==", lift(sp.S.Zero), question.scope), Context.of(question.scope))
     comparison.precision += 0 if comparison.is_heavy else 4 * digits
-    found = comparison.value(value.expression, comparison.space.draw(0))
+    found = comparison.value(value.term, comparison.space.draw(0))
     return "" if found is None else written(found, max(digits, 7))

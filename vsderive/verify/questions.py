@@ -14,11 +14,12 @@ Rounding = Literal["rounded", "truncated", "either"]
 
 @dataclass(frozen=True)
 class Relation:
-    """One equation or inequality."""
+    """One equation or inequality. If `brief`, one pass is made at refuting it and one at proving it."""
 
     text: str
     scope: Scope
     latex: bool = False
+    brief: bool = False
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ class Result:
     """A verdict, and how it was reached.
 
     `witness` maps each name to its value at a counterexample: an int, a Fraction or an exact sympy constant; a
-    formula for a function, under a key such as "f(x)"; a list of rows for a matrix. It is None unless refuted.
+    formula for a function, under a key such as "f(x)"; a list of rows for a matrix. It needs a failing point.
     For a chain, `steps` has the result of each link, and `step` counts from 1 to the link that the verdict is about.
     `proof` is the tree of steps behind "proved", and `assumes` lists, as sentences, what the verdict took for granted.
     """

@@ -1,9 +1,16 @@
-"""The verdict on one claim: refute first, since that is cheap; then prove; then try harder at both."""
+"""The verdict on one claim. Nothing else turns evidence into a verdict.
+
+proved   a proof; each integral, series and limit in the terms shown to exist; the terms shown to be real throughout,
+         and defined at some allowed point; and no objection from the guard
+refuted  a point that meets every assumption, at which the terms differ by enclosures or by proved values
+suspect  a failure that falls short of that
+
+It refutes first, since that is cheap; then it proves; then it tries harder at both.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -11,11 +18,13 @@ import sympy as sp
 
 from vsderive.language import Claim
 from vsderive.language.doubtful import hides_a_sign
-from vsderive.verify import definedness
 from vsderive.verify.clock import Clock
-from vsderive.verify.prover import Context, Goal, Proof, attempts
-from vsderive.verify.refuter import Refuter, closed_forms, witness
+from vsderive.verify.definedness import Definedness, Unmet, misread_part
+from vsderive.verify.goals import goal_of
+from vsderive.verify.prover import Context, Proof, attempts
+from vsderive.verify.refuter import Refuter, witness
 from vsderive.verify.refuter.comparison import Outcome, State
+from vsderive.verify.refuter.confirmation import nowhere_defined
 from vsderive.verify.refuter.slips import likely_slip
 from vsderive.verify.result import Result, Verdict
 
@@ -23,60 +32,97 @@ T = TypeVar("T")
 Attempt = Callable[[], Proof | None]
 Report = Callable[[Result], None]
 
+# The exceptions that only cost a step its result, such as a fault in sympy. The tests tolerate none.
+TOLERATED: tuple[type[Exception], ...] = (Exception,)
 
-def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: None) -> Result:
-    """`report` gets the best verdict so far, which stands if the process has to be killed."""
-    return _Trial(claim, clock, report).run()
+
+def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: None, brief: bool = False) -> Result:
+    """`report` gets the best verdict so far, which stands if the process has to be killed.
+
+    A brief trial makes one pass at refuting and one at proving, and does not polish its answer.
+    """
+    return _Trial(claim, clock, report, brief).run()
 
 
 class _Trial:
-    def __init__(self, claim: Claim, clock: Clock, report: Report) -> None:
-        self.claim, self.clock, self.report = claim, clock, report
+    def __init__(self, claim: Claim, clock: Clock, report: Report, brief: bool) -> None:
+        self.claim, self.clock, self.report, self.brief = claim, clock, report, brief
         self.context = Context.of(claim.scope)
         self.blank = Result("undecided", "", reading=claim.reading, latex=claim.latex, offset=claim.offset)
         self.refuter = Refuter(claim, self.context)
+        self.definedness = Definedness(self.refuter.comparison)
         self.caveat = ""
 
     def run(self) -> Result:
         self.report(self._result("undecided", "The time ran out."))
         refuter, limit = self.refuter, self.clock.limit
-        if found := self._try(refuter.quick, 0.3 * limit):
-            return self._refuted(refuter, found)
+        if found := self._try(refuter.quick, 0.3 * limit) or self._settle_doubts():
+            return self._refuted(found)
         self.report(self._unproved(ran_out=True))
         waiting = list(self._attempts())
         proof = self._prove(waiting, each=0.15 * limit, until=0.4 * limit)
-        is_guarded = proof is not None and refuter.counts[State.HOLDS] and not refuter.counts[State.TIED]
-        share = 0.3 if proof is None and refuter.counts[State.HOLDS] else 0.12
-        if not is_guarded and (found := self._try(refuter.thorough, share * limit)):
-            return self._refuted(refuter, found)
-        if proof is None:
+        if found := self._look_further(is_proved=proof is not None):
+            return self._refuted(found)
+        if proof is None and not self.brief:
             self.report(self._unproved(ran_out=True))
-            if (refuter.counts[State.UNKNOWN] or not refuter.is_supported) and (result := self._refute_closed_forms()):
-                return result
             proof = self._prove(waiting, each=limit, until=0.95 * limit)
-        if not refuter.counts[State.HOLDS] and self._try(self.context.is_empty, 0.1 * limit):
+        if not self._was_evaluated and self._try(self.context.is_empty, 0.1 * limit):
             return self._result("undecided", "The assumptions contradict one another, so the claim says nothing.")
-        result = self._unproved(ran_out=bool(waiting)) if proof is None else self._proved(proof)
-        self.report(result)
-        return result if result.verdict == "undecided" else replace(result, reason=result.reason + self._left_out())
+        if proof is not None and not refuter.doubts and (result := self._proved(proof)):
+            self.report(result)
+            return self._with_places_left_out(result)
+        if not self._was_evaluated and (found := self._try(self._nowhere_defined, 0.2 * limit)):
+            return self._witnessed(found)
+        result = self._unproved(ran_out=bool(waiting))
+        return self._with_places_left_out(result) if result.verdict == "supported" else result
 
     def _try(self, work: Callable[[], T], seconds: float) -> T | None:
-        """None if the work overruns. A method that trips over a fault in sympy has merely found nothing."""
-        with suppress(Exception):
+        """None if the work overruns."""
+        try:
             return self.clock.run(work, seconds)
-        return None
+        except (TimeoutError, *TOLERATED):
+            return None
 
     def _result(self, verdict: Verdict, reason: str, method: str = "") -> Result:
         return replace(self.blank, verdict=verdict, reason=reason, method=method)
 
+    @property
+    def _was_evaluated(self) -> bool:
+        return self.refuter.counts[State.HOLDS] + self.refuter.counts[State.TIED] > 0
+
+    def _settle_doubts(self) -> Outcome | None:
+        """A failure that could not be confirmed may be, at a simpler point."""
+        refuter = self.refuter
+
+        def simpler() -> Outcome | None:
+            simple = witness.shrink(refuter, refuter.doubts[0])
+            return None if simple is refuter.doubts[0] else refuter.witness(simple)
+
+        return self._try(simpler, 0.15 * self.clock.limit) if refuter.doubts else None
+
+    def _look_further(self, is_proved: bool) -> Outcome | None:
+        refuter, limit = self.refuter, self.clock.limit
+        is_guarded = is_proved and refuter.counts[State.HOLDS] and not refuter.counts[State.TIED]
+        if (is_guarded and not refuter.doubts) or (self.brief and not is_proved):
+            return None
+        is_beyond_numbers = refuter.doubts or refuter.counts[State.UNKNOWN] > refuter.counts[State.HOLDS]
+        searches = [(refuter.thorough, 0.3 if not is_proved and refuter.counts[State.HOLDS] else 0.12)]
+        if refuter.comparison.is_heavy or refuter.comparison.asymptotics or refuter.doubts:
+            searches.insert(0 if is_beyond_numbers else 1, (refuter.by_proofs, 0.1 if is_proved else 0.25))
+        return next(filter(None, (self._try(search, share * limit) for search, share in searches)), None)
+
+    def _nowhere_defined(self) -> Outcome | None:
+        found = nowhere_defined(self.refuter.comparison)
+        return found and self.refuter.witness(found)
+
     def _attempts(self) -> Iterator[Attempt]:
-        claim, context = self.claim, self.context
+        claim = self.claim
         radicands = (each.expression for each in claim.requires if each.need == "nonnegative")
         if hides_a_sign(sp.Tuple(claim.lhs, claim.rhs), radicands):
             return
-        if claim.relation != "==":
-            context = definedness.regular_points(claim, context)
-        yield from attempts(Goal(claim.lhs, claim.relation, claim.rhs, context))
+        context = self.context if claim.relation == "==" else self.definedness.regular_points()
+        if goal := self._try(lambda: goal_of(self.refuter.comparison, context), 0.2 * self.clock.limit):
+            yield from attempts(goal)
 
     def _prove(self, waiting: list[Attempt], each: float, until: float) -> Proof | None:
         """Try the attempts in turn. Those that had too little time stay in `waiting`."""
@@ -86,48 +132,78 @@ class _Trial:
                 proof = self.clock.run(attempt, min(each, left if attempt is waiting[-1] else 0.7 * left))
             except TimeoutError:
                 continue
-            except Exception:
+            except TOLERATED:
                 proof = None
             waiting.remove(attempt)
             if proof is not None:
                 waiting.clear()
-                return proof if self._is_defined() else None
+                return proof
         return None
 
-    def _is_defined(self) -> bool:
-        unmet = self._try(lambda: [definedness.unmet_requirement(self.claim, self.context)], 0.3 * self.clock.limit)
-        if unmet != [None]:
-            part = unmet[0].source if unmet and unmet[0] else "each side"
-            self.caveat = f" It is proved wherever it is defined, but {part} was not shown to be real throughout."
-        return unmet == [None]
-
-    def _proved(self, proof: Proof) -> Result:
-        held = self.refuter.counts[State.HOLDS]
+    def _proved(self, proof: Proof) -> Result | None:
+        """None, with a caveat, if the proof is not shown to be one of the claim as it was written."""
+        self.caveat = " It is proved wherever it is defined, but the time did not suffice to show where that is."
+        if (steps := self._try(self._side_conditions, 0.5 * self.clock.limit)) is None:
+            return None
+        known = {step.statement for step in proof.walk()}
+        proof = replace(proof, steps=(*proof.steps, *(step for step in steps if step.statement not in known)))
+        assumes = [sentence for each in (proof, *steps) for step in each.walk() for sentence in step.assumes]
         reason = f"Proved by {proof.method}. {proof.detail}".rstrip(". ") + "."
-        if held:
-            reason += f" Checked numerically{'' if self.refuter.space.is_single_point else f' at {_points(held)}'}."
+        if held := self.refuter.counts[State.HOLDS]:
+            reason += f" Checked numerically{'' if len(self.refuter.outcomes) == 1 else f' at {_points(held)}'}."
         else:
             reason += f" It has no numerical check, as {self.refuter.obstacle}."
-        return self._result("proved", reason, proof.method)
+            assumes.append("sympy's algebra is right, since no value could be computed to check the proof.")
+        assumes = list(dict.fromkeys([*self._taken_for_granted(), *assumes]))
+        return replace(self._result("proved", reason, proof.method), proof=proof, assumes=tuple(assumes))
 
-    def _left_out(self) -> str:
+    def _side_conditions(self) -> list[Proof] | None:
+        try:
+            self.definedness.require_real()
+            if not self._was_evaluated:
+                self.definedness.require_a_point()
+                if part := misread_part(self.claim):
+                    raise Unmet(f"sympy changes the value of {part}")
+            return self.definedness.existence()
+        except Unmet as unmet:
+            self.caveat = f" It is proved wherever it is defined, but {unmet}."
+            return None
+
+    def _taken_for_granted(self) -> Iterator[str]:
+        comparison = self.refuter.comparison
+        declared = self.claim.scope.functions
+        names = dict.fromkeys(call.value[0].__name__ for call in comparison.sides.parts("declared"))
+        if smooth := [name for name in names if name in declared and not declared[name].sequence]:
+            yield f"{', '.join(smooth)} {'are' if smooth[1:] else 'is'} smooth."
+        if comparison.asymptotics and comparison.asymptotics.paths.tied:
+            yield f"The limit is taken with {', '.join(map(str, comparison.asymptotics.paths.tied))} fixed."
+
+    def _with_places_left_out(self, result: Result) -> Result:
         if not self.claim.requires:
-            return ""
-        places = self._try(lambda: definedness.singular_places(self.claim, self.context), 0.1 * self.clock.limit)
-        if places is None:
-            return " Any singular points are left out."
-        shown = ", ".join(place if len(place) < 60 else f"{place[:56]} ..." for place in places[:3])
-        return f" Singular points are left out: those of {shown}{' and others' * (len(places) > 3)}." if places else ""
+            return result
+        needs = None if self.brief else self._try(lambda: list(self.definedness.left_out()), 0.1 * self.clock.limit)
+        if needs is None:
+            return replace(result, reason=f"{result.reason} Any singular points are left out.")
+        places = list(dict.fromkeys(_short(need.source) for need in needs))
+        shown = f"{', '.join(places[:3])}{' and others' * (len(places) > 3)}"
+        reason = result.reason + f" Singular points are left out: those of {shown}." * bool(places)
+        sentences = {"ordered": "The limits of {} are not reversed.", "invertible": "{} is invertible."}
+        assumes = (sentences.get(need.need, "{} is not singular.").format(_short(need.source)) for need in needs)
+        return replace(result, reason=reason, assumes=(*result.assumes, *dict.fromkeys(assumes)))
 
     def _unproved(self, ran_out: bool = False) -> Result:
         refuter = self.refuter
+        if refuter.doubts:
+            seen = self._witnessed(doubt := refuter.doubts[0])
+            reason = f"{seen.reason} {doubt.doubt or 'The time did not suffice to confirm that.'}"
+            return replace(seen, verdict="suspect", reason=reason, method="numerical evidence")
         no_proof = f"No proof was found{' in the time allowed' * ran_out}"
+        singular = [outcome for outcome in refuter.outcomes.values() if outcome.state is State.SINGULAR]
+        if len(singular) > 3 and not (self._was_evaluated or refuter.counts[State.UNKNOWN]):
+            return self._result("suspect", f"It has no value at any of {len(singular)} points: {singular[0].note}.")
         if not refuter.is_supported:
-            cause = (
-                f"it could not be evaluated: {refuter.obstacle}"
-                if refuter.outcomes or self.clock.left
-                else "the time ran out"
-            )
+            is_tried = refuter.outcomes or self.clock.left
+            cause = f"it could not be evaluated: {refuter.obstacle}" if is_tried else "the time ran out"
             return self._result("undecided", f"{no_proof}, and {cause}.{self.caveat}")
         held = [outcome.digits for outcome in refuter.outcomes.values() if outcome.state is State.HOLDS]
         digits = f", to as many as {max(d for d in held if d < 1e9):.0f} digits" if min(held) < 1e9 else ""
@@ -135,31 +211,35 @@ class _Trial:
         reason = f"{no_proof}, but it held numerically{where}{digits}.{self.caveat}"
         return self._result("supported", reason, "numerical evaluation")
 
-    def _refute_closed_forms(self) -> Result | None:
-        refuter, share = self.refuter, 0.15 * self.clock.limit
-        if refutation := self._try(lambda: closed_forms.in_general(refuter), share):
-            return self._refuted(*refutation)
-        found = self._try(lambda: closed_forms.at_simple_points(refuter), share)
-        return self._witnessed(refuter, found) if found else None
-
-    def _refuted(self, refuter: Refuter, found: Outcome) -> Result:
-        result = self._witnessed(refuter, found)
+    def _refuted(self, found: Outcome) -> Result:
+        refuter, result = self.refuter, self._witnessed(found)
+        if self.brief:
+            return result
         self.report(result)
-        simple = self._try(lambda: witness.shrink(refuter, found), 0.4 * self.clock.left) or found
-        result = result if simple is found else self._witnessed(refuter, simple)
+
+        def simplest() -> Outcome | None:
+            simple = witness.shrink(refuter, found)
+            return found if simple is found else refuter.witness(simple)
+
+        simple = self._try(simplest, 0.4 * self.clock.left) or found
+        result = result if simple is found else self._witnessed(simple)
         slip = self._try(lambda: likely_slip(refuter, simple), 0.5 * self.clock.left)
         return replace(result, reason=f"{result.reason} {slip}") if slip else result
 
-    def _witnessed(self, refuter: Refuter, found: Outcome) -> Result:
-        found = witness.near_limit_point(refuter, found)
-        lhs, rhs = witness.sides(refuter, found)
-        result = replace(self._result("refuted", "", "counterexample"), witness=witness.describe(refuter, found))
+    def _witnessed(self, found: Outcome) -> Result:
+        lhs, rhs = witness.sides(self.refuter, found)
+        result = replace(self._result("refuted", "", "counterexample"), witness=witness.describe(self.refuter, found))
         finding = found.note or f"the left side is {lhs} and the right side is {rhs}"
+        finding = f"{witness.limit_in_words(self.refuter, found)}, {finding}" if found.path else finding
         # A finding that opens with a formula keeps its case.
-        alone = f"T{finding[1:]}" if finding.startswith("the ") else finding
+        alone = finding[0].upper() + finding[1:] if finding.startswith(("the ", "as ")) else finding
         reason = f"At {result.witness_text}, {finding}." if result.witness else f"{alone}."
         return replace(result, reason=reason, lhs_value=lhs, rhs_value=rhs)
 
 
 def _points(count: int) -> str:
     return f"{count} point{'s' * (count != 1)}"
+
+
+def _short(part: object) -> str:
+    return text if len(text := str(part)) < 60 else f"{text[:56]} ..."

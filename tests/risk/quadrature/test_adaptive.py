@@ -16,6 +16,7 @@ from sympy import (
     exp,
     floor,
     log,
+    nsimplify,
     oo,
     pi,
     sin,
@@ -120,3 +121,21 @@ def test_an_enclosure_holds_every_value(start, width):
 def test_extremes(expression, limits, least, greatest):
     found = [extreme_value(expression, region(limits), {}, upper).value for upper in (False, True)]
     assert found == approx([least, greatest], rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    "bowl",
+    [
+        (x - 0.3) ** 2 + (y - 0.6) ** 2,
+        x**2 - 0.6 * x + 0.09 + (y - 0.6) ** 2 + (x - 0.3) * (y - 0.6),
+        (abs(x - 0.25) + abs(y - 0.7)) ** 2,
+        x**2 + (y - 1) ** 2,
+    ],
+    ids=str,
+)
+def test_a_faint_pole_at_a_point_diverges_and_a_weaker_one_does_not(bowl):
+    square, bowl = region([(0, 1), (0, 1)]), nsimplify(bowl)
+    with pytest.raises(NoIntegral, match="diverges"):
+        integrate({"it": 1 + Rational(1, 10**9) / bowl}, square)
+    [found] = integrate({"it": 1 + Rational(1, 10**9) / sqrt(bowl)}, square)
+    assert 1 < found.value < 1 + 1e-8

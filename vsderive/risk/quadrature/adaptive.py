@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
-from vsderive.risk.quadrature.arithmetic import EPSILON
+from vsderive.evaluation.arrays import EPSILON
 from vsderive.risk.quadrature.features import Peaks, Switches
 from vsderive.risk.quadrature.program import Names, Program, product
 from vsderive.risk.quadrature.region import Region

@@ -10,12 +10,12 @@ from itertools import pairwise
 
 import numpy as np
 import sympy as sp
-from flint import arb, ctx
+from flint import arb
 from numpy.polynomial.legendre import leggauss
 
-from vsderive.risk.quadrature.balls import BallProgram, exactly
+from vsderive.functions.balls import precision
 from vsderive.risk.quadrature.estimate import SLOWEST_DECAY, Estimate, diverges
-from vsderive.risk.quadrature.program import Names
+from vsderive.risk.quadrature.program import BallProgram, Names, exactly
 from vsderive.risk.quadrature.region import Region
 
 _DEPTHS = (0, *(2**k for k in range(12)))
@@ -75,7 +75,7 @@ class End:
     def _at(self, depth: float) -> list[arb]:
         """The integrands per unit of depth. The precision allows for cancellation to the fifth order."""
         region = self.program.region
-        with ctx.workprec(1000 + 8 * int(depth)):
+        with precision(1000 + 8 * int(depth)):
             x = self.program.point(self.start)
             end = region.limits[region.variables[self.axis]][self.upper]
             anchor, direction = (exactly(end), -1) if end.is_finite else (exactly(region.origins[self.axis]), 1)

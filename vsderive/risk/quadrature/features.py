@@ -6,11 +6,13 @@ from itertools import permutations
 import numpy as np
 import sympy as sp
 
+from vsderive.functions import own_breaks
 from vsderive.risk.quadrature.program import Names, Program
 from vsderive.risk.quadrature.region import Region
 from vsderive.risk.quadrature.slopes import differentiated
 
 _STEEP = (sp.exp, sp.tanh, sp.erf, sp.erfc, sp.sinh, sp.cosh, sp.sech)
+_QUOTIENTS = (sp.tan, sp.sec, sp.cot, sp.csc)
 _UNDERFLOW = 700.0  # exp of this is the limit of floating point
 
 
@@ -63,8 +65,8 @@ class Peaks:
                 bases += [(base, max(1.0, -float(node.exp) / 2)) for base in _factors(node.base, {})]
             elif isinstance(node, sp.log):
                 bases += [(base, 1.0) for base in _factors(node.args[0], {})]
-            elif isinstance(node, sp.tan | sp.sec | sp.cot | sp.csc):
-                bases.append(((sp.cos if isinstance(node, sp.tan | sp.sec) else sp.sin)(node.args[0]), 1.0))
+            elif isinstance(node, _QUOTIENTS):
+                bases += [(each.at, 1.0) for each in own_breaks(node)]
             elif isinstance(node, sp.atan | sp.asinh):
                 bases.append((1 + sp.Pow(node.args[0], 2, evaluate=False), 1.0))
         self.bases = [base for base, _ in bases]
@@ -151,14 +153,7 @@ class Switches:
 
 def _breaks(node: sp.Basic) -> list[tuple[sp.Expr, bool]]:
     """What must vanish for this node not to be smooth, and whether it can jump there."""
-    if isinstance(node, sp.Rel):
-        return [(node.lhs - node.rhs, True)]
-    if isinstance(node, sp.sign):
-        return [(node.args[0], True)]
-    if isinstance(node, sp.Max):
-        return [(node.args[0] - node.args[1], False)]
-    if isinstance(node, sp.floor | sp.ceiling):
-        return [(sp.sin(sp.pi * node.args[0]), True)]
-    if isinstance(node, sp.Abs | sp.log) or (node.is_Pow and not node.exp.is_Integer):
-        return [(node.args[0], False)]
-    return []
+    if (node.is_Pow and node.exp.is_Integer) or isinstance(node, _QUOTIENTS):  # a pole shows at any distance
+        return []
+    found = own_breaks(node)
+    return [(sp.sin(sp.pi * at) if whole else at, kind == "jump") for at, kind, whole in found]

@@ -2,21 +2,18 @@
 
 from contextlib import suppress
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
 
 from vsderive.risk.quadrature.adaptive import TOLERANCE, Boxes, Job
+from vsderive.risk.quadrature.ends import End
 from vsderive.risk.quadrature.estimate import Estimate, NoIntegral, diverges
 from vsderive.risk.quadrature.features import Peaks
 from vsderive.risk.quadrature.poles import require_no_inner_pole
 from vsderive.risk.quadrature.program import Names
 from vsderive.risk.quadrature.region import Region
 from vsderive.risk.quadrature.rule import NotFinite
-
-if TYPE_CHECKING:
-    from vsderive.risk.quadrature.ends import End
 
 _TAIL = 1e-6  # the share of an integral that the last stretch of an infinite axis may hold
 _LOOSEST = 0.05  # relative bound
@@ -86,16 +83,14 @@ def _integrate(
 
 def _convergent_lines(
     integrands: dict[str, sp.Expr], region: Region, names: Names, axis: int, upper: bool
-) -> list["End"]:
-    from vsderive.risk.quadrature.ends import End  # Arb loads only for a pole or a tail
-
+) -> list[End]:
     lines = End.lines(list(integrands.values()), region, names, axis, upper, region.approaches(axis, upper)[0])
     for line in lines:
         line.require_convergence(list(integrands))
     return lines
 
 
-def _bounded(line: "End", labels: list[str]) -> list[Estimate]:
+def _bounded(line: End, labels: list[str]) -> list[Estimate]:
     found = line.integrals()
     for label, each in zip(labels, found, strict=True):
         if not np.isfinite(each.error):

@@ -9,10 +9,13 @@ from functools import lru_cache
 
 import numpy as np
 import sympy as sp
+from flint import arb
 
+from vsderive.functions.balls import precision
 from vsderive.risk.quadrature.adaptive import split
 from vsderive.risk.quadrature.estimate import SLOWEST_DECAY, diverges
-from vsderive.risk.quadrature.program import Names, Program
+from vsderive.risk.quadrature.point_poles import diverges_around, isolated_zeros
+from vsderive.risk.quadrature.program import BallProgram, Names, Program, exactly
 from vsderive.risk.quadrature.region import Region
 
 _CUTS = tuple(np.linspace(0, 1, 17))
@@ -28,6 +31,12 @@ def require_no_inner_pole(integrands: dict[str, sp.Expr], bases: list[sp.Expr], 
     for base in bases:
         for axis, u, x in _zeros(base, region):
             for label, slow in zip(integrands, _decays_slowly(integrands, region, names, axis, x), strict=True):
+                if slow:
+                    raise diverges(label, region.place(u))
+        for u, x in isolated_zeros(base, region):
+            axes = [axis for axis, each in enumerate(region.variables) if base.has(each)]
+            program = BallProgram(list(integrands.values()), region, names)
+            for label, slow in zip(integrands, diverges_around(program, axes, u, x), strict=True):
                 if slow:
                     raise diverges(label, region.place(u))
 
@@ -63,12 +72,8 @@ def _brackets(program: Program, region: Region, axis: int) -> Iterator[tuple[np.
 
 def _pinned(base: sp.Expr, region: Region, axis: int, low: np.ndarray, high: np.ndarray) -> list[sp.Rational]:
     """Where |base| is least between the two points, by bisection on its slope, which finds a double zero too."""
-    from flint import arb, ctx  # Arb loads only where a denominator may vanish
-
-    from vsderive.risk.quadrature.balls import BallProgram
-
     program = BallProgram([base], region)
-    with ctx.workprec(4 * _PINNED):
+    with precision(4 * _PINNED):
         x = program.point(low)
         width = program.point(high)[axis] - x[axis]
 
@@ -85,10 +90,6 @@ def _pinned(base: sp.Expr, region: Region, axis: int, low: np.ndarray, high: np.
 def _decays_slowly(
     integrands: dict[str, sp.Expr], region: Region, names: Names, axis: int, zero: list[sp.Rational]
 ) -> np.ndarray:
-    from flint import arb, ctx
-
-    from vsderive.risk.quadrature.balls import BallProgram, exactly
-
     program = BallProgram(list(integrands.values()), region, names)
 
     def per_unit_of_depth(depth: int, side: int) -> list[arb]:
@@ -96,6 +97,6 @@ def _decays_slowly(
         x[axis] += side * offset
         return [abs(value) * offset for value in program.balls(x)]
 
-    with ctx.workprec(8 * _FAR):
+    with precision(8 * _FAR):
         sides = [zip(per_unit_of_depth(_NEAR, side), per_unit_of_depth(_FAR, side), strict=True) for side in (-1, 1)]
         return np.any([[far > SLOWEST_DECAY * near for near, far in pairs] for pairs in sides], axis=0)

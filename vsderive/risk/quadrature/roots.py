@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vsderive.risk.quadrature.arithmetic import EPSILON
+from vsderive.evaluation.arrays import EPSILON
 
 
 def bracketed_roots(

@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 from numpy.polynomial import Polynomial, legendre
 
-from vsderive.risk.quadrature.arithmetic import EPSILON
+from vsderive.evaluation.arrays import EPSILON
 from vsderive.risk.quadrature.features import Switches
 from vsderive.risk.quadrature.program import Program
 from vsderive.risk.quadrature.roots import bracketed_roots

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import sympy as sp
 
-from vsderive.risk.quadrature.computed import Computed
+from vsderive.evaluation.computed import Computed
 
 
 @lru_cache(maxsize=4096)

@@ -10,24 +10,31 @@ from itertools import chain, islice
 from flint import fmpq
 
 from vsderive.language import Claim
-from vsderive.verify.numeric.breaks import KINKED
-from vsderive.verify.prover import Context, Goal, prove
+from vsderive.language.terms import compared
+from vsderive.verify.prover import Context
 from vsderive.verify.refuter import search
-from vsderive.verify.refuter.comparison import Comparison, Outcome, State
-from vsderive.verify.refuter.points import Point, as_sympy
+from vsderive.verify.refuter.comparison import Comparison, Means, Outcome, State
+from vsderive.verify.refuter.confirmation import SINGULAR_NEARBY, confirmed
+from vsderive.verify.refuter.oracle import is_proved
+from vsderive.verify.sampling.points import Point, as_sympy
 
+_MOST_DOUBTS = 2
 _MOST_TIES = 6
 
 
 class Refuter:
-    """Tries points, and keeps what it saw. Its effort is counted in steps, so that every run ends alike."""
+    """Tries points, and keeps what it saw. Its effort is counted in steps, so that every run ends alike.
+
+    What its searches return is a confirmed witness. A failure that could not be confirmed goes into `doubts`.
+    """
 
     def __init__(self, claim: Claim, context: Context) -> None:
         self.claim, self.comparison = claim, Comparison(claim, context)
         self.space = self.comparison.space
         self.outcomes: dict[object, Outcome] = {}
         self.counts: Counter[State] = Counter()
-        self._ties = 0
+        self.doubts: list[Outcome] = []
+        self._ties, self._was_tried = 0, False
 
     def _record(self, outcome: Outcome) -> Outcome:
         if (before := self.outcomes.get(outcome.point.key)) is not None:
@@ -50,7 +57,7 @@ class Refuter:
         notes = notes or Counter(o.note for o in self.outcomes.values() if o.state is not State.HOLDS)
         if notes:
             return notes.most_common(1)[0][0]
-        return "it needs too much work" if self.comparison.work else "no point that meets the assumptions was found"
+        return "it needs too much work" if self._was_tried else "no point that meets the assumptions was found"
 
     def quick(self) -> Outcome | None:
         """Enough to catch nearly every false claim, and to guard a proof."""
@@ -63,13 +70,41 @@ class Refuter:
         del self.counts[State.UNKNOWN]
         return self._first_failure(self._thorough_points(), work=1_200_000, least=1) or self._with_more_digits()
 
+    def by_proofs(self) -> Outcome | None:
+        """Where the numerical methods cannot reach, the prover may find the values once all names are concrete."""
+        space = self.space
+        points = sorted(space.points(12, "special"), key=lambda point: len(str(list(point.numbers.values()))))
+        if space.functions:
+            choices = list(zip(*(space.simple_choices(key) for key in space.functions), strict=False))
+            points = [
+                replace(at, functions=dict(zip(space.functions, each, strict=True)))
+                for at in points[:2]
+                for each in choices
+            ]
+        for point in [*space.points(2), *points[:12]]:
+            known = self.outcomes.get(point.key) or self.comparison.at(point)
+            if known.state is State.UNKNOWN or known.refutes:
+                outcome = self.comparison.at(point, means=Means.PROOFS)
+                if outcome.refutes and (witness := self.witness(outcome)):
+                    return witness
+        return None
+
+    def witness(self, found: Outcome) -> Outcome | None:
+        """The failure, if it is confirmed."""
+        self.doubts.append(found)  # it stands if the time runs out meanwhile
+        outcome = self._record(confirmed(self.comparison, found))
+        self.doubts[-1:] = [outcome] if outcome.refutes and outcome.doubt else []
+        return outcome if outcome.refutes and not outcome.doubt else None
+
     def _first_failure(self, points: Iterable[Point], work: int, least: int) -> Outcome | None:
-        start = self.comparison.work
+        start, doubts = self.comparison.work, len(self.doubts)
         for point in points:
             if point.key not in self.outcomes:
                 outcome = self._record(self.examine(point))
-                if outcome.refutes:
-                    return outcome
+                if outcome.refutes and (witness := self.witness(outcome)):
+                    return witness
+            if len(self.doubts) >= doubts + _MOST_DOUBTS:
+                break
             spent = self.comparison.work - start
             if self.counts[State.UNKNOWN] >= 12 and not self.counts[State.HOLDS]:
                 break
@@ -83,15 +118,21 @@ class Refuter:
         for outcome in close[: 1 if self.comparison.is_heavy else 4]:
             for precision in precisions:
                 if (finer := self.comparison.at(outcome.point, precision)).refutes:
-                    return finer
+                    return self.witness(finer)
                 if finer.state is State.HOLDS:
                     self._record(finer)
         return None
 
     def examine(self, point: Point) -> Outcome:
+        self._was_tried = True
         outcome = self.comparison.at(point)
         if outcome.state is State.SINGULAR and self._is_singular_around(point):
-            return replace(outcome, state=State.UNDEFINED, note=f"{outcome.note}, and so it is all around")
+            note = f"{outcome.culprit} has no value: {outcome.note}"
+            if self.space.is_single_point:
+                return replace(outcome, state=State.UNDEFINED, note=note)
+            return replace(
+                outcome, state=State.UNDEFINED, note=f"{note}, and so it is all around", doubt=SINGULAR_NEARBY
+            )
         if outcome.state is State.TIED and any(
             n != 0 and not 1e-4 < abs(float(n)) < 1e4 for n in map(as_sympy, point.numbers.values())
         ):
@@ -118,21 +159,20 @@ class Refuter:
         self._ties += 1
         if self._ties > _MOST_TIES * (1 + 9 * bool(self.counts[State.FAILS])) or self.space.matrices:
             return False
-        if not self.space.has_exact_functions:
-            return False
-        gap = self.space.exactly(self.space.concretely(self.claim.lhs - self.claim.rhs, point), point)
-        return gap == 0 or prove(Goal.zero(gap, Context())) is not None
+        return is_proved(self.space.concretely(compared(self.claim.left, "==", self.claim.right), point), Context())
 
     def _quick_points(self) -> Iterator[Point]:
-        space, claim = self.space, self.claim
-        is_light = not self.comparison.is_heavy and claim.remainder is None
-        is_smooth_equation = claim.relation == "==" and not (claim.lhs.has(*KINKED) or claim.rhs.has(*KINKED))
-        generic = space.points(4 if space.functions and is_smooth_equation else 8 if is_light else 4)
+        space, claim, asymptotics = self.space, self.claim, self.comparison.asymptotics
+        is_light = not self.comparison.is_heavy and not asymptotics
+        is_smooth_equation = claim.relation == "==" and not search.has_kinks(self.comparison.sides)
+        is_one_point = space.is_single_point or bool(asymptotics and asymptotics.moves_everything)
+        count = 1 if is_one_point else 8 if is_light and not (space.functions and is_smooth_equation) else 4
+        generic = space.points(count)
         bases = []
         for point in generic:
             bases.append(point)
             yield point
-        if space.is_single_point:
+        if is_one_point:
             return
         for base in bases[:1]:
             yield from search.ends(self.comparison, base)
@@ -166,7 +206,7 @@ class Refuter:
         claim, comparison = self.claim, self.comparison
         gaps = [need.expression for need in claim.requires if need.need == "nonnegative" and not need.ranges]
         gaps = gaps if effort > 1 else []
-        if claim.relation != "==":
+        if claim.relation in ("<", "<=", ">", ">=") and not (claim.lhs.is_infinite or claim.rhs.is_infinite):
             gaps.insert(0, claim.lhs - claim.rhs if ">" in claim.relation else claim.rhs - claim.lhs)
         held = [outcome.point for outcome in self.outcomes.values() if outcome.state is State.HOLDS]
         for gap in gaps if self.space.symbols and not comparison.is_heavy else ():

@@ -1,20 +1,22 @@
-"""Whether a claim holds at one point."""
+"""Whether a claim holds at one point. It is the terms that are evaluated, never what sympy made of them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-import sympy as sp
-from flint import acb, arb, arb_mat, ctx, fmpq
-from sympy.core.function import AppliedUndef
+from flint import acb, arb, ctx, fmpq
 
-from vsderive.language import OPERATORS, Claim
-from vsderive.verify.numeric.balls import (
+from vsderive.evaluation import Setting, Values, compiled, matrices
+from vsderive.evaluation.formulas import holds
+from vsderive.functions.balls import (
+    SIGNS,
+    Backwards,
     CannotEvaluate,
     Imprecise,
     Infinite,
     LeftOut,
+    NoValue,
     Singular,
     Undefined,
     Value,
@@ -24,12 +26,16 @@ from vsderive.verify.numeric.balls import (
     radius,
     upper,
 )
-from vsderive.verify.numeric.program import Setting, Values, compiled
+from vsderive.language import Claim, Term
+from vsderive.language.terms import INFINITY
 from vsderive.verify.prover import Context
-from vsderive.verify.refuter.domain import check_domain
-from vsderive.verify.refuter.points import Point
-from vsderive.verify.refuter.remainders import exceeds_remainder
-from vsderive.verify.refuter.space import Space
+from vsderive.verify.refuter.oracle import Diverges, Oracle
+from vsderive.verify.refuter.paths import Path
+from vsderive.verify.refuter.remainders import Asymptotics, is_asymptotic
+from vsderive.verify.sampling.points import Point
+from vsderive.verify.sampling.space import Space
+
+_TOO_WIDE = "the error could not be made small enough"
 
 
 class State(Enum):
@@ -42,6 +48,14 @@ class State(Enum):
     UNKNOWN = auto()
 
 
+class Means(Enum):
+    """What an evaluation may use where a tail or a limit has no enclosure."""
+
+    ESTIMATES = auto()
+    NOTHING = auto()
+    PROOFS = auto()
+
+
 @dataclass(frozen=True)
 class Outcome:
     point: Point
@@ -51,6 +65,9 @@ class Outcome:
     note: str = ""
     digits: float = float("inf")  # to how many digits the sides agree, where they cannot be told apart
     work: int = 0
+    doubt: str = ""  # why a failure is not certain; empty if it is
+    culprit: Term | None = None  # the part that has no value
+    path: Path | None = None  # along which an asymptotic claim fails
 
     @property
     def refutes(self) -> bool:
@@ -69,64 +86,81 @@ class Comparison:
     """Evaluates one claim at points, and counts the work."""
 
     def __init__(self, claim: Claim, context: Context) -> None:
-        self.claim, self.remainder = claim, claim.remainder
-        parts = [claim.lhs, claim.rhs]
-        for need in claim.requires:
-            bound = {r.symbol: sp.S.Zero for r in need.ranges}
-            parts += [e if not bound else sp.Lambda(tuple(bound), e) for e in (need.expression, need.where)]
-        self.space = Space(context, parts)
-        self.is_heavy = any(
-            not isinstance(node, sp.Sum | sp.Product) or node.has(sp.oo, -sp.oo)
-            for side in (claim.lhs, claim.rhs)
-            for node in side.atoms(*OPERATORS)
-        )
-        self.precision = 128 if self.is_heavy or self.remainder is not None else 256
+        self.claim, self.sides = claim, Term("and", None, (claim.left, claim.right))
+        self.space = Space(context, [claim.left, claim.right, *(claim.scope.tendings if is_asymptotic(claim) else ())])
+        self.asymptotics = Asymptotics(claim, self.space) if is_asymptotic(claim) else None
+        self.is_heavy = any(map(is_limiting, self.sides.parts("integral", "limit", "sum", "product")))
+        self.precision = 128 if self.is_heavy or self.asymptotics else 256
         self.work, self.work_at_a_point = 0, 400_000
+        self._closed_forms: dict[Term, Term | None] = {}
 
-    def at(self, point: Point, precision: int | None = None) -> Outcome:
+    def at(self, point: Point, precision: int | None = None, means: Means = Means.ESTIMATES) -> Outcome:
         """The outcome, with the precision raised until it is clear."""
         precision = precision or self.precision
-        outcome = self._at(point, precision)
+        outcome = self._at(point, precision, means)
         for _ in range(1 if self.is_heavy else 2):
             if not (outcome.state is State.TIED or outcome.note == _TOO_WIDE):
                 break
             precision *= 2 if self.is_heavy else 4
-            outcome = self._at(point, precision)
+            outcome = self._at(point, precision, means)
         return outcome
 
-    def _at(self, point: Point, precision: int) -> Outcome:
-        setting = Setting(work_left=self.work_at_a_point)
+    def _at(self, point: Point, precision: int, means: Means, backwards: str | None = None) -> Outcome:
+        setting = Setting(work_left=self.work_at_a_point, may_estimate=means is Means.ESTIMATES, backwards=backwards)
+        setting.known = Oracle(self.space, point, self._closed_forms) if means is Means.PROOFS else None
         try:
             with ctx.workprec(precision):
-                return replace(self._compare(point, setting), work=self.work_at_a_point - setting.work_left)
-        except Undefined as error:
-            return Outcome(point, State.UNDEFINED, note=str(error))
-        except Singular as error:
-            return Outcome(point, State.SINGULAR, note=str(error))
-        except LeftOut as error:
+                outcome = self._compare(point, setting)
+        except Backwards as error:
+            # Such a sum is taken to be empty by some, and minus the sum forwards by others.
+            both = [self._at(point, precision, means, convention) for convention in ("negated", "empty")]
+            if all(each.state is State.FAILS for each in both):
+                return replace(both[1], doubt=both[0].doubt or both[1].doubt)
+            outcome = Outcome(point, State.LEFT_OUT, note=str(error))
+        except NoValue as error:
+            outcome = self._without_value(point, error)
+        work = self.work_at_a_point - max(setting.work_left, 0)
+        self.work += 60 + work
+        return replace(outcome, work=work, doubt="" if setting.is_rigorous else "That rests on an extrapolation.")
+
+    def _without_value(self, point: Point, error: NoValue) -> Outcome:
+        culprit = error.culprit if isinstance(error.culprit, Term) else None
+        if isinstance(error, Undefined | Diverges) and culprit and is_limiting(culprit) and culprit.has("declared"):
+            return Outcome(point, State.LEFT_OUT, note="the functions are taken to make every limit exist")
+        if isinstance(error, Diverges):
+            # It may be infinite, which only a claim of a finite value rules out.
+            others = [side for side in self.sides.args if not any(map(is_limiting, side.walk()))]
+            is_finite = self.claim.relation == "==" and others and not holds(others[0], INFINITY)
+            is_bounded = (self.claim.relation, self.claim.right) == ("<", INFINITY) and self.claim.left is culprit
+            is_ruled_out = (is_finite or is_bounded) and culprit in self.sides.args
+            return Outcome(point, State.UNDEFINED if is_ruled_out else State.UNKNOWN, note=str(error))
+        if isinstance(error, Undefined):
+            note = f"{culprit} has no real value: {error}" if culprit else str(error)
+            return Outcome(point, State.UNDEFINED, note=note, culprit=culprit)
+        if isinstance(error, Singular):
+            return Outcome(point, State.SINGULAR, note=str(error), culprit=culprit)
+        if isinstance(error, LeftOut):
             return Outcome(point, State.LEFT_OUT, note=str(error))
-        except CannotEvaluate as error:
-            return Outcome(point, State.UNKNOWN, note=_TOO_WIDE if isinstance(error, Imprecise) else str(error))
-        finally:
-            self.work += 60 + self.work_at_a_point - max(setting.work_left, 0)
+        return Outcome(point, State.UNKNOWN, note=_TOO_WIDE if isinstance(error, Imprecise) else str(error))
 
     def _compare(self, point: Point, setting: Setting) -> Outcome:
         values = self.space.realise(point, setting)
-        check_domain(self.claim, setting, values)
-        if self.remainder is not None:
-            note = exceeds_remainder(self.claim, self.space.context, setting, values)
-            return Outcome(point, State.FAILS if note else State.HOLDS, note=note)
-        lhs, rhs = (compiled(side)(setting, values) for side in (self.claim.lhs, self.claim.rhs))
+        if self.asymptotics:
+            note, path = self.asymptotics.failure(point, setting, values)
+            return Outcome(point, State.FAILS if note else State.HOLDS, note=note, path=path)
+        if self.claim.relation not in SIGNS:
+            raise CannotEvaluate(f"{self.claim.relation} needs a limit to be assumed, such as h -> 0")
+        lhs, rhs = (compiled(side)(setting, values) for side in self.sides.args)
         return replace(self._judge(point, lhs, rhs), lhs=lhs, rhs=rhs)
 
     def _judge(self, point: Point, lhs: Value, rhs: Value) -> Outcome:
         relation = self.claim.relation
         if isinstance(lhs, Infinite) or isinstance(rhs, Infinite):
             return self._judge_infinite(point, lhs, rhs)
-        if isinstance(lhs, arb_mat):
+        if matrices.is_matrix(lhs):
             size = max(upper(entry) for entry in (*lhs.entries(), *rhs.entries()))
-            gaps = (lhs - rhs).entries()
-            gap = next((gap for gap in gaps if not gap.contains(0)), max(gaps, key=radius))
+            gaps = matrices.difference(lhs, rhs)
+            gap = next((gap for gap in gaps if not ball(gap).contains(0)), max(gaps, key=radius))
         else:
             size, gap = max(lower(lhs), lower(rhs)), lhs - rhs
         if type(gap) is acb and relation != "==":
@@ -136,37 +170,38 @@ class Comparison:
         if gap == 0:
             return Outcome(point, State.FAILS if relation in ("<", ">") else State.HOLDS)
         if type(gap) is fmpq or not gap.contains(0):
-            holds = relation != "==" and (gap > 0) == (">" in relation)
-            return Outcome(point, State.HOLDS if holds else State.FAILS)
+            is_true = relation != "==" and (gap > 0) == (">" in relation)
+            return Outcome(point, State.HOLDS if is_true else State.FAILS)
         bits = (log2(size) if size > 0 else 0.0) - log2(radius(gap))
         if bits < (14 if self.is_heavy else 80):
             raise Imprecise
         return Outcome(point, State.TIED if relation in ("<", ">") else State.HOLDS, digits=bits * 0.30103)
 
     def _judge_infinite(self, point: Point, lhs: Value, rhs: Value) -> Outcome:
-        if any(node.has(AppliedUndef) for node in sp.Tuple(self.claim.lhs, self.claim.rhs).atoms(*OPERATORS[:3])):
+        is_stated = any(side in (INFINITY, -INFINITY) for side in self.sides.args)
+        if not is_stated and any(part.has("declared") for part in self.sides.parts("integral", "sum", "product")):
             raise LeftOut("the functions are taken to make every integral and series converge")
         left, right = (side.sign if isinstance(side, Infinite) else 0 for side in (lhs, rhs))
-        if left == right:
-            is_stated = self.claim.lhs.is_infinite or self.claim.rhs.is_infinite
-            if not is_stated:
-                raise CannotEvaluate("both sides diverge")
-            return Outcome(point, State.FAILS if self.claim.relation in ("<", ">") else State.HOLDS)
-        holds = self.claim.relation != "==" and (left > right) == (">" in self.claim.relation)
-        return Outcome(point, State.HOLDS if holds else State.FAILS)
+        is_true = (left > right) - (left < right) in SIGNS[self.claim.relation]
+        if is_true and left == right and not is_stated:
+            raise CannotEvaluate("both sides diverge")
+        return Outcome(point, State.HOLDS if is_true else State.FAILS)
 
-    def value(self, expression: sp.Expr, point: Point) -> Value | None:
-        """Any expression in the claim's names at a point, as a ball; None where it has no finite real value."""
+    def value(self, formula: object, point: Point) -> Value | None:
+        """Any formula in the claim's names at a point, as a ball; None where it has no finite real value."""
         setting = Setting(work_left=self.work_at_a_point)
         try:
             with ctx.workprec(self.precision):
                 values: Values = self.space.realise(point, setting)
-                found = ball(compiled(expression)(setting, values))
+                found = ball(compiled(formula)(setting, values))
                 return found if type(found) is arb and found.is_finite() else None
-        except (CannotEvaluate, LeftOut, Singular, Undefined):
+        except NoValue:
             return None
         finally:
             self.work += 60 + self.work_at_a_point - max(setting.work_left, 0)
 
 
-_TOO_WIDE = "the error could not be made small enough"
+def is_limiting(term: Term) -> bool:
+    """Whether it is an integral, a limit, or an infinite sum or product."""
+    is_endless = term.kind in ("sum", "product") and any(holds(end, INFINITY) for end in term.args[2:])
+    return is_endless or term.kind in ("integral", "limit")

@@ -1,58 +1,214 @@
-"""Whether what a claim leaves over really is within its O(...) or o(...)."""
+"""Whether what an asymptotic claim leaves over really is within its O(...) or o(...).
+
+A remainder runs one way. Whatever one on the left may stand for must fit within those on the right.
+"""
 
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import sympy as sp
 
-from vsderive.language import BigO, Claim
-from vsderive.verify.numeric.balls import CannotEvaluate, Infinite, Undefined, lower, upper
-from vsderive.verify.numeric.limits import Approach
-from vsderive.verify.numeric.operations import truth
-from vsderive.verify.numeric.program import Setting, Values
+from vsderive.evaluation import Setting, Values, compiled
+from vsderive.evaluation.approaches import Approach, line
+from vsderive.evaluation.estimates import Extrapolation
+from vsderive.evaluation.limits import approached, is_narrow
+from vsderive.functions import balls
+from vsderive.functions.balls import CannotEvaluate, Imprecise, Infinite, LeftOut, Undefined, Value, two_to
+from vsderive.language import Claim, Term, lower
+from vsderive.language.terms import INFINITY, ONE, TERMS, ZERO, times, total
 from vsderive.verify.prover import Context
+from vsderive.verify.refuter.oracle import Oracle
+from vsderive.verify.refuter.paths import Path, Paths
+from vsderive.verify.sampling.points import Point
+from vsderive.verify.sampling.space import Space
 
 
-def leftover(claim: Claim) -> sp.Expr:
-    return claim.lhs - claim.rhs.xreplace({claim.remainder: sp.S.Zero})
+class Size(NamedTuple):
+    """O(bound), or o(bound) if it is little."""
+
+    bound: Term
+    is_little: bool
 
 
-def exceeds_remainder(claim: Claim, context: Context, setting: Setting, values: Values) -> str:
-    """How the claim fails with the other variables at these values, or "" if it holds."""
-    assert claim.remainder is not None
-    bound, variable, point = claim.remainder.args
-    ratio = sp.Abs(leftover(claim) / bound, evaluate=False)
-    conditions = [*context.conditions_on(variable), *(fact for fact in context.facts if fact.has(variable))]
-    tried = False
-    for side in (-sp.sign(point),) if point.is_infinite else (1, -1):
-        approach = Approach(ratio, variable, point, int(side), setting, values)
-        near = {**values, variable: approach.position(64)}
-        if not all(truth(condition, setting, near) for condition in conditions):
-            continue
-        with suppress(Undefined):
-            failure = _failure(approach, isinstance(claim.remainder, BigO))
-            if failure:
-                where = f"{variable} tends to {point}" + ("" if side > 0 or point.is_infinite else " from below")
-                return f"as {where}, the difference of the sides divided by {bound} {failure}"
-            tried = True
-    if not tried:
-        raise CannotEvaluate("the sides are not real near the limit point")
-    return ""
+class Split(NamedTuple):
+    """A side as its main part and its remainders. That is right if each of `small` tends to 0."""
+
+    main: Term
+    sizes: tuple[Size, ...] = ()
+    small: tuple[Size, ...] = ()
 
 
-def _failure(approach: Approach, is_big: bool) -> str:
-    try:
-        value = approach.limit()
-    except CannotEvaluate:
-        # A ratio that oscillates has no limit, and may be bounded all the same.
-        for end in approach.partial_limits():
-            if isinstance(end, Infinite) or not (is_big or lower(end) == 0):
-                return "keeps oscillating, and " + ("is unbounded" if is_big else "does not tend to 0")
-        sizes = [upper(approach.at(level)) for level in (8, 11, 16, 23, 32, 64, 128, 256)]
-        if is_big and max(sizes[5:]) <= 4 * max(sizes[:5]):
-            return ""
-        raise
-    if isinstance(value, Infinite):
-        return "grows without bound"
-    return "" if is_big or lower(value) == 0 else f"tends to {value.str(6, radius=False)}, not to 0"
+def is_asymptotic(claim: Claim) -> bool:
+    is_limit = claim.relation in ("->", "~", "~=", "->p") and bool(claim.scope.tendings)
+    return is_limit or claim.left.has("remainder") or claim.right.has("remainder")
+
+
+def split(term: Term) -> Split:
+    if not term.has("remainder"):
+        return Split(term)
+    if term.kind == "remainder" and not term.args[0].has("remainder"):
+        return Split(ZERO, (Size(term.args[0], term.value[0].startswith("o")),))
+    if term.kind in ("add", "mul"):
+        return reduce(_added if term.kind == "add" else _multiplied, map(split, term.args))
+    if term.kind == "pow" and not term.args[1].has("remainder"):
+        (main, sizes, small), exponent = split(term.args[0]), term.args[1]
+        if exponent.kind == "number" and exponent.value in (1, 2, 3, 4):
+            return split(times(*[term.args[0]] * int(exponent.value)))
+        relative = tuple(Size(bound / main, is_little) for bound, is_little in sizes)
+        return _multiplied(Split(main**exponent), Split(ONE, relative, small + relative))
+    if term.kind == "function" and term.value in ("exp", "log", "sqrt"):
+        main, sizes, small = split(term.args[0])
+        if term.value == "exp":
+            return _multiplied(Split(TERMS.exp(main)), Split(ONE, sizes, small + sizes))
+        if term.value == "sqrt":
+            return split(term.args[0] ** TERMS.half)
+        relative = tuple(Size(bound / main, is_little) for bound, is_little in sizes)
+        return Split(TERMS.log(main), relative, small + relative)
+    raise CannotEvaluate("a remainder stands where it has no numerical method")
+
+
+def _added(first: Split, second: Split) -> Split:
+    main = total(*(each.main for each in (first, second) if each.main is not ZERO))
+    return Split(main, first.sizes + second.sizes, first.small + second.small)
+
+
+def _multiplied(first: Split, second: Split) -> Split:
+    sizes = [Size(a.bound * b.bound, a.is_little or b.is_little) for a in first.sizes for b in second.sizes]
+    for one, other in ((first, second), (second, first)):
+        sizes += [Size(one.main * bound, is_little) for bound, is_little in other.sizes if one.main is not ZERO]
+    main = ZERO if ZERO in (first.main, second.main) else first.main * second.main
+    return Split(main, tuple(sizes), first.small + second.small)
+
+
+class Asymptotics:
+    def __init__(self, claim: Claim, space: Space) -> None:
+        self.claim, self.space = claim, space
+        remainders = [*claim.left.parts("remainder"), *claim.right.parts("remainder")]
+        self.limits = list(dict.fromkeys(each.args[1:] for each in remainders)) or [()]
+        tendings = self.limits[:1] if self.limits[0] else [each.args for each in claim.scope.tendings]
+        self.paths = Paths([(quantity, point) for quantity, point in tendings], space)
+
+    @cached_property
+    def sides(self) -> tuple[Split, Split]:
+        if len(self.limits) > 1:
+            raise CannotEvaluate("its remainders are about different limits")
+        claim = self.claim
+        left, right = split(claim.left), split(claim.right)
+        if claim.relation in ("~", "~=", "->", "->p"):
+            bound = ONE if claim.relation.startswith("->") else right.main
+            right = _added(right, Split(ZERO, (Size(bound, True),)))
+        elif claim.relation != "==":
+            raise CannotEvaluate("a remainder in an inequality has no numerical method")
+        return left, right
+
+    @property
+    def moves_everything(self) -> bool:
+        """Whether nothing stays fixed, so that one point is as good as another."""
+        space = self.space
+        return len(self.paths.movers) == len(space.symbols) and not (space.functions or space.matrices)
+
+    @property
+    def leftover(self) -> Term:
+        return self.sides[0].main - self.sides[1].main
+
+    def failure(self, point: Point, setting: Setting, values: Values) -> tuple[str, Path | None]:
+        """How the claim fails with its fixed variables at these values, and along which path; "" if it holds."""
+        left, right = self.sides
+        parts = [Size(self.leftover, False), *left.sizes]
+        if right.main in (INFINITY, -INFINITY):
+            parts = [Size(left.main, False)]
+        if isinstance(setting.known, Oracle):
+            parts[0] = Size(self._closed(parts[0].bound, point, setting.known), False)
+        is_tried, obstacle = False, None
+        for path in self.paths.at(point, setting, values):
+            try:
+                walk = _Walk(path, setting, values)
+                if not all(walk.is_within(size, [Size(ONE, True)]) for size in left.small + right.small):
+                    raise CannotEvaluate("a remainder inside a function does not tend to 0")
+                if note := self._failure_along(walk, parts):
+                    return note, path
+                is_tried = True
+            except Undefined:  # on one side of the limit point, it may not be real
+                continue
+            except CannotEvaluate as error:
+                obstacle = error
+        if obstacle or not is_tried:
+            raise obstacle or LeftOut("no path to the limit was found on which it is real and allowed")
+        return "", None
+
+    def _closed(self, term: Term, point: Point, oracle: Oracle) -> Term:
+        """With its integrals and sums worked out before the variables move."""
+        movers = [*self.paths.movers, *self.paths.tied]
+        concrete = self.space.concretely(term, point, keep=movers) if term.has("integral", "sum") else None
+        return term if concrete is None else oracle.closed(concrete, Context())
+
+    def _failure_along(self, walk: _Walk, parts: list[Size]) -> str:
+        right = self.sides[1]
+        if right.main in (INFINITY, -INFINITY):
+            expected = Infinite(1 if right.main is INFINITY else -1)
+            return (
+                "" if all(end == expected for end in walk.ends(parts[0].bound)) else f"it does not tend to {right.main}"
+            )
+        for place, part in enumerate(parts):
+            if not walk.is_within(part, list(right.sizes)):
+                what = "the remainder on the left" if place else "the difference of the sides"
+                if not right.sizes:
+                    return f"{what} is not 0, and the right side has no remainder to hold it"
+                bounds = " + ".join(dict.fromkeys(str(lower(size.bound)) for size in right.sizes))
+                return f"{what} divided by {bounds if len(bounds) < 70 else 'the bound'} {walk.finding}"
+        return ""
+
+
+class _Walk:
+    """The limits along one path."""
+
+    def __init__(self, path: Path, setting: Setting, values: Values) -> None:
+        self.path, self.setting, self.values, self.finding = path, setting, values, ""
+
+    def ends(self, term: Term) -> list[Value]:
+        """What it approaches: along the whole way, or else along some parts of it."""
+        term, way = self.path.along(term), self.path.way
+        with suppress(Imprecise):
+            return approached(term, way, self.setting, self.values)
+        if self.setting.known:
+            return [compiled(Term("limit", "-", (term, way.x, INFINITY)))(self.setting, self.values)]
+        return [Extrapolation(term, way, self.setting, self.values).limit()]
+
+    def is_within(self, part: Size, allowed: list[Size]) -> bool:
+        """True or False where that is shown, and otherwise CannotEvaluate."""
+        if not allowed:
+            return self._is_zero(part.bound)
+        is_little = [size.is_little and not part.is_little for size in allowed]
+        groups = {
+            kind: [s.bound for s, own in zip(allowed, is_little, strict=True) if own == kind] for kind in is_little
+        }
+        for kind, bounds in groups.items():
+            ends = self.ends(part.bound / (total(*map(TERMS.Abs, bounds)) if bounds[1:] else bounds[0]))
+            if len(groups) > 1 and (len(ends) > 1 or not is_narrow(ends[0])):
+                raise CannotEvaluate("it oscillates between two kinds of remainder")
+            if self._fits(ends, kind):
+                return True
+        return False
+
+    def _fits(self, ends: list[Value], is_little: bool) -> bool:
+        keeps = "keeps oscillating, and at times " * (len(ends) > 1)
+        for end in ends:
+            if isinstance(end, Infinite):
+                self.finding = f"{keeps}grows without bound"
+                return False
+            if is_little and balls.lower(end) > 0:
+                self.finding = f"{keeps}tends to {balls.ball(end).str(6, radius=False, more=True)}, not to 0"
+                return False
+        if not all(is_narrow(end) if is_little else balls.ball(end).is_finite() for end in ends):
+            raise CannotEvaluate("the ratio has no limit that could be found")
+        return True
+
+    def _is_zero(self, term: Term) -> bool:
+        term, t = self.path.along(term), self.path.t.value
+        if not term.has("integral", "sum", "limit") and sp.expand(lower(term)) == 0:
+            return True
+        approach = Approach({t: line(balls.ZERO, balls.ONE, True)}, self.setting, self.values, two_to(4096), 7)
+        return approach.sign(approach.of(term)) == 0

@@ -9,11 +9,13 @@ from random import Random
 import sympy as sp
 from flint import fmpq
 
-from vsderive.language import OPERATORS
-from vsderive.verify.numeric.balls import log2, upper
-from vsderive.verify.numeric.breaks import break_conditions, linear_breaks
+from vsderive.evaluation.formulas import breaks, linear_zeros, own_breaks, plain
+from vsderive.functions.balls import log2, upper
+from vsderive.language import Term
+from vsderive.language.terms import variable
 from vsderive.verify.refuter.comparison import Comparison
-from vsderive.verify.refuter.points import Number, Point, as_number, is_moderate, rational, recognised
+from vsderive.verify.refuter.oracle import lowered
+from vsderive.verify.sampling.points import Number, Point, as_number, is_moderate, rational, recognised
 
 Objective = Callable[[Point], float]
 _INFINITY = float("inf")
@@ -21,11 +23,13 @@ _SCALES = [m * 10.0**e for e in range(-3, 4) for m in (1, 2, 5)] + [1e-9, 1e-6, 
 
 
 def ends(comparison: Comparison, base: Point) -> Iterator[Point]:
-    """The base point with one variable at an end, near an end, at 0 or at 1."""
+    """The base point with one variable at an end, near an end, at 0, at 1, or equal to the one before it."""
     space = comparison.space
     for symbol in space.symbols:
         for number in (*space.ends(symbol, base), fmpq(0), fmpq(1), fmpq(-1)):
             yield base.with_number(symbol, number)
+    for before, symbol in pairwise(space.symbols):
+        yield base.with_number(symbol, base.numbers[before])
 
 
 def extremes(comparison: Comparison, base: Point) -> Iterator[Point]:
@@ -59,26 +63,28 @@ def line(comparison: Comparison, base: Point, symbol: sp.Symbol, count: int) -> 
     return [rational(value) for value in sorted(inside)]
 
 
+def has_kinks(term: Term) -> bool:
+    return any(each.kind != "edge" for part in term.parts("function", "compare") for each in own_breaks(part))
+
+
 def kinks(comparison: Comparison, base: Point, nonlinear: bool) -> Iterator[Point]:
-    """The base point with one variable at a kink, on either side of it, or between two kinks."""
-    claim, space = comparison.claim, comparison.space
-    plain = [need.expression for need in claim.requires if not need.ranges and not need.expression.is_Matrix]
-    whole = sp.Tuple(claim.lhs, claim.rhs, *(sp.Abs(expression, evaluate=False) for expression in plain))
-    conditions = [c for c in break_conditions(whole) if c.free_symbols <= {*space.symbols} and not c.has(*OPERATORS)]
+    """The base point with one variable at a break, on either side of it, or between two breaks."""
+    space = comparison.space
+    sides = plain(comparison.sides)
+    ends = [part.args[3] - part.args[2] for part in sides.parts("integral", "sum", "product")]
     for symbol in space.symbols:
-        places: dict[fmpq, Number] = {}
-        for root in linear_breaks(whole, symbol):
-            if (
-                root.free_symbols <= {*space.symbols}
-                and (value := comparison.value(root, base)) is not None
-                and abs(value) < 1e300
-            ):
-                is_plain = not (space.functions or space.matrices) or root.is_number
-                places[rational(value)] = as_number(space.exactly(root, base)) if is_plain else rational(value)
-        for condition in conditions if nonlinear else ():
-            if condition.has(symbol) and not (condition.is_Symbol or condition.is_positive):
-                for zero in _zeros(comparison, condition, base, symbol):
-                    places.setdefault(zero, _exact(zero))
+        x, places = variable(symbol), dict[fmpq, Number]()
+        gaps = [at - k if k else at for at, _, whole in breaks(sides, x) for k in ((-1, 0, 1, 2) if whole else (0,))]
+        gaps = [
+            gap for gap in gaps + ends if symbol in gap.free <= {*space.symbols} and not gap.has("integral", "limit")
+        ]
+        for root in dict.fromkeys(root for gap in gaps for root in linear_zeros(gap, x)):
+            if (value := comparison.value(root, base)) is not None and abs(value) < 1e300:
+                exact = None if root.has("declared", "matrix") else lowered(space.concretely(root, base))
+                places[rational(value)] = rational(value) if exact is None or not exact.is_real else as_number(exact)
+        for gap in gaps if nonlinear else ():
+            for zero in _zeros(comparison, gap, base, symbol) if gap is not x else ():
+                places.setdefault(zero, _exact(zero))
         numbers = [*places.values(), *((a + b) / 2 for a, b in pairwise(sorted(places)))]
         for place in places:
             steps = [1, 2] if space.is_integer(symbol) else [fmpq(1, 8), (1 + abs(place)) / 10**7]
@@ -87,7 +93,7 @@ def kinks(comparison: Comparison, base: Point, nonlinear: bool) -> Iterator[Poin
         yield from (base.with_number(symbol, number) for number in numbers)
 
 
-def _zeros(comparison: Comparison, condition: sp.Expr, base: Point, symbol: sp.Symbol) -> list[fmpq]:
+def _zeros(comparison: Comparison, condition: Term, base: Point, symbol: sp.Symbol) -> list[fmpq]:
     def is_positive(number: fmpq) -> bool | None:
         value = comparison.value(condition, base.with_number(symbol, number))
         return None if value is None else bool(value > 0)

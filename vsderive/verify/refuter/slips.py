@@ -9,12 +9,12 @@ from itertools import combinations, pairwise
 import sympy as sp
 from flint import arb, fmpq
 
-from vsderive.verify.numeric.balls import ball, log2, upper
+from vsderive.functions.balls import ball, log2, upper
+from vsderive.language import lower
 from vsderive.verify.refuter import Refuter
 from vsderive.verify.refuter.comparison import Outcome, State
-from vsderive.verify.refuter.points import Point, recognised
-from vsderive.verify.refuter.remainders import leftover
 from vsderive.verify.refuter.witness import written
+from vsderive.verify.sampling.points import Point, recognised
 
 _MOST_WORK = 600_000
 
@@ -28,13 +28,14 @@ class _Detective:
     def __init__(self, refuter: Refuter, witness: Point) -> None:
         self.refuter, self.claim, self.space = refuter, refuter.claim, refuter.space
         self.comparison, self._limit = refuter.comparison, refuter.comparison.work + _MOST_WORK
-        self.is_light = not self.comparison.is_heavy and self.claim.remainder is None
+        self.is_light = not self.comparison.is_heavy and not self.comparison.asymptotics
         self.points = [*self.space.points(6 if self.is_light else 2), witness]
 
     def guesses(self, found: Outcome) -> Iterator[str]:
         claim = self.claim
-        if claim.remainder is not None:
-            yield self._true_order(*claim.remainder.args[1:])
+        if asymptotics := self.comparison.asymptotics:
+            if asymptotics.limits[0] and not asymptotics.sides[0].sizes and not asymptotics.paths.tied:
+                yield self._true_order(lower(asymptotics.leftover), *map(lower, asymptotics.limits[0]))
         elif found.state is State.FAILS and claim.relation != "==":
             yield self._inequality(found)
         elif found.state is State.FAILS and not claim.lhs.is_Matrix:
@@ -43,6 +44,8 @@ class _Detective:
             yield self._region()
             yield self._one_term()
             yield self._shift()
+        if asymptotics and asymptotics.moves_everything:
+            return
         yield self._special_case()
         yield self._region()
 
@@ -188,13 +191,13 @@ class _Detective:
     def _fails_at(self, symbol: sp.Symbol, number: fmpq) -> bool:
         return any(self.comparison.at(point.with_number(symbol, number)).refutes for point in self.points)
 
-    def _true_order(self, variable: sp.Symbol, point: sp.Expr) -> str:
+    def _true_order(self, leftover: sp.Expr, variable: sp.Symbol, point: sp.Expr) -> str:
         if point not in (0, sp.oo) or not self.points:
             return ""
         side = 1 if point == sp.oo else -1
         near = [self.points[0].with_number(variable, fmpq(2) ** (side * k)) for k in (10, 12, 14)]
         for factor in (sp.S.One, sp.log(variable), 1 / sp.log(variable)):
-            values = self._values(leftover(self.claim) / factor, near)
+            values = self._values(leftover / factor, near)
             if len(values) < 3 or not all(after / before > 0 for before, after in pairwise(values)):
                 return ""
             orders = [side * log2(after / before) / 2 for before, after in pairwise(values)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -10,15 +9,18 @@ from math import floor, log10
 from typing import Any
 
 import sympy as sp
-from flint import acb, arb, arb_mat, ctx, fmpq
+from flint import acb, arb, ctx, fmpq
 from sympy.core.function import AppliedUndef
 
-from vsderive.language import OPERATORS
-from vsderive.verify.numeric.balls import Infinite, NoValue, Value, ball, log2, upper
-from vsderive.verify.numeric.program import Setting, compiled
+from vsderive.evaluation.matrices import is_matrix
+from vsderive.evaluation.program import Setting, compiled
+from vsderive.functions.balls import Infinite, NoValue, Value, ball, log2, upper
+from vsderive.language import Term, lower
+from vsderive.language.terms import number, variable
 from vsderive.verify.refuter import Refuter
 from vsderive.verify.refuter.comparison import Outcome, State
-from vsderive.verify.refuter.points import Number, Point, as_number, as_sympy, is_moderate, rational
+from vsderive.verify.sampling.points import Number, Point, as_sympy, is_moderate, rational
+from vsderive.verify.sampling.space import Space
 
 _SIMPLEST = [
     fmpq(*pair)
@@ -31,7 +33,10 @@ def shrink(refuter: Refuter, found: Outcome) -> Outcome:
     """Replace one value at a time by a simpler one, as long as the claim still fails in the same way."""
     space, allowance = refuter.space, max(_MOST_WORK, 80 * found.work)
     limit = refuter.comparison.work + allowance
-    precision = None if refuter.examine(found.point).state is found.state else 30_000 if space.is_single_point else 2048
+    state = refuter.examine(found.point).state
+    if state is State.UNKNOWN or space.is_single_point:  # only the prover could evaluate it, or nothing can vary
+        return found
+    precision = None if state is found.state else 2048
 
     def simplest(points: Iterator[Point]) -> Outcome:
         start = refuter.comparison.work
@@ -47,7 +52,7 @@ def shrink(refuter: Refuter, found: Outcome) -> Outcome:
     refuter.comparison.work_at_a_point = min(refuter.comparison.work_at_a_point, 3 * found.work + 20_000)
     for _ in range(3):
         before = found.point
-        for symbol in space.symbols:
+        for symbol in (s for s in space.symbols if not (found.path and variable(s) in found.path.places)):
             candidates = _simpler(found.point.numbers[symbol], space.is_integer(symbol))
             found = simplest(found.point.with_number(symbol, number) for number in candidates)
         for key in space.functions:
@@ -67,7 +72,7 @@ def _simpler_start(refuter: Refuter, found: Outcome) -> Outcome:
         or space.assumptions.facts
         or any(e.value.free_symbols for ends in space.assumptions.ends.values() for e in ends)
     )
-    if is_tied or refuter.claim.lhs.has(sp.floor, sp.ceiling):
+    if is_tied or any(part.value in ("floor", "ceiling") for part in refuter.claim.left.parts("function")):
         for point in sorted(space.points(30, "special"), key=lambda point: len(str(point.key))):
             simple = replace(found.point, numbers=point.numbers)
             if refuter.comparison.work > limit:
@@ -96,7 +101,7 @@ def _simpler(number: Number, is_integer: bool) -> Iterator[fmpq]:
 
 def describe(refuter: Refuter, found: Outcome) -> dict[str, Any]:
     """The witness by name: ints, Fractions and exact constants; functions as formulas; matrices as lists of rows."""
-    space, point, claim = refuter.space, found.point, refuter.claim
+    space, point = refuter.space, found.point
     with ctx.workprec(refuter.comparison.precision):
         setting = Setting()
         values = space.realise(point, setting)
@@ -106,23 +111,8 @@ def describe(refuter: Refuter, found: Outcome) -> dict[str, Any]:
         witness[symbol.name] = (
             _plain(exact) if exact.is_number and not exact.has(AppliedUndef) else float(values[symbol])
         )
-    for name in re.findall(r"\w+", claim.reading):
-        # A variable that cancelled may take any allowed value.
-        variable = claim.scope.variables.get(name)
-        if variable and name not in witness and not sp.Tuple(claim.lhs, claim.rhs).atoms(*OPERATORS):
-            spare = (
-                n
-                for n in _SIMPLEST
-                if all(
-                    c.subs(variable.symbol, as_sympy(n)) == sp.true
-                    for c in space.context.conditions_on(variable.symbol)
-                )
-            )
-            if (
-                not any(fact.has(variable.symbol) for fact in space.context.facts)
-                and (number := next(spare, None)) is not None
-            ):
-                witness[name] = _plain(number)
+    for symbol, place in found.path.places.items() if found.path else ():
+        witness[symbol.value.name] = _on_path(place, found, space)
     for name, arity in space.functions:
         arguments = _argument_names(space.assumptions.everything, name, arity)
         witness[f"{name}({', '.join(map(str, arguments))})"] = str(setting.functions[name, arity].formula(arguments))
@@ -138,10 +128,20 @@ def _plain(number: Number) -> int | Fraction | sp.Expr:
     return int(exact) if exact.is_Integer else Fraction(int(exact.p), int(exact.q)) if exact.is_Rational else exact
 
 
-def _argument_names(expression: sp.Basic, name: str, arity: int) -> list[sp.Symbol]:
-    for call in sorted(expression.atoms(AppliedUndef), key=sp.default_sort_key):
-        if call.func.__name__ == name and len({a.name for a in call.args if type(a) is sp.Symbol}) == arity:
-            return list(call.args)
+def _on_path(place: Term, found: Outcome, space: Space) -> Any:
+    """A variable that moves alone is shown near its limit. Several are shown as formulas in t."""
+    assert found.path is not None
+    formula = space.exactly(lower(place), found.point)
+    if len(found.path.places) == 1:
+        return _plain(formula.subs(found.path.t.value, 1000))
+    return str(formula.subs(found.path.t.value, sp.Symbol("t", positive=True)))
+
+
+def _argument_names(everything: Term, name: str, arity: int) -> list[sp.Symbol]:
+    for call in everything.parts("declared"):
+        names = dict.fromkeys(part.value.name for part in call.args if part.kind == "variable")
+        if call.value[0].__name__ == name and len(names) == arity and "_t" not in names:
+            return list(map(sp.Symbol, names))
     return [sp.Symbol("t")] if arity == 1 else list(sp.symbols(f"t1:{arity + 1}"))
 
 
@@ -155,14 +155,17 @@ def sides(refuter: Refuter, found: Outcome) -> tuple[str, str]:
                 if not gap.contains(0):
                     digits = int(min(60, max(7, (log2(upper(found.lhs)) - log2(upper(gap))) * 0.30103 + 3)))
         return written(found.lhs, digits), written(found.rhs, digits)
-    claim, texts = refuter.claim, []
-    for side in (claim.lhs, claim.rhs):
-        plain = side if claim.remainder is None else side.xreplace({claim.remainder: sp.S.Zero})
+    asymptotics, texts = refuter.comparison.asymptotics, []
+    for side in (
+        [each.main for each in asymptotics.sides] if found.path and asymptotics else refuter.comparison.sides.args
+    ):
+        if found.path:
+            side = found.path.along(side).replaced({found.path.t: number(1000)})
         try:
             with ctx.workprec(refuter.comparison.precision):
-                setting = Setting()
-                value = compiled(plain)(setting, refuter.space.realise(found.point, setting))
-            texts.append("not real" if type(value) is acb else written(value, 12 if claim.remainder is not None else 7))
+                setting = Setting(work_left=200_000)
+                value = compiled(side)(setting, refuter.space.realise(found.point, setting))
+            texts.append("not real" if type(value) is acb else written(value, 12 if found.path else 7))
         except NoValue:
             texts.append("undefined")
     return texts[0], texts[1]
@@ -171,7 +174,7 @@ def sides(refuter: Refuter, found: Outcome) -> tuple[str, str]:
 def written(value: Value, digits: int = 7) -> str:
     if isinstance(value, Infinite):
         return "oo" if value.sign > 0 else "-oo"
-    if isinstance(value, arb_mat):
+    if is_matrix(value):
         return "[" + ", ".join(f"[{', '.join(written(entry, 5) for entry in row)}]" for row in value.tolist()) + "]"
     if type(value) is acb:
         return f"{written(value.real, digits)} + {written(value.imag, digits)}*I"
@@ -185,12 +188,11 @@ def written(value: Value, digits: int = 7) -> str:
     return "e".join([mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa, *exponent])
 
 
-def near_limit_point(refuter: Refuter, found: Outcome) -> Outcome:
-    """For a claim with a remainder, the witness with its variable near the limit point, where the failure shows."""
-    if refuter.claim.remainder is None or found.state is not State.FAILS:
-        return found
-    _, variable, point = refuter.claim.remainder.args
-    side = -1 if "from below" in found.note else 1
-    near = sp.sign(point) * 1000 if point.is_infinite else point + sp.Rational(side, 1000)
-    moved = found.point.with_number(variable, as_number(refuter.space.exactly(near, found.point)))
-    return replace(found, point=moved) if refuter.comparison.value(sp.S.One, moved) is not None else found
+def limit_in_words(refuter: Refuter, found: Outcome) -> str:
+    asymptotics, path = refuter.comparison.asymptotics, found.path
+    assert asymptotics is not None and path is not None
+    if len(path.places) > 1 or len(asymptotics.paths.tendings) > 1:
+        return "as t tends to oo"
+    ((quantity, point),) = asymptotics.paths.tendings
+    is_below = not lower(point).is_infinite and lower(path.along(quantity) - point).is_negative
+    return f"as {quantity} tends to {point}{' from below' * bool(is_below)}"

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from vsderive.verify.numeric.balls import NoValue, Value, ball
-from vsderive.verify.numeric.program import Setting, compiled
+from vsderive.evaluation import Setting, compiled
+from vsderive.functions.balls import NoValue, Value, ball
 from vsderive.verify.prover.core.expressions import is_opaque
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sympy as sp
 from flint import arb, ctx, fmpq
 
+from vsderive.evaluation import Setting, compiled
 from vsderive.functions import breaks
-from vsderive.verify.numeric.balls import Imprecise, NoValue, Value, ball, between
-from vsderive.verify.numeric.program import Setting, compiled
+from vsderive.functions.balls import Imprecise, NoValue, Value, ball, between
 from vsderive.verify.prover.core import Goal, Line, NoProof, Proof, Search, is_opaque
 
 _MOST_BOXES = 3000

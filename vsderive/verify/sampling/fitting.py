@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import sympy as sp
 from flint import arb, arb_mat
 
-from vsderive.verify.numeric.balls import LeftOut, Value, ball
-from vsderive.verify.numeric.program import Setting, Values, compiled
-from vsderive.verify.refuter.points import FunctionKey
-from vsderive.verify.refuter.specimens import ARGUMENTS, Specimen
+from vsderive.evaluation.program import Setting, Values, compiled
+from vsderive.functions.balls import ONE, LeftOut, Value, ball
+from vsderive.language import Term
+from vsderive.verify.sampling.points import FunctionKey
+from vsderive.verify.sampling.specimens import ARGUMENTS, Specimen
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,10 @@ class Combination:
         terms = (weight * extra.evaluate(orders, arguments) for weight, extra in self.extras)
         return sum(terms, self.base.evaluate(orders, arguments))
 
+    @property
+    def parts(self) -> list[tuple[Value, Specimen]]:
+        return [(ONE, self.base), *self.extras]
+
     def formula(self, arguments: Sequence[sp.Expr]) -> sp.Expr:
         terms = (sp.Float(float(w), 7) * extra.formula(arguments) for w, extra in self.extras if not w.contains(0))
         return sp.Add(self.base.formula(arguments), *terms)
@@ -34,7 +39,7 @@ Function = Specimen | Combination
 
 
 def fitted(
-    base: Specimen, key: FunctionKey, constraints: list[sp.Expr], setting: Setting, values: Values, decaying: bool
+    base: Specimen, key: FunctionKey, constraints: list[Term], setting: Setting, values: Values, decaying: bool
 ) -> Function:
     """Add a polynomial, damped if need be, that makes linear constraints vanish. The caller checks that they do."""
 

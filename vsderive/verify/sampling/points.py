@@ -10,7 +10,7 @@ from typing import TypeAlias
 import sympy as sp
 from flint import fmpq
 
-from vsderive.verify.numeric.balls import Value
+from vsderive.functions.balls import Value
 
 # An exact number: a rational, or a sympy constant such as pi/2.
 Number: TypeAlias = fmpq | sp.Expr

@@ -1,39 +1,26 @@
-"""Three kinds of number on which a program runs: floats, floats of unlimited range, and intervals."""
+"""Three kinds of array on which a program runs: floats, floats of unlimited range, and intervals."""
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cache, lru_cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from vsderive.risk.quadrature.computed import estimated_range
+from vsderive.evaluation.computed import estimated_range
 
 Pair = tuple[Any, Any]
 
 EPSILON = float(np.finfo(float).eps)
+WAVES = ("numpy.sin", "numpy.cos")  # every other function that a step names is monotone
 
 
-def _special(name: str, x: np.ndarray) -> np.ndarray:
-    from scipy import special  # which takes longer to load than most tables take to compute
-
-    return getattr(special, name)(x)
-
-
-MONOTONE: dict[str, Callable[[Any], Any]] = {
-    "tanh": np.tanh,
-    "asin": np.arcsin,
-    "acos": np.arccos,
-    "atan": np.arctan,
-    "asinh": np.arcsinh,
-    "acosh": np.arccosh,
-    "atanh": np.arctanh,
-    **{name: partial(_special, name) for name in ("erf", "erfc", "erfcx")},
-    "sign": np.sign,
-    "floor": np.floor,
-    "ceiling": np.ceil,
-}
-FUNCTIONS = MONOTONE | {"sin": np.sin, "cos": np.cos}
+@cache
+def _function(path: str) -> Callable[[Any], Any]:
+    """One of numpy's or scipy's. scipy takes longer to load than most tables take to compute."""
+    module, _, name = path.rpartition(".")
+    return getattr(import_module(module), name)
 
 
 class Floats:
@@ -62,7 +49,7 @@ class Floats:
 
     @staticmethod
     def function(a: Any, name: str) -> Any:
-        return FUNCTIONS[name](a)
+        return _function(name)(a)
 
     @staticmethod
     def computed(*arguments: Any) -> Any:
@@ -123,7 +110,7 @@ class Wide:
 
     @classmethod
     def function(cls, a: Pair, name: str) -> Pair:
-        return cls.constant(FUNCTIONS[name](cls.to_float(a)))
+        return cls.constant(_function(name)(cls.to_float(a)))
 
     @classmethod
     def computed(cls, *arguments: Any) -> Pair:
@@ -193,11 +180,11 @@ class Intervals:
 
     @staticmethod
     def function(a: Pair, name: str) -> Pair:
-        ends = FUNCTIONS[name](a[0]), FUNCTIONS[name](a[1])
+        ends = _function(name)(a[0]), _function(name)(a[1])
         low, high = _outward(np.minimum(*ends), np.maximum(*ends), 4)
-        if name in MONOTONE:
+        if name not in WAVES:
             return low, high
-        first, last = ((end - (math.pi / 2 if name == "sin" else 0)) / math.tau for end in a)
+        first, last = ((end - (math.pi / 2 if name == "numpy.sin" else 0)) / math.tau for end in a)
         no_trough, no_crest = np.floor(last - 0.5) < np.ceil(first - 0.5), np.floor(last) < np.ceil(first)
         return np.where(no_trough, low, -1.0), np.where(no_crest, high, 1.0)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from flint import arb
 
 ACCURACY = 1e-12
 """The relative error that such a function is taken to have."""
@@ -27,3 +28,8 @@ def estimated_range(numeric: Callable[..., np.ndarray], ranges: Sequence[tuple[A
         moved = [numeric(*middles[:k], end, *middles[k + 1 :]) for end in ends]
         radius = radius + 2 * np.maximum(*np.abs(np.subtract(moved, centre)))
     return centre - radius, centre + radius
+
+
+def on_a_ball(numeric: Callable[..., np.ndarray], *arguments: Any) -> arb:
+    with np.errstate(all="ignore"):
+        return arb(float(numeric(*(np.float64(float(each)) for each in arguments)))) * arb(1, ACCURACY)

@@ -5,18 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from math import ceil, floor, isfinite
 from random import Random
+from typing import TYPE_CHECKING
 
 import sympy as sp
-from flint import arb_mat, ctx, fmpq, fmpq_mat
-from sympy.core.function import AppliedUndef
+from flint import ctx, fmpq, fmpq_mat
 
-from vsderive.verify.numeric.balls import CannotEvaluate, LeftOut, NoValue, Value, as_integer
-from vsderive.verify.numeric.program import Exhausted, Setting, compiled
-from vsderive.verify.prover import Context
-from vsderive.verify.refuter import specimens
-from vsderive.verify.refuter.assumptions import Assumptions, End
-from vsderive.verify.refuter.fitting import Function, fitted
-from vsderive.verify.refuter.points import FunctionKey, Number, Point, as_number, as_sympy, is_moderate, rational
+from vsderive.evaluation.formulas import holds
+from vsderive.evaluation.operations import constant_value
+from vsderive.evaluation.program import Exhausted, Setting, compiled
+from vsderive.functions.balls import CannotEvaluate, LeftOut, NoValue, Value, as_integer
+from vsderive.language import Term, lift
+from vsderive.language.matrices import operation
+from vsderive.language.terms import INFINITY, number, variable
+from vsderive.verify.sampling import specimens
+from vsderive.verify.sampling.assumptions import Assumptions, End
+from vsderive.verify.sampling.fitting import Function, fitted
+from vsderive.verify.sampling.points import FunctionKey, Number, Point, as_number, as_sympy, is_moderate, rational
+
+if TYPE_CHECKING:
+    from vsderive.verify.prover import Context
 
 _SIMPLE = [fmpq(*pair) for pair in ((0, 1), (1, 1), (-1, 1), (2, 1), (-2, 1), (1, 2), (-1, 2), (3, 1), (3, 2), (-3, 1))]
 _LARGEST_DIMENSION = 5
@@ -25,24 +32,27 @@ _LARGEST_DIMENSION = 5
 class Space:
     """The names that bear on some expressions. Draws depend on a name and an index only, so claims share points."""
 
-    def __init__(self, context: Context, expressions: Iterable[sp.Basic]) -> None:
+    def __init__(self, context: Context, formulas: Iterable[Term | sp.Basic]) -> None:
         self.context = context
-        self.assumptions = Assumptions(context, list(expressions))
+        self.assumptions = Assumptions(context, [each if isinstance(each, Term) else lift(each) for each in formulas])
         everything = self.assumptions.everything
-        self.symbols = self.assumptions.free
-        self.matrices = sorted(everything.atoms(sp.MatrixSymbol), key=str)
-        self.functions = sorted({(call.func.__name__, len(call.args)) for call in everything.atoms(AppliedUndef)})
-        self._constraints = {key: self.assumptions.constraints_on(key[0]) for key in self.functions}
-        shaped = everything.atoms(sp.MatrixSymbol, sp.Identity, sp.ZeroMatrix, sp.OneMatrix)
-        self.dimensions = {symbol for node in shaped for size in node.shape for symbol in sp.S(size).free_symbols}
-        ends = [end for node in everything.atoms(sp.Sum, sp.Product) for limit in node.limits for end in limit[1:]]
-        self.counts = {symbol for end in ends for symbol in end.free_symbols}
+        self.symbols, self.matrices = self.assumptions.free, self.assumptions.matrices
+        self.functions = sorted({(call.value[0].__name__, len(call.args)) for call in everything.parts("declared")})
+        self._signed = {
+            (c.value[0].__name__, len(c.args)) for c in everything.parts("declared") if c.value[0].is_nonnegative
+        }
+        self.constraints = {key: self.assumptions.constraints_on(key[0]) for key in self.functions}
+        sizes = [lift(sp.S(size)) for symbol in self.matrices for size in symbol.shape]
+        sizes += [part for part in everything.parts("matrix") if part.value in ("Identity", "ZeroMatrix", "OneMatrix")]
+        self.dimensions = {symbol for size in sizes for symbol in size.free}
+        self.counts = {s for part in everything.parts("sum", "product") for end in part.args[2:] for s in end.free}
         self._is_endless = any(
-            node.has(AppliedUndef) and any(end.is_infinite for limit in node.limits for end in limit[1:])
-            for node in everything.atoms(sp.Integral, sp.Sum)
+            part.has("declared") and any(holds(end, INFINITY) for end in part.args[2:])
+            for part in everything.parts("integral", "sum")
         )
-        constants = {abs(as_number(number)) for number in everything.atoms(sp.Rational)} - {*_SIMPLE}
-        self.constants = sorted(filter(is_moderate, constants), key=lambda number: -number.height_bits())[:8]
+        written = (constant_value(part) for part in everything.parts("number", "mul", "pow"))
+        constants = {abs(value) for value in written if value is not None} - {*_SIMPLE}
+        self.constants = sorted(filter(is_moderate, constants), key=lambda number: (-number.height_bits(), number))[:8]
 
     @property
     def is_single_point(self) -> bool:
@@ -66,8 +76,8 @@ class Space:
                 if self.is_integer(symbol) and as_integer(values[symbol]) is None:
                     raise LeftOut("not an integer")
             for symbol in self.matrices:
-                values[symbol] = arb_mat(self.matrix(point, symbol, values))
-            if not self.assumptions.hold(setting, values):
+                values[symbol] = self.matrix(point, symbol, values)
+            if not self.assumptions.seem_to_hold(setting, values):
                 raise LeftOut("an assumption does not hold")
         except CannotEvaluate:
             raise
@@ -90,38 +100,49 @@ class Space:
         solved = {symbol: roots[point.root % len(roots)] for symbol, roots in self.assumptions.solved.items()}
         return expression.subs(solved).subs({symbol: as_sympy(number) for symbol, number in point.numbers.items()})
 
-    @property
-    def has_exact_functions(self) -> bool:
-        """A function that is fitted to an equation has no exact formula."""
-        return not any(isinstance(fact, sp.Eq) for fact in self.assumptions.facts)
+    def concretely(self, term: Term, point: Point, keep: Iterable[sp.Symbol] = ()) -> Term | None:
+        """The term with the point's exact numbers, matrices and formulas in it. None if a function has no formula."""
+        if any(self.is_fitted((call.value[0].__name__, len(call.args))) for call in term.parts("declared")):
+            return None
 
-    def concretely(self, expression: sp.Expr, point: Point) -> sp.Expr:
-        """The expression with the formulas of the point's functions in it."""
-        expression = expression.replace(
-            lambda node: isinstance(node, AppliedUndef),
-            lambda call: self.specimen(point, (call.func.__name__, len(call.args))).formula(call.args),
-        )
-        return expression.replace(lambda n: isinstance(n, sp.Derivative | sp.Subs), lambda n: n.doit(deep=False))
+        def with_formula(call: Term) -> Term:
+            if call.kind != "declared":
+                return call
+            specimen = self.specimen(point, (call.value[0].__name__, len(call.args)))
+            return specimen.written_out(call.value[1], call.args)
+
+        solved = {variable(s): lift(roots[point.root % len(roots)]) for s, roots in self.assumptions.solved.items()}
+        changes = {variable(s): lift(as_sympy(n)) for s, n in point.numbers.items() if s not in keep}
+        for symbol in term.free.intersection(self.matrices):
+            matrix = self.matrix(point, symbol, self.realise(point, Setting()))
+            cells = (lift(as_sympy(cell)) for cell in matrix.entries())
+            changes[variable(symbol)] = operation("Matrix", number(matrix.nrows()), *cells)
+        return term.replaced(solved).rewritten(with_formula).replaced(changes)
 
     def specimen(self, point: Point, key: FunctionKey) -> specimens.Specimen:
         (name, arity), choice = key, point.functions[key]
         declared = self.context.scope.functions.get(name) if self.context.scope else None
+        if declared and declared.kernel_order:
+            return specimens.kernel(choice, arity, declared.kernel_order)
         if declared and declared.density_on:
             low, high = (self.exactly(end, point) for end in declared.density_on)
             if not (high - low).is_extended_positive:
                 raise LeftOut("the support of a density is empty")
             return specimens.density(choice, arity, low, high)
-        return specimens.specimen(name, arity, choice, bool(declared and declared.nonnegative))
+        return specimens.specimen(name, arity, choice, bool(declared.nonnegative if declared else key in self._signed))
+
+    def is_fitted(self, key: FunctionKey) -> bool:
+        """Whether the function is bent to meet assumed equations. One with a sign or a mass to keep cannot be."""
+        declared = self.context.scope.functions.get(key[0]) if self.context.scope else None
+        return bool(self.constraints[key] and declared and not (declared.nonnegative or declared.kernel_order))
 
     def _fitted(self, point: Point, key: FunctionKey, setting: Setting, values: dict[sp.Basic, Value]) -> Function:
-        specimen, constraints = self.specimen(point, key), self._constraints[key]
-        if not constraints or self.context.scope is None or self.context.scope.functions[key[0]].nonnegative:
-            return specimen
-        return fitted(specimen, key, constraints, setting, values, self._is_endless)
+        specimen, gaps = self.specimen(point, key), [each.args[0] - each.args[1] for each in self.constraints[key]]
+        return fitted(specimen, key, gaps, setting, values, self._is_endless) if self.is_fitted(key) else specimen
 
     def simple_choices(self, key: FunctionKey) -> Iterable[int | sp.Expr]:
         declared = self.context.scope.functions.get(key[0]) if self.context.scope else None
-        if declared is None or declared.density_on:
+        if declared is None or declared.density_on or declared.kernel_order:
             return range(3)
         return specimens.simple_shapes(key[1], declared.positive, declared.nonnegative)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from random import Random
@@ -10,8 +10,10 @@ from random import Random
 import sympy as sp
 from flint import ctx, fmpq, fmpq_mat
 
-from vsderive.verify.numeric.balls import ONE, LeftOut, Value, real_part
-from vsderive.verify.numeric.program import Bound, Setting, compiled
+from vsderive.evaluation import Setting, compiled
+from vsderive.evaluation.formulas import derivative, plain
+from vsderive.functions.balls import ONE, LeftOut, Value, real_part
+from vsderive.language import Term, lift
 
 ARGUMENTS = sp.symbols("t0:12", real=True, cls=sp.Dummy)
 STYLES = 8
@@ -25,7 +27,9 @@ class Specimen:
     shape: sp.Expr
     scale: sp.Expr = sp.S.One
     support: tuple[sp.Expr, sp.Expr] | None = None
-    _ready: dict[object, tuple[Bound, Value, Value, Value]] = field(default_factory=dict, compare=False, repr=False)
+    _ready: dict[object, tuple[Callable[..., Value], Value, Value, Value]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     def evaluate(self, orders: tuple[int, ...], arguments: Sequence[Value]) -> Value:
         if (key := (orders, ctx.prec)) not in self._ready:
@@ -38,6 +42,14 @@ class Specimen:
             raise LeftOut("a density is used outside its support")
         return function(*arguments) if scale == ONE else function(*arguments) * scale
 
+    def written_out(self, orders: tuple[int, ...], arguments: Sequence[Term]) -> Term:
+        changes = {lift(symbol): argument for symbol, argument in zip(ARGUMENTS, arguments, strict=False)}
+        return lift(self.scale) * _derivative(self.shape, orders).replaced(changes)
+
+    @property
+    def parts(self) -> list[tuple[Value, Specimen]]:
+        return [(ONE, self)]
+
     def formula(self, arguments: Sequence[sp.Expr]) -> sp.Expr:
         return (self.scale * self.shape).xreplace(dict(zip(ARGUMENTS, arguments, strict=False)))
 
@@ -47,11 +59,11 @@ def _may_be_between(low: Value | None, x: Value, high: Value | None) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _derivative(shape: sp.Expr, orders: tuple[int, ...]) -> sp.Expr:
-    for axis, order in enumerate(orders):
-        if order:
-            return _derivative(shape, (*orders[:axis], order - 1, *orders[axis + 1 :])).diff(ARGUMENTS[axis])
-    return shape
+def _derivative(shape: sp.Expr, orders: tuple[int, ...]) -> Term:
+    term = plain(lift(shape))
+    for argument, order in zip(ARGUMENTS, orders, strict=False):
+        term = derivative(term, lift(argument), order)
+    return term
 
 
 def styles(decaying: bool) -> Sequence[int]:
@@ -115,6 +127,18 @@ def density(style: int, arity: int, low: sp.Expr, high: sp.Expr) -> Specimen:
         primitive = [t, 4 * sp.exp(t / 4), t + t**3 / 3, -sp.exp(-2 * t) / 2, 3 * t - sp.cos(2 * t)][style % 5]
         shape, mass = primitive.diff(t), primitive.xreplace({t: high}) - primitive.xreplace({t: low})
     return Specimen(sp.Mul(*(shape.xreplace({t: a}) for a in ARGUMENTS[:arity])), mass**-arity, (low, high))
+
+
+@lru_cache(maxsize=256)
+def kernel(style: int, arity: int, order: int) -> Specimen:
+    """A product of Gaussian kernels of the order, which are the normal density times a sum of Hermite polynomials."""
+    t, width = ARGUMENTS[0], [sp.S.One, sp.S.Half, sp.S(2)][style % 3]
+    terms = ((-1) ** k * sp.hermite_prob(2 * k, t / width) / (2**k * sp.factorial(k)) for k in range(order // 2 + 1))
+    *needed, spare = terms  # the last changes no moment below the order, and may vary the shape
+    shape = sp.expand(sp.Add(*needed) - (style // 3 % 2) * spare) * sp.exp(-((t / width) ** 2) / 2)
+    return Specimen(
+        sp.Mul(*(shape.xreplace({t: a}) for a in ARGUMENTS[:arity])), (width * sp.sqrt(2 * sp.pi)) ** -arity
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -15,8 +15,19 @@ from math import ceil, log2, prod
 
 from flint import acb, arb, ctx, fmpq
 
-from vsderive.verify.numeric import balls
-from vsderive.verify.numeric.balls import ONE, CannotEvaluate, Imprecise, Value, between, lower, radius, upper
+from vsderive.functions import balls
+from vsderive.functions.balls import (
+    ONE,
+    CannotEvaluate,
+    Imprecise,
+    LeftOut,
+    Singular,
+    Value,
+    between,
+    lower,
+    radius,
+    upper,
+)
 
 Box = tuple[tuple[Value, Value], ...]
 _ELLIPSES = (32, 12, 5, 3, 2)
@@ -44,7 +55,7 @@ class Cubature:
         for box in boxes:
             self._push(box)
         while self._open and -self._open[0][0] > balls.log2(self.size) - self.bits - 3:
-            if next(self._order) > _MOST_PIECES * 3:
+            if next(self._order) > _MOST_PIECES * max(3, self.bits // 12):
                 break
             self._refine(heapq.heappop(self._open)[2].box)
 
@@ -72,7 +83,7 @@ class Cubature:
     def _refine(self, box: Box) -> None:
         try:
             probe = upper(self.integrand(*(low + (high - low) * _OFF_CENTRE for low, high in box)))
-        except Imprecise:
+        except (Imprecise, Singular, LeftOut):  # one point adds nothing to an integral
             probe = arb(0)
         volume = upper(_volume(box))
         target = max(balls.log2(probe), balls.log2(self.size / volume) - 3) - self.bits

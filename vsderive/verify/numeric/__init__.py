@@ -1,1 +1,0 @@
-"""Numerical evaluation that knows its own error: exact rationals where possible, Arb balls elsewhere."""

@@ -1,0 +1,121 @@
+"""Paths to the limit of an asymptotic claim, such as n = t and h = t**(-1/5), along which every assumption holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import islice, product
+
+import sympy as sp
+
+from vsderive.evaluation import Setting, Values, compiled
+from vsderive.evaluation.approaches import Approach, line
+from vsderive.evaluation.limits import Way, approached, differ, is_narrow
+from vsderive.functions.balls import ONE, ZERO, Infinite, NoValue, two_to
+from vsderive.language import Term, lift, lower
+from vsderive.language.terms import number, variable
+from vsderive.verify.prover import Context
+from vsderive.verify.refuter.oracle import is_proved
+from vsderive.verify.sampling.points import Point
+from vsderive.verify.sampling.space import Space
+
+_RATES = [Fraction(*pair) for pair in ((1, 5), (1, 2), (1, 10), (9, 10), (1, 1), (2, 1), (1, 3), (1, 30), (5, 1))]
+_MOST_PATHS, _MOST_TRIED = 5, 300
+
+
+@dataclass(frozen=True)
+class Path:
+    """The variables that move, as terms in t, which tends to infinity."""
+
+    t: Term
+    places: Mapping[Term, Term]
+
+    @property
+    def way(self) -> Way:
+        return Way(self.t, Infinite(1), -1)
+
+    def along(self, term: Term) -> Term:
+        return term.replaced(self.places)
+
+
+class Paths:
+    """`tendings` pairs each quantity with its limit. Other variables stay fixed, unless the assumptions forbid that."""
+
+    def __init__(self, tendings: list[tuple[Term, Term]], space: Space) -> None:
+        self.tendings, self.space, self._solved = tendings, space, space.assumptions.solved
+        self.named = {symbol for quantity, _ in tendings for symbol in quantity.free}
+        roots = {symbol for name in self.named for root in self._solved.get(name, ()) for symbol in root.free_symbols}
+        self.movers = [symbol for symbol in space.symbols if symbol in self.named | roots]
+        self.followers = [s for s, roots in self._solved.items() if any(root.has(*self.movers) for root in roots)]
+        moving = {*self.movers, *self.followers}
+        shared = {s for each in space.assumptions.conditions if each.free & moving for s in each.free}
+        self.tied = [symbol for symbol in space.symbols if symbol in shared - moving]
+
+    @cached_property
+    def can_stay_fixed(self) -> bool:
+        """Whether the limit can be reached, at some point, with the tied variables fixed."""
+        return not self.tied or self.is_reached(self.movers)
+
+    def is_reached(self, movers: list[sp.Symbol] | None = None) -> bool:
+        """Whether a path is found from some point."""
+        for point in self.space.points(6):
+            with suppress(NoValue):
+                values = self.space.realise(point, setting := Setting())
+                if next(self._allowed(movers or self._moving, point, setting, values), None):
+                    return True
+        return False
+
+    @property
+    def _moving(self) -> list[sp.Symbol]:
+        return self.movers if self.can_stay_fixed else [*self.movers, *self.tied]
+
+    def at(self, point: Point, setting: Setting, values: Values) -> list[Path]:
+        return list(islice(self._allowed(self._moving, point, setting, values), _MOST_PATHS))
+
+    def _allowed(self, movers: list[sp.Symbol], point: Point, setting: Setting, values: Values) -> Iterator[Path]:
+        if not movers or (self.space.dimensions & {*movers}):
+            return
+        is_whole = any(symbol.is_integer for symbol in movers)
+        t = variable(sp.Symbol("t_", positive=True, **({"integer": True} if is_whole else {})))
+        lead = next((symbol for symbol in movers if symbol.is_integer), movers[0])
+        for choice in islice(product(*(self._places(symbol, t, symbol == lead) for symbol in movers)), _MOST_TRIED):
+            places = dict(zip(map(variable, movers), choice, strict=True))
+            roots = {variable(s): lift(roots[point.root % len(roots)]) for s, roots in self._solved.items()}
+            places |= {s: root.replaced(places) for s, root in roots.items() if not root.free.isdisjoint(movers)}
+            with suppress(NoValue):
+                if self._is_allowed(path := Path(t, places), setting, values):
+                    yield path
+
+    def _places(self, symbol: sp.Symbol, t: Term, is_lead: bool) -> list[Term]:
+        rates = [Fraction(1)] if is_lead else [Fraction(k) for k in (1, 2, 3)] if symbol.is_integer else _RATES
+        point = next((point for quantity, point in self.tendings if quantity is variable(symbol)), None)
+        growing, shrinking = (
+            [t if side * rate == 1 else t ** number(side * rate) for rate in rates] for side in (1, -1)
+        )
+        if point is None:
+            return growing if symbol.is_integer else [*shrinking, *growing]
+        if lower(point).is_infinite:
+            return growing if lower(point) == sp.oo else [-place for place in growing]
+        return [
+            *(step if lower(point) == 0 else point + step for step in shrinking),
+            *(point - step for step in shrinking),
+        ]
+
+    def _is_allowed(self, path: Path, setting: Setting, values: Values) -> bool:
+        for quantity, point in self.tendings:
+            found = approached(path.along(quantity), path.way, setting, values)
+            if len(found) > 1 or not is_narrow(found[0]) or differ(found[0], compiled(point)(setting, values)):
+                return False
+        if any(symbol.value.is_integer and not lower(place).is_integer for symbol, place in path.places.items()):
+            return False
+        is_whole = bool(path.t.value.is_integer)
+        approach = Approach({path.t.value: line(ZERO, ONE, True)}, setting, values, two_to(4096), 4, is_whole)
+        moved = (path.along(each) for each in self.space.assumptions.conditions)
+        return all(
+            is_proved(each, Context()) if each.value == "==" else approach.holds(each)
+            for each in moved
+            if path.t.value in each.free
+        )
