@@ -32,6 +32,7 @@ def outline(latex):
 OUTLINES = [
     (r"a &= b \\ &\le c \\ x &= y", ["a == b <= c", "x == y"]),
     (r"\boxed{a = b \underbrace{- c + c}_{\text{zero}} \color{red}{+ x}}", ["a == b - c + c + x"]),
+    (r"a \to b \quad \text{in probability}", ["a ->p b"]),
     (r"&= b \\ &= c", ["? == b == c"]),
     (r"a = b \quad \Rightarrow \quad c = x", ["a == b", "implies c == x"]),
     (r"a = b \quad \text{where} \quad b = 2c", ["a == b", "where b == 2*c"]),
@@ -70,6 +71,15 @@ READINGS = [
     (r"\mathcal{N}(y; \mu, \sigma^2) \mathcal{MN}(M, U, V)", "pdf(Normal(mu, sigma**2), y)*MNcal(M, U, V)"),
     (r"\mathbb{V}\mathrm{ar}[X] + \E[X]", "Var(X) + E(X)"),
     (r"\arg\min_{h > 0} g(h)", "ArgMin(g(h), (h, h > 0))"),
+    (r"E X Y - E X E Y + Var X", "E(X*Y) - E(X)*E(Y) + Var(X)"),
+    (r"\Sigma_{i=1}^n x_i - \sum x_j x_j'", "Sum(x[i], (i, 1, n)) - Sum(x[j]*Transpose(x[j]), (j))"),
+    (r"n(n-1) \cdots (n-k+1)", "n*Product(n - j, (j, 1, k - 1))"),
+    (r"p\left( \left. y \right| m \right) \sqrt \frac{a}{b}", "p(_|_)(y, m)*sqrt(a/b)"),
+    (r"\Sigma^{-1} (Y - B)^T", "Sigma**(-1)*Transpose(Y - B)"),
+    (r"P(A \cap B^c)", "P(A & (~B))"),
+    (r"\operatorname{plim} a b", "plim(a*b)"),
+    (r"\int_0^1 t \, d(t^2)", "Integral(t*diff(t**2, t), (t, 0, 1))"),
+    (r"\nabla_w J(w_t)", "d(_)/d(_)(J(w[t]), w)"),
     (r"\log 2\pi\sigma^2", "log(2*pi*sigma**2)"),
 ]
 

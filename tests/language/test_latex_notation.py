@@ -4,7 +4,9 @@ import pytest
 
 from vsderive.language import FormulaError, Scope
 from vsderive.language.latex.equations import parse_latex
+from vsderive.language.text import parse_text
 from vsderive.language.tree import spell
+from vsderive.language.typesetting import typeset
 
 SCOPE = Scope(
     {
@@ -54,8 +56,8 @@ LINE = "(u, -oo, oo)"
         (r"\sum_{i=0}^{2n} X_i - \sum_i Y_i", "Sum(X(i), (i, 0, 2*n)) - Sum(Y(i), (i, 0, 2*n))"),
         (r"\left( n \choose 2 \right) x^{1 \over 2}", "binomial(n, 2)*x**(1/2)"),
         (r"\mathbf{x}^\mathrm{T} {\bf x} - x", "Transpose(xbold)*xbold - x"),
-        (r"A_{12} + (A v)_2", "A[1 - 1, 2 - 1] + (A*v)[2 - 1]"),
-        (r"A_{1 \cdot} A_{\bullet 2}", "row(A, 1 - 1)*col(A, 2 - 1)"),
+        (r"A_{12} + (A v)_2", "A[0, 1] + (A*v)[1]"),
+        (r"A_{1 \cdot} A_{\bullet 2}", "row(A, 0)*col(A, 1)"),
         (r"\nabla_\beta \beta' A \beta", "diff(Transpose(beta)*A*beta, beta)"),
     ],
 )
@@ -90,3 +92,20 @@ def test_a_joint_limit_is_assumed():
 def test_what_is_not_plain_is_refused(latex, message):
     with pytest.raises(FormulaError, match=message):
         parse_latex(latex, SCOPE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "E(U, given=(V, t)) ~= Var(U, given=V == 1) + P(U > t) + O_p(h)",
+        "U ->d Normal(0, s**2)",
+        "pdf(Gamma(s, h), x) propto Transpose(xbold)*xbold",
+    ],
+)
+def test_what_is_typeset_reads_back(text):
+    assert spell(parse_latex(typeset(parse_text(text), {}, SCOPE.names.__contains__), SCOPE)) == text
+
+
+def test_a_name_may_be_declared_in_latex():
+    scope = Scope({r"\hat{\boldsymbol\beta}_0, \mathbf{x}, h^*": "real"})
+    assert scope.names == {"betaboldhat_0", "xbold", "h_star"}

@@ -12,6 +12,7 @@ from vsderive.language.builder import Builder, located
 from vsderive.language.conditions import condition
 from vsderive.language.declarations import Declaration, DeclaredFunction, DeclaredMatrix, Variable, read_declaration
 from vsderive.language.errors import FormulaError
+from vsderive.language.latex.equations import latex_name
 from vsderive.language.lowering import lower
 from vsderive.language.names import plain_name
 from vsderive.language.requirements import requirements
@@ -150,7 +151,7 @@ def _declared(declare: Mapping[str, str] | None) -> dict[str, Declaration | Defi
     meanings: dict[str, Declaration | Definition] = {}
     for key, text in _items(declare, "declare"):
         for written in str(key).split(","):
-            if (name := plain_name(written.strip().removeprefix("\\"))) is None:
+            if (name := plain_name(written.strip().removeprefix("\\")) or latex_name(written)) is None:
                 advice = "A name is a letter followed by letters, digits or _, such as mu_2 or fhat."
                 raise FormulaError("this cannot be declared, since it is no name", str(key), 0, advice)
             meanings[name] = read_declaration(name, text)

@@ -14,7 +14,10 @@ _CONDITION, _SUM, _OPERATOR, _PRODUCT, _POWER, _ATOM = range(6)
 _CAPITALS = ("Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega")
 _SYMBOLS = {name: "\\" + name for name in (*GREEK, *_CAPITALS, "ell") if name != "omicron"}
 _SYMBOLS |= {"oo": r"\infty", "inf": r"\infty", "sigma2": r"{\sigma^2}"}
-_RELATIONS = {"==": "=", "<=": r"\le", ">=": r"\ge", "!=": r"\ne"}
+_RELATIONS = {"==": "=", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~=": r"\approx", "~": r"\sim", "->": r"\to"}
+_RELATIONS |= {"propto": r"\propto", "->p": r"\overset{p}{\to}", "->d": r"\overset{d}{\to}"}
+_STYLES = {name: "\\" + name for name in ("hat", "bar", "tilde", "check", "dot")}
+_STYLES |= {"bold": r"\boldsymbol", "cal": r"\mathcal", "bb": r"\mathbb"}
 _OPERATORS = {name: "\\" + name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "log")}
 _OPERATORS |= {
     "Min": r"\min",
@@ -25,7 +28,9 @@ _OPERATORS |= {
     "o": "o",
 }
 _OPERATORS |= {"gamma": r"\Gamma", "zeta": r"\zeta", "beta": "B", "pnorm": r"\Phi", "dnorm": r"\phi"}
+_OPERATORS |= {"E": r"\mathbb{E}", "P": r"\mathbb{P}", "O_p": "O_p", "o_p": "o_p", "Normal": r"\mathcal{N}"}
 _TEMPLATES = {
+    ("ChiSquared", 1): r"\chi^2_{#0}",
     ("sqrt", 1): r"\sqrt{#0}",
     ("cbrt", 1): r"\sqrt[3]{#0}",
     ("root", 2): r"\sqrt[#1]{#0}",
@@ -52,8 +57,8 @@ def typeset_name(name: str) -> str:
         return _SYMBOLS.get(name, name)
     if match := re.fullmatch(r"([^_]+)_(.+)", name) or re.fullmatch(r"([A-Za-z]+)(\d+)", name):
         return f"{typeset_name(match[1])}_{{{','.join(map(typeset_name, match[2].split('_')))}}}"
-    if (match := re.fullmatch(r"(.+)(hat|bar|tilde)", name)) and (len(match[1]) == 1 or match[1] in _SYMBOLS):
-        return rf"\{match[2]}{{{typeset_name(match[1])}}}"
+    if (match := re.fullmatch(f"(.+)({'|'.join(_STYLES)})", name)) and "mathrm" not in (stem := typeset_name(match[1])):
+        return f"{_STYLES[match[2]]}{{{stem}}}"
     return name if name.isdigit() else r"\mathrm{" + name.replace("_", r"\_") + "}"
 
 
@@ -66,7 +71,10 @@ class _Typesetter:
         return text if binding >= least else rf"\left({text}\right)"
 
     def _bracketed(self, nodes: tuple[Node, ...]) -> str:
-        return rf"\left({', '.join(map(self.text, nodes))}\right)"
+        given = [node.children[0] for node in nodes if node.kind == "keyword"]
+        given = list(given[0].children) if given and given[0].kind == "tuple" else given
+        lists = ([node for node in nodes if node.kind != "keyword"], given)
+        return r"\left(" + r" \mid ".join(", ".join(map(self.text, items)) for items in lists if items) + r"\right)"
 
     def _piece(self, node: Node) -> Piece:
         parts = node.children
@@ -145,6 +153,14 @@ class _Typesetter:
                 return self._derivative(parts[0], parts[1:])
             case "Subs":
                 return rf"\left.{self.text(parts[0])}\right|_{{{self.text(parts[1])} = {self.text(parts[2])}}}", _POWER
+            case "pdf" if parts[0].kind in ("call", "builtin"):
+                law = _OPERATORS.get(parts[0].value) or rf"\operatorname{{{parts[0].value}}}"
+                parameters = ", ".join(map(self.text, parts[0].children))
+                return rf"{law}\left({self.text(parts[1])}; {parameters}\right)", _POWER
+            case "independent" if len(parts) == 2:
+                return rf"{self.text(parts[0])} \perp {self.text(parts[1])}", _CONDITION
+            case "kron":
+                return rf"{self.text(parts[0], _POWER)} \otimes {self.text(parts[1], _POWER)}", _SUM
             case "Piecewise":
                 return self._cases(parts), _PRODUCT
             case "Matrix":

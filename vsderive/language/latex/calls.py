@@ -7,7 +7,7 @@ from vsderive.language.builder import FORMS
 from vsderive.language.functions import SYNONYMS
 from vsderive.language.latex import brackets, dots, series, spelling, unknowns
 from vsderive.language.latex.tokens import Token
-from vsderive.language.latex.vocabulary import ACCENTS, FUNCTION_COMMANDS, RELATIONS
+from vsderive.language.latex.vocabulary import ACCENTS, FUNCTION_COMMANDS, RELATIONS, SET_OPERATORS
 from vsderive.language.tree import Node, product
 
 if TYPE_CHECKING:
@@ -19,7 +19,8 @@ _SURELY_CUSTOMARY = {"Gamma": 1, "B": 2, "Phi": 1, "O": 1, "o": 1}
 _INVERSES = {"sin": "asin", "cos": "acos", "tan": "atan", "sinh": "asinh", "cosh": "acosh", "tanh": "atanh"}
 _INVERSES |= {"pnorm": "qnorm", "erf": "erfinv", "logit": "expit"}
 _ROMAN = {"ii": "2", "iii": "3", "iv": "4", "vi": "6"}
-_SEPARATORS = (",", ";", r"\mid", *RELATIONS)
+_OPERATOR_WORDS = ("plim", "rank", "vec", "dim", "sup", "inf", "argmax", "argmin", "med", "median", "Bias", "bias")
+_SEPARATORS = (",", ";", r"\mid", *RELATIONS, *SET_OPERATORS)
 
 
 def _stem_of(node: Node) -> str:
@@ -37,6 +38,14 @@ def shows_call(inside: list[Token]) -> bool:
     return shape in ("x", "{}", "*", "x_x", "x_0", "x_{}", "{}_x", "{}_0", "{}_{}", "x^*") or "||" in shape[1:-1]
 
 
+def is_matrix_next(parser: "Parser") -> bool:
+    """Whether the bracket here is transposed, or is the inverse of a product with a transpose in it."""
+    inside = parser.bracketed()
+    after = "".join(parser.peek(len(inside) + ahead).value for ahead in range(2, 7)).replace("{", "")
+    has_transpose = any(token.value in ("T", r"\top", "'") for token in inside)
+    return after.startswith(("^T", r"^\top")) or (after.startswith("^-1") and has_transpose)
+
+
 def is_called(parser: "Parser", first: Token, node: Node, primes: int) -> bool:
     name, policy = _stem_of(node), parser.policy
     if node.kind not in ("name", "index") or name in parser.indices or (node.kind == "index" and not policy.is_lenient):
@@ -49,15 +58,19 @@ def is_called(parser: "Parser", first: Token, node: Node, primes: int) -> bool:
     if not policy.is_lenient:
         return parser.at_arguments() and (name in _CUSTOMARY or first.kind == "word")
     if not parser.at_arguments():
-        return policy.is_function(name) and parser.point is not None
+        is_operator = first.written.startswith(r"\operatorname") or name in _OPERATOR_WORDS
+        is_taken_at_point = parser.point is not None and (policy.is_function(name) or policy.is_kernel(name))
+        return is_taken_at_point or (is_operator and parser.at_factor())
     inside = parser.bracketed(parser.at("{"))
     if shows_call(inside) or (primes and not policy.is_matrix(name)) or name in ("O", "o"):
         return not (policy.is_matrix(name) and len(inside) == 1 and parser.at("^", ahead=3))
+    if is_matrix_next(parser):
+        return False
     if not policy.is_function(name):
         return first.kind != "letter" and first.sign not in ACCENTS and not policy.has_role(name)
     is_used_bare = any(
         a.value == name and b.sign not in ("(", "[", "_", "'")
-        for a, b in zip(inside, [*inside[1:], first], strict=True)
+        for a, b in zip(inside, [*inside[1:], first], strict=False)
     )
     return not (is_used_bare and node.kind == "name")  # p(1 - p)
 
@@ -111,6 +124,10 @@ def _given_arguments(parser: "Parser", name: Node) -> tuple[list[Node], list[str
         return parser.arguments()
     if parser.point is not None:
         return [parser.point], []
+    if parser.policy.is_lenient:
+        parser.policy.doubt(name, "", None, f"{_stem_of(name)} takes the rest of its term")
+        with parser.nested():
+            return [parser.rest_of_term()], []
     example = f"{name.value}_i" if parser.policy.is_sequence(name.value) else f"{name.value}(x)"
     raise name.error(f"{name.value} is a function, and needs an argument", f"Write {example}.")
 
@@ -204,7 +221,7 @@ def with_subscript(parser: "Parser", first: Token, name: Node, below: list[Token
     if name.value in ("O", "o") and (spelling.label(below) or "").lower() in ("p", "pbb", "pr") and not above:
         return name.make("builtin", f"{name.value}_p", *parser.plain_arguments()) if parser.at_arguments() else None
     if name.value in series.EXTREMA:
-        return series.extremum(parser, first, below, above)
+        return series.extremum(parser, name, below, above)
     if name.value in FUNCTION_COMMANDS or name.value in ("O", "o"):
         parser.policy.unknown(name, f"{name.value} with a subscript cannot be checked")
     return None

@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import dots, series, sets
+from vsderive.language.latex import dots, series, sets, words
 from vsderive.language.latex.statements import Statement
 from vsderive.language.latex.tokens import Token
 from vsderive.language.latex.vocabulary import DOTS, ORDERS, RELATIONS
@@ -20,9 +20,14 @@ def defines(note: str) -> bool:
 
 
 def says_nothing(sign: Token, note: str) -> bool:
-    r"""A question mark, or the "iid" on a \sim, which the declarations say of a sample."""
+    r"""A reason, a question mark, or the "iid" on a \sim, which the declarations say of a sample."""
     bare = _MARKUP.sub("", note).lower()
-    return bare == "?" or (sign.value == "~" and bare in ("iid", "ind", "indep"))
+    is_mode = sign.value == "->" and not words.cited(note)  # such as the 2 of convergence in mean square
+    return (
+        bare == "?"
+        or (words.is_reason_on_sign(note) and not is_mode)
+        or (sign.value == "~" and bare in ("iid", "ind", "indep"))
+    )
 
 
 def side(parser: "Parser", before: Token | None) -> Node:

@@ -83,6 +83,9 @@ def primed(parser: "Parser", node: Node, sign: Node) -> Node:
         part.value in ("Matrix", "Identity") or part.kind in ("tuple", "list") for part in (node, *node.children)
     ):
         return sign.make("builtin", "Transpose", node)
+    if len(variables) != 1 and not called and parser.policy.is_lenient:
+        parser.policy.doubt(sign, "", None, "a prime on a bracket with no function in it is a transpose")
+        return sign.make("builtin", "Transpose", node)
     if len(variables) != 1:
         raise sign.error("it is not clear which variable this prime differentiates by", r"Write \frac{d}{dx}.")
     return sign.make("builtin", "diff", node, *variables.values())
@@ -140,7 +143,12 @@ def _differentiated(parser: "Parser") -> Node:
     is_bracketed = parser.at("(", "[", r"\{")
     with parser.nested():
         run = parser.run()
-    if (is_bracketed and len(run) > 1) or parser.at("*", "/") or any(f.value == "diff" for f in run[1:]):
+    is_quadratic_form = parser.policy.is_lenient and run[0].value == "Transpose"
+    if (
+        (is_bracketed and len(run) > 1 and not is_quadratic_form)
+        or parser.at("*", "/")
+        or any(f.value == "diff" for f in run[1:])
+    ):
         place = run[1] if len(run) > 1 else parser.peek()
         message = "it is not clear whether the derivative reaches this far"
         parser.policy.doubt(
@@ -151,7 +159,10 @@ def _differentiated(parser: "Parser") -> Node:
 
 def _derivative(parser: "Parser", sign: Node, operand: Node, orders: tuple[Node, ...]) -> Node:
     plain = [order.children[0] if order.children[1].value == "1" else order for order in orders]
-    is_shown = all(any(dots.same(part, order.children[0]) for part in operand.walk()) for order in orders)
+    bases = {part.children[0] for part in operand.walk() if part.kind == "index"}
+    parts = [part for part in operand.walk() if part not in bases]
+    is_shown = all(any(dots.same(part, order.children[0]) for part in parts) for order in orders)
+    is_shown &= not any(part.kind == "name" and parser.policy.is_function(part.value) for part in parts)
     if parser.policy.is_lenient and not is_shown and operand.kind != "number":
         # In dy/dx, y depends on x without showing it. Read as a derivative, this would be 0.
         return sign.make("call", "d(_)/d(" + ",".join("_" * len(plain)) + ")", operand, *plain)

@@ -116,7 +116,7 @@ class DisplayReader:
             previous = statement
         if not chains:
             chains = [Chain((side,), ()) for side in waiting] or [Chain((self._side([], self.parser.sum, 0),), ())]
-        return self._with_remarks(chains)
+        return self._with_remarks(list(map(_with_antiderivatives, chains)) if self.policy.is_lenient else chains)
 
     def _check_continues(self, statement: Statement, previous: Statement, is_condition: bool) -> None:
         is_beside = previous.is_in_next_column and not previous.keyword and not is_condition
@@ -187,7 +187,7 @@ class DisplayReader:
             elif any(part.sign in RELATIONS or part.kind == "quality" for part in note):
                 parts = statements(flatten(list(note)))
                 found += [self._side(part.tokens, lambda: conditions.condition(self.parser)) for part in parts]
-            elif not (words.is_reason(text) or conditions.says_nothing(token, text)):
+            elif not conditions.says_nothing(token, text):
                 found.append(self._in_words(note[0], note[-1].end))
         text = "; ".join(texts)
         return Sign(token.value, token.position, defines, text, words.cited(text), tuple(found))
@@ -248,6 +248,18 @@ class DisplayReader:
             sign = replace(sign, note=note, cites=words.cited(note), conditions=sign.conditions + unread)
             chains[i] = replace(chains[i], signs=(*chains[i].signs[:j], sign, *chains[i].signs[j + 1 :]))
         return chains
+
+
+def _with_antiderivatives(chain: Chain) -> Chain:
+    """An integral with no limits may be indefinite, if its variable also stands outside it."""
+    free = {use.value for side in chain.sides if side.node for use in side.node.free_names()}
+    sides = []
+    for side in chain.sides:
+        extents = [part.children[1] for part in side.node.walk() if part.value == "Integral"] if side.node else []
+        if any(len(extent.children) == 1 and extent.children[0].value in free for extent in extents):
+            side = replace(side, guesses=(*side.guesses, "an integral with no limits is definite"), doubtful=True)
+        sides.append(side)
+    return replace(chain, sides=tuple(sides))
 
 
 def _is_set_apart(statement: Statement) -> bool:

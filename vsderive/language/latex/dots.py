@@ -42,16 +42,19 @@ def _written_out(parser: "Parser", node: Node, place: int) -> Node | None:
     if not pattern or not ends or not all(same(low, ends[0][0]) and same(high, ends[0][1]) for low, high in ends):
         return None
     (low, high), first = ends[0], place - 1
-    if not (low.kind == "number" and low.value.isdigit() and len(low.value) < 9 and _counts_by_one(high)):
+    count = int(low.value) if low.kind == "number" and low.value.isdigit() and len(low.value) < 9 else None
+    is_start = low.kind == "name" or (low.kind == "sum" and _counts_by_one(low) and low.children[-1].value == "1")
+    if not _counts_by_one(high) or (count is None and not is_start):
         return None
-    count = int(low.value)
-    while first and (earlier := _place_in_pattern(parts[first - 1], pattern, index)) is not None:
+    if count is None and pattern.kind == "call" and parser.policy.is_lenient:
+        parser.policy.doubt(parts[place], "", None, "the dots count in steps of 1")
+    while count is not None and first and (earlier := _place_in_pattern(parts[first - 1], pattern, index)) is not None:
         if signs[first - 1] != signs[place] and first == 1:
             break  # x_1 - x_2 - ... - x_n
         if earlier != count - 1 or signs[first - 1] != signs[place]:
             return None
         first, count = first - 1, earlier
-    extent = index.make("tuple", None, index, low.make("number", str(count)), high)
+    extent = index.make("tuple", None, index, low if count is None else low.make("number", str(count)), high)
     whole = index.make("builtin", "Sum" if node.kind == "sum" else "Product", pattern, extent)
     if parts[first] in parser.spans and last in parser.spans:
         parser.spans[whole] = (parser.spans[parts[first]][0], parser.spans[last][1])
@@ -75,9 +78,17 @@ def _generalised(first: Node, last: Node, index: Node, ends: list[tuple[Node, No
         return index
     if last.kind == "power" and first.kind != "power":
         first = first.make("power", None, first, first.make("number", "1"))
+    if first.kind == last.kind == "sum" and len(first.value) == 2 < len(last.value):  # n - 1, ..., n - k + 1
+        signs = last.value[1:] if first.value[1] == "+" else last.value[1:].translate(str.maketrans("+-", "-+"))
+        last = last.make(
+            "sum", last.value[0] + first.value[1], last.children[0], last.make("sum", signs, *last.children[1:])
+        )
     if (first.kind, first.value, len(first.children)) != (last.kind, last.value, len(last.children)):
         return None
     children = [_generalised(*pair, index, ends) for pair in zip(first.children, last.children, strict=True)]
+    if last.kind in ("call", "index") and children[-1] is None and all(children[:-1]):  # x_{m+1}, ..., x_n
+        ends.append((first.children[-1], last.children[-1]))
+        children[-1] = index
     return last.make(last.kind, last.value, *filter(None, children)) if all(children) else None
 
 
@@ -88,7 +99,11 @@ def _place_in_pattern(term: Node, pattern: Node, index: Node) -> int | None:
     ends: list[tuple[Node, Node]] = []
     found = _generalised(term, pattern, index, ends)
     values = {low.value for low, _ in ends}
-    fits = found and len(values) == 1 and all(high is index and low.value.isdigit() for low, high in ends)
+    fits = (
+        found
+        and len(values) == 1
+        and all(high is index and low.kind == "number" and low.value.isdigit() for low, high in ends)
+    )
     return int(values.pop()[:9]) if fits else None
 
 

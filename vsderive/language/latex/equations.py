@@ -1,11 +1,15 @@
 """A formula under declarations, as the tree that the text syntax would give. Nothing in it is passed over."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from vsderive.language import limits
-from vsderive.language.latex import integrals, sets
+from vsderive.language.errors import FormulaError
+from vsderive.language.latex import integrals, sets, spelling
 from vsderive.language.latex.display import Chain, DisplayReader, Side
-from vsderive.language.latex.policy import Strict
+from vsderive.language.latex.policy import Lenient, Strict
+from vsderive.language.latex.vocabulary import ACCENTS
+from vsderive.language.names import plain_name
 from vsderive.language.tree import Node, spell
 
 if TYPE_CHECKING:
@@ -120,3 +124,22 @@ def _tending(step: Node, tending: list[Node]) -> tuple[Node, list[Node]]:
         return node.make(node.kind, node.value, *map(with_limit, node.children)) if node.children else node
 
     return with_limit(step), []
+
+
+def latex_name(source: str) -> str | None:
+    r"""The name that \hat{\boldsymbol\beta}_0 or h^* is read as, if this is one name."""
+    with suppress(FormulaError):
+        parser = DisplayReader(source, Lenient({})).parser
+
+        def name() -> Node:
+            node, below = spelling.stem(parser)
+            scripts = parser.scripts()
+            for script in filter(None, (scripts.get("^"), below or scripts.get("_"))):
+                node = spelling.labelled(parser, node, spelling.label(script) or "?")
+            return node
+
+        if parser.everything and (
+            parser.everything[0].kind in ("letter", "word") or parser.everything[0].sign in ACCENTS
+        ):
+            return plain_name(parser.within(parser.everything, name).value)
+    return None

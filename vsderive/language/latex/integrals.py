@@ -1,6 +1,7 @@
 """Integrals, their differentials and their regions."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import calls, dots, sets, subscripts, symbols
@@ -21,7 +22,9 @@ def at_differential(parser: "Parser") -> bool:
     if not (parser.enclosure.integrals and is_d(parser.peek())):
         return False
     if not symbols.at_variable(parser, 1):
-        return parser.peek().kind == "sign" or (parser.at("(", "{", ahead=1) and not parser.policy.has_role("d"))
+        is_factor = not parser.policy.is_lenient or (parser.policy.has_role("d") and not parser.policy.is_function("d"))
+        is_last = not any(map(is_d, parser.tokens[parser.index + 1 :]))
+        return parser.peek().kind == "sign" or (parser.at("(", "[", ahead=1) and is_last and not is_factor)
     if parser.peek().kind == "sign" or "d" not in parser.policy.names:
         return True
     count = 1
@@ -33,16 +36,20 @@ def at_differential(parser: "Parser") -> bool:
 
 
 def _differential(parser: "Parser") -> Node:
-    """The variable of dx, or the call of dF(x)."""
+    """The variable of dx, the call of dF(x), or the expression of d(a x)."""
     parser.take()
+    if parser.policy.is_lenient and parser.at("(", "["):
+        inside = parser.bracketed()
+        parser.index += len(inside) + 2
+        return parser.within(inside, parser.sum)
     variable = symbols.variable(parser)
     if variable.value == "e" and not parser.policy.has_role("e"):
         raise variable.error("e is Euler's number unless it is declared")
     if not (parser.at("(") and parser.peek(1).kind == "letter" and parser.at(")", ahead=2)):
         return variable
-    if not parser.policy.is_function(variable.value or ""):
+    if not parser.policy.is_function((variable.children[0] if variable.kind == "index" else variable).value):
         raise variable.error(f"{variable.value} is not a function here", 'Declare it as a "real function".')
-    parser.policy.convention(f"d{variable.value}(x) is {variable.value}'(x) dx")
+    parser.policy.convention("dF(x) is F'(x) dx")
     return calls.called(parser, variable)
 
 
@@ -73,7 +80,12 @@ def _integral(parser: "Parser") -> Node:
         variable = enclosure.differentials.pop(0) if enclosure.differentials else _differential(parser)
         enclosure.integrals -= 1
         node = node or _after_differential(parser, variable)
-        if variable.kind == "call":  # dF(x) is F'(x) dx
+        if variable.kind not in ("name", "index") and not (
+            variable.kind == "call" and variable.children[-1].kind == "name"
+        ):
+            expression, variable = variable, _changing(parser, variable)
+            node = product([node, variable.make("builtin", "diff", expression, variable)], "**")
+        elif variable.kind == "call":  # dF(x) is F'(x) dx
             node = product([node, variable.make("prime", None, variable, variable.make("number", "1"))], "**")
             variable = variable.children[-1]
         if named and not dots.same(named, variable):
@@ -83,6 +95,19 @@ def _integral(parser: "Parser") -> Node:
     if not enclosure.integrals and is_d(parser.peek()) and parser.peek(1).kind == "letter":
         raise parser.peek().error("this differential has no integral sign")
     return node  # type: ignore[return-value]
+
+
+def _changing(parser: "Parser", expression: Node) -> Node:
+    """The t of d(x - t h): the only name in it, or the one that the display integrates over elsewhere."""
+    names = {use.value: use for use in expression.free_names() if use.kind == "name"}
+    others = {after.value for token, after in pairwise(parser.everything) if is_d(token)}
+    found = list(names) if len(names) == 1 else [name for name in names if name in others]
+    if len(found) > 1:
+        found = [name for name in found if name != getattr(parser.integrated, "value", None) and name != "x"]
+    if len(found) != 1 or any(map(parser.policy.is_matrix, names)):
+        raise expression.error("it is not clear which variable this differential is of")
+    parser.policy.doubt(expression, "", None, f"the limits of the integral are those of {found[0]}")
+    return names[found[0]]
 
 
 def _extent(parser: "Parser", variable: Node, ends: list[Node], integrand: Node, count: int) -> Node:

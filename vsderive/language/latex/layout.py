@@ -16,7 +16,7 @@ _OPERATORS = ("*", "/", *OTHER_OPERATORS)
 _INFIX = (*RELATIONS, *_OPERATORS)
 _AWAITING = (*_INFIX, "+", "-", "^", "_")
 KEYWORDS = ("if", "as", "where", "and", "or", "implies", "iff")
-_MODES = {"->p": "p|pr|prob|probability", "->d": "d|l|w|law|dist|distribution", "->as": "as"}
+_MODES = {"->p": "p|pr|prob|probability", "->d": "d|l|w|law|dist|distribution", "->as": "as|almostsurely"}
 
 
 @dataclass
@@ -38,7 +38,9 @@ def flatten(tokens: list[Token]) -> Layout:
     nesting = accumulate((token.sign == "{") - (token.sign == "}") for token in tokens)
     for token in compress(tokens, (depth > limits.NESTING for depth in nesting)):
         raise token.error(limits.past_limit("the nesting here", limits.NESTING))
-    tokens = _with_notes(_without_outer_array(_without_unseen_groups(_without_decoration(_with_cases(tokens)))))
+    tokens = _with_notes(
+        _without_outer_array(_without_unseen_groups(_without_decoration(_with_conditioning_bars(_with_cases(tokens)))))
+    )
     tokens = _with_bracketed_remarks(tokens)
     layout = Layout(unmatched=brackets.unmatched(tokens))
     kept, marks = layout.tokens, list[Token]()
@@ -83,6 +85,9 @@ def _join_rows(layout: Layout, token: Token) -> None:
 def _is_remark(kept: list[Token], marks: list[Token], ahead: list[Token]) -> bool:
     """Whether words stand beside the formula. Otherwise they are a term of it, as in "a = sum of squares"."""
     token, previous = ahead[0], kept[-1].sign if kept else ROW
+    if token.kind == "word" and previous not in (*_AWAITING, *KEYWORDS) and kept and len(token.value) > 2:
+        is_beside = bool(marks) and not any(mark.sign == ROW for mark in marks)
+        return is_beside and all(later.sign in (ROW, ".", ",") for later in ahead[1:2])
     if token.kind != "prose" or previous in _AWAITING:
         return False
     starts_statement = previous in (ROW, ",", *KEYWORDS) or bool(marks)
@@ -151,6 +156,28 @@ def _with_cases(tokens: list[Token]) -> list[Token]:
     return tokens
 
 
+def _with_conditioning_bars(tokens: list[Token]) -> list[Token]:
+    r"""The bar of \left. y \right| x, or of y \left| x \right., is a \mid that has been made tall."""
+    tokens, opened = list(tokens), list[int]()
+    for index, token in enumerate(tokens):
+        if token.written.startswith(r"\left") and token.position > token.start:
+            opened.append(index)
+        elif token.written.startswith(r"\right") and token.position > token.start and opened:
+            start = opened.pop()
+            pair, after = (tokens[start].sign, token.sign), {later.sign for later in tokens[index + 1 : index + 2]}
+            is_in_bracket = bool(opened) or sum(map(brackets.step, tokens[:start])) > 0
+            if (
+                is_in_bracket
+                and pair in ((r"\left.", r"\rvert"), (r"\lvert", r"\right."))
+                and not after & {"_", "^", ROW}
+            ):
+                bar = index if token.sign == r"\rvert" else start
+                tokens[start], tokens[index] = (
+                    tokens[end].turned("sign", r"\mid" if end == bar else r"\right.") for end in (start, index)
+                )
+    return tokens
+
+
 def _without_outer_array(tokens: list[Token]) -> list[Token]:
     r"""An array or a list of cases that is the whole formula, as in \begin{array}{rcl} a &=& b, only aligns it."""
     end = _closing(tokens, 0) if tokens and tokens[0].sign in (r"\begin{array}", r"\begin{cases}") else None
@@ -166,15 +193,21 @@ def _without_decoration(tokens: list[Token]) -> list[Token]:
     """Drop display environments, empty groups, and braces around an operator or a name."""
     kept: list[Token] = []
     bars = [bar for bar, after in pairwise(tokens) if bar.sign == r"\rvert" and after.sign in ("_", "^")]
-    for token in tokens:
+    for index, token in enumerate(tokens):
+        following = tokens[min(index + 1, len(tokens) - 1)]
+        if token.value in ("Sigma", "Pi") and _has_index_range(tokens[index + 1 : index + 12]):
+            token = token.turned("sign", r"\sum" if token.value == "Sigma" else r"\prod")
         sign, before = token.sign, [earlier.sign for earlier in kept[-3:]]
         if _DISPLAY.fullmatch(sign) or sign == r"\right.":
             continue
         if sign == r"\left." and not any(bar.position > token.position for bar in bars[-1:]):
             continue  # it only balances a bracket of an earlier row
         is_script = before[-3:-2] in (["^"], ["_"])
-        if sign == "}" and before[-1:] == ["{"] and before[-2:-1] not in (["^"], ["_"], [r"\frac"], [r"\sqrt"]):
-            kept.pop()
+        if sign == "}" and before[-1:] == ["{"] and not _takes_argument(kept, len(kept) - 2):
+            if following.sign in ("^", "_") and not (kept[-2:-1] and _ends_term(kept[-2])):
+                kept.append(token)  # it carries a script that stands before its letter
+            else:
+                kept.pop()
         elif sign == "}" and before[-2:-1] == ["{"] and before[-1] in (*RELATIONS, *"+-()[]|") and not is_script:
             del kept[-2]
         elif sign == "}" and (count := _braced_name(kept)) and not _takes_argument(kept, len(kept) - count - 2):
@@ -198,8 +231,13 @@ def _without_unseen_groups(tokens: list[Token]) -> list[Token]:
             continue
         inside, previous = tokens[start + 1 : end], tokens[max(start - 1 - is_noted, 0)]
         outer = {token.sign for token, depth in zip(inside, brackets.depths(inside, set()), strict=True) if not depth}
-        follows_term = previous.kind in ("letter", "digit") or previous.sign in (")", "]", "}", r"\}", r"\rvert", "!")
-        is_term = bool(inside) and inside[0].sign in ("+", "-") and follows_term and start > is_noted
+        is_term = (
+            bool(inside)
+            and inside[0].sign in ("+", "-")
+            and _ends_term(previous)
+            and previous.kind != "word"
+            and start > is_noted
+        )
         if not (is_term or (RELATIONS & outer and before not in ("^", "_", "{"))):
             continue
         after = [token.sign for token in tokens[end + 1 : end + 2]]
@@ -209,6 +247,16 @@ def _without_unseen_groups(tokens: list[Token]) -> list[Token]:
         if last or after not in (["_"], ["^"]):
             tokens[start - is_noted : (last or end) + 1] = inside
     return tokens
+
+
+def _has_index_range(tokens: list[Token]) -> bool:
+    r"""Whether scripts such as _{i=1}^n start here, which make a capital sigma a sum."""
+    shape = "".join(token.sign[:1] or "x" for token in tokens)
+    return bool(re.match(r"(\^(x|\\|\{[^{}]*\}))?_\{x=", shape))
+
+
+def _ends_term(token: Token) -> bool:
+    return token.kind in ("letter", "digit", "word") or token.sign in (")", "]", "}", r"\}", r"\rvert", "!", "'")
 
 
 def _takes_argument(tokens: list[Token], index: int) -> bool:
@@ -251,6 +299,12 @@ def _with_notes(tokens: list[Token]) -> list[Token]:
             note = tokens[index + 2 : end] if end > index + 1 else [tokens[end]]
             kept[-1] = replace(kept[-1], end=tokens[end].end, notes=(*kept[-1].notes, *filter(None, [tuple(note)])))
         index = (end or index) + 1
+    for index in reversed([index for index, token in enumerate(kept) if token.kind == "prose"]):  # in probability
+        arrow = next((earlier for earlier in reversed(range(index)) if kept[earlier].sign in (*RELATIONS, ROW)), index)
+        noted = replace(kept[arrow], notes=(*kept[arrow].notes, (kept[index],)))
+        if noted.sign == "->" and _with_mode(noted).sign != "->":
+            kept[arrow] = noted
+            del kept[index]
     return [_with_mode(token) if token.notes else token for token in kept]
 
 
@@ -275,7 +329,9 @@ def _with_mode(relation: Token) -> Token:
 def _with_bracketed_remarks(tokens: list[Token]) -> list[Token]:
     """A bracket that stands apart holds a remark, such as (3) or (Taylor), or else a condition, such as (x > 0)."""
     tokens, depths = list(tokens), brackets.depths(tokens, set())
-    for start in reversed([index for index, token in enumerate(tokens) if token.sign == "(" and not depths[index]]):
+    for start in reversed(
+        [index for index, token in enumerate(tokens) if token.sign in ("(", "[") and not depths[index]]
+    ):
         if not (end := _closing(tokens, start)):
             continue
         inside, before = tokens[start + 1 : end], tokens[start - 1].sign if start else ROW

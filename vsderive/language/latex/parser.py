@@ -160,10 +160,16 @@ class Parser(Reader):
         count = next(
             (i for i, factor in enumerate(run) if i and factor.kind not in ("name", "power", "index")), len(run)
         )
+        if count > 1 and run[0].kind == "number" and run[0].source.startswith((" ", r"\,"), self.spans[run[0]][1]):
+            count = 1
         if len(run) > 1:
             taken = f"after a slash, {count} of {len(run)} factors are in the denominator"
             self.policy.doubt(
-                run[1], "it is not clear whether this is in the denominator", r"Use \frac or brackets.", taken
+                run[1],
+                "it is not clear whether this is in the denominator",
+                r"Use \frac or brackets.",
+                taken,
+                run[1].value not in ("Sum", "Integral"),
             )
         return "/" * count + "*" * (len(run) - count)
 
@@ -278,7 +284,9 @@ class Parser(Reader):
         if not self.policy.is_lenient:
             return script[0].value == "T" and "T" not in self.policy.names
         has_matrix = any(self.policy.is_matrix(use.value) for use in base.free_names())
-        return has_matrix and script[0].value == "T"
+        if has_matrix and script[0].value == "t":
+            self.policy.doubt(script[0], "", None, "a raised t on a matrix is its transpose")
+        return has_matrix
 
     def grouped(self) -> Node:
         r"""All that is in a group, where \over and \choose take what is on each side of them."""

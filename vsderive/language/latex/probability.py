@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from vsderive.language.latex import brackets, calls, dots, sets, spelling, subscripts
 from vsderive.language.latex.tokens import Token
-from vsderive.language.latex.vocabulary import BRACKETS
+from vsderive.language.latex.vocabulary import ACCENTS, BRACKETS
 from vsderive.language.tree import Node, product
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def _letters(parser: "Parser") -> str:
     is_word = (word in _OPERATORS or word in _LAWS) and not parser.stems.issuperset(word) and word[0].isalpha()
     if (
         is_word
-        and parser.at(*BRACKETS, "_", ahead=len(run) - 1)
+        and (parser.at(*BRACKETS, "_", ahead=len(run) - 1) or word == "Var")
         and (len(word) > 2 or word == "Pr" or parser.law_at is run[0])
     ):
         parser.index += len(run) - 1
@@ -101,7 +101,7 @@ def _operator(parser: "Parser", first: Token, name: str) -> Node | None:
     if is_letter and not (first.font == "upright" and has_bracket):
         if name in policy.names or (not has_bracket and policy.is_lenient and policy.has_role(name)):
             return None
-        if operator == "Var" and not (policy.is_lenient and parser.at("[") and not policy.is_matrix(name)):
+        if operator == "Var" and not _is_variance(parser, name):
             return None
         is_call = is_condition or (has_bracket and calls.shows_call(parser.bracketed()))
         if policy.is_lenient and (operator == "P" or policy.is_matrix(name)) and not (is_call or parser.at("[")):
@@ -119,11 +119,33 @@ def _operator(parser: "Parser", first: Token, name: str) -> Node | None:
     return parser.raised(node, first, scripts["^"]) if "^" in scripts else node
 
 
+def _is_variance(parser: "Parser", name: str) -> bool:
+    r"""V[X] and V(\bar X) are, but V(\mu) is some function."""
+    if not parser.policy.is_lenient or parser.policy.is_matrix(name) or not parser.at_arguments():
+        return False
+    has_random = any(
+        (token.kind == "letter" and token.value[0].isupper()) or token.sign in ACCENTS for token in parser.bracketed()
+    )
+    if is_variance := parser.at("[") or (parser.policy.is_function(name) and has_random):
+        parser.policy.doubt(parser.peek(), "", None, f"{name} is the variance", not parser.at("["))
+    return is_variance
+
+
+def _as_event(node: Node) -> Node:
+    r"""Inside P(...), \cap, \cup and ^c are "and", "or" and "not"."""
+    if node.kind == "call" and node.value in (r"_\cap_", r"_\cup_"):
+        return node.make("and" if node.value == r"_\cap_" else "or", None, *map(_as_event, node.children))
+    if node.kind == "power" and node.children[1].value in ("c", "C"):
+        return node.make("not", None, _as_event(node.children[0]))
+    return node
+
+
 def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]:
     opener = parser.peek()
     items, between = parser.arguments()
     if between.count("|") > 1 or set(between) - {",", "|"}:
         raise opener.error(f"the arguments of {operator} are not clear", "Write one bar, and commas.")
+    items = list(map(_as_event, items)) if operator == "P" else items
     count = between.index("|") + 1 if "|" in between else len(items)
     arguments, conditions = items[:count], items[count:]
     if whole := dots.sample(conditions):

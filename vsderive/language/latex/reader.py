@@ -93,7 +93,7 @@ class Reader(Cursor, ABC):
         if is_script and token.value in ("+", "-") and self.at_factor():
             message, advice = "only the sign is in the script", "Add braces, as in x^{-1} or x^{+} y."
             self.policy.doubt(token, message, advice, "only the sign is in a script that has no braces")
-        for _ in range(_ARGUMENT_COUNTS.get(token.sign, 0) * is_script):
+        for _ in range(_ARGUMENT_COUNTS.get(token.sign, 0)):
             with self.nested():
                 self.argument_tokens()
         return self.tokens[start : self.index]

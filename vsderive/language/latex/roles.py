@@ -77,18 +77,31 @@ def _use(parser: Parser, before: Token, name: Node, below: list[Token]) -> str:
     primes += above.count(r"\prime")
     is_transposed = above in (["T"], [r"\top"], ["-", "T"], ["-", r"\top"], ["Tbold"]) and name.value != "e"
     after, inside = parser.peek(), parser.bracketed(parser.at("{"))
-    is_bracket, is_operand_next = parser.at_arguments(), parser.at_factor()
+    is_bracket = parser.at_arguments() and (calls.shows_call(inside) or not calls.is_matrix_next(parser))
+    is_operand_next = parser.at_factor()
     is_declared_matrix = (
         after.sign == "in" and parser.at("ℝ", ahead=1) and parser.at("^", ahead=2) and parser.peek(3).value != "+"
     )
     is_in_trace = before.sign in BRACKETS and parser.tokens[max(start - 3, 0)].value in ("tr", "Tr", "det", "trace")
     parser.index = start  # the scripts have uses of their own
-    if is_transposed or (
-        primes == 1 and is_operand_next and not is_bracket and after.sign != "d" and after.value != "d"
+    is_outer = (
+        primes == 1
+        and not is_bracket
+        and ("_" in scripts or before.value == name.value)
+        and name.value not in _USUALLY_FUNCTIONS
+    )
+    if name.value in ("E", "Ebold") and is_operand_next and not is_bracket and not scripts:
+        return "alone"
+    if (
+        is_transposed
+        or is_outer
+        or (primes == 1 and is_operand_next and not is_bracket and after.sign != "d" and after.value != "d")
     ):
         return "transposed"
     if is_bracket and (calls.shows_call(inside) or primes) and after.sign != "[":
         return "call"
+    if is_bracket and above == ["-", "1"] and name.value in ("Sigma", "Lambda", "Omega", "V", "W", "A"):
+        return "matrix"
     if is_bracket:
         return (
             "bracket"

@@ -1,10 +1,10 @@
 """Sums, products, extrema and limits, which reach to the end of their term."""
 
 from collections.abc import Callable
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import dots, integrals, subscripts, symbols, unknowns
+from vsderive.language.latex import dots, integrals, sets, subscripts, symbols, unknowns
 from vsderive.language.latex.policy import MalformedError
 from vsderive.language.latex.tokens import Token
 from vsderive.language.latex.vocabulary import BRACKETS, ROW
@@ -66,7 +66,8 @@ def _without_constant_factors(
     last = body.children[-1]
     if last.value in ("Product", "Sum") or not _uses(last, variables):
         message, taken = "it is not clear whether this factor is inside the product", "a product ends with its index"
-        parser.policy.doubt(last, message, symbols.ADD_BRACKETS, taken, not _uses(last, variables))
+        is_settled = _uses(last, variables) or any(part.value == "Product" for part in body.walk())
+        parser.policy.doubt(last, message, symbols.ADD_BRACKETS, taken, not is_settled)
     count = max((index + 1 for index, factor in enumerate(body.children) if _uses(factor, variables)), default=None)
     if count is None or count == len(body.children):
         return body, []
@@ -97,6 +98,10 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
         return items + listed() if parser.accept(ROW) else items
 
     items = parser.within(_unbraced(found["_"]), listed) if found.get("_") else []
+    if not items and (index := _only_index(parser)):
+        items = [index]
+    elif len(items) == 1 and [token.kind for token in found["_"]] == ["letter", "letter"]:  # ij
+        items = list(items[0].children) or items
     high = parser.within(found["^"], parser.sum) if found.get("^") else None
     names = list(takewhile(lambda item: item.kind == "name", items))  # the i of i, j = 1
     bounds, *kept = items[len(names) :] or [sign]
@@ -117,12 +122,24 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
     return _implied_ranges(parser, sign, names, [] if bounds is sign else [bounds, *kept], high)
 
 
+def _only_index(parser: "Parser") -> Node | None:
+    r"""The i of \sum x_i y_i."""
+    term = parser.tokens[parser.index : unknowns.end_of(parser, parser.index, ("+", "-"))]
+    letters, depth = {}, 0
+    for before, token in pairwise(term):
+        depth += (token.sign == "{" and (depth > 0 or before.sign == "_")) - (token.sign == "}" and depth > 0)
+        if (depth or before.sign == "_") and token.value in tuple("ijkt") and token.value not in parser.indices:
+            letters[token.value] = token.make("name", token.value)
+    is_plain = len(letters) == 1 and not any(token.sign in (r"\sum", r"\prod") for token in term)
+    return letters.popitem()[1] if is_plain else None
+
+
 def _implied_ranges(
     parser: "Parser", sign: Token, names: list[Node], conditions: list[Node], high: Node | None
 ) -> tuple[list[Node], list[Node]]:
     r"""\sum_i, \sum_{i < j} or \sum_i^n, whose range the reader is to know."""
     advice = rf"Write {sign.value}_{{i=1}}^{{n}}."
-    if not all(item.kind == "compare" and item.value in ("!=", "<", "<=", ">", "==") for item in conditions):
+    if not all(map(sets.is_condition, conditions)) or (conditions and not names and conditions[0].kind != "compare"):
         raise sign.error("this needs an index with both its limits", advice)
     if conditions and not names:
         left, right = conditions[0].children
@@ -214,7 +231,7 @@ def _chained_ranges(bounds: Node) -> list[Node]:
     return [bounds.make("tuple", None, last, low, high), bounds.make("tuple", None, first, low, below)]
 
 
-def extremum(parser: "Parser", sign: Token, below: list[Token], above: list[Token]) -> Node:
+def extremum(parser: "Parser", sign: Node, below: list[Token], above: list[Token]) -> Node:
     r"""\max_{x > 0} g(x). What it binds is the first name of its script."""
     parser.policy.unknown(sign, f"{sign.value} with a subscript cannot be checked", "Claim a bound for every value.")
     (over,) = subscripts.guessed_whole(parser, below)

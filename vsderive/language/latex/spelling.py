@@ -64,11 +64,13 @@ def _spelled_out(parser: "Parser", first: Token) -> str:
 
 def _looks_like_word(parser: "Parser", word: str) -> bool:
     """Bias, RSS or ASE(h), but not XY or nhf(x)."""
+    if len(word) < 4 and any(map(parser.policy.is_matrix, word)) and not word.endswith("SS"):
+        return False
     if _ACRONYMS.fullmatch(word) or (len(word) > 4 and re.fullmatch(r"[A-Z]?[a-z]*[aeiou][a-z]*", word)):
         return True
     is_applied = parser.at("(", "[", ahead=len(word) - 1)
     is_capitalised = len(word) > 2 and bool(re.fullmatch(r"[A-Z](?:[a-z]*[aeiou][a-z]*|[A-Z]+)", word))
-    return is_capitalised and is_applied and not any(map(parser.policy.is_matrix, word))
+    return is_capitalised and is_applied
 
 
 def label(script: list[Token]) -> str | None:

@@ -111,6 +111,9 @@ def _with_lists(pieces: list[Statement]) -> list[Statement]:
 
 def _ends_list(last: Statement, rest: list[Statement]) -> bool:
     piece = rest[0]
+    before, first = last.tokens[-1], piece.tokens[0]
+    if before.kind == first.kind == "digit" and before.end + 1 == first.start:  # 1,000
+        return True
     if piece.says_something:  # 0 < a, b < 1
         is_between = [sign.value[0] for sign in (*last.signs, *piece.signs)] == ["<", "<"]
         return is_between and [_is_name(side) for side in (*last.sides, *piece.sides)] == [False, True, True, False]

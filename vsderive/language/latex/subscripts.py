@@ -31,7 +31,7 @@ def indices(parser: "Parser", script: list[Token]) -> list[Node]:
     found = []
     for part in parts:
         is_placeholder = len(part) == 1 and part[0].sign in _PLACEHOLDERS
-        found.append(part[0].make("unknown", ".") if is_placeholder else parser.within(part, parser.sum))
+        found.append(part[0].make("unknown", ".") if is_placeholder else parser.within(part, parser.listed))
     return found
 
 
@@ -95,12 +95,18 @@ def _picked(parser: "Parser", matrix: Node, script: list[Token], is_vector: bool
 
 def entry(matrix: Node, found: list[Node]) -> Node:
     """An entry, a row or a column. Print counts them from 1, and the text syntax from 0."""
-    counted = [index.make("sum", "+-", index, index.make("number", "1")) for index in found if index.kind != "unknown"]
+    counted = [_one_less(index) for index in found if index.kind != "unknown"]
     if len(found) == 2 and len(counted) == 1:
         return matrix.make("builtin", "col" if found[0].kind == "unknown" else "row", matrix, *counted)
     if len(found) != len(counted) or len(found) > 2:
         raise found[0].error("an entry of a matrix has two indices")
     return matrix.make("index", None, matrix, *counted)
+
+
+def _one_less(index: Node) -> Node:
+    if index.kind == "number" and index.value.isdigit() and 0 < int(index.value[:9]) < 1000:
+        return index.make("number", str(int(index.value) - 1))
+    return index.make("sum", "+-", index, index.make("number", "1"))
 
 
 def guessed(parser: "Parser", name: Node, script: list[Token]) -> Node:

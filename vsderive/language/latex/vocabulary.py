@@ -48,10 +48,10 @@ CHECKED_RELATIONS = (*ORDERS, "~=", "~", "propto", "->", "->p", "->d")
 OTHER_RELATIONS = (
     *("in", "=d", "->as"),
     *commands("notin subset subseteq supset supseteq asymp cong ll gg lesssim gtrsim prec preceq succ succeq"),
-    *commands("mapsto leftarrow downarrow uparrow nsim perp ni"),
+    *commands("doteq mapsto leftarrow downarrow uparrow nsim perp ni"),
 )
 RELATIONS = frozenset((*CHECKED_RELATIONS, *OTHER_RELATIONS))
-DEFINING = (":=", "=:", *commands("coloneqq eqqcolon coloneq triangleq defeq doteq"))
+DEFINING = (":=", "=:", *commands("coloneqq eqqcolon coloneq triangleq defeq"))
 SET_OPERATORS = commands("cup cap setminus")
 OTHER_OPERATORS = (*SET_OPERATORS, *commands("otimes oplus odot circ bmod"))
 
@@ -94,6 +94,7 @@ for _sign, _names in {
     r"\bar": "overline",
     r"\tilde": "widetilde",
     r"\check": "widecheck",
+    "d": "dd ud rd dif",
     "if": "forall because",
     "and": "land",
     "or": "lor",

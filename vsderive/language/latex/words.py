@@ -10,7 +10,7 @@ OPERATORS = ("Var", "var", "Cov", "cov", "Corr", "Pr", "tr", "diag", "Bias", "MS
 QUALITIES = ("even", "odd", "positive", "negative", "nonnegative", "nonpositive", "nonzero", "integer", "real")
 _KEYWORDS = {
     "if": "if|for|for all|for any|for every|for each|when|whenever|provided|provided that|since|because|assuming"
-    "|given|given that|such that|as long as|so long as|only if",
+    "|given|given that|such that|subject to|as long as|so long as|only if",
     "where": "where|with",
     "otherwise": r"otherwise|else|elsewhere|o\.w\.?|o/w|ow",
     "and": "and|but|while|as well as",
@@ -112,6 +112,11 @@ def _bare(text: str) -> str:
 def is_reference(text: str) -> bool:
     """Whether this only names or cites an equation, as (3.1), (*) or (ii) do."""
     return not _bare(text) or bool(_NUMBER_OF_EQUATION.fullmatch(text.strip(" $()")))
+
+
+def is_reason_on_sign(text: str) -> bool:
+    """On a sign, a bare letter or a dot changes the relation: to one up to a constant, say, or for large samples."""
+    return is_reason(text) and not re.fullmatch(r"[A-Za-z.]?", re.sub(r"\\(?:text|math)[a-z]*|[{}\s]", "", text))
 
 
 def is_label(text: str) -> bool:
