@@ -25,6 +25,16 @@ def test_near_miss_is_not_proved(line):
     assert proof_of(line) is None
 
 
+@pytest.mark.parametrize("line", cases("kernels.txt"))
+def test_just_the_true_claims_are_proved(line):
+    assert (proof_of(line.removeprefix("! ")) is None) == line.startswith("!")
+
+
+def test_an_expansion_under_a_kernel_says_what_it_needs():
+    line = "Integral(K(u)*f(x + h*u), (u, -oo, oo)) == f(x) + O(h**2) | K: kernel; f: real function; x, h: real"
+    assert any(each.startswith("f and its derivatives") for step in proof_of(line).walk() for each in step.assumes)
+
+
 @pytest.mark.parametrize(
     ("line", "method"),
     [

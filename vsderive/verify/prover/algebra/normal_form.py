@@ -105,6 +105,9 @@ class Field:
         if jet := as_jet(e):
             function, orders, point = jet
             arguments = list(map(self, point))
+            if self.context.kernel_order(jet) and (arguments[0].leading < 0 if arguments[0] else orders[0] % 2):
+                mirrored = self(from_jet(function, orders, _plain([-arguments[0]]))) if arguments[0] else self.ring.zero
+                return mirrored * (-1) ** orders[0]
             return self.call((function, orders), arguments, lambda: from_jet(function, orders, _plain(arguments)))
         if isinstance(e, sp.Function | sp.Max | sp.Min) and all(isinstance(arg, sp.Expr) for arg in e.args):
             arguments = list(map(self, e.args))

@@ -7,6 +7,7 @@ from sympy.core.function import AppliedUndef
 
 from vsderive.language import OPERATORS
 from vsderive.verify.prover.algebra.continuity import is_defined
+from vsderive.verify.prover.calculus.kernels import kernel_arguments
 from vsderive.verify.prover.core import NONZERO, Context
 from vsderive.verify.prover.core.expressions import jets_in
 
@@ -29,8 +30,9 @@ def _leading_argument(body: sp.Expr, symbol: sp.Symbol) -> sp.Expr | None:
 
 
 def standard_argument(body: sp.Expr, symbol: sp.Symbol, context: Context) -> tuple[sp.Expr, sp.Expr] | None:
-    """The slope and offset of the change of variable that makes the leading argument the variable itself."""
-    argument = _leading_argument(body, symbol)
+    """The slope and offset of the change of variable that makes a kernel's argument, or else the leading one, plain."""
+    kernels = kernel_arguments(body, symbol, context)
+    argument = symbol if symbol in kernels else kernels[0] if kernels else _leading_argument(body, symbol)
     if argument is None or not argument.is_polynomial(symbol) or argument.has(*OPERATORS):
         return None
     slope, offset = sp.diff(argument, symbol), argument.subs(symbol, 0)

@@ -12,7 +12,7 @@ from vsderive.language import OPERATORS
 from vsderive.verify.prover.algebra.branches import resolve_kink
 from vsderive.verify.prover.algebra.continuity import is_smooth
 from vsderive.verify.prover.algebra.normal_form import is_zero
-from vsderive.verify.prover.calculus.taylor import expansions
+from vsderive.verify.prover.calculus.moving_operators import expansions
 from vsderive.verify.prover.core import UNDEFINED, Context, NoProof, Proof, noting, outer_operators, outermost
 from vsderive.verify.prover.core.expressions import written
 from vsderive.verify.prover.core.notes import Notes, notes

@@ -8,8 +8,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.verify.prover.algebra.continuity import support
-from vsderive.verify.prover.core import NONZERO, Context, outermost
-from vsderive.verify.prover.core.expressions import jets_in
+from vsderive.verify.prover.calculus.kernels import damping_jets, is_under_a_kernel
+from vsderive.verify.prover.core import NONZERO, Context, assume, outermost
+from vsderive.verify.prover.core.expressions import jets_in, written
 
 
 class _Level(NamedTuple):
@@ -46,11 +47,31 @@ def in_standard_order(e: sp.Expr, context: Context) -> sp.Expr:
         for variable in argument.free_symbols.intersection(variables)
     )
     order = [levels[index] for index in dict.fromkeys([*(entry[-1] for entry in first_seen), *range(len(levels))])]
+    if any(map(context.kernel_order, jets_in(body).values())):
+        # The variable that the fewest functions share is the easiest to integrate out.
+        order.sort(key=lambda level: -sum(call.has(level.variable) for call in jets_in(body)))
     sums_outside = all(level.is_finite or _has_integrable_terms(body, level.variable, context) for level in levels)
     order.sort(key=lambda level: level.is_finite_sum != sums_outside)
     for level in reversed(order):
         body = level.kind(body, level[1:])
     return body
+
+
+def with_sums_outside(part: sp.Expr, t: sp.Symbol, low: sp.Expr, high: sp.Expr, context: Context) -> sp.Expr | None:
+    """The integral of a product of finite sums, such as a squared density estimate, as a sum of integrals."""
+    term, ranges = sp.S.One, []
+    for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(part)):
+        is_moving = isinstance(base, sp.Sum) and base.has(t) and not sp.Tuple(*base.limits).has(t, sp.oo, -sp.oo)
+        if not (is_moving and power in (1, 2)):
+            term *= base**power
+            continue
+        for _ in range(power):
+            body, k, *ends = outermost(base)
+            ranges.append((sp.Dummy("k", integer=True), *ends))
+            term *= body.xreplace({k: ranges[-1][0]})
+    if not ranges or not is_under_a_kernel(term, t, context):
+        return None
+    return sp.Sum(sp.Integral(term, (t, low, high)), *ranges)
 
 
 def _turned(body: sp.Expr, outer: _Level, inner: _Level, context: Context) -> sp.Expr | None:
@@ -67,16 +88,24 @@ def _turned(body: sp.Expr, outer: _Level, inner: _Level, context: Context) -> sp
 
 
 def _has_integrable_terms(body: sp.Expr, variable: sp.Symbol, context: Context) -> bool:
-    """A finite sum may have an integral while its terms have none. A bare density has one; known terms are checked."""
+    """A finite sum may have an integral while its terms have none. A density or kernel has; known terms are checked."""
     part = body.as_independent(variable, as_Add=False)[1]
     is_density = isinstance(part, AppliedUndef) and support(part.func, context) and not part.args[0].diff(variable, 2)
-    return bool(is_density) or not any(call.has(variable) for call in body.atoms(AppliedUndef))
+    if is_density or is_under_a_kernel(part, variable, context):
+        return True
+    return not any(call.has(variable) for call in body.atoms(AppliedUndef))
 
 
 def _is_absolutely_convergent(e: sp.Expr, body: sp.Expr, levels: list[_Level], context: Context) -> bool:
-    """The body has one sign, or it is bounded on a finite range."""
+    """The body has one sign, or it is bounded on a finite range. Under a kernel, it is taken to be."""
     variables = [level.variable for level in levels]
     divisors = [power.base for power in body.atoms(sp.Pow) if not power.exp.is_nonnegative and power.has(*variables)]
     tame = all(isinstance(call, AppliedUndef | sp.exp | sp.sin | sp.cos | sp.Abs) for call in body.atoms(sp.Function))
     away_from_zero = all(isinstance(divisor, AppliedUndef) and divisor.is_positive for divisor in divisors)
-    return (tame and away_from_zero and all(level.is_finite for level in levels)) or not context.signs(e) >= NONZERO
+    if (tame and away_from_zero and all(level.is_finite for level in levels)) or not context.signs(e) >= NONZERO:
+        return True
+    is_damped = all(level.is_finite or damping_jets(body, level.variable, context) for level in levels)
+    if is_damped and any(is_under_a_kernel(body, variable, context) for variable in variables):
+        assume(f"{written(e)} converges absolutely.")
+        return True
+    return False

@@ -14,8 +14,9 @@ from vsderive.language import OPERATORS
 from vsderive.verify.prover.algebra.cases import in_cases
 from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth
 from vsderive.verify.prover.calculus.closed_forms import closed_form, is_worked_out, sides_of
+from vsderive.verify.prover.calculus.kernels import is_under_a_kernel
 from vsderive.verify.prover.core import NONZERO, Ask, Context, Goal, Proof, assume, by_subgoals, outermost
-from vsderive.verify.prover.core.expressions import has_infinity, opaque_parts, written
+from vsderive.verify.prover.core.expressions import as_jet, has_infinity, opaque_parts, written
 from vsderive.verify.prover.core.search import attempt
 from vsderive.verify.prover.limits.leading_terms import is_big_o, is_integrable_near, is_little_o, near
 
@@ -90,7 +91,7 @@ def _total_exists(goal: Goal, ask: Ask) -> Proof | None:
         if _is_bounded(body.xreplace({symbol: t}), t, closed):
             return _with_parts(goal, ask, "continuity", "The integrand is continuous, or has only jumps, on its range.")
     if _moves_declared_function(e):
-        return None
+        return _with_parts(goal, ask, "light tails") if _is_kernel_moment(e, context) else None
     # The search for a closed form is slow to fail, so it comes first only if it has been made already.
     tests = (_by_value, _by_comparison) if is_worked_out(e, context) else (_by_comparison, _by_value)
     return next(filter(None, (attempt(test, goal, ask) for test in tests)), None)
@@ -106,6 +107,14 @@ def _by_comparison(goal: Goal, ask: Ask) -> Proof | None:
     if not _converges(goal.lhs, closed_form(body, inner), t, inner, goal.context):
         return None
     return _with_parts(goal, ask, "comparison", "Its asymptotic series at each end shows that it converges.")
+
+
+def _is_kernel_moment(e: sp.Expr, context: Context) -> bool:
+    body, t, inner = _inside(e, context)
+    moving = [part for part in opaque_parts(body) if part.has(t)]
+    are_kernels = all(part.is_Function and context.kernel_order(as_jet(part)) for part in moving)
+    x = sp.Dummy(real=True)
+    return are_kernels and is_under_a_kernel(body, t, inner) and _is_bounded(body.xreplace({t: x}), x, context)
 
 
 def _is_bounded(body: sp.Expr, t: sp.Symbol, closed: Context) -> bool:

@@ -21,7 +21,14 @@ from vsderive.verify.prover.algebra.continuity import is_continuous, is_smooth, 
 from vsderive.verify.prover.algebra.normal_form import separated, tidy
 from vsderive.verify.prover.calculus.by_parts import by_chain_rule, integrate_by_parts, with_primitive
 from vsderive.verify.prover.calculus.change_of_variable import standard_argument, with_expanded_arguments
-from vsderive.verify.prover.calculus.exchange import in_standard_order
+from vsderive.verify.prover.calculus.exchange import in_standard_order, with_sums_outside
+from vsderive.verify.prover.calculus.kernels import (
+    WHOLE_LINE,
+    by_kernel_rules,
+    is_under_a_kernel,
+    kernel_arguments,
+    vanishes_far_out,
+)
 from vsderive.verify.prover.core import NONNEGATIVE, NONZERO, POSITIVE, Context, NoProof, doubt, outermost
 from vsderive.verify.prover.core.expressions import Evaluate, jets_in
 from vsderive.verify.prover.integrals.antiderivatives import Interval
@@ -92,6 +99,8 @@ class Linearity:
             return -self._integral_terms(body, symbol, high, low, context)
         if not ordered:
             doubt(high - low, weak=True)
+        if low == -high and symbol in kernel_arguments(body, symbol, context):
+            body = (body + body.subs(symbol, -symbol)) / 2  # a kernel is even, so odd terms go
         interval = Interval(*((low, high) if ordered else (-sp.oo, sp.oo)), context)
         t, total = interval.t, sp.S.Zero
         inside = resolve_kinks(self(body.subs(symbol, t), interval.inner, top=False), interval.inner)
@@ -102,6 +111,9 @@ class Linearity:
         if compact and inside.has(sp.Derivative) and is_smooth(inside.subs(t, x), x, closed):
             boundary, inside = integrate_by_parts(inside, t, interval.inner)
             total = boundary.subs(t, high) - boundary.subs(t, low)
+        elif (low, high) == WHOLE_LINE and inside.has(sp.Derivative):
+            boundary, rest = integrate_by_parts(inside, t, interval.inner)
+            inside = rest if boundary != 0 and vanishes_far_out(sp.expand_mul(boundary), t, context) else inside
         terms = separated(inside, t, interval.inner)
         for part, coefficient in terms.items():
             is_tame = compact and (len(terms) == 1 or is_continuous(part.subs(t, x), x, closed))
@@ -110,7 +122,15 @@ class Linearity:
                 value = self(rise, context, top=False)
             elif is_tame and (changed := by_chain_rule(part, t, low, high)) is not None:
                 value = self(self._evaluate(changed, context), context, top=False)
-            elif is_tame and len(terms) > 1 and standard_argument(part, t, context):
+            elif (simpler := by_kernel_rules(part, t, (low, high), context)) is not None:
+                value = self(simpler, context, top=False)
+            elif part.has(sp.Sum) and (moved := with_sums_outside(part, t, low, high, context)) is not None:
+                value = self(moved, context, top=False)
+            elif (
+                (is_tame or is_under_a_kernel(part, t, context))
+                and len(terms) > 1
+                and standard_argument(part, t, context)
+            ):
                 value = self._integral(part, t, low, high, context)
             else:
                 value = self._term(sp.Integral, part, t, low, high, context, interval.inner)

@@ -1,77 +1,168 @@
-"""Integrals and sums that move with a limit, as Taylor polynomials with bounded remainders."""
+"""Taylor's theorem under an integral sign. On an infinite range, something in each term must damp the remainder."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from itertools import islice
+from math import factorial
 
 import sympy as sp
 
-from vsderive.language import OPERATORS
-from vsderive.verify.prover.algebra.continuity import is_smooth
-from vsderive.verify.prover.algebra.normal_form import tidy
-from vsderive.verify.prover.calculus.linearity import in_assumed_terms
-from vsderive.verify.prover.core import Context, NoProof, outer_operators, outermost
-from vsderive.verify.prover.core.expressions import Evaluate
+from vsderive.functions import breaks
+from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth
+from vsderive.verify.prover.algebra.factor_shapes import coefficients
+from vsderive.verify.prover.calculus.kernels import damping_jets, is_tame, kernel_arguments
+from vsderive.verify.prover.core import UNDEFINED, Context, NoProof, assume, outer_operators, outermost, stand_in
+from vsderive.verify.prover.core.expressions import Jet, differentiated, has_infinity, jets_in, opaque_parts, restored
 from vsderive.verify.prover.limits.expansions import Bounded
 
-_ORDERS = (2, 4, 6, 9)
+
+def taylor_under_integral(e: sp.Expr, steps: Sequence[sp.Expr], order: int, context: Context) -> sp.Expr:
+    small = {stand_in(step, "step", "positive"): step for step in steps}
+    there = {x: t if step == x else 1 / t for t, step in small.items() for x in step.free_symbols}
+    taylor = _Taylor(list(small), order)
+    prepared = taylor.prepared(e.xreplace(there), context.forgetting(*there), ())
+    value = prepared.xreplace({each: taylor.polynomial(each) for each in outer_operators(prepared)})
+    growth = "have light tails" if taylor.needs_decay else "grow no faster than a power"
+    for name in sorted({jet[0].__name__ for jet in jets_in(e).values() if not context.kernel_order(jet)}):
+        if prepared.has(sp.oo, -sp.oo):
+            assume(f"{name} and its derivatives {growth}, so that Taylor's theorem applies under the integral.")
+    return value.xreplace(small)
 
 
-def expansions(e: sp.Expr, step: sp.Expr, context: Context, evaluate: Evaluate) -> Iterator[sp.Expr]:
-    """Ever finer forms of `e` in which no operator moves, as `step` falls to 0. It is a variable, or 1 over one."""
-    (x,) = step.free_symbols
-    moving = [each for each in outer_operators(e) if x in each.free_symbols]
-    for order in _ORDERS if moving else _ORDERS[:1]:
-        rules = {sp.Integral: _integral, sp.Sum: _riemann_sum}
-        if not all(each.func in rules for each in moving):
+class _Taylor:
+    def __init__(self, steps: list[sp.Symbol], order: int) -> None:
+        self._steps, self._order = steps, order
+        self.needs_decay = self._is_nested = False
+
+    def polynomial(self, e: sp.Expr) -> sp.Expr:
+        if not (steps := [t for t in self._steps if e.has(t)]) and self._order:
+            return e
+        scale = sp.Dummy("s", real=True)
+        slopes = islice(differentiated(e.xreplace({t: scale * t for t in steps}), scale), self._order)
+        terms = [restored(slope.xreplace({scale: sp.S.Zero})) / factorial(j) for j, slope in enumerate(slopes)]
+        return sp.Add(*terms) + self._error(e, steps)
+
+    def _error(self, source: sp.Expr, steps: list[sp.Symbol]) -> sp.Expr:
+        """One integral has one error, wherever it stands."""
+        return (
+            Bounded(stand_in(source.as_dummy(), f"error {self._order}"), *self._steps) * sp.Add(*steps) ** self._order
+        )
+
+    def prepared(self, e: sp.Expr, context: Context, outer: tuple[sp.Symbol, ...]) -> sp.Expr:
+        """The same value, in integrals that have fixed ends and are smooth in the steps at 0."""
+        if not isinstance(e, sp.Integral):
+            moving = [each for each in outer_operators(e) if each.has(*self._steps)]
+            if not all(isinstance(each, sp.Integral) for each in moving):
+                raise NoProof
+            return e.xreplace({each: self.prepared(each, context, outer) for each in moving})
+        body, u, low, high, has_far_end = self._on_fixed_range(e, context, outer)
+        inner = context.with_variable(u, *hull(low, high, context))
+        total = sp.S.Zero
+        for factor, terms in self._by_factor(self.prepared(body, inner, (*outer, u)), u).items():
+            self._require_smooth(sp.Add(*terms), u, inner)
+            if low.is_infinite or high.is_infinite:
+                self._require_damping(terms, u, inner)
+                self._is_nested |= bool(outer)
+            scale, part = sp.Add(*terms).as_independent(u, *self._steps, as_Add=False)
+            integral = sp.Integral(part, (u, low, high))
+            total += factor * scale * (integral + (self._error(e, self._steps) if has_far_end else 0))
+        return total
+
+    def _on_fixed_range(self, e: sp.Integral, context: Context, outer: tuple) -> tuple:
+        """The body, variable and ends after a change of variable, and whether an end was sent off to infinity."""
+        body, symbol, low, high = outermost(e)
+        u = stand_in(sp.Symbol("u"), f"level {len(outer)}")
+        if (change := self._window(body, symbol, context)) is not None:
+            centre, width = change
+            ends = [end if end.is_infinite else sp.expand((end - centre) / width) for end in (low, high)]
+            fixed = [self._far_end(end, context, outer) for end in ends]
+        elif sp.Tuple(low, high).has(*self._steps):
+            centre, width = sp.expand((low + high) / 2), sp.expand((high - low) / 2)
+            ends = fixed = [-sp.S.One, sp.S.One]
+        else:
+            centre, width, ends, fixed = sp.S.Zero, sp.S.One, [low, high], [low, high]
+        if has_infinity(sp.Tuple(centre, width)) or sp.Tuple(centre, width).has(*UNDEFINED) or fixed[0] == fixed[1]:
             raise NoProof
-        expanded = e.xreplace({each: rules[each.func](each, step, order, context) for each in moving})
-        constants = {each: evaluate(each, context) for each in outer_operators(expanded)}
-        yield expanded.xreplace({each: in_assumed_terms(c, context, evaluate) for each, c in constants.items()})
+        body = (body.subs(symbol, centre + width * u) * width).replace(
+            lambda part: part.is_Function and part.has(u) and not isinstance(part, sp.Piecewise),
+            lambda part: part.func(*map(sp.expand, part.args)),
+        )
+        return body, u, *fixed, fixed != ends
 
+    def _window(self, body: sp.Expr, symbol: sp.Symbol, context: Context) -> tuple[sp.Expr, sp.Expr] | None:
+        """The centre and the positive width of a kernel or a Gaussian that narrows."""
+        kernels = kernel_arguments(body, symbol, context)
+        others = [a for jet in jets_in(body).values() if _has_moments(jet, context) for a in jet[2] if a.has(symbol)]
+        for argument in [] if symbol in kernels + others else kernels + others:
+            if argument.has(*self._steps) and argument.free_symbols <= body.free_symbols:
+                level, slope = coefficients(argument, symbol, 1)
+                return -level / slope, context.sign(slope) / slope
+        exponent = sp.Add(*(factor.args[0] for factor in sp.Mul.make_args(body) if isinstance(factor, sp.exp)))
+        if (polynomial := exponent.as_poly(symbol)) and polynomial.degree() == 2 and exponent.has(*self._steps):
+            _, slope, curvature = coefficients(exponent, symbol, 2)
+            if context.is_negative(curvature) and curvature.has(*self._steps):
+                return sp.cancel(-slope / (2 * curvature)), 1 / sp.sqrt(-2 * curvature)
+        return None
 
-def _integral(e: sp.Expr, step: sp.Expr, order: int, context: Context) -> sp.Expr:
-    """Taylor's theorem under the sign, where the integrand is smooth in the step on a compact range."""
-    (body, symbol, low, high), (x,) = outermost(e), step.free_symbols
-    moving = low.has(x) or high.has(x)
-    if low.is_infinite or high.is_infinite or not (moving or context.is_nonnegative(high - low)):
+    def _far_end(self, end: sp.Expr, context: Context, outer: tuple) -> sp.Expr:
+        """Beyond an end such as x/h a light tail holds less than any power of h, but not uniformly in x."""
+        if not end.has(*self._steps):
+            return end
+        for reach in (sp.expand(end * t) for t in self._steps):
+            if not reach.has(*self._steps, *outer) and (side := context.sign(reach)):
+                return side * sp.oo
         raise NoProof
-    ends = (-sp.S.One, sp.S.One) if moving else (low, high)
-    u, inner = context.closed_variable(*ends)
-    if moving:
-        body = body.subs(symbol, (low + high) / 2 + (high - low) / 2 * u) * (high - low) / 2
-    factor, body, h = _smooth_part(body.subs(symbol, u), u, step, inner)
-    terms = (sp.Integral(body.diff(h, j).subs(h, 0), (u, *ends)) * step**j / sp.factorial(j) for j in range(order))
-    return factor * (sp.Add(*terms) + Bounded(sp.Dummy(), x) * step**order)
+
+    def _by_factor(self, body: sp.Expr, u: sp.Symbol) -> dict[sp.Expr, list[sp.Expr]]:
+        """The terms, in groups that share a factor which moves and has no u in it."""
+        calls = [*opaque_parts(body), *body.atoms(sp.Function)]
+        names = {call: sp.Dummy() for call in calls if call.has(u, *self._steps)}
+        meanings = {name: call for call, name in names.items()}
+        groups: dict[sp.Expr, list[sp.Expr]] = {}
+        for term in sp.Add.make_args(sp.expand_mul(sp.expand_multinomial(body.xreplace(names)))):
+            outside, inside = sp.factor_terms(term).xreplace(meanings).as_independent(u, as_Add=False)
+            fixed, moving = outside.as_independent(*self._steps, as_Add=False)
+            groups.setdefault(moving, []).append(fixed * inside)
+        return {factor: terms for factor, terms in groups.items() if sp.Add(*terms) != 0}
+
+    def _require_smooth(self, body: sp.Expr, u: sp.Symbol, inner: Context) -> None:
+        body = body.xreplace({each: sp.Dummy(real=True) for each in outer_operators(body) if each.has(u)})
+        zeros = {t: stand_in(t, "at zero") for t in self._steps}
+        for zero in zeros.values():
+            inner = inner.with_variable(zero, 0, 0)
+        is_regular = all(is_smooth(body.xreplace(zeros), zero, inner) for zero in zeros.values())
+        if not (is_regular and is_locally_bounded(body.xreplace(zeros), u, inner)):
+            raise NoProof
+
+    def _require_damping(self, terms: list[sp.Expr], u: sp.Symbol, inner: Context) -> None:
+        for term in terms:
+            # A pole or a kink that is far out for small steps is still within the range.
+            places = (each.at for each in breaks(term) if each.at.has(*self._steps))
+            if not is_tame(term, u, inner) or not all(map(inner.is_nonzero, places)):
+                raise NoProof
+            still = term.xreplace(dict.fromkeys(self._steps, sp.S.Zero))
+            if not (_is_damped(still, u, inner) or self._is_taken_to_decay(still, u, inner)):
+                raise NoProof
+
+    def _is_taken_to_decay(self, term: sp.Expr, x: sp.Symbol, context: Context) -> bool:
+        """The outer integral of an integrated error, over all x, has no kernel of its own."""
+        inside = term.replace(sp.Integral, lambda body, *_: body)
+        self.needs_decay = True
+        return self._is_nested and all(damping_jets(each, x, context) for each in sp.Add.make_args(inside))
 
 
-def _riemann_sum(e: sp.Expr, step: sp.Expr, order: int, context: Context) -> sp.Expr:
-    """The Euler-Maclaurin formula, for terms that are smooth in k/n and 1/n."""
-    (body, k, low, high), n = outermost(e), 1 / step
-    first, last = sp.expand(low).coeff(n), sp.expand(high).coeff(n)
-    if not (n.is_integer and first.is_Integer and last.is_Integer and first < last) or order > 6:
-        raise NoProof
-    if low - first * n not in (0, 1) or high - last * n not in (0, -1):
-        raise NoProof
-    u, inner = context.closed_variable(first, last)
-    factor, g, h = _smooth_part(body.subs(k, u * n), u, step, inner)
-    if not is_smooth(g, u, inner.with_variable(h, 0, 0)):
-        raise NoProof
-    g = g.subs(h, step)
-    total = n * _integral(sp.Integral(g, (u, first, last)), step, order + 1, context)
-    for end, side, included in ((first, -1, low == first * n), (last, 1, high == last * n)):
-        total += g.subs(u, end) * (sp.S.Half if included else -sp.S.Half)
-        for j in range(2, order + 1, 2):
-            total += side * sp.bernoulli(j) / sp.factorial(j) * g.diff(u, j - 1).subs(u, end) / n ** (j - 1)
-    return factor * (total + Bounded(sp.Dummy(), n) * step**order)
+def _has_moments(jet: Jet, context: Context) -> bool:
+    """Whether a moment of the function is assumed, as of a kernel that is not declared as one."""
+    bodies = (each.function for fact in context.facts if isinstance(fact, sp.Eq) for each in fact.atoms(sp.Integral))
+    return any(body.has(jet[0]) and body.is_Mul for body in bodies)
 
 
-def _smooth_part(body: sp.Expr, u: sp.Symbol, step: sp.Expr, inner: Context) -> tuple[sp.Expr, sp.Expr, sp.Symbol]:
-    """A factor without u; the rest, which must be smooth at step 0; and the variable that is the step in the rest."""
-    (x,), positive = step.free_symbols, sp.Dummy("h", positive=True)
-    body = body.subs(x, positive if step == x else 1 / positive)
-    factor, body = (body if body.has(*OPERATORS) else tidy(body, inner)).as_independent(u, as_Add=False)
-    h, at_zero = inner.closed_variable(0, 0)
-    if not is_smooth(body := body.subs(positive, h), h, at_zero):
-        raise NoProof
-    return factor.subs(positive, step), body, h
+def _is_damped(term: sp.Expr, u: sp.Symbol, context: Context) -> bool:
+    for jet in damping_jets(term, u, context):
+        if not context.kernel_order(jet) and _has_moments(jet, context):
+            assume(f"{jet[0].__name__} has light tails.")
+        if context.kernel_order(jet) or _has_moments(jet, context):
+            return True
+    exponent = sp.Add(*(factor.args[0] for factor in sp.Mul.make_args(term) if isinstance(factor, sp.exp)))
+    return context.is_positive(sp.S(-1) * (exponent.as_poly(u) or sp.Poly(0, u)).nth(2)) and not exponent.diff(u, 3)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from vsderive.verify.prover.core.bounds import Bounds
-from vsderive.verify.prover.core.expressions import NoProof
+from vsderive.verify.prover.core.expressions import Jet, NoProof
 from vsderive.verify.prover.core.goal import Goal
 from vsderive.verify.prover.core.notes import doubt
 from vsderive.verify.prover.core.search import Search
@@ -104,6 +104,11 @@ class Context:
 
     def declaration(self, function: type) -> DeclaredFunction | None:
         return self.scope.functions.get(function.__name__) if self.scope else None
+
+    def kernel_order(self, jet: Jet | None) -> int:
+        """The order of the kernel of which this is a value or a derivative, or 0 if it is no kernel's."""
+        declared = self.declaration(jet[0]) if jet and len(jet[2]) == 1 else None
+        return declared.kernel_order if declared else 0
 
     def keeping(self, is_kept: Callable[[sp.Basic], bool]) -> Context:
         """With only these of the facts."""

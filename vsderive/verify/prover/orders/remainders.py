@@ -8,7 +8,7 @@ import sympy as sp
 
 from vsderive.language import BigO, Remainder
 from vsderive.verify.prover.calculus.closed_forms import closed_form
-from vsderive.verify.prover.calculus.taylor import expansions
+from vsderive.verify.prover.calculus.moving_operators import expansions
 from vsderive.verify.prover.core import Ask, Context, Goal, NoProof, Proof
 from vsderive.verify.prover.limits.leading_terms import eventual_sign, is_big_o, is_little_o, near
 from vsderive.verify.prover.limits.rates import Rates

@@ -11,7 +11,7 @@ from sympy.core.function import AppliedUndef
 
 from vsderive.functions import record_of
 from vsderive.language import OPERATORS
-from vsderive.verify.prover.core.expressions import UNDEFINED, outermost
+from vsderive.verify.prover.core.expressions import UNDEFINED, jets_in, outermost
 from vsderive.verify.prover.core.numbers import certain_sign
 from vsderive.verify.prover.core.signs.definiteness import matrix_signs
 from vsderive.verify.prover.core.signs.linear import (
@@ -132,7 +132,17 @@ class SignRules:
         signs = inner.signs(body.xreplace({symbol: variable}))
         if isinstance(e, sp.Product):
             return signs | POSITIVE if signs <= NONNEGATIVE and not e.has(sp.oo) else ANY
+        if 0 in signs and not signs >= NONZERO and (low, high) == (-sp.oo, sp.oo) and not discrete:
+            signs &= self._signs_under_a_kernel(body, symbol, inner, variable)
         return ANY if signs >= NONZERO else signs | (length & ZERO)
+
+    def _signs_under_a_kernel(self, body: sp.Expr, symbol: sp.Symbol, inner: Context, t: sp.Symbol) -> Signs:
+        """A kernel is not 0 on a set of some length, so a moment or a square of one sign has a strict sign."""
+        calls = [call for call, jet in jets_in(body).items() if call.args == (symbol,) and inner.kernel_order(jet)]
+        if len(calls) != 1 or body.has(sp.Derivative, sp.Subs, *OPERATORS):
+            return ANY
+        value = sp.Dummy(**{"positive" if calls[0].is_nonnegative else "nonzero": True})
+        return inner.assuming(sp.Ne(t, 0, evaluate=False)).signs(body.xreplace({calls[0]: value, symbol: t}))
 
     def _comparisons(self, e: sp.Expr) -> Iterator[sp.Expr]:
         """Expressions with the sign of a sum: a root squared, a power taken off two terms, or two waves made one."""
