@@ -1,13 +1,17 @@
 """Write docs/formulas.md from the derived expressions: python docs/render_formulas.py"""
 
+import re
 from pathlib import Path
 
 import sympy as sp
 
-from vsderive.theory import Kernel, derive
+from vsderive.theory import Derivation, Kernel, derive
 from vsderive.theory.kernels import PROFILES
-from vsderive.theory.notation import LatexNotation, one_root
-from vsderive.theory.steps import result_equations
+from vsderive.theory.published import CONDITIONAL_DISTRIBUTIONS, DENSITIES, REGRESSIONS, Published
+from vsderive.theory.writing.assumptions import glossary
+from vsderive.theory.writing.equations import abbreviations, outline, result_equations
+from vsderive.theory.writing.explanation import Step
+from vsderive.theory.writing.notation import one_root
 
 PAGE = Path(__file__).with_name("formulas.md")
 
@@ -18,6 +22,7 @@ INTRODUCTION = """\
 
 Every formula here is rendered from what `vd.derive` returns. [Deriving](deriving.md) explains the names, and
 `explain()` gives the steps and assumptions of each result. Integrals run over the domain, and $h_\\circ$ is `h0`.
+A paper is cited for its estimator; the formulas are derived here, and may be written differently there.
 """
 RULES = "h_fixed amise_fixed h_var amise_var h_vs amise_vs"
 SECTIONS = [
@@ -36,19 +41,42 @@ SECTIONS = [
     ("Binary regression", "binary", {}, "bias variance h_fixed h_var h_vs pair_equation"),
     ("Conditional variance", "avg(Y**2)/avg(1) - (avg(Y)/avg(1))**2", {}, "bias variance h_fixed"),
 ]
+PUBLISHED = {
+    "Published estimators of densities": DENSITIES,
+    "Published estimators of regressions": REGRESSIONS,
+    "Published estimators of conditional distributions": CONDITIONAL_DISTRIBUTIONS,
+}
 
 
-def section(title: str, estimator: str, options: dict[str, object], names: str) -> str:
-    derivation = derive(estimator, **options)
-    printer = LatexNotation(derivation.dim == "p")
-    first, *rest = result_equations(derivation, *names.split())
-    call = ", ".join([repr(estimator), *(f"{name}={value!r}" for name, value in options.items())]).replace("'", '"')
-    rules = derivation.rules
-    equations = [first, *rules.abbreviations.items(), *rest, *rules.named_integrals.items()]
+def formulas(derivation: Derivation, names: str) -> list[str]:
+    """The results, then the short names in them, and then what the other names mean."""
+    equations = result_equations(derivation, *names.split())
+    equations += [
+        *abbreviations(derivation, *(value for _, value in equations)),
+        *derivation.rules.named_integrals.items(),
+    ]
+    page = outline(derivation, [Step("", equations=equations)], integrated=False)
+    printer = page.printer("latex")
     blocks = [
         f"```math\n{printer.doprint(left)} = {printer.doprint(one_root(right))}\n```\n" for left, right in equations
     ]
-    return "\n".join([f"## {title}\n", f"`vd.derive({call})`\n", *blocks])
+    notes = [
+        page.sentence(step, "latex") for step in glossary(derivation, sp.Tuple(*(value for _, value in equations)))
+    ]
+    return blocks + [re.sub(r"\$(.+?)\$", r"$`\1`$", " ".join(notes)) + "\n"] * bool(notes)
+
+
+def section(title: str, estimator: str, options: dict[str, object], names: str) -> str:
+    call = ", ".join([repr(estimator), *(f"{name}={value!r}" for name, value in options.items())]).replace("'", '"')
+    return "\n".join([f"### {title}\n", f"`vd.derive({call})`\n", *formulas(derive(estimator, **options), names)])
+
+
+def published_section(name: str, entry: Published) -> str:
+    settings = {"parameters": dict(entry.parameters)} if entry.parameters else {}
+    options = ", ".join(f"{key}={value!r}" for key, value in (settings | dict(entry.options)).items()).replace("'", '"')
+    definition = f'`vd.derive("{name}")` is `{entry.text}`' + f", with `{options}`" * bool(options) + "."
+    results = formulas(derive(name), "limit bias variance")
+    return "\n".join([f"### {entry.title}\n", f"{entry.source}. {definition}\n", *results])
 
 
 def kernel_table() -> str:
@@ -67,7 +95,10 @@ def kernel_table() -> str:
 
 
 def page() -> str:
-    return "\n".join([INTRODUCTION, kernel_table(), *(section(*each) for each in SECTIONS)])
+    parts = [INTRODUCTION, kernel_table(), "## Built-in estimators\n", *(section(*each) for each in SECTIONS)]
+    for heading, entries in PUBLISHED.items():
+        parts += [f"## {heading}\n", *(published_section(*each) for each in entries.items())]
+    return "\n".join(parts)
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from vsderive.errors import InputError
 from vsderive.language import Scope
 from vsderive.theory import derive, substitute
-from vsderive.theory.coefficients import Field
+from vsderive.theory.engine.coefficients import Field
+from vsderive.theory.engine.series import Series
 from vsderive.theory.request import MAX_ORDERS
-from vsderive.theory.series import Series
 
 VARIETY = [
     ("nadaraya-watson", {}),
@@ -175,9 +175,6 @@ def test_deriving_a_built_in_loads_neither_the_parser_nor_numpy():
         ("density", {"weight": "Sum(x, (j, 1, 2))"}, "without integrals"),
         ("avg(1)/h", {}, "no limit"),
         ("avg(Y) + Y", {}, "outside avg"),
-        ("avg(avg(1))", {}, "inside another"),
-        ("avg(x*Y)", {}, "may use only Y"),
-        ("avg(cos(U))", {}, "given product kernel"),
         ("diff(avg(Abs(U)), x)", {"kernel": "biweight"}, "polynomial in U"),
         ("avg(exp(U*Y))", {"kernel": "biweight"}, "sum of products"),
         ("avg(1/U)", {"kernel": "biweight"}, "not real and finite"),
@@ -193,7 +190,7 @@ def test_deriving_a_built_in_loads_neither_the_parser_nor_numpy():
         ("avg(1/Y)", {"response": "binary"}, "not a real number"),
         ("Abs(avg(U))", {}, "smooth"),
         ("floor(avg(Y))", {}, "smooth"),
-        ("avg(Y - m(x))", {}, "A definition may use"),
+        ("avg(Y - q(x))", {}, "A definition may use"),
         ("log(avg(U))", {}, "not smooth"),
         ("sqrt(avg(U))", {}, "not smooth"),
         ("sin(avg(1))**2 + cos(avg(1))**2", {}, "no term"),

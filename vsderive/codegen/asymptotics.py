@@ -9,7 +9,7 @@ from sympy.core.function import AppliedUndef
 
 from vsderive.errors import InputError
 from vsderive.records import Asymptotics, CompiledTerm, Function, Pilot
-from vsderive.theory import Derivation, Term
+from vsderive.theory import Derivation, Meaning, Term
 from vsderive.theory.symbols import Y, as_function, point, unit
 
 Compiler = Callable[[str, Expr | list[Expr], Sequence[Expr]], Function]
@@ -21,7 +21,9 @@ _ESTIMABLE = ("f", "f0", "f1", "m", "sigma2")
 def compile_asymptotics(derivation: Derivation, compiler: Compiler, any_columns: bool = False) -> Asymptotics:
     """With `any_columns` the derivation is for two axes, of which the second only shows how terms join them."""
     structure, dim = derivation.structure, int(derivation.dim)
-    means = {name: g for g, name in derivation.rules.expansion.response.means.items()}
+    plain = (Meaning("mean", each.formula) for each in derivation.meanings.values() if each.formula.free_symbols == {Y})
+    of_y = {each for each in plain if not each.formula.has(sp.DiracDelta, AppliedUndef)}
+    means = {name: each.formula for name, each in derivation.meanings.items() if each in of_y}
 
     def compiled(name: str, powers: tuple[float, ...], coefficient: Expr) -> CompiledTerm:
         coefficient = coefficient.xreplace(dict.fromkeys(structure.bandwidths, sp.S.One))

@@ -6,10 +6,10 @@ from sympy import Symbol
 from vsderive.codegen.elimination import Elimination
 from vsderive.codegen.printing import Formula
 from vsderive.theory import derive, pilots
-from vsderive.theory.averages import Solution
 from vsderive.theory.balance import B, V, axis_ratio, balance
 from vsderive.theory.definitions import definition_of
 from vsderive.theory.layouts import eta_axis
+from vsderive.theory.nodes import Solution
 from vsderive.theory.symbols import R, as_function, h, h0, i, n, p
 
 DEGREES = range(5)

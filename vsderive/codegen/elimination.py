@@ -6,7 +6,7 @@ from itertools import count
 import sympy as sp
 from sympy import Expr, Symbol
 
-from vsderive.theory.averages import Solution
+from vsderive.theory.nodes import Solution
 
 
 class Elimination:

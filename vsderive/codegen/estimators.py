@@ -11,11 +11,13 @@ from vsderive.codegen.asymptotics import Compiler, compile_asymptotics
 from vsderive.codegen.elimination import Elimination
 from vsderive.codegen.printing import compile_expression
 from vsderive.codegen.symmetries import with_symmetries
+from vsderive.errors import InputError
 from vsderive.records import Compiled, CompiledAverage, CompiledEstimator, CompiledFunction, LocalModel
 from vsderive.theory import derive
-from vsderive.theory.averages import Average, Definition, avg, define
+from vsderive.theory.averages import Average, Definition, define
 from vsderive.theory.definitions import definition_of, local_polynomial
-from vsderive.theory.expansion import require_smooth
+from vsderive.theory.engine.expansion import require_smooth
+from vsderive.theory.nodes import Kern, avg
 from vsderive.theory.symbols import Y, offsets, point, u
 
 t, s_0, s_1 = sp.symbols("t s_0 s_1", real=True)
@@ -35,6 +37,8 @@ def compile_estimator(
     """Compile a definition, or an estimator by its name. `derived` adds the bias and variance, which a rule needs."""
     definition = definition_of(text, dim, degree, derivative)
     require_smooth(definition.function)
+    if not _is_in_averages_of_y(definition):
+        raise InputError("only a function of averages of Y and U can be fitted")
     compiled: Compiled
     if polynomial := _as_local_polynomial(definition):
         compiled = local_model(text, SQUARED_ERROR, *polynomial, _compile)
@@ -44,6 +48,15 @@ def compile_estimator(
         return compiled
     derivation = derive(text, dim, kernel="gaussian", degree=degree, derivative=derivative)
     return replace(compiled, asymptotics=compile_asymptotics(derivation, _compile))
+
+
+def _is_in_averages_of_y(definition: Definition) -> bool:
+    averages = [average for _, average in definition.averages]
+    simple = all(
+        each.response.free_symbols <= {Y} and not each.shift and not sp.Tuple(*each.shape).has(Kern)
+        for each in averages
+    )
+    return definition.is_plain and simple and not definition.parameters and not definition.kernel_constants
 
 
 def local_model(text: str, loss: Expr, degree: int, response: Expr, compiler: Compiler) -> LocalModel:
@@ -101,7 +114,7 @@ def _as_local_polynomial(definition: Definition) -> tuple[int, Expr] | None:
     if len(responses) != 1 or degree > MOST_DEGREE:
         return None
     (response,) = responses
-    forms = [local_polynomial(degree, (0,) * dim), avg(Y) / avg(1)]
+    forms = [local_polynomial(degree, (0,) * dim)[0], avg(Y) / avg(1)]
     for form in (define(each.xreplace({Y: response}), dim) for each in forms):
         if (form.function, form.averages) == (definition.function, definition.averages):
             return degree, response

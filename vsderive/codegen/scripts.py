@@ -50,13 +50,13 @@ def derivation_source(derivation: Derivation) -> str:
     if derivation.bias.has(j) or derivation.leading_bias.has(j):
         raise InputError("numpy code for terms that join two axes needs a numeric dimension")
     names = filter(derivation.results.__contains__, derivation.results.recipes)
-    results = {name: _over_arrays(derivation.results[name]) for name in names}
+    results = {name: _over_arrays(derivation.in_full[name]) for name in names}
     over_u: dict[Expr, Symbol] = {}
     over_x: dict[Expr, Symbol] = {}
     formulas = []
     for name, value in results.items():
         for integral in sorted(value.atoms(sp.Integral), key=sp.default_sort_key):
-            if integral.variables[0].name != "u":
+            if integral.variables[0].name.startswith("x"):
                 over_x.setdefault(integral, Symbol(f"integral_{len(over_x)}"))
             elif integral.free_symbols or integral.atoms(AppliedUndef):
                 over_u.setdefault(integral, Symbol(f"kernel_integral_{len(over_u)}"))

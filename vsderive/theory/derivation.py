@@ -1,6 +1,7 @@
 """`derive`, and the object that it returns."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,19 +10,23 @@ from sympy import Expr, Symbol
 from sympy.core.function import AppliedUndef
 
 from vsderive.errors import InputError
-from vsderive.theory.averages import shown
 from vsderive.theory.definitions import MAX_DIM
+from vsderive.theory.engine.responses import Meaning
+from vsderive.theory.engine.weights import written
 from vsderive.theory.kernels import Kernel, whole_number
 from vsderive.theory.layouts import at_dim
-from vsderive.theory.leading import Structure
-from vsderive.theory.normal_reference import NormalReference
-from vsderive.theory.pairs import PairRules, pair_names
+from vsderive.theory.published import published
 from vsderive.theory.request import Request
-from vsderive.theory.rules import Rules
-from vsderive.theory.symbols import POSITIVE_FUNCTIONS, box, h0, rho
+from vsderive.theory.results import tuning
+from vsderive.theory.results.leading import Structure
+from vsderive.theory.results.normal_reference import NormalReference
+from vsderive.theory.results.pairs import PairRules, pair_names
+from vsderive.theory.results.rules import Rules
+from vsderive.theory.symbols import box, h0, is_positive_function, rho
+from vsderive.theory.writing.shown import shown
 
 if TYPE_CHECKING:
-    from vsderive.theory.explanation import Explanation
+    from vsderive.theory.writing.explanation import Explanation
 
 POINTWISE = ("limit", "bias", "leading_bias", "remainder", "variance", "amse", "alpha")
 FIXED = ("amise", "h_fixed", "amise_fixed", "variance_fixed")
@@ -107,7 +112,54 @@ class Derivation:
 
     @property
     def definition(self) -> Expr:
-        return shown(self.rules.expansion.definition.source)
+        return shown(self.rules.definition.source)
+
+    @cached_property
+    def in_full(self) -> Results:
+        """The results with every derivative taken and every constant written out."""
+        return Results(self.results.recipes, partial(self.rules.spelled_out, in_full=True))
+
+    @cached_property
+    def meanings(self) -> dict[str, Meaning]:
+        """What the names stand for, other than the usual ones. Each formula uses only the names before it."""
+        rules = self.rules
+        shorts = sp.Tuple(self.results.short("limit"), self.results.short("bias"), self.results.short("variance"))
+        raw = (term.coefficient for term in rules.raw_bias_terms)
+        found = {
+            name: replace(each, formula=shown(rules.spelled_out(each.formula, in_full=True)))
+            for name, each in rules.meanings_in(sp.Tuple(*shorts, *raw)).items()
+            if each.kind != "total"
+        }
+        kept = [name for name in rules.kept_names if shorts.has(name)]
+        return found | {name.name: Meaning("formula", rules.spelled_out(name, in_full=True)) for name in kept}
+
+    @property
+    def equivalent_kernel(self) -> Expr:
+        """The K*(u) that the estimator smooths with, to first order. Its first moment that is not zero is 1."""
+        if (kernel := self.rules.tidy.equivalent_kernel) is None:
+            raise InputError("this estimator is no weighted mean with one kernel, so it has no equivalent kernel")
+        return written(kernel)
+
+    @property
+    def normality(self) -> "Explanation":
+        """The statement that the estimator is asymptotically normal, with its assumptions."""
+        from vsderive.theory.writing.steps import normality
+
+        return normality(self)
+
+    def best(self, parameter: str, of: str = "amse_var", given: Mapping[str, Any] | None = None) -> Expr:
+        """The value of a parameter at which a result is least in size. `given` has values for `substitute`."""
+        return tuning.best(self, parameter, of, given or {})
+
+    def stabilising(self, parameter: str) -> Expr:
+        """The equation that a parameter must solve at each point, for the variance to be zeta/(n h^s) everywhere."""
+        return tuning.stabilising(self, parameter)
+
+    def theorem(self, preamble: bool = True) -> str:
+        """A theorem with its assumptions and its proof, as a LaTeX document."""
+        from vsderive.theory.writing.theorem import theorem
+
+        return theorem(self, preamble)
 
     @property
     def weight(self) -> Expr:
@@ -125,13 +177,13 @@ class Derivation:
 
     def explain(self, name: str = "amse", format: str = "text") -> "Explanation":
         """The steps to a result, with its assumptions and remainder: a string, as "text", "latex" or "markdown"."""
-        from vsderive.theory.steps import explain
+        from vsderive.theory.writing.steps import explain
 
         return explain(self, name, format)
 
     def summary(self, format: str = "text") -> "Explanation":
         """The main results in short form, with their assumptions."""
-        from vsderive.theory.steps import summary
+        from vsderive.theory.writing.steps import summary
 
         return summary(self, format)
 
@@ -144,8 +196,11 @@ class Derivation:
         limits = [end for limit in box(self.rules.axes.count) for end in limit]
         named = {symbol.name: _declaration(symbol) for symbol in {*parts.atoms(Symbol), *limits, h0}}
         for call in parts.atoms(AppliedUndef):
-            positive = call.name in POSITIVE_FUNCTIONS or call.name.endswith("_axis")
+            positive = is_positive_function(call.name) or call.name.endswith("_axis")
             named[call.name] = "positive function" if positive else "real function"
+        for parameter, (low, high) in self.rules.definition.parameters.items():
+            if low.is_finite and high.is_finite:
+                named[parameter.name] = f"({low}, {high})"
         if "rho" in named and self.rules.expansion.matrix:
             named["rho"] = "(-1, 1)"
         return dict(sorted(named.items()))
@@ -198,11 +253,14 @@ def derive(
     bandwidth: str = "diagonal",
     multivariate: str = "product",
     response: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    jump: bool | str | None = None,
+    design: str | None = None,
 ) -> Derivation:
     """Derive the bias, variance, risks and optimal bandwidths of a kernel estimator.
 
-    estimator: "nadaraya-watson", "local-linear", "local-polynomial", "density", "binary", or any smooth function
-        of kernel averages, such as "avg(Y**2)/avg(1) - (avg(Y)/avg(1))**2".
+    estimator: "nadaraya-watson", "local-linear", "local-polynomial", "density", "binary", a published name such as
+        "quantile", or a definition such as "fit(Y**2, 1) - fit(Y, 1)**2".
     dim: the number of columns, or "p" for any number.
     kernel: fills in the kernel's constants. By default they stay as names, for any symmetric kernel of order 2.
     order: keep the bias through h**order. By default it is the first term that is not zero.
@@ -213,8 +271,14 @@ def derive(
     bandwidth: "diagonal", or "full" for a symmetric matrix H.
     multivariate: "product" or "spherical", the way that the kernel extends to several dimensions.
     response: "binary" if Y is 0 or 1.
+    parameters: the definition's own constants and functions, each with a declaration such as "(0, 1)", or a number.
+    jump: whether the conditional means may jump at the point; "density" lets f jump too. By default they may if the
+        definition is one-sided.
+    design: "random", or "fixed" for the variance given the places of the observations.
     """
+    given = {"kernel": kernel, "boundary": boundary, "response": response, "design": design}
+    usual = entry.options if (entry := published(estimator)) else {}
+    kernel, boundary, response, design = (usual.get(name) if value is None else value for name, value in given.items())
     named = None if kernel is None else Kernel.of(kernel)
-    return Derivation(
-        Request(estimator, dim, named, order, degree, derivative, weight, boundary, bandwidth, multivariate, response)
-    )
+    options = order, degree, derivative, weight, boundary, bandwidth, multivariate, response
+    return Derivation(Request(estimator, dim, named, *options, parameters, jump, design or "random"))

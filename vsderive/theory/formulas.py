@@ -1,4 +1,4 @@
-"""The reading of a user's formula: a definition, a kernel or a weight."""
+"""The reading of a user's formula: a kernel or a weight."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -25,7 +25,10 @@ def read_formula(text: str, what: str, symbols: Sequence[Symbol], scope: "Scope"
         hint = f"A {what} may use {', '.join(sorted(scope.names))}, and standard functions such as log and sqrt."
         raise FormulaError(error.message.replace("declared", "known"), text, error.position, hint) from None
     names = {symbol.name: symbol for symbol in symbols}
-    expr = expr.xreplace({symbol: names.get(symbol.name, symbol) for symbol in expr.free_symbols})
+    return require_plain(expr.xreplace({symbol: names.get(symbol.name, symbol) for symbol in expr.free_symbols}), what)
+
+
+def require_plain(expr: Expr, what: str) -> Expr:
     if expr.has(sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.MatrixBase, sp.MatrixExpr):
         raise InputError(f"write the {what} without integrals, sums, products, limits and matrices")
     if expr.has(sp.oo, -sp.oo, sp.zoo, sp.nan) or any(
@@ -39,6 +42,8 @@ def degree_bound(expr: Expr) -> float:
     """A bound on the degree that multiplying out would reach, found without multiplying out."""
     if not expr.free_symbols:
         return 0
+    if getattr(expr, "is_estimate", False):
+        return 1
     if expr.is_Pow and expr.exp.is_Rational:
         return float(abs(expr.exp)) * degree_bound(expr.base)
     degrees = [degree_bound(argument) for argument in expr.args]

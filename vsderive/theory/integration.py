@@ -7,7 +7,7 @@ import mpmath
 import sympy as sp
 from sympy import Expr
 
-from vsderive.theory.symbols import u
+from vsderive.theory.symbols import multiplied_out, u
 
 DIGITS = 30
 
@@ -48,6 +48,43 @@ def integrate(expr: Expr, low: Expr, high: Expr) -> Expr:
     # A constant that is zero must not pass for a leading coefficient.
     cancels = abs(quadrature(expr, low, high)[0]) < 1e-24 * quadrature(abs(expr), low, high, 6)[0]
     return sp.S.Zero if cancels else Constant(*integral.args)
+
+
+def definite(expr: Expr, low: Expr, high: Expr) -> Expr:
+    """The same for a piece anywhere on the line, with Gaussians that have any centre, and with erf."""
+    if low is -sp.oo:
+        middle = sp.S.Zero if high is sp.oo else high
+        return definite(expr.xreplace({u: -u}), -middle, sp.oo) + definite(expr, middle, high)
+    if low == high:
+        return sp.S.Zero
+    if not expr.has(sp.erf) and all(_centre(each.exp) == 0 for each in expr.atoms(sp.exp)):
+        return integrate(expr, low, high)
+    groups: dict[tuple[Expr, Expr], Expr] = {}
+    for term, number in multiplied_out(expr, [u]).items():
+        exponent = sp.expand(sp.Add(*(each.exp for each in sp.Mul.make_args(term) if isinstance(each, sp.exp))))
+        key = _centre(exponent), term.as_independent(sp.erf, as_Add=False)[1]
+        groups[key] = groups.get(key, sp.S.Zero) + number * term / key[1]
+    return sp.Add(*(_centred(rest, ramp, centre, low, high) for (centre, ramp), rest in groups.items()))
+
+
+def _centre(exponent: Expr) -> Expr:
+    """Where a quadratic exponent turns; 0 for any other."""
+    if not exponent.is_polynomial(u) or sp.degree(exponent, u) != 2:
+        return sp.S.Zero
+    return sp.cancel(-exponent.diff(u).subs(u, 0) / exponent.diff(u, 2))
+
+
+def _centred(rest: Expr, ramp: Expr, centre: Expr, low: Expr, high: Expr) -> Expr:
+    """∫ rest × ramp, where ramp is 1 or holds erf."""
+    if ramp == 1:
+        return integrate(rest.xreplace({u: u + centre}), low - centre, high if high is sp.oo else high - centre)
+    start = sp.Dummy(real=True)
+    beyond = _centred(rest, sp.S.One, centre, start, sp.oo) if rest.has(sp.exp) else sp.nan
+    if beyond.has(sp.erf, sp.Integral, sp.nan):
+        return integrate(rest * ramp, low, high)
+    beyond = beyond.xreplace({start: u})
+    first, last = (0 if end is sp.oo else (beyond * ramp).subs(u, end) for end in (low, high))
+    return first - last + definite(beyond * ramp.diff(u), low, high)
 
 
 def as_mpmath(expr: Expr) -> Callable[[mpmath.mpf], mpmath.mpf]:

@@ -12,10 +12,10 @@ from sympy import Expr
 
 from vsderive.errors import InputError, suggestion
 from vsderive.theory.averages import MAX_DERIVATIVE
+from vsderive.theory.engine.series import MAX_ORDER
 from vsderive.theory.formulas import degree_bound, read_formula
 from vsderive.theory.integration import integrate, to_float
-from vsderive.theory.pieces import Piece, decay, fault, require_integrable, smooth_pieces
-from vsderive.theory.series import MAX_ORDER
+from vsderive.theory.pieces import Piece, decay, fault, smooth_pieces
 from vsderive.theory.symbols import u
 
 MAX_KERNEL_DEGREE = 40
@@ -154,27 +154,21 @@ class Kernel:
         """Whether ∫|u|^power |K|^factors is finite."""
         return factors * self._decay > power + 1.01
 
-    def integral(
-        self,
-        power: int,
-        derivatives: tuple[int, ...] = (0,),
-        ratio: Expr = sp.S.One,
-        cut: Expr = sp.oo,
-        shape: Expr = sp.S.One,
-    ) -> Expr:
-        """∫ u^power shape(u) K^(d)(u) du from -cut. With two derivatives, K^(e)(ratio u) is a factor too."""
-        if not self.has_moment(power, len(derivatives)):
-            what = "K" if len(derivatives) == 1 else "K²"
+    def require(self, power: int, derivatives: tuple[int, ...]) -> None:
+        """Refuse the integral of u^power times these derivatives of K, unless it exists."""
+        count = sum(order >= 0 for order in derivatives)
+        if count and not self.has_moment(power, count):
+            what = "K" if count == 1 else "K²"
             raise InputError(f"the kernel {self.name} lacks a moment that is needed: ∫u^{power} {what} diverges")
-        if max(derivatives) and max(derivatives) > self.smoothness:
-            raise InputError(
-                f"the kernel {self.name} is not smooth enough for a derivative of order {max(derivatives)}"
-            )
-        right, left = u**power * shape, (-1) ** (power + sum(derivatives)) * u**power * shape.xreplace({u: -u})
-        if shape != 1:
-            require_integrable(
-                shape, self.pieces[-1]._replace(expr=u**power * self.pieces[-1].expr ** len(derivatives))
-            )
+        if (order := max(derivatives, default=0)) > 0 and order > self.smoothness:
+            raise InputError(f"the kernel {self.name} is not smooth enough for a derivative of order {order}")
+
+    def integral(
+        self, power: int, derivatives: tuple[int, ...] = (0,), ratio: Expr = sp.S.One, cut: Expr = sp.oo
+    ) -> Expr:
+        """∫ u^power K^(d)(u) du from -cut. With two derivatives, K^(e)(ratio u) is a factor too."""
+        self.require(power, derivatives)
+        right, left = u**power, (-1) ** (power + sum(derivatives)) * u**power
         if cut is sp.oo:
             return sp.expand_mul(self.half_integral(right + left, derivatives, ratio, cut))
         whole = self.half_integral(right, derivatives, ratio, sp.oo)

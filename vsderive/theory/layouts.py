@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import Expr, Symbol
 from sympy.core.function import AppliedUndef
 
-from vsderive.theory.expansion import Term
+from vsderive.theory.engine.expansion import Term
 from vsderive.theory.symbols import Index, added, as_function, box, i, j, jet, jets_in, monomial, p, per_axis, unit, x
 
 eta_axis = sp.Function("eta")

@@ -1,7 +1,7 @@
 """Exact rational functions, kept as a polynomial over a product of known factors so that no gcd is needed."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
@@ -9,21 +9,26 @@ from typing import Any
 
 import flint
 import sympy as sp
+from flint.utils.flint_exceptions import DomainError
 from sympy import Expr, Symbol
-from sympy.polys.rings import PolyElement
 
 from vsderive.errors import InputError
 from vsderive.theory.integration import evaluate
-from vsderive.theory.symbols import Index
+from vsderive.theory.symbols import Index, Opaque
 
-MAX_WORK = 600_000
+Polynomial = Any
+"""One of FLINT's, with rational coefficients."""
+
+MAX_WORK = 30_000_000
 """Products of two terms that one derivation may spend."""
-_WORK_TO_WRITE_A_TERM = 60
+_WORK_OF_A_PRODUCT = 100
+_WORK_TO_WRITE_A_TERM = 2000
 _LARGEST_POWER = 64
 _FIRST_GENERATORS = 16
 
-WHOLE = sp.Function("whole")
-"""Marks a constant that is to be one generator."""
+
+class Whole(Opaque):
+    """Marks a constant that is to be one generator."""
 
 
 class Field:
@@ -31,10 +36,12 @@ class Field:
 
     def __init__(self) -> None:
         self.generators: dict[Expr, int] = {}
-        self.factors: dict[Expr, PolyElement] = {}
-        self.ring = sp.ring(f"g:{_FIRST_GENERATORS}", sp.QQ)[0]
-        self.zero = Coefficient(self, self.ring.zero, Counter())
-        self.one = Coefficient(self, self.ring.one, Counter())
+        self.factors: dict[Expr, Polynomial] = {}
+        self.roots: dict[Expr, tuple[int, Coefficient]] = {}
+        """For a generator such as sqrt(f): the power that undoes the root, and what it gives."""
+        self.ring = _ring(_FIRST_GENERATORS)
+        self.zero = Coefficient(self, self.ring.constant(0), Counter())
+        self.one = Coefficient(self, self.ring.constant(1), Counter())
         self._elements: dict[Expr, Coefficient] = {}
         self._work = 0
 
@@ -43,73 +50,66 @@ class Field:
             self._elements[expr] = self._convert(sp.sympify(expr, strict=True))
         return self._elements[expr]
 
+    scalar = __call__
+
     def _convert(self, expr: Expr) -> "Coefficient":
         if expr.is_Rational:
-            return Coefficient(self, self.ring(sp.QQ(expr.p, expr.q)), Counter())
+            return Coefficient(self, self.ring.constant(flint.fmpq(expr.p, expr.q)), Counter())
         if expr.is_Add:
             return self.sum(map(self, expr.args))
         if expr.is_Mul:
             return prod(map(self, expr.args), start=self.one)
-        if expr.is_Pow and expr.exp.is_Rational and expr.exp.p != 1 and abs(expr.exp.p) <= _LARGEST_POWER:
-            base = self(expr.base ** sp.Rational(1, expr.exp.q))
-            return prod([base if expr.exp > 0 else base.inverse()] * abs(expr.exp.p), start=self.one)
+        base, exponent = expr.as_base_exp()
+        count, unit = exponent.as_coeff_Mul(rational=True)
+        if count.p != 1 and abs(count.p) <= _LARGEST_POWER:
+            part = self(base ** (unit / count.q))
+            return prod([part if count > 0 else part.inverse()] * abs(count.p), start=self.one)
+        if exponent.is_Rational and 1 < count.q <= _LARGEST_POWER and count.p == 1:
+            self.roots[expr] = count.q, self(base)
         index = self.generators.setdefault(expr, len(self.generators))
-        if index >= self.ring.ngens:
-            self.ring = sp.ring(f"g:{2 * self.ring.ngens}", sp.QQ)[0]
-        return Coefficient(self, self.ring.gens[index], Counter())
+        if index >= self.ring.nvars():
+            self.ring = _ring(2 * self.ring.nvars())
+        return Coefficient(self, self.ring.gen(index), Counter())
 
-    def lift(self, poly: PolyElement) -> PolyElement:
+    def lift(self, poly: Polynomial) -> Polynomial:
         """The same polynomial in the present ring, which may have grown."""
-        padding = (0,) * (self.ring.ngens - poly.ring.ngens)
-        return self.ring.from_dict({powers + padding: value for powers, value in poly.items()}) if padding else poly
+        return poly if poly.context() is self.ring else poly.project_to_context(self.ring)
 
     def spend(self, work: int) -> None:
-        self._work += work * (1 + self.ring.ngens // 64)
+        self._work += work * (1 + self.ring.nvars() // 64)
         if self._work > MAX_WORK:
             raise InputError(
                 "this expansion is too large to carry out; lower the order, degree or dimension, or name a kernel"
             )
 
-    def multiply(self, left: PolyElement, right: PolyElement) -> PolyElement:
-        self.spend(len(left) * len(right))
+    def multiply(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        self.spend(_WORK_OF_A_PRODUCT + len(left) * len(right))
         return self.lift(left) * self.lift(right)
 
     def sum(self, terms: Iterable["Coefficient"]) -> "Coefficient":
         """The sum, in lowest terms."""
-        groups: dict[frozenset[tuple[Expr, int]], PolyElement] = {}
+        groups: dict[frozenset[tuple[Expr, int]], Polynomial] = {}
         common: Counter[Expr] = Counter()
         for term in [term for term in terms if term]:
             key = frozenset(term.denominator.items())
             groups[key] = self.lift(term.numerator) + groups.get(key, 0)
             common |= term.denominator
-        total = self.ring.zero
+        total = self.ring.constant(0)
         for key, numerator in groups.items():
             for factor in (common - Counter(dict(key))).elements():
                 numerator = self.multiply(numerator, self.factors[factor])
             total += numerator
         if not total:
             return self.zero
+        for root, (power, base) in self.roots.items():
+            if total.degrees()[index := self.generators[root]] >= power:
+                high, low = divmod(total, self.ring.gen(index) ** power)
+                return self.sum([Coefficient(self, high, common) * base, Coefficient(self, low, common)])
         for factor in list(common):
-            while common[factor] and (quotient := self._divide(total, self.lift(self.factors[factor]))):
+            while common[factor] and (quotient := _exact_quotient(total, self.lift(self.factors[factor]))):
                 total = quotient
                 common[factor] -= 1
         return Coefficient(self, total, +common)
-
-    def _divide(self, dividend: PolyElement, divisor: PolyElement) -> PolyElement | None:
-        """The exact quotient. It gives up at the first term that does not divide, which sympy's division does not."""
-        lead, scale = divisor.LT
-        if len(divisor) == 1:
-            shifted = {self.ring.monomial_div(powers, lead): value / scale for powers, value in dividend.items()}
-            return None if None in shifted else self.ring.from_dict(shifted)
-        quotient = {}
-        while dividend:
-            self.spend(len(divisor) + len(dividend) // 20)
-            powers, value = dividend.LT
-            if (shift := self.ring.monomial_div(powers, lead)) is None:
-                return None
-            quotient[shift] = value / scale
-            dividend = dividend - divisor.mul_term((shift, value / scale))
-        return self.ring.from_dict(quotient)
 
     def expression(self, terms: Iterable[tuple[Index, object]], names: Iterable[Expr] | None = None) -> Expr:
         names = list(self.generators if names is None else names)
@@ -122,22 +122,23 @@ class Field:
             )
         )
 
-    def factorise(self, poly: PolyElement) -> tuple[Expr, Counter[Expr]]:
-        """A number and irreducible factors. FLINT finds them: sympy's randomised method can take minutes."""
-        ring = flint.fmpq_mpoly_ctx.get(("g", poly.ring.ngens), "lex")
-        terms = {powers: flint.fmpq(int(value.numerator), int(value.denominator)) for powers, value in poly.items()}
-        number, parts = ring.from_dict(terms).factor()
+    def generators_of(self, poly: Polynomial) -> list[Expr]:
+        return [name for name, power in zip(self.generators, poly.degrees(), strict=False) if power > 0]
+
+    def factorise(self, poly: Polynomial) -> tuple[Expr, Counter[Expr]]:
+        """A number and irreducible factors."""
+        number, parts = poly.factor()
         factors: Counter[Expr] = Counter()
         for part, power in parts:
             self.spend(_WORK_TO_WRITE_A_TERM * len(part))
-            factors[self.expression(part.to_dict().items())] += int(power)
+            factors[self.expression(part.terms())] += int(power)
         return _rational(number), factors
 
 
 @dataclass(frozen=True, eq=False)
 class Coefficient:
     field: Field
-    numerator: PolyElement
+    numerator: Polynomial
     denominator: Counter[Expr]
 
     def __bool__(self) -> bool:
@@ -158,37 +159,57 @@ class Coefficient:
         result = prod(map(field, self.denominator.elements()), start=field(1 / number))
         for factor, power in factors.items():
             part = field(factor)
-            if part.denominator or not (factor.is_Add or factor in field.generators):
-                # Generators that sympy combined, such as sqrt(f)**2, came back in another form.
+            if factor in field.roots and not factor.base.is_Mul:
+                undoing, base = field.roots[factor]
+                result = prod([*[part] * (undoing - 1), base.inverse()] * power, start=result)
+            elif part.denominator or not (factor.is_Add or factor in field.generators):
+                # Generators that sympy combined, such as f**(1/3)*sqrt(f), came back in another form.
                 result *= field(factor**-power)
             else:
                 field.factors[factor] = part.numerator
-                result *= Coefficient(field, field.ring.one, Counter({factor: power}))
+                result *= Coefficient(field, field.ring.constant(1), Counter({factor: power}))
         return field.sum([result])
 
+    def derivative(self, of_generator: Callable[[Expr], Expr]) -> "Coefficient":
+        """By the chain rule, from the derivative of each generator."""
+        field = self.field
+
+        def of_polynomial(poly: Polynomial, denominator: Counter[Expr]) -> list[Coefficient]:
+            return [
+                Coefficient(field, poly.derivative(field.generators[name]), denominator) * field(slope)
+                for name in field.generators_of(poly)
+                if (slope := of_generator(name)) != 0
+            ]
+
+        terms = of_polynomial(self.numerator, self.denominator)
+        for factor, power in self.denominator.items():
+            terms += [field(-power) * self * each for each in of_polynomial(field.factors[factor], Counter([factor]))]
+        return field.sum(terms)
+
     def vanishes(self) -> bool:
-        """Whether it is zero, also through a relation between generators, such as sqrt(f)**2 = f."""
+        """Whether it is zero, also through a relation between generators, such as sin(m)**2 + cos(m)**2 = 1."""
         if not self:
             return True
-        used = [name for name, power in zip(self.field.generators, self.numerator.degrees(), strict=False) if power]
+        used = self.field.generators_of(self.numerator)
         if len(self.numerator) == 1 or all(name.is_Symbol for name in used):
             return False
-        values = [_at_a_generic_point(name) if name in used else 0 for name in self.field.generators]
-        terms = [self.field.expression([term], values) for term in self.numerator.items()]
-        return bool(abs(sp.Add(*terms)) < 1e-24 * max(map(abs, terms)))
+        values = [at_a_generic_point(name) if name in used else 0 for name in self.field.generators]
+        terms = [self.field.expression([term], values) for term in self.numerator.terms()]
+        return bool(abs(sp.Add(*terms)) <= 1e-24 * max(map(abs, terms)))
 
-    def to_expr(self) -> Expr:
-        """The factored form."""
+    def to_expr(self, marked: bool = False) -> Expr:
+        """The factored form. One that is to come back into the field keeps its marks."""
         if not self:
             return sp.S.Zero
-        number, factors = self.field.factorise(self.numerator)
-        factors.subtract(self.denominator)
+        reduced = self.field.sum([self])
+        number, factors = self.field.factorise(reduced.numerator)
+        factors.subtract(reduced.denominator)
         parts = []
         for factor, power in factors.items():
             if factor.is_Add and _reads_better_negated(factor):
                 number, factor = number * (-1) ** abs(power), -factor
             parts.append(factor**power)
-        return _unmarked(sp.Mul(number, *parts))
+        return sp.Mul(number, *parts) if marked else _unmarked(sp.Mul(number, *parts))
 
     def split(self, variables: tuple[Symbol, ...]) -> dict[Index, "Coefficient"]:
         """The coefficient of each monomial in some of the generators."""
@@ -197,8 +218,9 @@ class Coefficient:
             field(variable)
         places = [field.generators[variable] for variable in variables]
         groups: dict[Index, dict[Index, object]] = {}
-        for powers, value in field.lift(self.numerator).items():
-            key = tuple(powers[place] - self.denominator[name] for place, name in zip(places, variables, strict=True))
+        for powers, value in field.lift(self.numerator).terms():
+            pairs = zip(places, variables, strict=True)
+            key = tuple(int(powers[place]) - self.denominator[name] for place, name in pairs)
             groups.setdefault(key, {})[tuple(0 if k in places else power for k, power in enumerate(powers))] = value
         rest = Counter({factor: power for factor, power in self.denominator.items() if factor not in variables})
         return {
@@ -207,8 +229,19 @@ class Coefficient:
         }
 
 
+def _ring(size: int) -> Any:
+    return flint.fmpq_mpoly_ctx.get(("g", size), "lex")
+
+
+def _exact_quotient(dividend: Polynomial, divisor: Polynomial) -> Polynomial | None:
+    try:
+        return dividend / divisor
+    except DomainError:
+        return None
+
+
 def _unmarked(expr: Expr) -> Expr:
-    return expr.xreplace({each: each.args[0] for each in expr.atoms(WHOLE)})
+    return expr.xreplace({each: each.args[0] for each in expr.atoms(Whole)})
 
 
 def _rational(value: Any) -> Expr:
@@ -224,7 +257,9 @@ def _reads_better_negated(total: Expr) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _at_a_generic_point(expr: Expr) -> Expr:
+def at_a_generic_point(expr: Expr) -> Expr:
+    """A number for it, with each name given an arbitrary value between 0 and 1."""
+
     def generic(name: Expr) -> Expr:
         return sp.Rational(int.from_bytes(str(name).encode()) ** 3 % 1_000_003 + 200_000, 1_300_021)
 
@@ -232,5 +267,6 @@ def _at_a_generic_point(expr: Expr) -> Expr:
     unknown = [
         each for each in expr.atoms(sp.Integral) if each.free_symbols or each.atoms(sp.core.function.AppliedUndef)
     ]
+    unknown += expr.atoms(sp.core.function.AppliedUndef, Opaque)
     expr = expr.xreplace({each: generic(each) for each in unknown})
     return evaluate(expr.xreplace({each: generic(each) for each in expr.free_symbols}))

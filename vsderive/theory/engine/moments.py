@@ -8,9 +8,12 @@ import sympy as sp
 from sympy import Expr, Symbol
 
 from vsderive.errors import InputError
-from vsderive.theory.coefficients import WHOLE
+from vsderive.theory.engine.coefficients import Whole
+from vsderive.theory.engine.line_integrals import Line, square
 from vsderive.theory.kernels import Kernel
-from vsderive.theory.symbols import Index, K, R, u
+from vsderive.theory.kinks import Step
+from vsderive.theory.nodes import Kern
+from vsderive.theory.symbols import Index, u
 
 
 @dataclass(frozen=True)
@@ -44,39 +47,30 @@ class ProductMoments:
         other_axis = self._pair(0, 0, 0, ratios[0], sp.oo)
         return value / other_axis * other_axis**self.copies
 
+    @property
+    def line(self) -> Line:
+        return Line(self.kernel, self.boundary, self.dim)
+
     def _single(self, power: int, derivative: int, cut: Expr, shape: Expr = sp.S.One) -> Expr:
         if cut is sp.oo and shape == 1:
-            return (-1) ** derivative * perm(power, derivative) * self._moment(max(power - derivative, 0))
-        if self.kernel:
-            return _whole_at(cut, self.kernel.integral(power, (derivative,), cut=cut, shape=shape))
-        if derivative == 0 and cut == self.boundary:
-            return Symbol(f"mu_{power}c", **_sign_of(power == 0))
-        integral = sp.Integral(u**power * K(u).diff(u, derivative), (u, -cut, sp.oo))
-        self._unnamed[integral] = lambda values: self._single(power, derivative, cut.xreplace(values))
-        return integral
-
-    def _moment(self, power: int) -> Expr:
-        if power % 2 or power == 0:
-            return sp.Integer(power == 0)
-        return self.kernel.moment(power) if self.kernel else Symbol(f"mu_{power}", **_sign_of(power == 2))
+            return (-1) ** derivative * perm(power, derivative) * self.line.moment(max(power - derivative, 0))
+        if self.kernel and shape == 1:
+            return _whole_at(cut, self.kernel.integral(power, (derivative,), cut=cut))
+        return self._weighted(power, shape * Kern(derivative, u), cut)
 
     def _pair(self, power: int, first: int, second: int, ratio: Expr, cut: Expr, shape: Expr = sp.S.One) -> Expr:
-        if self.kernel:
-            return _whole_at(cut, self.kernel.integral(power, (first, second), ratio, cut, shape))
-        if cut is sp.oo and (power + first + second) % 2:
-            return sp.S.Zero
-        # The named constants are integrals over all the axes; this is one axis's share.
-        share = R ** (sp.Rational(1, self.dim) - 1)
-        if ratio == 1 and cut is sp.oo:
-            return share * _square(power, *sorted((first, second)))
-        if ratio == 1 and first == second == 0 and cut == self.boundary:
-            return share * Symbol(f"nu_{power}c", **_sign_of(power % 2 == 0))
-        stretched = K(ratio * u).diff(u, second) / ratio**second
-        integral = sp.Integral(u**power * K(u).diff(u, first) * stretched, (u, -cut, sp.oo))
-        self._unnamed[integral] = lambda values: self._pair(
-            power, first, second, sp.S(ratio.xreplace(values)), sp.S(cut.xreplace(values))
-        )
-        return integral
+        if self.kernel and shape == 1:
+            return _whole_at(cut, self.kernel.integral(power, (first, second), ratio, cut))
+        return self._weighted(power, shape * Kern(first, u) * Kern(second, ratio * u), cut)
+
+    def _weighted(self, power: int, weight: Expr, cut: Expr) -> Expr:
+        inside = weight if cut is sp.oo or not weight.has(u) else weight * Step(u + cut)
+        value = self.line.integral(inside, power)
+        if self.kernel is None and value.has(sp.Integral):
+            self._unnamed[value] = lambda values: self._weighted(
+                power, weight.xreplace(values), sp.S(cut.xreplace(values))
+            )
+        return _whole_at(cut, value)
 
 
 def _whole_at(cut: Expr, value: Expr) -> Expr:
@@ -84,22 +78,7 @@ def _whole_at(cut: Expr, value: Expr) -> Expr:
     if cut is sp.oo or not value.has(sp.exp, sp.sin, sp.cos, sp.erf, sp.pi):
         return value
     number, rest = sp.factor_terms(value).as_coeff_Mul()
-    return number * WHOLE(rest)
-
-
-def _sign_of(positive: bool) -> dict[str, bool]:
-    return {"positive": True} if positive else {"real": True}
-
-
-def _square(power: int, first: int, second: int) -> Expr:
-    """∫u^power K^(first) K^(second), brought by parts to integrals of squares."""
-    if power < 0:
-        return sp.S.Zero
-    if first == second:
-        return Symbol((f"nu_{power}" if power else "R") + (f"_{first}" if first else ""), positive=True)
-    if second == first + 1:
-        return -sp.Rational(power, 2) * _square(power - 1, first, first)
-    return -power * _square(power - 1, first, second - 1) - _square(power, first + 1, second - 1)
+    return number * Whole(rest)
 
 
 @dataclass(frozen=True)
@@ -112,6 +91,11 @@ class SphericalMoments:
     boundary = sp.oo
 
     @property
+    def line(self) -> Line:
+        """For a kernel in the response, which has one variable."""
+        return Line(self.kernel)
+
+    @property
     def _whole_dim(self) -> Expr:
         return self.dim * self.copies
 
@@ -119,6 +103,8 @@ class SphericalMoments:
         return {}
 
     def single(self, power: Index, derivative: Index, cut: Expr, shape: tuple[Expr, ...]) -> Expr:
+        if set(shape) != {1}:
+            raise InputError("an average that is no polynomial in U needs a product kernel")
         by_parts = prod((-1) ** d * perm(j, d) for j, d in zip(power, derivative, strict=True))
         left = tuple(j - d for j, d in zip(power, derivative, strict=True))
         if not by_parts or not (angular := self._angular(left)):
@@ -142,7 +128,7 @@ class SphericalMoments:
             return angular * self._radial(sum(power), orders, ratios[0])
         if ratios[0] != 1 or (any(orders) and (orders != (1, 1) or any(power))):
             raise InputError("this estimator needs a named kernel when the kernel is spherical")
-        return angular / self._angular((sum(power) + sum(orders),)) * _square(sum(power), *orders)
+        return angular / self._angular((sum(power) + sum(orders),)) * square(sum(power), *orders)
 
     def _angular(self, power: Index) -> Expr:
         """The mean of a monomial over the unit sphere."""

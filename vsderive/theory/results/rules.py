@@ -8,7 +8,7 @@ from sympy import Expr
 from vsderive.errors import InputError
 from vsderive.theory.balance import Balance, axis_ratio, balance, eta_star
 from vsderive.theory.layouts import pull_out_constants
-from vsderive.theory.leading import LeadingTerms
+from vsderive.theory.results.leading import LeadingTerms
 from vsderive.theory.symbols import h0, n, unit
 
 
@@ -72,7 +72,7 @@ class Rules(LeadingTerms):
         """Whether the bias is Σ bᵢ hᵢ^r and the variance is v/(n Π hᵢ), as η needs."""
         dim = self.axes.count
         pure = [unit(dim, axis, self.r) for axis in range(dim)]
-        variances = [term.powers for term in self.expansion.variance_terms]
+        variances = [term.powers for term in self.variance_terms]
         return [term.powers for term in self.bias_terms] == pure and variances == [(1,) * dim]
 
     def _stabilised(self, squared_bias: Expr) -> Balance:
@@ -85,7 +85,7 @@ class Rules(LeadingTerms):
     @cached_property
     def _vs_shapes(self) -> list[Expr]:
         """h/h0 on each axis."""
-        self.require_interior()
+        self.require_domain()
         self._require_growing_variance()
         if self.separable:
             return [self.variance_factor**eta for eta in self.axes.etas]
@@ -138,7 +138,7 @@ class Rules(LeadingTerms):
 
     @cached_property
     def eta_star(self) -> Expr:
-        self.require_interior()
+        self.require_domain()
         self._require_growing_variance()
         if self.axes.dim == 1:
             return 1 / self.s

@@ -7,8 +7,8 @@ from sympy import Expr, Symbol
 
 from vsderive.errors import InputError
 from vsderive.theory.balance import balance, minimiser
-from vsderive.theory.expansion import bandwidth_matrix
-from vsderive.theory.rules import Rules
+from vsderive.theory.engine.expectations import bandwidth_matrix
+from vsderive.theory.results.rules import Rules
 from vsderive.theory.symbols import Index, added, jets_in, point
 
 correlation = Symbol("rho", real=True)

@@ -1,14 +1,14 @@
 """A sequence of steps, written out as text, LaTeX or Markdown."""
 
 import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from sympy import Expr
 
 from vsderive.errors import InputError
-from vsderive.theory.notation import LatexNotation, TextNotation, one_root
+from vsderive.theory.writing.notation import LatexNotation, TextNotation, one_root
 
 FORMATS = ("text", "latex", "markdown")
 
@@ -27,14 +27,18 @@ class Outline:
     steps: Sequence[Step]
     assumptions: Sequence[Step]
     general: bool
+    means: Mapping[str, Expr] = field(default_factory=dict)
+
+    def printer(self, format: str) -> TextNotation | LatexNotation:
+        return (TextNotation if format == "text" else LatexNotation)(self.general, self.means)
 
     def sentence(self, step: Step, format: str) -> str:
         if format == "text":
-            return step.sentence.format(*map(TextNotation(self.general).doprint, step.terms))
-        return step.sentence.format(*(f"${LatexNotation(self.general).doprint(term)}$" for term in step.terms))
+            return step.sentence.format(*map(self.printer(format).doprint, step.terms))
+        return step.sentence.format(*(f"${self.printer(format).doprint(term)}$" for term in step.terms))
 
     def equation(self, left: Expr, right: Expr, format: str) -> str:
-        printer = (TextNotation if format == "text" else LatexNotation)(self.general)
+        printer = self.printer(format)
         line = f"{printer.doprint(left)} = {printer.doprint(one_root(right))}"
         return {"text": f"    {line}", "latex": rf"\[ {line} \]", "markdown": f"\n$${line}$$"}[format]
 

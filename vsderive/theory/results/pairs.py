@@ -8,7 +8,7 @@ from sympy import Expr, Symbol
 
 from vsderive.errors import InputError
 from vsderive.theory.balance import Balance, root_of_two_terms
-from vsderive.theory.rules import Rules
+from vsderive.theory.results.rules import Rules
 from vsderive.theory.symbols import rho
 
 
@@ -38,7 +38,7 @@ class PairRules:
             sign = {"positive": True} if j == k else {"real": True}
             integral = self._integral(f"B_{j}{k}", left.coefficient * right.coefficient, **sign)
             squared_bias += (1 if j == k else 2) * integral * rho ** (left.powers[1] + right.powers[1])
-        for k, term in enumerate(sorted(self._rules.expansion.variance_terms, key=lambda term: term.powers[1])):
+        for k, term in enumerate(sorted(self._rules.variance_terms, key=lambda term: term.powers[1])):
             variance += self._integral(f"V_{k}", term.coefficient, positive=True) / rho ** term.powers[1]
         return squared_bias, variance
 

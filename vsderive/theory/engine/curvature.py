@@ -6,15 +6,22 @@ They set the size of what the delta method leaves out. Only powers of h are trac
 from functools import cache
 from math import inf
 
+import sympy as sp
 from sympy import Expr
 
-from vsderive.theory.expansion import Expansion
+from vsderive.theory.engine.expansion import Expansion
+from vsderive.theory.nodes import At, Estimate, Sample, Slope, Smoothed
+
+
+def _roughness(expr: Expr) -> float:
+    """The power of its bandwidth by which a kernel in the response scales an average's standard deviation."""
+    return min([0, *(-each.args[0] - sp.S.Half for each in expr.atoms(Smoothed))])
 
 
 def curvature_power(expansion: Expansion) -> float:
     """A k for which every second derivative is O(h**k). It is inf for a linear estimator."""
-    averages = {symbol for symbol, _ in expansion.definition.averages}
-    reach = max(expansion.bias_order, 2)
+    averages = expansion.averages
+    reach = max(expansion.bias_power, 2)
 
     def size(expr: Expr) -> int:
         power = expansion.series(expr).first_power(highest=reach)
@@ -23,10 +30,21 @@ def curvature_power(expansion: Expansion) -> float:
     @cache
     def powers(expr: Expr) -> tuple[float, float]:
         """Those of the first derivatives and of the second."""
-        if averages.isdisjoint(expr.free_symbols):
+        if not expr.has(Sample, *averages):
             return inf, inf
         if expr in averages:
-            return 0, inf
+            return _roughness(averages[expr].response), inf
+        if isinstance(expr, Slope):
+            first, second = powers(expr.args[0])
+            return first - 1, second - 1
+        if isinstance(expr, Estimate):
+            inner = [powers(each.args[0]) for each in expr.atoms(At)]
+            first = min([_roughness(expr), *(each[0] for each in inner)])
+            if isinstance(expr, Sample) and not any(each.has(Sample, *averages) for each in expr.args):
+                return first, inf
+            # A root's Jacobian, or the slope at an estimated place, takes one more derivative of a kernel.
+            steeper = expr.has(Smoothed) or any(not each.is_at_observation for each in expr.atoms(At))
+            return first, min([2 * first - steeper, *(each[1] for each in inner)])
         if expr.is_Mul:
             left, right = expr.as_two_terms()
             (left_1, left_2), (right_1, right_2) = powers(left), powers(right)
@@ -41,4 +59,4 @@ def curvature_power(expansion: Expansion) -> float:
             return (k - 1) * base + first, min((k - 1) * base + second, (k - 2) * base + 2 * first)
         return first, min(second, 2 * first)
 
-    return powers(expansion.definition.function)[1]
+    return powers(expansion.function)[1]

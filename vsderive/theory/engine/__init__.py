@@ -1,0 +1,1 @@
+"""The expansion of any definition in the bandwidths: its value at the true distribution, and its influence function."""
