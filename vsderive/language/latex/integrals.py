@@ -114,7 +114,10 @@ def _extent(parser: "Parser", variable: Node, ends: list[Node], integrand: Node,
     if not parser.policy.is_lenient:
         return variable.make("tuple", None, variable, *(ends or _whole(parser, variable)))
     is_used = any(dots.same(part, variable) for part in integrand.walk())
-    if (len(ends) < 2 and not is_used and integrand.kind != "number") or (count > 1 and len(ends) == 1):
+    shows_arguments = variable.value in tuple("stuvwxyz") and any(part.kind == "call" for part in integrand.walk())
+    if (len(ends) < 2 and not (is_used or shows_arguments) and integrand.kind != "number") or (
+        count > 1 and len(ends) == 1
+    ):
         raise variable.error("this could be a measure, or a region in several variables")  # \int f \, d\mu
     return variable.make("tuple", None, variable, *ends)
 
