@@ -4,7 +4,7 @@ A `program` runs the `operations` that each module here registers. `germs` bound
 `estimates` extrapolates, and the `Setting` then says that the value is not rigorous.
 """
 
-from vsderive.evaluation import integrals, limits, matrices, operations, series  # noqa: F401 - they register operations
+from vsderive.evaluation import integrals, limits, matrices, moments, operations, series  # noqa: F401 - they register
 from vsderive.evaluation.operations import truth
 from vsderive.evaluation.program import Operation, Program, Setting, Values, compiled, evaluates, whole
 

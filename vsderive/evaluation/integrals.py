@@ -47,7 +47,7 @@ def _operation(term: Term) -> Operation:
 
 def _remembered(term: Term, setting: Setting, values: Values) -> Value:
     """Papers repeat their integrals from claim to claim, so values at exact points are kept."""
-    if setting.known or any(type(value) is not fmpq for value in values.values()):
+    if setting.known or term.has("moment") or any(type(value) is not fmpq for value in values.values()):
         return _integral(term, setting, values)
     if "functions" not in term.memo:
         term.memo["functions"] = sorted({(part.value[0].__name__, len(part.args)) for part in term.parts("declared")})

@@ -31,6 +31,7 @@ class Setting:
     is_rigorous: bool = True  # False once a tail, a limit or a derivative has been estimated
     backwards: str | None = None  # what a sum with reversed limits is: "empty" or "negated"
     known: Callable[[Term, Setting, Values], Value | None] | None = None  # proved values of integrals and the like
+    experiment: Any = None  # the distribution of the random names; see `moments`
 
     def spend(self, work: int) -> None:
         self.work_left -= work

@@ -14,13 +14,13 @@ import sympy as sp
 
 from vsderive.errors import InputError, nearest
 from vsderive.functions import FUNCTIONS
-from vsderive.language import calculus, conditions, limits, matrices, remainders
+from vsderive.language import calculus, conditions, limits, matrices, probability, remainders
 from vsderive.language.errors import FormulaError
 from vsderive.language.functions import CONSTANTS, REWRITINGS, SYNONYMS
 from vsderive.language.lifting import applied_to, lift
 from vsderive.language.lowering import is_matrix, lower
 from vsderive.language.requirements import Range
-from vsderive.language.terms import TERMS, Term, number, times, total, variable
+from vsderive.language.terms import TERMS, Term, compared, number, times, total, variable
 from vsderive.language.tree import Node
 from vsderive.language.values import as_tree
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 # Forms get their arguments as trees, since they bind variables or take more than numbers.
 # Each has its handler, and the least and the most arguments that it takes.
-FORMS = calculus.FORMS | conditions.FORMS | matrices.FORMS | remainders.FORMS
+FORMS = calculus.FORMS | conditions.FORMS | matrices.FORMS | remainders.FORMS | probability.FORMS
 FORMS["pow"] = (lambda builder, node: builder.build(node.make("power", None, *node.children)), 2, 2)
 FORMS["Rational"] = (lambda b, node: b.scalar(node.make("product", "*/"[: len(node.children)], *node.children)), 1, 2)
 FORMS |= dict.fromkeys(("S", *REWRITINGS), (lambda builder, node: builder.scalar(node.children[0]), 1, 1))
@@ -133,6 +133,13 @@ class Builder:
         name, scope = node.value, self.scope
         if name in self.place.local:
             return self.place.local[name]
+        if (random := scope.random.get(name)) and random.is_event:
+            return compared(variable(random.head), "==", number(1))
+        if random and random.rows == "iid":  # a sample's bare name is one more observation
+            self.explicit[node] = node.make(
+                "index", None, node.make("ready", sp.Symbol(name)), node.make("number", "0")
+            )
+            return applied_to(random.head, (number(0),))
         if declared := scope.variables.get(name) or scope.matrices.get(name):
             return variable(declared.symbol)
         if name in scope.values:
@@ -189,7 +196,8 @@ class Builder:
         return self._builtin(node)
 
     def _builtin(self, node: Node) -> Term:
-        name = SYNONYMS.get(node.value, node.value)
+        is_law = node.value == "Gamma" and len(node.children) == 2
+        name = node.value if is_law else SYNONYMS.get(node.value, node.value)
         if name in FORMS:
             form: Callable[[Builder, Node], Term] = FORMS[name][0]
             check_arity(node, *FORMS[name][1:])

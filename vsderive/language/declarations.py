@@ -59,6 +59,8 @@ class Declaration:
     quality: str
     parts: tuple[Node, ...] = ()
     brackets: str = "()"
+    random: str = ""  # "variable" or "event", or how the terms of a random sequence are related
+    law: Node | None = None
 
 
 MATRIX_KINDS = ("positive definite", "positive semidefinite", "symmetric", "diagonal", "invertible", "orthogonal")
@@ -93,7 +95,7 @@ _MATRIX = re.compile(
 _EXAMPLES = (
     *("real", "integer", *_SIGNS, "nonzero", "positive integer", "nonnegative integer", "real function"),
     *("positive function", "real sequence", "density on (a, b)", "kernel", "kernel of order 4"),
-    *("matrix n x p", "vector n"),
+    *("matrix n x p", "vector n", "random", "iid random"),
     *(f"{kind} p x p" for kind in MATRIX_KINDS),
 )
 _WORD = re.compile(rf"\b({'|'.join(re.findall('[a-z]{2,}', ' '.join(_EXAMPLES)))})\b", re.IGNORECASE)

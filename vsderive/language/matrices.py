@@ -94,6 +94,8 @@ def multiply(builder: "Builder", factors: list[Term], node: Node) -> Term:
 def comparable(left: Term, right: Term, relation: str, node: Node) -> tuple[Term, Term]:
     """Both sides as numbers, or as matrices of one shape."""
     left, right = _collapsed(left), _collapsed(right)
+    if right.kind == "law" and is_matrix(right.args[-1]) and shape(left) == shape(right.args[1]):
+        return left, right
     if is_matrix(left) and right is ZERO:
         right = operation("ZeroMatrix", *map(lift, shape(left)))
     if is_matrix(right) and left is ZERO:

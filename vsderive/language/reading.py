@@ -6,7 +6,7 @@ from functools import cached_property
 
 import sympy as sp
 
-from vsderive.language import matrices
+from vsderive.language import matrices, probability
 from vsderive.language.builder import Builder, located
 from vsderive.language.conditions import COMPARISONS
 from vsderive.language.errors import FormulaError
@@ -164,6 +164,7 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
         left, right = matrices.comparable(left, right, step.value, step)
         if (left.has("remainder") or right.has("remainder")) and (step.value != "==" or is_matrix(left)):
             raise step.error("a remainder belongs in an equation between numbers")
+        probability.check_laws(left, step.value, right, step)
         requirements(left, right)
         reading, latex = _shown(step, builder)
         if given:

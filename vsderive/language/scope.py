@@ -1,17 +1,19 @@
 """The names that a formula may use, and what is assumed of them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import sympy as sp
 
-from vsderive.language import declarations
+from vsderive.language import declarations, randomness
 from vsderive.language.builder import Builder, located
 from vsderive.language.conditions import condition
 from vsderive.language.declarations import Declaration, DeclaredFunction, DeclaredMatrix, Variable, read_declaration
 from vsderive.language.errors import FormulaError
+from vsderive.language.expectation import Independence, RandomName
 from vsderive.language.latex.equations import latex_name
 from vsderive.language.lowering import lower
 from vsderive.language.names import plain_name
@@ -42,6 +44,7 @@ class Scope:
 
     `facts` are the assumptions as terms, and `assumptions` the same for the prover. An assumed limit, such as
     "n*h -> oo", is in neither: `tendings` has its term, and `limits` the pair (expression, point) for the prover.
+    A random name is also among the variables, functions or matrices. `independence` has each assumption of that kind.
     """
 
     def __init__(self, declare: Mapping[str, str] | None = None, assume: Iterable[str] | str | None = ()) -> None:
@@ -72,6 +75,16 @@ class Scope:
         """Names for functions that take and give sympy expressions."""
         return self._with(builtins=self.builtins | dict(builtins))
 
+    def restated(
+        self, facts: Iterable[Term], random: Mapping[str, RandomName], independence: Iterable[Independence] = ()
+    ) -> "Scope":
+        """The same names, with other facts and another account of what is random. It is not to be extended."""
+        scope = copy(self)
+        scope.variables, scope.functions = dict(self.variables), dict(self.functions)
+        scope.random, scope.independence = dict(random), tuple(independence)
+        scope._assume(facts)
+        return scope
+
     def is_function(self, name: str) -> bool:
         takes_arguments = name in self.definitions and bool(self.definitions[name].parameters)
         return takes_arguments or name in self.functions or name in self.builtins
@@ -90,33 +103,47 @@ class Scope:
 
     def _resolve(self, sources: _Sources) -> None:
         meanings = _implied_dimensions(sources.meanings) | sources.meanings
+        assumed = [part for node in sources.assume for part in randomness.conjuncts(node)]
+        for pair in filter(None, map(randomness.assumed_law, assumed)):
+            meanings = randomness.with_law(meanings, *pair)
         self._sources, self.values, self.builtins = sources, sources.values, sources.builtins
         self.names = frozenset({*meanings, *self.values, *self.builtins})
         self.definitions = {name: meaning for name, meaning in meanings.items() if isinstance(meaning, Definition)}
         self.variables: dict[str, Variable] = {}
         self.functions: dict[str, DeclaredFunction] = {}
         self.matrices: dict[str, DeclaredMatrix] = {}
+        self.random: dict[str, RandomName] = {}
         self.tendings: tuple[Term, ...] = ()
         self.assumptions: tuple[sp.Basic, ...] = ()
         facts = []
         for name in _in_order(meanings):
             if isinstance(meaning := meanings[name], Declaration):
                 facts += self._declare(name, meaning)
-        for node in sources.assume:
+        self.independence = tuple(randomness.independence(self, n) for n in assumed if randomness.is_independence(n))
+        for node in assumed:
+            if randomness.is_independence(node) or randomness.assumed_law(node):
+                continue
             if lower(fact := condition(Builder(self), node)) == sp.false:
                 raise node.error("this assumption contradicts the declarations")
+            if fact.has("law"):
+                raise node.error("a distribution can be assumed only of a name", "Write X ~ Normal(0, 1).")
             with located(node):
                 requirements(fact)
             facts += _conjuncts(fact)
         self.tendings = tuple(fact for fact in facts if fact.kind == "compare" and fact.value == "->")
-        self.facts = tuple(fact for fact in facts if fact not in self.tendings)
         self.limits = tuple(tuple(map(lower, tending.args)) for tending in self.tendings)
+        self._assume(fact for fact in facts if fact not in self.tendings)
+
+    def _assume(self, facts: Iterable[Term]) -> None:
+        self.facts = tuple(facts)
         lowered = (
             part for fact in self.facts for part in (*sp.ordered(sp.And.make_args(lower(fact))), *_implied(fact))
         )
         self.assumptions = tuple(dict.fromkeys(part for part in lowered if part != sp.true))
 
     def _declare(self, name: str, declaration: Declaration) -> list[Term]:
+        if declaration.random:
+            return [part for need in randomness.declare_random(self, name, declaration) for part in _conjuncts(need)]
         if declaration.noun in ("function", "sequence", "kernel"):
             self.functions[name] = declarations.declare_function(name, declaration, Builder(self))
         elif declaration.noun == "matrix":
@@ -154,7 +181,7 @@ def _declared(declare: Mapping[str, str] | None) -> dict[str, Declaration | Defi
             if (name := plain_name(written.strip().removeprefix("\\")) or latex_name(written)) is None:
                 advice = "A name is a letter followed by letters, digits or _, such as mu_2 or fhat."
                 raise FormulaError("this cannot be declared, since it is no name", str(key), 0, advice)
-            meanings[name] = read_declaration(name, text)
+            meanings[name] = randomness.read_any_declaration(name, text)
     return meanings
 
 
@@ -182,7 +209,7 @@ def _uses(meaning: Declaration | Definition) -> list[Node]:
     """The names in a meaning, apart from its own parameters and the variables that it binds."""
     if isinstance(meaning, Definition):
         return meaning.body.free_names(frozenset(meaning.parameters))
-    return [use for part in meaning.parts for use in part.free_names()]
+    return [use for part in (*meaning.parts, meaning.law) if part for use in part.free_names()]
 
 
 def _in_order(meanings: Mapping[str, Declaration | Definition]) -> list[str]:

@@ -242,8 +242,11 @@ def _spelt(term: Term) -> tuple[str, int]:
         case "derivative":
             text = str(parts[0]) if parts[3] is ZERO else f"diff({parts[0]}, ({parts[1]}, {parts[3]}))"
             return text if parts[1] is parts[2] else f"Subs({text}, {parts[1]}, {parts[2]})", 3
-        case "cases":
+        case "cases" | "branches":
             return f"Piecewise({', '.join(map(str, zip(parts[::2], parts[1::2], strict=True)))})", 3
+        case "moment" if given := parts[1 + (term.value == "Cov") :]:
+            listed = ", ".join(map(part, parts[: -len(given)]))
+            return f"{term.value}({listed}, given={given if given[1:] else given[0]})", 3
         case "ready":
             return _spelt(parts[0])
         case "declared":

@@ -15,6 +15,7 @@ from vsderive.evaluation import Setting, compiled, matrices
 from vsderive.functions import breaks
 from vsderive.functions.balls import NoValue, ball
 from vsderive.language import OPERATORS, Claim, Opaque, Range, Requirement, Term, lower
+from vsderive.language.expectation import EXPECTATIONS
 from vsderive.verify.prover import Context, Goal, Proof, closed_form, exists, prove, split_cases
 from vsderive.verify.refuter.comparison import Comparison, is_limiting
 from vsderive.verify.sampling.space import Space
@@ -45,7 +46,7 @@ class Definedness:
         is_about_infinity = any(side.is_infinite for side in sides)
         for need in (need for need in self.needs if need.need == "finite"):
             inner = _inside(need, self.context)
-            if (is_about_infinity and sides.has(need.expression)) or not need.expression.has(*OPERATORS):
+            if (is_about_infinity and sides.has(need.expression)) or not need.expression.has(*OPERATORS, *EXPECTATIONS):
                 continue
             if proof := exists(need.expression, inner):
                 proofs.append(proof)

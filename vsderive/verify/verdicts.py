@@ -21,6 +21,9 @@ from vsderive.language.doubtful import hides_a_sign
 from vsderive.verify.clock import Clock
 from vsderive.verify.definedness import Definedness, Unmet, misread_part
 from vsderive.verify.goals import goal_of
+from vsderive.verify.probability.advice import missing_independence
+from vsderive.verify.probability.names import Subject, has_chance
+from vsderive.verify.probability.special_cases import SpecialCase, special_cases
 from vsderive.verify.prover import Context, Proof, attempts
 from vsderive.verify.refuter import Refuter, witness
 from vsderive.verify.refuter.comparison import Outcome, State
@@ -41,7 +44,7 @@ def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: Non
 
     A brief trial makes one pass at refuting and one at proving, and does not polish its answer.
     """
-    return _Trial(claim, clock, report, brief).run()
+    return (_ChanceTrial if has_chance(claim) else _Trial)(claim, clock, report, brief).run()
 
 
 class _Trial:
@@ -55,8 +58,8 @@ class _Trial:
 
     def run(self) -> Result:
         self.report(self._result("undecided", "The time ran out."))
-        refuter, limit = self.refuter, self.clock.limit
-        if found := self._try(refuter.quick, 0.3 * limit) or self._settle_doubts():
+        limit = self.clock.limit
+        if found := self._first_look():
             return self._refuted(found)
         self.report(self._unproved(ran_out=True))
         waiting = list(self._attempts())
@@ -68,7 +71,7 @@ class _Trial:
             proof = self._prove(waiting, each=limit, until=0.95 * limit)
         if not self._was_evaluated and self._try(self.context.is_empty, 0.1 * limit):
             return self._result("undecided", "The assumptions contradict one another, so the claim says nothing.")
-        if proof is not None and not refuter.doubts and (result := self._proved(proof)):
+        if proof is not None and not self.refuter.doubts and (result := self._proved(proof)):
             self.report(result)
             return self._with_places_left_out(result)
         if not self._was_evaluated and (found := self._try(self._nowhere_defined, 0.2 * limit)):
@@ -89,6 +92,9 @@ class _Trial:
     @property
     def _was_evaluated(self) -> bool:
         return self.refuter.counts[State.HOLDS] + self.refuter.counts[State.TIED] > 0
+
+    def _first_look(self) -> Outcome | None:
+        return self._try(self.refuter.quick, 0.3 * self.clock.limit) or self._settle_doubts()
 
     def _settle_doubts(self) -> Outcome | None:
         """A failure that could not be confirmed may be, at a simpler point."""
@@ -121,7 +127,7 @@ class _Trial:
         if hides_a_sign(sp.Tuple(claim.lhs, claim.rhs), radicands):
             return
         context = self.context if claim.relation == "==" else self.definedness.regular_points()
-        if goal := self._try(lambda: goal_of(self.refuter.comparison, context), 0.2 * self.clock.limit):
+        if goal := self._try(lambda: goal_of(self.definedness.comparison, context), 0.2 * self.clock.limit):
             yield from attempts(goal)
 
     def _prove(self, waiting: list[Attempt], each: float, until: float) -> Proof | None:
@@ -170,7 +176,7 @@ class _Trial:
             return None
 
     def _taken_for_granted(self) -> Iterator[str]:
-        comparison = self.refuter.comparison
+        comparison = self.definedness.comparison
         declared = self.claim.scope.functions
         names = dict.fromkeys(call.value[0].__name__ for call in comparison.sides.parts("declared"))
         if smooth := [name for name in names if name in declared and not declared[name].sequence]:
@@ -235,6 +241,57 @@ class _Trial:
         alone = finding[0].upper() + finding[1:] if finding.startswith(("the ", "as ")) else finding
         reason = f"At {result.witness_text}, {finding}." if result.witness else f"{alone}."
         return replace(result, reason=reason, lhs_value=lhs, rhs_value=rhs)
+
+
+class _ChanceTrial(_Trial):
+    """Where no distribution on a few points settles a claim, the refuter turns to its special cases."""
+
+    def __init__(self, claim: Claim, clock: Clock, report: Report, brief: bool) -> None:
+        super().__init__(claim, clock, report, brief)
+        self.subject = Subject(claim)
+        self.waiting, self.cases = special_cases(self.subject), dict[Refuter, SpecialCase]()
+
+    def _next_case(self) -> bool:
+        if case := self._try(lambda: next(self.waiting, None), 0.3 * self.clock.limit):
+            self.refuter = Refuter(case.claim, Context.of(case.claim.scope), is_special_case=True)
+            self.cases[self.refuter] = case
+        return case is not None
+
+    def _first_look(self) -> Outcome | None:
+        found = super()._first_look()
+        if found or self._was_evaluated or self.refuter.doubts or not self._next_case():
+            return found
+        return super()._first_look()
+
+    def _look_further(self, is_proved: bool) -> Outcome | None:
+        found, tried = super()._look_further(is_proved), [self.refuter]
+        while not (found or is_proved or self.brief) and self._next_case():
+            found = super()._first_look() or super()._look_further(is_proved)
+            tried.append(self.refuter)
+        if not found:
+            self.refuter = max(tried, key=lambda refuter: (bool(refuter.doubts), bool(refuter.counts[State.HOLDS])))
+        return found
+
+    def _nowhere_defined(self) -> Outcome | None:
+        return None if self.refuter in self.cases else super()._nowhere_defined()
+
+    def _refuted(self, found: Outcome) -> Result:
+        if self.brief:
+            return self._witnessed(found)
+        self.report(self._witnessed(found))
+        if advice := self._try(lambda: missing_independence(self.subject), 0.2 * self.clock.left):
+            result = self._witnessed(found)
+            return replace(result, reason=f"{result.reason} {advice}")
+        case = self.cases.get(self.refuter)
+        return self._witnessed(found) if case and case.lead else super()._refuted(found)
+
+    def _witnessed(self, found: Outcome) -> Result:
+        result, case = super()._witnessed(found), self.cases.get(self.refuter)
+        if case is None:
+            return result
+        choices = ", ".join(f"{name} = {choice}" for name, choice in case.choices.items())
+        reason = " ".join(filter(None, [choices and f"Take {choices}.", case.lead, result.reason]))
+        return replace(result, reason=reason, witness=case.choices | (result.witness or {}))
 
 
 def _points(count: int) -> str:

@@ -6,7 +6,7 @@ A family is a function from dice to a `Case`. A false claim must never be proved
 
 import contextlib
 
-from . import finite, identities, improper, ranges, remainders
+from . import chance, finite, identities, improper, ranges, remainders
 from .case import Case, Dice, Discard
 
 # The share of each family. Those that are slow to check have less.
@@ -34,6 +34,11 @@ WEIGHTS = {
     remainders.remainders: 8,
     remainders.remainder_chains: 4,
     remainders.tied_remainders: 2,
+    chance.random_variables: 6,
+    chance.independence: 4,
+    chance.samples: 3,
+    chance.named_laws: 2,
+    chance.smoothing_orders: 0.3,
 }
 FAMILIES = {family.__name__: family for family in WEIGHTS}
 

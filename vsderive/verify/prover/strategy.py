@@ -53,6 +53,7 @@ from vsderive.verify.prover.inequalities.termwise import by_completing, by_integ
 from vsderive.verify.prover.matrices.entries import by_entries
 from vsderive.verify.prover.matrices.words import by_words
 from vsderive.verify.prover.orders.remainders import by_remainder
+from vsderive.verify.prover.probability import routing as probability
 
 Attempt = Callable[[], Proof | None]
 EFFORT = 500  # subgoals of one inequality
@@ -71,7 +72,8 @@ EQUALITY_METHODS: list[Method] = [directly, by_induction, by_derivative, by_orde
 
 def attempts(goal: Goal) -> Iterator[Attempt]:
     """The ways to try, cheapest first, so that the caller can give each a share of its time."""
-    goal = goal.within(goal.context.assuming(*nonzero_divisors(sp.Tuple(goal.lhs, goal.rhs))))
+    if not probability.is_about_chance(goal):
+        goal = goal.within(goal.context.assuming(*nonzero_divisors(sp.Tuple(goal.lhs, goal.rhs))))
     for method in _methods_for(goal):
         yield partial(_with_existence, method, goal)
 
@@ -84,6 +86,9 @@ def prove(goal: Goal) -> Proof | None:
 
 def _methods_for(goal: Goal) -> Iterator[Method]:
     sides, relation = sp.Tuple(goal.lhs, goal.rhs), goal.relation
+    if probability.is_about_chance(goal):
+        yield from probability.methods_for(goal)
+        return
     if hides_a_sign(sides):
         return
     if relation == "exists":

@@ -11,6 +11,7 @@ from flint import fmpq
 
 from vsderive.language import Claim
 from vsderive.language.terms import compared
+from vsderive.verify.probability.space import ChanceSpace
 from vsderive.verify.prover import Context
 from vsderive.verify.refuter import search
 from vsderive.verify.refuter.comparison import Comparison, Means, Outcome, State
@@ -28,9 +29,11 @@ class Refuter:
     What its searches return is a confirmed witness. A failure that could not be confirmed goes into `doubts`.
     """
 
-    def __init__(self, claim: Claim, context: Context) -> None:
+    def __init__(self, claim: Claim, context: Context, is_special_case: bool = False) -> None:
         self.claim, self.comparison = claim, Comparison(claim, context)
         self.space = self.comparison.space
+        # That a claim is singular under one distribution says nothing of the others.
+        self._is_partial = is_special_case or isinstance(self.space, ChanceSpace)
         self.outcomes: dict[object, Outcome] = {}
         self.counts: Counter[State] = Counter()
         self.doubts: list[Outcome] = []
@@ -126,7 +129,7 @@ class Refuter:
     def examine(self, point: Point) -> Outcome:
         self._was_tried = True
         outcome = self.comparison.at(point)
-        if outcome.state is State.SINGULAR and self._is_singular_around(point):
+        if outcome.state is State.SINGULAR and not self._is_partial and self._is_singular_around(point):
             note = f"{outcome.culprit} has no value: {outcome.note}"
             if self.space.is_single_point:
                 return replace(outcome, state=State.UNDEFINED, note=note)

@@ -28,6 +28,8 @@ from vsderive.functions.balls import (
 )
 from vsderive.language import Claim, Term
 from vsderive.language.terms import INFINITY
+from vsderive.verify.probability.names import has_chance
+from vsderive.verify.probability.space import ChanceSpace
 from vsderive.verify.prover import Context
 from vsderive.verify.refuter.oracle import Diverges, Oracle
 from vsderive.verify.refuter.paths import Path
@@ -87,7 +89,8 @@ class Comparison:
 
     def __init__(self, claim: Claim, context: Context) -> None:
         self.claim, self.sides = claim, Term("and", None, (claim.left, claim.right))
-        self.space = Space(context, [claim.left, claim.right, *(claim.scope.tendings if is_asymptotic(claim) else ())])
+        terms = [claim.left, claim.right, *(claim.scope.tendings if is_asymptotic(claim) else ())]
+        self.space = ChanceSpace(claim, context, terms) if has_chance(claim) else Space(context, terms)
         self.asymptotics = Asymptotics(claim, self.space) if is_asymptotic(claim) else None
         self.is_heavy = any(map(is_limiting, self.sides.parts("integral", "limit", "sum", "product")))
         self.precision = 128 if self.is_heavy or self.asymptotics else 256

@@ -17,6 +17,7 @@ from vsderive.evaluation.program import Setting, compiled
 from vsderive.functions.balls import Infinite, NoValue, Value, ball, log2, upper
 from vsderive.language import Term, lower
 from vsderive.language.terms import number, variable
+from vsderive.verify.probability.space import ChanceSpace
 from vsderive.verify.refuter import Refuter
 from vsderive.verify.refuter.comparison import Outcome, State
 from vsderive.verify.sampling.points import Number, Point, as_sympy, is_moderate, rational
@@ -120,6 +121,8 @@ def describe(refuter: Refuter, found: Outcome) -> dict[str, Any]:
         witness[symbol.name] = [
             [_plain(entry) for entry in row] for row in space.matrix(point, symbol, values).tolist()
         ]
+    if isinstance(space, ChanceSpace):
+        witness |= {name: _plain(part) if type(part) is fmpq else part for name, part in space.described(point).items()}
     return witness
 
 

@@ -1,0 +1,237 @@
+"""E, Var, Cov and P, named distributions and their densities, as terms.
+
+kind      value                      parts
+moment    "E", "Var" or "Cov"        the one operand, or the two of Cov; then what is given
+sample    a sample's name
+branches                             as for "cases", which is what it is inside a moment
+law       a family's name, or ""     the sum or integral of the density over the support, then the parameters
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from vsderive.language import expectation as nodes
+from vsderive.language import matrices
+from vsderive.language.conditions import condition
+from vsderive.language.families import FAMILIES, NORMAL_VECTOR_DENSITY
+from vsderive.language.lifting import lift, lifts
+from vsderive.language.lowering import is_matrix, lower, lowers
+from vsderive.language.requirements import Requirement, requirements, requires
+from vsderive.language.terms import INFINITY, ONE, TERMS, TRUE, ZERO, Term, compared, variable
+from vsderive.language.text import parse_text
+from vsderive.language.tree import Node
+
+if TYPE_CHECKING:
+    from vsderive.language.builder import Builder
+
+_LAW_VARIABLE = 10**6 + 2
+
+
+def operands(moment: Term) -> tuple[Term, ...]:
+    return moment.args[: 1 + (moment.value == "Cov")]
+
+
+def givens(moment: Term) -> tuple[Term, ...]:
+    return moment.args[1 + (moment.value == "Cov") :]
+
+
+def _moment(builder: "Builder", node: Node, name: str) -> Term:
+    written = [child for child in node.children if child.kind != "keyword"]
+    keywords = [child for child in node.children if child.kind == "keyword"]
+    if any(keyword.value != "given" for keyword in keywords) or len(keywords) > 1:
+        raise keywords[-1].error(f"{name} takes one given=", "For several, write given=(X, Z).")
+    if not written or (len(written) > 1 + (name == "Cov") and name != "P"):
+        raise node.error(f"{name} takes {'one or two quantities' if name == 'Cov' else 'one quantity'}")
+    if name == "P":
+        events = tuple(condition(builder, child) for child in written)
+        parts = [Term("cases", None, (ONE, Term("and", None, events) if events[1:] else events[0], ZERO, TRUE))]
+    else:
+        parts = [_operand(builder, child, is_centred=name != "E") for child in written]
+    if len({is_matrix(part) for part in parts}) > 1:
+        raise node.error("this is the covariance of a number with a vector", "Take two numbers, or two vectors.")
+    kind = "E" if name in ("E", "P") else "Var" if len(parts) == 1 else "Cov"
+    listed = [keyword.children[0] for keyword in keywords]
+    listed = list(listed[0].children) if listed and listed[0].kind == "tuple" else listed
+    term = Term("moment", kind, (*parts, *(_given(builder, child) for child in listed)))
+    _check_random_names(builder, term, node)
+    return term.rewritten(lambda part: Term("branches", None, part.args) if part.kind == "cases" else part)
+
+
+def _operand(builder: "Builder", node: Node, is_centred: bool) -> Term:
+    term = builder.value(node)
+    if matrices.shape(term) == (1, 1):
+        return matrices.as_scalar(term, node)
+    if is_centred and is_matrix(term) and matrices.shape(term)[1] != 1:
+        raise node.error(f"a variance is of a number or a column, but this is {matrices.describe(term)}")
+    return term
+
+
+def _given(builder: "Builder", node: Node) -> Term:
+    record = builder.scope.random.get(node.value) if node.kind == "name" else None
+    if record and record.rows and node.value not in builder.place.local:
+        return Term("sample", node.value)
+    return builder.build(node)
+
+
+def _check_random_names(builder: "Builder", term: Term, node: Node) -> None:
+    random = builder.scope.random
+    if not random and (term.free or term.has("declared")):
+        advice = 'Declare what is random, for example as X = "random" or X = "iid random".'
+        raise node.error("nothing is declared to be random", advice)
+    if term.has("remainder", "law"):
+        raise node.error("a remainder or a distribution cannot stand under an expectation")
+    for part in term.parts("declared"):
+        function, orders = part.value
+        if function.__name__ in random and (orders != (0,) or not lower(part.args[0]).is_integer):
+            raise node.error(f"the sample {function.__name__} takes one index, which is an integer")
+
+
+@lowers("moment")
+def _lower_moment(term: Term) -> sp.Expr:
+    first, last = operands(term)[0], operands(term)[-1]
+    if term.value == "E":
+        return nodes.expectation(lower(first), map(lower, givens(term)))
+    return nodes.covariance(lower(first), lower(last), map(lower, givens(term)))
+
+
+@lifts(*nodes.EXPECTATIONS)
+def _lift_moment(node: Any) -> Term:
+    return Term("moment", "E", (lift(node.body), *map(lift, node.given)))
+
+
+@requires("moment")
+def _moment_requires(term: Term) -> Iterable[Requirement]:
+    """What its operands require matters only where the given conditions hold."""
+    where = sp.And(*(given for given in map(lower, givens(term)) if not isinstance(given, sp.Expr)))
+    yield from requirements(*givens(term))
+    yield from (replace(item, where=item.where & where) for item in requirements(*operands(term)))
+    yield Requirement(lower(term), "finite", term)
+
+
+@lowers("sample")
+def _lower_sample(term: Term) -> sp.Expr:
+    return nodes.WholeSample(term.value)
+
+
+@lifts(nodes.WholeSample)
+def _lift_sample(node: nodes.WholeSample) -> Term:
+    return Term("sample", node.name)
+
+
+@lowers("branches")
+def _lower_branches(term: Term) -> sp.Expr:
+    return nodes.Branches(*map(lower, term.args))
+
+
+@lifts(nodes.Branches)
+def _lift_branches(node: nodes.Branches) -> Term:
+    return Term("branches", None, tuple(map(lift, node.args)))
+
+
+@requires("branches")
+def _branches_require(term: Term) -> Iterable[Requirement]:
+    return requirements(Term("cases", None, term.args))
+
+
+@cache
+def _formula(text: str) -> Node:
+    """A family's formula, in which no declaration hides a built-in name."""
+
+    def fixed(node: Node) -> Node:
+        kind = "builtin" if node.kind == "call" else "constant" if node.value in ("pi", "oo") else node.kind
+        return replace(node, kind=kind, children=tuple(map(fixed, node.children)))
+
+    return fixed(parse_text(text))
+
+
+def _written_out(builder: "Builder", law: Term, text: str, **more: Term) -> Term:
+    parameters = dict(zip(FAMILIES[law.value].parameters, law.args[1:], strict=True))
+    return builder.substituting(parameters | more, _formula(text))
+
+
+def law_variable(integer: bool) -> Term:
+    return variable(sp.Dummy("x", dummy_index=_LAW_VARIABLE, **{"integer" if integer else "real": True}))
+
+
+def is_vector_law(law: Term) -> bool:
+    return bool(law.value) and is_matrix(law.args[1])
+
+
+def parameter_needs(builder: "Builder", law: Term) -> list[Term]:
+    """The condition on its parameters under which a law is one."""
+    return [_written_out(builder, law, FAMILIES[law.value].needs)] if law.value and not is_vector_law(law) else []
+
+
+def _law(builder: "Builder", node: Node) -> Term:
+    family, parameters = FAMILIES[node.value], list(map(builder.value, node.children))
+    if node.value == "Normal" and any(matrices.shape(part) not in ((), (1, 1)) for part in parameters):
+        size = matrices.shape(parameters[1])[:1]
+        if size and parameters[0] is ZERO:
+            parameters[0] = matrices.operation("ZeroMatrix", lift(size[0]), ONE)
+        if list(map(matrices.shape, parameters)) != [(*size, 1), size * 2]:
+            raise node.error("a normal vector has a column as its mean, and a square covariance matrix of that size")
+        return Term("law", node.value, (ZERO, *parameters))
+    parameters = [matrices.as_scalar(*pair) for pair in zip(parameters, node.children, strict=True)]
+    law, outcome = Term("law", node.value, (ZERO, *parameters)), law_variable(family.integer)
+    if lower(parameter_needs(builder, law)[0]) == sp.false:
+        raise node.error(f"{node.value}({', '.join(family.parameters)}) needs {family.needs}")
+    ends = [_written_out(builder, law, text) for text in (family.low, family.high)]
+    if family.integer and not all(lower(end).is_integer or lower(end).is_infinite for end in ends):
+        raise node.error(f"the values of {node.value} must end at integers", 'Declare the parameter an "integer".')
+    density = _written_out(builder, law, family.density, x=outcome)
+    return law.with_args(Term("sum" if family.integer else "integral", None, (density, outcome, *ends)), *parameters)
+
+
+@lowers("law")
+def _lower_law(term: Term) -> sp.Expr:
+    total, *parameters = term.args
+    parts = (ZERO, law_variable(False), -INFINITY, INFINITY) if total is ZERO else total.args
+    density, outcome, low, high = map(lower, parts)
+    name = sp.core.symbol.Str(term.value)
+    return nodes.Law(name, sp.Tuple(*map(lower, parameters)), sp.Lambda(outcome, density), low, high)
+
+
+@requires("law")
+def _law_requires(term: Term) -> Iterable[Requirement]:
+    return requirements(*term.args[1:])
+
+
+def _pdf(builder: "Builder", node: Node) -> Term:
+    law = builder.build(node.children[0])
+    if law.kind != "law":
+        raise node.children[0].error("expected a distribution", "Write pdf(Normal(mu, v), x).")
+    if is_vector_law(law):
+        size = lift(matrices.shape(law.args[1])[0])
+        return _written_out(builder, law, NORMAL_VECTOR_DENSITY, x=builder.value(node.children[1]), d=size)
+    place, (density, outcome, low, high) = builder.scalar(node.children[1]), law.args[0].args
+    inside = [compared(place, sign, end) for sign, end in ((">=", low), ("<=", high)) if not lower(end).is_infinite]
+    if FAMILIES[law.value].integer and not lower(place).is_integer:
+        inside.append(compared(place, "==", TERMS.floor(place)))
+    value = density.replaced({outcome: place})
+    if inside := [part for part in inside if lower(part) != sp.true]:
+        return Term("cases", None, (value, Term("and", None, tuple(inside)), ZERO, TRUE))
+    return value
+
+
+def _independent(builder: "Builder", node: Node) -> Term:
+    raise node.error("independence can only be assumed", 'Give it alone, as in assume=["independent(X, Y)"].')
+
+
+def check_laws(left: Term, relation: str, right: Term, node: Node) -> None:
+    is_law = right.kind == "law" and relation in ("~", "->d")
+    if is_law and is_vector_law(right) != is_matrix(left):
+        raise node.error(f"this is the law of a vector, but the left side is {matrices.describe(left)}")
+    if left.has("law") or any(part.has("law") for part in (right.args if is_law else [right])):
+        raise node.error("a distribution stands alone, after ~ or ->d", "Its density at x is pdf(Normal(mu, v), x).")
+
+
+FORMS: dict[str, Any] = {
+    **{name: (partial(_moment, name=name), 1, 20) for name in ("E", "Var", "Cov", "P")},
+    **{name: (_law, len(family.parameters), len(family.parameters)) for name, family in FAMILIES.items()},
+    "pdf": (_pdf, 2, 2),
+    "independent": (_independent, 0, 100),
+}

@@ -1,0 +1,160 @@
+"""Declarations of what is random, and the assumptions that say how it is distributed."""
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from vsderive.language import declarations, matrices, probability
+from vsderive.language.builder import Builder, located
+from vsderive.language.declarations import Declaration, DeclaredFunction, DeclaredMatrix, read_declaration
+from vsderive.language.errors import FormulaError
+from vsderive.language.expectation import RandomName, Rows
+from vsderive.language.families import FAMILIES
+from vsderive.language.lifting import applied_to, lift
+from vsderive.language.lowering import lower
+from vsderive.language.terms import Term
+from vsderive.language.text import parse_text
+from vsderive.language.tree import Node
+
+if TYPE_CHECKING:
+    from vsderive.language.scope import Scope
+
+_SAMPLE = re.compile(r"\b(iid|i\.i\.d\.?)(?= |$)", re.IGNORECASE)
+_RANDOM = re.compile(r"\brandom( variables?)?\b", re.IGNORECASE)
+_LAW = re.compile(rf"({'|'.join(FAMILIES)}) ?\(.*\)", re.IGNORECASE)
+_DENSITY = re.compile(r"with density (.+)")
+_SPELLINGS = {name.lower(): name for name in FAMILIES}
+
+
+def read_any_declaration(name: str, written: object) -> Declaration:
+    """A random name is declared as a fixed one is, with "random" or "iid" among the words, or else by its law."""
+    text = " ".join(written[:500].split()) if isinstance(written, str) else ""
+    if text.lower() == "event":
+        return replace(read_declaration(name, "integer in [0, 1]"), random="event")
+    rest = _RANDOM.sub("", _SAMPLE.sub("", text)).strip()
+    if rest == text and not _LAW.fullmatch(text):
+        return read_declaration(name, written)
+    rows: Rows = "iid" if _SAMPLE.search(text) else ""
+    if re.search(r"\bsequence\b", rest):
+        rows = rows or ("independent" if rest.startswith("independent") else "dependent")
+        rest = re.sub(r"^independent\b|\bsequence\b", "", rest)
+    rest, law = " ".join(rest.split()), None
+    if match := _LAW.fullmatch(rest):
+        law = replace(parse_text(rest), kind="builtin", value=_SPELLINGS[match[1].lower()])
+    elif match := _DENSITY.fullmatch(rest):
+        law = parse_text(match[1])
+    try:
+        declaration = read_declaration(name, "real" if law or not rest else rest)
+    except FormulaError:
+        declaration = Declaration("", "")
+    is_number = declaration.noun in ("real", "integer") and declaration.quality != "nonzero"
+    if not is_number and (rows or (declaration.noun, declaration.quality) != ("matrix", "general")):
+        advice = 'Use "random", "iid random in [0, 1]", "random vector p", "iid with density f" or "Normal(mu, s**2)".'
+        raise FormulaError(f"{name} cannot be declared as this", text, 0, advice)
+    return replace(declaration, random=rows or "variable", law=law)
+
+
+def declare_random(scope: "Scope", name: str, declaration: Declaration) -> list[Term]:
+    """Enter the name in the scope. The result is what its law needs of its parameters."""
+    builder, rows = Builder(scope), "" if declaration.random in ("variable", "event") else declaration.random
+    law = _read_law(builder, declaration.law, bool(rows)) if declaration.law else None
+    if law is not None and probability.is_vector_law(law):
+        scope.matrices[name] = DeclaredMatrix(sp.MatrixSymbol(name, *matrices.shape(law.args[1])))
+    elif declaration.noun == "matrix":
+        scope.matrices[name] = declarations.declare_matrix(name, declaration, builder)
+    if name in scope.matrices:
+        scope.random[name] = RandomName(scope.matrices[name].symbol, law=lower(law) if law else None)
+        return []
+    is_event = declaration.random == "event"
+    if law is not None:
+        integer, place = law.args[0].kind == "sum", declaration.parts[0]
+        ends = tuple(place.make("ready", end) for end in law.args[0].args[2:])
+        declaration = Declaration("integer" if integer else "real", "", ends, "[]" if integer else "()")
+    with located(declaration.parts[0]):
+        values = declarations.declare_variable(name, declaration, builder)
+    head = values.symbol
+    if rows:
+        if any(symbol.name in scope.random for end in (values.low, values.high) for symbol in end.free_symbols):
+            raise declaration.parts[0].error(f"the range of the sequence {name} cannot be random")
+        head = sp.Function(name, **{fact: True for fact in _KEPT_FACTS if head.assumptions0.get(fact)})
+        signs = bool(values.symbol.is_positive), bool(values.symbol.is_nonnegative)
+        scope.functions[name] = DeclaredFunction(head, *signs, sequence=True)
+    else:
+        scope.variables[name] = values
+    support = values.low, values.high, values.low_open, values.high_open, values.integer
+    scope.random[name] = RandomName(head, rows, *support, law and lower(law), is_event)  # type: ignore[arg-type]
+    return probability.parameter_needs(builder, law) if law else []
+
+
+_KEPT_FACTS = ("real", "integer", "positive", "nonnegative", "negative", "nonpositive")
+
+
+def _read_law(builder: Builder, node: Node, is_sample: bool) -> Term:
+    scope = builder.scope
+    if node.kind != "builtin":
+        declared = scope.functions.get(node.value) if node.kind == "name" else None
+        if declared is None or declared.density_on is None:
+            raise node.error("this is not declared as a density", f'Declare {node.source} = "density on (-oo, oo)".')
+        outcome = probability.law_variable(integer=False)
+        parts = (applied_to(declared.function, (outcome,)), outcome, *map(lift, declared.density_on))
+        return Term("law", "", (Term("integral", None, parts),))
+    law = builder.build(node)
+    names = {symbol.name for symbol in law.free} | {part.value[0].__name__ for part in law.parts("declared")}
+    is_plain = not is_sample and not probability.is_vector_law(law)
+    if (not is_plain and names & scope.random.keys()) or (is_sample and probability.is_vector_law(law)):
+        raise node.error("the law of a sample is that of a number, and like that of a vector it has fixed parameters")
+    return law
+
+
+def conjuncts(node: Node) -> list[Node]:
+    return [each for part in node.children for each in conjuncts(part)] if node.kind == "and" else [node]
+
+
+def assumed_law(node: Node) -> tuple[Node, Node] | None:
+    """The two sides of an assumption such as X ~ Normal(0, 1)."""
+    if node.kind == "compare" and node.value == "~" and node.children[1].kind in ("call", "builtin"):
+        subject, law = node.children
+        return (subject, replace(law, kind="builtin")) if law.value in FAMILIES else None
+    return None
+
+
+def with_law(meanings: dict, subject: Node, law: Node) -> dict:
+    """The declarations, after an assumption has given a law to a random name."""
+    name = _name_of(subject)
+    known = meanings.get(name)
+    if not isinstance(known, Declaration) or known.random not in ("variable", "iid") or known.law:
+        raise subject.error("only a name that is declared random, and has no law yet, can be given one")
+    if known.noun == "integer" or (known.noun == "real" and known.parts[0].source != "(-oo, oo)"):
+        raise subject.error(f"{name} is declared with a range, which its law would replace", 'Declare it "random".')
+    return meanings | {name: replace(known, law=law)}
+
+
+def _name_of(node: Node) -> str:
+    """X, for X itself or a row of it."""
+    if node.kind == "index" and len(node.children) == 2:
+        return _name_of(node.children[0])
+    return str(node.value) if node.kind == "name" or (node.kind == "call" and len(node.children) == 1) else ""
+
+
+def is_independence(node: Node) -> bool:
+    return node.kind in ("call", "builtin") and node.value == "independent"
+
+
+def independence(scope: "Scope", node: Node) -> tuple[frozenset[str], ...]:
+    """Groups of names that are mutually independent. Among samples, what holds of one row holds of all."""
+    groups = [part.children if part.kind == "tuple" else (part,) for part in node.children]
+    members = [member for group in groups for member in group]
+    for member in members:
+        if _name_of(member) not in scope.random:
+            advice = "Write independent(X, Y), or independent((X, Y), Z) for a group."
+            raise member.error("expected a name that is declared random", advice)
+    rows = [member for member in members if member.kind != "name"]
+    indices = {(row.children[-1].kind, row.children[-1].value, row.children[-1].children) for row in rows}
+    if rows and (rows != members or len(indices) > 1 or any(scope.random[_name_of(r)].rows != "iid" for r in rows)):
+        advice = "Different rows of samples are independent already."
+        raise rows[0].error("independence is of whole names, or within one row of samples", advice)
+    if len(groups) < 2 or len({*map(_name_of, members)}) < len(members):
+        raise node.error("independence is of two or more different names")
+    return tuple(frozenset(map(_name_of, group)) for group in groups)

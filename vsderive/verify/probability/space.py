@@ -1,0 +1,220 @@
+"""Points that also hold a distribution on a few outcomes, and one of those outcomes."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from random import Random
+from typing import Any
+
+import sympy as sp
+from flint import ctx, fmpq
+
+from vsderive.evaluation import Setting, compiled, truth
+from vsderive.evaluation.matrices import is_matrix
+from vsderive.evaluation.moments import Outcome, Table, outcomes
+from vsderive.functions.balls import SIGNS, CannotEvaluate, LeftOut, NoValue, Value
+from vsderive.language import Claim, Term
+from vsderive.verify.probability.distributions import Distribution, Drawer, has_few_outcomes
+from vsderive.verify.probability.fitting import Fitter
+from vsderive.verify.probability.names import Subject, outside_moments, random_names
+from vsderive.verify.prover import Context
+from vsderive.verify.sampling.points import Point
+from vsderive.verify.sampling.space import Space
+
+_SIMPLE = [fmpq(*pair) for pair in ((2, 1), (1, 2), (1, 1), (-1, 1), (4, 1), (1, 4), (3, 1), (1, 5), (0, 1), (-2, 1))]
+_FIRST_DRAW = {"generic": 0, "special": 8, "wide": 13}
+
+
+class _AnyOutcome(Outcome):
+    """Throws a die whenever it is asked for one."""
+
+    def face(self, die: int | None) -> int:
+        count = len(self.experiment.shared if die is None else self.experiment.row)
+        return self.faces.setdefault(die, Random(f"{self.faces['seed']} {die}").randrange(count))  # type: ignore[index]
+
+
+class ChanceSpace(Space):
+    """A point's `root` is the seed of its distribution."""
+
+    def __init__(self, claim: Claim, context: Context, terms: list[Term]) -> None:
+        self.subject = subject = Subject(claim)
+        scope = claim.scope
+        super().__init__(subject.fixed_context(), [*terms, *subject.terms])
+        heads = {scope.random[name].head for name in subject.names}
+        self.symbols = [symbol for symbol in self.symbols if symbol not in heads]
+        self.matrices = [symbol for symbol in self.matrices if symbol not in heads]
+        self.functions = [key for key in self.functions if key[0] not in scope.random]
+        self.context, self.assumptions.conditions = context, subject.conditions
+        records = [scope.random[name] for name in subject.names]
+        is_exact = claim.relation in SIGNS and not any(term.has("remainder", "law") for term in subject.terms)
+        has_limit = any(subject.is_random(part) for term in subject.terms for part in term.parts("limit", "derivative"))
+        self.is_usable = is_exact and not has_limit and all(map(has_few_outcomes, records))
+        self._realised: dict[object, tuple[dict, Distribution] | NoValue] = {}
+
+    @property
+    def is_single_point(self) -> bool:
+        return False
+
+    def concretely(self, term: Term, point: Point, keep: Iterable[sp.Symbol] = ()) -> Term | None:
+        return None if self.subject.facts or self.subject.is_random(term) else super().concretely(term, point, keep)
+
+    def draw(self, index: int, kind: str = "generic") -> Point:
+        """With few rows, since every outcome is visited; and mostly with numbers that are simple."""
+        point, seed = super().draw(index, kind), _FIRST_DRAW[kind] + index * (1 if kind == "generic" else 7)
+        random = Random(seed)
+        for symbol in self.symbols:
+            low, high = self.interval(symbol, point)
+            if self.is_integer(symbol) and abs(low) < 1e9:
+                small = [fmpq(k) for k in range(int(low), int(min(high, max(low + 1, 4 if seed % 8 == 7 else 3))) + 1)]
+                simple = random.choice(small[seed < 3 and len(small) > 2 :]) if small else None
+            else:
+                inside = [
+                    x
+                    for x in _SIMPLE[: 4 + seed]
+                    if low < float(x) < high and (x.q == 1 or not self.is_integer(symbol))
+                ]
+                simple = random.choice(inside) if inside and (kind == "generic" or self.is_integer(symbol)) else None
+            point = point if simple is None else point.with_number(symbol, simple)
+        for key in self.functions if kind != "wide" or self.subject.facts else ():
+            point = point.with_function(key, random.choice(list(self.simple_choices(key))))
+        for symbol in self.matrices if self.subject.facts and seed % 2 else ():
+            point = point.with_matrix(symbol, -1)
+        return replace(point, root=seed)
+
+    def points(self, count: int, kind: str = "generic", tries: int = 10) -> Iterator[Point]:
+        """Distributions differ in more ways than numbers do, so it gives more points than it is asked for."""
+        found, setting = 0, Setting(work_left=400_000)
+        for index in range(count * tries if self.is_usable else 0):
+            with suppress(NoValue):
+                with ctx.workprec(128):
+                    self.realise(point := self.draw(index, kind), setting)
+                yield point
+                found += 1
+            if found == 2 * count or setting.work_left < 0:
+                return
+
+    def realise(self, point: Point, setting: Setting) -> dict[sp.Basic, Value]:
+        if not self.is_usable:
+            raise CannotEvaluate("its distributions have too many outcomes")
+        values = super().realise(point, setting)
+        if point.key not in self._realised:
+            try:
+                self._realised[point.key] = self._drawn(point, setting, dict(values))
+            except LeftOut as error:
+                self._realised[point.key] = error
+        if isinstance(drawn := self._realised[point.key], NoValue):
+            raise LeftOut(str(drawn))
+        moved, distribution = drawn
+        experiment = setting.experiment = distribution.experiment
+        outcome = _AnyOutcome(experiment, {"seed": point.root})  # type: ignore[dict-item]
+        setting.functions = {**setting.functions, **outcome.sequences()}
+        return values | moved | outcome.variables()
+
+    def _drawn(self, point: Point, setting: Setting, values: dict) -> tuple[dict, Distribution]:
+        """The numbers that had to move, and the distribution."""
+        before, subject = dict(values), self.subject
+        drawer = Drawer(subject, setting, values, point.root)
+        try:
+            distribution = Fitter(subject, drawer.distribution(), setting, values).fitted(point.root % 2 == 0)
+            is_allowed = self._is_independent(distribution) and drawer.is_within_ranges(distribution)
+            if not is_allowed or not all(self._always_holds(each, setting, values) for each in subject.conditions):
+                raise LeftOut("an assumption does not hold")
+        except (CannotEvaluate, LeftOut):
+            raise
+        except NoValue:
+            raise LeftOut("an assumption has no value") from None
+        return {symbol: value for symbol, value in values.items() if value is not before[symbol]}, distribution
+
+    def _is_independent(self, distribution: Distribution) -> bool:
+        for groups in self.subject.scope.independence:
+            coins = [frozenset().union(*(distribution.coins.get(name, ()) for name in group)) for group in groups]
+            if any(first & second for first, second in itertools.combinations(coins, 2)):
+                return False
+        return True
+
+    def _always_holds(self, condition: Term, setting: Setting, values: dict) -> bool:
+        """At every outcome. What is assumed of a row X[i] may be meant of each, so it is tested on the first ones."""
+        scope = self.subject.scope
+        rows = [part for part in condition.parts("declared") if part.value[0].__name__ in scope.random]
+        indices = sorted({symbol for row in rows for symbol in row.free} & condition.free, key=str)
+        own = {symbol: values.get(symbol) for symbol in condition.free}
+        for others in [(), *itertools.product(map(fmpq, range(1, 7)), repeat=len(indices))][: 40 if indices else 1]:
+            moved = own | dict(zip(indices, others, strict=False))
+            answers = outcomes(partial(truth, condition, setting), setting, moved)
+            if not all(holds or (holds is None and not self.subject.is_random(condition)) for _, _, holds in answers):
+                return False
+        return True
+
+    def described(self, point: Point) -> dict[str, Any]:
+        """The numbers that moved; each independent group's distribution; and the outcome, if the claim is about one."""
+        with ctx.workprec(128):
+            values = self.realise(point, setting := Setting())
+            moved, distribution = self._realised[point.key]  # type: ignore[misc]
+            found: dict[str, Any] = {symbol.name: value for symbol, value in moved.items()}
+            for names in _groups(distribution):
+                found |= self._law_of(names, distribution)
+            return found | self._outcome(setting, values)
+
+    def _law_of(self, names: list[str], distribution: Distribution) -> dict[str, str]:
+        experiment, labels, columns = distribution.experiment, list[str](), list[Table]()
+        records = self.subject.scope.random
+        is_shared = any(records[name].rows in ("", "dependent") for name in names)
+        for name in names:
+            tables = experiment.sequences.get(name) or [experiment.variables[records[name].head]]
+            index = "i" if not is_shared or records[name].rows == "dependent" else "1"
+            labels += (
+                [f"{name}[{k + 1}]" for k in range(len(tables))]
+                if tables[1:]
+                else [f"{name}[{index}]" if records[name].rows else name]
+            )
+            columns += tables
+        chances: Counter = Counter()
+        for face, chance in enumerate(experiment.shared if is_shared else experiment.row):
+            chances[_listed([_text(column[face]) for column in columns])] += chance
+        if len(set(chances.values())) == 1:
+            text = " or ".join(chances) + (", equally likely" if len(chances) > 1 else " always")
+        else:
+            text = " or ".join(f"{values} with probability {chance}" for values, chance in chances.items())
+        is_apart = len(columns) > len(names) and not is_shared
+        note = "; then the same again" * (len(columns) > len(names)) + ", each row drawn apart" * is_apart
+        return {_listed(labels): "{" + text + note + "}"}
+
+    def _outcome(self, setting: Setting, values: dict) -> dict[str, str]:
+        claim, scope = self.subject.claim, self.subject.scope
+        visible = [part for side in (claim.left, claim.right) for part in outside_moments(side)]
+        names = sorted(random_names(scope, *visible))
+        for side in (claim.left, claim.right) if names else ():
+            with suppress(NoValue):
+                compiled(side)(setting, values)
+        shown = []
+        for name in names:
+            if sequence := setting.functions.get((name, 1)):
+                indices = sorted(die for die in sequence.outcome.faces if isinstance(die, int)) or range(1, 4)
+                shown += [f"{name}[{i}] = {sequence.evaluate((0,), [fmpq(i)])}" for i in indices]
+            else:
+                shown.append(f"{name} = {_text(values[scope.random[name].head])}")
+        return {"outcome": "{" + ", ".join(shown) + "}"} if shown else {}
+
+
+def _groups(distribution: Distribution) -> list[list[str]]:
+    """The names, in sets that share no coin with each other."""
+    groups: list[list[str]] = []
+    for name, coins in distribution.coins.items():
+        linked = [group for group in groups if any(coins & distribution.coins[other] for other in group)]
+        groups = [*(group for group in groups if group not in linked), [*itertools.chain(*linked), name]]
+    return groups
+
+
+def _text(value: Value) -> str:
+    if is_matrix(value):
+        return str([str(x) for x in value.entries()] if value.ncols() == 1 else value.tolist()).replace("'", "")
+    return str(value)
+
+
+def _listed(items: list[str]) -> str:
+    return f"({', '.join(items)})" if items[1:] else items[0]

@@ -1,0 +1,188 @@
+"""Under a law, an expectation is an integral or a sum."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from vsderive.language.expectation import Expectation, Law, WholeSample, expectation
+from vsderive.verify.prover.calculus.closed_forms import closed_form
+from vsderive.verify.prover.core import Goal, NoProof
+from vsderive.verify.prover.probability import counting
+from vsderive.verify.prover.probability.indicators import Nonzero, Zero, with_indicators, without_indicators
+from vsderive.verify.prover.probability.sources import Sources, outermost, quantities
+
+if TYPE_CHECKING:
+    from vsderive.verify.prover.probability.algebra import Algebra
+
+MOST_OUTCOMES = 12
+
+
+def is_continuous(algebra: Algebra, source: sp.Basic) -> bool:
+    law = algebra.model.record(source).law
+    return law is not None and not law.variable.is_integer
+
+
+def pinned_place(algebra: Algebra, condition: sp.Basic) -> tuple[sp.Basic, sp.Expr] | None:
+    """X and x, for a condition X = x where X has a density. That is no event, but a value of E(... | X)."""
+    for variable, place in (condition.args, condition.args[::-1]) if isinstance(condition, sp.Eq) else ():
+        if algebra.model.is_variable(variable) and not algebra.model.sources(place):
+            return (variable, place) if is_continuous(algebra, variable) else None
+    return None
+
+
+def at_place(algebra: Algebra, expression: sp.Expr, variable: sp.Basic, place: sp.Expr) -> sp.Expr:
+    """A function of a random variable, at one of its values."""
+    changes = {variable: place}
+    for node in outermost(expression):
+        changes[node] = node
+        if variable in node.given:
+            given = {*node.given} - {variable} | {sp.Eq(variable, place, evaluate=False)}
+            pinned = expectation(at_place(algebra, node.body, variable, place), given)
+            changes[node] = algebra.rules.get(pinned, pinned)
+        elif {variable, WholeSample(variable.name)} & algebra.model.sources(node):
+            raise NoProof("a conditional expectation depends on the variable through something else")
+    return expression.xreplace(changes)
+
+
+def _with_laws(algebra: Algebra, monomial: sp.Expr, given: Sources) -> Iterator[tuple[sp.Basic, Law, Sources]]:
+    """Each variable with a law that is not given, and all else that the expectation involves."""
+    model = algebra.model
+    everything = model.sources_of([monomial, *given])
+    for variable in sp.ordered(model.sources(monomial) - model.sources_of(given)):
+        law = model.record(variable).law
+        is_plain = model.is_variable(variable) and WholeSample(variable.name) not in everything
+        if law is not None and is_plain and not isinstance(variable, sp.MatrixSymbol):
+            yield variable, law, everything - {variable}
+
+
+def under_a_law(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    """Integrate out a variable that is independent of the rest. A law with random parameters holds given those."""
+    for variable, law, others in _with_laws(algebra, monomial, given):
+        place = sp.Dummy("t", **law.variable.assumptions0)
+        if parents := algebra.model.sources(law.parameters):
+            if others <= parents:
+                inner = integral(algebra, at_place(algebra, monomial, variable, place), place, law)
+                return Expectation(inner, given) if inner.has(sp.Integral, sp.Sum) else algebra.expect(inner, given)
+        elif algebra.model.are_independent(frozenset([variable]), others):
+            with algebra.between(place, law.low, law.high):
+                inner = algebra.expect(at_place(algebra, monomial, variable, place), given)
+            return integral(algebra, inner, place, law)
+    return None
+
+
+def given_its_place(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    """E(g) is the integral of E(g | X = t), which helps only where the claim speaks of those."""
+    model = algebra.model
+    for variable in algebra.pinned if not given else ():
+        if model.is_row(variable) and len(indices := model.indices(monomial)) == 1:
+            variable = variable.func(*indices)
+        law, sources = model.record(variable).law, model.sources(monomial)
+        if law is None or model.sources(law.parameters) or model.are_independent(frozenset([variable]), sources):
+            continue
+        place = sp.Dummy("t", **law.variable.assumptions0)
+        inner = at_place(algebra, algebra.expect(monomial, frozenset([variable])), variable, place)
+        return integral(algebra, inner, place, law)
+    return None
+
+
+def integral(algebra: Algebra, body: sp.Expr, place: sp.Symbol, law: Law) -> sp.Expr:
+    """The mean of the body over `place`. Under a named law it is shown to exist."""
+    density = with_indicators(law.density).xreplace({law.variable: place})
+    if place.is_integer and (law.high - law.low).is_Integer and law.high - law.low < MOST_OUTCOMES:
+        outcomes = [law.low + step for step in range(law.high - law.low + 1)]
+        total = sp.Add(*((body * density).xreplace({place: outcome}) for outcome in outcomes))
+        if total.has(sp.nan, sp.zoo):
+            raise NoProof("the quantity has no value at some outcome")
+        return total
+    if not place.is_integer:
+        points = [step for step in body.atoms(Zero, Nonzero) if step.args[0].diff(place).is_nonzero]
+        body = body.xreplace({step: sp.Integer(isinstance(step, Nonzero)) for step in points if _is_line(step, place)})
+    parts = algebra.terms_in(body, place)
+    operator = sp.Sum if place.is_integer else sp.Integral
+    return sp.Add(
+        *(
+            weight * (1 if part == 1 else _worked_out(algebra, operator(part * density, (place, law.low, law.high))))
+            for part, weight in parts.items()
+        )
+    )
+
+
+def _is_line(step: sp.Expr, place: sp.Symbol) -> bool:
+    return bool(step.args[0].is_polynomial(place)) and not step.args[0].diff(place).has(place)
+
+
+def _worked_out(algebra: Algebra, operator: sp.Expr) -> sp.Expr:
+    operator = counting.renamed(operator)
+    nodes = set(outermost(operator))
+    if any(node.has(*operator.variables) for node in nodes):
+        return operator
+    if any(part.has(*operator.variables) for part in operator.atoms(AppliedUndef)):
+        return operator
+    unknowns = {node: sp.Dummy("m", real=True) for node in nodes}
+    value = closed_form(without_indicators(operator.xreplace(unknowns)), algebra.context)
+    is_open = value.has(sp.Integral, sp.Sum, sp.oo, -sp.oo, sp.zoo, sp.nan)
+    if is_open and not algebra.ask(Goal.exists(value, algebra.context)):
+        raise NoProof("an expectation is not shown to exist")
+    return with_indicators(value).xreplace({unknown: node for node, unknown in unknowns.items()})
+
+
+def under_a_normal_sum(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    """A linear combination of independent normal variables is normal, with its own mean and variance."""
+    model, sources = algebra.model, algebra.model.sources(monomial)
+    laws = [law for source in sp.ordered(sources) if (law := model.record(source).law)]
+    if given or len(laws) < len(sources) or any(quantities(node) for node in outermost(monomial)):
+        return None
+    if not all(law.family == "Normal" and not model.sources(law.parameters) for law in laws):
+        return None
+    names = {WholeSample(source.name) for source in sources}
+    if len(model.blocks(frozenset(names))) < len(names) or any(isinstance(s, sp.MatrixSymbol) for s in sources):
+        return None
+    forms = {form: algebra.terms(form) for form in _linear_forms(algebra, monomial)}
+    if not forms:
+        return None
+    first = {part: weight for part, weight in next(iter(forms.values())).items() if part != 1}
+    total, (lead, *_) = sp.Add(*(part * weight for part, weight in first.items())), first
+    mean = algebra.expect(total)
+    spread = sp.factor(algebra.expect(total**2) - mean**2)
+    if spread.has(Expectation) or not algebra.context.is_positive(without_indicators(spread)):
+        return None
+    law, place = laws[0], sp.Dummy("t", real=True)
+    value, changes = mean + sp.sqrt(spread) * place, {}
+    for form, parts in forms.items():
+        ratio = sp.cancel(parts.get(lead, 0) / first[lead])
+        if any(sp.cancel(parts.get(part, 0) - ratio * first.get(part, 0)) != 0 for part in {*parts, *first} - {1}):
+            return None
+        changes[form] = sp.expand_mul(parts.get(sp.S.One, 0) + ratio * value)
+    body = monomial.xreplace({node: node for node in outermost(monomial)} | changes)
+    return None if model.sources(body) else integral(algebra, body, place, _standardised(law))
+
+
+def _standardised(law: Law) -> Law:
+    mean, variance = law.parameters
+    density = sp.sqrt(variance) * law.density.xreplace({law.variable: mean + sp.sqrt(variance) * law.variable})
+    return Law(law.args[0], sp.Tuple(0, 1), sp.Lambda(law.variable, sp.simplify(density)), law.low, law.high)
+
+
+def _linear_forms(algebra: Algebra, expression: sp.Basic) -> Iterator[sp.Expr]:
+    """The largest parts that are linear in the random variables."""
+    if not algebra.model.sources(expression) or isinstance(expression, sp.Tuple):
+        return
+    if _is_linear(algebra, expression):
+        yield expression
+    elif not isinstance(expression, sp.Sum | sp.Product | sp.Integral):
+        for part in expression.args:
+            yield from _linear_forms(algebra, part)
+
+
+def _is_linear(algebra: Algebra, expression: sp.Expr) -> bool:
+    def is_term(part: sp.Expr) -> bool:
+        if isinstance(part, sp.Sum):
+            ends = sp.Tuple(*(end for _, *pair in part.limits for end in pair))
+            return not ends.has(sp.oo) and not algebra.model.sources(ends) and _is_linear(algebra, part.function)
+        return part == 1 or (algebra.model.is_variable(part) and not algebra.model.sources_of(part.args))
+
+    return all(map(is_term, algebra.terms(expression)))

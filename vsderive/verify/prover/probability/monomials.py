@@ -1,0 +1,184 @@
+"""The expectation of one connected monomial: a simpler one, an assumed value, an integral, or else a moment.
+
+Moments are the unknowns of the algebra, so each must have one form only.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from vsderive.language.expectation import Expectation, WholeSample
+from vsderive.verify.prover.probability import counting, integration, vectors
+from vsderive.verify.prover.probability.indicators import Indicator, Zero, is_total
+from vsderive.verify.prover.probability.sources import Model, Sources, is_condition, outermost, quantities
+
+if TYPE_CHECKING:
+    from vsderive.verify.prover.probability.algebra import Algebra
+
+_COPY = 10**6 + 1
+MOST_PERMUTED = 4
+
+
+def is_copy(index: sp.Expr) -> bool:
+    """Whether it marks an independent copy of a row, which a conditional expectation averages out."""
+    return isinstance(index, sp.Dummy) and index.dummy_index == _COPY
+
+
+def _are_alike(model: Model, monomial: sp.Expr, given: Sources) -> bool:
+    """Whether other rows could stand in for these."""
+    mentioned = model.mentioned(monomial).union(*map(model.mentioned, given))
+    rows = frozenset(source for source in mentioned if model.record(source).rows == "iid")
+    whole = frozenset(WholeSample(row.name) for row in rows)
+    others = mentioned - rows
+    return (
+        all(map(model.is_row, rows))
+        and not any(map(model.has_independent_rows, others))
+        and (model.are_independent(whole, others))
+    )
+
+
+def on_first_rows(model: Model, monomial: sp.Expr, given: Sources) -> sp.Expr:
+    """Rows that are alike and are not given, numbered from 1. Beside given rows they are marked as copies instead."""
+    fixed = model.indices(*given)
+    free = [index for index in model.indices(monomial) if index not in fixed]
+    if not free or not _are_alike(model, monomial, given):
+        return monomial
+    numbers = range(1, len(free) + len(fixed) + 1)
+    labels = [sp.Dummy(f"copy{k}", dummy_index=_COPY, integer=True) if given else sp.Integer(k) for k in numbers]
+    labels = [label for label in labels if label not in fixed][: len(free)]
+    orders = itertools.permutations(labels) if len(free) <= MOST_PERMUTED else [tuple(labels)]
+    options = {model.with_indices(monomial, dict(zip(free, order, strict=True))) for order in orders}
+    return next(sp.ordered(options))
+
+
+def expect(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr:
+    for rule in _RULES:
+        if (value := rule(algebra, monomial, given)) is not None:
+            return value
+    return _moment(monomial, given)
+
+
+def _moment(monomial: sp.Expr, given: Sources) -> Expectation:
+    def is_operator(part: sp.Basic) -> bool:
+        return isinstance(part, sp.Sum | sp.Product | sp.Integral)
+
+    exponentials, others = sp.sift(sp.Mul.make_args(monomial), lambda f: isinstance(f, sp.exp), binary=True)
+    joined = sp.Mul(*others, sp.exp(sp.Add(*(factor.exp for factor in exponentials))))
+    return Expectation(joined.replace(is_operator, counting.renamed), given)
+
+
+def _where_equal(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    """Beside the indicator of X = c, X is c."""
+    for factor in sp.Mul.make_args(monomial):
+        for variable in algebra.model.sources(factor) if isinstance(factor, Zero) else ():
+            coefficients = algebra.terms(factor.args[0], given)
+            if set(coefficients) - {1} == {variable} and coefficients[variable].is_Number:
+                place = -coefficients.get(sp.S.One, sp.S.Zero) / coefficients[variable]
+                rest = sp.Mul(*(other for other in sp.Mul.make_args(monomial) if other != factor))
+                if (value := _at(rest, variable, place)) not in (None, rest):
+                    return algebra.expect(factor * value, given)
+    return None
+
+
+def _at(expression: sp.Expr, variable: sp.Basic, place: sp.Expr) -> sp.Expr | None:
+    """The expression for one outcome of a variable, which leaves the expectations inside it as they are."""
+    value = expression.xreplace({node: node for node in outermost(expression)} | {variable: place})
+    return None if value.has(sp.nan, sp.zoo) else value
+
+
+def _two_valued(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    """Any function of a variable that is 0 or 1 is linear in it."""
+    for variable in sp.ordered(filter(algebra.model.is_variable, algebra.model.sources(monomial) - given)):
+        record = algebra.model.record(variable)
+        if record.integer and (record.low, record.high) == (0, 1):
+            zero, one = (_at(monomial, variable, sp.Integer(place)) for place in (0, 1))
+            if zero is not None and one is not None and zero != one and monomial != variable * one:
+                return algebra.expect(variable * one + (1 - variable) * zero, given)
+    return None
+
+
+def _complement(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    """Of P(X > t) and P(X <= t), only one is kept."""
+    factors = sp.Mul.make_args(monomial)
+    for factor in factors:
+        if isinstance(factor, Indicator) and not factor.is_preferred and is_total(monomial):
+            rest = sp.Mul(*(other for other in factors if other != factor))
+            return algebra.expect(rest * (1 - factor.complement), given)
+    return None
+
+
+def _conditional_nodes(monomial: sp.Expr) -> list[sp.Basic]:
+    return [node for node in outermost(monomial) if quantities(node) and not any(map(is_condition, node.given))]
+
+
+def _tower(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    """E(g(X) E(Y | X)) is E(g(X) Y)."""
+    nodes = _conditional_nodes(monomial)
+    for node in set(nodes) & set(sp.Mul.make_args(monomial)):
+        finer = quantities(node)
+        is_alone = sum(quantities(other) == finer for other in nodes) == 1
+        if is_alone and all(algebra.model.is_known(part, finer) for part in [monomial / node, *given]):
+            return algebra.expect(monomial / node * node.body, given)
+    return None
+
+
+def _given_more(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    """The other way, where the monomial has a conditional expectation already, or one of those is assumed."""
+    present = {quantities(node) | given for node in _conditional_nodes(monomial)}
+    for finer in present:
+        if finer != given and not algebra.model.is_known(monomial, finer) and all(finer <= other for other in present):
+            return algebra.expect(algebra.expect(monomial, finer), given)
+    for finer in _assumed_givens(algebra, monomial):
+        if not finer <= given and not algebra.model.is_known(monomial, finer | given):
+            inner = algebra.expect(monomial, finer | given)
+            if set(_conditional_nodes(inner)) <= set(_conditional_nodes(monomial)):
+                return algebra.expect(inner, given)
+    return None
+
+
+def _assumed_givens(algebra: Algebra, monomial: sp.Expr) -> Iterator[Sources]:
+    model = algebra.model
+    for finer in dict.fromkeys(filter(None, map(quantities, algebra.rules))):
+        rows = model.indices(*finer)
+        if len(rows) == 1 and (indices := model.indices(monomial)):
+            yield frozenset(model.with_indices(part, {rows[0]: index}) for part in finer for index in indices)
+        else:
+            yield finer
+
+
+def rule_key(model: Model, node: Expectation) -> tuple[Expectation, dict[sp.Expr, sp.Expr]]:
+    """A conditional moment of any row as that of the first, with the change of indices."""
+    given = quantities(node)
+    rows = model.indices(*given)
+    if len(rows) != 1 or len(given) != len(node.given) or not _are_alike(model, node.body, given):
+        return node, {}
+    change = {rows[0]: sp.S.One}
+    return Expectation(model.with_indices(node.body, change), (model.with_indices(g, change) for g in given)), change
+
+
+def _assumed(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    if not algebra.rules:
+        return None
+    key, change = rule_key(algebra.model, _moment(monomial, given))
+    if key not in algebra.rules:
+        return None
+    value = algebra.model.with_indices(algebra.rules[key], {new: old for old, new in change.items()})
+    return algebra.normal(value)
+
+
+_RULES = (
+    _where_equal,
+    _two_valued,
+    _tower,
+    integration.under_a_law,
+    integration.under_a_normal_sum,
+    _complement,
+    _assumed,
+    _given_more,
+    integration.given_its_place,
+    vectors.of_scalar,
+)

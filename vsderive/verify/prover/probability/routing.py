@@ -1,0 +1,31 @@
+"""Which goals are about chance, and the methods for those, cheapest first."""
+
+import sympy as sp
+
+from vsderive.language import Remainder
+from vsderive.language.expectation import EXPECTATIONS, Law
+from vsderive.verify.prover.core import Goal, Method
+from vsderive.verify.prover.core.goal import INEQUALITIES
+from vsderive.verify.prover.probability.assumed import moment_facts
+from vsderive.verify.prover.probability.bounds import by_cauchy_schwarz, by_tail_bound
+from vsderive.verify.prover.probability.laws import by_density, by_normal_vectors, by_transform
+from vsderive.verify.prover.probability.moments import by_moments
+from vsderive.verify.prover.probability.outcomes import by_outcomes
+
+
+def is_about_chance(goal: Goal) -> bool:
+    if goal.context.scope is None:
+        return False
+    has_facts = bool(goal.context.scope.random and moment_facts(goal.context))
+    return has_facts or sp.Tuple(goal.lhs, goal.rhs).has(Law, *EXPECTATIONS)
+
+
+def methods_for(goal: Goal) -> list[Method]:
+    if isinstance(goal.rhs, Law):
+        return [by_normal_vectors, by_density, by_transform] if goal.relation == "~" else []
+    is_infinite = goal.lhs.is_infinite or goal.rhs.is_infinite
+    if isinstance(goal.lhs, sp.MatrixExpr) or is_infinite or sp.Tuple(goal.lhs, goal.rhs).has(Remainder):
+        return [by_moments]
+    if goal.relation in INEQUALITIES:
+        return [by_moments, by_tail_bound, by_cauchy_schwarz, by_outcomes]
+    return [by_moments, by_outcomes] if goal.relation == "==" else [by_moments]
