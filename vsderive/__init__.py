@@ -19,6 +19,7 @@ _HOMES = {
     "KernelRegressor": "estimators.regressor",
     "KernelClassifier": "estimators.classifier",
     "KernelDensity": "estimators.density",
+    "Discontinuity": "estimators.discontinuity",
     "estimator": "custom",
 }
 __all__ = list(_HOMES)

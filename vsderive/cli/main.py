@@ -14,7 +14,7 @@ import typer
 from vsderive import __version__
 from vsderive.errors import InputError
 
-COMMANDS = ("derive", "check", "table", "simulate", "fit", "classify", "density", "examples")
+COMMANDS = ("derive", "check", "table", "simulate", "fit", "classify", "density", "discontinuity", "examples")
 BAD_INPUT = 2
 
 

@@ -27,7 +27,7 @@ def intervals(option: str, texts: Sequence[str] | None, data: Table) -> np.ndarr
         raise InputError(f"give {option} LOW,HIGH once for each --x")
     try:
         pairs = [
-            [_end(end.strip(), name in data.calendars) for end in text.split(",")]
+            [position(end.strip(), name in data.calendars) for end in text.split(",")]
             for text, name in zip(texts, data.X, strict=True)
         ]
     except ValueError as error:
@@ -35,5 +35,6 @@ def intervals(option: str, texts: Sequence[str] | None, data: Table) -> np.ndarr
     return np.where(np.isnan(pairs), [-np.inf, np.inf], pairs)
 
 
-def _end(text: str, is_date: bool) -> float:
+def position(text: str, is_date: bool) -> float:
+    """A place along a column: a number, or an ISO date as days."""
     return float(dates.read_dates(pd.Series([text]), "ISO8601")[0][0]) if is_date and text else float(text or "nan")

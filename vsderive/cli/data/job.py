@@ -56,8 +56,8 @@ class Job:
                 if path.suffix.lower() not in suffixes:
                     raise InputError(f"cannot write {path}: use a name that ends in {' or '.join(suffixes[:3])}")
 
-    def read(self, y: str | None = None, labels: bool = False, groups: str | None = None) -> Table:
-        return read_table(self.source.path, self.dialect, self.source.x, y, self.source.weights, labels, groups)
+    def read(self, y: str | None = None, labels: bool = False, **further: str | None) -> Table:
+        return read_table(self.source.path, self.dialect, self.source.x, y, self.source.weights, labels, **further)
 
     def sample(self, data: Table, errors: str | None = None) -> Sample:
         return make_sample(

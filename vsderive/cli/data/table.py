@@ -30,6 +30,7 @@ class Table:
     y: Any  # a Series, or None for a density
     weights: np.ndarray | None
     groups: np.ndarray | None
+    treatment: np.ndarray | None
     calendars: dict[str, Calendar]
     dropped: int
     decimal_marks: Collection[str]
@@ -43,10 +44,11 @@ def read_table(
     weights: str | None = None,
     labels: bool = False,
     groups: str | None = None,
+    treatment: str | None = None,
 ) -> Table:
     """Columns go by name, in any letter case, or by position from 1. With `labels`, y is any text."""
     roles = [(name, "x") for name in x] + [(y, "label" if labels else "number"), (weights, "weight")]
-    roles.append((groups, "group"))
+    roles += [(groups, "group"), (treatment, "treatment")]
     wanted = [(name, role) for name, role in roles if name is not None]
     with _reading(path) as notes, opened(path, dialect, [name for name, _ in wanted], notes) as file:
         reader = _Reader(file, dialect, notes)
@@ -54,15 +56,8 @@ def read_table(
         frame = _complete(every_row, notes)
     X, target = frame.iloc[:, : len(x)], None if y is None else frame.iloc[:, len(x)].infer_objects()
     further = {role: frame.iloc[:, index].to_numpy() for index, (_, role) in enumerate(wanted) if index >= len(x)}
-    return Table(
-        X,
-        target,
-        further.get("weight"),
-        further.get("group"),
-        reader.calendars,
-        len(every_row) - len(frame),
-        reader.marks,
-    )
+    counts, members, received = (further.get(role) for role in ("weight", "group", "treatment"))
+    return Table(X, target, counts, members, received, reader.calendars, len(every_row) - len(frame), reader.marks)
 
 
 def read_points(path: Path, dialect: Dialect, x: Sequence[str], like: Table) -> pd.DataFrame:
