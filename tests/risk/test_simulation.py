@@ -1,4 +1,5 @@
 import math
+import os
 
 import numpy as np
 import pytest
@@ -103,6 +104,15 @@ def test_an_interrupt_stops_the_study(wave, jobs, tmp_path):
     assert 1 <= len(list(tmp_path.iterdir())) < 20
 
 
+def test_a_killed_worker_is_reported(wave):
+    class Killed(Mean):
+        def fit(self, X, y):
+            os._exit(9)
+
+    with pytest.raises(vd.InputError, match="a worker process was killed"):
+        wave.simulate(Killed(), n=5, repeats=4, n_jobs=2)
+
+
 def test_a_selector_is_set_beside_its_target(wave):
     run = wave.simulate(vd.KernelRegressor(bandwidth="cv"), n=2000, repeats=30)
     assert run.mise.theory == approx(wave.amise(estimator="local-linear").at(2000))
@@ -152,7 +162,7 @@ def test_the_grid_search_finds_the_best_pair():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"estimator": "cv"}, "takes an estimator"),
+        ({"estimator": 3}, "takes an estimator"),
         ({"estimator": vd.KernelClassifier()}, "needs a binary scenario"),
         ({"estimator": vd.KernelRegressor(bandwidth="best")}, "every replication was refused.*best"),
         ({"estimator": vd.estimator("log(avg(1))", bandwidth=0.1), "drawn_on": WIDER}, "drawn_on changes what"),

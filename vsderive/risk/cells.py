@@ -1,6 +1,6 @@
 """One cell of a table: from its settings to a scenario, a risk and a number."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -8,7 +8,9 @@ import sympy as sp
 
 from vsderive.errors import InputError, suggestion
 from vsderive.language import Scope, read_expression
+from vsderive.risk.labels import MODEL_KEYS
 from vsderive.risk.model import Model
+from vsderive.risk.parameters import checked_parameters, declared_by
 from vsderive.risk.quadrature import Estimate
 from vsderive.risk.result import Risk
 from vsderive.risk.rules import RULES
@@ -18,8 +20,20 @@ from vsderive.risk.table import Cell
 
 Settings = Mapping[str, Any]
 
-SCENARIO_KEYS = ("m", "variance", "density", "f1", "f0", "prior", "response", "domain", "normalize", "weight")
-MODEL_KEYS = ("estimator", "degree", "derivative", "kernel", "tolerance")
+SCENARIO_KEYS = (
+    "m",
+    "variance",
+    "density",
+    "f1",
+    "f0",
+    "prior",
+    "response",
+    "domain",
+    "normalize",
+    "weight",
+    "errors",
+    "at",
+)
 KEYS = ("scenario", *SCENARIO_KEYS, "rule", "eta", "target", "piecewise", *MODEL_KEYS, "n")
 HEADINGS = {
     "amise": "AMISE",
@@ -30,11 +44,12 @@ HEADINGS = {
     "ratio": "ratio to fixed",
     "h": "h",
 }
+EXACT_HEADINGS = {"mise": "exact MISE", "least_mise": "least exact MISE", "least_mise_h": "its h"}
 _FLOAT_DIGITS = 10  # past these, one dimension turns to mpmath
 _NAMES = {
     quantity + (f"_{rule}" if rule else ""): (quantity, rule)
-    for quantity in (*HEADINGS, "h_0", "h_1", "h_2", "h_3")
-    for rule in (None, *RULES)
+    for quantity in (*HEADINGS, *EXACT_HEADINGS, "h_0", "h_1", "h_2", "h_3")
+    for rule in (None, *RULES, "baseline")
 }
 
 
@@ -43,7 +58,9 @@ def _formula(text: str) -> sp.Expr:
     try:
         return read_expression(text, Scope(declare=dict.fromkeys(_NAMES, "real")))
     except InputError as error:
-        raise InputError(f"a column shows {', '.join(HEADINGS)}, exact, or a formula in them: {error}") from error
+        raise InputError(
+            f"a column shows {', '.join(HEADINGS | EXACT_HEADINGS)}, exact, or a formula in them: {error}"
+        ) from error
 
 
 def _quantities(show: str) -> list[tuple[str, str | None]]:
@@ -54,7 +71,11 @@ def _quantities(show: str) -> list[tuple[str, str | None]]:
 
 
 def needs_rule(show: str) -> bool:
-    return any(rule is None for _, rule in _quantities(show))
+    return any(rule in (None, "baseline") and not quantity.startswith("least") for quantity, rule in _quantities(show))
+
+
+def uses_baseline(show: str) -> bool:
+    return any(rule == "baseline" for _, rule in _quantities(show))
 
 
 def shows_a_risk(show: str) -> bool:
@@ -65,11 +86,28 @@ def changes_with_n(show: str) -> bool:
     return any(quantity != "ratio" for quantity, _ in _quantities(show))
 
 
-class Cells:
-    """Computes cells. `scenarios` holds arguments of `Scenario` by name, and each scenario is built once."""
+def _own_parameters(settings: Settings) -> dict[str, Any]:
+    """The parameters of the estimator, as against those of the scenario. A setting of the same name overrides each."""
+    given = checked_parameters(settings.get("parameters"))
+    return {**given, **{name: settings[name] for name in parameter_names(settings) if name in settings}}
 
-    def __init__(self, scenarios: Mapping[str, Settings], digits: int) -> None:
-        self._arguments, self._digits = scenarios, digits
+
+def parameter_names(settings: Settings) -> list[str]:
+    return [*checked_parameters(settings.get("parameters")), *declared_by(settings.get("estimator"))]
+
+
+def _method(settings: Settings) -> dict[str, Any]:
+    return {key: settings[key] for key in MODEL_KEYS if key in settings} | {"parameters": _own_parameters(settings)}
+
+
+class Cells:
+    """Computes cells. `scenarios` holds arguments of `Scenario` by name, and each scenario is built once.
+
+    `parameters` names those of the table's estimators.
+    """
+
+    def __init__(self, scenarios: Mapping[str, Settings], digits: int, parameters: Collection[str]) -> None:
+        self._arguments, self._digits, self._keys = scenarios, digits, {*KEYS, *parameters}
         self._scenarios: dict[str, Scenario] = {}
         self.remarks: set[str] = set()
 
@@ -83,8 +121,8 @@ class Cells:
         parameters = dict(arguments.get("parameters") or {})
         if taken := parameters.keys() & {*KEYS, "title"}:
             raise InputError(f"a table cannot tell the parameter {min(taken)} from its own setting; rename it")
-        known = {key for each in self._arguments.values() for key in each.get("parameters") or ()} | set(KEYS)
-        for key in settings.keys() - known - {"title"}:
+        known = {key for each in self._arguments.values() for key in each.get("parameters") or ()} | self._keys
+        for key in settings.keys() - known - {"title", "baseline"}:
             raise InputError(f"{key!r} is neither a setting nor a parameter. {suggestion(str(key), sorted(known))}")
         arguments |= {key: settings[key] for key in SCENARIO_KEYS if key in settings}
         arguments["parameters"] = {key: settings.get(key, value) for key, value in parameters.items()}
@@ -107,10 +145,10 @@ class Cells:
         return [{"rule": rule} for rule in ("fixed", *pair, "var", "vs")]
 
     def model(self, settings: Settings) -> Model:
-        return self.scenario(settings).model(**{key: settings[key] for key in MODEL_KEYS if key in settings})
+        return self.scenario(settings).model(**_method(settings))
 
     def risk(self, settings: Settings, rule: str | None = None) -> Risk:
-        method = {key: settings[key] for key in ("eta", "target", "piecewise", *MODEL_KEYS) if key in settings}
+        method = _method(settings) | {key: settings[key] for key in ("eta", "target", "piecewise") if key in settings}
         rule = rule or settings.get("rule", "vs" if "eta" in method else "fixed")
         if rule != "vs":
             method.pop("eta", None)
@@ -124,7 +162,7 @@ class Cells:
             estimate = self._propagated(_formula(show), settings)
             return Cell.bounded(estimate.value, estimate.error, digits)
         quantity, rule = _NAMES[show]
-        if quantity == "amise" and digits > _FLOAT_DIGITS and self.scenario(settings).dim == 1:
+        if quantity == "amise" and rule != "baseline" and digits > _FLOAT_DIGITS and self.scenario(settings).dim == 1:
             risk = self.risk(settings, rule)
             if risk.rule != "pair":
                 value = risk.evalf(digits, settings.get("n", 1))
@@ -134,6 +172,10 @@ class Cells:
 
     def _values(self, name: str, settings: Settings) -> tuple[Estimate, ...]:
         quantity, rule = _NAMES[name]
+        if rule == "baseline":
+            return self._values(quantity, self._baseline(settings))
+        if quantity in EXACT_HEADINGS:
+            return self._exact(quantity, rule, settings)
         n = settings.get("n", 1)
         try:
             risk = self.risk(settings, rule)
@@ -148,6 +190,25 @@ class Cells:
         if chosen := risk.bounded("h", n)[int(quantity[2:]) :][:1]:
             return chosen
         raise InputError(f"the rule {risk.rule!r} has no bandwidth {quantity}")
+
+    def _baseline(self, settings: Settings) -> Settings:
+        if (baseline := settings.get("baseline")) is None:
+            raise NoAnswer("this row has no baseline to be compared with")
+        if "n" not in settings and self.model(settings).rate != self.model(baseline).rate:
+            raise NoAnswer("its rate is not the baseline's, so the comparison depends on n; give n")
+        return baseline
+
+    def _exact(self, quantity: str, rule: str | None, settings: Settings) -> tuple[Estimate, ...]:
+        if "n" not in settings:
+            raise InputError(f"the column {quantity} needs n")
+        h: Any = "optimal"
+        if quantity == "mise":
+            risk = self.risk({**settings, "piecewise": True}, rule)
+            if risk.rule not in ("fixed", "diagonal"):
+                raise NoAnswer("an exact MISE needs a bandwidth that is one number on each axis")
+            h = [each.value for each in risk.bounded("h", settings["n"])]
+        mise = self.scenario(settings).mise(h, settings["n"], target=settings.get("target"), **_method(settings))
+        return (Estimate(mise.h[0], 1e-4 * mise.h[0]) if quantity == "least_mise_h" else mise.bounded,)
 
     def _propagated(self, formula: sp.Expr, settings: Settings) -> Estimate:
         inputs = {}

@@ -36,6 +36,8 @@ def closed_form(model: Model, solution: Solution, time_limit: float) -> sp.Expr:
 def _written_out(model: Model, solution: Solution) -> tuple[sp.Expr, dict, dict]:
     if model.dim > 1 or solution.formula is None:
         raise NoAnswer("closed forms and extra digits need one dimension and one bandwidth")
+    if model.supplied.is_numerical or model.population.place is not None:
+        raise NoAnswer("closed forms and extra digits need an integral of formulas, and here a part is only computed")
     masses = {symbol: density for symbol, (density, _) in model.population.masses.items()}
     names = {symbol: formula for symbol, formula in model.names.items() if symbol not in masses}
     integrands = {symbol: (model.weight * each).xreplace(names) for symbol, each in solution.integrands.items()}

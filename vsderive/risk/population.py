@@ -1,8 +1,8 @@
 """A scenario's formulas: checked, and normalised on the domain."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,13 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.errors import InputError
+from vsderive.risk.conditional import Bernoulli, Law, LocationScale, Poisson
 from vsderive.risk.forms import complement, one_exponential
-from vsderive.risk.positivity import require_positive, require_real
-from vsderive.risk.quadrature import Estimate, Peaks, Region, differentiated, integrate
+from vsderive.risk.jumps import possible_breaks
+from vsderive.risk.noise import Noise, read_noise
+from vsderive.risk.positivity import require_positive, require_real, scattered
+from vsderive.risk.quadrature import Estimate, Peaks, Region, integrate
 from vsderive.risk.reader import Reader
-from vsderive.risk.smoothness import possible_breaks
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Population:
     written: tuple[sp.Expr, ...]  # the user's own formulas, where any narrow feature has its source
     peaks: Peaks
     masses: dict[sp.Symbol, tuple[sp.Expr, Estimate]]  # normalising constants: the integrand and its integral
-    _derivatives: dict[tuple[str, tuple[int, ...]], sp.Expr] = field(default_factory=dict)
+    law: Law | None  # of Y given X
+    place: np.ndarray | None  # working coordinates, (p, 1), of the one point at which risks are taken, if any
 
     @property
     def names(self) -> dict[sp.Symbol, sp.Expr]:
@@ -41,32 +44,15 @@ class Population:
     def breaks(self) -> np.ndarray:
         return possible_breaks(self.written, self.region, self.peaks)
 
-    def derivative(self, name: str, orders: tuple[int, ...]) -> sp.Expr:
-        if (name, orders) not in self._derivatives:
-            if any(orders):
-                axis = np.flatnonzero(orders)[0]
-                lower = tuple(order - (each == axis) for each, order in enumerate(orders))
-                result = differentiated(self.derivative(name, tuple(map(int, lower))), self.region.variables[axis])
-            else:
-                result = self._function(name)
-            self._derivatives[name, orders] = result
-        return self._derivatives[name, orders]
+    @property
+    def has_variance(self) -> bool:
+        """Whether `sigma2` is the variance of Y, and not just the square of a scale."""
+        return self.law is not None and not (isinstance(self.law, LocationScale) and not self.law.noise.has_moment(2))
 
-    def _function(self, name: str) -> sp.Expr:
-        if name in self.functions:
-            return self.functions[name]
-        if self.kind == "density":
-            raise InputError(
-                "this estimator needs a response, and the scenario has only a density; give m and variance"
-            )
-        if name in ("f0", "f1"):
-            raise InputError("the binary estimator needs a binary scenario; give f1 and f0, or response='binary'")
-        if not name.startswith("moment"):
-            raise InputError("a scenario gives the means of polynomials in Y, and this estimator needs others")
-        order, m = int(name.removeprefix("moment")), self.functions["m"]
-        if self.kind == "binary":
-            return m * (1 - m) ** order + (1 - m) * (-m) ** order
-        return sp.S.Zero if order % 2 else sp.factorial2(order - 1) * self.functions["sigma2"] ** (order // 2)
+    @cached_property
+    def probes(self) -> np.ndarray:
+        """Working coordinates of points at which functions are compared: all over the domain, or the one point."""
+        return scattered(self.region, 2000) if self.place is None else self.place
 
 
 def read_population(reader: Reader, region: Region, given: Mapping[str, Any]) -> Population:
@@ -101,11 +87,26 @@ def read_population(reader: Reader, region: Region, given: Mapping[str, Any]) ->
         require_positive("the probability m", m, region)
         require_positive("the probability 1 - m", rest, region)
         functions = {"f": f, "m": m, "1 - m": rest, "sigma2": m * rest, "f1": m * f, "f0": rest * f}
+    elif given["response"] == "poisson":
+        require_positive("the mean m", written["m"], region)
+        functions = {"f": scaled["density"], "m": written["m"], "sigma2": written["m"]}
     else:
         functions = {"f": scaled["density"]}
         functions |= {"m": written["m"], "sigma2": written["variance"]} if kind == "regression" else {}
     formulas = tuple(written.values())
-    return Population(kind, region, functions, formulas, Peaks(formulas, region), masses)
+    place = None if given["at"] is None else reader.place(given["at"], region)
+    return Population(
+        kind, region, functions, formulas, Peaks(formulas, region), masses, _law(reader, kind, given), place
+    )
+
+
+def _law(reader: Reader, kind: str, given: Mapping[str, Any]) -> Law | None:
+    if given["variance"] is not None:
+        number = partial(reader.formula, "errors")
+        return LocationScale(Noise() if given["errors"] is None else read_noise(given["errors"], number))
+    if given["errors"] is not None:
+        raise InputError("errors goes with m and variance")
+    return None if kind == "density" else Bernoulli() if kind == "binary" else Poisson()
 
 
 def _mass(name: str, density: sp.Expr, region: Region) -> Estimate:
@@ -131,19 +132,21 @@ def _mass(name: str, density: sp.Expr, region: Region) -> Estimate:
 
 def _kind(given: Mapping[str, Any]) -> str:
     present = {name for name in ("m", "variance", "density", "f1", "f0", "prior") if given[name] is not None}
-    if given["response"] not in (None, "normal", "binary"):
-        raise InputError(f"response must be 'normal' or 'binary', not {given['response']!r}")
+    if given["response"] not in (None, "normal", "binary", "poisson"):
+        raise InputError(f"response must be 'normal', 'binary' or 'poisson', not {given['response']!r}")
     if not isinstance(given["normalize"], bool):
         raise InputError(f"normalize must be true or false, not {given['normalize']!r}")
-    if present - {"prior"} == {"f1", "f0"} and given["response"] != "normal":
+    if present - {"prior"} == {"f1", "f0"} and given["response"] in (None, "binary"):
         return "binary"
     if present - {"density"} == {"m"} and given["response"] == "binary":
         return "binary"
-    if present - {"density"} == {"m", "variance"} and given["response"] != "binary":
+    if present - {"density"} == {"m"} and given["response"] == "poisson":
+        return "regression"
+    if present - {"density"} == {"m", "variance"} and given["response"] in (None, "normal"):
         return "regression"
     if present == {"density"} and given["response"] is None:
         return "density"
     raise InputError(
         "a scenario needs m and variance (regression), a density alone, f1 and f0 (two classes), or m with "
-        f"response='binary'; this one has {', '.join(sorted(present)) or 'none of them'}"
+        f"response='binary' or 'poisson'; this one has {', '.join(sorted(present)) or 'none of them'}"
     )

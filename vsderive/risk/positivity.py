@@ -19,8 +19,12 @@ def scattered(region: Region, count: int) -> np.ndarray:
     return np.where(region.stretched, centre + bunched, region.low + (region.high - region.low) * shares).T
 
 
-def require_defined(what: str, expression: sp.Expr, region: Region) -> None:
-    """As `require_real`, but it also searches the arguments of logarithms and roots, however narrow their dips."""
+def require_defined(what: str, expression: sp.Expr, region: Region, place: np.ndarray | None) -> None:
+    """At the one place, or else as `require_real`, with a search for narrow dips under logarithms and roots."""
+    if place is not None:
+        if np.isnan(Program([expression], region)(place)).any():
+            raise InputError(f"{what} is not a real number at {region.place(place[:, 0])}")
+        return
     require_real(what, expression, region)
     if expression.has(sp.Piecewise):  # a branch need not be defined where it is not taken
         return

@@ -29,6 +29,7 @@ class Reader:
         self.scope = Scope(declare=dict.fromkeys(domain, "real")).extended(define=define)
         if list(self.scope.variables) != list(domain):
             raise InputError(f"the names of the variables, {list(domain)}, must be plain and differ from parameters")
+        self.parameters = set(define)
         self.variables = {name: variable.symbol for name, variable in self.scope.variables.items()}
 
     def formula(self, what: str, value: Any, **known: sp.Expr) -> sp.Expr:
@@ -58,6 +59,17 @@ class Reader:
                 raise InputError(f"{what}: the ends of {name} must increase, but they are {ends[0]} and {ends[1]}")
             limits[variable] = (low, high)
         return Region(limits)
+
+    def place(self, at: Any, region: Region) -> np.ndarray:
+        """The working coordinates, (p, 1), of a point inside the domain."""
+        given = list(at) if isinstance(at, list | tuple | np.ndarray) else [at]
+        coordinates = [self.formula("at", each) for each in given]
+        if len(given) != region.dim or not all(each.is_number for each in coordinates):
+            raise InputError(f"at must be one number for each of the {region.dim} variable(s), not {at!r}")
+        if not all(low < x < high for x, (low, high) in zip(coordinates, region.limits.values(), strict=True)):
+            raise InputError(f"at must lie inside the domain, and {at!r} does not")
+        offsets = np.array([[x - origin] for x, origin in zip(coordinates, region.origins, strict=True)], dtype=float)
+        return np.where(region.stretched[:, None], np.arcsinh(offsets), offsets)
 
 
 def _text(what: str, value: Any) -> str:

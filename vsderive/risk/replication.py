@@ -2,18 +2,19 @@
 
 import sys
 import warnings
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from vsderive.errors import InputError
+from vsderive.errors import InputError, optional_module
 from vsderive.risk.sampling import Sampler
 from vsderive.sums import use_compiled
 from vsderive.theory.kernels import whole_number
@@ -71,7 +72,7 @@ class Runner:
         calls = (delayed(_replicate)(sampler, n, measure, self.seed, k) for k in range(self.repeats))
         outcomes = []
         # Closing the stream stops the workers, wherever an interrupt lands.
-        with closing(Parallel(n_jobs=self._jobs, return_as="generator")(calls)) as stream:
+        with _workers_watched(), closing(Parallel(n_jobs=self._jobs, return_as="generator")(calls)) as stream:
             for outcome in stream:
                 outcomes.append(outcome)
                 self._bar.advance(bar)
@@ -79,6 +80,17 @@ class Runner:
         if len(failures) == self.repeats and all(failure.refused for failure in failures):
             raise InputError(f"every replication was refused: {failures[0].message}")
         return [outcome for outcome in outcomes if not isinstance(outcome, Failure)], failures
+
+
+@contextmanager
+def _workers_watched() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # Dask is optional, so its exception is known only by name.
+        if isinstance(error, TerminatedWorkerError) or type(error).__name__ == "KilledWorker":
+            raise InputError("a worker process was killed, perhaps for lack of memory; try fewer jobs") from None
+        raise
 
 
 def describe(failures: tuple[Failure, ...], repeats: int) -> str:
@@ -90,12 +102,9 @@ def describe(failures: tuple[Failure, ...], repeats: int) -> str:
 
 
 def _connect(address: str) -> Any:
+    distributed = optional_module("distributed", "dask", "a scheduler")
     try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('a scheduler needs Dask: run pip install ".[dask]" in your clone of vsderive') from None
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     try:

@@ -22,6 +22,12 @@ from vsderive.risk.table import Cell
 QUANTITIES = ("amise", "squared_bias", "integrated_variance", "variance_min", "variance_max", "ratio", "h")
 
 
+def read_size(n: Any) -> float:
+    if isinstance(n, bool) or not isinstance(n, Real) or not 1 <= float(n) < math.inf:
+        raise InputError(f"n must be a number of at least 1, not {n!r}")
+    return float(n)
+
+
 @dataclass(frozen=True)
 class _Bandwidths:
     program: Program  # the bandwidths at n = 1; under η*, the bias coefficients follow them
@@ -149,9 +155,7 @@ class Risk:
         return f"AMISE({self.rule}) = {constant} n^(-{self.rate}), error at most {self.error:.1e}{about}"
 
     def _shrink(self, n: float) -> float:
-        if isinstance(n, bool) or not isinstance(n, Real) or not 1 <= n < math.inf:
-            raise InputError(f"n must be a number of at least 1, not {n!r}")
-        return float(n) ** (-1 / (2 * self.model.r + self.model.s))
+        return read_size(n) ** (-1 / (2 * self.model.r + self.model.s))
 
     @cached_property
     def _widths(self) -> Program:
@@ -170,8 +174,11 @@ class Risk:
     @cached_property
     def _variance_range(self) -> tuple[Estimate, ...]:
         model, variance = self.model, self.solution.variance
-        if self.rule == "vs":
-            ends = [Estimate(float(model.program([variance])(model.region.inner)[0, 0]))] * 2
+        place = model.population.place
+        if self.rule == "vs" or place is not None:
+            ends = [
+                Estimate(float(model.program([variance])(model.region.inner if place is None else place)[0, 0]))
+            ] * 2
         else:
             ends = [extreme_value(variance, model.region, model.names, upper) for upper in (False, True)]
         drift = model.s * max((h.relative_error for h in self.solution.constants if h.value > h.error), default=0)

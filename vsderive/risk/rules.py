@@ -76,15 +76,15 @@ def _solve(model: Model, rule: str, eta: Eta) -> Solution:
 
 
 @cache
-def _balance(r: int, s: int) -> tuple[sp.Expr, ...]:
+def _balance(r: float, s: float) -> tuple[sp.Expr, ...]:
     """The best h against B h^2r + V / h^s, and the two terms at it."""
-    parts = _B * h ** (2 * r), _V / h**s
+    parts = _B * h ** sp.Rational(2 * r), _V / h ** sp.Rational(s)
     best = minimiser(sp.Add(*parts), h)
     return best, *(part.xreplace({h: best}) for part in parts)
 
 
 @cache
-def _monomials(r: int, s: int) -> list[tuple[float, float, float]]:
+def _monomials(r: float, s: float) -> list[tuple[float, float, float]]:
     """Each of `_balance` as a factor and the powers of B and V."""
     found = []
     for each in _balance(r, s):
@@ -166,14 +166,14 @@ def _stabilized(model: Model, eta: Eta) -> Solution:
     coefficient, powers = variance[0]
     if eta is None:
         return _best_eta(model, bias, coefficient / factor, powers)
-    exponents = [share / int(power) for share, power in zip(eta, powers, strict=True)]
-    terms = (b * factor ** sp.Add(*(e * int(k) for e, k in zip(exponents, ks, strict=True))) for b, ks in bias)
+    exponents = [share / sp.Rational(power) for share, power in zip(eta, powers, strict=True)]
+    terms = (b * factor ** sp.Add(*(e * sp.Rational(k) for e, k in zip(exponents, ks, strict=True))) for b, ks in bias)
     return _scaled(model, "vs", tuple(factor**e for e in exponents), sp.Add(*terms), coefficient / factor)
 
 
 def _best_eta(model: Model, bias: Terms, variance: sp.Expr, powers: np.ndarray) -> Solution:
     stretch, curvatures = Stretch.of(bias, powers, model.r)
-    shape = model.variance_factor ** sp.Rational(1, model.s)
+    shape = model.variance_factor ** (1 / sp.Rational(model.s))
     try:
         solution = _scaled(model, "vs", (shape,) * model.dim, shape**model.r * stretch.least_bias(curvatures), variance)
     except NoAnswer as error:

@@ -18,7 +18,7 @@ class Sampler:
 
     def __init__(self, population: Population, wider: Region | None = None) -> None:
         self.region = wider or population.region
-        self.kind, names, functions = population.kind, population.names, population.functions
+        self._law, names, functions = population.law, population.names, population.functions
         self.inflation = 1.0  # points drawn, for each that is expected inside the population's own domain
         if wider is not None:
             self._check(population, wider)
@@ -47,12 +47,10 @@ class Sampler:
                 f"a sample may have at most {MOST_POINTS:,} points, and this needs {n * self.inflation:,.0f}"
             )
         points = self.points(round(n * self.inflation), generator)
-        if self.kind == "density":
+        if self._law is None:
             return points, None
         m, variance = self._response.at(points)
-        if self.kind == "binary":
-            return points, (generator.random(len(m)) < m).astype(int)
-        return points, m + np.sqrt(variance) * generator.standard_normal(len(m))
+        return points, self._law.draw(m, variance, generator)
 
     def points(self, count: int, generator: np.random.Generator) -> np.ndarray:
         found, missing = [], count

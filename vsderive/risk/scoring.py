@@ -1,6 +1,5 @@
 """What a simulation compares an estimator with: the truth at fixed points, and the theory that fits the estimator."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,16 +8,22 @@ import sympy as sp
 from sklearn.base import clone
 from sympy.core.function import AppliedUndef
 
+import vsderive
 from vsderive.errors import InputError
 from vsderive.risk.grid import scoring_grid
 from vsderive.risk.model import Model
 from vsderive.risk.result import Risk
 from vsderive.risk.scenario import Scenario
-from vsderive.risk.solution import located
-from vsderive.risk.targets import Target, shared_target
+from vsderive.risk.targets import Target
+from vsderive.theory.symbols import indices, monomial, offsets
 
 _MOST_RATIO = 30.0  # between a point's bandwidths under η*: beyond it, windows are empty at any practical n
 _MOST_WIDENING = 1e3  # of the rule "var" where the bias vanishes, against its median
+_LIKELIHOODS = {  # the negative log-likelihood, and the inverse of the link
+    "binomial": ("log(1 + exp(line)) - Y*line", "1/(1 + exp(-level))"),
+    "poisson": ("exp(line) - Y*line", "exp(level)"),
+    "gamma": ("Y*exp(-line) + line", "exp(level)"),
+}
 
 
 @dataclass(frozen=True)
@@ -36,9 +41,12 @@ def score_of(scenario: Scenario, model: Model, inflation: float, target: Target 
     if not scenario.arguments["normalize"]:
         raise InputError("a simulation needs a normalised density")
     formula = (target or model.limit).formula
+    gain = 1.0 if inflation == 1 else inflation ** _degree_in_density(model.derivation.limit)
+    if (place := model.population.place) is not None:
+        points = model.region.to_x(place)
+        return Score(points, np.ones(1), np.ones(1), model.program([formula])(place)[0], gain)
     points, volumes = scoring_grid(model, formula, scenario.sampler())
     density, weight, truth = model.program([model.population.functions["f"], model.weight, formula]).at(points)
-    gain = 1.0 if inflation == 1 else inflation ** _degree_in_density(model.derivation.limit)
     return Score(points, volumes * weight, volumes * density / (volumes @ density), truth, gain)
 
 
@@ -53,35 +61,46 @@ def _degree_in_density(target: sp.Expr) -> float:
     return float(degree)
 
 
-def target_of(scenario: Scenario, estimators: Mapping[str, Any], given: Any) -> Target | None:
-    """What these labelled estimators are all scored against; None if that is the limit of each."""
-    if given is not None:
-        return scenario.target(given)
-    limits = []
-    for label, estimator in estimators.items():
-        with located(label):
-            limits.append(scenario.model(**method_of(estimator, scenario)).limit)
-    target = shared_target(limits, scenario.population)
-    return None if all(limit.agrees_with(target, scenario.population) for limit in limits) else target
+def as_estimator(estimator: Any) -> Any:
+    """A name or a definition stands for `vd.estimator` of it."""
+    return vsderive.estimator(estimator) if isinstance(estimator, str) else estimator
 
 
-def method_of(estimator: Any, scenario: Scenario) -> dict[str, Any]:
-    """The arguments of `Scenario.model` that describe an estimator."""
+def method_of(estimator: Any, scenario: Scenario, rule: str | None = None) -> dict[str, Any]:
+    """The arguments of `Scenario.model` that describe an estimator, if it gets the bandwidth of `rule` or its own."""
     if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in ("fit", "get_params")):
         raise InputError(f"simulate takes an estimator, such as KernelRegressor(), not {estimator!r}")
     method: dict[str, Any] = {"kernel": getattr(estimator, "kernel", "gaussian")}
     if hasattr(estimator, "pdf"):
         return method | {"estimator": "density"}
+    if hasattr(estimator, "definition"):
+        options = {key: getattr(estimator, key, None) for key in ("degree", "derivative", "parameters")}
+        return method | options | {"estimator": estimator.definition}
+    degree = estimator.resolved_degree() if hasattr(estimator, "resolved_degree") else 0
+    family, quantile = getattr(estimator, "family", None), getattr(estimator, "quantile", None)
     if hasattr(estimator, "predict_proba"):
         if scenario.kind != "binary":
             raise InputError("a classifier needs a binary scenario; give f1 and f0, or response='binary'")
-        return method | {"estimator": "binary"}
-    if hasattr(estimator, "definition"):
-        return method | {"estimator": estimator.definition}
-    degree = estimator.resolved_degree() if hasattr(estimator, "resolved_degree") else 0
+        if not degree or rule:  # given a bandwidth, a classifier follows Bayes' rule
+            return method | {"estimator": "binary"}
+        family = "binomial"
+    if quantile is not None:
+        text = _local_fit("check(tau, Y - line)", "level", degree, scenario.dim)
+        return method | {"estimator": text, "parameters": {"tau": quantile}}
+    if family in _LIKELIHOODS:
+        return method | {"estimator": _local_fit(*_LIKELIHOODS[family], degree, scenario.dim)}
     return method | (
         {"estimator": "local-polynomial", "degree": degree} if degree else {"estimator": "nadaraya-watson"}
     )
+
+
+def _local_fit(loss: str, value: str, degree: int, dim: int) -> str:
+    """The definition of a `value` of the `level` of the polynomial `line` that minimises a loss."""
+    powers = [monomial(offsets(dim), index) for total in range(degree + 1) for index in indices(dim, total)]
+    names = [f"t{k}" for k in range(len(powers))]
+    line = " + ".join(f"{name}*{power}" for name, power in zip(names, powers, strict=True))
+    root = f"argmin(avg({loss}), ({', '.join(names)}))[0]" if degree else f"argmin(avg({loss}), t0)"
+    return f"line = {line}; level = {root}; {value}"
 
 
 def aimed_at(estimator: Any, scenario: Scenario, model: Model) -> tuple[str, Any]:
@@ -148,5 +167,5 @@ def with_theoretical_bandwidth(estimator: Any, risk: Risk, n: int, points: np.nd
         bandwidth = dict(zip(names, h[0].reshape(len(names), -1), strict=True))
     else:
         bandwidth = h[0]
-    degree = {"degree": risk.model.method.degree or 0} if "degree" in estimator.get_params() else {}
+    degree = {"degree": estimator.resolved_degree()} if {"degree", "resolved_degree"} <= {*dir(estimator)} else {}
     return clone(estimator).set_params(bandwidth=bandwidth, **degree)

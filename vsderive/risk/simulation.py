@@ -12,6 +12,7 @@ from sklearn.base import clone
 from vsderive.errors import InputError
 from vsderive.estimators.inputs import check_level
 from vsderive.risk import scoring
+from vsderive.risk.linear import is_linear
 from vsderive.risk.model import Model
 from vsderive.risk.replication import Failure, Runner, describe
 from vsderive.risk.sampling import MOST_POINTS
@@ -66,6 +67,8 @@ class Simulation:
     points: np.ndarray = field(compare=False)
     pointwise_bias: np.ndarray = field(compare=False)
     pointwise_variance: np.ndarray = field(compare=False)
+    exact: float | None = None  # the exact MISE, for a linear estimator at a fixed bandwidth
+    relative: Measured | None = None  # the MISE over the baseline's, on the same samples
 
     @property
     def failed(self) -> int:
@@ -84,7 +87,10 @@ class Simulations(tuple[Simulation, ...]):
     def table(self) -> Table:
         rows, remarks = [], []
         for run in self:
-            figures = {"MISE": run.mise, "squared bias": run.squared_bias, "variance": run.variance}
+            figures = {"MISE": run.mise}
+            figures |= {"MISE, beside the exact": replace(run.mise, theory=run.exact)} if run.exact else {}
+            figures |= {"MISE over the baseline's": run.relative} if run.relative else {}
+            figures |= {"squared bias": run.squared_bias, "variance": run.variance}
             figures |= {"coverage": run.coverage} if run.coverage.value is not None else {}
             figures |= {f"median {name}": figure for name, figure in run.bandwidths.items()}
             rows += [(Cell.label(run.n), Cell(name), *figure.cells()) for name, figure in figures.items()]
@@ -106,31 +112,41 @@ class Simulations(tuple[Simulation, ...]):
         return repr(self.table())
 
 
+@dataclass
+class Plan:
+    """What all the estimators of a simulation share."""
+
+    scenario: Scenario
+    sizes: list[int]
+    drawn_on: Domain | None = None
+    level: float | None = 0.95
+
+    def __post_init__(self) -> None:
+        self.sizes = [whole_number(n, "n", 2, MOST_POINTS) for n in self.sizes]
+        if not self.sizes:
+            raise InputError("n needs at least one sample size")
+        self.level = None if self.level is None else check_level(self.level)
+
+
 def simulate(
-    scenario: Scenario,
+    plan: Plan,
     estimator: Any,
-    sizes: Any,
     runner: Runner,
     rule: str | None = None,
     eta: Any = "optimal",
-    drawn_on: Domain | None = None,
-    level: float | None = 0.95,
     title: str = "",
     target: Target | None = None,
 ) -> Simulations:
-    sizes = [whole_number(n, "n", 2, MOST_POINTS) for n in sizes]
-    if not sizes:
-        raise InputError("n needs at least one sample size")
-    level = None if level is None else check_level(level)
-    method = scoring.method_of(estimator, scenario)
-    model, sampler = scenario.model(**method), scenario.sampler(drawn_on)
+    scenario, level, estimator = plan.scenario, plan.level, scoring.as_estimator(estimator)
+    method = scoring.method_of(estimator, scenario, rule)
+    model, sampler = scenario.model(**method), scenario.sampler(plan.drawn_on)
     score = scoring.score_of(scenario, model, sampler.inflation, target)
     scored = (f"The errors are measured from {target or model.limit}.",) if model.needs_limit_shown or target else ()
     risk = None if rule is None else scenario.amise(rule, eta=eta, **method)
     runs = []
-    for n in sizes:
+    for n in plan.sizes:
         fitted = estimator if risk is None else scoring.with_theoretical_bandwidth(estimator, risk, n, score.points)
-        selects = isinstance(getattr(fitted, "bandwidth", None), str)
+        selects = isinstance(getattr(fitted, "bandwidth", 0), str | None)
         try:
             model.require_expansion(target)
             theory, notes = _theory(scenario, model, method, fitted, risk, score, n), scored
@@ -139,7 +155,10 @@ def simulate(
         measure = partial(_measure, fitted, score, level, selects)
         outcomes, failures = runner.run(f"{title} n = {n}".strip(), sampler, n, measure)
         figures = _summarized(outcomes, score, theory | {"coverage": level})
-        runs.append(Simulation(n, runner.repeats, failures=failures, notes=notes, points=score.points, **figures))
+        exact = None if plan.drawn_on else _exact(scenario, model, method, fitted, n, target)
+        runs.append(
+            Simulation(n, runner.repeats, failures=failures, notes=notes, points=score.points, exact=exact, **figures)
+        )
     return Simulations(runs)
 
 
@@ -148,9 +167,11 @@ def _theory(
 ) -> dict[str, Any]:
     if not hasattr(estimator, "bandwidth"):
         raise InputError("the estimator has no bandwidth")
+    if model.derivation.request.design != "random":
+        raise InputError("it is derived for a fixed design, and a simulation draws X at random")
     if str(getattr(estimator, "priors", "sample")) != "sample":
         raise InputError("the derived classifier takes its priors from the sample")
-    if risk is None and not isinstance(estimator.bandwidth, str):
+    if risk is None and not isinstance(estimator.bandwidth, str | None):
         parts, chosen = _at_given(model, scoring.given_bandwidths(estimator, model, score.points), score, n), {}
     else:
         if risk is None:
@@ -160,6 +181,20 @@ def _theory(
         constants = [] if risk.rule == "full" else [h.value for h in risk.bounded("h", n)]
         chosen = {"h0" if risk.rule == "vs" else "h": _geometric_mean(constants)} if constants else {}
     return {"mise": sum(parts), "squared_bias": parts[0], "variance": parts[1], **chosen}
+
+
+def _exact(
+    scenario: Scenario, model: Model, method: dict[str, Any], estimator: Any, n: int, target: Any
+) -> float | None:
+    given = getattr(estimator, "bandwidth", None)
+    if given is None or isinstance(given, str | dict) or callable(given) or not is_linear(model) or model.dim > 1:
+        return None
+    if getattr(estimator, "bounds", None) is not None:  # folded back at its bounds, it is another estimator
+        return None
+    try:
+        return float(scenario.mise(given, n, target=target, **method))
+    except InputError:
+        return None
 
 
 def _at_given(model: Model, h: np.ndarray, score: scoring.Score, n: int) -> list[float]:

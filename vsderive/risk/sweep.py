@@ -4,13 +4,24 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
 from vsderive.errors import InputError
-from vsderive.risk.cells import HEADINGS, Cells, Settings, changes_with_n, needs_rule, shows_a_risk
+from vsderive.risk.cells import (
+    EXACT_HEADINGS,
+    HEADINGS,
+    Cells,
+    Settings,
+    changes_with_n,
+    needs_rule,
+    parameter_names,
+    shows_a_risk,
+    uses_baseline,
+)
 from vsderive.risk.exact import MOST_DIGITS
+from vsderive.risk.labels import Labelled, check_baseline, read_labelled
 from vsderive.risk.model import Model
 from vsderive.risk.quadrature import NoIntegral
 from vsderive.risk.solution import NoAnswer
@@ -31,7 +42,7 @@ class Column:
 
     @property
     def heading(self) -> str:
-        return HEADINGS.get(self.show, self.show) if self.title is None else self.title
+        return (HEADINGS | EXACT_HEADINGS).get(self.show, self.show) if self.title is None else self.title
 
 
 @dataclass
@@ -52,17 +63,30 @@ def tabulate(
     digits: int = 6,
 ) -> Table:
     """One line for each of `rows` with each combination in `sweep`. `scenarios` holds arguments of `Scenario`."""
-    sweep, columns = sweep or {}, columns or [Column(name) for name in HEADINGS]
-    cells = Cells(scenarios, whole_number(digits, "digits", 1, MOST_DIGITS))
+    settings, sweep = _with_labels(dict(settings), dict(sweep or {}))
+    baseline = settings.pop("baseline", None)
+    compares = isinstance(sweep.get("estimator"), list) and any(isinstance(e, Labelled) for e in sweep["estimator"])
+    is_default = not columns
+    columns = [*columns] or [Column(name) for name in (("amise", "h") if compares else HEADINGS)]
+    if baseline is not None and not any(uses_baseline(column.show) for column in columns):
+        columns.append(Column("amise / amise_baseline", f"ratio to {baseline}"))
     lines = _lines(rows or [{}], sweep, len(columns))
     stated = [_settings(settings, line, column) for line in lines for column in columns]
-    if not any({"rule", "eta"} & each.keys() for each in stated) and any(needs_rule(c.show) for c in columns):
+    parameters = {name for each in stated for name in parameter_names(each)}
+    cells = Cells(scenarios, whole_number(digits, "digits", 1, MOST_DIGITS), parameters)
+    has_rule = compares or any({"rule", "eta"} & each.keys() for each in stated)
+    if not has_rule and any(needs_rule(column.show) for column in columns):
         lines = [line | rule for line in lines for rule in cells.usual_rules(_settings(settings, line, columns[0]))]
 
     by_column = [[_entry(cells, line, _settings(settings, line, column)) for line in lines] for column in columns]
+    if compares and is_default and any(map(_has_exact_risk, by_column[0])):
+        columns.insert(1, Column("mise"))
+        by_column.insert(1, [replace(entry, settings=dict(entry.settings)) for entry in by_column[0]])
     for column, entries in zip(columns, by_column, strict=True):
         if shows_a_risk(column.show):
             _share_targets(entries)
+        if baseline is not None:
+            _link_baselines(entries, baseline, rows)
     marks: dict[str, int] = {}  # why a cell has no number, and the mark that it shows
     numbers = [
         [_cell(cells, column.show, entry, marks) for column, entry in zip(columns, entries, strict=True)]
@@ -85,6 +109,38 @@ def tabulate(
     )
 
 
+def _with_labels(settings: dict[str, Any], sweep: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Labelled estimators, wherever they were given, become the sweep over "estimator"."""
+    given = [each.pop("estimators") for each in (settings, sweep) if "estimators" in each]
+    given += [settings.pop("estimator")] if isinstance(settings.get("estimator"), Mapping | list) else []
+    given += [sweep.pop("estimator")] if isinstance(sweep.get("estimator"), Mapping) else []
+    if len(given) + ("estimator" in sweep) > 1:
+        raise InputError("a table takes one list of estimators")
+    return settings, sweep | ({"estimator": read_labelled(given[0])} if given else {})
+
+
+def _has_exact_risk(entry: _Entry) -> bool:
+    from vsderive.risk.linear import is_linear
+
+    return "n" in entry.settings and entry.model is not None and entry.model.dim < 3 and is_linear(entry.model)
+
+
+def _link_baselines(entries: list[_Entry], baseline: Any, rows: Sequence[Settings]) -> None:
+    """Give each cell the settings of the line that differs from its own only in having the baseline's label."""
+    texts = [{key: Cell.label(value).text for key, value in entry.line.items()} for entry in entries]
+    label = Cell.label(baseline).text
+    key = next((key for line in texts for key, text in line.items() if text == label), "")
+    if not key:
+        check_baseline(label, list(dict.fromkeys(line.get("estimator", line.get("title", "")) for line in texts)))
+    varying = {name for row in rows for name in row} if any(key in row for row in rows) else {key}
+    others = [tuple(item for item in line.items() if item[0] not in varying) for line in texts]
+    baselines = {
+        rest: entry for rest, line, entry in zip(others, texts, entries, strict=True) if line.get(key) == label
+    }
+    for rest, entry in zip(others, entries, strict=True):
+        entry.settings["baseline"] = baselines[rest].settings if rest in baselines else None
+
+
 def _lines(rows: Sequence[Settings], sweep: Mapping[str, Sequence[Any]], width: int) -> list[dict[str, Any]]:
     for name, values in sweep.items():
         if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
@@ -95,7 +151,10 @@ def _lines(rows: Sequence[Settings], sweep: Mapping[str, Sequence[Any]], width: 
 
 
 def _settings(table: Settings, line: Settings, column: Column) -> dict[str, Any]:
-    return {**table, **line, **column.settings}
+    settings = {**table, **line}
+    if isinstance(settings.get("estimator"), Labelled):
+        settings |= settings.pop("estimator").settings
+    return settings | dict(column.settings)
 
 
 @contextmanager

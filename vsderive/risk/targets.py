@@ -7,10 +7,8 @@ import numpy as np
 import sympy as sp
 
 from vsderive.risk.population import Population
-from vsderive.risk.positivity import scattered
 from vsderive.risk.quadrature import Program
 
-_POINTS = 2000
 _TOLERANCE = 1e-9
 
 
@@ -27,8 +25,7 @@ class Target:
     def agrees_with(self, other: "Target", population: Population) -> bool:
         if self.formula == other.formula:
             return True
-        region = population.region
-        values = Program([self.formula, other.formula], region, population.names)(scattered(region, _POINTS))
+        values = Program([self.formula, other.formula], population.region, population.names)(population.probes)
         own, theirs = values[:, np.isfinite(values).any(axis=0)]
         size = np.abs(own) + np.abs(theirs)
         return bool((np.abs(own - theirs) <= _TOLERANCE * (size + np.median(size))).all() and np.isfinite(size).all())

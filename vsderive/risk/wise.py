@@ -69,7 +69,7 @@ def search_grid(
     if np.ndim(bandwidths) != 1 or not 2 <= len(bandwidths) <= MOST_BANDWIDTHS:
         raise InputError(f"the grid needs a list of 2 to {MOST_BANDWIDTHS} bandwidths")
     grid, n = np.unique(check_bandwidth(bandwidths, len(bandwidths))), whole_number(n, "n", 2, MOST_POINTS)
-    model = scenario.model(**method_of(KernelClassifier(kernel=kernel), scenario))
+    model = scenario.model(**method_of(KernelClassifier(1.0, kernel=kernel), scenario))
     sampler = scenario.sampler(drawn_on)
     score = score_of(scenario, model, sampler.inflation)
     measure = partial(_wise, grid, kernel, score)

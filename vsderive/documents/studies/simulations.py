@@ -1,6 +1,6 @@
 """A [[simulation]] entry. The estimators, and with them numba, load only when it runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
@@ -12,12 +12,26 @@ from vsderive.risk.rules import RULES
 from vsderive.risk.solution import located
 from vsderive.risk.table import Cell, Table
 
-_KEYS = ("label", "note", "scenario", "parameters", "n", "repeats", "seed", "drawn_on", "level", "target", "estimators")
+_KEYS = (
+    "label",
+    "note",
+    "scenario",
+    "parameters",
+    "n",
+    "repeats",
+    "seed",
+    "drawn_on",
+    "level",
+    "target",
+    "baseline",
+    "estimators",
+)
 _TYPES = {
     "regressor": ("estimators.regressor", "KernelRegressor"),
     "classifier": ("estimators.classifier", "KernelClassifier"),
     "density": ("estimators.density", "KernelDensity"),
 }
+_DEFINING = ("degree", "derivative", "parameters")
 _USUAL_TYPE = {"regression": "regressor", "binary": "classifier", "density": "density"}
 _OWN_KEYS = ("title", "type", "definition", "rule", "eta", "grid")
 _ARGUMENTS = (
@@ -31,6 +45,10 @@ _ARGUMENTS = (
     "priors",
     "full",
     "bounds",
+    "derivative",
+    "parameters",
+    "family",
+    "quantile",
 )
 
 
@@ -46,45 +64,40 @@ class SimulationStudy:
     drawn_on: dict[str, Any] | None
     level: float | None
     target: Any
+    baseline: str | None
     estimators: tuple[dict[str, Any], ...]
 
     def run(self, jobs: int | None = 1, scheduler: str | None = None, progress: bool = False) -> Table:
+        from vsderive.risk.comparison import Entrant, compare, stacked
         from vsderive.risk.replication import Runner
-        from vsderive.risk.scoring import target_of
-        from vsderive.risk.simulation import COLUMNS
+        from vsderive.risk.simulation import Plan
+        from vsderive.risk.wise import search_grid
 
-        rows, remarks, failures = [], [], 0
         with located(self.place):
             scenario = Scenario(**self.scenario)
-            estimators = [_estimator(entry, scenario.kind) for entry in self.estimators]
-            simulated = {entry["title"]: each for entry, each in zip(self.estimators, estimators, strict=True)}
-            target = target_of(scenario, simulated, self.target)
+            plan = Plan(scenario, list(self.sizes), self.drawn_on, self.level)
+            entrants = [
+                Entrant(
+                    entry["title"], _estimator(entry, scenario.kind), entry.get("rule"), entry.get("eta", "optimal")
+                )
+                for entry in self.estimators
+                if "grid" not in entry
+            ]
             with Runner(self.repeats, self.seed, jobs, scheduler, progress) as runner:
-                for entry, estimator in zip(self.estimators, estimators, strict=True):
-                    with located(entry["title"]):
-                        tables = self._tables(entry, estimator, scenario, runner, target)
-                    rows += [(Cell(entry["title"]), *row) for table in tables for row in table.cells]
-                    remarks += [f"{entry['title']}: {remark}" for table in tables for remark in table.remarks]
-                    failures += sum(table.failures for table in tables)
-        return Table(self.label, ("estimator", *COLUMNS), tuple(rows), self.note, tuple(remarks), failures=failures)
-
-    def _tables(
-        self, entry: dict[str, Any], estimator: Any, scenario: Scenario, runner: Any, target: Any
-    ) -> list[Table]:
-        from vsderive.risk.simulation import simulate
-
-        title = entry["title"]
-        if "grid" in entry:
-            from vsderive.risk.wise import search_grid
-
-            grid, kernel = entry["grid"], estimator.kernel
-            return [search_grid(scenario, grid, n, runner, kernel, self.drawn_on, title).table() for n in self.sizes]
-        rule, eta = entry.get("rule"), entry.get("eta", "optimal")
-        return [
-            simulate(
-                scenario, estimator, self.sizes, runner, rule, eta, self.drawn_on, self.level, title, target
-            ).table()
-        ]
+                runs = compare(plan, entrants, runner, self.target, self.baseline) if entrants else {}
+                tables = []
+                for entry in self.estimators:
+                    title, kernel = entry["title"], entry.get("kernel", "gaussian")
+                    if "grid" not in entry:
+                        tables.append((title, runs[title].table()))
+                        continue
+                    with located(title):
+                        grids = (
+                            search_grid(scenario, entry["grid"], n, runner, kernel, self.drawn_on, title)
+                            for n in self.sizes
+                        )
+                        tables += [(title, grid.table()) for grid in grids]
+        return replace(stacked(tables), title=self.label, note=self.note)
 
 
 def _estimator(entry: dict[str, Any], kind: str) -> Any:
@@ -94,7 +107,7 @@ def _estimator(entry: dict[str, Any], kind: str) -> Any:
         if "definition" in entry:
             from vsderive.custom import estimator as defined
 
-            estimator = defined(entry["definition"], bandwidth=1.0)
+            estimator = defined(entry["definition"], **{key: arguments[key] for key in _DEFINING if key in arguments})
         else:
             module, name = _TYPES[entry.get("type", _USUAL_TYPE[kind])]
             estimator = getattr(import_module(f"vsderive.{module}"), name)()
@@ -106,7 +119,7 @@ def _estimator(entry: dict[str, Any], kind: str) -> Any:
 def _read_estimator(entry: Any, place: str) -> dict[str, Any]:
     fields = Fields(entry, place, (*_OWN_KEYS, *_ARGUMENTS))
     choices = [key for key in ("bandwidth", "rule", "grid") if key in fields]
-    if len(choices) > 1 or ("definition" in fields and not choices):
+    if len(choices) > 1:
         raise fields.error("give one of 'bandwidth', 'rule' and 'grid'")
     if "grid" in fields and entry.keys() - {"grid", "kernel", "title"}:
         raise fields.error("'grid' goes only with 'kernel' and 'title'")
@@ -114,6 +127,14 @@ def _read_estimator(entry: Any, place: str) -> dict[str, Any]:
     named = {key: fields.choice(key, known) for key, known in (("type", _TYPES), ("rule", RULES)) if key in fields}
     usual = ", ".join(f"{key} {Cell.label(value).text}" for key, value in entry.items() if key != "grid")
     return entry | named | {"title": fields.text("title", usual or ("grid" if "grid" in fields else "default"))}
+
+
+def _distinctly_titled(entries: list[dict[str, Any]]) -> tuple[dict[str, Any], ...]:
+    titles = [entry["title"] for entry in entries]
+    return tuple(
+        entry | {"title": f"{title} ({k + 1})"} if title in titles[:k] else entry
+        for k, (entry, title) in enumerate(zip(entries, titles, strict=True))
+    )
 
 
 def read_simulation(entry: Any, number: int, scenarios: Scenarios) -> SimulationStudy:
@@ -140,5 +161,8 @@ def read_simulation(entry: Any, number: int, scenarios: Scenarios) -> Simulation
         drawn_on=fields.table("drawn_on", None),
         level=None if level is False else level,
         target=fields.value("target", (str, int, float), "a formula", None),
-        estimators=tuple(_read_estimator(each, f"{place}, estimator {k}") for k, each in enumerate(estimators, 1)),
+        baseline=fields.text("baseline", None),
+        estimators=_distinctly_titled(
+            [_read_estimator(each, f"{place}, estimator {k}") for k, each in enumerate(estimators, 1)]
+        ),
     )

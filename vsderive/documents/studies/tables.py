@@ -6,12 +6,13 @@ from typing import Any
 from vsderive.documents.fields import Fields
 from vsderive.documents.studies.printed import PRINTED_KEYS, Printed, read_printed
 from vsderive.documents.studies.scenarios import Scenarios, check_scenario_name, parameters_of, place_of
-from vsderive.risk.cells import KEYS
+from vsderive.risk.cells import KEYS, uses_baseline
 from vsderive.risk.solution import located
 from vsderive.risk.sweep import Column, tabulate
 from vsderive.risk.table import Cell, Table
+from vsderive.theory.published import PUBLISHED
 
-_TABLE_KEYS = ("label", "note", "rows", "sweep", "columns", "digits")
+_TABLE_KEYS = ("estimators", "baseline", "label", "note", "rows", "sweep", "columns", "digits")
 _COLUMN_KEYS = ("title", "show", *PRINTED_KEYS)
 
 
@@ -30,7 +31,10 @@ class TableStudy:
             return self._beside_printed(replace(table, title=self.label, note=self.note))
 
     def _beside_printed(self, table: Table) -> Table:
-        labels = len(table.columns) - len(self.printed)
+        added = self.layout["settings"].get("baseline") is not None and not any(
+            uses_baseline(column.show) for column in self.layout["columns"]
+        )
+        labels = len(table.columns) - len(self.printed) - added  # a column of ratios may follow the file's own
         names = [", ".join(filter(None, row[:labels])) for row in table.rows]
         headings, columns = list(table.columns), list(zip(*table.cells, strict=True))
         findings: list[Any] = []
@@ -44,8 +48,13 @@ class TableStudy:
         return replace(table, columns=tuple(headings), cells=cells, findings=tuple(findings))
 
 
+def _estimator_parameters(entry: Any) -> list[str]:
+    own = entry.get("parameters") if isinstance(entry, dict) else None
+    return [*(name for each in PUBLISHED.values() for name in each.parameters), *(own if isinstance(own, dict) else ())]
+
+
 def read_table(entry: Any, number: int, scenarios: Scenarios) -> TableStudy:
-    place, keys = place_of("table", entry, number), (*KEYS, *parameters_of(scenarios))
+    place, keys = place_of("table", entry, number), (*KEYS, *parameters_of(scenarios), *_estimator_parameters(entry))
     fields = Fields(entry, place, (*_TABLE_KEYS, *keys))
     if taken := {*_TABLE_KEYS, *_COLUMN_KEYS} & set(parameters_of(scenarios)):
         raise fields.error(f"a table cannot tell the parameter {min(taken)} from its own key; rename it")
@@ -70,6 +79,7 @@ def read_table(entry: Any, number: int, scenarios: Scenarios) -> TableStudy:
         columns.append(Column(part.text("show", "amise"), part.text("title", None), settings(part, raw)))
         printed.append(read_printed(part))
     layout: dict[str, Any] = {"settings": settings(fields, entry), "rows": rows, "sweep": sweep, "columns": columns}
+    layout["settings"] |= {key: entry[key] for key in ("estimators", "baseline") if key in entry}
     layout["digits"] = fields.integer("digits", 6)
     label = fields.text("label", f"table {number}")
     return TableStudy(label, fields.text("note", ""), place, scenarios, layout, tuple(printed))

@@ -1,8 +1,4 @@
-"""Jumps and kinks in a scenario's functions, at which the derived bias does not hold.
-
-The derived bias takes each piece by itself. Next to a jump the true bias is of a lower order in h, and although the
-stretch is only about h wide, it outweighs all the rest.
-"""
+"""Finding where a formula jumps."""
 
 from collections.abc import Sequence
 
