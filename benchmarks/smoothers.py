@@ -26,6 +26,7 @@ from smoother_peers import CHECKED, DESIGNS, Case, Peer, Run, Unavailable, best_
 
 from vsderive import KernelClassifier, KernelDensity, KernelRegressor
 from vsderive.generated import KERNELS
+from vsderive.sums import use_compiled
 
 UP_TO_A_MILLION = (10**3, 10**4, 10**5, 10**6)
 TRIAL, LARGEST_QUADRATIC = 1500, 10**4
@@ -68,7 +69,7 @@ JOBS = {
     "density": Job("density, plug-in h", "density", "dpi", UP_TO_A_MILLION, (peers.DPIK, peers.DENSITY)),
     "cv": Job("CV", "mean", "cv", UP_TO_A_MILLION, (peers.SM, *peers.EXACT_CV)),
     "cv2": Job("CV, 2 columns", "mean", "cv", (10**4, 10**5), (peers.SM, peers.EXACT_CV[0]), 2),
-    "cv3": Job("CV, 3 columns", "mean", "cv", (10**4,), peers.EXACT_CV[:1], 3),
+    "cv3": Job("CV, 3 columns", "mean", "cv", (10**4, 10**5), peers.EXACT_CV[:1], 3),
     "cv5": Job("CV, 5 columns", "mean", "cv", (10**4,), peers.EXACT_CV[:1], 5),
     "likelihood": Job("density, likelihood CV", "density", "mlcv", (10**3, 10**4), peers.EXACT_LIKELIHOOD),
     "classes": Job("classifier, likelihood CV", "classes", "mlcv", (10**4,), peers.EXACT_CLASSES),
@@ -230,6 +231,7 @@ def main() -> None:
     if unknown := set(options.jobs) - {*JOBS, *SECTIONS}:
         parser.error(f"unknown job: {', '.join(sorted(unknown))}")
     warnings.simplefilter("ignore")
+    use_compiled()
     chosen, designs = options.jobs or [*JOBS, *SECTIONS], options.design or list(DESIGNS)
     jobs, comparison = [JOBS[name] for name in chosen if name in JOBS], Comparison()
     if jobs:
