@@ -109,3 +109,8 @@ def test_what_is_typeset_reads_back(text):
 def test_a_name_may_be_declared_in_latex():
     scope = Scope({r"\hat{\boldsymbol\beta}_0, \mathbf{x}, h^*": "real"})
     assert scope.names == {"betaboldhat_0", "xbold", "h_star"}
+
+
+def test_a_one_with_an_event_below_it_is_an_indicator():
+    scope = Scope({"A": "event", "n": "positive integer"})
+    assert spell(parse_latex(r"\mathbb{1}_A + 1_n", scope)) == "Indicator(A) + OneMatrix(n, 1)"

@@ -87,7 +87,8 @@ class DisplayReader:
     def chains(self) -> list[Chain]:
         chains: list[Chain] = []
         waiting: list[Side] = []  # conditions that come before their equation
-        settled, is_announced = 0, False  # the chains before `settled` have had their own conditions
+        first, settled = 0, 0  # a condition holds from the chain `first` on; those before `settled` have had theirs
+        is_announced = False
         previous: Statement | None = None
         for statement in statements(self.layout):
             is_announced = statement.keyword in ("if", "as") or (
@@ -99,15 +100,7 @@ class DisplayReader:
                 continue
             last = chains[-1] if chains else None
             if found := self._conditions(statement, last, is_announced):
-                first = (
-                    max(
-                        i
-                        for i, chain in enumerate(chains)
-                        if i == 0 or chains[i - 1].conditions is not chain.conditions
-                    )
-                    if settled == len(chains) and chains
-                    else settled
-                )
+                first = first if settled == len(chains) else settled
                 shared = (*(chains[-1].conditions if chains else ()), *found)
                 chains[first:] = [replace(chain, conditions=shared) for chain in chains[first:]]
                 waiting, settled = [] if chains else waiting + found, len(chains)

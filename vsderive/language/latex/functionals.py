@@ -53,9 +53,8 @@ def _constant(parser: "Parser") -> Node | None:
     scripts = parser.scripts()
     order = spelling.label(scripts.get("_", [])) or ""
     name, inside = sign.value + (f"_{order}" if "_" in scripts else ""), parser.bracketed()
-    applies = (
-        re.fullmatch("R|mu_[0-9]{1,2}", name) and parser.at("(") and (functions := _bare_functions(parser, inside))
-    )
+    functions = _bare_functions(parser, inside) if re.fullmatch("R|mu_[0-9]{1,2}", name) and parser.at("(") else []
+    applies = bool(functions)
     if policy.is_lenient:  # R(f) could also be a risk
         applies = applies and any(token.value in ("K", "L", "'", r"\prime", "(") for token in inside)
     elif applies:

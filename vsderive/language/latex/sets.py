@@ -163,7 +163,9 @@ def subscripted_indicator(parser: "Parser", sign: Token, script: list[Token]) ->
         interval, within = parser.within(script, lambda: collection(parser)), sign.turned("sign", "in")
         return indicator_of(sign, [related(parser, point, within, interval) for point in parser.plain_arguments()])
     size = parser.within(script, parser.grouped)
-    is_set = str(script[0].value)[0].isupper() and script[0].value not in ("N", "T", *parser.policy.variables)
+    declared = parser.policy.variables.get(script[0].value)
+    is_count = script[0].value in ("N", "T") or (declared and declared.integer and not declared.high.is_finite)
+    is_set = script[0].value[0].isupper() and not is_count
     if not is_set:
         return sign.make("builtin", "OneMatrix", size, sign.make("number", "1"))
     if not parser.policy.is_lenient:
