@@ -127,7 +127,7 @@ def _multiple(term: Term, setting: Setting, values: Values) -> Value:
     if (separated := _separated(term)) is not None:
         return compiled(separated)(setting, values)
     dimension = len(_nest(term)[1])
-    cubature = Cubature(_on_unit_cube(term, setting, values), ctx.prec // (2 * dimension) + 1)
+    cubature = Cubature(_on_unit_cube(term, setting, values), max(20, ctx.prec // (2 * dimension) + 1))
     cubature.add(((ZERO, ONE),) * dimension)
     return cubature.value()
 

@@ -6,10 +6,12 @@ On a complex ball, every operation either is analytic throughout the ball or fai
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from flint import acb, arb, ctx, fmpq
@@ -137,12 +139,15 @@ def radius(value: Value) -> arb:
     return ball(value).rad()
 
 
+@lru_cache(maxsize=256)
 def two_to(exponent: int) -> arb:
     return arb((1, exponent))
 
 
 def log2(magnitude: arb) -> float:
     """The logarithm of a magnitude of any size, as a float that is always finite."""
+    if 1e-300 < (near := float(magnitude)) < 1e300 and magnitude.is_finite():
+        return math.log2(near)
     if not magnitude.is_finite():
         return 1e300
     if not magnitude.mid() > 0:

@@ -1,7 +1,10 @@
 """Formulas, claims and chains of claims, from text or LaTeX."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 
 import sympy as sp
@@ -15,7 +18,7 @@ from vsderive.language.lowering import ORDERS, Statement, is_matrix, lower
 from vsderive.language.remainders import Remainder, gathered
 from vsderive.language.requirements import Requirement, requirements
 from vsderive.language.scope import Scope
-from vsderive.language.terms import Term
+from vsderive.language.terms import TERMS, Term, number
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node, spell
 from vsderive.language.typesetting import typeset
@@ -166,13 +169,26 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
             raise step.error("a remainder belongs in an equation between numbers")
         probability.check_laws(left, step.value, right, step)
         requirements(left, right)
+        relation = step.value
+        if relation == "~=" and not scope.tendings and (unit := _last_place(step.children[1])):
+            left, relation, right = TERMS.Abs(left - right), "<=", number(unit / 2)
         reading, latex = _shown(step, builder)
         if given:
             texts, typesets = zip(*(_shown(condition, builder) for condition in given), strict=True)
             reading, latex = f"{reading} for {', '.join(texts)}", rf"{latex} \quad \text{{for }} {', '.join(typesets)}"
-        claim = Claim(left, step.value, right, scope, reading, step.source, step.position, latex)
+        claim = Claim(left, relation, right, scope, reading, step.source, step.position, latex)
         claim.lhs  # noqa: B018
         return claim
+
+
+def _last_place(node: Node) -> Fraction | None:
+    """The unit of the last digit of a printed number, such as -0.25 or 1.5*10**-3. None for any other formula."""
+    if node.kind == "sum" and len(node.children) == 1:
+        return _last_place(node.children[0])
+    if node.kind == "product" and node.value == "**" and (unit := _last_place(node.children[0])):
+        power = re.fullmatch(r"10\*\*\(?(-?\d{1,3})\)?", spell(node.children[1]))
+        return power and unit * Fraction(10) ** int(power[1])
+    return Fraction(10) ** int(Decimal(node.value).as_tuple().exponent) if node.kind == "number" else None
 
 
 def _shown(tree: Node, builder: Builder) -> tuple[str, str]:

@@ -54,7 +54,7 @@ class _Trial:
         self.blank = Result("undecided", "", reading=claim.reading, latex=claim.latex, offset=claim.offset)
         self.refuter = Refuter(claim, self.context)
         self.definedness = Definedness(self.refuter.comparison)
-        self.caveat = ""
+        self.caveat, self._has_tried_simpler = "", False
 
     def run(self) -> Result:
         self.report(self._result("undecided", "The time ran out."))
@@ -64,7 +64,7 @@ class _Trial:
         self.report(self._unproved(ran_out=True))
         waiting = list(self._attempts())
         proof = self._prove(waiting, each=0.15 * limit, until=0.4 * limit)
-        if found := self._look_further(is_proved=proof is not None):
+        if found := self._look_further(is_proved=proof is not None) or self._settle_doubts():
             return self._refuted(found)
         if proof is None and not self.brief:
             self.report(self._unproved(ran_out=True))
@@ -94,7 +94,7 @@ class _Trial:
         return self.refuter.counts[State.HOLDS] + self.refuter.counts[State.TIED] > 0
 
     def _first_look(self) -> Outcome | None:
-        return self._try(self.refuter.quick, 0.3 * self.clock.limit) or self._settle_doubts()
+        return self._try(self.refuter.guard, 0.3 * self.clock.limit) or self._settle_doubts()
 
     def _settle_doubts(self) -> Outcome | None:
         """A failure that could not be confirmed may be, at a simpler point."""
@@ -104,7 +104,10 @@ class _Trial:
             simple = witness.shrink(refuter, refuter.doubts[0])
             return None if simple is refuter.doubts[0] else refuter.witness(simple)
 
-        return self._try(simpler, 0.15 * self.clock.limit) if refuter.doubts else None
+        if self._has_tried_simpler or not refuter.doubts:
+            return None
+        self._has_tried_simpler = True
+        return self._try(simpler, 0.15 * self.clock.limit)
 
     def _look_further(self, is_proved: bool) -> Outcome | None:
         refuter, limit = self.refuter, self.clock.limit
@@ -115,6 +118,7 @@ class _Trial:
         searches = [(refuter.thorough, 0.3 if not is_proved and refuter.counts[State.HOLDS] else 0.12)]
         if refuter.comparison.is_heavy or refuter.comparison.asymptotics or refuter.doubts:
             searches.insert(0 if is_beyond_numbers else 1, (refuter.by_proofs, 0.1 if is_proved else 0.25))
+        searches = [(refuter.quick, 0.2), *searches]
         return next(filter(None, (self._try(search, share * limit) for search, share in searches)), None)
 
     def _nowhere_defined(self) -> Outcome | None:

@@ -14,7 +14,7 @@ from vsderive.language.terms import compared
 from vsderive.verify.probability.space import ChanceSpace
 from vsderive.verify.prover import Context
 from vsderive.verify.refuter import search
-from vsderive.verify.refuter.comparison import Comparison, Means, Outcome, State
+from vsderive.verify.refuter.comparison import WORK_AT_A_POINT, Comparison, Means, Outcome, State
 from vsderive.verify.refuter.confirmation import SINGULAR_NEARBY, confirmed
 from vsderive.verify.refuter.oracle import is_proved
 from vsderive.verify.sampling.points import Point, as_sympy
@@ -36,6 +36,7 @@ class Refuter:
         self._is_partial = is_special_case or isinstance(self.space, ChanceSpace)
         self.outcomes: dict[object, Outcome] = {}
         self.counts: Counter[State] = Counter()
+        self._precision = self.comparison.first_precision
         self.doubts: list[Outcome] = []
         self._ties, self._was_tried = 0, False
 
@@ -62,16 +63,35 @@ class Refuter:
             return notes.most_common(1)[0][0]
         return "it needs too much work" if self._was_tried else "no point that meets the assumptions was found"
 
+    def guard(self) -> Outcome | None:
+        """Before any proof: generic points, at which most false claims fail, and the ends and kinks."""
+
+        def thriftily() -> Iterator[Point]:
+            for point in self._quick_points(is_guard=True):
+                if held := [outcome.work for outcome in self.outcomes.values() if outcome.state is State.HOLDS][:2]:
+                    self.comparison.work_at_a_point = 3 * max(held) + 3000
+                yield point
+
+        try:
+            return self._first_failure(thriftily(), work=16_000, least=1)
+        finally:
+            self.comparison.work_at_a_point = WORK_AT_A_POINT
+
     def quick(self) -> Outcome | None:
-        """Enough to catch nearly every false claim, and to guard a proof."""
+        """Enough to catch nearly every false claim."""
+        if self.counts[State.HOLDS]:
+            self._forget_unknown()
         return self._first_failure(self._quick_points(), work=120_000, least=2)
 
     def thorough(self) -> Outcome | None:
         """For a claim that has no proof: more digits, more points, and a longer search."""
-        self.comparison.work_at_a_point = 2_500_000
+        self.comparison.work_at_a_point, self._precision = 2_500_000, self.comparison.precision
+        self._forget_unknown()
+        return self._first_failure(self._thorough_points(), work=1_200_000, least=1) or self._with_more_digits()
+
+    def _forget_unknown(self) -> None:
         self.outcomes = {key: o for key, o in self.outcomes.items() if o.state is not State.UNKNOWN}
         del self.counts[State.UNKNOWN]
-        return self._first_failure(self._thorough_points(), work=1_200_000, least=1) or self._with_more_digits()
 
     def by_proofs(self) -> Outcome | None:
         """Where the numerical methods cannot reach, the prover may find the values once all names are concrete."""
@@ -95,6 +115,7 @@ class Refuter:
     def witness(self, found: Outcome) -> Outcome | None:
         """The failure, if it is confirmed."""
         self.doubts.append(found)  # it stands if the time runs out meanwhile
+        self.comparison.work_at_a_point = max(self.comparison.work_at_a_point, WORK_AT_A_POINT)
         outcome = self._record(confirmed(self.comparison, found))
         self.doubts[-1:] = [outcome] if outcome.refutes and outcome.doubt else []
         return outcome if outcome.refutes and not outcome.doubt else None
@@ -128,7 +149,7 @@ class Refuter:
 
     def examine(self, point: Point) -> Outcome:
         self._was_tried = True
-        outcome = self.comparison.at(point)
+        outcome = self.comparison.at(point, self._precision)
         if outcome.state is State.SINGULAR and not self._is_partial and self._is_singular_around(point):
             note = f"{outcome.culprit} has no value: {outcome.note}"
             if self.space.is_single_point:
@@ -164,7 +185,7 @@ class Refuter:
             return False
         return is_proved(self.space.concretely(compared(self.claim.left, "==", self.claim.right), point), Context())
 
-    def _quick_points(self) -> Iterator[Point]:
+    def _quick_points(self, is_guard: bool = False) -> Iterator[Point]:
         space, claim, asymptotics = self.space, self.claim, self.comparison.asymptotics
         is_light = not self.comparison.is_heavy and not asymptotics
         is_smooth_equation = claim.relation == "==" and not search.has_kinks(self.comparison.sides)
@@ -172,14 +193,15 @@ class Refuter:
         count = 1 if is_one_point else 8 if is_light and not (space.functions and is_smooth_equation) else 4
         generic = space.points(count)
         bases = []
-        for point in generic:
+        for point in islice(generic, 2 if is_guard else None):
             bases.append(point)
             yield point
         if is_one_point:
             return
         for base in bases[:1]:
-            yield from search.ends(self.comparison, base)
             yield from search.kinks(self.comparison, base, nonlinear=False)
+            yield from search.ends(self.comparison, base)
+        yield from generic
         yield from space.points(8 if is_light else 3, "special")
         if is_light and not (space.functions and is_smooth_equation):
             yield from space.points(8 if is_smooth_equation else 24, "wide")
@@ -188,7 +210,7 @@ class Refuter:
             yield from chain.from_iterable(search.extremes(self.comparison, base) for base in bases[:1])
             for tie in [outcome.point for outcome in self.outcomes.values() if outcome.is_tie][:8]:
                 yield from search.beside(self.comparison, tie) if claim.relation != "==" else ()
-            yield from self._searched(bases[:1], effort=1)
+            yield from () if is_guard else self._searched(bases[:1], effort=1)
 
     def _thorough_points(self) -> Iterator[Point]:
         space = self.space

@@ -37,6 +37,7 @@ from vsderive.verify.refuter.remainders import Asymptotics, is_asymptotic
 from vsderive.verify.sampling.points import Point
 from vsderive.verify.sampling.space import Space
 
+WORK_AT_A_POINT = 400_000
 _TOO_WIDE = "the error could not be made small enough"
 
 
@@ -94,7 +95,9 @@ class Comparison:
         self.asymptotics = Asymptotics(claim, self.space) if is_asymptotic(claim) else None
         self.is_heavy = any(map(is_limiting, self.sides.parts("integral", "limit", "sum", "product")))
         self.precision = 128 if self.is_heavy or self.asymptotics else 256
-        self.work, self.work_at_a_point = 0, 400_000
+        is_many_integrals = self.sides.has("integral") and not (self.asymptotics or self.space.is_single_point)
+        self.first_precision = 64 if is_many_integrals else self.precision  # 6 digits show nearly every slip
+        self.work, self.work_at_a_point = 0, WORK_AT_A_POINT
         self._closed_forms: dict[Term, Term | None] = {}
 
     def at(self, point: Point, precision: int | None = None, means: Means = Means.ESTIMATES) -> Outcome:
