@@ -115,10 +115,11 @@ class _Trial:
         if (is_guarded and not refuter.doubts) or (self.brief and not is_proved):
             return None
         is_beyond_numbers = refuter.doubts or refuter.counts[State.UNKNOWN] > refuter.counts[State.HOLDS]
-        searches = [(refuter.thorough, 0.3 if not is_proved and refuter.counts[State.HOLDS] else 0.12)]
+        searches = [(refuter.thorough, 0.08 if is_proved else 0.3 if refuter.counts[State.HOLDS] else 0.12)]
         if refuter.comparison.is_heavy or refuter.comparison.asymptotics or refuter.doubts:
-            searches.insert(0 if is_beyond_numbers else 1, (refuter.by_proofs, 0.1 if is_proved else 0.25))
-        searches = [(refuter.quick, 0.2), *searches]
+            searches.insert(0 if is_beyond_numbers else 1, (refuter.by_proofs, 0.08 if is_proved else 0.25))
+        if refuter.counts[State.HOLDS] and not is_proved:
+            searches.insert(0, (refuter.quick, 0.2))
         return next(filter(None, (self._try(search, share * limit) for search, share in searches)), None)
 
     def _nowhere_defined(self) -> Outcome | None:

@@ -73,7 +73,7 @@ class Refuter:
                 yield point
 
         try:
-            return self._first_failure(thriftily(), work=16_000, least=1)
+            return self._first_failure(thriftily(), work=16_000 if self.comparison.is_heavy else 8_000, least=1)
         finally:
             self.comparison.work_at_a_point = WORK_AT_A_POINT
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import cached_property
 from itertools import combinations, pairwise
 
 import sympy as sp
@@ -137,15 +138,17 @@ class _Detective:
                     return f"It looks off by one: it would hold with {symbol + step} for {symbol} on the right."
         return ""
 
+    @cached_property
     def _sample(self) -> list[Outcome]:
         if not self.is_light:
             return []
-        points = [point for kind in ("generic", "special", "wide") for point in self.space.points(20, kind)]
+        kinds = ("generic", "special") if self.space.counts else ("generic", "special", "wide")  # long sums are slow
+        points = [point for kind in kinds for point in self.space.points(15, kind)]
         outcomes = (self.comparison.at(point) for point in points if self.comparison.work < self._limit)
         return [outcome for outcome in outcomes if outcome.refutes or outcome.state is State.HOLDS]
 
     def _inequality(self, found: Outcome) -> str:
-        sample = self._sample()
+        sample = self._sample
         failures = [found, *(outcome for outcome in sample if outcome.refutes)]
         if "=" not in self.claim.relation and all(failure.is_tie for failure in failures):
             return f"The sides are equal there, so it needs {self.claim.relation}= for {self.claim.relation}."
@@ -172,8 +175,9 @@ class _Detective:
         return ""
 
     def _region(self) -> str:
-        sample = self._sample() + [o for o in self.refuter.outcomes.values() if o.refutes]
-        reals = [symbol for symbol in self.space.symbols if not self.space.is_integer(symbol)]
+        if not (reals := [symbol for symbol in self.space.symbols if not self.space.is_integer(symbol)]):
+            return ""
+        sample = self._sample + [o for o in self.refuter.outcomes.values() if o.refutes]
         borders = [(symbol, edge) for edge in (sp.S.Zero, sp.S.One) for symbol in reals] + list(combinations(reals, 2))
         for symbol, edge in borders:
             gaps = [float(o.point.numbers[symbol]) - float(o.point.numbers.get(edge, edge)) for o in sample]
