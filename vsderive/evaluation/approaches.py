@@ -72,7 +72,7 @@ class Approach(Beyond):
         """Raises Imprecise if the rules find none from this start."""
         if term not in self._known:
             if term.free.isdisjoint(self.path):
-                self._known[term] = constant(compiled(term)(self.setting, self.values))
+                self._known[term] = constant(self.steady(compiled(term)(self.setting, self.values)))
             else:
                 self.setting.spend(20 * self.terms)
                 try:
@@ -104,7 +104,9 @@ class Approach(Beyond):
                 function = self.setting.functions.get((term.value[0].__name__, len(term.args)))
                 parts = [(w, each.written_out(term.value[1], term.args)) for w, each in getattr(function, "parts", ())]
                 if parts:
-                    return self.add(*(self.multiply(constant(weight), self.of(part)) for weight, part in parts))
+                    return self.add(
+                        *(self.multiply(constant(self.steady(weight)), self.of(part)) for weight, part in parts)
+                    )
             case "sum" | "product":
                 return self._written_out(term)
         raise Imprecise("it has no germ")
@@ -155,20 +157,22 @@ class Approach(Beyond):
         if type(exponent) not in (fmpq, arb) or (whole is None and self.sign(germ) < 0):
             raise Imprecise("it is not real")
         coefficient, scale = germ[0]
-        size = [(power(coefficient, exponent), scaled((), scale, exponent))]
+        size = [(self.steady(power(coefficient, exponent), coefficient), scaled((), scale, exponent))]
         return self.multiply(size, self._taylor(_U**_A, ONE, self._relative(germ), exponent)) if germ[1:] else size
 
     def _relative(self, germ: Germ) -> Germ:
         """The other terms, divided by the first."""
         coefficient, scale = germ[0]
-        return [(other * power(coefficient, -ONE), scaled(smaller, scale, -ONE)) for other, smaller in germ[1:]]
+        inverse = self.steady(power(coefficient, -ONE), coefficient)
+        return [(self.steady(c * inverse, c, inverse), scaled(smaller, scale, -ONE)) for c, smaller in germ[1:]]
 
     def log(self, germ: Germ) -> Germ:
         if self.sign(germ) <= 0:
             raise Imprecise("it is not real")
         coefficient, scale = germ[0]
         powers = [(multiple, as_scale(key)) for key, multiple in scale]
-        return self.add(powers, constant(log(coefficient)), self._taylor(TERMS.log(_U), ONE, self._relative(germ)))
+        size = constant(self.steady(log(coefficient), coefficient))
+        return self.add(powers, size, self._taylor(TERMS.log(_U), ONE, self._relative(germ)))
 
     def exp(self, germ: Germ) -> Germ:
         size, rest = constant(ONE), []
@@ -200,7 +204,8 @@ class Approach(Beyond):
         """Taylor's theorem, with Lagrange's remainder. On a complex ball, the formula fails unless it is analytic."""
 
         def at(order: int, place: Value) -> Value:
-            return compiled(derivative(formula, _U, order))(self.setting, {_U.value: place, _A.value: parameter})
+            value = compiled(derivative(formula, _U, order))(self.setting, {_U.value: place, _A.value: parameter})
+            return self.steady(value / factorial(order), place)
 
         if not change:
             return constant(at(0, centre))
@@ -210,7 +215,7 @@ class Approach(Beyond):
         try:
             at(0, acb(around))
             places = [*[centre] * (self.terms - 2), around]
-            weights = [at(order, place) / factorial(order) for order, place in enumerate(places, 1)]
+            weights = [at(order, place) for order, place in enumerate(places, 1)]
         except (NoFormula, Singular, Imprecise):
             return constant(at(0, around))
         horner = reduce(

@@ -73,16 +73,16 @@ def factors(term: Term) -> Iterator[Term]:
     elif term.kind == "pow" and term.args[1].kind == "number" and term.args[1].value.denominator == 1:
         yield from (factor ** term.args[1] for factor in factors(term.args[0]))
     elif term.kind == "function" and term.value == "exp":
-        yield from map(TERMS.exp, _summands(term.args[0]))
+        yield from map(TERMS.exp, summands(term.args[0]))
     else:
         yield term
 
 
-def _summands(term: Term) -> list[Term]:
+def summands(term: Term) -> list[Term]:
     if term.kind == "add":
-        return [each for part in term.args for each in _summands(part)]
+        return [each for part in term.args for each in summands(part)]
     for place, part in enumerate(term.args if term.kind == "mul" else ()):
-        if len(inner := _summands(part)) > 1:
+        if len(inner := summands(part)) > 1:
             return [times(*term.args[:place], each, *term.args[place + 1 :]) for each in inner]
     return [term]
 

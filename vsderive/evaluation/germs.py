@@ -47,8 +47,15 @@ def power_of_t(exponent: Value, log_exponent: Value = ZERO) -> Scale:
 
 def exponents(scale: Scale) -> tuple[Value, Value] | None:
     """(q, r), if the scale is t**q * log(t)**r."""
-    table = dict(scale)
-    return (table.get(LOG, ZERO), table.get(LOG_LOG, ZERO)) if table.keys() <= {LOG, LOG_LOG} else None
+    q = r = ZERO
+    for key, multiple in scale:
+        if key == LOG:
+            q = multiple
+        elif key == LOG_LOG:
+            r = multiple
+        else:
+            return None
+    return q, r
 
 
 def as_scale(key: Key) -> Scale:
@@ -70,10 +77,16 @@ def scaled(first: Scale, second: Scale, exponent: Value = ONE) -> Scale:
     """first * second**exponent."""
     if not second:
         return first
-    table = dict(first)
-    for key, coefficient in second:
-        table[key] = _combined(table.get(key, ZERO), coefficient, exponent)
-    return tuple((key, table[key]) for key in sorted(table, reverse=True) if not _is_zero(table[key]))
+    merged, place = [], 0  # both are sorted, and flint's rationals are slow to hash
+    for key, multiple in second:
+        while place < len(first) and first[place][0] > key:
+            merged.append(first[place])
+            place += 1
+        is_shared = place < len(first) and first[place][0] == key
+        if not _is_zero(value := _combined(first[place][1] if is_shared else ZERO, multiple, exponent)):
+            merged.append((key, value))
+        place += is_shared
+    return (*merged, *first[place:])
 
 
 _COMBINED: dict[tuple[int, ...], tuple[Value, ...]] = {}
@@ -111,6 +124,30 @@ class Beyond:
 
     def __init__(self, start: Value, terms: int) -> None:
         self.start, self.terms, self._log = ball(start), terms, ball(start).log()
+        self._steady: dict[int, Value] = {}
+
+    def is_steady(self, value: Value) -> bool:
+        """Whether a coefficient is known to be one number, which does not vary with t."""
+        return type(value) is fmpq or id(value) in self._steady
+
+    def steady(self, value: Value, *operands: Value) -> Value:
+        """The value, noted as steady if all that it was computed from is."""
+        if type(value) is not fmpq and all(map(self.is_steady, operands)):
+            self._steady[id(value)] = value
+        return value
+
+    def without_possible_zeros(self, germ: Germ) -> Germ:
+        """Without the leading terms that grow, and whose steady coefficients may be 0, as in f(x + h)/h - f(x)/h.
+
+        If those are not 0, the germ is unbounded. So where the rest is unbounded, or tends to something else than 0,
+        the whole does one or the other too.
+        """
+        for place, (coefficient, scale) in enumerate(germ):
+            is_exact = all(type(multiple) is fmpq for _, multiple in scale)
+            may_be_zero = type(coefficient) is arb and coefficient.contains(0) and coefficient.rad() < 1e-4
+            if not (is_exact and may_be_zero and self.is_steady(coefficient) and trend(scale) > 0):
+                return germ[place:]
+        return []
 
     def _largest_power(self, q: Value, r: Value) -> arb:
         """A bound on t**q * log(t)**r, which must not grow."""
@@ -147,13 +184,14 @@ class Beyond:
             if place is None:
                 merged.append((coefficient, scale))
             else:
-                merged[place] = (merged[place][0] + coefficient, scale)
+                other = merged[place][0]
+                merged[place] = (self.steady(other + coefficient, other, coefficient), scale)
         merged = sorted((term for term in merged if not _is_zero(term[0])), key=cmp_to_key(_larger_first))
         return merged if len(merged) <= self.terms else [*merged[: self.terms - 1], self.lead(merged[self.terms - 1 :])]
 
     def multiply(self, *germs: Germ) -> Germ:
         def pair(first: Germ, second: Germ) -> Germ:
-            return self.add([(a * b, scaled(s, t)) for a, s in first for b, t in second])
+            return self.add([(self.steady(a * b, a, b), scaled(s, t)) for a, s in first for b, t in second])
 
         return reduce(pair, germs)
 

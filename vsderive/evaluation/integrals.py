@@ -55,7 +55,7 @@ def _remembered(term: Term, setting: Setting, values: Values) -> Value:
     key = (term, ctx.prec, setting.may_estimate, setting.backwards, *values.values(), *functions)
     if key in _KNOWN:
         # Charged again, so that a verdict never depends on which claims came before.
-        setting.spend(_KNOWN[key][1])
+        setting.spend(0 if key in setting.paid else _KNOWN[key][1])
     else:
         if len(_KNOWN) > 20_000:
             _KNOWN.clear()
@@ -64,6 +64,7 @@ def _remembered(term: Term, setting: Setting, values: Values) -> Value:
             _KNOWN[key] = (_integral(term, own, values), setting.work_left - own.work_left, own.is_rigorous)
         finally:
             setting.work_left, setting.is_rigorous = own.work_left, setting.is_rigorous and own.is_rigorous
+    setting.paid.add(key)
     setting.is_rigorous &= _KNOWN[key][2]
     return _KNOWN[key][0]
 

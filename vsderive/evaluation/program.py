@@ -32,6 +32,7 @@ class Setting:
     backwards: str | None = None  # what a sum with reversed limits is: "empty" or "negated"
     known: Callable[[Term, Setting, Values], Value | None] | None = None  # proved values of integrals and the like
     experiment: Any = None  # the distribution of the random names; see `moments`
+    paid: set[object] = field(default_factory=set)  # the integrals whose work has been counted
 
     def spend(self, work: int) -> None:
         self.work_left -= work

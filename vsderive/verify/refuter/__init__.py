@@ -190,6 +190,9 @@ class Refuter:
         is_light = not self.comparison.is_heavy and not asymptotics
         is_smooth_equation = claim.relation == "==" and not search.has_kinks(self.comparison.sides)
         is_one_point = space.is_single_point or bool(asymptotics and asymptotics.moves_everything)
+        if is_guard and asymptotics and self.comparison.is_heavy:
+            yield from space.points(2)
+            return
         count = 1 if is_one_point else 8 if is_light and not (space.functions and is_smooth_equation) else 4
         generic = space.points(count)
         bases = []

@@ -5,6 +5,7 @@ A remainder runs one way. Whatever one on the left may stand for must fit within
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, reduce
 from typing import NamedTuple
@@ -12,8 +13,10 @@ from typing import NamedTuple
 import sympy as sp
 
 from vsderive.evaluation import Setting, Values, compiled
-from vsderive.evaluation.approaches import Approach, line
+from vsderive.evaluation.approaches import line
 from vsderive.evaluation.estimates import Extrapolation
+from vsderive.evaluation.expansions import Expansion
+from vsderive.evaluation.formulas import holds
 from vsderive.evaluation.limits import approached, is_narrow
 from vsderive.functions import balls
 from vsderive.functions.balls import CannotEvaluate, Imprecise, Infinite, LeftOut, Undefined, Value, two_to
@@ -158,7 +161,8 @@ class Asymptotics:
                 if not right.sizes:
                     return f"{what} is not 0, and the right side has no remainder to hold it"
                 bounds = " + ".join(dict.fromkeys(str(lower(size.bound)) for size in right.sizes))
-                return f"{what} divided by {bounds if len(bounds) < 70 else 'the bound'} {walk.finding}"
+                divided = "" if bounds == "1" else f" divided by {bounds if len(bounds) < 70 else 'the bound'}"
+                return f"{what}{divided} {walk.finding}"
         return ""
 
 
@@ -167,15 +171,59 @@ class _Walk:
 
     def __init__(self, path: Path, setting: Setting, values: Values) -> None:
         self.path, self.setting, self.values, self.finding = path, setting, values, ""
+        self._expanded: dict[int, Expansion] = {}
 
-    def ends(self, term: Term) -> list[Value]:
+    def ends(self, term: Term, is_little: bool = True) -> list[Value]:
         """What it approaches: along the whole way, or else along some parts of it."""
+        if not term.has("integral", "declared"):
+            with suppress(Imprecise):
+                found = approached(self.path.along(term), self.path.way, self.setting, self.values)
+                if len(found) > 1 or is_narrow(found[0]) or not is_little:
+                    return found
+        if (end := self._by_expansion(term, is_little)) is not None:
+            return [end]
         term, way = self.path.along(term), self.path.way
         with suppress(Imprecise):
-            return approached(term, way, self.setting, self.values)
+            if term.has("declared") and not term.has("integral"):
+                return approached(term, way, self.setting, self.values)
+        if term.has("integral") and not self.setting.known and any(holds(p, INFINITY) for p in term.parts("integral")):
+            raise CannotEvaluate("its integrals could not be expanded")
         if self.setting.known:
             return [compiled(Term("limit", "-", (term, way.x, INFINITY)))(self.setting, self.values)]
         return [Extrapolation(term, way, self.setting, self.values).limit()]
+
+    def _expansions(self) -> Iterator[Expansion]:
+        """Ever longer ones. Each keeps what it has worked out."""
+        t, start = self.path.t.value, two_to(4096)
+        for order in (2, 4, 6):
+            if order not in self._expanded:
+                expansion = Expansion(
+                    {t: line(balls.ZERO, balls.ONE, True)}, self.setting, self.values, start, order + 3
+                )
+                expansion.path = {
+                    **expansion.path,
+                    **{name.value: expansion.of(at) for name, at in self.path.places.items()},
+                }
+                expansion.order = order
+                self._expanded[order] = expansion
+            yield self._expanded[order]
+
+    def _by_expansion(self, term: Term, is_little: bool) -> Value | None:
+        """Rounding hides whether the leading terms cancel. A later term may refute the claim even so."""
+        for expansion in self._expansions():
+            try:
+                germ = expansion.of(term)
+            except Imprecise:
+                return None
+            with suppress(Imprecise):
+                end = expansion.limit(rest := expansion.without_possible_zeros(germ))
+                if isinstance(end, Infinite) or (is_little and balls.lower(end) > 0):
+                    return end
+                if not is_little or balls.upper(end) < 1e-4:
+                    if len(rest) < len(germ) or (is_little and not balls.upper(end) == 0):  # noqa: SIM201
+                        self.setting.estimate("a cancellation")
+                    return balls.ZERO if is_little else end
+        return None
 
     def is_within(self, part: Size, allowed: list[Size]) -> bool:
         """True or False where that is shown, and otherwise CannotEvaluate."""
@@ -186,7 +234,7 @@ class _Walk:
             kind: [s.bound for s, own in zip(allowed, is_little, strict=True) if own == kind] for kind in is_little
         }
         for kind, bounds in groups.items():
-            ends = self.ends(part.bound / (total(*map(TERMS.Abs, bounds)) if bounds[1:] else bounds[0]))
+            ends = self.ends(part.bound / (total(*map(TERMS.Abs, bounds)) if bounds[1:] else bounds[0]), kind)
             if len(groups) > 1 and (len(ends) > 1 or not is_narrow(ends[0])):
                 raise CannotEvaluate("it oscillates between two kinds of remainder")
             if self._fits(ends, kind):
@@ -200,15 +248,16 @@ class _Walk:
                 self.finding = f"{keeps}grows without bound"
                 return False
             if is_little and balls.lower(end) > 0:
-                self.finding = f"{keeps}tends to {balls.ball(end).str(6, radius=False, more=True)}, not to 0"
+                self.finding = f"{keeps}tends to {float(balls.real_part(end)):.5g}, not to 0"
                 return False
         if not all(is_narrow(end) if is_little else balls.ball(end).is_finite() for end in ends):
             raise CannotEvaluate("the ratio has no limit that could be found")
         return True
 
     def _is_zero(self, term: Term) -> bool:
-        term, t = self.path.along(term), self.path.t.value
-        if not term.has("integral", "sum", "limit") and sp.expand(lower(term)) == 0:
+        if not term.has("integral", "sum", "limit") and sp.expand(lower(self.path.along(term))) == 0:
             return True
-        approach = Approach({t: line(balls.ZERO, balls.ONE, True)}, self.setting, self.values, two_to(4096), 7)
-        return approach.sign(approach.of(term)) == 0
+        scaled = term * self.path.t**1000  # so that every term of it grows
+        if not isinstance(self._by_expansion(scaled, is_little=True), Infinite):
+            raise CannotEvaluate("it could not be told from 0")
+        return False

@@ -32,7 +32,8 @@ _MOST_WORK = 500_000
 
 def shrink(refuter: Refuter, found: Outcome) -> Outcome:
     """Replace one value at a time by a simpler one, as long as the claim still fails in the same way."""
-    space, allowance = refuter.space, max(_MOST_WORK, 80 * found.work)
+    space, allowance = refuter.space, 12 * found.work if found.path else max(_MOST_WORK, 80 * found.work)
+    allowance = max(allowance, _MOST_WORK // 10)
     limit = refuter.comparison.work + allowance
     state = refuter.examine(found.point).state
     if state is State.UNKNOWN or space.is_single_point:  # only the prover could evaluate it, or nothing can vary
@@ -42,7 +43,9 @@ def shrink(refuter: Refuter, found: Outcome) -> Outcome:
     def simplest(points: Iterator[Point]) -> Outcome:
         start = refuter.comparison.work
         for point in points:
-            if point.key == found.point.key or refuter.comparison.work > min(limit, start + allowance // 6):
+            if point.key == found.point.key or refuter.comparison.work > min(
+                limit, start + allowance // (3 if found.path else 6)
+            ):
                 break
             outcome = refuter.comparison.at(point, precision) if precision else refuter.examine(point)
             if outcome.state is found.state:

@@ -118,7 +118,8 @@ def density(style: int, arity: int, low: sp.Expr, high: sp.Expr) -> Specimen:
     """A product of positive densities, each with an antiderivative that normalises it exactly."""
     t, rate = ARGUMENTS[0], sp.Rational(1 + style, 4)
     if low.is_infinite and high.is_infinite:
-        centre = sp.Rational(style % 3 - 1, 2) * min(style, 1)
+        style %= 4
+        rate, centre = sp.Rational(1 + style, 4), sp.Rational(style % 3 - 1, 2) * min(style, 1)
         shape, mass = sp.exp(-2 * rate * (t - centre) ** 2), sp.sqrt(sp.pi / (2 * rate))
     elif low.is_infinite or high.is_infinite:
         side, end = (-1, high) if low.is_infinite else (1, low)
@@ -132,10 +133,10 @@ def density(style: int, arity: int, low: sp.Expr, high: sp.Expr) -> Specimen:
 @lru_cache(maxsize=256)
 def kernel(style: int, arity: int, order: int) -> Specimen:
     """A product of Gaussian kernels of the order, which are the normal density times a sum of Hermite polynomials."""
-    t, width = ARGUMENTS[0], [sp.S.One, sp.S.Half, sp.S(2)][style % 3]
+    t, width = ARGUMENTS[0], [sp.S.One, sp.S.Half, sp.S(2)][style % 4 % 3]
     terms = ((-1) ** k * sp.hermite_prob(2 * k, t / width) / (2**k * sp.factorial(k)) for k in range(order // 2 + 1))
     *needed, spare = terms  # the last changes no moment below the order, and may vary the shape
-    shape = sp.expand(sp.Add(*needed) - (style // 3 % 2) * spare) * sp.exp(-((t / width) ** 2) / 2)
+    shape = sp.expand(sp.Add(*needed) - (style % 2 * (style > 2)) * spare) * sp.exp(-((t / width) ** 2) / 2)
     return Specimen(
         sp.Mul(*(shape.xreplace({t: a}) for a in ARGUMENTS[:arity])), (width * sp.sqrt(2 * sp.pi)) ** -arity
     )
