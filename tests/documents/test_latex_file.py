@@ -81,8 +81,8 @@ def test_mistakes_have_their_lines_and_hide_nothing(verdicts):
     assert "paper.tex:8: no formula follows" in errors[2]
 
 
-def test_a_paper_with_no_marked_equation_is_an_error(verdicts):
-    assert "no equation is marked" in verdicts("$x = x$")[1][0]
+def test_a_paper_with_no_display_is_an_error(verdicts):
+    assert "no displayed equation" in verdicts("$x = x$")[1][0]
 
 
 def test_a_missing_file_is_an_error_that_names_it(verdicts, tmp_path):

@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -26,29 +28,52 @@ def check_report(path: Path, inputs: list[Path]) -> None:
         raise InputError(f"the report would replace {path}, which is no web page; name it as in --report report.html")
 
 
+@contextmanager
+def progress_bar(links: int) -> Iterator[Callable[[int], None]]:
+    if not links or not sys.stderr.isatty():
+        yield lambda count: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    text, bar, *_ = Progress.get_default_columns()
+    with Progress(text, bar, MofNCompleteColumn(), console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("Checking links", total=links)
+        yield lambda count: progress.advance(task, count)
+
+
 def command(
-    paths: Annotated[list[Path], typer.Argument(help="Derivation files (.toml), marked papers (.tex), or folders.")],
+    paths: Annotated[list[Path], typer.Argument(help="Manuscripts, derivation files (.toml), or folders.")],
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also check the unmarked equations of a marked paper.")
+    ] = False,
     report: Annotated[Path | None, typer.Option(help="Also write one self-contained HTML page.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    github: Annotated[bool, typer.Option("--github", help="Also print annotations for GitHub Actions.")] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show each reading, reason and proof.")] = False,
     time_limit: Annotated[float, typer.Option(min=0.01, help="Seconds allowed for each claim.")] = 10,
     jobs: Annotated[int | None, typer.Option(min=1, help="Claims to decide at once.  [default: every core]")] = None,
 ) -> None:
-    """Check the claims in derivation files and LaTeX papers."""
+    """Check the equations of a manuscript (.tex, .md, .Rmd, .qmd, .Rnw, .ipynb), or a derivation file."""
     from vsderive.verify import start_workers
 
     start_workers(jobs)  # they load sympy while this process reads and derives
 
-    from vsderive.documents.audit import audit_files
+    from vsderive.documents.audit import audit_files, count_links
     from vsderive.documents.paths import find_documents, read_documents
-    from vsderive.documents.text_report import as_data, as_text
+    from vsderive.documents.text_report import annotations, as_data, as_text
 
-    files = find_documents(paths)
-    documents, errors = read_documents(files)
+    files = find_documents(paths, everything)
+    documents, errors = read_documents(files, everything)
     if report:
         check_report(report, [*files, *(path for document in documents for path in document.included)])
-    audit = audit_files(documents, errors, time_limit=time_limit, jobs=jobs)
+    with progress_bar(count_links(documents)) as advance:
+        audit = audit_files(documents, errors, advance=advance, time_limit=time_limit, jobs=jobs)
     print(json.dumps(as_data(audit), indent=2) if as_json else as_text(audit, verbose), flush=True)
+    for line in annotations(audit) if github else ():
+        print(line, file=sys.stderr if as_json else sys.stdout)
+    for warning in (warning for document in documents for warning in document.warnings):
+        print(f"warning: {warning}", file=sys.stderr)
     for error in audit.errors:
         print(f"error: {error}", file=sys.stderr)
     if report:

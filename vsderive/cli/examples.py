@@ -18,7 +18,7 @@ def bundled_files() -> list[Path]:
 
 
 def command(folder: Annotated[Path, typer.Argument(help="Where to put them. It is made if need be.")]) -> None:
-    """Copy the example derivation files and Engel's data to a folder."""
+    """Copy an example manuscript, the derivation files and Engel's data to a folder."""
     copies = {folder / source.name: source.read_bytes() for source in bundled_files()}
     try:
         for target, content in copies.items():

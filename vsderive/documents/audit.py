@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from vsderive.documents.document import VERDICTS_MEETING, Document, Mistake, Statement
 from vsderive.errors import InputError
-from vsderive.manuscripts.sources import Place
+from vsderive.manuscripts.links import ALARMS
+from vsderive.manuscripts.review import Progress, Review, links_of, review
+from vsderive.manuscripts.sources import Formula, Place
 from vsderive.verify import Result, decide_all
 
 if TYPE_CHECKING:
@@ -35,11 +37,14 @@ class CheckedDocument:
     outcomes: tuple[Outcome, ...]
     tables: tuple["Table", ...]
     mistakes: tuple[Mistake, ...]
+    review: Review | None = None
 
     def judgements(self) -> Iterator[tuple[str, bool]]:
         """The verdict of each claim and each column of printed numbers, and whether it was expected."""
         yield from ((outcome.result.verdict, outcome.as_expected) for outcome in self.outcomes)
         yield from ((finding.verdict, finding.as_expected) for table in self.tables for finding in table.findings)
+        if self.review:
+            yield from ((finding.verdict, finding.verdict not in ALARMS) for finding in self.review.findings)
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Audit:
     @property
     def verdicts(self) -> dict[str, int]:
         counts = Counter(verdict for checked in self.documents for verdict, _ in checked.judgements())
-        return {verdict: counts[verdict] for verdict in VERDICTS_MEETING}
+        return {verdict: counts[verdict] for verdict in (*VERDICTS_MEETING, *sorted(counts))}
 
     @property
     def unexpected(self) -> int:
@@ -66,7 +71,14 @@ class Audit:
 
     @property
     def summary(self) -> str:
-        counts = ", ".join(f"{count} {verdict}" for verdict, count in self.verdicts.items() if count)
+        counts = ", ".join(
+            f"{count} {verdict}{'s' * (verdict == 'definition' and count > 1)}"
+            for verdict, count in self.verdicts.items()
+            if count
+        )
+        if self.documents and all(checked.review and not checked.outcomes for checked in self.documents) and counts:
+            links = sum(self.verdicts.values())
+            return f"{links} link{'s' * (links != 1)}: {counts}."
         problems = [f"{self.unexpected} not as expected"] * bool(self.unexpected)
         problems += [f"{len(self.errors)} with bad input"] * bool(self.errors)
         return f"{counts or 'No verdicts'}: {', '.join(problems) or 'all as expected'}."
@@ -87,6 +99,8 @@ def computed_tables(document: Document) -> Iterator["Table | Mistake"]:
 
 
 def nothing_to_check(document: Document) -> str:
+    if document.manuscript:
+        return f"{document.path}: there is no displayed equation to check"
     message = f"{document.path}: there is no claim and no printed number to check"
     if document.studies.tables or document.studies.simulations:
         return f"{message}; `vsderive table` and `vsderive simulate` run its tables and simulations"
@@ -104,11 +118,24 @@ def assemble(document: Document, answers: Iterator[Result | InputError]) -> Chec
     )
 
 
-def audit_documents(documents: Sequence[Document], **limits: Any) -> Audit:
+def marked_formulas(document: Document) -> set[Formula]:
+    return {entry.formula for entry in document.entries if isinstance(entry, Statement) and entry.formula}
+
+
+def count_links(documents: Sequence[Document]) -> int:
+    """The unmarked links that an audit of these has to go through."""
+    return sum(len(links_of(each.manuscript, marked_formulas(each))) for each in documents if each.manuscript)
+
+
+def audit_documents(documents: Sequence[Document], advance: Progress = lambda links: None, **limits: Any) -> Audit:
     """`limits` are the time limit and the number of jobs of `decide_all`."""
     questions = [entry.question for document in documents for entry in document.entries if isinstance(entry, Statement)]
     answers = iter(decide_all(questions, **limits))
-    return Audit(tuple(assemble(document, answers) for document in documents))
+    checked = []
+    for document in documents:
+        reviewed = document.manuscript and review(document.manuscript, marked_formulas(document), advance, **limits)
+        checked.append(replace(assemble(document, answers), review=reviewed))
+    return Audit(tuple(checked))
 
 
 def audit_files(documents: Sequence[Document], errors: Sequence[str], **limits: Any) -> Audit:

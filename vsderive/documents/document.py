@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vsderive.documents.studies import Studies, read_studies
+from vsderive.manuscripts.reading import Manuscript
 from vsderive.manuscripts.sources import Formula, Place
 from vsderive.verify import Question
 
@@ -62,3 +63,5 @@ class Document:
     remarks: tuple[Remark, ...] = ()
     studies: Studies = field(default_factory=lambda: read_studies({}))
     included: frozenset[Path] = frozenset()  # the resolved paths of the other files that were read
+    manuscript: Manuscript | None = None  # if its unmarked equations are to be checked
+    warnings: tuple[Mistake, ...] = ()

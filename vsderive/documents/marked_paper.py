@@ -3,41 +3,42 @@
 import re
 import tomllib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from vsderive.documents.document import VERDICTS_MEETING, Document, Mistake, Statement
 from vsderive.documents.setting import Setting
 from vsderive.errors import InputError, suggestion
+from vsderive.language import expand_macros
+from vsderive.language.latex.equations import parse_latex
+from vsderive.language.tree import spell
+from vsderive.manuscripts.overrides import declarations_of, is_latex, names_and_text, plain_name
+from vsderive.manuscripts.reading import read_manuscript
 from vsderive.manuscripts.sources import CHECKS, Formula, Mark, Problem, Source, marked_formula, read_source
 from vsderive.verify import Steps
 
-WORDS = (*CHECKS, "declare", "define", "assume", "use")
+SETTING_WORDS = ("declare", "define", "assume", "use")
+WORDS = (*CHECKS, *SETTING_WORDS)
 LABEL = re.compile(r"\\(?:label|tag\*?)\s*\{([^{}]*\w[^{}]*)\}")
-# The two parts of `x, y: real` or `g(t) = t**2`.
-NAMES_AND_TEXT = re.compile(r"([^:=]+?)\s*(?::=|[:=])\s*(.+)")
 
 
-def names_and_text(mark: Mark, example: str) -> tuple[str, str]:
-    parts = NAMES_AND_TEXT.fullmatch(mark.argument)
-    if not parts:
-        raise InputError(f"write this as in `% vsderive: {mark.word} {example}`")
-    return parts[1], parts[2].strip("\"'")
-
-
-def plain_name(name: str) -> str:
-    r"""`\mu_{2}` as mu_2, and `\hat f` as fhat, which is how formulas are read."""
-    return re.sub(r"[\\{}$\s]", "", re.sub(r"\\(hat|bar|tilde)\s*\{?\s*\\?([A-Za-z]+)", r"\2\1", name))
+def as_text(mark: Mark, formula: str, setting: Setting) -> str:
+    """A formula of a mark in the text syntax. It may be written in the paper's own LaTeX."""
+    if not is_latex(mark.argument):
+        return formula
+    return spell(parse_latex(expand_macros(formula.replace("$", " "), mark.macros), setting.scope))
 
 
 def setting_after(mark: Mark, setting: Setting) -> Setting:
     if mark.word == "declare":
-        names, kind = names_and_text(mark, "x, y: real")
-        return setting.extended({plain_name(name): kind for name in names.split(",")}, {}, ())
+        return setting.extended(declarations_of(mark), {}, ())
     if mark.word == "define":
         name, formula = names_and_text(mark, "V = sigma2(x)/f(x)")
+        parameters = dict.fromkeys(re.findall(r"\w+", plain_name(name).partition("(")[2]), "real")
+        formula = as_text(mark, formula, setting.extended(parameters, {}, ()) if is_latex(mark.argument) else setting)
         return setting.extended({}, {plain_name(name): formula}, ())
     if mark.word == "assume":
-        return setting.extended({}, {}, (mark.argument,))
+        return setting.extended({}, {}, (as_text(mark, mark.argument, setting),))
     if mark.word == "use":
         try:
             return setting.using(tomllib.loads(mark.argument))
@@ -78,8 +79,19 @@ def has_marks(source: Source) -> bool:
     return any(isinstance(piece, Mark) for piece in source.pieces)
 
 
-def read_paper(path: Path) -> Document:
+def read_paper(path: Path, everything: bool = False) -> Document:
+    """With no marked equation, or with `everything`, the unmarked ones are checked too."""
     source = read_source(path)
-    if not (entries := tuple(marked_entries(source))):
-        raise InputError(f"{path}: no equation is marked; put the comment `% vsderive: check` before one")
-    return Document(path, entries=entries, included=source.included)
+    is_marked = any(isinstance(piece, Mark) and piece.word not in SETTING_WORDS for piece in source.pieces)
+    document = Document(path, entries=tuple(marked_entries(source)) if is_marked else (), included=source.included)
+    if is_marked and not everything:
+        return document
+    manuscript = read_manuscript(source)
+    if not is_marked:
+        problems = [*(piece for piece in source.pieces if isinstance(piece, Problem)), *manuscript.problems]
+        mistakes = {
+            kind: tuple(Mistake("", p.place, p.message) for p in problems if p.hides_equations == kind)
+            for kind in (True, False)
+        }
+        document = replace(document, entries=mistakes[True], warnings=mistakes[False])
+    return replace(document, title=source.title, manuscript=manuscript)

@@ -6,10 +6,9 @@ from textwrap import fill, indent
 from typing import Any
 
 from vsderive.documents.audit import Audit, CheckedDocument, Outcome
+from vsderive.documents.manuscript_report import MARGIN, annotation, finding_data, review_lines
 from vsderive.verify import Result
 from vsderive.verify.proof import Proof
-
-MARGIN = " " * 4
 
 
 def verdict_line(place: object, label: str, verdict: str, expected: str, as_expected: bool) -> str:
@@ -45,6 +44,10 @@ def paragraph(text: str) -> str:
 
 def document_lines(checked: CheckedDocument, verbose: bool) -> Iterator[str]:
     document = checked.document
+    if checked.review:
+        yield from review_lines(checked.review, verbose)
+        if not checked.outcomes:
+            return
     heading = document.title or str(document.path)
     yield from (heading, "=" * len(heading))
     for outcome in checked.outcomes:
@@ -65,10 +68,22 @@ def as_text(audit: Audit, verbose: bool = False) -> str:
     return "\n".join([*(line for each in audit.documents for line in document_lines(each, verbose)), audit.summary])
 
 
+def annotations(audit: Audit) -> Iterator[str]:
+    for checked in audit.documents:
+        for outcome in checked.outcomes:
+            if not outcome.as_expected:
+                title = f"vsderive: {outcome.statement.label} is {outcome.result.verdict}"
+                yield annotation("error", outcome.place, title, outcome.result.reason)
+        for finding in checked.review.alarms if checked.review else ():
+            yield annotation("error", finding.at or finding.place, f"vsderive: {finding.verdict}", finding.reason)
+        yield from (annotation("error", each.place, "vsderive: bad input", each.message) for each in checked.mistakes)
+
+
 def outcome_data(outcome: Outcome) -> dict[str, Any]:
     statement = outcome.statement
     return {
         "label": statement.label,
+        "file": str(outcome.place.path),
         "line": outcome.place.line,
         "written": statement.written,
         "expected": statement.expected,
@@ -82,7 +97,10 @@ def document_data(checked: CheckedDocument) -> dict[str, Any]:
     return {
         "path": str(document.path),
         "title": document.title,
-        "claims": [outcome_data(outcome) for outcome in checked.outcomes],
+        "claims": [
+            *map(outcome_data, checked.outcomes),
+            *map(finding_data, checked.review.findings if checked.review else ()),
+        ],
         "remarks": [asdict(remark) for remark in document.remarks],
         "tables": [
             {

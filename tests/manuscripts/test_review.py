@@ -1,0 +1,130 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$$ \log \frac{p(y|\theta) \, q(\theta)}{Z} = \log p(y|\theta) + \log q(\theta) - \log Z $$",
+        r"$$ \sum_{i=1}^m (u_i - c)^2 = \sum_{i=1}^m u_i^2 - 2c \sum_{i=1}^m u_i + m c^2 $$",
+        r"$$ \sum_{s \in S} w(s) (a + g(s)) = a \sum_{s \in S} w(s) + \sum_{s \in S} w(s) g(s) $$",
+        r"$$ (z - A w)^\top (z - A w) = z^\top z - 2 w^\top A^\top z + w^\top A^\top A w $$",
+        r"$$ \frac{d}{dt} \left( t \log t \right) = 1 + \log t $$",
+        r"$$ \int_0^\infty t^2 e^{-rt} \, dt = \frac{2}{r^3} \quad \text{for } r > 0 $$",
+        r"$$ \frac{p(a|b) \, p(b)}{p(a)} = p(b|a) $$",
+        r"Let $\bar u = \frac{1}{m} \sum_{i=1}^m u_i$. Then $$ \sum_{j=1}^m (u_j - \bar u) = 0 $$",
+        r"$$ (s + 1)^2 - 1 = s t, $$ where $t = s + 2$.",
+        r"$$ g(t) = t^2 + c $$ and so $$ g(a + 1) - g(a) = 2a + 1 $$",
+        r"$$ 3 r - 1 = q r^0 + 2 $$ gives $$ r + 1 = \frac{q + 6}{3} $$",
+        r"$$ \mathcal{N}(u; 0, s^2) = \frac{1}{\sqrt{2 \pi s^2}} e^{-u^2/(2s^2)} $$",
+        "<!-- vsderive: assume $\\theta \\ge 0$ -->\n$$ \\sqrt{\\theta^2} + 1 = \\theta + 1 $$",
+        "<!-- vsderive: define $\\hat\\mu = \\frac{a}{2}$ -->\n$$ 4 \\hat\\mu^2 = a^2 $$",
+    ],
+)
+def test_a_true_step_is_proved_with_the_context_of_the_text(findings, text):
+    assert findings(text)[-1].verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$$ \sqrt{t^2} + 1 = t + 1 $$",
+        r"$$ v^\top A B v = v^\top B A v $$",
+        r"$$ \operatorname{tr}(A B C) = \operatorname{tr}(B A C) $$",
+        r"$$ E[X Y] + 1 = E[X] E[Y] + 1 $$",
+        r"$$ E[X^2] + 1 = E[X]^2 + 1 $$",
+        r"$$ \sum_{i=1}^m u_i v_i = \sum_{i=1}^m u_i \cdot \sum_{j=1}^m v_j $$",
+        r"$$ p(a, b) + 1 = p(a) \, p(b) + 1 $$",
+        r"$$ p(u) = u^2 + c $$ and $$ 2 p(\theta) = 2 \theta^2 + 2c $$",
+        r"If $t = 0$ all is plain. $$ (t + 1)^3 = t^3 + 1 $$",
+    ],
+)
+def test_a_step_that_needs_more_is_not_proved(findings, text):
+    assert findings(text)[-1].verdict != "proved"
+
+
+@pytest.mark.parametrize(
+    ("right", "kind", "after"),
+    [
+        (r"a^2 + 2 a b_1 + b_1^2 + \log c", "sign", "- 2 a b_1"),
+        (r"a^2 - 3 a b_1 + b_1^2 + \log c", "number", "2 a b_1"),
+        (r"a^3 - 2 a b_1 + b_1^2 + \log c", "exponent", "a^2"),
+        (r"a^2 - 2 a b_2 + b_1^2 + \log c", "symbol", "b_1"),
+        (r"a^2 - a b_1 + b_1^2 + \log c", "factor", "2"),
+        (r"a^2 - (2 a b_1 + b_1^2) + \log c", "sign", "- b_1^2"),
+        (r"a^2 - 2 a b_1 + b_1^2 + \log \log c", "function", r"\log c"),
+    ],
+)
+def test_a_slip_is_shown_with_the_edit_that_mends_it(findings, right, kind, after):
+    (found,) = findings(rf"$$ (a - b_1)^2 + \log c = {right} $$")
+    assert (found.verdict, found.mend.kind) == ("suspect", kind)
+    assert after in found.mend.after
+
+
+def test_a_wrong_line_raises_one_alarm_and_each_link_has_its_line(findings):
+    text = r"""\begin{align}
+  g &= (a + b)^2 \\
+    &= a^2 + ab + b^2 \\
+    &= a(a + 2b) + b^2 \\
+    &= \int^{a} \\
+    &= a^2 + b(2a + b) \\
+    &= b^2 + 2ab + a^2
+\end{align}"""
+    verdicts = [(found.place.line, found.verdict) for found in findings(text, "paper.tex")]
+    assert verdicts == list(enumerate(["definition", "suspect", *["undecided"] * 3, "proved"], 2))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$$ c + \int u \, g(u) \, du + a^2 = c + a^2 $$",
+        r"$$ a^2 b + \operatorname{Cov}(U, V) = a^2 b $$",
+        r"$$ (y - \theta)^2 / s = (y - \hat\theta)^2 / s $$",
+        r"$$ w = 2 a + b $$ In the second case, $$ w = 2 a - b $$",
+    ],
+)
+def test_what_missing_context_could_explain_is_no_alarm(findings, text):
+    assert findings(text)[-1].verdict in ("undecided", "definition")
+
+
+@pytest.mark.parametrize(
+    "display",
+    [
+        r"a = (b + c",
+        r"a = b + ",
+        r"a = \int_0^1 g(t)",
+        r"\sum_{i=1}^m u_i (u_i - c) = u_i \sum_{i=1}^m (u_i - c)",
+        r"c \int g(z) w(z) \, dz = \int c \, g(z) w(z) \, dy",
+    ],
+)
+def test_malformed_mathematics_is_suspect(findings, display):
+    assert [found.verdict for found in findings(f"$$ {display} $$")] == ["suspect"]
+
+
+def test_only_a_link_with_no_guess_is_refuted(findings):
+    assert findings(r"$$ \frac{1}{2} + \frac{1}{3} = \frac{2}{5} $$")[0].verdict == "refuted"
+    assert findings(r"$$ \frac{1}{2} + \frac{1}{3} = 0.83 $$")[0].verdict not in ("refuted", "suspect")
+
+
+THEOREM = r"""\begin{theorem} Let $c = 2a$. Then \[ G(a) = c^2 + 1 \label{claim} \] \end{theorem}
+\begin{proof} PROOF \end{proof}
+By \eqref{claim}, \[ G(a) - 1 = c^2 \]"""
+
+
+def test_a_theorem_is_never_used_in_its_own_proof(findings):
+    theorem, inside, after = findings(THEOREM.replace("PROOF", r"By \eqref{claim}, \[ 2 G(a) = 2 c^2 + 2 \]"), "a.tex")
+    assert (inside.verdict, after.verdict) == ("undecided", "proved")
+    assert inside.link in theorem.rests_on[0].links
+
+
+def test_a_theorem_is_checked_against_its_proof(findings):
+    assert findings(THEOREM.replace("PROOF", r"\[ G(a) = 4 a^2 + 1 \]"), "a.tex")[0].verdict == "proved"
+
+
+def test_what_a_proof_defines_ends_with_it(findings):
+    text = r"\begin{proof} Let $c = 2a + 1$. \end{proof} \[ c - 1 = 2a \]"
+    assert findings(text, "a.tex")[0].verdict == "undecided"
+
+
+def test_a_link_that_rests_on_an_unproved_display_says_so(findings):
+    _, found = findings("$$ E[U] = a + b $$\n\n$$ 2 E[U] - a = a + 2b $$")
+    assert (found.verdict, [fact.place.line for fact in found.rests_on]) == ("proved", [1])

@@ -1,0 +1,178 @@
+"""The equations that a manuscript has stated, as rules that put one side in place of the other."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from vsderive.manuscripts.names import Usage
+from vsderive.manuscripts.shapes import shape_of
+from vsderive.manuscripts.trees import (
+    MOMENTS,
+    ONE,
+    REMAINDERS,
+    Tree,
+    builtin,
+    fresh,
+    matches,
+    name,
+    power,
+    product,
+    quotient,
+    total,
+)
+
+Head = tuple[str, str]
+# p(y) and p(θ) are different functions, which only their arguments' names tell apart.
+OVERLOADED = re.compile(r"(?:[pq]|pi|Pr|P)(?:\(.*)?")
+
+
+@dataclass(eq=False)
+class Rule:
+    """`source` is what the rule rests on: a fact of the manuscript, or a sentence that states a convention."""
+
+    head: Head
+    rewrite: Callable[[Tree], Tree | None]
+    source: object
+    brings: frozenset[str] = frozenset()
+    is_expansion: bool = True  # it writes a term out, so it is safe where both sides have that term
+    is_solved: bool = False  # the equation had to be solved for the term that it replaces
+    is_inexact: bool = False  # it brings in a remainder
+    _done: dict[Tree, Tree] = field(default_factory=dict)
+
+    def apply(self, tree: Tree) -> Tree:
+        """The tree with each part that fits replaced, once."""
+        if self.head not in tree.heads:
+            return tree
+        if tree not in self._done:
+            self._done[tree] = self._applied(tree)
+        return self._done[tree]
+
+    def _applied(self, tree: Tree) -> Tree:
+        # A bound variable is not the name that the fact speaks of, and neither is the variable of a derivative.
+        if self.head == ("name", tree.bound):
+            return tree
+        if tree.is_a("diff") and self.head != ("builtin", "diff"):
+            variable = tree.children[1].children[0]
+            body = self.apply(tree.children[0])
+            # The data y = Xβ + ε stay fixed in a derivative by β.
+            is_data = self.head[0] in ("name", "index") and not tree.children[0].is_symbol
+            if self.apply(variable) != variable or (is_data and variable.unknowns & self.brings):
+                return tree
+            return tree.replaced_at((0,), body)
+        if tree.kind == "prime" and self.head != ("prime", ""):
+            return self._applied_to_derivative(tree)
+        inner = tree.mapped(self.apply)
+        return (self.rewrite(inner) or inner) if (tree.kind, tree.value) == self.head else inner
+
+    def _applied_to_derivative(self, tree: Tree) -> Tree:
+        """f'(a) becomes the derivative of the formula for f(t), at t = a."""
+        call, order = tree.children
+        *fixed, place = map(self.apply, call.children)
+        variable = name(fresh("t", tree.free))
+        general = call.having(*fixed, variable)
+        if (call.kind, call.value) != self.head or not (body := self.rewrite(general)):
+            return tree.having(call.having(*fixed, place), order)
+        return builtin("Subs", builtin("diff", body, Tree("tuple", "", (variable, order))), variable, place)
+
+
+def replacing(pattern: Tree, result: Tree, source: object, variables: frozenset[str] | None = None) -> Rule:
+    names = _variables(pattern, result) if variables is None else variables
+    is_overloaded = variables is None and pattern.kind == "call" and OVERLOADED.fullmatch(pattern.value)
+
+    def rewrite(tree: Tree) -> Tree | None:
+        found: dict[str, Tree] = {}
+        if not matches(pattern, tree, names, found):
+            return None
+        if is_overloaded and not all(_is_kin(word, value) for word, value in found.items()):
+            return None
+        return result.substituted(found)
+
+    is_expansion = bool(result.unknowns) and result.size >= max(3, pattern.size)
+    brings = result.unknowns - pattern.unknowns
+    return Rule(
+        (pattern.kind, pattern.value), rewrite, source, brings, is_expansion, is_inexact=result.has(*REMAINDERS)
+    )
+
+
+def _is_kin(word: str, value: Tree) -> bool:
+    """Whether `value` could be one value of the variable, as θ̂, θ_0 or 0 are of θ."""
+    return (
+        not value.unknowns or any(other.startswith(word.partition("_")[0]) for other in value.unknowns) or word in "ijk"
+    )
+
+
+def _variables(pattern: Tree, result: Tree) -> frozenset[str]:
+    """The names that the equation holds for all values of."""
+    subscripts = {c.value for part in pattern.walk() if part.kind == "index" for c in part.children if c.kind == "name"}
+    found = subscripts & pattern.free
+    if pattern.kind in ("call", "prime") or pattern.is_a("pdf"):
+        arguments = {part.value for part in pattern.walk() if part.kind == "name"}
+        found |= arguments & (result.free | _called(result))
+    elif pattern.is_a("P"):
+        found |= {word for word in pattern.free & result.free if word[0].islower()}
+    elif pattern.free == result.free and (pattern.has(*MOMENTS) or any(kind == "call" for kind, _ in pattern.heads)):
+        found |= pattern.free
+    return frozenset(found)
+
+
+def _called(tree: Tree) -> set[str]:
+    return {value for kind, value in tree.heads if kind == "call"}
+
+
+def is_term(tree: Tree) -> bool:
+    """Whether it names a quantity, as x, f(x) and E(X) do, rather than computes one."""
+    if tree.kind == "power":
+        return is_term(tree.children[0]) and not tree.children[1].unknowns
+    if tree.is_a("log", "bars", "Determinant", "diff", "Transpose"):
+        return is_term(tree.children[0])
+    return tree.kind in ("name", "index", "call", "prime", "unknown") or tree.is_a(*MOMENTS, "P", "pdf", "entry")
+
+
+def rules_of(left: Tree, right: Tree, source: object, usage: Usage) -> Iterator[Rule]:
+    """The equation in each direction that replaces something, and solved for each term that it has only once."""
+    for pattern, result in ((left, right), (right, left)):
+        is_wanted = pattern is left or is_term(pattern) or pattern.is_a("Sum", "Integral", "Product")
+        if (
+            pattern.unknowns
+            and is_wanted
+            and not pattern.has(*REMAINDERS)
+            and (pattern is left or not result.has(*REMAINDERS))
+            and not (pattern.kind == "name" and pattern.value in result.free)
+        ):
+            yield replacing(pattern, result, source)
+    if left.size + right.size > 60 or left.has(*REMAINDERS) or right.has(*REMAINDERS):
+        return
+    has_operators = any(side.has(*MOMENTS, "Integral") for side in (left, right))
+    parts = [*left.walk(), *right.walk()]
+    for side, other in ((left, right), (right, left)):
+        for term, value in _solved(side, other, lambda tree: shape_of(tree, usage.shapes) == "scalar"):
+            if term is not side and parts.count(term) == 1 and not (term.value in usage.counts and has_operators):
+                rule = replacing(term, value, source, frozenset() if term.kind != "index" else None)
+                rule.is_expansion = rule.is_expansion and side is left and is_term(side)
+                rule.is_solved = True
+                yield rule
+
+
+def _solved(side: Tree, value: Tree, is_number: Callable[[Tree], bool]) -> Iterator[tuple[Tree, Tree]]:
+    if side.kind in ("name", "index", "call") or side.is_a(*MOMENTS, "P", "Sum", "Integral"):
+        yield side, value
+    elif side.kind == "sum":
+        terms = side.signed()
+        for place, (sign, term) in enumerate(terms):
+            moved = [("+" if own != sign else "-", other) for own, other in terms[:place] + terms[place + 1 :]]
+            yield from _solved(term, total([(sign, value), *moved]), is_number)
+    elif side.kind == "product" and value.unknowns | {value.value} != {"0"}:
+        factors = side.signed()
+        for place, (sign, factor) in enumerate(factors):
+            others = factors[:place] + factors[place + 1 :]
+            if all(is_number(other) for _, other in others):
+                rest = product(others)
+                yield from _solved(factor, quotient(value, rest) if sign == "*" else quotient(rest, value), is_number)
+    elif side.kind == "power" and not side.children[1].unknowns and is_number(side.children[0]):
+        yield side, value
+        if side.children[0].value.startswith("sigma"):  # other bases could be negative
+            yield side.children[0], power(value, quotient(ONE, side.children[1]))
+    elif side.is_a("log", "exp") and len(side.children) == 1:
+        yield from _solved(side.children[0], builtin("exp" if side.value == "log" else "log", value), is_number)

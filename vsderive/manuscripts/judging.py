@@ -1,0 +1,229 @@
+"""The verdict on one link. A trial yields the questions that it has for the checker, and is sent their answers."""
+
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from vsderive.errors import InputError
+from vsderive.manuscripts.claims import Question, question_of
+from vsderive.manuscripts.dimensions import Misfit
+from vsderive.manuscripts.evidence import may_alarm
+from vsderive.manuscripts.facts import is_term
+from vsderive.manuscripts.links import ALARMS, Display, Fact, Finding, Link, Mend, Verdict
+from vsderive.manuscripts.obligations import obligations, with_constants
+from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
+from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
+from vsderive.manuscripts.slips import slips
+from vsderive.manuscripts.trees import MOMENTS, REMAINDERS, Tree, builtin, number, total
+from vsderive.manuscripts.worlds import Worlds
+from vsderive.verify import Relation, Result
+from vsderive.verify.proof import Proof
+
+MOST_PROOFS_TRIED = 2
+_Asking = Generator[list[Relation], list[Result | InputError], "Answer"]
+Trial = Generator[list[Relation], list[Result | InputError], Finding]
+FAILED = "The checker failed on this link"
+CHECKED = ("==", "<=", "<", ">=", ">", "~=")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The checker's word on a link under one rewriting."""
+
+    verdict: str
+    reason: str = ""
+    assumes: tuple[str, ...] = ()
+    readings: tuple[str, ...] = ()
+    proofs: tuple[Proof, ...] = ()
+
+
+class Judge:
+    def __init__(self, display: Display, link: Link, rulebook: Rulebook, worlds: Worlds) -> None:
+        self.display, self.link, self.rulebook, self.worlds = display, link, rulebook, worlds
+        self.conditions = tuple(c for c in link.conditions if c and c.value in ("<", "<=", ">", ">=", "!=", ""))
+        # Of two distributions in a row, "~" says that they are the same.
+        self.relation = (
+            "==" if link.relation == "~" and link.previous and link.previous.relation == "~" else link.relation
+        )
+
+    def finding(self, verdict: Verdict, reason: str) -> Finding:
+        return Finding(self.display, self.link, self.display.formula.place_of(self.link.offset), verdict, reason)
+
+    def trial(self) -> Trial:
+        try:
+            return (yield from self.judged())
+        except (ArithmeticError, LookupError, RecursionError, ValueError) as error:  # it must cost only this link
+            return self.finding("undecided", f"{FAILED}: {type(error).__name__}: {error}.")
+
+    def judged(self) -> Trial:
+        link = self.link
+        if not (link.left and link.right):
+            return self.finding("unread", f"It could not be read: {link.problem}.")
+        if link.defines or (not link.previous and (self.relation == "~" or self.display.explains)):
+            return self.finding("definition", "It defines its left side.")
+        if self.relation not in CHECKED:
+            return self.finding("undecided", "A relation of this kind is not checked without a mark.")
+        if self.relation in ("==", "~=") and _is_arithmetic(link.left) and _is_arithmetic(link.right):
+            return (yield from self.arithmetic(link.left, link.right))
+        return (yield from self.searched(link.left, link.right))
+
+    def searched(self, left: Tree, right: Tree) -> Trial:
+        is_naming = not self.link.previous and is_term(left) and not left.has(*MOMENTS, "P", "diff")
+        is_naming = is_naming and not right.has(*REMAINDERS)
+        states: dict[bool | None, list[Rewriting]] = {True: [], False: [], None: []}  # by what the screen says
+        unproved = None
+        for state in rewritings(left, right, self.rulebook):
+            states[holds := self.worlds.holds(state.left, self.relation, state.right)].append(state)
+            if holds:
+                answer = yield from self.asked(state)
+                if answer.verdict == "proved":
+                    return self.proved(state, answer)
+                unproved = unproved or answer
+                if len(states[True]) == MOST_PROOFS_TRIED:
+                    break
+        if unproved and self.relation == "==":
+            return replace(self.finding("undecided", _unproved(unproved)), readings=unproved.readings)
+        for state in _worth_asking(states[None], is_naming):
+            answer = yield from self.asked(state)
+            if answer.verdict == "proved":
+                return self.proved(state, answer)
+            states[False] += [state] * (answer.verdict in ALARMS)
+        if alarm := (yield from self.alarm(states[False])):
+            return alarm
+        if is_naming and self.relation == "==" and not self.display.is_conclusion and not self.restates():
+            return self.finding("definition", "It gives its left side a meaning.")
+        nearest = min((state for each in states.values() for state in each), key=lambda state: state.distance)
+        return self.finding("undecided", self.missing(nearest))
+
+    def arithmetic(self, left: Tree, right: Tree) -> Trial:
+        """A link between plain numbers rests on no guess, so it alone can be refuted. A decimal is a rounded number."""
+        state = Rewriting(left, right)
+        decimals = [
+            part.value.partition(".")[2] for side in (left, right) for part in side.walk() if part.kind == "number"
+        ]
+        if right.kind == "number" and decimals[-1]:
+            self.relation = "<"
+            state = Rewriting(
+                builtin("Abs", total([("+", left), ("-", right)])), number(f"0.{'0' * (len(decimals[-1]) - 1)}1")
+            )
+        answer = yield from self.asked(state)
+        if answer.verdict == "proved":
+            return self.proved(state, answer)
+        # 0 = 1 may end a proof by contradiction, a logarithm may have another base, and decimals add up their rounding.
+        is_sure = (
+            max(left.size, right.size) > 2 and not any(decimals) and self.relation == "==" and not self.link.is_doubtful
+        )
+        if answer.verdict == "refuted" and is_sure and not any(side.has("log") for side in (left, right)):
+            return self.finding("refuted", answer.reason)
+        if answer.verdict == "refuted" and self.relation == "==" and self.link.previous:
+            alarm = yield from self.alarm([state])
+            if alarm:
+                return alarm
+        return self.finding("undecided", answer.reason)
+
+    def restates(self) -> bool:
+        """Whether the left side already has a value."""
+        left = self.link.left
+        assert left
+        rules = self.rulebook((left.kind, left.value))
+        return any(isinstance(rule.source, Fact) and rule.source.left == left for _, rule in rules)
+
+    def asked(self, state: Rewriting) -> _Asking:
+        world = self.worlds.world(state.left, state.right)
+        parts = [(state.left, state.right, tuple[Tree, ...]())]
+        if self.relation == "~=" or state.left.has(*REMAINDERS) or state.right.has(*REMAINDERS):
+            named = with_constants(state.left, state.right, world)
+            parts = [named] if self.worlds.holds(named[0], self.relation, named[1]) else parts
+            parts = [] if state.left == state.right and self.link.right == state.right else parts
+        elif self.relation == "==" and world.agree(state.left, state.right):
+            parts = list(dict.fromkeys(obligations(state.left, state.right, world)))
+        try:
+            questions: list[Question] = [
+                question_of(left, self.relation, right, world.names, (*self.conditions, *ranges))
+                for left, right, ranges in parts
+            ]
+        except (Misfit, InputError) as error:
+            return Answer("undecided", f"The checker cannot take it: {getattr(error, 'message', error)}.")
+        results = (yield [question.relation for question in questions]) if questions else []
+        readings = tuple(question.relation.text for question in questions)
+        proofs, assumes = [], [guess for question in questions for guess in question.guesses]
+        for result in results:
+            if isinstance(result, InputError):
+                return Answer(
+                    "undecided", f"The checker cannot take it: {getattr(result, 'message', result)}.", (), readings
+                )
+            if result.verdict != "proved":
+                return Answer(result.verdict, result.reason, tuple(assumes), readings)
+            proofs.append(result.proof or Proof(result.method))
+            assumes += result.assumes
+        return Answer("proved", "", tuple(dict.fromkeys(assumes)), readings, tuple(proofs))
+
+    def proved(self, state: Rewriting, answer: Answer) -> Finding:
+        sources = list(dict.fromkeys(rule.source for rule in state.rules))
+        methods = dict.fromkeys(proof.method for proof in answer.proofs)
+        reason = f"Proved by {' and '.join(methods) or ('substitution' if sources else 'inspection')}."
+        return replace(
+            self.finding("proved", reason),
+            uses=tuple(source for source in sources if isinstance(source, Fact)),
+            assumes=(*(source for source in sources if isinstance(source, str)), *self.link.guesses, *answer.assumes),
+            readings=answer.readings,
+            proofs=answer.proofs,
+        )
+
+    def alarm(self, failing: list[Rewriting]) -> Generator[list[Relation], list[Result | InputError], Finding | None]:
+        states = [state for state in failing if self.relation == "==" and may_alarm(state, self.link, self.display)]
+        for slip in islice(slips(self.link, _most_promising(states, 4), self.rulebook, self.worlds), MOST_PROOFS_TRIED):
+            answer = yield from self.asked(slip.edited)
+            if answer.verdict == "proved":
+                mend = Mend(slip.edit.kind, slip.edit.before, slip.edit.after, slip.side)
+                at = self.display.formula.place_of(slip.edit.start)
+                return replace(
+                    self.proved(slip.state, answer), verdict="suspect", reason=_described(mend), mend=mend, at=at
+                )
+        return None
+
+    def missing(self, state: Rewriting) -> str:
+        assert self.link.left and self.link.right
+        parts = (part for side in (self.link.left, self.link.right, state.left, state.right) for part in side.walk())
+        written = {part.value: part.written for part in reversed(list(parts)) if part.written and part.kind != "number"}
+        lacking = sorted(" ".join(written[word].split())[:60] for word in state.one_sided if word in written)
+        if lacking:
+            listed = ", ".join(lacking[:3]) + " and more" * (len(lacking) > 3)
+            return f"Nothing found in the text ties {listed} to the other side."
+        return "It does not follow from what was found in the text, and no small edit mends it."
+
+
+def _is_arithmetic(tree: Tree) -> bool:
+    known = all(kind != "builtin" or value in KNOWN_FUNCTIONS for kind, value in tree.heads)
+    return known and not tree.unknowns and ("constant", "oo") not in tree.heads
+
+
+def _most_promising(states: list[Rewriting], count: int, reach: int = 3) -> list[Rewriting]:
+    return sorted((state for state in states if len(state.one_sided) <= reach), key=lambda state: state.distance)[
+        :count
+    ]
+
+
+def _worth_asking(states: list[Rewriting], is_naming: bool) -> list[Rewriting]:
+    """Of those that the screen cannot judge, the few in which the checker could know every term."""
+
+    def has_undefined(side: Tree) -> bool:
+        return side.has(*MOMENTS, *REMAINDERS) and any(kind == "call" and "hat" in value for kind, value in side.heads)
+
+    def is_closed(state: Rewriting) -> bool:
+        estimates = any(map(has_undefined, (state.left, state.right)))
+        return bool(state.rules or not is_naming) and not estimates and not any(rule.is_solved for rule in state.rules)
+
+    return _most_promising(list(filter(is_closed, states)), 3, reach=5)
+
+
+def _unproved(answer: Answer) -> str:
+    if answer.verdict in ("refuted", "suspect"):
+        return "It holds for some values but not for all, so it needs a condition that was not found in the text."
+    return f"The sides agree at sample values, but were not proved equal. {answer.reason}".strip()
+
+
+def _described(mend: Mend) -> str:
+    before, after = (" ".join(text.split()) for text in (mend.before, mend.after))
+    change = f"with {after} in place of {before}" if after else f"without {before}"
+    return f"It fails as written, and is proved {change}{' on its left side' * (mend.side == 'left')}."

@@ -1,0 +1,102 @@
+"""Which facts a link may use: those that it cites, and the latest ones in its own scope."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from vsderive.manuscripts.conventions import conventions, density_by_law
+from vsderive.manuscripts.facts import Head, Rule, rules_of
+from vsderive.manuscripts.links import Display, Fact, Link
+from vsderive.manuscripts.search import Rulebook
+from vsderive.manuscripts.trees import Tree
+
+# For each kind of term. Both bounds keep the work for a link the same in a thesis as in a note.
+MOST_RULES = 8
+MOST_CONSIDERED = 60
+_NEARBY = 2.6  # stretches, as far as the fact of one case reaches
+
+
+class Library:
+    def __init__(self, facts: list[Fact]) -> None:
+        self.by_head: dict[Head, list[tuple[Fact, Rule]]] = defaultdict(list)
+        self.by_label: dict[tuple[str, Head], list[tuple[Fact, Rule]]] = defaultdict(list)
+        for fact in facts:
+            for rule in (*rules_of(fact.left, fact.right, fact, fact.usage), *_extremes(fact)):
+                self.by_head[rule.head].append((fact, rule))
+                for label in fact.display.labels if fact.display else ():
+                    self.by_label[label, rule.head].append((fact, rule))
+
+    def rulebook(self, display: Display, link: Link) -> Rulebook:
+        view = _View(display, link)
+
+        @cache
+        def rules_for(head: Head) -> list[tuple[float, Rule]]:
+            labelled = (entry for label in link.cites for entry in self.by_label.get((label, head), ()))
+            cited = [rule for fact, rule in labelled if view.sees(fact, is_cited=True)][-MOST_RULES:]
+            entries = self.by_head.get(head, [])
+            end = bisect_right(entries, view.now, key=lambda entry: entry[0].order)
+            latest = reversed(entries[max(0, end - MOST_CONSIDERED) : end])
+            others = [rule for fact, rule in latest if rule not in cited and view.sees(fact)]
+            # One head, such as E, serves many different terms, of which few will fit.
+            others = others[: MOST_RULES if head[0] == "name" else 3 * MOST_RULES]
+            ranked = [(0.1, rule) for rule in cited]
+            ranked += [(0.3 + 0.02 * rank + 0.3 * rule.is_solved, rule) for rank, rule in enumerate(others)]
+            return ranked + [(0.6, rule) for rule in (*conventions(head), *density_by_law(head, display.context.laws))]
+
+        return rules_for
+
+
+def _extremes(fact: Fact) -> Iterator[Rule]:
+    """Where the text gives h_opt as the best h, a least or greatest value over h is the value there."""
+    if fact.left.kind == "name" and fact.display and re.search(r"minimi[sz]|maximi[sz]|optimal", fact.display.lead):
+
+        def at_best(tree: Tree) -> Tree | None:
+            is_its_variable = tree.bound and re.match(rf"{re.escape(tree.bound)}(_|hat)", fact.left.value)
+            return tree.children[0].substituted({tree.bound or "": fact.right}) if is_its_variable else None
+
+        yield Rule(("builtin", "Maximum" if "maximi" in fact.display.lead else "Minimum"), at_best, fact)
+
+
+class _View:
+    """What one link can see. A theorem's conclusion is checked as if it stood at the end of its proof."""
+
+    def __init__(self, display: Display, link: Link) -> None:
+        self.display, self.link, self.chain = display, link, link.first
+        self.proof = display.block.proof if display.is_conclusion else None
+        self.now: float = self.proof.end - 1 if self.proof and self.proof.end else display.order
+        self.blocks = {*display.block.within(), *filter(None, [self.proof])}
+
+    def sees(self, fact: Fact, is_cited: bool = False) -> bool:
+        if fact.links and fact.links[0].first is self.chain:
+            return False
+        if fact.display is self.display:  # an earlier row, or a definition beside it
+            first = fact.links[0].first
+            return first.offset < self.link.offset or (
+                first.opener in ("where", "with") and self.link.opener != first.opener
+            )
+        if fact.order > self.now or (fact.display and self.display.explains is fact.display):
+            return False
+        # A formula for the kernel or the density is an example, and the text goes on with any.
+        traits = self.display.context.traits
+        is_example = fact.left.kind == "call" and "kernel" in traits.get("K", ())
+        is_example = is_example and not {"kernel", "density"}.isdisjoint(traits.get(fact.left.value, ()))
+        if is_example and not (is_cited or fact.order > self.display.order - _NEARBY):
+            return False
+        if fact.is_local and not (is_cited or self.proof or fact.order > self.display.order - _NEARBY):
+            return False
+        if fact.display and fact.display.is_conclusion:
+            return self.sees_theorem(fact, is_cited)
+        return is_cited or fact.block.role == "definition" or not self.blocks.isdisjoint((fact.block, fact.block.proof))
+
+    def sees_theorem(self, fact: Fact, is_cited: bool) -> bool:
+        own = fact.block.proof
+        if fact.block is self.display.block:
+            return fact.order < self.display.order
+        if own in self.blocks:
+            return False
+        if own and own.end is not None and own.end <= self.now:
+            return True
+        # Its proof is still to come, or was not recognised. It could be the one that this link is in.
+        return not any(block.role == "proof" for block in self.blocks) or (is_cited and own is not None)

@@ -1,0 +1,117 @@
+"""The displays of a manuscript once they are read, and what is found about each link."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from vsderive.manuscripts.names import Usage
+from vsderive.manuscripts.outline import Block, Stretch
+from vsderive.manuscripts.phrases import Context
+from vsderive.manuscripts.sources import Formula, Place
+from vsderive.manuscripts.trees import Tree
+from vsderive.verify.proof import Proof
+
+Verdict = Literal["proved", "refuted", "suspect", "supported", "undecided", "definition", "unread"]
+ALARMS = ("refuted", "suspect")
+
+
+@dataclass(eq=False)
+class Link:
+    """`left relation right`, whose sign is at `offset` in its formula, and which spans from `start` to `end`."""
+
+    left: Tree | None
+    relation: str
+    right: Tree | None
+    offset: int
+    start: int
+    end: int
+    previous: Link | None = None  # the link that it continues
+    following: Link | None = None
+    defines: bool = False
+    cites: tuple[str, ...] = ()
+    conditions: tuple[Tree | None, ...] = ()  # None for one in words
+    opener: str = ""
+    explained: bool = False  # its sign has a note or a reference
+    problem: str = ""  # why a side could not be read
+    guesses: tuple[str, ...] = ()
+    is_doubtful: bool = False  # it could be read in another way
+
+    @property
+    def first(self) -> Link:
+        link = self
+        while link.previous:
+            link = link.previous
+        return link
+
+
+@dataclass(eq=False)
+class Display:
+    """`order` is the number of its stretch. `lead` is the sentence that leads up to it."""
+
+    formula: Formula
+    order: int
+    stretch: Stretch
+    links: list[Link]
+    faults: list[tuple[int, str]]
+    labels: tuple[str, ...] = ()
+    lead: str = ""
+    is_conclusion: bool = False  # of a theorem
+    explains: Display | None = None  # the display that it follows with "where"
+    context: Context = field(default_factory=Context)
+    usage: Usage = field(default_factory=Usage)
+
+    @property
+    def block(self) -> Block:
+        return self.stretch.block
+
+
+@dataclass(eq=False)
+class Fact:
+    """An equation of the text. It holds if its `links` do, and is known from the stretch `order` on."""
+
+    left: Tree
+    right: Tree
+    place: Place
+    order: float
+    block: Block
+    links: tuple[Link, ...] = ()
+    display: Display | None = None
+    usage: Usage = field(default_factory=Usage)
+    is_local: bool = False  # it belongs to one case, so only the displays next to it may use it
+
+    def __str__(self) -> str:
+        return f"{' '.join(self.left.written.split())[:40]} = … at line {self.place.line}"
+
+
+@dataclass(frozen=True)
+class Mend:
+    """The small edit that makes a link provable, in the author's notation."""
+
+    kind: str
+    before: str
+    after: str
+    side: Literal["left", "right"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`place` is that of the relation sign. `rests_on` names the unproved equations among those that it `uses`."""
+
+    display: Display
+    link: Link | None  # None for malformed mathematics that lies in no link
+    place: Place
+    verdict: Verdict
+    reason: str
+    mend: Mend | None = None
+    at: Place | None = None  # where the slip itself stands
+    uses: tuple[Fact, ...] = ()
+    rests_on: tuple[Fact, ...] = ()
+    assumes: tuple[str, ...] = ()
+    readings: tuple[str, ...] = ()
+    proofs: tuple[Proof, ...] = ()
+
+    @property
+    def written(self) -> str:
+        text = self.display.formula.text
+        return text[self.link.start : self.link.end].strip() if self.link else text

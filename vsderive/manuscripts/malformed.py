@@ -1,0 +1,118 @@
+"""Slips that show in the writing of a display, whatever its symbols mean.
+
+The parser finds the faults of brackets and operators. Those here are odd but could be meant, so a link that is proved
+as it stands is not blamed for them.
+"""
+
+import re
+from collections.abc import Iterator
+
+from vsderive.manuscripts.links import Display, Link
+from vsderive.manuscripts.trees import MOMENTS, Tree, terms_of
+
+Fault = tuple[int, str]
+
+_WORDS = re.compile(
+    r"\\(?:text\w*|math(?:rm|it|sf|tt)|operatorname\*?|mbox|label|tag\*?|\w*ref|cite\w*|begin|end)"
+    r"\s*\{(?:[^{}]|\{[^{}]*\})*\}|\(\\#.*?\)|%.*"
+)
+_COMMANDS = "alpha|beta|gamma|delta|(?:var)?epsilon|theta|kappa|lambda|sigma|omega|infty|frac|sqrt|cdot|partial"
+_COMMANDS += "|(?:sum|prod|int)(?=_)"
+_TYPOS = {
+    rf"(?<![\\A-Za-z_])(?<!_\{{)(?i:{_COMMANDS})(?![A-Za-z])": "the word {0} has no backslash",
+    r"(?<![\\A-Za-z])e\{-": "the exponent of e has no ^",
+    r"(?<=_)(?:ij|ji)(?![A-Za-z_^(])": "only the first letter of {0} is in the subscript",
+    r"(?<=\^)(?:-[0-9]|[1-9][0-9]|\([^()]*\))": "only the first character of {0} is in the superscript",
+}
+
+
+def oddities(display: Display) -> Iterator[Fault]:
+    text = _WORDS.sub(lambda words: " " * len(words[0]), display.formula.text)
+    for pattern, message in _TYPOS.items():
+        yield from ((typo.start(), message.format(typo[0])) for typo in re.finditer(pattern, text))
+    for link in display.links:
+        for side in filter(None, (None if link.previous else link.left, link.right)):
+            given = _given_names(link, side)
+            yield from _wrong_variable(side, given)
+            for check in (_index_outside, _repeated_term, _parameter_count, _count_as_sequence):
+                yield from check(side, given) if not link.is_doubtful else ()
+    yield from _repeated_member(display.links)
+
+
+def _given_names(link: Link, side: Tree) -> frozenset[str]:
+    """The free names of the chain's other sides and of its conditions. They need no sum to give them a value."""
+    others = [each for each in (link.first.left, link.left, link.right, *link.conditions) if each and each is not side]
+    return frozenset().union(*(each.free for each in others))
+
+
+def _free_uses(tree: Tree, bound: frozenset[str] = frozenset()) -> Iterator[Tree]:
+    """The free names, but not those under an E or a P, where X_i can stand for any one of the sample."""
+    if tree.kind == "name" and tree.value not in bound:
+        yield tree
+    elif not tree.is_a(*MOMENTS, "P") and tree.kind not in ("unknown", "compare", "and"):
+        for child in tree.children:
+            yield from _free_uses(child, bound | {tree.bound} if tree.bound else bound)
+
+
+def _indices(tree: Tree) -> set[str]:
+    return {
+        index.value for part in tree.walk() if part.kind == "index" for index in part.children if index.kind == "name"
+    }
+
+
+def _index_outside(side: Tree, given: frozenset[str]) -> Iterator[Fault]:
+    sums = [part for part in side.walk() if part.is_a("Sum", "Product") and part.bound]
+    indices = _indices(side) - given
+    for use in _free_uses(side) if sums and given else ():
+        idle = (each for each in sums if each.bound not in each.children[0].free and use in each.children[0].walk())
+        if use.value in indices and (around := next(idle, None)) and {use.value, around.bound} <= set("ijk"):
+            yield use.start, f"the sum is over {around.bound}, but its term has the index {use.value} instead"
+        elif use.value in indices and any(each.bound == use.value for each in sums):
+            yield use.start, f"the index {use.value} stands outside its sum"
+
+
+def _wrong_variable(side: Tree, given: frozenset[str]) -> Iterator[Fault]:
+    """dy, where the integrand has only z."""
+    for part in side.walk():
+        if not part.is_a("Integral") or not part.bound or part.bound in part.children[0].free:
+            continue
+        variable, calls = (
+            part.children[1].children[0],
+            [each for each in part.children[0].walk() if each.kind == "call"],
+        )
+        loose = sorted({name for call in calls for name in call.free} & (side.free - given))
+        if len(loose) == 1 and given and variable.written:
+            yield variable.start, f"the integral is over {variable.written}, but its integrand has {loose[0]} instead"
+
+
+def _repeated_term(side: Tree, given: frozenset[str]) -> Iterator[Fault]:
+    """A + A, where a copied term was not changed. In a long expansion, like terms are usual."""
+    terms = terms_of(side)
+    if len(terms) == 2 and terms[0] == terms[1] and terms[0][1].size > 6 and terms[0][1].unknowns:
+        yield terms[1][1].start, "this term repeats the one before it"
+
+
+def _parameter_count(side: Tree, given: frozenset[str]) -> Iterator[Fault]:
+    for part in side.walk():
+        if part.kind == "call" and part.value == "Ncal" and len(part.children) == 3:
+            yield part.start, "a normal distribution has two parameters, and this has three"
+
+
+def _count_as_sequence(side: Tree, given: frozenset[str]) -> Iterator[Fault]:
+    """The k_j of a sum from j = 1 to k."""
+    for part in side.walk():
+        if part.is_a("Sum", "Product") and len(ends := part.children[1].children) == 3 and ends[2].kind == "name":
+            for term in part.children[0].walk():
+                if term.kind == "index" and term.value == ends[2].value and term.children == ends[:1]:
+                    yield term.start, f"the number of terms is {ends[2].written}, so {term.written} has no meaning"
+
+
+def _repeated_member(links: list[Link]) -> Iterator[Fault]:
+    """B_1 = ..., B_2 = ..., B_2 = ..., where the last is meant to be B_3."""
+    starts = [link for link in links if not link.previous and link.relation == "==" and link.left and not link.opener]
+    members = [re.fullmatch(r"(\D*)(\d)(\D*)", "".join(link.left.written.split())) for link in starts if link.left]
+    for first, second, third, link in zip(members, members[1:], members[2:], starts[2:], strict=False):
+        if not (first and second and third and link.left and link.left.is_symbol) or link.conditions:
+            continue
+        if first.group(1, 3) == second.group(1, 3) and int(first[2]) + 1 == int(second[2]) and second[0] == third[0]:
+            yield link.left.start, f"this defines {third[0]} a second time"

@@ -1,0 +1,267 @@
+"""Read a manuscript's stretches into displays with their links, their context and the facts that they state."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
+
+from vsderive.errors import InputError
+from vsderive.language.latex.display import Chain, read_display
+from vsderive.language.latex.display import Display as Parsed
+from vsderive.language.latex.roles import roles_from_use
+from vsderive.manuscripts import overrides
+from vsderive.manuscripts.facts import is_term
+from vsderive.manuscripts.links import Display, Fact, Link
+from vsderive.manuscripts.names import usage_of
+from vsderive.manuscripts.notation import Notation
+from vsderive.manuscripts.outline import LABEL, REFERENCE, Block, Stretch, stretches_of
+from vsderive.manuscripts.phrases import SLOT, Context, after_prose, after_relation
+from vsderive.manuscripts.shapes import Shape, infer_shapes
+from vsderive.manuscripts.sources import Formula, Problem, Source
+from vsderive.manuscripts.trees import Tree
+
+_SENTENCE_END = re.compile(r"(?<!\b[a-zA-Z])(?<!eq)(?<!Eq)(?<!cf)[.?!](?: |$)")
+_EXPLAINS = re.compile(r"\W*(?:where|with|in which|here|whose|for)\b", re.I)
+_SUPPOSES = re.compile(
+    r"\b(?:let|assum|suppos|consider|given (?:a|an|the|some)|defin|denot|satisf|follow(?:ing|s) an?)", re.I
+)
+_CONCLUDES = re.compile(r"\b(?:then|thus|hence|therefore)\b", re.I)
+_ONE_CASE = re.compile(r"\b(?:if|when|case|under|hypothesis|e\.g|example|instance|setting|wlog|without loss)\b", re.I)
+
+
+@dataclass
+class Manuscript:
+    source: Source
+    stretches: list[Stretch]
+    displays: list[Display] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def read_manuscript(source: Source) -> Manuscript:
+    return _Reader(source).read()
+
+
+def _formulas(stretch: Stretch) -> list[Formula]:
+    return [*stretch.inline, *[stretch.display] * bool(stretch.display)]  # type: ignore[list-item]
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        stretches = stretches_of(source.pieces)
+        self.manuscript = Manuscript(source, stretches)
+        self.sections = [list(group) for _, group in groupby(stretches, key=lambda stretch: stretch.section)]
+        self.order = {stretch: order for order, stretch in enumerate(stretches)}
+        self.parsed: dict[Formula, Parsed] = {}
+        self.roles = roles_from_use([each.text for stretch in stretches for each in _formulas(stretch)])
+        declared = overrides.declared_roles(mark for stretch in stretches for mark in stretch.marks)
+        for section in self.sections:
+            formulas = [each for stretch in section for each in _formulas(stretch)]
+            roles = {**self.roles, **roles_from_use([each.text for each in formulas]), **declared}
+            texts = {text: read_display(text, roles) for text in {each.text for each in formulas}}
+            self.parsed |= {each: texts[each.text] for each in formulas}
+        self.roles = {**self.roles, **declared}
+        self.notation = Notation(self.parsed.values())
+        self.contexts: dict[Block, Context] = defaultdict(Context)
+        self.last_theorem: Block | None = None
+        self.has_concluded: set[Block] = set()
+        self.trees: list[Tree] = []
+
+    def read(self) -> Manuscript:
+        for section in self.sections:
+            first, first_fact, self.trees = len(self.manuscript.displays), len(self.manuscript.facts), []
+            for stretch in section:
+                self.read_stretch(stretch)
+            displays = self.manuscript.displays[first:]
+            shapes = infer_shapes(self.trees, _stated_shapes(displays))
+            usage = usage_of(self.trees, shapes)
+            for display in displays:
+                display.usage = usage
+            for fact in self.manuscript.facts[first_fact:]:
+                fact.usage = usage
+        self.manuscript.facts.sort(key=lambda fact: fact.order)
+        return self.manuscript
+
+    def context_at(self, stretch: Stretch) -> Context:
+        """A block starts with what is known around it, and a proof with what its theorem supposes."""
+        block = stretch.block
+        if block not in self.contexts and block.parent:
+            is_proof = self.last_theorem and self.last_theorem.proof is block
+            self.contexts[block] = self.contexts[self.last_theorem if is_proof and self.last_theorem else block.parent]
+            self.last_theorem = block if block.role == "theorem" else self.last_theorem
+        context = self.contexts[block]
+        if stretch.opens and stretch.opens.level == 1:
+            return Context(declared=context.declared, assumed=context.assumed)
+        return replace(context, laws={}, independent=()) if stretch.opens and stretch.opens.level == 2 else context
+
+    def read_stretch(self, stretch: Stretch) -> None:
+        order, displays = self.order[stretch], self.manuscript.displays
+        before = displays[-1] if displays and displays[-1].order == order - 1 and not stretch.opens else None
+        sentences = _SENTENCE_END.split(stretch.text)
+        explained = before if before and _EXPLAINS.match(stretch.text) else None
+        context = self.context_at(stretch)
+        for number, sentence in enumerate(sentences):
+            context = self.after_sentence(context, sentence, stretch, None if number else explained)
+            if explained and not number:
+                explained.context = context
+        context = self.after_marks(context, stretch)
+        if stretch.block.role == "theorem" and _CONCLUDES.search(stretch.text):
+            self.has_concluded.add(stretch.block)
+        if stretch.display:
+            lead = next((sentence for sentence in reversed(sentences) if sentence.strip()), "")
+            display = self.display_of(stretch, stretch.display, lead)
+            is_joined = before and before.explains and re.fullmatch(r"\W*(and)?\W*", stretch.text)
+            display.explains = before.explains if before and is_joined else explained if len(sentences) == 1 else None
+            display.explains = display.explains if display.links and all(map(_may_define, display.links)) else None
+            supposes = stretch.block not in self.has_concluded and (
+                _SUPPOSES.search(lead) or (before and not before.is_conclusion and len(sentences) == 1)
+            )
+            is_named = any(link.opener.endswith(":") for link in display.links)  # as a hypothesis or a model is
+            display.is_conclusion = stretch.block.role == "theorem" and not (supposes or display.explains or is_named)
+            if not display.is_conclusion:
+                context = _after_links(context, display.links)
+            display.context = context
+            displays.append(display)
+            self.manuscript.facts += _facts_of(display)
+        self.contexts[stretch.block] = context
+
+    def after_sentence(self, context: Context, sentence: str, stretch: Stretch, explained: Display | None) -> Context:
+        subjects: dict[int, Tree | None] = {}
+        is_concluding = stretch.block.role == "theorem" and not _SUPPOSES.search(sentence) and not explained
+        for slot in map(int, SLOT.findall(sentence)):
+            formula = stretch.inline[slot]
+            chains = self.parsed[formula].chains
+            sides = [self.notation.tree(chain.sides[0], formula.text) for chain in chains]
+            subjects[slot] = Tree("tuple", "", tuple(filter(None, sides))) if len(sides) != 1 else sides[0]
+            self.trees += filter(None, sides)
+            links = [link for chain in chains for link in self.links_of(chain, formula, None)]
+            is_local = bool(_ONE_CASE.search(sentence))
+            # "Then the density of Y = g(X) is" defines Y, though it stands in a conclusion.
+            if is_concluding and not re.search(rf"\b(?:of|for|with|variables?|statistic) ⟦{slot}⟧", sentence):
+                continue
+            context = _after_links(context, [link for link in links if not is_local or link.relation == "->"])
+            order = explained.order - 0.5 if explained else self.order[stretch] - 0.5
+            for link in links:
+                if (first := link.first.left) and link.right and _is_equation(link):
+                    local = (
+                        is_local
+                        or (not link.right.unknowns and first.kind == "name")
+                        or link.right.kind == "name" == first.kind
+                    )
+                    fact = Fact(first, link.right, formula.place, order, stretch.block, is_local=local)
+                    self.manuscript.facts.append(fact)
+        return after_prose(context, sentence, subjects)
+
+    def after_marks(self, context: Context, stretch: Stretch) -> Context:
+        for mark in stretch.marks:
+            try:
+                context, defined = overrides.after_mark(context, mark, self.roles, self.notation)
+            except InputError as error:
+                self.manuscript.problems.append(Problem(mark.place, str(error)))
+                continue
+            if defined:
+                order, top = self.order[stretch] - 0.5, stretch.block.within()[-1]
+                self.manuscript.facts.append(Fact(*defined, mark.place, order, top))
+        return context
+
+    def display_of(self, stretch: Stretch, formula: Formula, lead: str) -> Display:
+        parsed, links = self.parsed[formula], list[Link]()
+        displays = self.manuscript.displays
+        for chain in parsed.chains:
+            continued = links[-1:] or (
+                displays[-1].links[-1:] if displays and displays[-1].block is stretch.block else []
+            )
+            links += self.links_of(chain, formula, continued[0] if continued else None)
+        for link in links:
+            link.cites += tuple(
+                label.strip() for labels in REFERENCE.findall(stretch.text[-600:]) for label in labels.split(",")
+            )
+            link.problem = formula.error or link.problem
+        faults = [] if formula.error else [(fault.offset, fault.message) for fault in parsed.faults]
+        labels = tuple(match[1] or match[2] for match in LABEL.finditer(formula.text))
+        return Display(formula, self.order[stretch], stretch, links, faults, labels, lead)
+
+    def links_of(self, chain: Chain, formula: Formula, last: Link | None) -> list[Link]:
+        """A chain that opens with its sign goes on from the `last` link."""
+        trees = [self.notation.tree(side, formula.text) for side in chain.sides]
+        goes_on = last if chain.sides[0].start == chain.sides[0].end else None
+        trees[0] = goes_on.right if goes_on else trees[0]
+        links: list[Link] = []
+        for sign, (left, right), sides in zip(chain.signs, pairwise(trees), pairwise(chain.sides), strict=True):
+            link = Link(left, sign.value, right, sign.offset, min(sides[0].start, sign.offset), sides[1].end)
+            link.previous = links[-1] if links else goes_on
+            if link.previous:
+                link.previous.following = link
+            link.defines, link.cites, link.opener = sign.defines, tuple(sign.cites), chain.opener
+            link.conditions = tuple(
+                self.notation.tree(each, formula.text) for each in (*sign.conditions, *chain.conditions)
+            )
+            if not (left and right):
+                link.problem = next((side.error for side in sides if side.error), "a side is missing")
+            link.guesses = tuple(guess for side in sides for guess in side.guesses)
+            link.explained = bool(sign.note or sign.cites)
+            link.is_doubtful = any(side.doubtful for side in sides)
+            links.append(link)
+        self.trees += [
+            Tree("compare", link.relation, (link.left, link.right)) for link in links if link.left and link.right
+        ]
+        self.trees += filter(None, trees)
+        return links
+
+
+def _may_define(link: Link) -> bool:
+    return bool(link.previous) or bool(link.left and is_term(link.left) and not link.left.is_a("E", "Var", "Cov", "P"))
+
+
+def _is_equation(link: Link | None) -> bool:
+    """Whether the chain has only equals signs as far as this link."""
+    while link and link.relation == "==":
+        link = link.previous
+    return link is None
+
+
+def _after_links(context: Context, links: list[Link]) -> Context:
+    for link in links:
+        relations = [(link.left, link.relation, link.right)]
+        relations += [(c.children[0], c.value, c.children[1]) for c in link.conditions if c and c.value == "->"]
+        for left, relation, right in relations:
+            if left and right:
+                context = after_relation(context, left, relation, right)
+    return context
+
+
+def _stated_shapes(displays: list[Display]) -> dict[str, Shape]:
+    shapes: dict[str, Shape] = {}
+    for context in {id(display.context): display.context for display in displays}.values():
+        for word, traits in context.traits.items():
+            for shape in ("scalar", "matrix", "vector"):
+                if shape in traits:
+                    shapes.setdefault(word, shape)
+    return shapes
+
+
+def _facts_of(display: Display) -> Iterator[Fact]:
+    """A chain's first side equals each of the others, and its last equals any term that the chain names."""
+    order = display.explains.order - 0.5 if display.explains else display.order
+    runs: list[list[Link]] = []
+    for link in display.links:
+        if link.relation != "==":
+            runs.append([])
+        elif runs and runs[-1] and runs[-1][-1] is link.previous:
+            runs[-1].append(link)
+        else:
+            runs.append([link])
+    for run in filter(None, runs):
+        sides = [run[0].left, *(link.right for link in run)]
+        last = len(run)
+        pairs = [(0, place) for place in range(1, last + 1) if place < 3 or place > last - 2]
+        pairs += [(place, last) for place in range(1, last) if (side := sides[place]) and is_term(side)]
+        is_case = run[0].opener.endswith(":") or any(
+            c is None or c.value not in ("in", "->") for c in run[0].conditions
+        )
+        for start, end in pairs:
+            if (left := sides[start]) and (right := sides[end]):
+                is_local = is_case or (left.kind == "name" and not right.unknowns)
+                place = display.formula.place_of(run[end - 1].offset)
+                yield Fact(left, right, place, order, display.block, tuple(run[start:end]), display, is_local=is_local)

@@ -1,0 +1,122 @@
+"""Check every link of a manuscript. The trials run side by side, so that the checker gets its questions in batches."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from vsderive.errors import InputError
+from vsderive.manuscripts.judging import Judge, Trial
+from vsderive.manuscripts.library import Library
+from vsderive.manuscripts.links import ALARMS, Display, Finding, Link
+from vsderive.manuscripts.malformed import oddities
+from vsderive.manuscripts.reading import Manuscript
+from vsderive.manuscripts.sources import Formula
+from vsderive.manuscripts.strays import Symbols
+from vsderive.manuscripts.worlds import Worlds
+from vsderive.verify import Relation, Result, decide_all
+
+# Other signs, such as ∈ and ⊂, make no link.
+LINKS = ("==", "<=", "<", ">=", ">", "~=", "~", "propto", "->", "->p", "->d")
+Progress = Callable[[int], None]
+
+
+@dataclass(frozen=True)
+class Review:
+    manuscript: Manuscript
+    findings: tuple[Finding, ...]
+
+    @property
+    def alarms(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.verdict in ALARMS]
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(finding.verdict for finding in self.findings)
+
+
+def links_of(manuscript: Manuscript, passed_over: Collection[Formula] = ()) -> list[tuple[Display, Link]]:
+    displays = (display for display in manuscript.displays if display.formula not in passed_over)
+    return [(display, link) for display in displays for link in display.links if link.relation in LINKS]
+
+
+def review(
+    manuscript: Manuscript, passed_over: Collection[Formula] = (), advance: Progress = lambda links: None, **limits: Any
+) -> Review:
+    """`limits` are those of `decide_all`. The formulas that are `passed_over` get no verdict, but still give facts."""
+    findings = _run(_trials(manuscript, passed_over), advance, limits)
+    findings = _with_one_alarm_for_a_slip(findings)
+    symbols = Symbols(manuscript)
+    for display in manuscript.displays:
+        if display.formula not in passed_over:
+            _add_faults(display, symbols, findings)
+    unproved = {key for key, finding in findings.items() if finding.verdict not in ("proved", "definition")}
+    ordered = sorted(findings.values(), key=lambda each: (each.display.order, each.link.offset if each.link else -1))
+    rested = (replace(f, rests_on=tuple(fact for fact in f.uses if unproved.intersection(fact.links))) for f in ordered)
+    return Review(manuscript, tuple(rested))
+
+
+def _trials(manuscript: Manuscript, passed_over: Collection[Formula]) -> Iterator[tuple[Link, Trial]]:
+    library, worlds, last = Library(manuscript.facts), None, None
+    for display, link in links_of(manuscript, passed_over):
+        if display is not last or not worlds:
+            worlds, last = Worlds(display.usage, display.context), display
+        yield link, Judge(display, link, library.rulebook(display, link), worlds).trial()
+
+
+_BATCH = 40  # trials that wait for the checker at one time, and so keep their values in memory
+
+
+def _run(trials: Iterator[tuple[Link, Trial]], advance: Progress, limits: dict[str, Any]) -> dict[object, Finding]:
+    findings: dict[object, Finding] = {}
+    waiting: list[tuple[Link, Trial, list[Relation]]] = []
+
+    def go_on(link: Link, trial: Trial, answers: list[Result | InputError] | None) -> None:
+        try:
+            waiting.append((link, trial, trial.send(answers)))  # type: ignore[arg-type]
+        except StopIteration as stop:
+            findings[link] = stop.value
+            advance(1)
+
+    def answer() -> None:
+        batch, waiting[:] = list(waiting), []
+        answers = iter(decide_all([question for *_, questions in batch for question in questions], **limits))
+        for link, trial, questions in batch:
+            go_on(link, trial, [next(answers) for _ in questions])
+
+    for link, trial in trials:
+        go_on(link, trial, None)
+        if len(waiting) >= _BATCH:
+            answer()
+    while waiting:
+        answer()
+    return findings
+
+
+def _with_one_alarm_for_a_slip(findings: dict[object, Finding]) -> dict[object, Finding]:
+    """A wrong line breaks the link after it too."""
+    kept = dict(findings)
+    for finding in findings.values():
+        before = kept.get(finding.link.previous) if finding.link else None
+        if finding.mend and before and before.mend and before.mend.side == "right":
+            reason = f"Its left side is in doubt: see the alarm at line {before.place.line}."
+            kept[finding.link] = Finding(finding.display, finding.link, finding.place, "undecided", reason)
+    return kept
+
+
+def _add_faults(display: Display, symbols: Symbols, findings: dict[object, Finding]) -> None:
+    """Malformed mathematics is an alarm at the link whose right side has it, or else whose left side has."""
+    links = [link for link in display.links if link in findings]
+    doubts = [] if display.formula.error else [*oddities(display), *symbols.strays(display)]
+    for offset, message in (*doubts, *display.faults):
+        around = [link for link in links if link.start <= offset <= link.end] or [
+            e for e in links if e.offset <= offset
+        ][-1:]
+        link = around[0] if around else None
+        reason = f"{message[0].upper()}{message[1:].rstrip('.')}."
+        place = display.formula.place_of(link.offset if link else offset)
+        is_cleared = (offset, message) in doubts and any(findings[each].verdict == "proved" for each in around)
+        if not is_cleared and (link not in findings or not findings[link].mend):
+            findings[link or (display, offset)] = Finding(
+                display, link, place, "suspect", reason, at=display.formula.place_of(offset)
+            )

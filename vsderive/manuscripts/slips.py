@@ -1,0 +1,87 @@
+"""Search a failing link for the small edit that would make its sides agree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Literal
+
+from vsderive.manuscripts.edits import KINDS, Edit, edits_of
+from vsderive.manuscripts.evidence import is_telling
+from vsderive.manuscripts.links import Link
+from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
+from vsderive.manuscripts.trees import ZERO, Tree
+from vsderive.manuscripts.worlds import Worlds
+
+MOST_EDITS = 3000
+Side = Literal["left", "right"]
+
+
+@dataclass(frozen=True)
+class Slip:
+    """With this edit of one side, the link as `state` rewrites it becomes `edited`."""
+
+    edit: Edit
+    side: Side
+    state: Rewriting
+    edited: Rewriting
+
+
+def slips(link: Link, states: list[Rewriting], rulebook: Rulebook, worlds: Worlds) -> Iterator[Slip]:
+    """The more specific kinds of edit come first, and the right side before the left."""
+    assert link.left and link.right
+    sides: dict[Side, Tree] = {"right": link.right, "left": link.left}
+    candidates = [
+        (edit, side, state)
+        for state in states
+        for side, written in sides.items()
+        for edit in edits_of(written, state.left if side == "right" else state.right, _symbols(link, state))
+    ]
+    candidates = sorted(candidates[:MOST_EDITS], key=lambda candidate: KINDS.index(candidate[0].kind))
+    for edit, side, state in candidates:
+        new = sides[side].replaced_at(edit.path, edit.new)
+        edited = (
+            replace(state, right=state.applied_to(new))
+            if side == "right"
+            else replace(state, left=state.applied_to(new))
+        )
+        if not worlds.mends(state, edited) or _annihilates(edit, sides[side], new, state, worlds):
+            continue
+        is_isolated = side == "right" and _mends_next(link, new, rulebook, worlds)
+        if is_telling(edit, side, state, link, is_isolated):
+            yield Slip(edit, side, state, edited)
+
+
+def _symbols(link: Link, state: Rewriting) -> list[Tree]:
+    """Those that could be meant where a wrong one stands. One that is missing from a side is the most likely."""
+    sides = filter(None, (link.left, link.right, state.left, state.right))
+    symbols = (
+        part for side in sides for part in side.walk() if (part.is_symbol or part.kind == "call") and part.written
+    )
+    distinct = {(part.value if part.kind == "call" else part): part for part in symbols}
+    return sorted(distinct.values(), key=lambda part: part.value not in state.one_sided)[:14]
+
+
+def _annihilates(edit: Edit, old: Tree, new: Tree, state: Rewriting, worlds: Worlds) -> bool:
+    """Whether the edit works by making some part 0, as an empty range or x - x does. That mends anything."""
+    world = worlds.world(state.left, state.right)
+    is_meant = ZERO in (state.left, state.right)  # the whole side is to be 0
+    for place in (*edit.path, None):
+        before, after = world(state.applied_to(old)), world(state.applied_to(new))
+        if not is_meant and after is not None and abs(after).max() < 1e-9 and (before is None or before.any()):
+            return new != ZERO
+        if place is not None:
+            is_meant = is_meant and old.kind == "product"
+            old, new = old.children[place], new.children[place]
+    return False
+
+
+def _mends_next(link: Link, edited: Tree, rulebook: Rulebook, worlds: Worlds) -> bool:
+    after = link.following
+    if not (after and after.right and after.left and after.relation == "==") or edited == link.left:
+        return False
+
+    def holds(left: Tree, right: Tree) -> bool:
+        states = islice(rewritings(left, right, rulebook), 30)
+        return any(worlds.holds(state.left, "==", state.right) for state in states)
+
+    return holds(edited, after.right) and not holds(after.left, after.right)
