@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vsderive.functions import FUNCTIONS
-from vsderive.language import BigO, FormulaError, LittleO, Scope, parse, read_chain, read_claim, read_expression
+from vsderive.language import FormulaError, Scope, parse, read_chain, read_claim, read_expression
 from vsderive.language import read_value as read
 from vsderive.language.builder import FORMS
 
@@ -92,7 +92,6 @@ def test_relations_stay_unevaluated():
         ("Sum(i, (i, 1, h))", "h", "integer"),
         ("Sum(i, (i, 5, 1))", "(i, 5", "reversed"),
         ("x == O(h/n)", "O", "which variable"),
-        ("x == exp(O(h))", "==", "only be added"),
         ('__import__("os")', "_", "no meaning"),
         ("().__class__", "_", "no meaning"),
         ("x.evalf()", "evalf", "no method"),
@@ -146,22 +145,6 @@ def test_a_derivative_does_not_pass_through_an_integral_where_that_is_false():
     dirichlet = read_expression("diff(Integral(sin(h*t)/t, (t, 0, oo)), h)", SCOPE)
     assert isinstance(dirichlet, sp.Derivative)
     assert read_expression("diff(Integral(f(t), (t, 0, x)), x)", SCOPE) == f(x)
-
-
-@pytest.mark.parametrize(
-    ("text", "lhs", "rhs"),
-    [
-        ("exp(h) == 1 + h**3 + O(h**2)", sp.exp(h), 1 + h**3 + BigO(h**2, h, 0)),
-        ("x == h*(1 + o(1, h))", x, h + LittleO(h, h, 0)),
-        ("x == O(h) - O(h)", x, BigO(2 * h, h, 0)),
-        ("x + O(h**2) == y + O(h**2)", x, y + BigO(h**2, h, 0)),
-        ("O(h) == O(h**2)", h, BigO(h**2, h, 0)),
-        ("x == O(exp(-x**2), (x, oo))", x, BigO(sp.exp(-(x**2)), x, sp.oo)),
-    ],
-)
-def test_a_remainder_swallows_nothing(text, lhs, rhs):
-    claim = read_claim(text, SCOPE)
-    assert (claim.lhs, claim.rhs) == (lhs, rhs)
 
 
 def test_sample_claims_survive_pickling_and_a_second_reading(shared):

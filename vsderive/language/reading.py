@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property
 
 import sympy as sp
 
@@ -15,7 +14,6 @@ from vsderive.language.conditions import COMPARISONS
 from vsderive.language.errors import FormulaError
 from vsderive.language.latex.equations import parse_latex
 from vsderive.language.lowering import ORDERS, Statement, is_matrix, lower
-from vsderive.language.remainders import Remainder, gathered
 from vsderive.language.requirements import Requirement, requirements
 from vsderive.language.scope import Scope
 from vsderive.language.terms import TERMS, Term, number
@@ -59,29 +57,17 @@ class Claim:
     offset: int = 0
     latex: str = ""
 
-    @cached_property
-    def _sides(self) -> tuple[sp.Expr, sp.Expr]:
-        sides = lower(self.left), lower(self.right)
-        if self.relation == "==" and sides[1].has(Remainder):
-            return gathered(*sides)
-        return sides
-
     @property
     def lhs(self) -> sp.Expr:
-        return self._sides[0]
+        return lower(self.left)
 
     @property
     def rhs(self) -> sp.Expr:
-        return self._sides[1]
+        return lower(self.right)
 
     @property
     def requires(self) -> tuple[Requirement, ...]:
         return requirements(self.left, self.right)
-
-    @property
-    def remainder(self) -> Remainder | None:
-        """The O(...) or o(...) term of the right side."""
-        return next(iter(self.rhs.atoms(Remainder)), None)
 
 
 def parse(text: str | None = None, *, latex: str | None = None, declare: Mapping[str, str] | None = None) -> sp.Basic:

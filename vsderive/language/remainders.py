@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from vsderive.errors import InputError
 from vsderive.language import limits
 from vsderive.language.lifting import lift, lifts
 from vsderive.language.lowering import lower, lowers
@@ -65,8 +64,8 @@ def _lowered(term: Term) -> sp.Expr:
 
 @lifts(Remainder)
 def _lifted(node: Remainder) -> Term:
-    parts, tag = (node.args, 0) if len(node.args) == 3 else (node.args[:-1], int(node.args[-1]))
-    return Term("remainder", (node.letter, tag), tuple(map(lift, parts)))
+    *parts, tag = node.args
+    return Term("remainder", (node.letter, int(tag)), tuple(map(lift, parts)))
 
 
 def _remainder(builder: "Builder", node: Node, letter: str) -> Term:
@@ -135,40 +134,6 @@ def _is_reachable(builder: "Builder", symbol: sp.Symbol, point: sp.Expr) -> bool
 def _is_algebraic(fact: sp.Basic) -> bool:
     powers = (power.exp.is_Integer and abs(power.exp) < 20 for power in fact.atoms(sp.Pow))
     return all(isinstance(call, sp.Abs) for call in fact.atoms(sp.Function)) and all(powers)
-
-
-def _split(side: sp.Expr) -> tuple[sp.Expr, list[Remainder]]:
-    """The plain terms, and the remainders with their factors taken inside."""
-    found = sorted(side.atoms(Remainder), key=lambda term: term.args[3:])
-    marks = {term: sp.Dummy() for term in found}
-    marked, remainders = side.xreplace(marks), []
-    for term, mark in marks.items():
-        factor = marked.diff(mark)
-        if factor == 0 or factor.has(*marks.values()) or term.args[0].has(Remainder):
-            raise InputError("a remainder can only be added, or multiplied by a plain factor")
-        remainders.append(term.func(factor.as_coeff_Mul()[1] * term.args[0], *term.args[1:3]))
-    return marked.xreplace(dict.fromkeys(marks.values(), sp.S.Zero)), remainders
-
-
-def _merged(remainders: list[Remainder]) -> Remainder:
-    first = remainders[0]
-    if len(remainders) == 1:
-        return first
-    return first.func(sp.Add(*(abs(term.args[0]) for term in remainders)), *first.args[1:])
-
-
-def gathered(left: sp.Expr, right: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-    """The same equation with one remainder, as a term of its right side."""
-    (left, given), (right, claimed) = _split(left), _split(right)
-    if len({(term.func, *term.args[1:]) for term in given + claimed}) > 1:
-        raise InputError("the remainders of a claim must be of one kind, in one variable and limit")
-    remainder = _merged(claimed)
-    if not given or _merged(given) == remainder:
-        return left, right + remainder
-    if isinstance(remainder, LittleO):
-        raise InputError("an o(...) on the left must be the same as the one on the right")
-    # Whatever the remainder on the left stands for must fit within the one on the right.
-    return abs(left - right) + abs(_merged(given).args[0]), remainder
 
 
 FORMS: dict[str, Any] = {letter: (partial(_remainder, letter=letter), 1, 2) for letter in _CLASSES}

@@ -9,6 +9,14 @@ import pytest
 
 from tests.verify.claims import proof_of
 
+SHORTHAND = {
+    "FH": "(Sum(K((x - X[i])/h), (i, 1, n))/(n*h))",
+    "GH": "(Sum(K((x - X[i])/h)*Y[i], (i, 1, n))/(n*h))",
+    "MU": "Integral(t**2*K(t), (t, -oo, oo))",
+    "RK": "Integral(K(t)**2, (t, -oo, oo))",
+    "XB": "(Sum(X[j], (j, 1, n))/n)",
+}
+
 
 def cases(name):
     lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
@@ -25,8 +33,10 @@ def test_near_miss_is_not_proved(line):
     assert proof_of(line) is None
 
 
-@pytest.mark.parametrize("line", cases("kernels.txt"))
+@pytest.mark.parametrize("line", cases("kernels.txt") + cases("orders.txt"))
 def test_just_the_true_claims_are_proved(line):
+    for name, formula in SHORTHAND.items():
+        line = line.replace(name, formula)
     assert (proof_of(line.removeprefix("! ")) is None) == line.startswith("!")
 
 

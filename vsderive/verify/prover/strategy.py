@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 
 import sympy as sp
 
-from vsderive.language import OPERATORS, Remainder
+from vsderive.language import OPERATORS
 from vsderive.language.doubtful import hides_a_sign
 from vsderive.verify.prover.algebra.cases import in_cases
 from vsderive.verify.prover.algebra.continuity import nonzero_divisors
@@ -52,7 +52,7 @@ from vsderive.verify.prover.inequalities.subdivision import by_enclosure, by_sub
 from vsderive.verify.prover.inequalities.termwise import by_completing, by_integrands, by_linearity, by_tangents
 from vsderive.verify.prover.matrices.entries import by_entries
 from vsderive.verify.prover.matrices.words import by_words
-from vsderive.verify.prover.orders.remainders import by_remainder
+from vsderive.verify.prover.orders.remainders import by_orders, is_about_orders
 from vsderive.verify.prover.probability import routing as probability
 
 Attempt = Callable[[], Proof | None]
@@ -72,7 +72,7 @@ EQUALITY_METHODS: list[Method] = [directly, by_induction, by_derivative, by_orde
 
 def attempts(goal: Goal) -> Iterator[Attempt]:
     """The ways to try, cheapest first, so that the caller can give each a share of its time."""
-    if not probability.is_about_chance(goal):
+    if not (is_about_orders(goal) or probability.is_about_chance(goal)):
         goal = goal.within(goal.context.assuming(*nonzero_divisors(sp.Tuple(goal.lhs, goal.rhs))))
     for method in _methods_for(goal):
         yield partial(_with_existence, method, goal)
@@ -86,6 +86,9 @@ def prove(goal: Goal) -> Proof | None:
 
 def _methods_for(goal: Goal) -> Iterator[Method]:
     sides, relation = sp.Tuple(goal.lhs, goal.rhs), goal.relation
+    if is_about_orders(goal):
+        yield from [] if hides_a_sign(sides) else [by_orders]
+        return
     if probability.is_about_chance(goal):
         yield from probability.methods_for(goal)
         return
@@ -93,8 +96,6 @@ def _methods_for(goal: Goal) -> Iterator[Method]:
         return
     if relation == "exists":
         yield by_each_operator
-    elif sides.has(Remainder):
-        yield partial(in_cases, by_remainder, only_signs=True)
     elif has_infinity(sides):
         yield by_infinite_side
     elif doubtful_range(sides, goal.context):

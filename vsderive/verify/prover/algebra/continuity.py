@@ -9,6 +9,7 @@ import sympy as sp
 
 from vsderive.functions import own_breaks, record_of, regular_where
 from vsderive.language import OPERATORS, Remainder
+from vsderive.language.expectation import EXPECTATIONS
 from vsderive.verify.prover.algebra.rewriting import in_core_functions
 from vsderive.verify.prover.core import NONNEGATIVE, NONZERO, POSITIVE, UNDEFINED, Context, doubt, is_opaque, outermost
 from vsderive.verify.prover.core.expressions import MATRICES, Jet, as_jet
@@ -45,6 +46,10 @@ def is_continuous_at(e: sp.Expr, x: sp.Symbol, point: sp.Expr, context: Context)
 
 def is_smooth(e: sp.Expr, x: sp.Symbol, context: Context) -> bool:
     return _Test(x, context, smooth=True).passes(e)
+
+
+def is_smooth_at(e: sp.Expr, x: sp.Symbol, point: sp.Expr, context: Context) -> bool:
+    return _Test(x, context, smooth=True, point=point).passes(e)
 
 
 def is_locally_bounded(e: sp.Expr, x: sp.Symbol, context: Context) -> bool:
@@ -144,7 +149,7 @@ def hull(low: sp.Expr, high: sp.Expr, context: Context) -> tuple[sp.Expr, sp.Exp
 
 def nonzero_divisors(e: sp.Basic) -> Iterator[sp.Basic]:
     """Facts that hold wherever the expression is defined."""
-    if isinstance(e, (sp.Piecewise, sp.Subs, sp.Derivative, Remainder, *MATRICES, *OPERATORS)):
+    if isinstance(e, (sp.Piecewise, sp.Subs, sp.Derivative, Remainder, *MATRICES, *OPERATORS, *EXPECTATIONS)):
         return
     divisor = e.base if e.is_Pow and e.exp.is_negative else e.args[0] if isinstance(e, sp.log) else sp.S.One
     if not divisor.is_number and not divisor.is_positive and not divisor.has(sp.MatrixExpr):

@@ -13,17 +13,14 @@ from vsderive.verify.prover.algebra.branches import resolve_kink
 from vsderive.verify.prover.algebra.continuity import is_smooth
 from vsderive.verify.prover.algebra.normal_form import is_zero
 from vsderive.verify.prover.calculus.moving_operators import expansions
-from vsderive.verify.prover.core import UNDEFINED, Context, NoProof, Proof, noting, outer_operators, outermost
+from vsderive.verify.prover.core import UNDEFINED, Context, NoProof, Proof, outer_operators, outermost
 from vsderive.verify.prover.core.expressions import written
-from vsderive.verify.prover.core.notes import Notes, notes
+from vsderive.verify.prover.core.notes import Remembered, notes
 from vsderive.verify.prover.integrals.definite import integrate
 from vsderive.verify.prover.limits.leading_terms import limit, near
 from vsderive.verify.prover.limits.rates import Rates, riemann_integral
 from vsderive.verify.prover.sums.summation import product, summation
 
-_MOST_KNOWN = 1024
-# Values are kept with their notes, since each method asks again, and so does the proof that the operator exists.
-_known: dict[tuple[sp.Expr, Context], tuple[sp.Expr, Notes]] = {}
 _RULES = {sp.Integral: integrate, sp.Sum: summation, sp.Product: product}
 
 
@@ -39,29 +36,27 @@ def closed_form(e: sp.Basic, context: Context) -> sp.Basic:
         return e
     if not isinstance(e, OPERATORS):
         return e.func(*(closed_form(argument, context) for argument in e.args))
-    if not is_worked_out(e, context):
-        if len(_known) > _MOST_KNOWN:
-            _known.clear()
-        _known[e, context] = _worked_out(e, context)
-    value, noted = _known[e, context]
-    notes().extend(noted)
-    return value
+    return _worked_out(e, context)
 
 
 def is_worked_out(operator: sp.Expr, context: Context) -> bool:
-    return (operator, context) in _known
+    return (operator, context) in _worked_out.known
 
 
-def _worked_out(e: sp.Expr, context: Context) -> tuple[sp.Expr, Notes]:
-    with noting() as noted, suppress(NoProof):
+@Remembered  # each method asks again, and so does the proof that the operator exists
+def _worked_out(e: sp.Expr, context: Context) -> sp.Expr:
+    try:
         value = _limit(e, context) if isinstance(e, sp.Limit) else _over_range(e, context)
-        if not value.has(*UNDEFINED):
-            method = "asymptotic series" if isinstance(e, sp.Limit) else "working it out"
-            lemma = Proof(method, "", tuple(noted.lemmas), f"{written(e)} == {written(value)}")
-            if len(noted.lemmas) == 1:
-                lemma = replace(noted.lemmas[0], statement=lemma.statement)
-            return value, replace(noted, lemmas=[] if value.has(*OPERATORS) else [lemma])
-    return e, Notes(noted.questions)
+    except NoProof:
+        value = e
+    value, lemmas = e if value.has(*UNDEFINED) else value, notes().lemmas
+    if value.has(*OPERATORS):
+        lemmas.clear()
+    else:
+        method = "asymptotic series" if isinstance(e, sp.Limit) else "working it out"
+        lemma = lemmas[0] if len(lemmas) == 1 and not isinstance(e, sp.Limit) else Proof(method, "", tuple(lemmas))
+        lemmas[:] = [replace(lemma, statement=f"{written(e)} == {written(value)}")]
+    return value
 
 
 def _over_range(e: sp.Expr, context: Context) -> sp.Expr:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from itertools import islice
-
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.language import OPERATORS
 from vsderive.verify.prover.algebra.continuity import is_smooth, support
+from vsderive.verify.prover.algebra.differentiation import derivative
 from vsderive.verify.prover.algebra.normal_form import is_zero, tidy
 from vsderive.verify.prover.core import Context, assume
-from vsderive.verify.prover.core.expressions import Jet, as_jet, differentiated, jets_in, restored, written
+from vsderive.verify.prover.core.expressions import Jet, as_jet, jets_in, written
 
 WHOLE_LINE = (-sp.oo, sp.oo)
 
@@ -75,7 +74,7 @@ def by_kernel_rules(part: sp.Expr, t: sp.Symbol, ends: tuple, context: Context) 
     rest, order = part / call, jet[1][0]
     if order and is_smooth(rest, t, context):
         assume(f"{jet[0].__name__} is differentiable to order {order}, and its derivatives have light tails.")
-        slope = restored(next(islice(differentiated(rest, t), order, None)))
+        slope = derivative(rest, t, order)
         return (-1) ** order * sp.Integral(jet[0](t) * slope, (t, *WHOLE_LINE))
     moments = [t**power for power in range(context.kernel_order(jet))]
     return sp.Integer(rest == 1) if not order and rest in moments else None

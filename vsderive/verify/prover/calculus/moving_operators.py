@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import sympy as sp
 
@@ -13,7 +14,7 @@ from vsderive.verify.prover.calculus.linearity import in_assumed_terms
 from vsderive.verify.prover.calculus.taylor import taylor_under_integral
 from vsderive.verify.prover.core import Context, NoProof, Proof, outer_operators, outermost
 from vsderive.verify.prover.core.expressions import Evaluate, written
-from vsderive.verify.prover.core.notes import notes
+from vsderive.verify.prover.core.notes import Remembered, notes
 from vsderive.verify.prover.limits.expansions import Bounded
 
 _ORDERS = (2, 4, 6, 9)
@@ -26,16 +27,25 @@ def expansions(e: sp.Expr, step: sp.Expr, context: Context, evaluate: Evaluate) 
         yield e.xreplace({each: expanded(each, [step], order, context, evaluate) for each in operators})
 
 
+@Remembered
+def canonical(operator: sp.Expr, context: Context, evaluate: Evaluate) -> sp.Expr:
+    """In closed form, or else in the few integrals and sums that other expressions are written in too."""
+    value = evaluate(operator, context)
+    with suppress(NoProof):
+        return in_assumed_terms(value, context, evaluate)
+    return value
+
+
 def expanded(e: sp.Expr, steps: Sequence[sp.Expr], order: int, context: Context, evaluate: Evaluate) -> sp.Expr:
     """The operator with an error of this order in the steps. At order 0, an integrand may be replaced by its size."""
     steps = [step for step in steps if e.has(*step.free_symbols)]
     if not steps:
-        return in_assumed_terms(evaluate(e, context), context, evaluate)
+        return canonical(e, context, evaluate)
     if isinstance(e, sp.Sum) and len(steps) == 1:
         value = _riemann_sum(e, steps[0], order, context)
     else:
         value = taylor_under_integral(e, steps, order, context)
-    value = in_assumed_terms(evaluate(value, context), context, evaluate)
+    value = value.xreplace({each: canonical(each, context, evaluate) for each in outer_operators(value)})
     if any(each.has(*sp.Tuple(*steps).free_symbols) for each in outer_operators(value)):
         raise NoProof
     shown = value.replace(Bounded, lambda *_: sp.Symbol("O(1)"))

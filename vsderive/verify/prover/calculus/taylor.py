@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import islice
-from math import factorial
 
 import sympy as sp
 
 from vsderive.functions import breaks
 from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth
+from vsderive.verify.prover.algebra.differentiation import by_dependence, taylor_coefficients
 from vsderive.verify.prover.algebra.factor_shapes import coefficients
 from vsderive.verify.prover.calculus.kernels import damping_jets, is_tame, kernel_arguments
 from vsderive.verify.prover.core import UNDEFINED, Context, NoProof, assume, outer_operators, outermost, stand_in
-from vsderive.verify.prover.core.expressions import Jet, differentiated, has_infinity, jets_in, opaque_parts, restored
+from vsderive.verify.prover.core.expressions import Jet, has_infinity, jets_in
 from vsderive.verify.prover.limits.expansions import Bounded
 
 
@@ -39,9 +38,8 @@ class _Taylor:
         if not (steps := [t for t in self._steps if e.has(t)]) and self._order:
             return e
         scale = sp.Dummy("s", real=True)
-        slopes = islice(differentiated(e.xreplace({t: scale * t for t in steps}), scale), self._order)
-        terms = [restored(slope.xreplace({scale: sp.S.Zero})) / factorial(j) for j, slope in enumerate(slopes)]
-        return sp.Add(*terms) + self._error(e, steps)
+        terms = taylor_coefficients(e.xreplace({t: scale * t for t in steps}), scale, self._order)
+        return sp.Add(*terms, self._error(e, steps))
 
     def _error(self, source: sp.Expr, steps: list[sp.Symbol]) -> sp.Expr:
         """One integral has one error, wherever it stands."""
@@ -116,15 +114,11 @@ class _Taylor:
 
     def _by_factor(self, body: sp.Expr, u: sp.Symbol) -> dict[sp.Expr, list[sp.Expr]]:
         """The terms, in groups that share a factor which moves and has no u in it."""
-        calls = [*opaque_parts(body), *body.atoms(sp.Function)]
-        names = {call: sp.Dummy() for call in calls if call.has(u, *self._steps)}
-        meanings = {name: call for call, name in names.items()}
         groups: dict[sp.Expr, list[sp.Expr]] = {}
-        for term in sp.Add.make_args(sp.expand_mul(sp.expand_multinomial(body.xreplace(names)))):
-            outside, inside = sp.factor_terms(term).xreplace(meanings).as_independent(u, as_Add=False)
-            fixed, moving = outside.as_independent(*self._steps, as_Add=False)
-            groups.setdefault(moving, []).append(fixed * inside)
-        return {factor: terms for factor, terms in groups.items() if sp.Add(*terms) != 0}
+        for part, outside in by_dependence(body, u).items():
+            for moving, fixed in by_dependence(outside, *self._steps).items():
+                groups.setdefault(moving, []).extend([fixed * part] if sp.expand(fixed) != 0 else [])
+        return {factor: terms for factor, terms in groups.items() if terms}
 
     def _require_smooth(self, body: sp.Expr, u: sp.Symbol, inner: Context) -> None:
         body = body.xreplace({each: sp.Dummy(real=True) for each in outer_operators(body) if each.has(u)})

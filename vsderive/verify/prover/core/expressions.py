@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -119,29 +119,3 @@ def written(expression: sp.Basic) -> str:
     """As a proof shows it. Sorting the terms would cost more than many proofs do."""
     text = _Printer({"order": "none"}).doprint(expression)
     return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} ..."
-
-
-def differentiated(e: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:
-    """The expression and its derivatives without end, in a form that `restored` undoes. sympy's own is slow."""
-    e = _in_jet_classes(e)
-    while True:
-        yield e
-        e = e.diff(x)
-
-
-def restored(e: sp.Expr) -> sp.Expr:
-    return e.replace(lambda part: hasattr(part, "jet"), lambda part: from_jet(*part.jet, part.args))
-
-
-def _in_jet_classes(e: sp.Expr) -> sp.Expr:
-    jets = jets_in(e).items()
-    return e.xreplace({call: _jet_class(*jet[:2])(*map(_in_jet_classes, jet[2])) for call, jet in jets})
-
-
-@cache
-def _jet_class(function: type, orders: tuple[int, ...]) -> type:
-    def fdiff(call: sp.Expr, place: int = 1) -> sp.Expr:
-        return _jet_class(function, tuple(n + (at == place) for at, n in enumerate(orders, 1)))(*call.args)
-
-    name = f"{function.__name__}{orders}{id(function)}"
-    return type(name, (sp.Function,), {"fdiff": fdiff, "jet": (function, orders), "is_real": True})

@@ -33,6 +33,7 @@ class Notes:
         self.assumptions += other.assumptions
 
 
+_MOST_REMEMBERED = 1024
 _current: ContextVar[Notes | None] = ContextVar("notes", default=None)
 
 
@@ -49,6 +50,25 @@ def noting(*, shares_questions: bool = False) -> Iterator[Notes]:
         yield fresh
     finally:
         _current.reset(token)
+
+
+class Remembered:
+    """A function of an expression and a context whose values are kept, with the notes that it took for them."""
+
+    def __init__(self, function: Callable[..., sp.Expr]) -> None:
+        self._function = function
+        self.known: dict[tuple, tuple[sp.Expr, Notes]] = {}
+
+    def __call__(self, *arguments: object) -> sp.Expr:
+        if arguments not in self.known:
+            with noting() as noted:
+                value = self._function(*arguments)
+            if len(self.known) > _MOST_REMEMBERED:
+                self.known.clear()
+            self.known[arguments] = value, noted
+        value, noted = self.known[arguments]
+        notes().extend(noted)
+        return value
 
 
 def doubt(quantity: sp.Expr, weak: bool = False) -> None:

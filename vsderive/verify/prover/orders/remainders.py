@@ -1,50 +1,221 @@
-"""Claims with a remainder O(...) or o(...)."""
+"""Claims with remainders, and claims that something converges or is equal to leading order.
+
+A remainder on the left stands for anything of its size, and one on the right for whatever makes the claim true.
+"""
 
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import sympy as sp
 
-from vsderive.language import BigO, Remainder
+from vsderive.functions import breaks
+from vsderive.language import Remainder
+from vsderive.language.expectation import EXPECTATIONS, Law
+from vsderive.verify.prover.algebra.cases import in_cases
+from vsderive.verify.prover.algebra.normal_form import simplified
 from vsderive.verify.prover.calculus.closed_forms import closed_form
 from vsderive.verify.prover.calculus.moving_operators import expansions
-from vsderive.verify.prover.core import Ask, Context, Goal, NoProof, Proof
-from vsderive.verify.prover.limits.leading_terms import eventual_sign, is_big_o, is_little_o, near
+from vsderive.verify.prover.core import (
+    UNDEFINED,
+    Ask,
+    Goal,
+    NoProof,
+    Proof,
+    assume,
+    doubt,
+    is_opaque,
+    noting,
+    outer_operators,
+)
+from vsderive.verify.prover.core.expressions import has_infinity, written
+from vsderive.verify.prover.core.notes import notes
+from vsderive.verify.prover.core.search import attempt
+from vsderive.verify.prover.limits.expansions import Bounded
+from vsderive.verify.prover.limits.leading_terms import is_big_o, is_little_o, near
 from vsderive.verify.prover.limits.rates import Rates
+from vsderive.verify.prover.orders.central_limit import by_central_limit
+from vsderive.verify.prover.orders.estimates import kind_of
+from vsderive.verify.prover.orders.in_probability import RandomEstimates
+from vsderive.verify.prover.orders.paths import regimes
+from vsderive.verify.prover.orders.regime import Regime
+from vsderive.verify.prover.orders.sizes import Unknown
+from vsderive.verify.prover.probability.moments import is_random
+
+_CONVERGENCES = ("->", "->p", "->d", "~=", "~")
+_ORDERS = (3, 5, 9)
 
 
-def by_remainder(goal: Goal, ask: Ask) -> Proof | None:
-    (remainder,) = goal.rhs.atoms(Remainder)
-    (bound, symbol, point), context = remainder.args[:3], goal.context
-    if not symbol.is_Symbol:  # a case split has put something in its place
+class Allowance(NamedTuple):
+    """The gap may be of this kind, in units of `gauge`. That may hold `share`, the unknown that the kind describes."""
+
+    gauge: sp.Expr
+    kind: Unknown
+    share: sp.Symbol | None = None
+
+
+def is_about_orders(goal: Goal) -> bool:
+    if goal.relation == "exists" or (goal.relation == "~" and isinstance(goal.rhs, Law)):
+        return False
+    return goal.relation in _CONVERGENCES or sp.Tuple(goal.lhs, goal.rhs).has(Remainder)
+
+
+def by_orders(goal: Goal, ask: Ask) -> Proof | None:
+    if goal.strict or goal.lhs.is_Matrix:
         return None
-    gap, test = goal.gap.xreplace({remainder: 0}), is_big_o if isinstance(remainder, BigO) else is_little_o
-    sides = _sides(symbol, point, context)
-    for side in sides:
-        x, close = near(symbol, sp.oo, [], context) if point.is_infinite else near(symbol, sp.S.Zero, [1], context)
-        path, step = (-side * x, 1 / x) if point.is_infinite else (point + side * x, x)
-        where = (x, sp.oo, -1, context) if point.is_infinite else (x, sp.S.Zero, 1, context)
-        value, gauge = closed_form(gap.subs(symbol, path), close), bound.subs(symbol, path)
-        with suppress(NoProof):
-            if any(test(form, gauge, *where) for form in expansions(value, step, context, closed_form)):
-                continue
-        rates = Rates(value / gauge, x, close) if point.is_infinite else None
-        if not rates or not (rates.is_bounded() if test is is_big_o else test(rates.ratio(), sp.S.One, *where)):
+    return in_cases(_in_each_regime, goal, ask, only_signs=True)
+
+
+def _in_each_regime(goal: Goal, ask: Ask) -> Proof | None:
+    proofs, cases = [], regimes(goal)
+    for moved, regime in cases:
+        methods = [by_central_limit] if isinstance(goal.rhs, Law) else [_by_series, _by_estimates]
+        with noting() as noted:
+            proof = next(filter(None, (attempt(partial(method, regime), moved, ask) for method in methods)), None)
+        if proof is None:
+            for quantity, weak in noted.questions:
+                if not quantity.has(*regime.bases, *EXPECTATIONS) and not is_random(quantity, goal.context):
+                    doubt(quantity, weak)
             return None
-    detail = "The asymptotic series of the difference starts no sooner than the remainder allows."
-    return Proof("series", detail) if sides else None
+        proofs.append(proof)
+    return Proof("each side of the limit", "", tuple(proofs)) if len(proofs) > 1 else next(iter(proofs), None)
 
 
-def _sides(symbol: sp.Symbol, point: sp.Expr, context: Context) -> list[int]:
-    """Those from which the variable can reach the point. Nothing may tie it to another variable."""
-    conditions = [*context.facts, *(c for other, _ in context.ranges for c in context.conditions_on(other))]
-    conditions = [each for each in conditions if each.has(symbol) and not isinstance(each, sp.Ne)]
-    if not all(each.is_Relational and each.free_symbols == {symbol} for each in conditions):
+def _demand(goal: Goal) -> tuple[sp.Expr, list[Allowance]]:
+    """The gap, and the room that the right side leaves for it."""
+    if goal.rhs.is_infinite:
+        return 1 / goal.lhs, [Allowance(sp.S.One, Unknown(True, goal.relation != "->"))]
+    shares = {each: sp.Dummy("r", real=True) for each in sp.ordered(goal.rhs.atoms(Remainder))}
+    rhs = goal.rhs.xreplace({each: share * _absolute(each.args[0]) for each, share in shares.items()})
+    if rhs.has(Remainder) or any(each.at.has(*shares.values()) and each.kind != "edge" for each in breaks(rhs)):
         raise NoProof
-    return [
-        side
-        for side in ([-int(sp.sign(point))] if point.is_infinite else [1, -1])
-        if all(c.func(eventual_sign(c.lhs - c.rhs, symbol, point, side, context), 0) for c in conditions)
-        and (point.is_infinite or not context.is_nonnegative(side * (point - symbol)))
-    ]
+    # With the other remainders at 0, the right side moves with this one at a rate that the estimates must find.
+    zeros, allowances = dict.fromkeys(shares.values(), sp.S.Zero), []
+    for each, share in shares.items():
+        allowances.append(Allowance(rhs.xreplace(zeros | {share: share}).diff(share), kind_of(each), share))
+    if goal.relation in ("->", "->p", "->d"):
+        allowances.append(Allowance(sp.S.One, Unknown(True, goal.relation != "->")))
+    if (gap := goal.lhs - rhs.xreplace(zeros)).has(*UNDEFINED) or has_infinity(gap):
+        raise NoProof
+    return gap, allowances
+
+
+def _absolute(bound: sp.Expr) -> sp.Expr:
+    """Under an integral, the parts of a bound must not cancel."""
+    return sp.Mul(*(each if each.is_nonnegative else sp.Abs(each, evaluate=False) for each in sp.Mul.make_args(bound)))
+
+
+def _by_series(regime: Regime, goal: Goal, ask: Ask) -> Proof | None:
+    """In one variable, asymptotic series reach exponentials, gamma functions and sums of any length."""
+    (gap, allowances), context, sides = _demand(goal), regime.context, sp.Tuple(goal.lhs, goal.rhs)
+    if goal.relation == "~" and not allowances:
+        allowances.append(Allowance(goal.rhs, Unknown(little=True)))
+    if len(regime.bases) != 1 or len(regime.steps) != 1 or sides.has(*EXPECTATIONS) or is_random(sides, goal.context):
+        return None
+    given = gap.atoms(Remainder)
+    if (
+        goal.rhs.is_infinite
+        or any(kind_of(each).random for each in given)
+        or sp.Tuple(*outer_operators(gap)).has(*given)
+    ):
+        return None
+    (variable,), (step,) = regime.bases, regime.steps
+    point, side = (sp.S.Zero, 1) if step == variable else (sp.oo, -1)
+    x, close = near(variable, point, [side], context)
+    gap = gap.xreplace({each: each.args[0] * Bounded(sp.Dummy(), variable) for each in given})
+    value, where = closed_form(gap.subs(variable, x), close), (x, point, side, context)
+    for gauge, kind, share in allowances:
+        test, gauge = is_little_o if kind.little else is_big_o, closed_form(gauge.subs(variable, x), close)
+        if gauge == 0 or (share and gauge.has(share)) or gauge.has(Remainder):
+            continue
+        with suppress(NoProof):
+            forms = expansions(value, step.subs(variable, x), context, closed_form)
+            if any(test(form, gauge, *where) for form in forms):
+                return Proof("series", "The asymptotic series of the difference starts no sooner than is allowed.")
+        with suppress(NoProof):
+            rates = Rates(value / gauge, x, close) if point.is_infinite else None
+            if rates and (test(rates.ratio(), sp.S.One, *where) if kind.little else rates.is_bounded()):
+                return Proof("rates of growth", "The steps of the difference are small enough.")
+    return None
+
+
+def _by_estimates(regime: Regime, goal: Goal, ask: Ask) -> Proof | None:
+    (gap, allowances), ways = _demand(goal), {False, True}
+    for order, splits in product(_ORDERS, (False, True)):
+        if splits not in ways:
+            continue
+        estimates = RandomEstimates(regime, goal.context, ask, order, splits)
+        with noting(shares_questions=True) as noted:
+            is_covered, may_improve = _judged(estimates, goal, gap, allowances)
+        if is_covered:
+            notes().extend(replace(noted, questions=[]))
+            return Proof("orders", "Each term of the difference is small enough, on every path to the limit.")
+        if not may_improve or (estimates.has_random_sums and order > _ORDERS[0]):
+            ways.remove(splits)
+        if not estimates.has_random_sums:
+            ways.discard(True)
+    return None
+
+
+def _judged(estimates: RandomEstimates, goal: Goal, gap: sp.Expr, allowances: list[Allowance]) -> tuple[bool, bool]:
+    """Whether the allowances cover the gap, and if not, whether a finer expansion might show that they do."""
+    value, allowed, gauges = estimates.of(gap), dict[Unknown, list[sp.Expr]](), []
+    if goal.rhs.is_infinite and estimates.sign(value) != sp.sign(goal.rhs):
+        return False, False
+    for gauge, kind, share in allowances:
+        gauge = gauge.xreplace({share: estimates.unknown(share, kind)} if share else {})
+        gauges.append((gauge, kind))
+        with suppress(NoProof):
+            allowed.setdefault(kind, []).extend(_floors(estimates, gauge))
+    if goal.relation in ("~=", "~"):
+        allowed.setdefault(Unknown(True, estimates.is_random(value)), []).extend(_last_orders(estimates, goal))
+    try:
+        excess = estimates.excess(value, allowed)
+    except NoProof:
+        return False, False
+    for gauge, kind in gauges if excess else ():
+        # A factor that may be 0, or is random, can still divide the gap.
+        with suppress(NoProof), noting():
+            unit = sp.Mul(*(each.args[0] if isinstance(each, sp.Abs) else each for each in sp.Mul.make_args(gauge)))
+            top, bottom = sp.fraction(simplified(gap / unit, estimates.regime.context))
+            if not estimates.excess(estimates.of(top) / estimates.of(bottom), {kind: [sp.S.One]}):
+                return True, False
+    vague = [each.monomial for each in excess if each.unknown and not each.unknown.wild]
+    return not excess, all(estimates.regime.is_within(each.monomial, vague) for each in excess)
+
+
+def _floors(estimates: RandomEstimates, gauge: sp.Expr) -> list[sp.Expr]:
+    """Monomials that are each O of the gauge."""
+    context = estimates.regime.context
+    if isinstance(gauge, sp.Abs):
+        return _floors(estimates, gauge.args[0])
+    if gauge.is_Mul:
+        return [sp.Mul(*each) for each in product(*(_floors(estimates, factor) for factor in gauge.args))]
+    if gauge.is_Pow and not (estimates.varies(gauge.exp) or is_opaque(gauge.exp)) and context.is_positive(gauge.exp):
+        return [monomial**gauge.exp for monomial in _floors(estimates, gauge.base)]
+    if gauge.is_Add and not gauge.has(*EXPECTATIONS) and all(map(context.is_nonnegative, gauge.args)):
+        found = []
+        for term in gauge.args:
+            with suppress(NoProof):
+                found += _floors(estimates, term)
+        return found
+    return estimates.floors(estimates.of(gauge))
+
+
+def _last_orders(estimates: RandomEstimates, goal: Goal) -> list[sp.Expr]:
+    """What the error must be negligible beside. After ~=, that is even the smallest terms that the right side shows."""
+    regime, (top, (bottom, *others)) = estimates.regime, estimates.summands(estimates.of(goal.rhs))
+    if others:
+        raise NoProof
+    if goal.relation == "~" or any(each.unknown for each in top):
+        real = [each.monomial / bottom.monomial for each in top if each.unknown in (None, Unknown(random=True))]
+        monomials = [monomial for monomial, _ in estimates.ceilings(estimates.of(goal.rhs)) if monomial in real]
+    else:
+        shown = [each.monomial / bottom.monomial for each in top]
+        monomials = [m for m in shown if not any(regime.is_within(other, [m], strictly=True) for other in shown)]
+    assume(f"The error is negligible beside {written(sp.Add(*monomials))}, the order of the right side.")
+    return monomials

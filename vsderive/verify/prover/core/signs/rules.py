@@ -132,12 +132,12 @@ class SignRules:
         signs = inner.signs(body.xreplace({symbol: variable}))
         if isinstance(e, sp.Product):
             return signs | POSITIVE if signs <= NONNEGATIVE and not e.has(sp.oo) else ANY
-        if 0 in signs and not signs >= NONZERO and (low, high) == (-sp.oo, sp.oo) and not discrete:
+        if 0 in signs and not signs >= NONZERO and {low, high} <= {-sp.oo, 0, sp.oo} and low != high and not discrete:
             signs &= self._signs_under_a_kernel(body, symbol, inner, variable)
         return ANY if signs >= NONZERO else signs | (length & ZERO)
 
     def _signs_under_a_kernel(self, body: sp.Expr, symbol: sp.Symbol, inner: Context, t: sp.Symbol) -> Signs:
-        """A kernel is not 0 on a set of some length, so a moment or a square of one sign has a strict sign."""
+        """A kernel is not 0 all along either half line, so a moment or a square of one sign has a strict sign."""
         calls = [call for call, jet in jets_in(body).items() if call.args == (symbol,) and inner.kernel_order(jet)]
         if len(calls) != 1 or body.has(sp.Derivative, sp.Subs, *OPERATORS):
             return ANY
