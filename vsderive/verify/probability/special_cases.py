@@ -16,6 +16,8 @@ import sympy as sp
 from vsderive.language import Claim, DeclaredFunction, Scope, Term, Variable, lift, lower
 from vsderive.language.expectation import RandomName
 from vsderive.language.lifting import applied_to
+from vsderive.language.lowering import is_matrix
+from vsderive.language.probability import givens
 from vsderive.language.terms import BINDERS, ONE, TERMS, ZERO, compared, variable
 from vsderive.verify.probability.consequences import consequences
 from vsderive.verify.probability.names import Subject, Target, name_of, random_names
@@ -51,6 +53,32 @@ def special_cases(subject: Subject) -> Iterator[SpecialCase]:
 @cache
 def _standard(declaration: str) -> RandomName:
     return Scope({"z": declaration}).random["z"]
+
+
+def _as_integral(moment: Term, scope: Scope) -> Term:
+    """By the definition, for a function of one variable. Unlike the algebra, this can show that no mean exists."""
+    subjects = {part for part in moment.walk() if name_of(scope, part)}
+    if len(subjects) != 1 or givens(moment) or moment.value == "Cov":
+        raise NoProof
+    (subject,) = subjects
+    law = scope.random[name_of(scope, subject) or ""].law
+    if (
+        law is None
+        or not subject.free <= moment.free
+        or is_matrix(subject)
+        or random_names(scope, *map(lift, law.parameters))
+    ):
+        raise NoProof
+    place = variable(sp.Dummy("x", **law.variable.assumptions0))
+    density = lift(law.density).replaced({variable(law.variable): place})
+
+    def mean(body: Term) -> Term:
+        parts = (body * density, place, lift(law.low), lift(law.high))
+        return Term("sum" if law.variable.is_integer else "integral", None, parts)
+
+    body = moment.args[0].replaced({subject: place})
+    body = body.rewritten(lambda part: Term("cases", None, part.args) if part.kind == "branches" else part)
+    return mean(body) if moment.value == "E" else mean(body**2) - mean(body) ** 2
 
 
 class _Case:
@@ -247,10 +275,11 @@ class _Case:
             if not term.has("moment"):
                 return term
             if term.kind == "moment" or (term.kind in BINDERS and not term.has("remainder")):
-                if (found := lift(reduce(lower(term)))).has("moment"):
-                    raise NoProof
-                return found
-            return term.with_args(*map(worked_out, term.args))
+                with suppress(NoProof):
+                    if not (found := lift(reduce(lower(term)))).has("moment"):
+                        return found
+            term = term.with_args(*map(worked_out, term.args))
+            return _as_integral(term, scope) if term.kind == "moment" else term
 
         left, right = map(worked_out, sides)
         self._check_outcomes(scope, Term("and", None, (left, right)), claim.relation)

@@ -16,7 +16,9 @@ from vsderive.verify.prover.probability.sources import Model, outermost, quantit
 
 
 def model_of(context: Context) -> Model:
-    return Model(context.scope.random, context.scope.independence) if context.scope else Model({}, ())
+    if (scope := context.scope) is None:
+        return Model({}, (), set())
+    return Model(scope.random, scope.independence, set(filter(scope.is_kernel, scope.functions)))
 
 
 def _has_moment_bounds(context: Context) -> list[sp.Symbol]:

@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 
 from vsderive.language.expectation import EXPECTATIONS, Branches
+from vsderive.verify.prover.core import NoProof
 
 
 class Indicator(sp.Function):
@@ -118,14 +119,26 @@ def is_total(expression: sp.Basic) -> bool:
     """Whether it evidently has a value everywhere, so that no indicator beside it is needed to keep it defined."""
     if expression.is_Pow:
         base, exponent = expression.args
-        if not (base.is_positive or (exponent.is_integer and exponent.is_nonnegative)):
+        is_root = base.is_nonnegative and exponent.is_positive
+        if not (base.is_positive or is_root or (exponent.is_integer and exponent.is_nonnegative)):
             return False
     elif isinstance(expression, sp.Function) and not isinstance(expression, _TOTAL):
         return False
     return all(map(is_total, expression.args))
 
 
-_TOTAL = (Indicator, sp.core.function.AppliedUndef, sp.exp, sp.Abs, sp.sign, sp.sin, sp.cos, sp.floor, sp.erf, sp.erfc)
+_TOTAL = (
+    Indicator,
+    sp.core.function.AppliedUndef,
+    sp.exp,
+    sp.Abs,
+    sp.sign,
+    sp.sin,
+    sp.cos,
+    sp.erf,
+    sp.erfc,
+    sp.Heaviside,
+)
 
 
 def is_smooth(expression: sp.Basic) -> bool:
@@ -148,6 +161,9 @@ def without_indicators(expression: sp.Basic, binders: int = 0) -> sp.Basic:
     rest = sp.Mul(*(without_indicators(factor, binders) for factor in factors if not isinstance(factor, Indicator)))
     if binders < 2:
         return sp.Piecewise((rest, sp.And(*(step.condition for step in steps))), (0, True))
+    guarded = {symbol for step in steps for symbol in step.free_symbols if not symbol.is_integer}
+    if any(factor.free_symbols & guarded and not is_total(factor) for factor in factors):
+        raise NoProof("a factor would have no value where its indicator is 0")
     return sp.Mul(rest, *map(_as_factor, steps))
 
 

@@ -39,7 +39,7 @@ def in_unknowns(setting: Setting, goal: Goal, ask: Ask) -> Proof | None:
     unknowns = Unknowns(setting)
     facts = []
     if goal.relation != "exists" and not (goal.relation == "==" and _is_rational(lhs - rhs)):
-        facts = _nonnegative_means(setting, unknowns, sp.Tuple(goal.lhs, goal.rhs))
+        facts = nonnegative_means(setting, unknowns, sp.Tuple(goal.lhs, goal.rhs))
     plain = unknowns.goal(lhs, goal.relation, rhs, *facts)
     return ask(_centred(unknowns, plain) if facts else plain)
 
@@ -49,7 +49,7 @@ def _is_rational(expression: sp.Expr) -> bool:
     return all(part.is_Pow and part.exp.is_Integer for part in others)
 
 
-def _nonnegative_means(setting: Setting, unknowns: Unknowns, sides: sp.Basic) -> list[sp.Basic]:
+def nonnegative_means(setting: Setting, unknowns: Unknowns, sides: sp.Basic) -> list[sp.Basic]:
     """A variance is nonnegative, which its expansion no longer shows. So is E((X - low) (high - X))."""
     facts = []
     for node in free_standing(sp.Tuple(setting.prepared(sides), *setting.written)):

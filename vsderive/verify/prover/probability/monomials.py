@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from vsderive.language.expectation import Expectation, WholeSample
 from vsderive.verify.prover.probability import counting, integration, vectors
@@ -52,7 +53,14 @@ def on_first_rows(model: Model, monomial: sp.Expr, given: Sources) -> sp.Expr:
     labels = [label for label in labels if label not in fixed][: len(free)]
     orders = itertools.permutations(labels) if len(free) <= MOST_PERMUTED else [tuple(labels)]
     options = {model.with_indices(monomial, dict(zip(free, order, strict=True))) for order in orders}
-    return next(sp.ordered(options))
+    return next(sp.ordered({_even(model, option) for option in options}))
+
+
+def _even(model: Model, monomial: sp.Expr) -> sp.Expr:
+    """A kernel is symmetric, so K(X[1] - X[2]) and K(X[2] - X[1]) get one form."""
+    calls = (call for call in monomial.atoms(AppliedUndef) if call.name in model.kernels and len(call.args) == 1)
+    pairs = {call: sp.expand_mul(call.args[0]) for call in calls if len(model.sources(call)) > 1}
+    return monomial.xreplace({call: call.func(next(sp.ordered([u, -u]))) for call, u in pairs.items()})
 
 
 def expect(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr:
@@ -170,6 +178,36 @@ def _assumed(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | N
     return algebra.normal(value)
 
 
+def _by_symmetry(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    """Among alike rows, each term has an equal share of a sum that is given or divided by."""
+    model, factors = algebra.model, sp.Mul.make_args(monomial)
+    single = [factor for factor in factors if not factor.has(sp.Sum)]
+    indices, whole = model.indices(*single), sp.Tuple(*given, *(set(factors) - set(single)))
+    sums = list(sp.ordered(whole.atoms(sp.Sum)))
+    if len(indices) != 1 or len({total.limits[0][1:] for total in sums}) != 1 or whole.has(Expectation):
+        return None
+    if not all(model.record(source).rows == "iid" for source in model.sources_of([monomial, *given])):
+        return None
+    (_, low, high), is_each = sums[0].limits[0], [_has_one_term_a_row(model, total) for total in sums]
+    is_inside = algebra.context.is_nonnegative(indices[0] - low) and algebra.context.is_nonnegative(high - indices[0])
+    if not all(is_each) or not is_inside or model.sources(whole.xreplace(dict.fromkeys(sums, sp.Dummy()))):
+        return None
+    for total in sums:
+        if model.with_indices(total.function, {total.variables[0]: indices[0]}) == sp.Mul(*single):
+            share = total * monomial / sp.Mul(*single)
+            return share / (high - low + 1) if model.is_known(share, given) else None
+    return None
+
+
+def _has_one_term_a_row(model: Model, total: sp.Sum) -> bool:
+    """Whether it is a sum of one function over the rows, in which the index has no other part."""
+    if len(total.limits) != 1 or model.sources_of(total.limits[0][1:]) or total.has(sp.oo):
+        return False
+    rows = model.sources(total.function)
+    is_own = all(model.is_row(row) and row.args[0] == total.variables[0] for row in rows)
+    return is_own and not total.function.xreplace(dict.fromkeys(rows, sp.Dummy())).has(*total.variables)
+
+
 _RULES = (
     _where_equal,
     _two_valued,
@@ -180,5 +218,6 @@ _RULES = (
     _assumed,
     _given_more,
     integration.given_its_place,
+    _by_symmetry,
     vectors.of_scalar,
 )

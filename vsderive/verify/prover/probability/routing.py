@@ -7,10 +7,13 @@ from vsderive.language.expectation import EXPECTATIONS, Law
 from vsderive.verify.prover.core import Goal, Method
 from vsderive.verify.prover.core.goal import INEQUALITIES
 from vsderive.verify.prover.probability.assumed import moment_facts
-from vsderive.verify.prover.probability.bounds import by_cauchy_schwarz, by_tail_bound
-from vsderive.verify.prover.probability.laws import by_density, by_normal_vectors, by_transform
+from vsderive.verify.prover.probability.events import by_cells
+from vsderive.verify.prover.probability.laws import by_density, by_normal_vectors, by_transform, by_two_variables
 from vsderive.verify.prover.probability.moments import by_moments
 from vsderive.verify.prover.probability.outcomes import by_outcomes
+from vsderive.verify.prover.probability.pivots import by_normal_sample, by_projection
+from vsderive.verify.prover.probability.products import by_cauchy_schwarz, by_holder
+from vsderive.verify.prover.probability.tails import by_tail_bound
 
 
 def is_about_chance(goal: Goal) -> bool:
@@ -22,10 +25,11 @@ def is_about_chance(goal: Goal) -> bool:
 
 def methods_for(goal: Goal) -> list[Method]:
     if isinstance(goal.rhs, Law):
-        return [by_normal_vectors, by_density, by_transform] if goal.relation == "~" else []
+        methods = [by_normal_vectors, by_projection, by_normal_sample, by_density, by_transform, by_two_variables]
+        return methods if goal.relation == "~" else []
     is_infinite = goal.lhs.is_infinite or goal.rhs.is_infinite
     if isinstance(goal.lhs, sp.MatrixExpr) or is_infinite or sp.Tuple(goal.lhs, goal.rhs).has(Remainder):
         return [by_moments]
     if goal.relation in INEQUALITIES:
-        return [by_moments, by_tail_bound, by_cauchy_schwarz, by_outcomes]
-    return [by_moments, by_outcomes] if goal.relation == "==" else [by_moments]
+        return [by_moments, by_tail_bound, by_cells, by_cauchy_schwarz, by_holder, by_outcomes]
+    return [by_moments, by_cells, by_outcomes] if goal.relation == "==" else [by_moments]

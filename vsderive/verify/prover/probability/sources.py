@@ -41,8 +41,10 @@ def closed_nodes(expression: sp.Basic) -> Iterator[sp.Basic]:
 
 
 class Model:
-    def __init__(self, random: Mapping[str, RandomName], independence: Iterable[Independence]) -> None:
-        self.random, self.independence = random, tuple(independence)
+    def __init__(
+        self, random: Mapping[str, RandomName], independence: Iterable[Independence], kernels: Set[str]
+    ) -> None:
+        self.random, self.independence, self.kernels = random, tuple(independence), kernels
         self._heads = {record.head: record for record in random.values()}
         self._sources: dict[sp.Basic, Sources] = {}
 

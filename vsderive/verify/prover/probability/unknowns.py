@@ -96,7 +96,7 @@ class Unknowns:
             record = self.model.record(node.body)
             if not self.model.sources_of([record.low, record.high]):
                 bounds = Bounds(record.low, record.high, record.low_open, record.high_open)
-        if all(self._is_two_valued(factor) for factor in sp.Mul.make_args(node.body)):
+        if all(self.is_two_valued(factor) for factor in sp.Mul.make_args(node.body)):
             bounds = Bounds(sp.S.Zero, sp.S.One)
         elif bounds.low is -sp.oo and signs <= NONNEGATIVE:
             bounds = Bounds(sp.S.Zero, bounds.high, signs <= POSITIVE, bounds.high_open)
@@ -114,7 +114,7 @@ class Unknowns:
         context = self._with_rows(self.context, rows) if rows else self.context
         return context.signs(plain.xreplace({row: self._rows[row] for row in rows}))
 
-    def _is_two_valued(self, factor: sp.Expr) -> bool:
+    def is_two_valued(self, factor: sp.Expr) -> bool:
         record = self.model.record(factor) if self.model.is_variable(factor) else None
         return isinstance(factor, Indicator) or bool(record and (record.low, record.high) == (0, 1) and record.integer)
 

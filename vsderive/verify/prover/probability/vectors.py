@@ -165,11 +165,43 @@ def of_scalar(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | 
     written_out = sp.Mul(*(_sum_of_traces(algebra, factor, given) for factor in factors))
     if written_out != monomial:
         return algebra.expect(written_out, given)
+    if len(factors) == 2 and not given and (spread := _normal_covariance(algebra, *factors)) is not None:
+        return spread + algebra.expect(factors[0]) * algebra.expect(factors[1])
     chains = [_as_chain(algebra, factor, given) for factor in factors]
     if not all(chains):
         return None
     mean = _of_chain(algebra, sum(filter(None, chains), ()), given)
     return None if _is_open(mean) else sp.Trace(mean)
+
+
+def _normal_covariance(algebra: Algebra, first: sp.Expr, second: sp.Expr) -> sp.Expr | None:
+    """Of two forms of degree 1 or 2 in one normal vector, from their gradients g at the mean and their Hessians H:
+    g' V g + tr(H V H V) / 2.
+    """
+    (vector, *others) = algebra.model.sources(first * second)
+    law = algebra.model.record(vector).law if isinstance(vector, sp.MatrixSymbol) and not others else None
+    forms = [_derivatives(algebra, form, vector, law.parameters[0]) for form in (first, second)] if law else []
+    if law is None or forms[0] is None or forms[1] is None:
+        return None
+    (g, h), (other_g, other_h), spread = forms[0], forms[1], law.parameters[1]
+    return sp.Trace(g.T * spread * other_g) + sp.Trace(h * spread * other_h * spread) / 2
+
+
+def _derivatives(algebra: Algebra, form: sp.Expr, vector: sp.Expr, mean: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+    found = list(_chains(algebra, form.arg, frozenset()))
+    chain, size = found[0][1], vector.rows
+    places = [place for place, factor in enumerate(chain) if factor.has(vector)]
+    if len(found) != 1 or found[0][0] != 1 or not 0 < len(places) < 3:
+        return None
+    start = next((place for place in places if chain[place] == vector.T), places[0])
+    turned = (*chain[start:], *chain[:start])
+    if len(places) == 1 and turned[0] in (vector, vector.T):
+        rest = _product(turned[1:], turned[0].cols)
+        return rest.T if turned[0] == vector else rest, sp.ZeroMatrix(size, size)
+    if turned[0] != vector.T or turned[-1] != vector:
+        return None
+    inner = _product(turned[1:-1], size)
+    return (inner + inner.T) * mean, inner + inner.T
 
 
 def _is_open(mean: sp.MatrixExpr) -> bool:

@@ -1,72 +1,17 @@
-"""The inequalities of Cauchy and Schwarz, and bounds on tails by moments."""
+"""Bounds on the probability of a tail: those of Markov, Chebyshev, Cantelli and Hoeffding."""
 
-import itertools
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 import sympy as sp
 
 from vsderive.language.expectation import Expectation, variance
-from vsderive.verify.prover.core import NONNEGATIVE, POSITIVE, Ask, Bounds, Goal, NoProof, Proof
+from vsderive.verify.prover.core import NONNEGATIVE, POSITIVE, Ask, Goal, NoProof, Proof
 from vsderive.verify.prover.probability.assumed import Setting
 from vsderive.verify.prover.probability.indicators import Indicator, Nonnegative, Positive
 from vsderive.verify.prover.probability.moments import concluded, in_unknowns, setting_of
 from vsderive.verify.prover.probability.polynomials import summands
-from vsderive.verify.prover.probability.sources import is_condition
 from vsderive.verify.prover.probability.unknowns import Unknowns, free_standing
-
-MOST_PAIRS = 12
-
-
-def by_cauchy_schwarz(goal: Goal, ask: Ask) -> Proof | None:
-    """For U and V with root mean squares s and t, E(U V) is r s t with r between -1 and 1."""
-    setting = setting_of(goal, ask)
-    gap = setting.normal(goal.gap)
-    written = [n for part in (setting.prepared(goal.gap), *setting.written, gap) for n in free_standing(part)]
-    roots = dict.fromkeys((root, node.given) for node in written for root in _roots(setting, node))
-    pairs = [(u, v, given) for (u, given), (v, other) in itertools.combinations(roots, 2) if given == other]
-    pairs += [(sp.Abs(u), sp.Abs(v), given) for u, v, given in pairs if gap.has(sp.Abs)]
-    for u, v, given in list(dict.fromkeys(pairs))[:MOST_PAIRS]:
-        with suppress(NoProof):
-            moments = [setting.algebra.normal(Expectation(body, given)) for body in (u**2, v**2, u * v)]
-            if proof := ask(_by_angle(setting, gap, goal.strict, moments)):
-                return concluded(setting, "Cauchy–Schwarz", "The mean of a product is bounded by mean squares.", proof)
-    return None
-
-
-def _roots(setting: Setting, node: sp.Basic) -> Iterator[sp.Expr]:
-    if not isinstance(node, Expectation) or any(map(is_condition, node.given)):
-        return
-    factors = [factor.as_base_exp() for factor in sp.Mul.make_args(setting.algebra.normal(node.body))]
-    if all(isinstance(base, Indicator) or base.is_positive or power.is_even for base, power in factors):
-        yield sp.Mul(*(base ** (power / 2) for base, power in factors))
-
-
-def _by_angle(setting: Setting, gap: sp.Expr, strict: bool, moments: list[sp.Expr]) -> Goal:
-    unknowns = Unknowns(setting)
-    plain = list(map(unknowns.replaced, moments))
-    goal = unknowns.goal(gap, ">" if strict else ">=", sp.S.Zero)
-    s, t, angle = sp.Dummy("s", nonnegative=True), sp.Dummy("t", nonnegative=True), sp.Dummy("r", real=True)
-    free = [symbol for symbol in unknowns.values.values() if symbol.is_Symbol]
-    lhs, context = goal.lhs, goal.context.with_bounds(angle, Bounds(sp.S.NegativeOne, sp.S.One))
-    changes: dict[sp.Symbol, sp.Expr] = {}
-    for moment, size in zip(plain, (s, t, None), strict=True):
-        moment, wanted = sp.expand(moment.xreplace(changes)), angle * s * t if size is None else size**2
-        linear = [symbol for symbol in free if moment.diff(symbol).is_Number and moment.has(symbol)]
-        if linear:
-            solution = {linear[-1]: linear[-1] + (wanted.xreplace(changes) - moment) / moment.diff(linear[-1])}
-            solution = {old: sp.expand(new) for old, new in solution.items()}
-        elif size is not None:
-            solution = {size: sp.sqrt(moment)}
-        else:
-            raise NoProof
-        changes = {old: new.xreplace(solution) for old, new in changes.items()} | solution
-    context = context.substituted({old: new for old, new in changes.items() if old in free})
-    inner = lhs.xreplace(changes).replace(lambda part: part.is_Add, sp.expand)
-    if not inner.has(angle):
-        raise NoProof
-    return replace(goal, lhs=inner, context=context)
 
 
 def by_tail_bound(goal: Goal, ask: Ask) -> Proof | None:
