@@ -45,6 +45,9 @@ def read_any_declaration(name: str, written: object) -> Declaration:
         law = replace(parse_text(rest), kind="builtin", value=_SPELLINGS[match[1].lower()])
     elif match := _DENSITY.fullmatch(rest):
         law = parse_text(match[1])
+    if law and rows == "dependent":
+        raise FormulaError(f"a law for {name} needs independent terms", text, 0, 'Write "iid" for "random sequence".')
+    rows = "iid" if law and rows else rows
     try:
         declaration = read_declaration(name, "real" if law or not rest else rest)
     except FormulaError:

@@ -14,8 +14,10 @@ from flint import ctx
 from vsderive.evaluation import Setting, compiled, matrices
 from vsderive.functions import breaks
 from vsderive.functions.balls import NoValue, ball
-from vsderive.language import OPERATORS, Claim, Opaque, Range, Requirement, Term, lower
+from vsderive.language import OPERATORS, Claim, Opaque, Range, Requirement, Term, lift, lower
 from vsderive.language.expectation import EXPECTATIONS
+from vsderive.language.terms import ZERO
+from vsderive.verify.probability.names import has_chance
 from vsderive.verify.prover import Context, Goal, Proof, closed_form, exists, prove, split_cases
 from vsderive.verify.refuter.comparison import Comparison, is_limiting
 from vsderive.verify.sampling.space import Space
@@ -66,13 +68,14 @@ class Definedness:
         if asymptotics and asymptotics.limits[0] and not asymptotics.paths.is_reached():
             raise Unmet("no way to its limit was found that meets the assumptions")
         doubtful = [need for need in self.needs if need.need in _SINGULAR and not self._is_regular(need)]
-        for point in self.comparison.space.points(4) if doubtful else ():
+        numbers = self._without_chance(doubtful) if doubtful and has_chance(self.claim) else self.comparison
+        for point in numbers.space.points(4) if doubtful else ():
             sizes = (
                 sp.Determinant(n.expression) if n.need == "invertible" else n.expression
                 for n in doubtful
                 if not n.ranges
             )
-            values = (self.comparison.value(size, point) for size in sizes)
+            values = (numbers.value(size, point) for size in sizes)
             inner = (need for need in doubtful if need.ranges)
             if all(value is not None and not value.contains(0) for value in values) and all(
                 map(self._is_not_zero, inner)
@@ -80,6 +83,12 @@ class Definedness:
                 return
         if doubtful:
             raise Unmet(f"it was not shown to be defined anywhere, because of {doubtful[0].source}")
+
+    def _without_chance(self, needs: list[Requirement]) -> Comparison:
+        """Random variables as plain numbers, for one outcome. An expectation then has no value."""
+        parts = [lift(need.expression) for need in needs if not need.expression.has(*EXPECTATIONS)]
+        scope = self.claim.scope.restated([fact for fact in self.claim.scope.facts if not fact.has("moment")], {})
+        return Comparison(Claim(Term("and", None, tuple(parts)), "==", ZERO, scope), Context.of(scope))
 
     def _is_not_zero(self, need: Requirement) -> bool:
         """Under an integral or a limit, it may vanish here and there. Whether those exist is asked apart."""

@@ -24,6 +24,7 @@ from vsderive.verify.goals import goal_of
 from vsderive.verify.probability.advice import missing_independence
 from vsderive.verify.probability.names import Subject, has_chance
 from vsderive.verify.probability.special_cases import SpecialCase, special_cases
+from vsderive.verify.proportions import as_equations
 from vsderive.verify.prover import Context, Proof, attempts
 from vsderive.verify.refuter import Refuter, witness
 from vsderive.verify.refuter.comparison import Outcome, State
@@ -44,7 +45,22 @@ def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: Non
 
     A brief trial makes one pass at refuting and one at proving, and does not polish its answer.
     """
+    if claim.relation == "propto" and (equations := as_equations(claim)):
+        return _proportion(equations, clock, brief)
     return (_ChanceTrial if has_chance(claim) else _Trial)(claim, clock, report, brief).run()
+
+
+def _proportion(equations: dict[str, Claim], clock: Clock, brief: bool) -> Result:
+    """Proved if it holds in one of the variables that may be meant, and refuted only if it fails in each."""
+    results = []
+    for name, equation in equations.items():
+        result = decide_claim(equation, clock.share(clock.left / (len(equations) - len(results))), brief=brief)
+        reading = f"The sides are compared as functions of {name}, by multiplying across at {name} and {name}'."
+        assumes = (*result.assumes, f"The constant of proportion may depend on anything but {name}.")
+        if result.verdict == "proved":
+            return replace(result, reason=f"{reading} {result.reason}", assumes=assumes)
+        results.append(replace(result, reason=f"{reading} {result.reason}"))
+    return next((result for result in results if result.verdict != "refuted"), results[0])
 
 
 class _Trial:

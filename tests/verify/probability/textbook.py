@@ -25,6 +25,7 @@ SHORTHAND = {
     "S2": "(Sum((X[i] - Sum(X[j], (j, 1, n))/n)**2, (i, 1, n))/(n - 1))",
     "fhat": "(Sum(K((x - X[i])/h), (i, 1, n))/(n*h))",
 }
+RELATION = "==|<=?|>=?|~|propto|->[pd]?"
 LINES = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines()
 LINES = [line for line in LINES if line and not line.startswith("#")]
 
@@ -41,9 +42,9 @@ def cases(lines):
         if miss == "?":
             yield claim, declare, [], False
         elif miss:
-            yield (f"{_left_side(claim)} {miss}" if miss[0] in "=<>~" else miss), declare, assume, False
+            yield (f"{_left_side(claim)} {miss}" if re.match(RELATION, miss) else miss), declare, assume, False
 
 
 def _left_side(claim):
-    places = (found.start() for found in re.finditer(" (==|<=?|>=?|~) ", claim))
+    places = (found.start() for found in re.finditer(f" ({RELATION}) ", claim))
     return claim[: next(at for at in places if claim.count("(", 0, at) == claim.count(")", 0, at))]

@@ -81,6 +81,19 @@ def _as_integral(moment: Term, scope: Scope) -> Term:
     return mean(body) if moment.value == "E" else mean(body**2) - mean(body) ** 2
 
 
+def _to_be_a_covariance(matrix: sp.MatrixExpr, scope: Scope) -> list[Term]:
+    """A witness must give a normal vector a semidefinite covariance. NoProof where that cannot be seen."""
+    scale, factors = matrix.as_coeff_matrices() if matrix.is_MatMul else (sp.S.One, [matrix])
+    while len(factors) > 1 and factors[0] == factors[-1].T:
+        factors = factors[1:-1]
+    if len(factors) == 1 and isinstance(factors[0], sp.Inverse):
+        return [compared(lift(scale), ">=", ZERO), *_to_be_a_covariance(factors[0].arg, scope)]
+    is_declared = all(each.is_Identity or Context(scope).kind_of(each).startswith("positive") for each in factors)
+    if len(factors) > 1 or not is_declared:
+        raise NoProof
+    return [compared(lift(scale), ">=", ZERO)]
+
+
 class _Case:
     def __init__(self, subject: Subject, is_coupled: bool) -> None:
         self.subject, self.scope = subject, subject.scope
@@ -133,6 +146,8 @@ class _Case:
     def _choose(self, name: str, record: RandomName, partner: str | None) -> None:
         self.parents[name] = random_names(self.scope, *self.subject.parameters(record))
         targets = [target for target in self.subject.targets if target.name == name]
+        if record.law is not None and isinstance(record.head, sp.MatrixSymbol):
+            self.needs += _to_be_a_covariance(record.law.parameters[1], self.scope)
         if record.law is not None:
             value = partner and not self.parents[name] and self._coupled(record, self.scope.random[partner])
             if not value:

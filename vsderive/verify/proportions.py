@@ -1,0 +1,47 @@
+"""`a propto b` as an equation: a(x) b(x') = a(x') b(x), for a variable x that the claim does not name."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from vsderive.language import Claim, lower
+from vsderive.language.terms import variable
+from vsderive.verify.probability.names import random_names
+
+
+def as_equations(claim: Claim) -> dict[str, Claim]:
+    """One for each variable that may be meant, by its name. There is none if a side is 0 or a matrix."""
+    if any(lower(side) == 0 or lower(side).is_Matrix for side in (claim.left, claim.right)):
+        return {}
+    return {symbol.name: _in_variable(claim, symbol) for symbol in _candidates(claim)}
+
+
+def _candidates(claim: Claim) -> list[sp.Symbol]:
+    """A random variable, if there is one; else a real one before an integer, and a base before an exponent."""
+    scope, both = claim.scope, claim.left + claim.right
+    shared = (claim.left.free & claim.right.free) or both.free
+    symbols = [each.symbol for each in scope.variables.values() if each.symbol in shared]
+    if both.has("moment"):
+        symbols = [symbol for symbol in symbols if symbol.name not in scope.random]
+    bases = {symbol for part in claim.right.parts("pow") if part.args[1].free for symbol in part.args[0].free}
+    for is_likelier in (lambda s: s.name in scope.random, lambda s: not s.is_integer, bases.__contains__):
+        symbols = list(filter(is_likelier, symbols)) or symbols
+    return symbols
+
+
+def _in_variable(claim: Claim, symbol: sp.Symbol) -> Claim:
+    scope, other = claim.scope, sp.Symbol(f"{symbol.name}'", **symbol.assumptions0)
+    change = {variable(symbol): variable(other)}
+    ranges = [
+        each for declared in scope.variables.values() if declared.symbol != symbol for each in declared.conditions
+    ]
+    facts = [*scope.facts, *(each.replaced(change) for each in (*scope.facts, *ranges) if symbol in each.free)]
+    is_random = any(term.has("moment") for term in (claim.left, claim.right, *facts))
+    random = scope.random if is_random or random_names(scope, claim.left, claim.right) - scope.variables.keys() else {}
+    wider, declared = scope.restated(facts, random, scope.independence), scope.variables[symbol.name]
+    conditions = tuple(each.replaced(change) for each in declared.conditions)
+    wider.variables[other.name] = replace(declared, symbol=other, conditions=conditions)
+    left, right = claim.left * claim.right.replaced(change), claim.left.replaced(change) * claim.right
+    return replace(claim, left=left, relation="==", right=right, scope=wider)
