@@ -1,0 +1,63 @@
+"""Witnesses, reasons and assumptions; and false claims that the algebra must reject without the guard's help."""
+
+import re
+from fractions import Fraction
+
+from tests.verify.claims import each, parts, result_of
+from vsderive.language import read_claim
+from vsderive.verify.prover import Context, Goal
+from vsderive.verify.prover.core.search import attempt
+from vsderive.verify.prover.probability.moments import by_moments
+from vsderive.verify.prover.strategy import prove
+
+
+def test_a_witness_can_be_redone_by_hand_and_names_the_missing_independence():
+    result = result_of("E(X*Y) == E(X)*E(Y) | X, Y: random")
+    text = result.witness["(X, Y)"]
+    pairs = [tuple(map(Fraction, pair)) for pair in re.findall(r"\((\S+), (\S+?)\)", text)]
+    assert len(pairs) == 2 and "equally likely" in text
+    x, y, xy = (sum(values) / 2 for values in zip(*((a, b, a * b) for a, b in pairs), strict=True))
+    assert (Fraction(result.lhs_value), Fraction(result.rhs_value)) == (xy, x * y)
+    assert 'add "independent(X, Y)"' in result.reason
+
+
+def test_what_is_taken_for_granted_is_listed():
+    assert "The moments that the claim needs exist." in result_of("Var(X) >= 0 | X: random").assumes
+    assert result_of("Var(X) == 1 | X: Normal(0, 1)").assumes == ()
+    conditional = result_of("P(A, given=B)*P(B) == P(A & B) | A, B: event")
+    assert "An event that is conditioned on has positive probability." in conditional.assumes
+
+
+@each("""
+    E(X) - E(X) == 0 | X: Cauchy(0, 1)
+    Var(X) >= 0 | X: StudentT(2)
+    0*E(X**2) == 0 | X: Pareto(1, 2)
+    E(X, given=X > X + 1) == 0 | X: random
+    E(Y, given=X + Y == 0)*0 == 0 | X, Y: Normal(0, 1) | independent(X, Y)
+    sqrt(E(X)) > 0 | X: nonnegative random
+    E(1/X, given=Ne(X, 0))*P(X == 0) <= 0 | X: nonnegative random
+    Limit(P(X <= t), t, 0, "-") == P(X <= 0) | X: random
+    P(X <= h) == P(X <= 0) + O(h) | X: random; h: positive
+""")
+def test_a_mean_that_does_not_exist_or_jumps_proves_nothing(line):
+    assert result_of(line).verdict != "proved"
+
+
+@each("""
+    E(X*Y*Z) == E(X)*E(Y)*E(Z) | X, Y, Z: random | independent(X, Y); independent(Y, Z); independent(X, Z)
+    E(X*Y, given=Z) == E(X, given=Z)*E(Y, given=Z) | X, Y, Z: random | independent(X, Y)
+    E(X*Y, given=X + Y) == E(X, given=X + Y)*E(Y) | X, Y: random | independent(X, Y)
+    E(Z*X[1]) == E(Z*X[2]) | X: iid random; Z: random
+    E(X[1]) == E(X[2]) | X: independent random sequence
+    E(X[k]*X[1]) == E(X[1])**2 | X: iid random; k: positive integer
+    E(Y[1], given=X) == E(Y[2], given=X) | X, Y: iid random
+    E(X[1]*Abs(Sum(X[i], (i, 1, 2)))) == E(X[3]*Abs(Sum(X[i], (i, 1, 2)))) | X: iid random
+    E(X[1], given=Sum(i*X[i], (i, 1, 2))) == Sum(i*X[i], (i, 1, 2))/2 | X: iid random
+    E(Sum(X[i], (i, 1, N))) == E(N)*E(X[1]) | X: iid random; N: positive integer random
+    P(X + Y <= 1) == pnorm(1/sqrt(2)) | X, Y: Normal(0, 1)
+    E(Y*Z) == E(X*Z) | X, Z: random; Y: Normal(X, 1)
+    Sum(P(X > i), (i, 1, 2)) == 2*Indicator(X > 1) | X: random
+""")
+def test_the_algebra_uses_no_independence_or_symmetry_that_it_was_not_given(line):
+    claim = read_claim(*parts(line))
+    assert attempt(by_moments, Goal(claim.lhs, claim.relation, claim.rhs, Context.of(claim.scope)), prove) is None
