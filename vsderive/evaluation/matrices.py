@@ -10,6 +10,7 @@ from flint import acb, acb_mat, arb, arb_mat, fmpq, fmpq_mat
 from vsderive.evaluation.program import Operation, Setting, Values, compiled, evaluates
 from vsderive.functions.balls import (
     HALF,
+    ONE,
     ZERO,
     CannotEvaluate,
     Imprecise,
@@ -122,6 +123,24 @@ def _entry(matrix: Value, row: Value, column: Value) -> Value:
     return matrix[_whole(row), _whole(column)]
 
 
+def _unit(size: Value, index: Value) -> fmpq_mat:
+    if not 0 <= _whole(index) < _whole(size):
+        raise Undefined("the index is outside the matrix")
+    return _filled(size, ONE, lambda row, _: int(row == index))
+
+
+def _blocks(rows: Value, *cells: Value) -> Value:
+    columns = len(cells) // _whole(rows)
+    bands = (
+        zip(*(cell.tolist() for cell in cells[k : k + columns]), strict=True) for k in range(0, len(cells), columns)
+    )
+    return _of([[entry for piece in pieces for entry in piece] for band in bands for pieces in band])
+
+
+def _kronecker(first: Value, second: Value) -> Value:
+    return _of([[a * b for a in outer for b in inner] for outer in first.tolist() for inner in second.tolist()])
+
+
 _OPERATIONS: dict[str, Any] = {
     "power": _power,
     "Transpose": lambda matrix: matrix.transpose(),
@@ -133,6 +152,9 @@ _OPERATIONS: dict[str, Any] = {
     "OneMatrix": lambda rows, columns: _filled(rows, columns, lambda i, j: 1),
     "Matrix": _written,
     "entry": _entry,
+    "unit": _unit,
+    "blocks": _blocks,
+    "kron": _kronecker,
 }
 
 

@@ -14,7 +14,7 @@ import sympy as sp
 
 from vsderive.errors import InputError, nearest
 from vsderive.functions import FUNCTIONS
-from vsderive.language import calculus, conditions, limits, matrices, probability, remainders
+from vsderive.language import calculus, conditions, limits, matrices, probability, regression, remainders
 from vsderive.language.errors import FormulaError
 from vsderive.language.functions import CONSTANTS, REWRITINGS, SYNONYMS
 from vsderive.language.lifting import applied_to, lift
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 # Forms get their arguments as trees, since they bind variables or take more than numbers.
 # Each has its handler, and the least and the most arguments that it takes.
-FORMS = calculus.FORMS | conditions.FORMS | matrices.FORMS | remainders.FORMS | probability.FORMS
+FORMS = calculus.FORMS | conditions.FORMS | matrices.FORMS | remainders.FORMS | probability.FORMS | regression.FORMS
 FORMS["pow"] = (lambda builder, node: builder.build(node.make("power", None, *node.children)), 2, 2)
 FORMS["Rational"] = (lambda b, node: b.scalar(node.make("product", "*/"[: len(node.children)], *node.children)), 1, 2)
 FORMS |= dict.fromkeys(("S", *REWRITINGS), (lambda builder, node: builder.scalar(node.children[0]), 1, 1))

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from vsderive.language.lowering import lower
+from vsderive.language import matrices, regression
+from vsderive.language.lowering import is_matrix, lower
 from vsderive.language.requirements import Range, requirements
 from vsderive.language.terms import ONE, ZERO, Term, variable
 from vsderive.language.tree import Node
@@ -57,7 +58,10 @@ def _over_ranges(builder: "Builder", node: Node, kind: str) -> Term:
             extent = Range(index.value, low, high, "sum" if discrete else "integral")
             stack.enter_context(builder.inside(ranges=(*builder.place.ranges, extent)))
             ranges.append((index, *ends))
-        term = builder.scalar(node.children[0])
+        term = builder.value(node.children[0])
+        is_finite_sum = kind == "sum" and not any(lower(end).is_infinite for _, *ends in ranges for end in ends)
+        if not is_finite_sum or matrices.shape(term) == (1, 1):
+            term = matrices.as_scalar(term, node.children[0])
     for parts in reversed(ranges):
         term = Term(kind, None, (term, *parts))
     return term
@@ -118,6 +122,9 @@ def _subs(builder: "Builder", node: Node) -> Term:
 
 def _diff(builder: "Builder", node: Node) -> Term:
     body, *rest = node.children
+    by = rest[0].children[0] if rest and rest[0].kind == "tuple" and rest[0].children else next(iter(rest), None)
+    if by and by.kind == "name" and by.value in builder.scope.matrices and is_matrix(builder.value(by)):
+        return _by_matrix(builder, node, by)
     if not (orders := _orders(builder, rest)):
         raise node.error("say which variable to differentiate by", "Write diff(f(x), x).")
     points = {name.value: builder.scalar(name) for name, _ in orders if _needs_stand_in(builder, name)}
@@ -140,6 +147,34 @@ def _diff(builder: "Builder", node: Node) -> Term:
     if stand_ins and any(item.need == "smooth" and item.expression == 0 for item in requirements(term)):
         raise node.error("this derivative is taken at a kink, where it may not exist; write it as a Limit")
     return term
+
+
+def _by_matrix(builder: "Builder", node: Node, name: Node) -> Term:
+    """A gradient, which has the shape of the vector or the matrix; or, by a vector twice, the Hessian."""
+    body, *rest = node.children
+    written = [part.value for each in rest for part in (each.children if each.kind == "tuple" else (each,))]
+    order = {(name.value,): 1, (name.value, "1"): 1, (name.value, "2"): 2, (name.value,) * 2: 2}.get(tuple(written))
+    declared, point = builder.scope.matrices[name.value], builder.value(name)
+    if order is None or (order == 2 and declared.symbol.cols != 1):
+        raise node.error("only a gradient, or the Hessian by one vector, can be taken here")
+    if declared.kind not in ("general", "invertible"):
+        raise name.error(
+            f"conventions differ on a derivative by a matrix that is {declared.kind}", "Declare it general."
+        )
+    x, place = (
+        variable(sp.MatrixSymbol(f"{name.value} {len(builder.place.binders)}", *declared.symbol.shape)),
+        builder.place,
+    )
+    with builder.inside(binders=(*place.binders, name.value)):
+        term = builder.substituting({name.value: x}, body)
+    if matrices.shape(term) not in ((), (1, 1)):
+        raise body.error(
+            "conventions differ on the derivative of a vector or a matrix by another", "Take that of a number."
+        )
+    result = term = matrices.as_scalar(term, body)
+    for _ in range(order):
+        result = regression.by_matrix(result, x)
+    return Term("beside", None, (result, term)).replaced({x: point})
 
 
 def _needs_stand_in(builder: "Builder", name: Node) -> bool:

@@ -13,6 +13,7 @@ from operator import add, mul
 from typing import Any
 
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from vsderive.errors import InputError
 from vsderive.functions import CONSTANTS, FUNCTIONS, SYMPY
@@ -90,6 +91,21 @@ def opaque(term: Term, arguments: tuple[Term, ...] | None = None) -> sp.Expr:
     return Opaque(Label(pattern), *map(lower, arguments))
 
 
+class MatrixSum(sp.MatrixExpr):
+    """MatrixSum(matrix, index, low, high). sympy's own Sum is never a matrix."""
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.args[0].shape
+
+    @property
+    def free_symbols(self) -> set[sp.Basic]:
+        return (self.args[0].free_symbols - {self.args[1]}) | sp.Tuple(*self.args[2:]).free_symbols
+
+    def _entry(self, row: sp.Expr, column: sp.Expr, **options: Any) -> sp.Expr:
+        return MatrixElement(self, row, column)
+
+
 class Statement(sp.logic.boolalg.Boolean):
     """Statement(relation, left, right), for a relation that sympy lacks, such as "->p"."""
 
@@ -113,7 +129,7 @@ def _as_it_is(term: Term) -> sp.Basic:
     return term.value(*arguments)
 
 
-@lowers("ready")
+@lowers("ready", "beside")
 def _ready(term: Term) -> sp.Basic:
     return lower(term.args[0])
 
@@ -177,6 +193,8 @@ def _over_range(term: Term) -> sp.Expr:
     body, *bounds = term.args
     if body.has("cases"):
         body = body.rewritten(lambda part: _without_cases(part) if part.kind in (*OVER_RANGES, "limit") else part)
+    if is_matrix(body):
+        return MatrixSum(*map(lower, (_without_cases(term) if body.has("cases") else term).args))
     if term.kind == "product" and lower(body).is_zero:  # sympy takes it for 0 even if it has no factors
         return opaque(term)
     return OVER_RANGES[term.kind](lower(body), tuple(map(lower, bounds)))

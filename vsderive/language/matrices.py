@@ -167,16 +167,6 @@ def _filled(builder: "Builder", node: Node, name: str) -> Term:
     return operation(name, dimension(builder, node.children[0]), dimension(builder, node.children[-1]))
 
 
-def _written(builder: "Builder", node: Node) -> Term:
-    table = node.children[0]
-    rows = [row.children if row.kind in ("list", "tuple") else (row,) for row in table.children]
-    if table.kind not in ("list", "tuple") or not rows or not rows[0] or len(set(map(len, rows))) != 1:
-        raise table.error("expected rows of one length", "Write Matrix([[a, b], [c, d]]).")
-    if max(len(rows), len(rows[0])) > limits.WRITTEN_DIMENSION:
-        raise table.error(limits.past_limit("the dimension of a written matrix", limits.WRITTEN_DIMENSION))
-    return operation("Matrix", number(len(rows)), *(builder.scalar(cell) for row in rows for cell in row))
-
-
 def _diagonal(builder: "Builder", node: Node) -> Term:
     entries = list(map(builder.scalar, node.children))
     cells = (entry if row == column else ZERO for row, entry in enumerate(entries) for column in range(len(entries)))
@@ -192,12 +182,16 @@ def entry(builder: "Builder", node: Node) -> Term:
         indices.append(ZERO)
     if len(indices) != 2 or not all(lower(index).is_integer for index in indices):
         raise node.error("an entry of a matrix has two integer indices")
+    check_indices(builder, node, indices, shape(matrix))
+    return operation("entry", matrix, *indices)
+
+
+def check_indices(builder: "Builder", node: Node, indices: list[Term], sizes: tuple[sp.Expr, ...]) -> None:
     ranges = builder.place.ranges[::-1]
-    for index, size in zip(indices, shape(matrix), strict=True):
+    for index, size in zip(indices, sizes, strict=True):
         first, last = (lower(index).subs([(r.symbol, getattr(r, end)) for r in ranges]) for end in ("low", "high"))
         if first.is_negative or (last - size).is_nonnegative:
             raise node.error("this index runs outside the matrix", "Entries are counted from 0.")
-    return operation("entry", matrix, *indices)
 
 
 FORMS: dict[str, Any] = {
@@ -210,7 +204,6 @@ FORMS: dict[str, Any] = {
     "Identity": (_identity, 0, 1),
     "ZeroMatrix": (partial(_filled, name="ZeroMatrix"), 1, 2),
     "OneMatrix": (partial(_filled, name="OneMatrix"), 1, 2),
-    "Matrix": (_written, 1, 1),
     "diag": (_diagonal, 1, limits.WRITTEN_DIMENSION),
 }
 
@@ -237,7 +230,12 @@ def _determinant(matrix: sp.Expr) -> sp.Expr:
     return matrix.det(method="berkowitz") if is_written else sp.Determinant(matrix)
 
 
-_IN_SYMPY: dict[str, Callable[..., sp.Expr]] = {
+def _entry(matrix: sp.Expr, row: sp.Expr, column: sp.Expr) -> sp.Expr:
+    """sympy would write that of a product as a sum, over an index that can capture another."""
+    return matrix[row, column] if isinstance(matrix, sp.MatrixBase) else MatrixElement(matrix, row, column)
+
+
+IN_SYMPY: dict[str, Callable[..., sp.Expr]] = {
     "Transpose": lambda matrix: matrix.T,
     "Trace": _trace,
     "Determinant": _determinant,
@@ -247,13 +245,13 @@ _IN_SYMPY: dict[str, Callable[..., sp.Expr]] = {
     "ZeroMatrix": sp.ZeroMatrix,
     "OneMatrix": sp.OneMatrix,
     "Matrix": lambda rows, *cells: sp.ImmutableMatrix(rows, len(cells) // rows, cells),
-    "entry": lambda matrix, row, column: matrix[row, column],
+    "entry": _entry,
 }
 
 
 @lowers("matrix")
 def _lowered(term: Term) -> sp.Expr:
-    return _IN_SYMPY[term.value](*map(lower, term.args))
+    return IN_SYMPY[term.value](*map(lower, term.args))
 
 
 @lifts(sp.Transpose, sp.Trace, sp.Determinant, sp.MatPow, sp.Identity, sp.ZeroMatrix, sp.OneMatrix, MatrixElement)
@@ -275,5 +273,6 @@ def _requirements(term: Term) -> Iterator[Requirement]:
     matrix, *rest = map(lower, term.args)
     if term.value == "power" and not rest[0].is_nonnegative:
         yield Requirement(matrix, "invertible", term.args[0])
-    for index, size in zip(rest, matrix.shape, strict=True) if term.value == "entry" else ():
+    sizes = matrix.shape if term.value == "entry" else (matrix,) if term.value == "unit" else ()
+    for index, size in zip(rest, sizes, strict=False):
         yield from unsettled(Requirement(room, "nonnegative", term) for room in (index, size - 1 - index))

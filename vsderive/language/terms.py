@@ -59,6 +59,7 @@ class Term:
     matrix      the operation; see `matrices`        its operands
     remainder   its letter, and a tag of its own     bound; variable and point, unless limits are assumed
     ready                                            a result of our own, whose domain is taken on trust
+    beside                                           a derivative, and the function, which must be defined too
     foreign     one of sympy's objects or classes    the arguments of a class
     """
 
@@ -247,7 +248,7 @@ def _spelt(term: Term) -> tuple[str, int]:
         case "moment" if given := parts[1 + (term.value == "Cov") :]:
             listed = ", ".join(map(part, parts[: -len(given)]))
             return f"{term.value}({listed}, given={given if given[1:] else given[0]})", 3
-        case "ready":
+        case "ready" | "beside":
             return _spelt(parts[0])
         case "declared":
             name = str(term.value[0]) + "'" * sum(term.value[1])

@@ -50,6 +50,8 @@ from vsderive.verify.prover.inequalities.series import by_power_series
 from vsderive.verify.prover.inequalities.stirling import by_gamma_recurrence, by_stirling
 from vsderive.verify.prover.inequalities.subdivision import by_enclosure, by_subdivision
 from vsderive.verify.prover.inequalities.termwise import by_completing, by_integrands, by_linearity, by_tangents
+from vsderive.verify.prover.matrices.blocks import by_blocks
+from vsderive.verify.prover.matrices.contraction import by_contraction
 from vsderive.verify.prover.matrices.entries import by_entries
 from vsderive.verify.prover.matrices.words import by_words
 from vsderive.verify.prover.orders.remainders import by_orders, is_about_orders
@@ -105,6 +107,7 @@ def _methods_for(goal: Goal) -> Iterator[Method]:
             yield _by_search
             yield _by_search_on_closed_forms
         if relation in ("==", "<=", ">="):
+            yield from (by_contraction, by_blocks) if sides.has(*MATRICES) else ()
             methods = [by_words, by_entries] if sides.has(*MATRICES) else EQUALITY_METHODS
             yield from (partial(_as_equality, method) for method in methods)
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from vsderive.language.lowering import MatrixSum
+from vsderive.language.regression import Unit
 from vsderive.verify.prover.core import Ask, Context, Goal, NoProof, Proof, by_subgoals
 from vsderive.verify.prover.core.expressions import MATRICES
 from vsderive.verify.prover.matrices.letters import SYMMETRIC
@@ -57,12 +59,16 @@ class _Entries:
         if isinstance(e, sp.MatMul):
             number = sp.Mul(*(self.scalar(factor) for factor in e.args if not factor.is_Matrix))
             return number * self._product_entry([factor for factor in e.args if factor.is_Matrix], i, j)
+        if isinstance(e, MatrixSum):
+            body, index, low, high = e.args
+            k = sp.Dummy("k", **index.assumptions0)
+            return sp.Sum(self.entry(body.xreplace({index: k}), i, j), (k, low, high))
         if isinstance(e, sp.MatPow) and e.exp.is_Integer and e.exp != 0:
             if e.exp < 0 and e.base not in self._written:
                 matrix = self._written_out(e.base)
                 self._written[e.base] = matrix.adjugate(method="berkowitz") / matrix.det(method="berkowitz")
             return self._product_entry([self._written[e.base] if e.exp < 0 else e.base] * abs(e.exp), i, j)
-        if isinstance(e, sp.Identity | sp.ZeroMatrix | sp.OneMatrix) or (
+        if isinstance(e, sp.Identity | sp.ZeroMatrix | sp.OneMatrix | Unit) or (
             isinstance(e, sp.MatrixBase) and sp.S(i).is_Integer and sp.S(j).is_Integer
         ):
             return self.scalar(e[i, j])
@@ -72,6 +78,10 @@ class _Entries:
         first, *rest = factors
         if not rest:
             return self.entry(first, i, j)
+        if isinstance(first, sp.Transpose) and isinstance(first.arg, Unit):
+            return self._product_entry(rest, first.arg.args[1], j)
+        if isinstance(rest[0], Unit):
+            return self.entry(first, i, rest[0].args[1]) * (self._product_entry(rest[1:], 0, j) if rest[1:] else 1)
         return self._total(lambda k: self.entry(first, i, k) * self._product_entry(rest, k, j), first.cols)
 
     def _total(self, term: Callable[[sp.Expr], sp.Expr], size: sp.Expr) -> sp.Expr:

@@ -6,6 +6,8 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from vsderive.language import OPERATORS
+from vsderive.language.lowering import MatrixSum
+from vsderive.language.regression import Unit
 from vsderive.verify.prover.algebra.normal_form import Field, in_field
 from vsderive.verify.prover.core import Ask, Goal, NoProof, Proof, by_subgoals
 from vsderive.verify.prover.core.expressions import MATRICES
@@ -71,7 +73,12 @@ class _Reader:
             if factors and all(factor.is_square for factor in factors if factor.is_Matrix):
                 return sp.Mul(*(self.scalar(sp.Determinant(f) if f.is_Matrix else f**e.arg.rows) for f in factors))
             return self.determinants.determinant(self.matrix(e.arg), e.arg.rows)
-        if e.is_Matrix or isinstance(e, (sp.Derivative, sp.Subs, MatrixElement, *OPERATORS)):
+        if isinstance(e, MatrixElement):
+            row, column = (
+                Unit(sp.S(n), at) if n != 1 else sp.Identity(1) for n, at in zip(e.parent.shape, e.indices, strict=True)
+            )
+            return self.scalar(sp.Trace(row.T * e.parent * column))
+        if e.is_Matrix or isinstance(e, (sp.Derivative, sp.Subs, *OPERATORS)):
             raise NoProof
         return e.func(*map(self.scalar, e.args))
 
@@ -85,6 +92,8 @@ class _Reader:
             return scaled({(): algebra.one}, int(isinstance(e, sp.Identity)))
         if isinstance(e, sp.OneMatrix):
             return times(self._ones(e.rows), algebra.transposed(self._ones(e.cols)))
+        if isinstance(e, Unit | MatrixSum):
+            return algebra.named(e, e.rows, e.cols, "general")
         if isinstance(e, sp.MatAdd):
             return collected(term for part in e.args for term in self.matrix(part).items())
         if isinstance(e, sp.MatMul):
