@@ -55,20 +55,21 @@ def command(
     jobs: Annotated[int | None, typer.Option(min=1, help="Claims to decide at once.  [default: every core]")] = None,
 ) -> None:
     """Check the equations of a manuscript (.tex, .md, .Rmd, .qmd, .Rnw, .ipynb), or a derivation file."""
-    from vsderive.verify import start_workers
+    from vsderive.verify import Desk, start_workers
 
     start_workers(jobs)  # they load sympy while this process reads and derives
 
-    from vsderive.documents.audit import audit_files, count_links
+    from vsderive.documents.audit import audit_files, count_links, submit
     from vsderive.documents.paths import find_documents, read_documents
     from vsderive.documents.text_report import annotations, as_data, as_text
 
     files = find_documents(paths, everything)
-    documents, errors = read_documents(files, everything)
+    desk = Desk(time_limit, jobs)
+    documents, errors = read_documents(files, everything, on_read=lambda document: submit(document, desk))
     if report:
         check_report(report, [*files, *(path for document in documents for path in document.included)])
     with progress_bar(count_links(documents)) as advance:
-        audit = audit_files(documents, errors, advance=advance, time_limit=time_limit, jobs=jobs)
+        audit = audit_files(documents, errors, advance=advance, desk=desk, time_limit=time_limit, jobs=jobs)
     print(json.dumps(as_data(audit), indent=2) if as_json else as_text(audit, verbose), flush=True)
     for line in annotations(audit) if github else ():
         print(line, file=sys.stderr if as_json else sys.stdout)

@@ -10,7 +10,7 @@ from vsderive.errors import InputError
 from vsderive.manuscripts.links import ALARMS
 from vsderive.manuscripts.review import Progress, Review, links_of, review
 from vsderive.manuscripts.sources import Formula, Place
-from vsderive.verify import Result, decide_all
+from vsderive.verify import Desk, Result
 
 if TYPE_CHECKING:
     from vsderive.risk.table import Table
@@ -107,9 +107,15 @@ def nothing_to_check(document: Document) -> str:
     return message
 
 
-def assemble(document: Document, answers: Iterator[Result | InputError]) -> CheckedDocument:
-    parts = [judged(entry, next(answers)) if isinstance(entry, Statement) else entry for entry in document.entries]
-    computed = list(computed_tables(document))
+def submit(document: Document, desk: Desk) -> None:
+    for entry in document.entries:
+        if isinstance(entry, Statement):
+            desk.ask(entry.question)
+
+
+def assemble(document: Document, computed: list["Table | Mistake"], desk: Desk) -> CheckedDocument:
+    entries = document.entries
+    parts = [judged(entry, desk.answer(entry.question)) if isinstance(entry, Statement) else entry for entry in entries]
     return CheckedDocument(
         document,
         outcomes=tuple(part for part in parts if isinstance(part, Outcome)),
@@ -127,14 +133,19 @@ def count_links(documents: Sequence[Document]) -> int:
     return sum(len(links_of(each.manuscript, marked_formulas(each))) for each in documents if each.manuscript)
 
 
-def audit_documents(documents: Sequence[Document], advance: Progress = lambda links: None, **limits: Any) -> Audit:
-    """`limits` are the time limit and the number of jobs of `decide_all`."""
-    questions = [entry.question for document in documents for entry in document.entries if isinstance(entry, Statement)]
-    answers = iter(decide_all(questions, **limits))
+def audit_documents(
+    documents: Sequence[Document], advance: Progress = lambda links: None, desk: Desk | None = None, **limits: Any
+) -> Audit:
+    """`limits` are the time limit and the number of jobs. The workers decide claims while the tables are computed."""
+    with desk or Desk(**limits) as desk:
+        for document in documents:
+            submit(document, desk)
+        tables = [list(computed_tables(document)) for document in documents]
+        marked = [assemble(document, own, desk) for document, own in zip(documents, tables, strict=True)]
     checked = []
-    for document in documents:
+    for document, each in zip(documents, marked, strict=True):
         reviewed = document.manuscript and review(document.manuscript, marked_formulas(document), advance, **limits)
-        checked.append(replace(assemble(document, answers), review=reviewed))
+        checked.append(replace(each, review=reviewed))
     return Audit(tuple(checked))
 
 

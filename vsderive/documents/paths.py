@@ -1,6 +1,6 @@
 """Find the documents that paths name, and read each by its kind."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from glob import glob
@@ -61,12 +61,15 @@ def read_document(path: Path, everything: bool = False) -> Document:
     return read_paper(path, everything) if is_paper(path) else read_toml_file(path)
 
 
-def read_documents(paths: Iterable[Path], everything: bool = False) -> tuple[list[Document], list[str]]:
+def read_documents(
+    paths: Iterable[Path], everything: bool = False, on_read: Callable[[Document], None] = lambda document: None
+) -> tuple[list[Document], list[str]]:
     """The documents, and the errors of those that cannot be read. A chapter is left to the file that includes it."""
     read: dict[Path, Document | InputError] = {}
     for path in paths:
         try:
-            read[path.resolve()] = read_document(path, everything)
+            read[path.resolve()] = one = read_document(path, everything)
+            on_read(one)
         except InputError as error:
             read[path.resolve()] = error
     for key in list(read):

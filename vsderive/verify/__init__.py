@@ -5,11 +5,12 @@ decides a claim: the `refuter` evaluates its terms at points from `sampling`, an
 """
 
 from vsderive.verify.checks import check, check_minimum, check_printed, check_steps
-from vsderive.verify.pool import decide_all, start_workers
+from vsderive.verify.pool import Desk, decide_all, start_workers
 from vsderive.verify.questions import Minimum, Printed, Question, Relation, Steps
 from vsderive.verify.result import Result
 
 __all__ = [
+    "Desk",
     "Minimum",
     "Printed",
     "Question",

@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from multiprocessing.pool import AsyncResult, ThreadPool
 from numbers import Real
 from typing import Any
 
@@ -132,6 +133,32 @@ def decide_all(
         for worker in busy:
             worker.kill()
     return [answers[index] for index in range(len(answers))]
+
+
+class Desk:
+    """Decides questions in the background, so that the caller can go on reading or computing meanwhile."""
+
+    def __init__(self, time_limit: float = 10, jobs: int | None = None) -> None:
+        self._time_limit, self._threads = time_limit, ThreadPool(_count(jobs))
+        self._tickets: dict[int, tuple[Question, AsyncResult]] = {}
+
+    def ask(self, question: Question) -> None:
+        if id(question) not in self._tickets:
+            ticket = self._threads.apply_async(decide_all, ([question], self._time_limit, 1))
+            self._tickets[id(question)] = (question, ticket)
+
+    def answer(self, question: Question) -> Result | InputError:
+        self.ask(question)
+        ticket = self._tickets[id(question)][1]
+        while not ticket.ready():
+            ticket.wait(0.05)  # Windows delivers no Ctrl-C during a wait
+        return ticket.get()[0]
+
+    def __enter__(self) -> Desk:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._threads.terminate()
 
 
 def _receive(

@@ -20,12 +20,11 @@ from vsderive.language import Claim
 from vsderive.language.doubtful import hides_a_sign
 from vsderive.verify.clock import Clock
 from vsderive.verify.definedness import Definedness, Unmet, misread_part
-from vsderive.verify.goals import goal_of
 from vsderive.verify.probability.advice import missing_independence
 from vsderive.verify.probability.names import Subject, has_chance
 from vsderive.verify.probability.special_cases import SpecialCase, special_cases
 from vsderive.verify.proportions import as_equations
-from vsderive.verify.prover import Context, Proof, attempts
+from vsderive.verify.prover import Context, Goal, Proof, attempts
 from vsderive.verify.refuter import Refuter, witness
 from vsderive.verify.refuter.comparison import Outcome, State
 from vsderive.verify.refuter.confirmation import nowhere_defined
@@ -148,8 +147,7 @@ class _Trial:
         if hides_a_sign(sp.Tuple(claim.lhs, claim.rhs), radicands):
             return
         context = self.context if claim.relation == "==" else self.definedness.regular_points()
-        if goal := self._try(lambda: goal_of(self.definedness.comparison, context), 0.2 * self.clock.limit):
-            yield from attempts(goal)
+        yield from attempts(Goal(claim.lhs, claim.relation, claim.rhs, context))
 
     def _prove(self, waiting: list[Attempt], each: float, until: float) -> Proof | None:
         """Try the attempts in turn. Those that had too little time stay in `waiting`."""
@@ -202,8 +200,6 @@ class _Trial:
         names = dict.fromkeys(call.value[0].__name__ for call in comparison.sides.parts("declared"))
         if smooth := [name for name in names if name in declared and not declared[name].sequence]:
             yield f"{', '.join(smooth)} {'are' if smooth[1:] else 'is'} smooth."
-        if comparison.asymptotics and comparison.asymptotics.paths.tied:
-            yield f"The limit is taken with {', '.join(map(str, comparison.asymptotics.paths.tied))} fixed."
 
     def _with_places_left_out(self, result: Result) -> Result:
         if not self.claim.requires:
