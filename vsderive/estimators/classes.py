@@ -24,7 +24,7 @@ from vsderive.generated import estimators
 from vsderive.records import CompiledKernel
 from vsderive.sums import Bandwidth
 
-_MOST_CLASSES_SCORED = 6
+_MOST_CLASSES_SCORED = 5
 _FEWEST_VALUES = 3  # that a class needs in a column to have its own bandwidth there
 _FARTHEST = 1e6  # extents of the data, beyond which the nearest rows stay the same
 
@@ -54,6 +54,9 @@ class Indicators(Fit):
         parts = [held_out_loss(fit, most, loss) for fit in self.members(None if loss else _MOST_CLASSES_SCORED)]
         return parts[0] if len(parts) == 1 else Criterion(lambda h: sum(part(h) for part in parts) / 2)
 
+    def explained(self, chosen: Selection) -> float:
+        return max(fit.explained(replace(chosen, loss=np.nan)) for fit in self.members(_MOST_CLASSES_SCORED))
+
     def brier_score(self, h: Bandwidth) -> float:
         return self.criterion(loss=lambda probability, y: (y - probability) ** 2)(h)
 
@@ -61,6 +64,7 @@ class Indicators(Fit):
         """(classes, m), from local logistic fits, scaled to add to 1."""
         h, logs = self.selection.for_sums(points), []
         for fit in self.members():
+            fit = fit.at(self.selection)
             assert isinstance(fit.solver, Newton)
             t = fit.solver.on_link_scale(points, h)[0]
             with np.errstate(divide="ignore"):

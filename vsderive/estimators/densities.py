@@ -79,7 +79,8 @@ class Density:
             density = self._folded(points, h)
         else:
             density = reduce(np.add, (self.solver.estimate(image, h).value for image in self._images(points, h)))
-        density = density * np.exp(-self._log_volume) * self._inside(points)
+        if self.support is not None or self._log_volume:
+            density = density * np.exp(-self._log_volume) * self._inside(points)
         return np.maximum(density, 0.0) if is_nonnegative(self.fit.kernel) else density
 
     def log_pdf(self, points: np.ndarray) -> np.ndarray:

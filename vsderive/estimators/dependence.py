@@ -9,6 +9,7 @@ import numpy as np
 from vsderive.estimators.data import Data, Sample, quantiles, sampled_rows
 from vsderive.estimators.data.ties import merge_copies
 from vsderive.estimators.inputs import GAUSSIAN
+from vsderive.estimators.serial import autocorrelation
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.shape import BELL
 from vsderive.sums import KernelSums, Term
@@ -90,12 +91,12 @@ def _find(data: Data) -> Dependence:
     counted = data.weights is not None and data.removed is None
     if (tied or counted) and not declared and _are_clusters(data, rows, fresh):
         return _clusters(data)
-    along_x = _persistence(X[:, 0], data.y[rows]) if data.dim == 1 and not tied else None
+    along_x = autocorrelation(X[:, 0], data.y[rows]) if data.dim == 1 and not tied else None
     if along_x is not None:
         name = f"along {data.columns[0]}"
         return _serial(data.X[:, 0].argsort(kind="stable").argsort(), along_x, name, declared)
     in_sequence = tied or data.dim > 1 or not (np.diff(rows) > 0).all()
-    in_rows = _persistence_in_rows(data) if in_sequence and (declared or _drifts(data)) else None
+    in_rows = _autocorrelation_in_rows(data) if in_sequence and (declared or _drifts(data)) else None
     if in_rows is not None or declared:
         return _serial(np.arange(len(data.X)), in_rows or 0.3, "in the order of the rows", declared)
     return Dependence("taken as independent (no dependence was found)")
@@ -119,33 +120,6 @@ def _neighbouring_rows(data: Data) -> np.ndarray:
     return rows[order] if len(rows) else order
 
 
-def _persistence(x: np.ndarray, y: np.ndarray) -> float | None:
-    """A rough autocorrelation, if y has any about a smooth curve.
-
-    The squared distance of y from the line through its neighbours at lag k does not grow with k if the errors are
-    independent, and grows as k⁴ with the curvature of the mean. Serial correlation makes it grow by a factor of up
-    to 2 from lag 1 to 2, and by no more from 2 to 4. The median over stretches ignores a few rough places.
-    """
-    stretches = min(max((len(y) // 100 - 1) | 1, 1), 9)
-    size = (len(y) - 8) // stretches
-    if size < 10:
-        return None
-    middle = np.arange(4, 4 + size * stretches)
-    before, after = middle - np.array([[1], [2], [4]]), middle + np.array([[1], [2], [4]])
-    with np.errstate(all="ignore"):
-        share = np.fmin((x[after] - x[middle]) / (x[after] - x[before]), 1.0)
-        misses = np.abs(y[middle] - y[after] - share * (y[before] - y[after])) / np.sqrt(1 + share * (share - 1))
-        misses = misses.reshape(3, stretches, size)
-        logs = 2 * np.log(np.minimum(misses, 3 * misses[1].mean(axis=1, keepdims=True)).sum(axis=2))
-        first, second = np.sort(logs[1:] - logs[:-1])[:, stretches // 2]
-    growth = first + min(first, second)
-    least = max(_SIGNIFICANT * (1.7 if stretches == 1 else 2.0) / math.sqrt(len(middle)), 0.15)
-    if not (growth > least and first < math.log(3.5) and second < min(first + 0.35, 1.0)):
-        return None
-    rho = np.linspace(0.1, 0.9, 17)
-    return float(np.interp(first + second, np.log((3 - 4 * rho**4 + rho**8) / (3 - 4 * rho + rho**2)), rho))
-
-
 def _drifts(data: Data) -> bool:
     """Whether consecutive rows lie close in X. If they do not, their correlation hardly affects a local fit."""
     X = data.X[:200]
@@ -154,12 +128,12 @@ def _drifts(data: Data) -> bool:
     return bool((2 * np.abs(X[1:] - X[:-1]).sum(axis=0) < np.abs(X[1:] - np.roll(X, len(X) // 2, 0)[1:]).sum(0)).any())
 
 
-def _persistence_in_rows(data: Data) -> float | None:
+def _autocorrelation_in_rows(data: Data) -> float | None:
     part = Data(Sample(data.X[:1000], data.y[:1000]))
     if len(part.X) < 10 * part.free:
         return None
     residuals, _, _ = _best_residuals(part, [part.reference * factor for factor in (0.5, 1.5, 5)])
-    return _persistence(np.arange(len(residuals), dtype=float), residuals)
+    return autocorrelation(np.arange(len(residuals), dtype=float), residuals)
 
 
 def _are_clusters(data: Data, rows: np.ndarray, fresh: np.ndarray) -> bool:
@@ -177,7 +151,8 @@ def _are_clusters(data: Data, rows: np.ndarray, fresh: np.ndarray) -> bool:
     within = np.bincount(groups, (y - means[groups]) ** 2 * (1.0 if data.sampling else weights))
     centres = Data(Sample(X[fresh], means))
     residuals, shares, best = _best_residuals(centres, [centres.holding(2 * 2.5**k) for k in range(6)])
-    between = np.mean((sizes * residuals**2 / np.maximum(shares, 1e-3))[shared])
+    strays = (sizes * residuals**2 / np.maximum(shares, 1e-3))[shared]
+    between = np.minimum(strays, 8 * np.median(strays)).mean()  # so that a jump in the curve counts for little
     noise = np.mean(within[shared] / (sizes[shared] - 1))
     least = max(_SIGNIFICANT * math.sqrt(2 / shared.sum() + 2 / (sizes[shared] - 1).sum()), math.log(1.5))
     # If the narrowest window predicts best, the means follow a curve that is too sharp for the others.

@@ -66,6 +66,8 @@ class Fit:
         for name in ("typical_bandwidth", "noise", "cv_error"):
             vars(other).pop(name, None)
         other.selection = selection
+        if selection.weakness and isinstance(self.solver, LeastSquares | Newton):
+            other.solver = self.solver.for_weak_signal(selection.weakness)
         return other
 
     def changed(self, **changes: Any) -> "Fit":
@@ -102,6 +104,16 @@ class Fit:
         """The mean loss on held-out rows, of which it scores at most `most`, as a function of the bandwidth."""
         return held_out_loss(self, most)
 
+    def explained(self, chosen: Selection) -> float:
+        """The share of the variance of y that the fit predicts on held-out rows."""
+        data, rows = self.data, slice(None) if self.data.scored is None else self.data.scored
+        y, weights = data.y[rows], None if data.weights is None else data.weights[rows]
+        variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+        error = chosen.loss
+        if not isinstance(self.solver, LeastSquares) or np.isnan(error):
+            error = held_out_loss(self, loss=lambda value, y: (y - value) ** 2)(chosen.factor)
+        return 1 - error / variance if variance else 1.0
+
     @property
     def degree(self) -> int:
         return self.solver.degree
@@ -109,6 +121,11 @@ class Fit:
     @property
     def is_local_model(self) -> bool:
         return isinstance(self.compiled, LocalModel)
+
+    @property
+    def models_noise(self) -> bool:
+        """Whether standard errors rest on a model of the noise, and not on the scatter within each window."""
+        return self.is_local_model or getattr(self.compiled, "conditional", False)
 
     @property
     def has_loss(self) -> bool:

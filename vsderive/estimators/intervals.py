@@ -26,6 +26,7 @@ _SNOOPING = 1.25
 _MOST_ROWS = 10_000
 _BLOCK = 1000
 _UNDERSMOOTHING = 0.5  # in one column this cuts a bias of order h² to a sixth, against its standard error
+_FEWEST_POINTS = 60  # in a narrowed window, whose scatter must give a standard error
 _MOST_COLUMNS_FOR_NEWTON = 5
 
 
@@ -42,8 +43,7 @@ def interval(
         polynomial = LeastSquares(fit.data, corrected.kernel, corrected.degree)
         correlation = _correlation(polynomial, noise, np.tile(points[rows], (len(factors), 1)), widths, derivative)
         tail = min(tail, ndtr(-_largest_quantile(correlation, level)))
-    modelled = isinstance(fit.compiled, LocalModel) or fit.compiled.conditional
-    multiple = -stdtrit(noise.freedom if modelled else np.inf, tail)
+    multiple = -stdtrit(noise.freedom if fit.models_noise else np.inf, tail)
     if isinstance(solver, Newton) and not derivative:
         t, error = solver.on_link_scale(points, h, noise)
         low, high = solver.model.value(np.clip([t - multiple * error, t + multiple * error], -300, 300))
@@ -65,7 +65,8 @@ def _corrected(fit: Fit, points: np.ndarray) -> tuple[Fit, np.ndarray]:
         widest = gaussian_units(kernel) * fit.noise.width if isinstance(compiled, LocalModel) else fit.selection.fixed
         h = np.minimum(h, 1.5 * np.asarray(widest))
     if not isinstance(compiled, LocalModel) or (compiled.equations and fit.data.free > _MOST_COLUMNS_FOR_NEWTON):
-        return fit, h * _UNDERSMOOTHING ** (1 / math.sqrt(fit.data.free))
+        least = np.minimum(h, fit.data.holding(_FEWEST_POINTS, kernel))
+        return fit, np.maximum(h * _UNDERSMOOTHING ** (1 / math.sqrt(fit.data.free)), least)
     if kernel.order > 2:
         # With no second moment, a local quadratic is singular.
         h, kernel = h / gaussian_units(kernel), GAUSSIAN

@@ -46,6 +46,10 @@ class Selection:
     fixed: np.ndarray | None = None
     """The best constant bandwidth, if the rule found it on its way to one that varies."""
     stabilized: Stabilized | None = None
+    loss: float = np.nan
+    """The value of the criterion that was searched."""
+    weakness: float = 0.0
+    """The variance of the noise over that of the curve. A mean of fewer rows says less than the overall mean."""
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         if self.profile is None:

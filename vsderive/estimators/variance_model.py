@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.interpolate import BSpline
 
 from vsderive.estimators.data import Data
 
@@ -82,7 +81,8 @@ def _splines(segments: int, cells: int) -> tuple[np.ndarray, np.ndarray]:
     The first is the constant and the second the straight line. Also returns the penalty's diagonal.
     """
     size = segments + 3
-    values = BSpline(np.arange(-3, size + 1) / segments, np.eye(size), 3)((np.arange(cells) + 0.5) / cells)
+    distances = np.abs(((np.arange(cells) + 0.5) / cells * segments)[:, None] - np.arange(-1, size - 1))
+    values = (np.maximum(2 - distances, 0) ** 3 - 4 * np.maximum(1 - distances, 0) ** 3) / 6
     differences = np.diff(np.eye(size), 2, axis=0)
     roughness, rotation = np.linalg.eigh(differences.T @ differences)
     line = np.arange(size) - (size - 1) / 2

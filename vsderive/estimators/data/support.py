@@ -6,7 +6,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from vsderive.errors import InputError
 from vsderive.estimators.data.sample import Sample
@@ -14,7 +13,7 @@ from vsderive.estimators.data.scales import sampled_rows
 
 MOST_IMAGES = 1000
 _FARTHEST = 1e300
-_MOST_SPILLED = 0.02
+_CROWDED = 0.05  # of the data within one deviation of a bound, of which about 0.4 would spill over
 
 AxisMirrors = list[tuple[float, float]]  # the sign and shift of each map x -> sign * x + shift
 
@@ -83,20 +82,22 @@ def check_bounds(bounds: Any, X: np.ndarray, columns: tuple[str, ...]) -> Suppor
 
 def natural_bounds(sample: Sample, deviations: np.ndarray) -> tuple[Support | None, tuple[str, ...]]:
     """Bounds at 0, or at 1 or 100 too, where the data stop and a kernel this wide would put much of the mass beyond."""
-    glimpse, dim = sample.take(sampled_rows(len(sample.X), 1000)), sample.X.shape[1]
-    low, high, notes = np.full(dim, -np.inf), np.full(dim, np.inf), []
-    for axis, x in enumerate(glimpse.X.T):
-        if (least := x.min()) < 0:
+    rows, found = sampled_rows(len(sample.X), 2000), {}
+    weights = None if sample.weights is None else sample.weights[rows]
+    for axis, (x, deviation) in enumerate(zip(sample.X[rows].T, deviations.tolist(), strict=True)):
+        if x.min() < 0:
             continue
-        top = 1.0 if (greatest := x.max()) <= 1 else 100.0
-        for bound, ends, sign, nearest in ((0.0, low, 1, least), (top, high, -1, greatest)):
-            if not 0 <= sign * (nearest - bound) < 2 * deviations[axis]:
-                continue
-            spilled = np.average(ndtr(sign * (bound - x) / deviations[axis]), weights=glimpse.weights)
-            if spilled > _MOST_SPILLED and (sign * (sample.X[:, axis] - bound)).min() >= 0:
-                ends[axis] = bound
-                notes.append(f"Column {sample.columns[axis]!r} stops at {bound:g}, so the estimate is reflected there.")
-    return Support(low, high) if notes else None, tuple(notes)
+        top = 1.0 if x.max() <= 1 else 100.0
+        for end, bound, near in ((0, 0.0, x < deviation), (1, top, x > top - deviation)):
+            share = np.count_nonzero(near) / len(x) if weights is None else weights[near].sum() / weights.sum()
+            if share > _CROWDED and sample.X[:, axis].min() >= 0 and (not end or sample.X[:, axis].max() <= top):
+                found[end, axis] = bound
+    if not found:
+        return None, ()
+    ends = np.outer([-np.inf, np.inf], np.ones(len(deviations)))
+    ends[tuple(np.transpose(list(found)))] = list(found.values())
+    stops = [f"Column {sample.columns[axis]!r} stops at {bound:g}" for (_, axis), bound in found.items()]
+    return Support(*ends), tuple(f"{stop}, so the estimate is reflected there." for stop in stops)
 
 
 def _axis_mirrors(low: float, high: float, reach: float) -> AxisMirrors:

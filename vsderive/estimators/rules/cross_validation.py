@@ -1,17 +1,35 @@
 """The rule "cv": the constant bandwidth with the least loss on held-out rows."""
 
+from dataclasses import dataclass, replace
+
+import numpy as np
+
 from vsderive.errors import InputError
+from vsderive.estimators.data import quantiles
 from vsderive.estimators.fit import Fit
-from vsderive.estimators.rules.multiples import best_multiple
+from vsderive.estimators.kernels import gaussian_units
+from vsderive.estimators.noise import Noise
+from vsderive.estimators.rules.multiples import best_multiple, search_range
 from vsderive.estimators.rules.pilots import design_density
+from vsderive.estimators.rules.search import minimize_bandwidth
 from vsderive.estimators.selection import Selection
+from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.records import CompiledEstimator
+
+_WORTHWHILE = 0.7  # the share of its error that the typical row must be left with
+_NARROWED = "A few noisy rows decide the squared error, so the bandwidth was narrowed where the noise is low."
 
 
 class CrossValidation:
     def choose(self, fit: Fit) -> Selection:
         if fit.has_loss:
-            return best_multiple(fit)
+            fixed = best_multiple(fit, parsimonious=True)
+            if not fit.is_local_model:
+                return fixed
+            # The search has fitted the noise a little, so a share as small as chance gives counts for nothing.
+            explained = fit.explained(fixed) - (fit.data.free + 1) / fit.data.observations
+            fixed = replace(fixed, weakness=(1 - explained) / max(explained, 1e-6))
+            return _narrowed(fit, fixed) if _neglects_quiet_rows(fit, fixed.factor) else fixed
         compiled = fit.compiled
         if isinstance(compiled, CompiledEstimator) and compiled.asymptotics and len(compiled.averages) == 1:
             (average,) = compiled.averages
@@ -21,3 +39,52 @@ class CrossValidation:
             "'cv' needs an estimate that held-out rows can score, such as a conditional mean, and this is none; "
             "use 'plugin', 'var', 'vs' or 'vs-exact', which work from its derived bias and variance"
         )
+
+
+def _neglects_quiet_rows(fit: Fit, h: np.ndarray) -> bool:
+    """Whether a narrower window would predict the typical row far better, as when the noise grows with the mean."""
+    data = fit.data
+    if not isinstance(fit.solver, LeastSquares) or data.two_values is not None or data.dependence or len(data.X) < 30:
+        return False
+    rows = data.scored_rows(200)
+    misses = [
+        quantiles(np.abs(fit.solver.left_out(rows, each) - data.centre - data.y[rows]), 0.5, data.weights_of(rows))
+        for each in (
+            h,
+            np.maximum(np.minimum(h / 3, gaussian_units(fit.kernel) * data.reference), search_range(fit)[0]),
+        )
+    ]
+    return bool(misses[1] < _WORTHWHILE * misses[0])
+
+
+@dataclass(frozen=True)
+class _ByNoise:
+    """A bandwidth that balances bias and variance grows as this power of σ²."""
+
+    noise: Noise
+    largest: float
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        return (self.noise(points)[:, None] / self.largest) ** (1 / (self.noise.data.free + 4))
+
+
+def _narrowed(fit: Fit, fixed: Selection) -> Selection:
+    """Never wider than `fixed`, and chosen by the errors both as they are and in units of each row's noise."""
+    data, units = fit.data, gaussian_units(fit.kernel)
+    noise, rows = Noise(data, np.minimum(fixed.factor / units, data.reference) / 2), data.scored_rows(1000)
+    variances, least = noise(data.X[rows]), search_range(fit)[0]
+    profile, weights = _ByNoise(noise, float(variances.max())), data.weights_of(rows) / [variances**0, variances]
+    widest = np.minimum(fixed.factor, units * data.extent)
+
+    def member(factor: float) -> Selection:
+        return replace(fixed, factor=factor * widest, profile=profile, least=least, most=fixed.factor, noise=noise)
+
+    def errors(selection: Selection) -> np.ndarray:
+        estimates = fit.solver.left_out(rows, selection.for_sums(data.X[rows])).clip(*fit.limits)
+        return weights @ (estimates - data.centre - data.y[rows]) ** 2
+
+    before = errors(fixed)
+    found = minimize_bandwidth(lambda factor: np.mean(errors(member(factor)) / before), 0.05, 8.0, tolerance=0.02)
+    if not found.value < (1 + _WORTHWHILE) / 2:
+        return fixed
+    return replace(member(found.h[0]), notes=(_NARROWED,), fixed=fixed.factor)

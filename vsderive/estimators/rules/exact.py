@@ -167,6 +167,9 @@ def _share_too_quiet(ladder: Ladder, target: float) -> float:
 def _ladder(fit: Fit, noise: Noise, ratios: np.ndarray) -> Ladder:
     data = fit.data
     least, _, high, _ = search_range(fit)
+    if not fit.models_noise:
+        # The scatter of a few points can be small by chance, and would pass for the target.
+        least = np.maximum(least, smooth_floor(fit, ratios))
     varying = data.axes.varying | ~data.axes.varying.any()
     first = max((least / ratios)[varying].min(), 1e-4 ** (1 / data.free) / 4)
     last = max(2 * (high / ratios)[varying].max(), 1)
@@ -199,6 +202,8 @@ def _best_target(tuner: Tuner, ladder: Ladder, anchors: np.ndarray, table: Table
         high = max(np.quantile(ladder.noise(anchors), 0.75) / (EFFECTIVE_POINTS * data.unit), 2 * low)
     else:
         high = max(100 * usual, 2 * low)
+    # Where a few rows hold nearly all the noise, the target must be free to leave their windows as narrow as they are.
+    high = max(high, float(table.starting_variance.max()))
     criterion = tuner.criterion(None if data.dim == 1 else _BLOCK)
     nearest = None if data.dim == 1 else KDTree(anchors / ladder.ratios)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -15,7 +16,9 @@ from vsderive.estimators.solvers.newton import Newton
 from vsderive.sums import Bandwidth
 
 _MOST_COSTLY_COLUMNS = 6  # past which a fit by Newton's method gets one factor for all
-_SMOOTH_POINTS = 10
+_CHANCE = 3.0  # rows' worth of loss
+_SMALL_SAMPLE = 5000
+_SMOOTH_POINTS, _POINTS_FOR_SCATTER = 10, 60
 _EDGES = {
     "upper": "the data ask for no local detail along it",
     "lower": "a smaller one would no longer join neighbouring recorded values",
@@ -30,18 +33,22 @@ def best_multiple(
     ratios: np.ndarray | None = None,
     start: np.ndarray | None = None,
     least: np.ndarray | float = 0.0,
+    parsimonious: bool = False,
 ) -> Selection:
     """The best factor on `profile`, by the fit's loss or by `criterion`: one for each column, or one on `ratios`.
 
     A `start`, the factor of an earlier search, confines the search to its valley. `least` raises the floor.
+    A `parsimonious` search prefers the widest bandwidth to one that is barely better.
     """
     data, family = fit.data, _Family(fit, criterion or fit.criterion, profile, least)
     near = None if start is None else start * family.typical
     if ratios is None and 1 < data.free <= (_MOST_COSTLY_COLUMNS if family.costly else np.inf):
-        h, notes = family.best_for_each_column(near)
+        h, value, notes = family.best_for_each_column(near)
     else:
-        h, notes = family.best_along(data.scales.spread if ratios is None else ratios * family.typical, near)
-    return replace(family.member(h), profile=profile, notes=notes)
+        h, value, notes = family.best_along(data.scales.spread if ratios is None else ratios * family.typical, near)
+    if parsimonious and len(data.X) <= _SMALL_SAMPLE and not data.axes.dependent.any():
+        h, value = family.flattened(h, value)
+    return replace(family.member(h), profile=profile, notes=notes + family.edge_notes(h), loss=value)
 
 
 def search_range(fit: Fit) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -57,7 +64,9 @@ def search_range(fit: Fit) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarr
 
 def smooth_floor(fit: Fit, fixed: np.ndarray) -> np.ndarray:
     """A floor for the stabilising rules, which would otherwise trace single points where the noise is very low."""
-    return np.minimum(fit.data.holding(_SMOOTH_POINTS, fit.kernel), 0.7 * fixed)
+    return np.minimum(
+        fit.data.holding(_SMOOTH_POINTS if fit.models_noise else _POINTS_FOR_SCATTER, fit.kernel), 0.7 * fixed
+    )
 
 
 class _Remembered:
@@ -80,7 +89,8 @@ class _Family:
     def __init__(
         self, fit: Fit, criterion: Callable[[int | None], Criterion], profile: Field | None, least: np.ndarray | float
     ) -> None:
-        self.fit, self.data, self.criterion, self.costly = fit, fit.data, criterion, isinstance(fit.solver, Newton)
+        self.fit, self.data, self.costly = fit, fit.data, isinstance(fit.solver, Newton)
+        self.criterion = cache(criterion)
         self.profile = None if profile is None else _Remembered(profile)
         self.typical = np.ones(self.data.dim) if self.profile is None else self.data.median(self.profile)
         self.varying = self.data.axes.varying | ~self.data.axes.varying.any()
@@ -97,10 +107,10 @@ class _Family:
         wide = np.maximum(data.scales.spread, data.extent / 5) * gaussian_units(self.fit.kernel)
         return Selection(h / self.typical, self.profile, least, bend=np.maximum(wide / 2, 1.5 * np.maximum(h, least)))
 
-    def best_along(self, ratios: np.ndarray, near: np.ndarray | None) -> tuple[np.ndarray, tuple[str, ...]]:
+    def best_along(self, ratios: np.ndarray, near: np.ndarray | None) -> tuple[np.ndarray, float, tuple[str, ...]]:
         lowest, low, high, highest = (end[self.varying] / ratios[self.varying] for end in self.range)
         # Under a profile the floor holds up each bandwidth on its own, so their median may go beneath it.
-        limits = float(lowest.min()) / (1 if self.profile is None else 10), float(highest.max())
+        limits = float(lowest.min()) / self._span(), float(highest.max())
         error = self.criterion(None)
 
         def search(first: float, last: float, step: float) -> Search:
@@ -124,9 +134,9 @@ class _Family:
                 )
         if start is not None:
             found = search(start / 1.24, start * 1.24, 1.25)
-        return found.h[0] * ratios, (*notes, *self._edge_notes([found.edge] * self.varying.sum()))
+        return found.h[0] * ratios, found.value, tuple(notes)
 
-    def best_for_each_column(self, near: np.ndarray | None) -> tuple[np.ndarray, tuple[str, ...]]:
+    def best_for_each_column(self, near: np.ndarray | None) -> tuple[np.ndarray, float, tuple[str, ...]]:
         lowest, low, high, highest = (end[self.varying] for end in self.range)
 
         def complete(h: np.ndarray) -> np.ndarray:
@@ -154,16 +164,32 @@ class _Family:
             found = search(None, start, 0.01, 12)
         else:
             # A part of the rows finds the valley, and a Newton step or two on all of them its floor.
-            start = search(max(ROWS_TO_EXPLORE, count // 20), None, 0.25, 4).h if start is None else start
+            start = (
+                search(max(ROWS_TO_EXPLORE, count // 20 if self.data.dim < 3 else 0), None, 0.25, 4).h
+                if start is None
+                else start
+            )
             found = search(None, start, 0.15, 4 if self.data.dim < 3 else 2)
-        edges = [
-            "upper" if h >= top * 0.99 else "lower" if h <= bottom * 1.01 else None
-            for h, bottom, top in zip(found.h, lowest, highest, strict=True)
-        ]
-        return complete(found.h), self._edge_notes(edges)
+        return complete(found.h), found.value, ()
+
+    def flattened(self, h: np.ndarray, value: float) -> tuple[np.ndarray, float]:
+        """With no local detail along any column where that gains no more than a search gains by chance."""
+        error, highest = self.criterion(None), self.range[-1]
+        for axis in np.flatnonzero(self.varying & (h < 0.99 * highest)):
+            trial = np.where(np.arange(len(h)) == axis, highest, h)
+            if (flat := error(trial)) < value * (1 + _CHANCE / self.data.observations):
+                h, value = trial, flat
+        return h, value
 
     def _bandwidth(self, h: np.ndarray) -> Bandwidth:
         return self.member(h).for_sums()
+
+    def _span(self) -> float:
+        """How far the profile rises above its median."""
+        if self.profile is None:
+            return 1.0
+        rise = (self.profile(self.data.X[self.data.scored_rows(1000)]) / self.typical).max()
+        return float(np.clip(rise, 10, 1e9 if self.fit.cautious else 10))
 
     def _scan_step(self) -> float:
         """A small sample's criterion has close valleys, and a compact kernel's a kink for every pair of points."""
@@ -189,12 +215,13 @@ class _Family:
         best = sizes[np.where(valleys, values * (1 + THIN_PENALTY / points**2), np.inf).argmin()]
         return float(best) if best > 2 * found.h[0] else None
 
-    def _edge_notes(self, edges: list[str | None]) -> tuple[str, ...]:
-        columns = [column for column, varies in zip(self.data.columns, self.data.axes.varying, strict=True) if varies]
+    def edge_notes(self, h: np.ndarray) -> tuple[str, ...]:
+        edges = {"upper": h >= 0.99 * self.range[-1], "lower": h <= 1.01 * self.range[0]}
         return tuple(
             f"The best bandwidth for {column!r} lies at the {edge} edge of the range searched: {_EDGES[edge]}."
-            for column, edge in zip(columns, edges, strict=False)
-            if edge
+            for axis, column in enumerate(self.data.columns)
+            for edge, reached in edges.items()
+            if reached[axis] and self.data.axes.varying[axis]
         )
 
 

@@ -147,6 +147,11 @@ class Pilots:
         # A function of the residuals is noisier than y, and gets a window no narrower than the density's.
         h = self.noise.width if pilot.name in ("m", "mean") and order else np.maximum(self.noise.width, data.reference)
         response = self._response(replace(pilot, orders=()))
+        if not order and pilot.name.startswith("moment"):
+            # Taken in units of σ, it cannot fall below the power of σ² that a variance subtracts from it.
+            power = int(pilot.name[len("moment") :]) / 2
+            shape = data.with_response((response.y + response.centre) / self.noise(data.X) ** power)
+            return LeastSquares(shape, GAUSSIAN, 0).estimate(points, 2 * h).value * self.noise(points) ** power
         if not order:
             return LeastSquares(response, GAUSSIAN, 0).estimate(points, h).value
         highest = max(sum(each.orders) for term in self.asymptotics.bias for each in term.pilots)

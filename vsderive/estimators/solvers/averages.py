@@ -81,7 +81,7 @@ class Averages:
         guide = LeastSquares(self.data, self.kernel, self.degree)
         if self.cautious:
             return guide.growth(points, h * narrowest)
-        unsound = ~np.isfinite(self._sums.map(self._value, points, h))
+        unsound = ~np.isfinite(self._sums.map(self._nudged_value, points, h))
         if self.degree:
             plain = LeastSquares(self.data, self.kernel, self.degree, cautious=False)
             unsound |= plain.estimate(points, h * narrowest).degree < plain.degree - 0.5
@@ -118,6 +118,11 @@ class Averages:
     def _value(self, values: np.ndarray, logs: np.ndarray, points: np.ndarray, h: np.ndarray) -> np.ndarray:
         arguments, _, log_size = self._arguments(values, logs, points, h)
         return self.compiled.combine(*arguments) * np.exp(log_size)
+
+    def _nudged_value(self, values: np.ndarray, *rest: np.ndarray) -> np.ndarray:
+        """Not finite if rounding could make it so, as with the logarithm of the variance of one point."""
+        nudges = 1e-12 * np.cos(np.arange(len(values)) ** 2)[:, None]
+        return self._value(values * (1 + nudges), *rest) + self._value(values * (1 - nudges), *rest)
 
     def _with_errors(self, points: np.ndarray, h: np.ndarray, noise: "Noise") -> np.ndarray:
         """A row's influence is the gradient times its terms, so its square is a combination of their products."""

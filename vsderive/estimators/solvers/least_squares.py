@@ -1,6 +1,7 @@
 """A local model with squared error: one linear system in the kernel sums, which widens or lowers its degree if thin."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ EFFECTIVE_POINTS = 3.0
 """The least 1/Σlᵢ² in a window, lᵢ being the weights of the degree 0 fit."""
 THIN_PENALTY = 6.0
 """Chance often puts the least leave-one-out error at a fit through single points. 1 + this (Σlᵢ²)² offsets that."""
+_MOST_POINTS = 40  # that a weak signal makes a window hold
 _INFLATION_ALLOWED = 2.0
 _NEARLY_THIN = 1.25
 
@@ -55,6 +57,13 @@ class LeastSquares:
         self.degree = self.basis.degree
         self.least_points = min(EFFECTIVE_POINTS, 0.75 * max(data.observations - 1, 1)) * data.unit
         self.tolerance = 1e-4 if data.dim == 1 else 2e-3
+
+    def for_weak_signal(self, weakness: float) -> "LeastSquares":
+        """With windows that hold enough rows for their noise not to swamp the curve."""
+        other = copy(self)
+        points = min(2 * weakness, self.data.observations / 20, _MOST_POINTS)
+        other.least_points = max(self.least_points, points * self.data.unit)
+        return other
 
     def estimate(
         self, points: np.ndarray, h: Bandwidth, derivative: Derivative | None = None, noise: "Noise | None" = None

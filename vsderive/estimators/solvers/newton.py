@@ -5,6 +5,7 @@ overall mean and the slopes towards 0, so a thin window needs no widening.
 """
 
 from collections.abc import Iterator
+from copy import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,7 +22,7 @@ from vsderive.sums import Bandwidth, KernelSums, Sums, Term, bandwidths_at
 if TYPE_CHECKING:
     from vsderive.estimators.noise import Noise
 
-LEVEL_PRECISION, SLOPE_PRECISION, SLOPE_SPAN = 0.1, 1.0, 3.0
+_LEVEL_PRECISION, _SLOPE_PRECISION, _SLOPE_SPAN = 0.02, 0.25, 3.0
 _NEGLIGIBLE_PRIOR = 1e-12
 _LARGEST = 300.0  # of the polynomial, whose exponential is squared
 _LONGEST_STEP = 2.0  # the root mean square change of the polynomial over a window
@@ -32,6 +33,8 @@ _MANY_QUERIES = 2000
 
 
 class Newton:
+    least_precision = 0.0
+
     def __init__(self, model: LocalModel, data: Data, kernel: CompiledKernel, cautious: bool) -> None:
         self.model, self.data, self.kernel, self.cautious = model, data, kernel, cautious
         self.basis = basis_for(model.degree, data.axes.highest_powers, False)
@@ -40,6 +43,13 @@ class Newton:
         self.level = float(np.clip(model.inverse(np.average(self.y, weights=data.weights)), -30, 30))
         self._earlier: tuple[np.ndarray, np.ndarray] | None = None
         self._engines: dict[int, KernelSums] = {}
+
+    def for_weak_signal(self, weakness: float) -> "Newton":
+        """With a prior that is as narrow as the curve is flat."""
+        assert self.model.equations is not None
+        other, rows = copy(self), min(weakness / 2, self.data.observations / 4)
+        other.least_precision = float(self.model.equations(self.level, rows, rows * self.model.value(self.level))[1])
+        return other
 
     def estimate(
         self, points: np.ndarray, h: Bandwidth, derivative: Derivative | None = None, noise: "Noise | None" = None
@@ -133,8 +143,10 @@ class _Windows:
             -1, *self.matrix.shape
         )
         # A slope is expected to move the polynomial by about 1 over a few bandwidths, or over the data if that is less.
-        self.prior = SLOPE_PRECISION * _monomials(np.minimum(SLOPE_SPAN * h, 1.0), 2 * powers)
-        self.prior[:, 0] = LEVEL_PRECISION
+        self.prior = max(_SLOPE_PRECISION, solver.least_precision) * _monomials(
+            np.minimum(_SLOPE_SPAN * h, 1.0), 2 * powers
+        )
+        self.prior[:, 0] = max(_LEVEL_PRECISION, solver.least_precision)
         self.prior *= 1.0 if solver.cautious else _NEGLIGIBLE_PRIOR
 
     def solve(self, coefficients: np.ndarray, removed: np.ndarray | None) -> np.ndarray:

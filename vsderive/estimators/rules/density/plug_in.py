@@ -5,6 +5,7 @@ Wand and Jones (1994), with one pilot bandwidth a stage, chosen for a power of t
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -48,8 +49,12 @@ def symmetric_power(matrix: np.ndarray, power: float) -> np.ndarray:
 
 
 def _normal_pilot(order: int, data: Distinct) -> float:
-    above = plugin.normal_functional(order + 2, 1.0, data.dim)
-    return float(plugin.functional_bandwidth(order, above, data.size, data.dim))
+    return float(plugin.functional_bandwidth(order, _normal_functional(order + 2, data.dim), data.size, data.dim))
+
+
+@cache
+def _normal_functional(order: int, dim: int) -> float:
+    return float(plugin.normal_functional(order, 1.0, dim))
 
 
 def _least_amise(curvature: np.ndarray, data: Distinct, full: bool) -> np.ndarray:

@@ -8,7 +8,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import next_fast_len, rfft
 
 from vsderive.estimators.data.distinct import Distinct
 from vsderive.sums import Term
@@ -49,11 +48,17 @@ def measure_spectrum(data: Distinct, g: float) -> Spectrum | None:
     nodes, places = _grid(x, middle, step)
     if len(nodes) > max(len(x), _SHORT):
         return None
-    values = np.zeros(next_fast_len(int(places[-1]) + _APART, real=True))
+    values = np.zeros(_fast_length(int(places[-1]) + _APART))
     values[places] = data.sums.at(middle + step * nodes, 2 * step, [Term()]).unscaled()[0]
     length = len(values) * narrow / 2
-    power = np.abs(rfft(values)) ** 2 / (2 * data.count**2 * length)
+    power = np.abs(np.fft.rfft(values)) ** 2 / (2 * data.count**2 * length)
     return Spectrum(g, (2 * math.pi / length * np.arange(len(power))) ** 2, power)
+
+
+def _fast_length(least: int) -> int:
+    """A power of two times a number up to 8."""
+    step = 1 << max(least.bit_length() - 3, 0)
+    return -(-least // step) * step
 
 
 def _grid(x: np.ndarray, origin: float, step: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,129 @@
+"""Rows that depend on each other, and weights that are not frequencies."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.signal import lfilter
+
+import vsderive as vd
+from tests.estimators.regression.direct import line, sample, smoother_matrix, wave
+
+
+def series(rng, rho, n=200):
+    X = line(points=n)
+    return X, wave(X) + 0.5 * np.sqrt(1 - rho**2) * lfilter([1], [1, -rho], rng.normal(size=n + 50))[50:], {}
+
+
+def clusters(rng, spread=0.0, own=0.3):
+    group = rng.permutation(np.repeat(np.arange(100), 5))
+    X = (rng.random(100)[group] + spread * rng.normal(size=500))[:, None]
+    return (
+        X,
+        wave(X) + 0.4 * rng.normal(size=100)[group] + own * rng.normal(size=500),
+        {"groups": group} if spread else {},
+    )
+
+
+def survey(rng):
+    X, y = sample(300, seed=rng.integers(1000))
+    return X, y, {"sample_weight": 1000 * rng.lognormal(size=300)}
+
+
+@pytest.mark.parametrize(
+    ("draw", "least"),
+    [
+        (lambda rng: series(rng, 0.5), 0.88),
+        (lambda rng: series(rng, 0.8), 0.82),
+        (clusters, 0.9),
+        (lambda rng: clusters(rng, own=0.0), 0.9),
+        (lambda rng: clusters(rng, spread=0.05), 0.9),
+        (survey, 0.9),
+    ],
+)
+def test_intervals_cover_the_truth(draw, least):
+    covered = []
+    for seed in range(12):
+        X, y, keywords = draw(np.random.default_rng(seed))
+        low, high = vd.KernelRegressor().fit(X, y, **keywords).predict_interval(line())
+        covered.append((low < wave(line())) & (wave(line()) < high))
+    assert np.mean(covered) > least
+
+
+def test_standard_errors_at_a_given_bandwidth_are_those_of_the_true_covariance():
+    X, y, _ = series(np.random.default_rng(0), 0.6, 4000)
+    L, lags = smoother_matrix(X, line(0.2, 0.8, 5), 0.03, 1), np.arange(4000)
+    true = np.sqrt([0.25 * row @ np.convolve(row, 0.6 ** abs(lags[:81] - 40), "same") for row in L])
+    assert_allclose(vd.KernelRegressor(0.03).fit(X, y).predict(line(0.2, 0.8, 5), True)[1], true, rtol=0.15)
+
+
+def test_a_series_is_found_among_shuffled_rows_and_beside_other_columns():
+    rng = np.random.default_rng(0)
+    X, y, _ = series(rng, 0.7, 400)
+    order, other = rng.permutation(400), rng.random((400, 1))
+    assert "serially correlated along x" in vd.KernelRegressor().fit(X[order], y[order]).summary()["errors"]
+    both = vd.KernelRegressor().fit(np.c_[X, other], y + other[:, 0])
+    assert "in the order of the rows" in both.summary()["errors"]
+    assert both.bandwidth_[0] > 0.02
+
+
+SHAPES = {
+    "wave": lambda x: np.sin(10 * np.pi * x),
+    "step": lambda x: 5.0 * (x > 0.4),
+    "doppler": lambda x: 4 * np.sqrt(x * (1 - x)) * np.sin(2.1 * np.pi / (x + 0.05)),
+    "line": lambda x: 100 * x,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("noise", ["normal", "skewed", "tied"])
+def test_a_rough_curve_is_not_taken_for_dependence(shape, noise):
+    found = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x = np.sort(rng.random(600)).round(2 if noise == "tied" else 15)
+        y = SHAPES[shape](x) + 0.5 * (rng.exponential(size=600) if noise == "skewed" else rng.normal(size=600))
+        found += "independent" not in vd.KernelRegressor(0.05).fit(x[:, None], y).summary()["errors"]
+    assert found <= 1
+
+
+def test_what_the_user_says_overrides_what_the_data_show():
+    X, y, _ = series(np.random.default_rng(0), 0.8)
+    assert vd.KernelRegressor(errors="independent").fit(X, y).bandwidth_[0] < 0.01
+    assert "as given" in vd.KernelRegressor(errors="serial").fit(*sample(100)).summary()["errors"]
+    assert "20 given groups" in vd.KernelClassifier().fit(X, y > 0, groups=np.arange(200) // 10).summary()["errors"]
+
+
+@pytest.mark.parametrize("make", [vd.KernelRegressor, lambda: vd.estimator("avg(Y**2)/avg(Y**2 + 1)", 0.1)])
+def test_sampling_weights_have_no_scale(make):
+    X, y = sample(200)
+    weights = np.random.default_rng(0).lognormal(size=200)
+    assert_allclose(make().fit(X, y, np.full(200, 1 / 200)).predict(X, True), make().fit(X, y).predict(X, True))
+    small, large = (make().fit(X, y, factor * weights).predict(X, True) for factor in (1e-6, 1e3))
+    assert_allclose(small, large, atol=1e-5)
+
+
+def test_sampling_weights_give_the_sandwich():
+    X, y = sample(400)
+    weights = np.random.default_rng(0).integers(1, 50, 400)
+    fit, K = vd.KernelRegressor(0.1, degree=0, weights="sampling").fit(X, y, weights), smoother_matrix(X, line(), 0.1)
+    L = K * weights / (K @ weights)[:, None]
+    assert_allclose(fit.predict(line(), True), [L @ y, np.sqrt(L**2 @ fit.variance_at(X))], rtol=1e-8)
+    assert vd.KernelRegressor(0.1).fit(X, y, weights).summary()["weights"].startswith("frequencies")
+    plain, weighted = (vd.KernelDensity().fit(X, sample_weight=w).pdf(line(), True) for w in (None, np.full(400, 0.01)))
+    assert_allclose(weighted, plain)
+
+
+@pytest.mark.parametrize(
+    ("options", "groups", "message"),
+    [
+        ({"errors": "serail"}, None, "Did you mean 'serial'"),
+        ({"weights": "survey"}, None, "frequency, sampling"),
+        ({}, [1] * 30, "one group"),
+        ({}, [1, 2], "one label a row"),
+        ({}, ["a", None, "b"] * 10, "missing label, first in row 1"),
+        ({"errors": "serial"}, range(30), "give one of them"),
+    ],
+)
+def test_bad_statements_about_the_rows_are_named(options, groups, message):
+    with pytest.raises(vd.InputError, match=message):
+        vd.KernelRegressor(**options).fit(*sample(30), groups=groups)
