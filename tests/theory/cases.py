@@ -1,11 +1,14 @@
 """Published estimators, and others, with the numbers at which the harness compares them."""
 
 import sympy as sp
+from scipy.optimize import brentq
+from scipy.special import ndtr
 
 from tests.theory.harness import Case
 from tests.theory.worlds import HUMPED, x
 
 MODE = float(sp.nsolve(HUMPED[0].diff(x), 0.2))
+QUANTILE = brentq(lambda t: (2 * ndtr(t) + ndtr(t - 1)) / 3 - 0.3, -3, 3)
 _TAU, _Y = {"tau": 0.75}, {"y": 3.6}
 
 
@@ -58,4 +61,26 @@ PUBLISHED_CASES = named(
     Case("weighted-nadaraya-watson", h=0.06, values=_Y, start=0),
     Case("conditional-density", "gaussian", 0.008, _Y | {"b": 1.5}),
     Case("local-linear-conditional-density", "gaussian", 0.008, _Y | {"b": 1.5}),
+)
+
+# Made up once the engine was finished, to see how it does on definitions that it was not built around.
+FURTHER_CASES = named(
+    Case("exp(argmin(avg(Y*exp(-a - b*U - c*U**2) + a + b*U + c*U**2), (a, b, c))[0])", h=0.06, start=1),
+    Case(
+        "argmin(avg(check(0.75, Y - a - b*U)), (a, b))[0] - argmin(avg(check(0.25, Y - a)), a)",
+        h=0.07,
+    ),
+    Case("argmin(avg(log(1 + (Y - a - b*U)**2)), (a, b))[0]"),
+    Case("e = fit(Y, 0); e + fit(Y - at(e, X), 0)", "gaussian", 0.01, reach=14),
+    Case("e = fit(Y, 1); e*fit(Y/at(e, X), 1)", "gaussian", 0.01, reach=14),
+    Case("avg(1, h/sqrt(at(avg(1), X)))", "gaussian", 0.01, reach=16),
+    Case("k = gamma_pdf(X, x/h + 1, h); mean(k*Y)/mean(k)", h=0.0005),
+    Case("solve(at(mean(W(-U)), t) - 0.3, t)", "biweight", 0.05, density=HUMPED, point=QUANTILE, start=QUANTILE),
+    Case("fit(W(y - Y, b), 1)", "gaussian", 0.01, _Y | {"b": 1.5}),
+    Case(
+        "r = Y - at(fit(Y, 1), X); s = Z - at(fit(Z, 1), X); fit(r*s, 1)/sqrt(fit(r**2, 1)*fit(s**2, 1))",
+        "gaussian",
+        0.005,
+        reach=14,
+    ),
 )

@@ -1,15 +1,17 @@
 """Exact integrals of one smooth piece of a kernel."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
+from typing import Any
 
-import mpmath
 import sympy as sp
+from flint import arb
 from sympy import Expr
 
 from vsderive.theory.symbols import multiplied_out, u
 
 DIGITS = 30
+_MOST_WORK = 10**8
 
 
 class Constant(sp.Integral):
@@ -22,8 +24,7 @@ class Constant(sp.Integral):
     def _eval_evalf(self, prec: int) -> Expr | None:
         if self.free_symbols or self.variables != [u]:
             return None
-        digits = max(DIGITS, prec // 3)
-        return sp.Float(quadrature(self.function, *self.limits[0][1:], digits)[0], digits)
+        return evaluate(self, max(DIGITS, prec // 3))
 
 
 @cache
@@ -35,7 +36,8 @@ def integrate(expr: Expr, low: Expr, high: Expr) -> Expr:
     if low == high or expr == 0:
         return sp.S.Zero
     waves = expr.has(sp.sin, sp.cos, sp.sinh, sp.cosh)
-    terms = [_term(term) for term in sp.Add.make_args(sp.expand(expr.rewrite(sp.exp) if waves else expr))]
+    products = multiplied_out((expr.rewrite(sp.exp) if waves else expr).replace(sp.exp, _collected), [u])
+    terms = [_term(number * term) for term, number in products.items()]
     known = [term for term in terms if term is not None]
     if len(known) == len(terms):
         total = sp.Add(*(weight * moment(power, rate, low, high) for weight, moment, power, rate in known))
@@ -46,8 +48,7 @@ def integrate(expr: Expr, low: Expr, high: Expr) -> Expr:
     if (value := _beta_integral(expr, low, high)) is not None:
         return value
     # A constant that is zero must not pass for a leading coefficient.
-    cancels = abs(quadrature(expr, low, high)[0]) < 1e-24 * quadrature(abs(expr), low, high, 6)[0]
-    return sp.S.Zero if cancels else Constant(*integral.args)
+    return sp.S.Zero if evaluate(integral) == 0 else Constant(*integral.args)
 
 
 def definite(expr: Expr, low: Expr, high: Expr) -> Expr:
@@ -74,6 +75,11 @@ def _centre(exponent: Expr) -> Expr:
     return sp.cancel(-exponent.diff(u).subs(u, 0) / exponent.diff(u, 2))
 
 
+def _collected(exponent: Expr) -> Expr:
+    """An exponential with one coefficient for each power of u, so that those that cancel are seen to."""
+    return sp.Mul(*(sp.exp(sp.factor(number) * term) for term, number in multiplied_out(exponent, [u]).items()))
+
+
 def _centred(rest: Expr, ramp: Expr, centre: Expr, low: Expr, high: Expr) -> Expr:
     """∫ rest × ramp, where ramp is 1 or holds erf."""
     if ramp == 1:
@@ -87,24 +93,37 @@ def _centred(rest: Expr, ramp: Expr, centre: Expr, low: Expr, high: Expr) -> Exp
     return first - last + definite(beyond * ramp.diff(u), low, high)
 
 
-def as_mpmath(expr: Expr) -> Callable[[mpmath.mpf], mpmath.mpf]:
-    return sp.lambdify(u, expr, "mpmath")
+def enclosure(expr: Expr, digits: int = DIGITS, values: Mapping[Expr, Expr] | None = None) -> Any:
+    """The value of a constant, which may hold integrals, as one of Arb's balls; None if it has no real value.
+
+    mpmath, and so sympy's `evalf`, has one precision for all threads, and changes it as it works.
+    """
+    from vsderive.evaluation import Setting, compiled
+    from vsderive.functions.balls import NoValue, ball, precision
+
+    plain = expr.xreplace({each: sp.Integral(*each.args) for each in expr.atoms(Constant)})
+    try:
+        # The quadrature aims at a third of the working precision.
+        with precision(10 * digits + 60):
+            setting = Setting(work_left=_MOST_WORK)
+            given = {symbol: compiled(value)(setting, {}) for symbol, value in (values or {}).items()}
+            value = ball(compiled(plain)(setting, given))
+    except NoValue:
+        return None
+    return value if type(value) is arb and value.is_finite() else None
 
 
-@cache
-def quadrature(expr: Expr, low: Expr, high: Expr, digits: int = DIGITS) -> tuple[mpmath.mpf, mpmath.mpf]:
-    """The value and an estimate of its error."""
-    with mpmath.workdps(digits):
-        start, end = mpmath.mpf(low.evalf(digits)), mpmath.inf if high is sp.oo else mpmath.mpf(high.evalf(digits))
-        cuts = [start + mpmath.mpf(10) ** k for k in range(-3, 4)] if high is sp.oo else [(start + end) / 2]
-        return mpmath.quad(as_mpmath(expr), [start, *cuts, end], error=True)
-
-
-def evaluate(expr: Expr) -> Expr:
-    """The value of a constant that may hold unevaluated integrals."""
-    integrals = expr.atoms(sp.Integral)
-    values = {each: sp.Float(quadrature(each.function, *each.limits[0][1:])[0], DIGITS) for each in integrals}
-    return expr.xreplace(values).evalf(DIGITS)
+@lru_cache(maxsize=4096)
+def evaluate(expr: Expr, digits: int = DIGITS, place: Expr | None = None) -> Expr:
+    """The same as a number, or nan. `place` is the value of u."""
+    if expr.is_Rational:
+        return sp.Float(expr, digits)
+    if (value := enclosure(expr, digits, {} if place is None else {u: place})) is None:
+        return sp.nan
+    if value.contains(0):
+        return sp.S.Zero if value.rad() < 10.0 ** (-digits // 2) else sp.nan
+    mantissa, exponent = value.mid().man_exp()
+    return sp.Float((int(mantissa < 0), abs(int(mantissa)), int(exponent)), digits)
 
 
 def to_float(expr: Expr) -> float:
@@ -125,7 +144,7 @@ def _term(term: Expr) -> tuple[Expr, Callable[..., Expr], Expr, Expr] | None:
             return None
     if power.has(u) or not (power + 1).is_positive or (decay != 0 and not power.is_Integer):
         return None
-    if not (rate := sp.expand(decay / u**2)).has(u) and rate.is_nonnegative:
+    if not (rate := sp.factor(decay / u**2)).has(u) and rate.is_nonnegative:
         return weight, _gaussian_integral, power, rate
     if not (rate := sp.expand(decay / u)).has(u) and rate.is_zero is False:
         return weight, _exponential_integral, power, rate

@@ -14,7 +14,7 @@ from vsderive.errors import InputError, suggestion
 from vsderive.theory.averages import MAX_DERIVATIVE
 from vsderive.theory.engine.series import MAX_ORDER
 from vsderive.theory.formulas import degree_bound, read_formula
-from vsderive.theory.integration import integrate, to_float
+from vsderive.theory.integration import evaluate, integrate, to_float
 from vsderive.theory.pieces import Piece, decay, fault, smooth_pieces
 from vsderive.theory.symbols import u
 
@@ -143,7 +143,7 @@ class Kernel:
         joints += [] if last.high is sp.oo else [(last.high, last.expr)]
         for order in range(MAX_DERIVATIVE + 1):
             checked = [*joints, (0, self.pieces[0].expr)] if order % 2 else joints
-            gaps = [jump.diff(u, order).subs(u, place).evalf(30) for place, jump in checked]
+            gaps = [evaluate(jump.diff(u, order).subs(u, place)) for place, jump in checked]
             if not all(gap.is_finite for gap in gaps):
                 return max(order - 1, 0)
             if any(abs(gap) > 1e-20 for gap in gaps):

@@ -1,20 +1,25 @@
 """A user's formula for a kernel, cut into smooth pieces on u ≥ 0 and examined."""
 
 from itertools import combinations, pairwise
+from math import inf, log10
 from typing import NamedTuple
 
-import mpmath
 import sympy as sp
 from sympy import Expr
 from sympy.core.relational import Relational
 
 from vsderive.errors import InputError
-from vsderive.theory.integration import DIGITS, as_mpmath, quadrature
+from vsderive.theory.integration import DIGITS, evaluate
 from vsderive.theory.symbols import u
 
 MAX_PIECES = 16
 _SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, Relational)
 _REGULAR = (sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.erf, sp.And, sp.Or)
+
+
+class _Undefined(InputError):
+    def __init__(self) -> None:
+        super().__init__("a function of u is not defined everywhere on the kernel's support")
 
 
 class Piece(NamedTuple):
@@ -67,24 +72,25 @@ def _branch(switch: Expr, inside: Expr) -> Expr:
     return switch.subs(u, inside)
 
 
-def _values(piece: Piece, places: list[Expr]) -> list[mpmath.mpf]:
-    function = as_mpmath(piece.expr)
-    with mpmath.workdps(3 * DIGITS):
-        return [mpmath.mpmathify(function(mpmath.mpf(place.evalf(3 * DIGITS)))) for place in places]
+def _values(expr: Expr, places: list[Expr]) -> list[Expr]:
+    values = [evaluate(expr, 3 * DIGITS, place) for place in places]
+    if sp.nan in values:
+        raise _Undefined
+    return values
 
 
 def decay(piece: Piece) -> float:
     """The a for which the last piece falls like u**-a; inf if it ends or falls faster than any power."""
     if piece.high is not sp.oo:
-        return mpmath.inf
+        return inf
     # Tested outward, so that a tower of exponentials is never evaluated far out.
     heights = []
     for distance in (10, 10**3, 10**6, 10**12):
         places = [piece.low + distance + sp.Rational(k, 3) for k in range(8)]
-        heights.append(max(map(abs, _values(piece, places))))
+        heights.append(max(map(abs, _values(piece.expr, places))))
         if not 1e-300 < heights[-1] < 1e100:
-            return mpmath.inf if heights[-1] < 1 else -mpmath.inf
-    return float(mpmath.log10(heights[-2] / heights[-1]) / 6)
+            return inf if heights[-1] < 1 else -inf
+    return log10(heights[-2] / heights[-1]) / 6
 
 
 def fault(expr: Expr, radius: Expr, pieces: tuple[Piece, ...]) -> str | None:
@@ -95,29 +101,28 @@ def fault(expr: Expr, radius: Expr, pieces: tuple[Piece, ...]) -> str | None:
         for piece in (*pieces, *smooth_pieces(expr.subs(u, -u), radius)):
             if reason := _fault_within(expr, piece):
                 return reason
-    except (ZeroDivisionError, ValueError, OverflowError):
+    except _Undefined:
         return "it is not defined everywhere on its support"
     if decay(pieces[-1]) < 1.01:
         return "∫|K| over the whole line diverges, so it does not integrate to 1; give support=(low, high)"
     for piece in pieces:
-        value, error = quadrature(piece.expr, piece.low, piece.high)
-        if piece.high is not sp.oo and not error <= 1e-10 * (1 + abs(value)):
+        if piece.high is not sp.oo and evaluate(sp.Integral(piece.expr, (u, piece.low, piece.high)), 10) is sp.nan:
             return f"it cannot be integrated between {piece.low} and {piece.high}; it may have a pole there"
     return None
 
 
 def _fault_within(expr: Expr, piece: Piece) -> str | None:
-    if piece.high is sp.oo and decay(piece) < 0:
+    if piece.high is sp.oo and evaluate(piece.expr, DIGITS, piece.low + 10) is not sp.nan and decay(piece) < 0:
         return None
     for place in piece.probes():
-        right, left = (expr.xreplace({u: side * place.evalf(DIGITS)}).evalf(DIGITS) for side in (1, -1))
+        right, left = (evaluate(expr, DIGITS, side * place) for side in (1, -1))
         if not (right.is_real and left.is_real):
             return f"it is not a real number at u = ±{float(place):.3g}; give support=(low, high)"
         if abs(right - left) > 1e-20 * abs(right):
             return f"it is not symmetric: K(u) and K(-u) differ at u = {float(place):.3g}"
     for end, inward in ((piece.low, 1), (piece.high, -1)):
         if end is not sp.oo:
-            near, nearer = map(abs, _values(piece, [end + inward * sp.Rational(1, 10**k) for k in (20, 30)]))
+            near, nearer = map(abs, _values(piece.expr, [end + inward * sp.Rational(1, 10**k) for k in (20, 30)]))
             if nearer > 1.1 * near + 1e-9:
                 return f"it is unbounded at u = {end}"
     return None

@@ -13,7 +13,7 @@ from flint.utils.flint_exceptions import DomainError
 from sympy import Expr, Symbol
 
 from vsderive.errors import InputError
-from vsderive.theory.integration import evaluate
+from vsderive.theory.integration import DIGITS, evaluate
 from vsderive.theory.symbols import Index, Opaque
 
 Polynomial = Any
@@ -269,4 +269,6 @@ def at_a_generic_point(expr: Expr) -> Expr:
     ]
     unknown += expr.atoms(sp.core.function.AppliedUndef, Opaque)
     expr = expr.xreplace({each: generic(each) for each in unknown})
-    return evaluate(expr.xreplace({each: generic(each) for each in expr.free_symbols}))
+    number = expr.xreplace({each: generic(each) for each in expr.free_symbols})
+    # The arbitrary values may fall outside the real domain, where the same relations hold.
+    return number.evalf(DIGITS) if (value := evaluate(number)) is sp.nan else value

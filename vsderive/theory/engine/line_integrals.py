@@ -246,5 +246,9 @@ def _convolved(kernel: Kernel, kind: type[Convolved]) -> list[Piece]:
                     choose(ends, key=lambda each: each.subs(place, inside))
                     for choose, ends in ((max, lows), (min, highs))
                 )
-            found.append(Piece(start, end, definite(integrand, low, high).subs(place, u)))
+            value, v = definite(integrand, low, high), sp.Dummy(real=True)
+            value = value.xreplace(
+                {each: sp.Integral(*each.args).xreplace({u: v}) for each in value.atoms(sp.Integral)}
+            )
+            found.append(Piece(start, end, value.xreplace({place: u})))
     return found

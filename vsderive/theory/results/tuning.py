@@ -1,7 +1,7 @@
 """The choice of a free constant in a definition: for the least risk, or for a flat variance."""
 
 from collections.abc import Iterator, Mapping
-from math import isfinite, pi, tan
+from math import inf, pi, tan
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -9,7 +9,7 @@ from sympy import Expr, Symbol
 from sympy.core.function import AppliedUndef
 
 from vsderive.errors import InputError, suggestion
-from vsderive.theory.integration import evaluate
+from vsderive.theory.integration import enclosure, evaluate
 from vsderive.theory.symbols import multiplied_out, substitute
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def best(derivation: "Derivation", name: str, of: str, given: Mapping[str, Any])
     result = derivation.in_full[of]
     whole = _outside_integrals(substitute(result, dict(given)), parameter)
     if given:
-        whole = whole.xreplace({each: each.evalf() for each in whole.atoms(sp.Integral) if not each.free_symbols})
+        whole = whole.xreplace({each: evaluate(each, 15) for each in whole.atoms(sp.Integral) if not each.free_symbols})
     # Squared, so that a bias is least in size; a factor without the parameter changes nothing.
     objective = _varying_part(whole, parameter) ** 2
     if not objective.has(parameter):
@@ -113,12 +113,9 @@ def _search(objective: Expr, parameter: Symbol, low: Expr, high: Expr) -> float:
             return float(low + (share / (1 - share)) ** 2 if low.is_finite else high - (1 / share - 1) ** 2)
         return tan(pi * (share - 0.5))
 
-    has_integrals = objective.has(sp.Integral)
-    compiled = None if has_integrals else sp.lambdify(parameter, objective, "mpmath")
-
     def value(share: float) -> float:
-        found = compiled(place(share)) if compiled else evaluate(objective.subs(parameter, sp.Rational(place(share))))
-        return float(found) if not complex(found).imag and isfinite(float(found)) else float("inf")
+        found = enclosure(objective, 10, {parameter: sp.Rational(place(share))})
+        return inf if found is None else float(found)
 
     shares = [k / _TRIALS for k in range(1, _TRIALS)]
     lowest = min(shares, key=value)
