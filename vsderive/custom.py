@@ -11,10 +11,11 @@ from vsderive.codegen import compile_estimator
 from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.curve import CurveEstimator
+from vsderive.estimators.data import Sample
 from vsderive.estimators.fitting import fit_sample
 from vsderive.estimators.report import summarize
 from vsderive.estimators.summary import Summary
-from vsderive.records import Compiled, LocalModel
+from vsderive.records import Compiled, CompiledProgram, LocalModel
 
 _MOST_COLUMNS_TRIED = 10
 
@@ -36,6 +37,23 @@ def estimator(definition: str, bandwidth: Any = None, kernel: Any = "gaussian", 
     raise errors[0]
 
 
+def _further(Z: ArrayLike | None, names: list[str], sample: Sample, sample_weight: Any) -> np.ndarray | None:
+    if (Z is None) != (not names):
+        raise InputError(
+            f"the definition has {names[0]} in it, so fit needs Z=" if names else "the definition has no Z in it"
+        )
+    if Z is None:
+        return None
+    # The sample has dropped its rows of weight zero.
+    kept = np.ones(len(sample.X), bool) if np.ndim(sample_weight) == 0 else np.asarray(sample_weight) > 0
+    values = inputs.as_numbers(Z, "Z")
+    values = values[:, None] if values.ndim == 1 else values
+    if values.shape != (len(kept), len(names)):
+        raise InputError(f"Z must have shape ({len(kept)}, {len(names)}), for {', '.join(names)}; got {np.shape(Z)}")
+    inputs.check_finite(values, "Z", tuple(names))
+    return values[kept]
+
+
 class DefinedEstimator(CurveEstimator):
     """Any estimator that `vd.derive` accepts, with the rules, standard errors and intervals of `KernelRegressor`.
 
@@ -45,6 +63,7 @@ class DefinedEstimator(CurveEstimator):
     bandwidth : a number, one for each column, a function of X, a mapping such as {"a": 0.1, "c": 0.2}, or a rule
         "plugin", "var", "vs" and "vs-exact" work from the derived bias and variance, and "cv" needs an estimate of a
         conditional mean or a density. None is "cv" for a conditional mean, and otherwise "plugin".
+    parameters : a number for each of the definition's parameters, as in {"tau": 0.9}
     kernel, region, errors, weights : as for `KernelRegressor`
     """
 
@@ -56,6 +75,7 @@ class DefinedEstimator(CurveEstimator):
         *,
         degree: int | None = None,
         derivative: Any = None,
+        parameters: Mapping[str, float] | None = None,
         region: Any = None,
         errors: str | None = None,
         weights: str | None = None,
@@ -65,18 +85,31 @@ class DefinedEstimator(CurveEstimator):
         self.kernel = kernel
         self.degree = degree
         self.derivative = derivative
+        self.parameters = parameters
         self.region = region
         self.errors = errors
         self.weights = weights
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None, groups: Any = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: Any = None,
+        *,
+        Z: ArrayLike | None = None,
     ) -> Self:
-        """y may be left out if the definition has no Y."""
+        """y may be left out if the definition has no Y. Z has its further columns, in the order of their names."""
         kernel, bandwidth = inputs.check_kernel(self.kernel), self.bandwidth
         sample = self._sample(X, y, None if y is None else "numbers", sample_weight, groups)
         compiled = self._compiled(self.n_features_in_, derived=bandwidth is None or isinstance(bandwidth, str))
-        if not (isinstance(compiled, LocalModel) or compiled.responses):
+        columns = (
+            compiled.responses
+            if isinstance(compiled, CompiledProgram)
+            else ("Y",) * bool(getattr(compiled, "responses", True))
+        )
+        sample = replace(sample, further=_further(Z, [name for name in columns if name != "Y"], sample, sample_weight))
+        if "Y" not in columns:
             sample = replace(sample, y=None)
         elif y is None:
             raise InputError("the definition has Y in it, so fit requires y to be passed, but the target y is None")
@@ -85,13 +118,17 @@ class DefinedEstimator(CurveEstimator):
         names = ("h",) if isinstance(compiled, LocalModel) else compiled.bandwidths
         if len(names) > self.n_features_in_ == 1 and not isinstance(bandwidth, Mapping) and np.ndim(bandwidth) == 1:
             bandwidth = dict(zip(names, inputs.check_bandwidth(bandwidth, len(names), "name"), strict=True))
+        in_response = getattr(compiled, "response_bandwidths", ())
+        if in_response and not isinstance(bandwidth, Mapping | str):
+            example = ", ".join(f'"{name}": ...' for name in names)
+            raise InputError(f"{in_response[0]} is a bandwidth in the response, so give bandwidth={{{example}}}")
         self._result = fit_sample(compiled, sample, bandwidth, kernel, region=self.region)
         return self
 
     def bandwidth_at(self, X: ArrayLike, name: str | None = None) -> np.ndarray:
         """The bandwidths in use, (m, p). `name` picks one of several; the first is the default."""
         h, fit = super().bandwidth_at(X), self._result
-        widths = fit.widths or dict.fromkeys(getattr(fit.compiled, "bandwidths", "h"), np.ones(1))
+        widths = getattr(fit.solver, "widths", {"h": np.ones(1)})
         return h * widths[inputs.check_choice(name or next(iter(widths)), widths, "bandwidth")]
 
     @property
@@ -110,4 +147,6 @@ class DefinedEstimator(CurveEstimator):
         if not isinstance(self.definition, str):
             raise InputError(f"an estimator is a name or a definition such as 'avg(Y)/avg(1)', not {self.definition!r}")
         derivative = tuple(self.derivative) if isinstance(self.derivative, list) else self.derivative
-        return compile_estimator(self.definition, dim, degree=self.degree, derivative=derivative, derived=derived)
+        return compile_estimator(
+            self.definition, dim, degree=self.degree, derivative=derivative, parameters=self.parameters, derived=derived
+        )

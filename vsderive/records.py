@@ -78,9 +78,12 @@ class Pilot:
     """An unknown in a bias or a variance, which a rule has to estimate: a function of x, or a derivative of one."""
 
     name: str
-    """"f"; "f0" or "f1", a class's density; "m"; "sigma2"; "momentK"; "mean", that of `response`; or "x"."""
+    """"f"; "f0" or "f1", a class's density; "m"; "sigma2"; "momentK"; "mean", that of `response`; or "x".
+
+    "bias" and "variance" are the whole coefficients, which the fit itself then gives at a pilot bandwidth.
+    """
     orders: tuple[int, ...]
-    """Of the derivative along each axis. For "x", it marks the axis."""
+    """Of the derivative along each axis. For "x" and "bias", it marks the axis."""
     response: Function | None = None
 
 
@@ -174,4 +177,89 @@ class LocalModel:
     asymptotics: Asymptotics | None = None
 
 
-Compiled = CompiledEstimator | LocalModel
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """A generated function of other parts and of names: x, X, U, Y, Z, the bandwidths and the unknowns."""
+
+    function: Function
+    slopes: Function | None
+    """Gives a tuple: the derivative by each input that the sample or an unknown moves, which come first."""
+    inputs: tuple["Part | str", ...]
+    unknowns: frozenset[str]
+    """Those that its value depends on."""
+
+
+@dataclass(frozen=True, eq=False)
+class KernelValue:
+    """A derivative of the kernel. That of order -1 is its integral from 0."""
+
+    order: int
+    argument: Formula
+
+
+@dataclass(frozen=True, eq=False)
+class SampleMean:
+    """(1/n) Σ weight × summand. If `window` is given, the weight is a kernel with that centre and width along x₀."""
+
+    summand: Formula
+    weight: Formula
+    window: tuple[Formula, Formula] | None
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMean:
+    """∫ K(U) integrand dU, from -cut if that is given."""
+
+    integrand: Formula
+    cut: Formula | None
+
+
+@dataclass(frozen=True, eq=False)
+class Elsewhere:
+    """An estimate at another place; with no place, at each observation."""
+
+    estimate: Formula
+    place: Formula | None
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """Equations in unknowns, which are the slopes of `loss` if there is one."""
+
+    unknowns: tuple[str, ...]
+    equations: tuple[Formula, ...]
+    loss: Formula | None
+    start: tuple[Formula, ...] | None
+    """Values to start from. With none, the one unknown is a place, and the data are scanned."""
+    steps: tuple[Formula, Formula] | None
+    """If the equations jump: the size of what they jump in, and the number of points in the window. Their steps are
+    then smoothed over a width named "smoothing"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Unknown:
+    system: System
+    index: int
+
+
+Part = Formula | KernelValue | SampleMean | KernelMean | Elsewhere | Unknown
+
+
+@dataclass(frozen=True)
+class CompiledProgram:
+    """Any definition, as a graph of parts that are summed directly over the data."""
+
+    definition: str
+    bandwidths: tuple[str, ...]
+    """Those in X, and then those in the response."""
+    response_bandwidths: tuple[str, ...]
+    responses: tuple[str, ...]
+    """The columns that it uses: Y, Z, Z1, ..."""
+    estimate: Formula
+    is_nested: bool
+    asymptotics: Asymptotics | None = None
+    homogeneity = None
+    conditional = False
+
+
+Compiled = CompiledEstimator | LocalModel | CompiledProgram

@@ -1,4 +1,6 @@
+import math
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import mpmath
 import pytest
@@ -7,7 +9,7 @@ from pytest import approx
 
 from vsderive.errors import InputError
 from vsderive.theory import Kernel, derive
-from vsderive.theory.integration import to_float
+from vsderive.theory.integration import Constant, to_float
 from vsderive.theory.symbols import u
 
 # μ₂, R, the efficiency, and Fan and Gijbels' C(0,1), C(0,3), C(1,2), C(2,3).
@@ -132,3 +134,12 @@ def test_a_constant_with_no_closed_form_evaluates_to_any_precision():
 
 def test_a_kernel_pickles():
     assert pickle.loads(pickle.dumps(Kernel.of("tricube"))).moment(2) == sp.Rational(35, 243)
+
+
+def test_constants_can_be_evaluated_from_several_threads():
+    """1/(1 + u**4) has no entry among the closed forms, and its integral is π/√8."""
+    integrals = [Constant(k / (1 + u**4), (u, 0, sp.oo)) for k in range(1, 7)]
+    with ThreadPoolExecutor(3) as pool:
+        values = list(pool.map(to_float, integrals))
+    assert values == approx([k * math.pi / 8**0.5 for k in range(1, 7)], rel=1e-14)
+    assert mpmath.mp.dps == 15

@@ -1,29 +1,33 @@
 """A derivation's leading bias and variance as the record that bandwidth rules read."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import sympy as sp
 from sympy import Expr
 from sympy.core.function import AppliedUndef
 
-from vsderive.errors import InputError
 from vsderive.records import Asymptotics, CompiledTerm, Function, Pilot
 from vsderive.theory import Derivation, Meaning, Term
+from vsderive.theory.nodes import At
 from vsderive.theory.symbols import Y, as_function, point, unit
 
 Compiler = Callable[[str, Expr | list[Expr], Sequence[Expr]], Function]
 """From a name, the results and the arguments to a function: compiled now, or written into `generated`."""
 
-_ESTIMABLE = ("f", "f0", "f1", "m", "sigma2")
+_ESTIMABLE = re.compile(r"f[01]?|m|sigma2|moment\d+")
 
 
 def compile_asymptotics(derivation: Derivation, compiler: Compiler, any_columns: bool = False) -> Asymptotics:
     """With `any_columns` the derivation is for two axes, of which the second only shows how terms join them."""
     structure, dim = derivation.structure, int(derivation.dim)
-    plain = (Meaning("mean", each.formula) for each in derivation.meanings.values() if each.formula.free_symbols == {Y})
-    of_y = {each for each in plain if not each.formula.has(sp.DiracDelta, AppliedUndef)}
-    means = {name: each.formula for name, each in derivation.meanings.items() if each in of_y}
+    means = {name: each.formula for name, each in derivation.meanings.items() if _is_a_mean_of_y(each)}
+    coefficients = sp.Tuple(*(term.coefficient for term in (*structure.bias, *structure.variance)))
+    estimable = all(each.name in means or _ESTIMABLE.fullmatch(each.name) for each in coefficients.atoms(AppliedUndef))
+    if not (estimable and derivation.rules.definition.is_plain):
+        return _from_the_fit(derivation, _target(derivation.limit, dim, means, compiler))
 
     def compiled(name: str, powers: tuple[float, ...], coefficient: Expr) -> CompiledTerm:
         coefficient = coefficient.xreplace(dict.fromkeys(structure.bandwidths, sp.S.One))
@@ -43,6 +47,27 @@ def compile_asymptotics(derivation: Derivation, compiler: Compiler, any_columns:
         target=_target(derivation.limit, dim, means, compiler),
         any_columns=any_columns,
     )
+
+
+def _is_a_mean_of_y(meaning: Meaning) -> bool:
+    formula = meaning.formula
+    of_y = formula.free_symbols == {Y} and not formula.has(sp.DiracDelta, AppliedUndef)
+    return of_y and meaning == Meaning("mean", formula)
+
+
+def _from_the_fit(derivation: Derivation, target: Function | str | None) -> Asymptotics:
+    """The derived powers of the bandwidths, with coefficients that are left to a pilot fit of the definition."""
+    structure, dim, definition = derivation.structure, int(derivation.dim), derivation.rules.definition
+    axes = [unit(dim, axis) for axis in range(dim)]
+    bias = [
+        CompiledTerm(tuple(float(structure.bias_order * k) for k in each), (Pilot("bias", each),), np.asarray)
+        for each in axes
+    ]
+    powers = (-float(structure.variance_order) / dim,) * dim
+    variance = CompiledTerm(powers, (Pilot("variance", (0,) * dim),), np.asarray)
+    # An observation that is left out would stay in the inner estimates, and a density's loss needs its integral.
+    usable = callable(target) and not definition.source.has(At)
+    return Asymptotics(tuple(bias), (variance,), variance, derivation.weight != 1, target if usable else None)
 
 
 def _by_axis(terms: Sequence[Term], dim: int) -> dict[tuple[float, ...], Expr]:
@@ -68,8 +93,6 @@ def _pilot(unknown: Expr, dim: int, means: dict[str, Expr], compiler: Compiler) 
     orders = tuple(int(counts.get(x, 0)) for x in point(dim))
     if call.name in means:
         return Pilot("mean", orders, compiler(call.name, means[call.name], [Y]))
-    if call.name not in _ESTIMABLE and not call.name.startswith("moment"):
-        raise InputError(f"no rule can estimate {call}, which this bias or variance needs; give the bandwidth")
     return Pilot(call.name, orders)
 
 

@@ -1,8 +1,9 @@
 """An estimator's definition as the record that fitting needs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -10,52 +11,78 @@ from sympy import Expr, Symbol
 from vsderive.codegen.asymptotics import Compiler, compile_asymptotics
 from vsderive.codegen.elimination import Elimination
 from vsderive.codegen.printing import compile_expression
+from vsderive.codegen.programs import compile_program
 from vsderive.codegen.symmetries import with_symmetries
 from vsderive.errors import InputError
 from vsderive.records import Compiled, CompiledAverage, CompiledEstimator, CompiledFunction, LocalModel
-from vsderive.theory import derive
+from vsderive.theory import Derivation, derive
 from vsderive.theory.averages import Average, Definition, define
 from vsderive.theory.definitions import definition_of, local_polynomial
 from vsderive.theory.engine.expansion import require_smooth
-from vsderive.theory.nodes import Kern, avg
-from vsderive.theory.symbols import Y, offsets, point, u
+from vsderive.theory.kernels import exact_number
+from vsderive.theory.nodes import EDGE, Kern, Known, Peak, Smoothed, avg
+from vsderive.theory.symbols import SIDES, Y, offsets, point, u
 
 t, s_0, s_1 = sp.symbols("t s_0 s_1", real=True)
 SQUARED_ERROR = (Y - t) ** 2
 MOST_DEGREE = 3
 
 
-@lru_cache(maxsize=64)
 def compile_estimator(
     text: str,
     dim: int = 1,
     *,
     degree: int | None = None,
     derivative: int | tuple[int, ...] | None = None,
+    parameters: Mapping[str, float] | None = None,
     derived: bool = False,
 ) -> Compiled:
     """Compile a definition, or an estimator by its name. `derived` adds the bias and variance, which a rule needs."""
-    definition = definition_of(text, dim, degree, derivative)
+    if not isinstance(parameters, Mapping | None):
+        raise InputError(f'parameters takes a table such as {{"tau": 0.9}}, not {parameters!r}')
+    numbers = tuple((name, exact_number(value, f"the parameter {name}")) for name, value in (parameters or {}).items())
+    return _compiled(text, dim, degree, derivative, numbers, derived)
+
+
+@lru_cache(maxsize=64)
+def _compiled(
+    text: str, dim: int, degree: int | None, derivative: Any, numbers: tuple[tuple[str, Expr], ...], derived: bool
+) -> Compiled:
+    definition = definition_of(text, dim, degree, derivative, dict(numbers))
     require_smooth(definition.function)
-    if not _is_in_averages_of_y(definition):
-        raise InputError("only a function of averages of Y and U can be fitted")
     compiled: Compiled
-    if polynomial := _as_local_polynomial(definition):
+    if not _is_in_averages_of_y(definition):
+        compiled = compile_program(text, definition, _compile)
+    elif polynomial := _as_local_polynomial(definition):
         compiled = local_model(text, SQUARED_ERROR, *polynomial, _compile)
     else:
         compiled = function_of_averages(text, definition, _compile)
     if not derived:
         return compiled
-    derivation = derive(text, dim, kernel="gaussian", degree=degree, derivative=derivative)
-    return replace(compiled, asymptotics=compile_asymptotics(derivation, _compile))
+    options = {"degree": degree, "derivative": derivative, "parameters": dict(numbers)}
+    return replace(compiled, asymptotics=compile_asymptotics(_for_a_rule(text, definition, options), _compile))
+
+
+def _for_a_rule(text: str, definition: Definition, options: dict[str, Any]) -> Derivation:
+    """A rule balances the risk of a whole curve, inside the data."""
+    if not definition.source.has(Peak, EDGE):
+        derivation = derive(text, definition.dim, kernel="gaussian", jump=False, **options)
+        sided = str(derive(text, definition.dim, **options).limit) if definition.is_one_sided else ""
+        is_jump = all(f"{ending}(" in sided for ending in SIDES.values())
+        if not is_jump and "h_vs_form" in derivation.results:
+            return derivation
+    raise InputError(
+        "no rule serves this definition, as it is no smooth curve whose variance grows as a kernel narrows; "
+        "give the bandwidth, for which vd.derive has a formula"
+    )
 
 
 def _is_in_averages_of_y(definition: Definition) -> bool:
+    """Then the fast sums serve it."""
     averages = [average for _, average in definition.averages]
-    simple = all(
-        each.response.free_symbols <= {Y} and not each.shift and not sp.Tuple(*each.shape).has(Kern)
-        for each in averages
-    )
+    responses = sp.Tuple(*(each.response for each in averages))
+    kernels = sp.Tuple(responses, *(shape for each in averages for shape in each.shape)).has(Kern, Known, Smoothed)
+    simple = responses.free_symbols <= {Y} and not kernels and not any(each.shift for each in averages)
     return definition.is_plain and simple and not definition.parameters and not definition.kernel_constants
 
 

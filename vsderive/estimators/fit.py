@@ -17,8 +17,9 @@ from vsderive.estimators.selection import Selection
 from vsderive.estimators.solvers.averages import Averages, response_values
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
+from vsderive.estimators.solvers.programs.solver import Program
 from vsderive.estimators.solvers.protocol import Derivative, Estimate, Solver
-from vsderive.records import Compiled, CompiledEstimator, CompiledKernel, LocalModel
+from vsderive.records import Compiled, CompiledEstimator, CompiledKernel, CompiledProgram, LocalModel
 from vsderive.sums import Bandwidth
 
 
@@ -33,6 +34,7 @@ def _local_solver(fit: "Fit") -> Solver:
 SOLVERS: dict[type, Callable[[Any], Solver]] = {
     LocalModel: _local_solver,
     CompiledEstimator: lambda fit: Averages(fit.compiled, fit.data, fit.kernel, fit.cautious, fit.widths),
+    CompiledProgram: lambda fit: Program(fit.compiled, fit.data, fit.kernel, fit.cautious, fit.widths),
 }
 """The solver for each kind of compiled record."""
 

@@ -96,7 +96,7 @@ def _rule(bandwidth: Any, eta: np.ndarray | None, dim: int) -> Rule:
 
 
 def _data(compiled: Compiled, sample: Sample, region: Any, sphere: bool, merge: bool) -> Data:
-    merged = merge_copies(sample) if merge else None
+    merged = merge_copies(sample) if merge and sample.further is None else None
     sample = merged or sample
     inside = None if region is None else inputs.rows_within(sample.X, region)
     if isinstance(compiled, LocalModel):

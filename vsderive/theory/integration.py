@@ -8,6 +8,7 @@ import sympy as sp
 from flint import arb
 from sympy import Expr
 
+from vsderive.errors import InputError
 from vsderive.theory.symbols import multiplied_out, u
 
 DIGITS = 30
@@ -104,7 +105,7 @@ def enclosure(expr: Expr, digits: int = DIGITS, values: Mapping[Expr, Expr] | No
     plain = expr.xreplace({each: sp.Integral(*each.args) for each in expr.atoms(Constant)})
     try:
         # The quadrature aims at a third of the working precision.
-        with precision(10 * digits + 60):
+        with precision(9 * digits):
             setting = Setting(work_left=_MOST_WORK)
             given = {symbol: compiled(value)(setting, {}) for symbol, value in (values or {}).items()}
             value = ball(compiled(plain)(setting, given))
@@ -127,7 +128,9 @@ def evaluate(expr: Expr, digits: int = DIGITS, place: Expr | None = None) -> Exp
 
 
 def to_float(expr: Expr) -> float:
-    return float(evaluate(expr))
+    if (value := expr if expr.is_infinite else evaluate(expr)) is sp.nan:
+        raise InputError(f"the constant {str(expr)[:80]} has no real value that can be computed")
+    return float(value)
 
 
 def _term(term: Expr) -> tuple[Expr, Callable[..., Expr], Expr, Expr] | None:

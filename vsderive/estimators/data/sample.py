@@ -27,6 +27,8 @@ class Sample:
     """The number, from 0, of each row's group."""
     errors: str | None = None
     """"independent" or "serial", if the user has said."""
+    further: np.ndarray | None = None
+    """(n, k): the columns Z, Z1, ... that a definition uses beside X and y."""
 
     @property
     def count(self) -> float:
@@ -34,7 +36,8 @@ class Sample:
 
     def take(self, rows: np.ndarray | slice) -> "Sample":
         y, weights, groups = (None if each is None else each[rows] for each in (self.y, self.weights, self.groups))
-        return replace(self, X=self.X[rows], y=y, weights=weights, groups=groups)
+        further = None if self.further is None else self.further[rows]
+        return replace(self, X=self.X[rows], y=y, weights=weights, groups=groups, further=further)
 
 
 def make_sample(

@@ -60,7 +60,7 @@ class Data:
         self.y: Any = None if sample.y is None else sample.y - self.centre
         self.weights, self.sampling, self.count = sample.weights, sample.sampling, sample.count
         self.groups, self.errors, self.inside = sample.groups, sample.errors, inside
-        self.columns, self.target = sample.columns, sample.target
+        self.columns, self.target, self.further = sample.columns, sample.target, sample.further
         self.dim, self.free = self.X.shape[1], max(int(np.count_nonzero(self.axes.varying)), 1)
         counted = self.weights is None or not (merged or self.sampling or (self.weights % 1).any())
         self.removed = None if counted else self.weights
@@ -78,7 +78,7 @@ class Data:
     def part(self, rows: np.ndarray | slice) -> "Data":
         """Some of the rows, taken as independent, with the scales and the isolated points of the whole."""
         other = copy(self)
-        for name in ("X", "y", "weights", "removed", "inside", "connected", "scored"):
+        for name in ("X", "y", "further", "weights", "removed", "inside", "connected", "scored"):
             whole = getattr(self, name)
             setattr(other, name, None if whole is None else whole[rows])
         other.count = float(other.weights_of(slice(None)).sum())

@@ -11,9 +11,10 @@ import numpy as np
 from vsderive.estimators.data import HUGE_SAMPLE, Data
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.inputs import GAUSSIAN
+from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.noise import Noise
 from vsderive.estimators.rules.density.rule import select_bandwidth
-from vsderive.estimators.selection import Field
+from vsderive.estimators.selection import Field, Selection
 from vsderive.estimators.solvers.averages import response_values
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.requests import Request, RequestedSums, Weight
@@ -79,6 +80,7 @@ class Pilots:
 
     asymptotics: Asymptotics
     noise: Noise
+    fit: Fit
 
     def bias(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each term's powers of the Gaussian bandwidths, (terms, p), and its coefficient, (terms, m)."""
@@ -140,6 +142,10 @@ class Pilots:
         data, order = self.noise.data, sum(pilot.orders)
         if pilot.name == "x":
             return data.axes.original(points)[:, pilot.orders.index(1)]
+        if pilot.name == "bias":
+            return self._own_bias(pilot.orders.index(1), points)
+        if pilot.name == "variance":
+            return self._own_variance(points)
         if pilot.name in ("f", "f0", "f1"):
             return self.density(points) * self._relative_density(pilot, points)
         if pilot.name == "sigma2" and not order:
@@ -157,6 +163,33 @@ class Pilots:
         highest = max(sum(each.orders) for term in self.asymptotics.bias for each in term.pilots)
         fit = LeastSquares(response, GAUSSIAN, min(highest, _HIGHEST_DEGREE))
         return fit.estimate(points, np.minimum(2 * h, data.extent), {pilot.orders: 1.0}).value
+
+    @cached_property
+    def _own_width(self) -> np.ndarray:
+        """The local linear fit's Gaussian bandwidth, moved to the rate of this definition's best one."""
+        data = self.noise.data
+        rate = 1 / (data.free + 4) - 1 / (2 * self.bias_order + self.variance_order)
+        return np.minimum(self.noise.width * data.observations**rate, data.scales.spread / 2)
+
+    def _own_bias(self, axis: int, points: np.ndarray) -> np.ndarray:
+        """The coefficient of the derived power of h, from how far the fit moves when one bandwidth doubles."""
+        h, power = self._own_width * gaussian_units(self.fit.kernel), self.bias_order
+        narrow, wide = (self.fit.estimate_with(h * k ** np.eye(len(h))[axis], points).value for k in (1, 2))
+        return (wide - narrow) / ((2**power - 1) * self._own_width[axis] ** power)
+
+    def _own_variance(self, points: np.ndarray) -> np.ndarray:
+        """The same from the fit's standard error. A rule allows for dependence itself, so none is assumed here."""
+        data = self.fit.data.part(slice(None))
+        h = np.maximum(1.5 * self._own_width, self.fit.data.reference)
+        # The derived variance is the interior's. Near an end the fit's own is several times that.
+        margin = np.minimum(2 * h, self.fit.data.extent / 4)
+        points = points.clip(self.fit.data.bounds[0] + margin, self.fit.data.bounds[1] - margin)
+        fit = self.fit.changed(data=data).at(Selection(h * gaussian_units(self.fit.kernel)))
+        return (
+            fit.estimate(points, errors=True).error ** 2
+            * data.count
+            / (h ** self.asymptotics.variance[0].powers).prod()
+        )
 
     @cached_property
     def _responses(self) -> dict[Pilot, Data]:

@@ -48,7 +48,7 @@ class Tuner:
         asymptotics = self.fit.compiled.asymptotics
         if asymptotics is None or not asymptotics.bias:
             raise InputError("no bias was derived for this definition, so no rule can balance it; give the bandwidth")
-        return Pilots(asymptotics, noise)
+        return Pilots(asymptotics, noise, self.fit)
 
     def close_noise(self) -> Noise:
         """For the stabilising rules, whose own fits are too smooth in places to give residuals."""

@@ -1,0 +1,1 @@
+"""Any definition, summed directly over the data: each query costs a pass over its window."""

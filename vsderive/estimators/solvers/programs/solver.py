@@ -1,0 +1,113 @@
+"""The solver for a compiled program."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vsderive.estimators.data import Data
+from vsderive.estimators.solvers.least_squares import LeastSquares
+from vsderive.estimators.solvers.programs import roots  # noqa: F401 - it registers the unknowns
+from vsderive.estimators.solvers.programs.values import PAIRS_PER_BLOCK, Rows, Scope, axis_names
+from vsderive.estimators.solvers.protocol import Derivative, Estimate
+from vsderive.records import CompiledKernel, CompiledProgram
+from vsderive.sums import Bandwidth, bandwidths_at
+
+if TYPE_CHECKING:
+    from vsderive.estimators.noise import Noise
+
+_DOUBLINGS = 6
+_MOST_POINTS = 256
+
+
+class Program:
+    """Each named bandwidth is its entry of `widths` times the h that the methods are given."""
+
+    degree = 0
+
+    def __init__(
+        self,
+        compiled: CompiledProgram,
+        data: Data,
+        kernel: CompiledKernel,
+        cautious: bool,
+        widths: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
+        self.compiled, self.data, self.kernel, self.cautious = compiled, data, kernel, cautious
+        self._order = data.X[:, 0].argsort(kind="stable")
+        columns = {} if data.y is None else {"Y": data.y + data.centre}
+        if data.further is not None:
+            columns |= dict(zip([name for name in compiled.responses if name != "Y"], data.further.T, strict=True))
+        shares = data.weights_of(self._order) / data.count
+        self._rows = Rows(
+            data.X[self._order], {name: each[self._order] for name, each in columns.items()}, shares, kernel
+        )
+        # Under a rule, a kernel in the response is as wide against the spread of y as the others are against x's.
+        across = np.std(data.y) / data.scales.spread[0] if compiled.response_bandwidths and data.y is not None else 1.0
+        self.widths = widths or {
+            name: np.full(data.dim, across if name in compiled.response_bandwidths else 1.0)
+            for name in compiled.bandwidths
+        }
+
+    def estimate(
+        self, points: np.ndarray, h: Bandwidth, derivative: Derivative | None = None, noise: "Noise | None" = None
+    ) -> Estimate:
+        value, error, _ = self._widened(points, h, noise)
+        return Estimate(value, np.empty(0) if noise is None else error, np.zeros(len(points)))
+
+    def growth(self, points: np.ndarray, h: Bandwidth) -> np.ndarray:
+        return self._widened(points, h, None)[2][:, None]
+
+    def left_out(self, rows: np.ndarray, h: Bandwidth) -> np.ndarray:
+        return self._widened(self.data.X[rows], h, None, rows)[0]
+
+    def _widened(
+        self, points: np.ndarray, h: Bandwidth, noise: "Noise | None", left_out: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Values, errors and the growth of h. A window too thin for a value is doubled until it has one."""
+        h = np.broadcast_to(bandwidths_at(h, points), points.shape)
+        growth = np.ones(len(points))
+        if self.cautious and self.data.y is not None and not self.compiled.is_nested:
+            growth = growth * LeastSquares(self.data, self.kernel, 1).growth(points, h)[:, 0]
+        found, pending = np.full((2, len(points)), np.nan), np.arange(len(points))
+        for _ in range(_DOUBLINGS + 1):
+            rows = None if left_out is None else left_out[pending]
+            found[:, pending] = self._at(points[pending], h[pending] * growth[pending, None], noise, rows)
+            if not len(pending := pending[~np.isfinite(found[0, pending])]):
+                break
+            growth[pending] *= 2
+        return found[0], found[1], growth
+
+    @np.errstate(all="ignore")
+    def _at(self, points: np.ndarray, h: np.ndarray, noise: "Noise | None", left_out: np.ndarray | None) -> np.ndarray:
+        data, found, order = self.data, np.zeros((2, len(points))), points[:, 0].argsort()
+        # An inner estimate has the bandwidth of the point, so only points with one bandwidth can share it.
+        kinds = np.unique(h, axis=0, return_inverse=True)[1].ravel() if self.compiled.is_nested else np.zeros(len(h))
+        inflation = 1.0 if noise is None or noise.inflation is None else noise.inflation[self._order]
+        size = int(np.clip(PAIRS_PER_BLOCK // len(data.X), 1, _MOST_POINTS))
+        for kind in np.unique(kinds):
+            rows, members = replace(self._rows, inner={}), order[kinds[order] == kind]
+            for block in np.array_split(members, -(-len(members) // size)):
+                names = self._names(h[block[:1]] if self.compiled.is_nested else h[block])
+                scope = Scope(rows, points[block], names, noise is not None, self._removed(left_out, block))
+                value = scope(self.compiled.estimate)
+                found[0, block] = scope.column(value.value)[:, 0]
+                if noise is not None:
+                    found[1, block] = np.sqrt(scope.influence(value) ** 2 @ (rows.shares * inflation) / data.count)
+        return found
+
+    def _names(self, h: np.ndarray) -> dict[str, np.ndarray | float]:
+        names: dict[str, np.ndarray | float] = {"x_lo": self._rows.X[0, 0], "count": self.data.observations}
+        for name, width in self.widths.items():
+            axes = [name] if name in self.compiled.response_bandwidths else axis_names(name, self.data.dim)
+            names |= {each: (h * width)[:, axis, None] for axis, each in enumerate(axes)}
+        return names | {"finest": (h * next(iter(self.widths.values())))[:, :1]}
+
+    def _removed(self, left_out: np.ndarray | None, block: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        if left_out is None:
+            return None
+        data, rows = self.data, left_out[block]
+        return self._order.argsort()[rows], (
+            np.ones(len(rows)) if data.removed is None else data.removed[rows]
+        ) / data.count
