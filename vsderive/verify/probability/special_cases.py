@@ -298,7 +298,8 @@ class _Case:
 
         left, right = map(worked_out, sides)
         self._check_outcomes(scope, Term("and", None, (left, right)), claim.relation)
-        kept = [each for fact in facts for each in self._still_needed(worked_out(fact), scope)]
+        without_rules = self._scope(fixed, is_random=True)  # a rule would prove what it needs itself
+        kept = [each for fact in facts for each in self._still_needed(worked_out(fact), without_rules)]
         return replace(claim, left=left, right=right, scope=self._scope([*fixed, *kept], is_random=False))
 
     def _check_outcomes(self, scope: Scope, sides: Term, relation: str) -> None:
