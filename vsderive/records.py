@@ -177,6 +177,13 @@ class LocalModel:
     asymptotics: Asymptotics | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class LocalQuantile(LocalModel):
+    """The local polynomial under the check loss. Its other fields are those of least squares, which it tends to."""
+
+    level: float
+
+
 @dataclass(frozen=True, eq=False)
 class Formula:
     """A generated function of other parts and of names: x, X, U, Y, Z, the bandwidths and the unknowns."""

@@ -19,6 +19,9 @@ def command(
     ] = "cv",
     kernel: options.Kernel = "gaussian",
     degree: Annotated[int | None, Option(help="Of the local polynomial, 0 to 3.  [default: 1; 0 for vs]")] = None,
+    quantile: Annotated[
+        float | None, Option(metavar="LEVEL", help="Fit this quantile, such as 0.9, in place of the mean.")
+    ] = None,
     derivative: Annotated[int, Option(min=0, help="Predict this derivative of the curve, for one --x.")] = 0,
     groups: options.Groups = None,
     errors: options.Errors = None,
@@ -67,6 +70,7 @@ def command(
             region=None if ends is None else ends.T,
             eta=rule_or_numbers(eta),
             sphere=sphere,
+            quantile=quantile,
         )
         grid, draw = partial(curves.grid, fit.data), partial(curves.plot, fit, regression_name(fit), None, level)
         job.finish(data, regression_summary(fit), grid, predict, draw)

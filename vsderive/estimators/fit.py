@@ -19,7 +19,8 @@ from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
 from vsderive.estimators.solvers.programs.solver import Program
 from vsderive.estimators.solvers.protocol import Derivative, Estimate, Solver
-from vsderive.records import Compiled, CompiledEstimator, CompiledKernel, CompiledProgram, LocalModel
+from vsderive.estimators.solvers.quantile import Quantile
+from vsderive.records import Compiled, CompiledEstimator, CompiledKernel, CompiledProgram, LocalModel, LocalQuantile
 from vsderive.sums import Bandwidth
 
 
@@ -33,6 +34,7 @@ def _local_solver(fit: "Fit") -> Solver:
 
 SOLVERS: dict[type, Callable[[Any], Solver]] = {
     LocalModel: _local_solver,
+    LocalQuantile: lambda fit: Quantile(fit.compiled, fit.data, fit.kernel, fit.cautious),
     CompiledEstimator: lambda fit: Averages(fit.compiled, fit.data, fit.kernel, fit.cautious, fit.widths),
     CompiledProgram: lambda fit: Program(fit.compiled, fit.data, fit.kernel, fit.cautious, fit.widths),
 }

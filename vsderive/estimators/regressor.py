@@ -1,17 +1,25 @@
 """Local polynomial regression, with constant, locally optimal or variance-stabilising bandwidths."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vsderive.errors import InputError
+from vsderive.estimators import inputs
 from vsderive.estimators.curve import CurveEstimator
+from vsderive.estimators.derivatives import check_derivative
 from vsderive.estimators.fitting import RULES, STABILIZING
-from vsderive.estimators.prediction import DegreeWarning
+from vsderive.estimators.intervals import interval
+from vsderive.estimators.plots.quantiles import plot_quantiles
+from vsderive.estimators.prediction import DegreeWarning, predict
+from vsderive.estimators.quantile_fit import prediction_limits, uncrossed
 from vsderive.estimators.regression import fit_regression, regression_degree, regression_name, regression_summary
 from vsderive.estimators.rules.stabilizing import Iteration, Round
 from vsderive.estimators.summary import Summary
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 __all__ = ["RULES", "DegreeWarning", "KernelRegressor"]
 
@@ -27,7 +35,7 @@ class KernelRegressor(CurveEstimator):
         variance flat as n grows) and "vs-exact" (flat at the n in hand).
     kernel : a name, or a kernel from `vd.kernel`
     degree : 0 to 3
-        By default 1, but 0 for "vs" and "vs-exact".
+        By default 1, but 0 for a mean under "vs" and "vs-exact".
     region : (low, high)
         Confines the choice of bandwidth to a part of the data. All the data still enter the fit.
     eta : "optimal", "equal", or numbers that sum to 1
@@ -36,6 +44,9 @@ class KernelRegressor(CurveEstimator):
         Choose the bandwidths for decorrelated columns, which gives a full bandwidth matrix.
     as_published : bool
         Run "vs" as in section 3.1.3 of the paper, with none of the safeguards.
+    quantile : a level between 0 and 1, or a list of them
+        Fit that quantile of y in place of its mean. A list gives curves that do not cross, as the columns of each
+        prediction; the attributes and the summary are then those of its middle entry.
     errors : "independent" or "serial"
         By default the fit finds out whether the errors of different rows depend on each other.
     weights : "frequency" or "sampling"
@@ -60,6 +71,7 @@ class KernelRegressor(CurveEstimator):
         eta: Any = "optimal",
         sphere: bool = False,
         as_published: bool = False,
+        quantile: Any = None,
         errors: str | None = None,
         weights: str | None = None,
     ) -> None:
@@ -70,23 +82,56 @@ class KernelRegressor(CurveEstimator):
         self.eta = eta
         self.sphere = sphere
         self.as_published = as_published
+        self.quantile = quantile
         self.errors = errors
         self.weights = weights
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
         """Choose the bandwidth. Rows with the same label in `groups` may depend on each other."""
-        self._result = fit_regression(
-            self._sample(X, y, "numbers", sample_weight, groups),
-            self.bandwidth,
-            self.kernel,
-            self.degree,
-            region=self.region,
-            eta=self.eta,
-            sphere=self.sphere,
-            as_published=self.as_published,
-        )
+        sample = self._sample(X, y, "numbers", sample_weight, groups)
+        options = {name: getattr(self, name) for name in ("region", "eta", "sphere", "as_published")}
+        if not len(levels := self.quantile if np.ndim(self.quantile) == 1 else [self.quantile]):
+            raise InputError("quantile is an empty list")
+        self._curves = [
+            fit_regression(sample, self.bandwidth, self.kernel, self.degree, quantile=level, **options)
+            for level in levels
+        ]
+        self._result = self._curves[len(levels) // 2]
         self.degree_ = self._result.degree
         return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False, *, derivative: Any = 0) -> Any:
+        """The estimate, or a derivative of it: an order, or one order for each column.
+
+        With `return_std`, also its standard error, which allows for noise that varies with x and ignores the bias.
+        """
+        if np.ndim(self.quantile) == 0:
+            return super().predict(X, return_std, derivative=derivative)
+        points = self._points(X)
+        values, errors = zip(*(predict(fit, points, derivative, return_std) for fit in self._curves), strict=True)
+        curves = np.column_stack(values) if np.any(derivative) else uncrossed(values, self.quantile)
+        return (curves, np.column_stack(errors)) if return_std else curves
+
+    def predict_interval(
+        self, X: ArrayLike, level: float = 0.95, *, simultaneous: bool = False, derivative: Any = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A confidence interval for the curve, or with `simultaneous` a band that holds at all of X at once.
+
+        It allows for the bias, so it is not centred on `predict`.
+        """
+        points, level, orders = self._points(X), inputs.check_level(level), check_derivative(derivative, self._result)
+        low, high = zip(*(interval(fit, points, level, orders, simultaneous) for fit in self._curves), strict=True)
+        return (np.column_stack(low), np.column_stack(high)) if np.ndim(self.quantile) else (low[0], high[0])
+
+    def prediction_interval(self, X: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
+        """Limits between which this share of new observations fall, whatever the shape of the noise."""
+        return prediction_limits(self._fitted, self._points(X), inputs.check_level(level))
+
+    def plot(self, ax: "Axes | None" = None, level: float | None = 0.95) -> "Axes":
+        """Draw the fit. In a new figure, a bandwidth that varies along one column gets its own panels."""
+        if np.ndim(self.quantile) == 0:
+            return super().plot(ax, level)
+        return plot_quantiles(self._fitted.data, self._curves, self.quantile, ax)
 
     def bandwidth_matrix_at(self, X: ArrayLike) -> np.ndarray:
         """The matrices H, (m, p, p), of the weights K(H⁻¹(Xᵢ - x)). They are diagonal unless the fit is sphered."""
@@ -114,7 +159,7 @@ class KernelRegressor(CurveEstimator):
 
     def resolved_degree(self) -> int:
         """The degree that the parameters ask for, with the default filled in. It needs no fit."""
-        return regression_degree(self.bandwidth, self.kernel, self.degree)
+        return regression_degree(self.bandwidth, self.kernel, self.degree, self.quantile)
 
     @property
     def converged_(self) -> bool:
