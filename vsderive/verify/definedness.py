@@ -18,7 +18,7 @@ from vsderive.language import OPERATORS, Claim, Opaque, Range, Requirement, Term
 from vsderive.language.expectation import EXPECTATIONS
 from vsderive.language.terms import ZERO
 from vsderive.verify.probability.names import has_chance
-from vsderive.verify.prover import Context, Goal, Proof, closed_form, exists, prove, split_cases
+from vsderive.verify.prover import Context, Goal, Proof, closed_form, exists, prove, split_cases, stays_nonzero
 from vsderive.verify.refuter.comparison import Comparison, is_limiting
 from vsderive.verify.sampling.space import Space
 
@@ -68,6 +68,8 @@ class Definedness:
         if asymptotics and asymptotics.limits[0] and not asymptotics.paths.is_reached():
             raise Unmet("no way to its limit was found that meets the assumptions")
         doubtful = [need for need in self.needs if need.need in _SINGULAR and not self._is_regular(need)]
+        if asymptotics:
+            doubtful = [n for n in doubtful if n.need != "nonzero" or not stays_nonzero(n.expression, self.context)]
         numbers = self._without_chance(doubtful) if doubtful and has_chance(self.claim) else self.comparison
         for point in numbers.space.points(4) if doubtful else ():
             sizes = (

@@ -14,6 +14,8 @@ from vsderive.verify.prover import diverges, exists
     Integral(1/sqrt(x + x**5), (x, 0, oo)) < oo
     Integral(x**(a - 1)/(1 + x + x**2), (x, 0, oo)) < oo | a: (0, 2)
     Integral(exp(x*y*sin(x)), (x, 0, 1), (y, 0, 1)) < oo
+    Integral(exp(x)/Abs(x - 1)**(1/3), (x, 0, 2)) < oo
+    Integral(f(x)/sqrt(x), (x, 0, oo)) > 0 | f: positive function
     Sum(log(k)/k**2, (k, 1, oo)) < oo
     Sum((-1)**k/sqrt(k + log(k)), (k, 2, oo)) > -oo
     Product(1 + 1/k**3, (k, 1, oo)) < oo
@@ -36,8 +38,15 @@ def test_is_proved(line):
     Limit(f(x)*sin(1/x), x, 0)**2 >= 0 | f: positive function
     Sum(1/sqrt(k), (k, 1, oo)) < Sum(3/sqrt(k), (k, 1, oo))
     Sum(1/k**s, (k, 1, oo)) > 0 | s: positive
-    Integral(1/(x - 1)**2, (x, 0, 3)) > 0
+    Integral(1/(x - 1)**2, (x, 0, 3)) < oo
+    Integral(exp(x)/(x - 1), (x, 0, 2)) < oo
+    Integral(1/(x - 1), (x, 0, 2)) == oo
     Integral(f(x)/x, (x, 0, 1)) > 0 | f: positive function
+    Integral(f(x)/x, (x, -1, 1))**2 >= 0 | f: positive function
+    Integral(f(x)/(x - 2)**2, (x, -oo, oo)) > 0 | f: positive function
+    Sum((-1)**k*f(1/k), (k, 1, oo))**2 >= 0 | f: positive function
+    Integral(K(u) + u/(1 + u**2), (u, -oo, oo)) == 1 | K: kernel
+    Integral(f(x)**2, (x, 0, 1)) < oo | f: density on (0, 1)
     Integral(f(x) + 1, (x, 0, oo)) > 0 | f: positive function
     Integral(Integral(1/y, (y, 0, 1))*x, (x, -1, 1)) == 0
     Integral(1/x, (x, 0, 1)) <= Integral(1/x, (x, 0, 1)) + 1
@@ -70,3 +79,12 @@ def test_existence_and_divergence_exclude_each_other(power, is_finite):
     goal = goal_of(f"Sum(1/(k*log(k)**({power})), (k, 2, oo)) < oo")
     assert (exists(goal.lhs, goal.context) is not None) == is_finite
     assert (diverges(goal.lhs, goal.context) is None) == is_finite
+
+
+@each("""
+    Integral(tan(x), (x, 0, pi)) < oo
+    Integral(1/sin(x)**2, (x, 1, 4)) < oo
+""")
+def test_a_pole_within_the_range_diverges(line):
+    goal = goal_of(line)
+    assert diverges(goal.lhs, goal.context) is not None

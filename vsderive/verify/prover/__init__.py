@@ -10,6 +10,8 @@ from vsderive.verify.prover.calculus.closed_forms import closed_form
 from vsderive.verify.prover.calculus.existence import by_divergence
 from vsderive.verify.prover.core import Bounds, Context, Goal, Proof
 from vsderive.verify.prover.core.expressions import written
+from vsderive.verify.prover.core.search import attempt
+from vsderive.verify.prover.orders.remainders import by_settled_sign
 from vsderive.verify.prover.strategy import attempts, prove
 
 __all__ = [
@@ -24,6 +26,7 @@ __all__ = [
     "prove",
     "simplified",
     "split_cases",
+    "stays_nonzero",
 ]
 
 
@@ -36,6 +39,11 @@ def diverges(operator: sp.Expr, context: Context) -> Proof | None:
     """A proof that the sum, integral or limit has no finite value at any allowed point."""
     proof = in_cases(by_divergence, Goal.exists(operator, context), prove)
     return proof and replace(proof, statement=f"{written(operator)} diverges")
+
+
+def stays_nonzero(expression: sp.Expr, context: Context) -> Proof | None:
+    """A proof that it is not 0 near the assumed limits; if it is random, with a probability that tends to 1."""
+    return attempt(by_settled_sign, Goal(expression, "!=", sp.S.Zero, context), prove)
 
 
 def split_cases(expression: sp.Basic, context: Context) -> list[tuple[sp.Basic, Context]] | None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from vsderive.verify.prover.algebra.cases import in_cases
+from vsderive.verify.prover.algebra.continuity import support
 from vsderive.verify.prover.calculus.existence import by_divergence
 from vsderive.verify.prover.core import Ask, Context, Goal, Proof, outer_operators, outermost
 from vsderive.verify.prover.core.expressions import has_infinity, written
@@ -17,7 +19,9 @@ def by_infinite_side(goal: Goal, ask: Ask) -> Proof | None:
         return None
     if sp.Rel(*(each if each == infinity else 0 for each in (goal.lhs, goal.rhs)), goal.relation) is sp.true:
         # To take it for granted that the side exists would be to assume the claim.
-        proof = ask(Goal.exists(side, goal.context))
+        # Nor is a density taken to be bounded at a finite end of its support.
+        ends = [end for call in side.atoms(AppliedUndef) for end in support(call.func, goal.context) or ()]
+        proof = ask(Goal.exists(side, goal.context)) if all(end.is_infinite for end in ends) else None
         if proof and not any(step.method == "assumption" for step in proof.walk()):
             return Proof("existence", "The other side is finite.", (proof,))
     return None if goal.strict else in_cases(by_divergence, Goal(side, "==", infinity, goal.context), ask)

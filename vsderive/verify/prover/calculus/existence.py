@@ -5,18 +5,21 @@ Those of known functions are shown to. Those of declared functions are taken to,
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from vsderive.functions import breaks
 from vsderive.language import OPERATORS
+from vsderive.verify.prover.algebra.breakpoints import find_cut
 from vsderive.verify.prover.algebra.cases import in_cases
-from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth
+from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth, support
 from vsderive.verify.prover.calculus.closed_forms import closed_form, is_worked_out, sides_of
 from vsderive.verify.prover.calculus.kernels import is_under_a_kernel
-from vsderive.verify.prover.core import NONZERO, Ask, Context, Goal, Proof, assume, by_subgoals, outermost
+from vsderive.verify.prover.core import NONZERO, Ask, Context, Goal, Proof, assume, by_subgoals, noting, outermost
 from vsderive.verify.prover.core.expressions import as_jet, has_infinity, opaque_parts, written
+from vsderive.verify.prover.core.notes import Question
 from vsderive.verify.prover.core.search import attempt
 from vsderive.verify.prover.limits.leading_terms import is_big_o, is_integrable_near, is_little_o, near
 
@@ -93,7 +96,7 @@ def _total_exists(goal: Goal, ask: Ask) -> Proof | None:
     if _moves_declared_function(e):
         return _with_parts(goal, ask, "light tails") if _is_kernel_moment(e, context) else None
     # The search for a closed form is slow to fail, so it comes first only if it has been made already.
-    tests = (_by_value, _by_comparison) if is_worked_out(e, context) else (_by_comparison, _by_value)
+    tests = (_by_value, _by_comparison) if is_worked_out(e, context) else (_by_comparison, _by_value_unless_infinite)
     return next(filter(None, (attempt(test, goal, ask) for test in tests)), None)
 
 
@@ -102,11 +105,32 @@ def _by_value(goal: Goal, ask: Ask) -> Proof | None:
     return None if value.has(*OPERATORS) or has_infinity(value) else _with_parts(goal, ask, "its value")
 
 
+def _by_value_unless_infinite(goal: Goal, ask: Ask) -> Proof | None:
+    with noting():
+        is_infinite = attempt(by_divergence, goal, ask) is not None
+    return None if is_infinite else _by_value(goal, ask)
+
+
 def _by_comparison(goal: Goal, ask: Ask) -> Proof | None:
     body, t, inner = _inside(goal.lhs, goal.context)
+    if pieces := _between_poles(goal.lhs, goal.context):
+        return by_subgoals(ask, (Goal.exists(piece, goal.context) for piece in pieces), "cutting at a pole")
     if not _converges(goal.lhs, closed_form(body, inner), t, inner, goal.context):
         return None
     return _with_parts(goal, ask, "comparison", "Its asymptotic series at each end shows that it converges.")
+
+
+def _between_poles(e: sp.Expr, context: Context) -> list[sp.Expr]:
+    """The two parts of an integral, on each side of a point within its range at which the integrand may be singular."""
+    body, t, inner = _inside(e, context)
+    _, symbol, low, high = outermost(e)
+    if not isinstance(e, sp.Integral) or not context.at_most(low, high) or _is_bounded(body, t, inner):
+        return []
+    poles = [Question(each.at, False) for each in breaks(body) if each.kind == "edge"]
+    poles += [Question(each.quantity.args[0], False) for each in poles if isinstance(each.quantity, sp.Abs)]
+    cut = find_cut(poles, t, (low, high), e.free_symbols, context)
+    ranges = [] if cut is None else [(low, cut), (cut, high)]
+    return [sp.Integral(outermost(e)[0], (symbol, *ends)) for ends in ranges]
 
 
 def _is_kernel_moment(e: sp.Expr, context: Context) -> bool:
@@ -122,14 +146,18 @@ def _is_bounded(body: sp.Expr, t: sp.Symbol, closed: Context) -> bool:
     return is_locally_bounded(body.as_independent(t, as_Add=False)[1], t, closed)
 
 
-def _converges(e: sp.Expr, body: sp.Expr, t: sp.Symbol, inner: Context, context: Context) -> bool:
+def _converges(
+    e: sp.Expr, body: sp.Expr, t: sp.Symbol, inner: Context, context: Context, granted: Sequence[sp.Expr] = ()
+) -> bool:
+    """An end at which one of the `granted` arguments is unbounded needs no test."""
     bounds = inner.bounds(t)
     if {bounds.low, bounds.high} != set(e.limits[-1][1:]) or not (t.is_integer or _is_bounded(body, t, inner)):
         return False
     body = body - 1 if isinstance(e, sp.Product) else body.as_independent(t, as_Add=False)[1]
     ends = [(end, side) for end, side in ((bounds.low, 1), (bounds.high, -1)) if end.is_infinite or not t.is_integer]
     return all(
-        is_integrable_near(body, t, end, side, context)
+        not all(is_big_o(argument, sp.S.One, t, end, side, context) for argument in granted)
+        or is_integrable_near(body, t, end, side, context)
         or (end.is_infinite and not isinstance(e, sp.Product) and _oscillates_and_settles(body, t, end, side, context))
         for end, side in ends
     )
@@ -153,6 +181,10 @@ def _oscillates_and_settles(body: sp.Expr, t: sp.Symbol, end: sp.Expr, side: int
 
 def _moves_declared_function(e: sp.Expr) -> bool:
     body, symbol = e.args[:2] if isinstance(e, sp.Limit) else outermost(e)[:2]
+    return _moves(body, symbol)
+
+
+def _moves(body: sp.Expr, symbol: sp.Symbol) -> bool:
     return any(symbol in part.free_symbols and part.has(AppliedUndef) for part in opaque_parts(body))
 
 
@@ -163,8 +195,34 @@ def _granted(goal: Goal, ask: Ask) -> Proof | None:
     # Declared functions are smooth, so a limit at a finite point is for the series to settle.
     if isinstance(e, sp.Limit) and e.args[2].is_finite and not e.args[0].has(*OPERATORS):
         return None
+    if not isinstance(e, sp.Limit) and not _may_exist(goal, ask):
+        return None
     assume(f"{written(e)} exists.")
     return _with_parts(goal, ask, "assumption")
+
+
+def _may_exist(goal: Goal, ask: Ask) -> bool:
+    """Whether the declared functions have any say in it. Where they have none, convergence must be shown."""
+    e, context = goal.lhs, goal.context
+    body, t, inner = _inside(e, context)
+    if not isinstance(e, sp.Product) and body.is_Add:
+        known, declared = sp.sift(body.args, lambda term: not _moves(term, t), binary=True)
+        if known and all(is_under_a_kernel(term, t, inner) or _is_density(term, t, inner) for term in declared):
+            return ask(Goal.exists(e.func(sp.Add(*known), (t, *e.limits[-1][1:])), context)) is not None
+    # A positive function cannot remove a pole, nor make terms small unless its argument runs off.
+    parts = [part for part in opaque_parts(body) if part.has(t)]
+    is_positive = all(isinstance(part, AppliedUndef) and part.is_positive for part in parts)
+    places = [each.at for each in breaks(body) if each.at.has(AppliedUndef) and not each.at.is_positive]
+    if not is_positive or places or not context.at_most(*e.limits[-1][1:]):
+        return True
+    if pieces := _between_poles(e, context):
+        return all(ask(Goal.exists(piece, context)) for piece in pieces)
+    return _converges(e, body, t, inner, context, [argument for part in parts for argument in part.args])
+
+
+def _is_density(term: sp.Expr, t: sp.Symbol, context: Context) -> bool:
+    part = term.as_independent(t, as_Add=False)[1]
+    return isinstance(part, AppliedUndef) and part.args == (t,) and support(part.func, context) is not None
 
 
 def by_divergence(goal: Goal, ask: Ask) -> Proof | None:
@@ -175,6 +233,11 @@ def by_divergence(goal: Goal, ask: Ask) -> Proof | None:
         direction = int(sp.sign(value)) if value in (sp.oo, -sp.oo) else 0
     else:
         direction = _direction(e, context) if isinstance(e, sp.Integral | sp.Sum) else 0
+    if not direction and goal.relation == "exists" and isinstance(e, sp.Integral) and context.is_nonzero(factor):
+        pieces = [
+            piece for piece in _between_poles(e, context) if not sp.Tuple(*piece.limits[-1][1:]).has(*e.free_symbols)
+        ]
+        return next(filter(None, (by_divergence(Goal.exists(piece, context), ask) for piece in pieces)), None)
     if not direction or not (sign := context.sign(factor)) or sp.sign(goal.rhs) == -sign * direction:
         return None
     return Proof("divergence", "Its asymptotic series shows that it grows without bound.")
@@ -187,7 +250,7 @@ def _direction(e: sp.Expr, context: Context) -> int:
         return 0
     body, t, inner = _inside(e, context)
     body = body if body.has(AppliedUndef) else closed_form(body, inner)
-    if (signs := inner.signs(body)) >= NONZERO or not (t.is_integer or is_locally_bounded(body, t, inner)):
+    if (signs := inner.signs(body)) >= NONZERO:
         return 0
     direction = -1 if -1 in signs else 1
     terms = [direction * term for term in sp.Add.make_args(body)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from vsderive.functions import breaks
 from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth
@@ -92,7 +93,9 @@ class _Taylor:
         """The centre and the positive width of a kernel or a Gaussian that narrows."""
         kernels = kernel_arguments(body, symbol, context)
         others = [a for jet in jets_in(body).values() if _has_moments(jet, context) for a in jet[2] if a.has(symbol)]
-        for argument in [] if symbol in kernels + others else kernels + others:
+        if symbol in kernels + others:
+            return None
+        for argument in kernels + others:
             if argument.has(*self._steps) and argument.free_symbols <= body.free_symbols:
                 level, slope = coefficients(argument, symbol, 1)
                 return -level / slope, context.sign(slope) / slope
@@ -132,11 +135,25 @@ class _Taylor:
     def _require_damping(self, terms: list[sp.Expr], u: sp.Symbol, inner: Context) -> None:
         for term in terms:
             # A pole or a kink that is far out for small steps is still within the range.
-            places = (each.at for each in breaks(term) if each.at.has(*self._steps))
+            places = [each.at for each in breaks(term) if each.at.has(*self._steps)]
             if not is_tame(term, u, inner) or not all(map(inner.is_nonzero, places)):
                 raise NoProof
+            self._require_steady_exponentials(term, u, inner)
+            for call in sp.ordered(sp.Tuple(*places).atoms(AppliedUndef)):
+                assume(f"Under the integral, a divisor with {call.func.__name__} in it falls no faster than a power.")
             still = term.xreplace(dict.fromkeys(self._steps, sp.S.Zero))
             if not (_is_damped(still, u, inner) or self._is_taken_to_decay(still, u, inner)):
+                raise NoProof
+
+    def _require_steady_exponentials(self, term: sp.Expr, u: sp.Symbol, inner: Context) -> None:
+        """One that moves must do so evenly: as a function of h*u alone, or as a Gaussian that stays one."""
+        factors = [each for each in sp.Mul.make_args(term) if isinstance(each, sp.exp)]
+        exponent = sp.Add(*(each.args[0] for each in factors)).as_poly(u)
+        curvature = exponent.nth(2) if exponent and exponent.degree() == 2 else sp.S.Zero
+        is_gaussian = inner.is_negative(curvature.xreplace(dict.fromkeys(self._steps, sp.S.Zero)))
+        for each in (each for each in term.atoms(sp.exp) if each.has(u) and each.has(*self._steps)):
+            rescaled = (sp.expand(each.args[0].xreplace({u: u / t})) for t in self._steps)
+            if not (is_gaussian and each in factors) and all(form.has(*self._steps) for form in rescaled):
                 raise NoProof
 
     def _is_taken_to_decay(self, term: sp.Expr, x: sp.Symbol, context: Context) -> bool:

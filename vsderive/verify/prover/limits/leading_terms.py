@@ -57,7 +57,8 @@ def is_big_o(e: sp.Expr, gauge: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side
 
 def is_little_o(e: sp.Expr, gauge: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int, context: Context) -> bool:
     try:
-        return bool(limit(e / gauge, symbol, point, side, context) == 0)
+        is_gauge = is_big_o(gauge, gauge, symbol, point, side, context)  # its leading coefficient is not 0
+        return is_gauge and bool(limit(e / gauge, symbol, point, side, context) == 0)
     except NoProof:
         return False
 

@@ -70,6 +70,16 @@ def by_orders(goal: Goal, ask: Ask) -> Proof | None:
     return in_cases(_in_each_regime, goal, ask, only_signs=True)
 
 
+def by_settled_sign(goal: Goal, ask: Ask) -> Proof | None:
+    """Near the limit, the left side is not 0; if it is random, with a probability that tends to 1."""
+    cases = regimes(goal)
+    for moved, regime in cases:
+        estimates = RandomEstimates(regime, moved.context, ask)
+        if not estimates.summands(1 / estimates.of(moved.lhs))[1]:
+            return None
+    return Proof("its leading terms") if cases else None
+
+
 def _in_each_regime(goal: Goal, ask: Ask) -> Proof | None:
     proofs, cases = [], regimes(goal)
     for moved, regime in cases:
@@ -130,7 +140,7 @@ def _by_series(regime: Regime, goal: Goal, ask: Ask) -> Proof | None:
     value, where = closed_form(gap.subs(variable, x), close), (x, point, side, context)
     for gauge, kind, share in allowances:
         test, gauge = is_little_o if kind.little else is_big_o, closed_form(gauge.subs(variable, x), close)
-        if gauge == 0 or (share and gauge.has(share)) or gauge.has(Remainder):
+        if gauge == 0 or (share and gauge.has(share)) or gauge.has(Remainder) or not is_big_o(gauge, gauge, *where):
             continue
         with suppress(NoProof):
             forms = expansions(value, step.subs(variable, x), context, closed_form)

@@ -28,10 +28,16 @@ class Row(NamedTuple):
 def as_row(expression: sp.Expr, strict: bool) -> Row:
     """`expression` >= 0 (or > 0), with each monomial taken as an unknown of its own."""
     expanded = sp.expand_mul(expression, deep=False).primitive()[1]
-    if strict and expanded.is_integer:
+    if strict and _may_be_whole(expanded) and expanded.is_integer:
         expanded, strict = expanded - 1, False
     terms = (term.as_coeff_Mul(rational=True) for term in sp.Add.make_args(expanded))
     return Row({monomial: Fraction(number.p, number.q) for number, monomial in terms if number}, strict)
+
+
+def _may_be_whole(e: sp.Expr) -> bool:
+    """A quick test, since sympy is slow to say no."""
+    is_plain = all(symbol.is_integer for symbol in e.free_symbols) and all(p.exp.is_integer for p in e.atoms(sp.Pow))
+    return is_plain or e.has(sp.floor, sp.ceiling)
 
 
 def contradict(rows: list[Row]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from vsderive.verify.prover.core.context import Context
 
 _LARGEST = 60  # operations in a sum that is still worth factoring
+_MOST_SYMBOLIC_POWERS = 4
+_factored = lru_cache(maxsize=1024)(sp.factor)
 _KEEP_SIGN = (sp.atan, sp.asin, sp.sinh, sp.tanh, sp.asinh, sp.atanh, sp.erf, sp.erfi, sp.erfinv, sp.sign)
 
 
@@ -116,7 +118,8 @@ class SignRules:
         for plain in (without_logs(e), *self._comparisons(e)):
             if plain != e and len(signs := self.signs(plain)) < 3:
                 return signs
-        if (factored := sp.factor(e)) != e and len(signs := self.signs(factored)) < 3:
+        is_slow = sum(not power.exp.is_Rational for power in e.atoms(sp.Pow)) > _MOST_SYMBOLIC_POWERS
+        if not is_slow and (factored := _factored(e)) != e and len(signs := self.signs(factored)) < 3:
             return signs
         is_informed = not unknown or any(fact.has(*unknown) for fact in self.context.facts)
         return self.context.searched_signs(e) if self._searches and is_informed else ANY
