@@ -62,15 +62,16 @@ def fit_quantile(
     """`model` is least squares of the degree that is wanted. The options are those of `fit_sample`."""
     if not isinstance(level, float | np.floating) or not 0 < level < 1:
         raise InputError(f"quantile must lie between 0 and 1, such as 0.9; got {level!r}")
+    share = float(level)
     require_nonnegative(kernel, "a quantile")
     original: list[Data] = []
 
     def for_the_rule(compiled: LocalModel, data: Data, *settings: Any) -> Fit:
         original.append(data)
-        return Fit(compiled, linearised(data, level) if isinstance(bandwidth, str) else data, *settings)
+        return Fit(compiled, linearised(data, share) if isinstance(bandwidth, str) else data, *settings)
 
     linear = fit_sample(model, sample, bandwidth, kernel, make=for_the_rule, **options)
-    fit = QuantileFit(_quantile(level, linear.degree), original[0], kernel, linear.cautious).at(linear.selection)
+    fit = QuantileFit(_quantile(share, linear.degree), original[0], kernel, linear.cautious).at(linear.selection)
     if isinstance(bandwidth, str):
         fit.noisy_data = linear.data
     return fit
@@ -103,7 +104,9 @@ def _cross_validated(data: Data, level: float) -> Fit:
 
 
 def _quantile(level: float, degree: int) -> LocalQuantile:
-    fields = vars(estimators.LEAST_SQUARES[degree]) | {"definition": f"argmin(avg(check({level:g}, Y - t)))"}
+    fields: dict[str, Any] = vars(estimators.LEAST_SQUARES[degree]) | {
+        "definition": f"argmin(avg(check({level:g}, Y - t)))"
+    }
     return LocalQuantile(**fields, level=float(level))
 
 
@@ -113,7 +116,7 @@ def _pilot(data: Data, level: float, degree: int, h: np.ndarray) -> np.ndarray:
     if data.dim == 1:
         x, even = data.X[:, 0], np.linspace(0, 1, _ANCHORS // 2)
         count = int(np.clip(np.ptp(data.core) / h[0], _ANCHORS // 2, 4 * _ANCHORS))
-        anchors = np.unique(np.r_[np.quantile(x, even), np.linspace(*data.core[:, 0], count)])
+        anchors = np.unique(np.r_[np.quantile(x, even), np.linspace(data.core[0, 0], data.core[1, 0], count)])
         return np.interp(x, anchors, solver.estimate(anchors[:, None], h).value)
     anchors = data.X[data.rows_of(None, _ANCHORS_FOR_MANY_COLUMNS)]
     values = solver.estimate(anchors, h).value

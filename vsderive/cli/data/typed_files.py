@@ -87,7 +87,7 @@ def as_cells(column: pd.Series) -> pd.Series:
 
 @contextmanager
 def _undamaged(kind: str, *errors: type[Exception]) -> Iterator[None]:
-    signs_of_damage = (ValueError, struct.error, *errors)
+    signs_of_damage: tuple[type[Exception], ...] = (ValueError, struct.error, *errors)
     try:
         yield
     except signs_of_damage as error:

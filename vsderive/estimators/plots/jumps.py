@@ -24,7 +24,7 @@ def plot(jump: Jump, ax: "Axes | None", level: float) -> "Axes":
         bins = np.minimum((np.abs(x - jump.cutoff) / extent * count).astype(int), count - 1)
         mass = np.bincount(bins, weights)
         means = [np.bincount(bins, weights * values)[mass > 0] / mass[mass > 0] for values in (x, y)]
-        dots = plotting.scatter(ax, *means)
+        dots = plotting.scatter(ax, means[0], means[1])
         line = jump.cutoff + direction * np.linspace(0, extent, 200)
         (drawn,) = ax.plot(line, curve.estimate(line[:, None]).value, color=plotting.COLORS[0], linewidth=1.8)
     ax.axvline(jump.cutoff, color=plotting.DATA_COLOR, linewidth=0.8, linestyle="--")
