@@ -57,7 +57,7 @@ def test_is_proved(line):
     Integral(1/x, (x, 0, 1)) == -oo
     Integral(1/x, (x, 0, a)) == oo | a: nonnegative
     Integral(f(x), (x, 0, a**2)) > 0 | f: positive function; a: real
-    Sum(1/k, (k, 1, n)) > 0 | n: nonnegative integer
+    Sum(x(k), (k, 1, n)) > 0 | x: positive sequence; n: nonnegative integer
     Sum(2, (i, 1, n)) == 2*Abs(n) | n: integer
 """)
 def test_is_not_proved(line):

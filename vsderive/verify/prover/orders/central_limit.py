@@ -32,6 +32,7 @@ def by_central_limit(regime: Regime, goal: Goal, ask: Ask) -> Proof | None:
 
 
 def _require_normal_limit(estimates: RandomEstimates, goal: Goal) -> None:
+    estimates.learn_divisors(goal.lhs, *goal.rhs.parameters)
     value, (mean, spread) = estimates.of(goal.lhs), map(estimates.of, goal.rhs.parameters)
     deviations = {name: pair for name, pair in estimates.deviations.items() if value.has(name)}
     zeros = dict.fromkeys(deviations, sp.S.Zero)

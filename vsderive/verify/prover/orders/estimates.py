@@ -16,7 +16,7 @@ from vsderive.functions import record_of
 from vsderive.language import OPERATORS, LittleO, Remainder
 from vsderive.language.expectation import EXPECTATIONS
 from vsderive.language.remainders import BigOp, LittleOp
-from vsderive.verify.prover.algebra.continuity import is_smooth_at, nonzero_divisors
+from vsderive.verify.prover.algebra.continuity import is_smooth_at
 from vsderive.verify.prover.algebra.differentiation import taylor_coefficients
 from vsderive.verify.prover.algebra.normal_form import is_zero
 from vsderive.verify.prover.calculus.closed_forms import closed_form
@@ -102,7 +102,6 @@ class Estimates(Sizes):
             return e
         if not e.has(sp.Piecewise) and not any(each.has(*OPERATORS) for each in e.atoms(sp.Derivative, sp.Subs)):
             e = e.xreplace({each: canonical(each, self.regime.context, closed_form) for each in outer_operators(e)})
-        self.regime.context = self.regime.context.assuming(*nonzero_divisors(e))
         return e
 
     def _bounded_times(self, size: sp.Expr, source: sp.Expr, little: bool = False) -> sp.Expr:
@@ -195,10 +194,17 @@ class Estimates(Sizes):
         return self(factor) * self._expanded(operator, self._order, context)
 
     def _expanded(self, operator: sp.Expr, order: int, context: Context) -> sp.Expr:
-        value = expanded(operator, self.regime.steps, order, context, closed_form)
+        value = expanded(operator, self._steps_of(operator), order, context, closed_form)
         if any(map(self.varies, outer_operators(value))):
             raise NoProof
         return self(value)
+
+    def _steps_of(self, operator: sp.Basic) -> list[sp.Expr]:
+        """Taylor's error would not be uniform in a variable that moves and has no limit."""
+        steps = self.regime.steps
+        if operator.has(*(base for base in self.regime.bases if base not in steps and 1 / base not in steps)):
+            raise NoProof
+        return steps
 
     def _eventually(self, e: sp.Expr) -> tuple[sp.Expr, Context]:
         """The closed form, given signs that settle in the limit, such as that of x - h."""
@@ -244,8 +250,10 @@ class Estimates(Sizes):
 
     def _total_size(self, e: sp.Expr, term: sp.Expr) -> sp.Expr:
         """A bound on the total of the term's absolute value."""
-        factor, part = term.as_independent(*e.variables, as_Add=False)
+        (factor, part), context = term.as_independent(*e.variables, as_Add=False), self.regime.context
         if isinstance(e, sp.Sum):
             return self(factor) * self(sp.Sum(sp.Abs(part), *e.limits))
-        bound = taylor_under_integral(sp.Integral(part, *e.limits), self.regime.steps, 0, self.regime.context)
+        bound = taylor_under_integral(
+            sp.Integral(part, *e.limits), self._steps_of(sp.Tuple(part, *e.limits)), 0, context
+        )
         return self(factor) * self(bound)

@@ -9,7 +9,7 @@ from sympy.core.function import AppliedUndef
 
 from vsderive.language import OPERATORS, Remainder
 from vsderive.language.expectation import EXPECTATIONS, Expectation, expectation, variance
-from vsderive.verify.prover.algebra.continuity import is_smooth_at
+from vsderive.verify.prover.algebra.continuity import is_smooth_at, nonzero_divisors
 from vsderive.verify.prover.algebra.differentiation import by_dependence, taylor_coefficients
 from vsderive.verify.prover.algebra.factor_shapes import coefficients
 from vsderive.verify.prover.algebra.normal_form import simplified, tidy
@@ -47,6 +47,12 @@ class RandomEstimates(Estimates):
             if any(self.varies(power.exp) for power in e.atoms(sp.Pow)):
                 e = simplified(e, self.regime.context)
         return self(e)
+
+    def learn_divisors(self, *sides: sp.Expr) -> None:
+        """Where the claim is defined, a moment that it divides by is not 0."""
+        for divisor in (fact.lhs for side in sides for fact in nonzero_divisors(side) if fact.has(*EXPECTATIONS)):
+            if not self.varies(value := self.of(divisor)):
+                self.regime.context = self.regime.context.assuming(sp.Ne(value, 0, evaluate=False))
 
     def _moves(self, e: sp.Expr) -> bool:
         return super()._moves(e) or bool(self.model.sources(e)) or (self.laws_move and e.has(*EXPECTATIONS))

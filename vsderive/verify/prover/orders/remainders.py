@@ -173,12 +173,15 @@ def _by_estimates(regime: Regime, goal: Goal, ask: Ask) -> Proof | None:
 
 def _judged(estimates: RandomEstimates, goal: Goal, gap: sp.Expr, allowances: list[Allowance]) -> tuple[bool, bool]:
     """Whether the allowances cover the gap, and if not, whether a finer expansion might show that they do."""
+    estimates.learn_divisors(goal.lhs, goal.rhs)
     value, allowed, gauges = estimates.of(gap), dict[Unknown, list[sp.Expr]](), []
     if goal.rhs.is_infinite and estimates.sign(value) != sp.sign(goal.rhs):
         return False, False
     for gauge, kind, share in allowances:
-        gauge = gauge.xreplace({share: estimates.unknown(share, kind)} if share else {})
-        gauges.append((gauge, kind))
+        if share and gauge.has(share):
+            gauge = gauge.xreplace({share: estimates.unknown(share, kind)})
+        else:
+            gauges.append((gauge, kind))
         with suppress(NoProof):
             allowed.setdefault(kind, []).extend(_floors(estimates, gauge))
     if goal.relation in ("~=", "~"):
@@ -227,5 +230,7 @@ def _last_orders(estimates: RandomEstimates, goal: Goal) -> list[sp.Expr]:
     else:
         shown = [each.monomial / bottom.monomial for each in top]
         monomials = [m for m in shown if not any(regime.is_within(other, [m], strictly=True) for other in shown)]
-    assume(f"The error is negligible beside {written(sp.Add(*monomials))}, the order of the right side.")
+    for monomial, coefficient, unknown in top:
+        if not unknown and monomial / bottom.monomial in monomials and not regime.context.is_nonzero(coefficient):
+            assume(f"{written(coefficient)} is not 0, so that the right side has the order that it shows.")
     return monomials
