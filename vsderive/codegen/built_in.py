@@ -15,7 +15,12 @@ from vsderive.theory import derive
 from vsderive.theory.definitions import definition_of
 from vsderive.theory.symbols import Y
 
-LOSSES = {"least_squares": SQUARED_ERROR, "logistic": sp.log(1 + sp.exp(t)) - Y * t}
+LOSSES = {
+    "least_squares": SQUARED_ERROR,
+    "logistic": sp.log(1 + sp.exp(t)) - Y * t,
+    "poisson": sp.exp(t) - Y * t,
+    "gamma": Y * sp.exp(-t) + t,
+}
 """Each gives a local model of every degree. A family is one more line here."""
 
 

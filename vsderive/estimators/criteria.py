@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vsderive.estimators.data import Data, sampled_rows
+from vsderive.estimators.data.bins import binned
 from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
@@ -41,10 +43,18 @@ class Criterion:
 
 def loss_of(compiled: Compiled) -> Loss | None:
     """A local model's own, or the squared error of any estimate of a conditional mean."""
+    if isinstance(compiled, LocalModel) and compiled.equations is not None:
+        return partial(_above_least, compiled)
     if isinstance(compiled, LocalModel):
         return lambda value, y: compiled.loss(compiled.inverse(value), y)
     target = compiled.asymptotics.target if compiled.asymptotics else None
     return (lambda value, y: (target(y) - value) ** 2) if callable(target) else None
+
+
+def _above_least(model: LocalModel, value: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Half the deviance. At the end of a family's range, as at a count of 0, the least loss is a limit, and is 0."""
+    least = np.nan_to_num(model.loss(model.inverse(y), y), posinf=0.0, neginf=0.0)
+    return np.where(value == y, 0.0, model.loss(model.inverse(value), y) - least)
 
 
 def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None) -> Criterion:
@@ -53,7 +63,8 @@ def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None)
     # With three or more columns every pair of points costs time.
     most = most or (max(int(_MOST_PAIRS / len(data.X)), ROWS_TO_EXPLORE) if data.dim > 2 else len(data.X))
     if dependence_of(data):
-        return _by_folds(fit, data.scored_rows(min(most, _MOST_ROWS)), loss or loss_of(fit.compiled))
+        most = min(most, _ROWS_FOR_NEWTON if isinstance(fit.solver, Newton) else _MOST_ROWS)
+        return _by_folds(fit, data.scored_rows(most), loss or loss_of(fit.compiled))
     if isinstance(fit.solver, LeastSquares) and loss is None:
         where = data.scored
         if most < len(data.X):
@@ -65,16 +76,23 @@ def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None)
             lambda h: total(h) / weight,
             lambda bandwidths: total.many(bandwidths, exact=False) / weight,
         )
-    widening = 1.0
-    if isinstance(fit.solver, Newton) and len(data.X) > _ROWS_FOR_NEWTON / 3:
-        data, widening = _fewer_rows(data)
-        fit = fit.changed(data=data)
-    rows, scoring = data.scored_rows(min(most, _MOST_ROWS)), loss or loss_of(fit.compiled)
+    widening, within, scoring = 1.0, 0.0, loss or loss_of(fit.compiled)
     assert scoring is not None
+    if isinstance(fit.solver, Newton) and len(data.X) > _ROWS_FOR_NEWTON / 3:
+        if data.dim == 1 and data.two_values is None and len(data.X) > _ROWS_FOR_NEWTON:
+            # The loss of a bin's rows is that of their mean, plus a part that no bandwidth changes.
+            bins, means = binned(data)
+            rows = slice(None) if data.scored is None else data.scored
+            within = np.average(scoring(means[rows], data.y[rows] + data.centre), weights=data.weights_of(rows))
+            data = bins
+        else:
+            data, widening = _fewer_rows(data)
+        fit = fit.changed(data=data)
+    rows = data.scored_rows(min(most, _MOST_ROWS))
 
     def value(h: Bandwidth) -> float:
         estimates = fit.solver.left_out(rows, widening * bandwidths_at(h, data.X[rows]))
-        return np.average(scoring(estimates, data.y[rows] + data.centre), weights=data.weights_of(rows))
+        return within + np.average(scoring(estimates, data.y[rows] + data.centre), weights=data.weights_of(rows))
 
     return Criterion(value)
 

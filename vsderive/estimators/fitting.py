@@ -100,7 +100,7 @@ def _data(compiled: Compiled, sample: Sample, region: Any, sphere: bool, merge: 
     sample = merged or sample
     inside = None if region is None else inputs.rows_within(sample.X, region)
     if isinstance(compiled, LocalModel):
-        centred = compiled.response(glimpse := sample.y[:1]) is glimpse
+        centred = compiled.equations is None and compiled.response(glimpse := sample.y[:1]) is glimpse
         return Data(sample, find_axes(sample, sphere), inside, centred, merged is not None)
     # Only a ratio is blind to a constant column. A function of y needs the very numbers that were given.
     axes = find_axes(sample, sphere) if compiled.homogeneity == 0 else plain_axes(sample.X)

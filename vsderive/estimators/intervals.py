@@ -43,7 +43,11 @@ def interval(
         polynomial = LeastSquares(fit.data, corrected.kernel, corrected.degree)
         correlation = _correlation(polynomial, noise, np.tile(points[rows], (len(factors), 1)), widths, derivative)
         tail = min(tail, ndtr(-_largest_quantile(correlation, level)))
-    multiple = -stdtrit(noise.freedom if fit.models_noise else np.inf, tail)
+    if isinstance(solver, Newton):
+        freedom = min(noise.dispersion(solver.model).freedom, np.inf if noise.inflation is None else noise.freedom)
+    else:
+        freedom = noise.freedom if fit.models_noise else np.inf
+    multiple = -stdtrit(freedom, tail)
     if isinstance(solver, Newton) and not derivative:
         t, error = solver.on_link_scale(points, h, noise)
         low, high = solver.model.value(np.clip([t - multiple * error, t + multiple * error], -300, 300))

@@ -8,10 +8,11 @@ import numpy as np
 from vsderive.errors import InputError
 from vsderive.estimators.data import Data
 from vsderive.estimators.dependence import dependence_of
+from vsderive.estimators.dispersion import Dispersion, estimate_dispersion
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.variance_model import VarianceModel, fit_variance
-from vsderive.records import CompiledKernel
+from vsderive.records import CompiledKernel, LocalModel
 from vsderive.sums import KernelSums, Sums, Term
 
 ROWS_TO_STABILIZE, _ROWS_FOR_ERRORS = 50_000, 16_000
@@ -37,6 +38,7 @@ class Noise:
     ) -> None:
         self.data, self._width, self._pilot = data, width, pilot
         self._most = most if data.dim <= 2 else _ROWS_FOR_MANY_COLUMNS
+        self._dispersions: dict[str, Dispersion] = {}
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         if self.data.two_values is not None:
@@ -78,6 +80,13 @@ class Noise:
             return freedom
         independent = self.data.count / np.average(self.inflation, weights=self.data.weights)
         return max(min(freedom, independent - 1), 2.0)
+
+    def dispersion(self, model: LocalModel) -> Dispersion:
+        """For a local likelihood, whose family already says how the variance follows the mean."""
+        if model.definition not in self._dispersions:
+            h = self.width if self._pilot is None else self._pilot
+            self._dispersions[model.definition] = estimate_dispersion(model, self.data, h)
+        return self._dispersions[model.definition]
 
     def sums(self, kernel: CompiledKernel) -> KernelSums:
         """Those whose channels are y and `at_rows`."""

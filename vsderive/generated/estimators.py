@@ -200,6 +200,90 @@ def logistic_inverse(mean: Any) -> Any:
     return numpy.log(-mean/(mean - 1))
 
 
+def poisson_response(Y: Any) -> Any:
+    return numpy.asarray(Y, float)
+
+
+@numpy.errstate(all="ignore")
+def poisson_loss(t: Any, Y: Any) -> Any:
+    t = numpy.asarray(t, float)
+    Y = numpy.asarray(Y, float)
+    return -Y*t + numpy.exp(t)
+
+
+@numpy.errstate(all="ignore")
+def poisson_equations(t: Any, s_0: Any, s_1: Any) -> Any:
+    t = numpy.asarray(t, float)
+    s_0 = numpy.asarray(s_0, float)
+    s_1 = numpy.asarray(s_1, float)
+    zeros = numpy.zeros(numpy.broadcast_shapes(t.shape, s_0.shape, s_1.shape))
+    step0 = s_0*numpy.exp(t)
+    return (
+        s_1 - step0,
+        step0 + zeros,
+    )
+
+
+@numpy.errstate(all="ignore")
+def poisson_value(t: Any) -> Any:
+    t = numpy.asarray(t, float)
+    return numpy.exp(t)
+
+
+@numpy.errstate(all="ignore")
+def poisson_slope(t: Any) -> Any:
+    t = numpy.asarray(t, float)
+    return numpy.exp(t)
+
+
+@numpy.errstate(all="ignore")
+def poisson_inverse(mean: Any) -> Any:
+    mean = numpy.asarray(mean, float)
+    return numpy.log(mean)
+
+
+def gamma_response(Y: Any) -> Any:
+    return numpy.asarray(Y, float)
+
+
+@numpy.errstate(all="ignore")
+def gamma_loss(t: Any, Y: Any) -> Any:
+    t = numpy.asarray(t, float)
+    Y = numpy.asarray(Y, float)
+    return Y*numpy.exp(-t) + t
+
+
+@numpy.errstate(all="ignore")
+def gamma_equations(t: Any, s_0: Any, s_1: Any) -> Any:
+    t = numpy.asarray(t, float)
+    s_0 = numpy.asarray(s_0, float)
+    s_1 = numpy.asarray(s_1, float)
+    zeros = numpy.zeros(numpy.broadcast_shapes(t.shape, s_0.shape, s_1.shape))
+    step0 = numpy.exp(-t)
+    return (
+        -s_0 + s_1*step0,
+        s_1*step0 + zeros,
+    )
+
+
+@numpy.errstate(all="ignore")
+def gamma_value(t: Any) -> Any:
+    t = numpy.asarray(t, float)
+    return numpy.exp(t)
+
+
+@numpy.errstate(all="ignore")
+def gamma_slope(t: Any) -> Any:
+    t = numpy.asarray(t, float)
+    return numpy.exp(t)
+
+
+@numpy.errstate(all="ignore")
+def gamma_inverse(mean: Any) -> Any:
+    mean = numpy.asarray(mean, float)
+    return numpy.log(mean)
+
+
 def density_value(avg_000: Any) -> Any:
     return numpy.asarray(avg_000, float)
 
@@ -588,6 +672,338 @@ LOGISTIC = (
         value=logistic_value,
         slope=logistic_slope,
         inverse=logistic_inverse,
+        asymptotics=Asymptotics(
+            bias=(
+                CompiledTerm(
+                    powers=(4.0, 0.0),
+                    pilots=(Pilot(name='m', orders=(4, 0)),),
+                    coefficient=degree_3_bias_0,
+                ),
+                CompiledTerm(
+                    powers=(2.0, 2.0),
+                    pilots=(Pilot(name='m', orders=(2, 2)),),
+                    coefficient=degree_3_bias_1,
+                ),
+            ),
+            variance=(
+                CompiledTerm(
+                    powers=(-1.0, -1.0),
+                    pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                    coefficient=degree_3_variance_0,
+                ),
+            ),
+            variance_factor=CompiledTerm(
+                powers=(0, 0),
+                pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                coefficient=degree_3_variance_factor,
+            ),
+            weighted=True,
+            target=degree_3_target,
+            any_columns=True,
+        ),
+    ),
+)
+
+POISSON = (
+    LocalModel(
+        definition='argmin(avg(-Y*t + exp(t)))',
+        degree=0,
+        response=poisson_response,
+        loss=poisson_loss,
+        equations=poisson_equations,
+        value=poisson_value,
+        slope=poisson_slope,
+        inverse=poisson_inverse,
+        asymptotics=Asymptotics(
+            bias=(
+                CompiledTerm(
+                    powers=(2.0, 0.0),
+                    pilots=(
+                        Pilot(name='f', orders=(0, 0)),
+                        Pilot(name='f', orders=(1, 0)),
+                        Pilot(name='m', orders=(1, 0)),
+                        Pilot(name='m', orders=(2, 0)),
+                    ),
+                    coefficient=degree_0_bias_0,
+                ),
+            ),
+            variance=(
+                CompiledTerm(
+                    powers=(-1.0, -1.0),
+                    pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                    coefficient=degree_0_variance_0,
+                ),
+            ),
+            variance_factor=CompiledTerm(
+                powers=(0, 0),
+                pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                coefficient=degree_0_variance_factor,
+            ),
+            weighted=True,
+            target=degree_0_target,
+            any_columns=True,
+        ),
+    ),
+    LocalModel(
+        definition='argmin(avg(-Y*t + exp(t)))',
+        degree=1,
+        response=poisson_response,
+        loss=poisson_loss,
+        equations=poisson_equations,
+        value=poisson_value,
+        slope=poisson_slope,
+        inverse=poisson_inverse,
+        asymptotics=Asymptotics(
+            bias=(
+                CompiledTerm(
+                    powers=(2.0, 0.0),
+                    pilots=(Pilot(name='m', orders=(2, 0)),),
+                    coefficient=degree_1_bias_0,
+                ),
+            ),
+            variance=(
+                CompiledTerm(
+                    powers=(-1.0, -1.0),
+                    pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                    coefficient=degree_1_variance_0,
+                ),
+            ),
+            variance_factor=CompiledTerm(
+                powers=(0, 0),
+                pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                coefficient=degree_1_variance_factor,
+            ),
+            weighted=True,
+            target=degree_1_target,
+            any_columns=True,
+        ),
+    ),
+    LocalModel(
+        definition='argmin(avg(-Y*t + exp(t)))',
+        degree=2,
+        response=poisson_response,
+        loss=poisson_loss,
+        equations=poisson_equations,
+        value=poisson_value,
+        slope=poisson_slope,
+        inverse=poisson_inverse,
+        asymptotics=Asymptotics(
+            bias=(
+                CompiledTerm(
+                    powers=(4.0, 0.0),
+                    pilots=(
+                        Pilot(name='f', orders=(0, 0)),
+                        Pilot(name='f', orders=(1, 0)),
+                        Pilot(name='m', orders=(3, 0)),
+                        Pilot(name='m', orders=(4, 0)),
+                    ),
+                    coefficient=degree_2_bias_0,
+                ),
+                CompiledTerm(
+                    powers=(2.0, 2.0),
+                    pilots=(
+                        Pilot(name='f', orders=(0, 0)),
+                        Pilot(name='f', orders=(1, 0)),
+                        Pilot(name='f', orders=(0, 1)),
+                        Pilot(name='m', orders=(1, 2)),
+                        Pilot(name='m', orders=(2, 1)),
+                        Pilot(name='m', orders=(2, 2)),
+                    ),
+                    coefficient=degree_2_bias_1,
+                ),
+            ),
+            variance=(
+                CompiledTerm(
+                    powers=(-1.0, -1.0),
+                    pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                    coefficient=degree_2_variance_0,
+                ),
+            ),
+            variance_factor=CompiledTerm(
+                powers=(0, 0),
+                pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                coefficient=degree_2_variance_factor,
+            ),
+            weighted=True,
+            target=degree_2_target,
+            any_columns=True,
+        ),
+    ),
+    LocalModel(
+        definition='argmin(avg(-Y*t + exp(t)))',
+        degree=3,
+        response=poisson_response,
+        loss=poisson_loss,
+        equations=poisson_equations,
+        value=poisson_value,
+        slope=poisson_slope,
+        inverse=poisson_inverse,
+        asymptotics=Asymptotics(
+            bias=(
+                CompiledTerm(
+                    powers=(4.0, 0.0),
+                    pilots=(Pilot(name='m', orders=(4, 0)),),
+                    coefficient=degree_3_bias_0,
+                ),
+                CompiledTerm(
+                    powers=(2.0, 2.0),
+                    pilots=(Pilot(name='m', orders=(2, 2)),),
+                    coefficient=degree_3_bias_1,
+                ),
+            ),
+            variance=(
+                CompiledTerm(
+                    powers=(-1.0, -1.0),
+                    pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                    coefficient=degree_3_variance_0,
+                ),
+            ),
+            variance_factor=CompiledTerm(
+                powers=(0, 0),
+                pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                coefficient=degree_3_variance_factor,
+            ),
+            weighted=True,
+            target=degree_3_target,
+            any_columns=True,
+        ),
+    ),
+)
+
+GAMMA = (
+    LocalModel(
+        definition='argmin(avg(Y*exp(-t) + t))',
+        degree=0,
+        response=gamma_response,
+        loss=gamma_loss,
+        equations=gamma_equations,
+        value=gamma_value,
+        slope=gamma_slope,
+        inverse=gamma_inverse,
+        asymptotics=Asymptotics(
+            bias=(
+                CompiledTerm(
+                    powers=(2.0, 0.0),
+                    pilots=(
+                        Pilot(name='f', orders=(0, 0)),
+                        Pilot(name='f', orders=(1, 0)),
+                        Pilot(name='m', orders=(1, 0)),
+                        Pilot(name='m', orders=(2, 0)),
+                    ),
+                    coefficient=degree_0_bias_0,
+                ),
+            ),
+            variance=(
+                CompiledTerm(
+                    powers=(-1.0, -1.0),
+                    pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                    coefficient=degree_0_variance_0,
+                ),
+            ),
+            variance_factor=CompiledTerm(
+                powers=(0, 0),
+                pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                coefficient=degree_0_variance_factor,
+            ),
+            weighted=True,
+            target=degree_0_target,
+            any_columns=True,
+        ),
+    ),
+    LocalModel(
+        definition='argmin(avg(Y*exp(-t) + t))',
+        degree=1,
+        response=gamma_response,
+        loss=gamma_loss,
+        equations=gamma_equations,
+        value=gamma_value,
+        slope=gamma_slope,
+        inverse=gamma_inverse,
+        asymptotics=Asymptotics(
+            bias=(
+                CompiledTerm(
+                    powers=(2.0, 0.0),
+                    pilots=(Pilot(name='m', orders=(2, 0)),),
+                    coefficient=degree_1_bias_0,
+                ),
+            ),
+            variance=(
+                CompiledTerm(
+                    powers=(-1.0, -1.0),
+                    pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                    coefficient=degree_1_variance_0,
+                ),
+            ),
+            variance_factor=CompiledTerm(
+                powers=(0, 0),
+                pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                coefficient=degree_1_variance_factor,
+            ),
+            weighted=True,
+            target=degree_1_target,
+            any_columns=True,
+        ),
+    ),
+    LocalModel(
+        definition='argmin(avg(Y*exp(-t) + t))',
+        degree=2,
+        response=gamma_response,
+        loss=gamma_loss,
+        equations=gamma_equations,
+        value=gamma_value,
+        slope=gamma_slope,
+        inverse=gamma_inverse,
+        asymptotics=Asymptotics(
+            bias=(
+                CompiledTerm(
+                    powers=(4.0, 0.0),
+                    pilots=(
+                        Pilot(name='f', orders=(0, 0)),
+                        Pilot(name='f', orders=(1, 0)),
+                        Pilot(name='m', orders=(3, 0)),
+                        Pilot(name='m', orders=(4, 0)),
+                    ),
+                    coefficient=degree_2_bias_0,
+                ),
+                CompiledTerm(
+                    powers=(2.0, 2.0),
+                    pilots=(
+                        Pilot(name='f', orders=(0, 0)),
+                        Pilot(name='f', orders=(1, 0)),
+                        Pilot(name='f', orders=(0, 1)),
+                        Pilot(name='m', orders=(1, 2)),
+                        Pilot(name='m', orders=(2, 1)),
+                        Pilot(name='m', orders=(2, 2)),
+                    ),
+                    coefficient=degree_2_bias_1,
+                ),
+            ),
+            variance=(
+                CompiledTerm(
+                    powers=(-1.0, -1.0),
+                    pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                    coefficient=degree_2_variance_0,
+                ),
+            ),
+            variance_factor=CompiledTerm(
+                powers=(0, 0),
+                pilots=(Pilot(name='f', orders=(0, 0)), Pilot(name='sigma2', orders=(0, 0))),
+                coefficient=degree_2_variance_factor,
+            ),
+            weighted=True,
+            target=degree_2_target,
+            any_columns=True,
+        ),
+    ),
+    LocalModel(
+        definition='argmin(avg(Y*exp(-t) + t))',
+        degree=3,
+        response=gamma_response,
+        loss=gamma_loss,
+        equations=gamma_equations,
+        value=gamma_value,
+        slope=gamma_slope,
+        inverse=gamma_inverse,
         asymptotics=Asymptotics(
             bias=(
                 CompiledTerm(

@@ -4,8 +4,9 @@ A weak normal prior keeps the solution finite where a window's classes are separ
 overall mean and the slopes towards 0, so a thin window needs no widening.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,7 +30,8 @@ _LONGEST_STEP = 2.0  # the root mean square change of the polynomial over a wind
 _MOST_STEPS = 60
 _PAIRS_PER_BLOCK = 60_000
 _WIDEST_BLOCK = 100.0  # bandwidths; the queries of a block share an origin, and lose digits far from it
-_MANY_QUERIES = 2000
+_MANY_QUERIES = 400
+_EXACT_REACH = 12.0  # bandwidths, past which a row's weight is nothing even beside a negligible prior
 
 
 class Newton:
@@ -38,11 +40,14 @@ class Newton:
     def __init__(self, model: LocalModel, data: Data, kernel: CompiledKernel, cautious: bool) -> None:
         self.model, self.data, self.kernel, self.cautious = model, data, kernel, cautious
         self.basis = basis_for(model.degree, data.axes.highest_powers, False)
-        self.degree, self.y = self.basis.degree, data.y + data.centre
+        self.degree, self.y = self.basis.degree, data.y + data.centre if data.centre else data.y
         self.powers, self.moments = np.array(self.basis.powers), np.array(self.basis.moments)
-        self.level = float(np.clip(model.inverse(np.average(self.y, weights=data.weights)), -30, 30))
+        self.mean = float(np.average(self.y, weights=data.weights))
+        self.level = float(model.inverse(self.mean))
+        if not np.isfinite(self.level):
+            self.level = 30.0 if self.mean else -30.0
         self._earlier: tuple[np.ndarray, np.ndarray] | None = None
-        self._engines: dict[int, KernelSums] = {}
+        self._engines: dict[Noise | None, KernelSums] = {}
 
     def for_weak_signal(self, weakness: float) -> "Newton":
         """With a prior that is as narrow as the curve is flat."""
@@ -51,11 +56,20 @@ class Newton:
         other.least_precision = float(self.model.equations(self.level, rows, rows * self.model.value(self.level))[1])
         return other
 
+    @cached_property
+    def grain(self) -> float:
+        """What one event adds to the score. That is 1 for counts; for rates it is less, and so must the prior be."""
+        assert self.model.equations is not None
+        if not self.mean:
+            return 1.0
+        least = max(np.min(self.y, where=self.y > 0, initial=np.inf), 0.01 * self.mean)
+        return min(float(self.model.equations(self.level, 0.0, least)[0]), 1.0)
+
     def estimate(
         self, points: np.ndarray, h: Bandwidth, derivative: Derivative | None = None, noise: "Noise | None" = None
     ) -> Estimate:
         if derivative:
-            raise InputError("a local likelihood has no estimate of a derivative")
+            return self._slope(points, h, derivative, noise)
         t, error = self.on_link_scale(points, h, noise)
         error = np.empty(0) if noise is None else error * np.abs(self.model.slope(t))
         return Estimate(self.model.value(t), error, np.broadcast_to(self.degree, len(points)))
@@ -80,17 +94,41 @@ class Newton:
         self._earlier = rows, self._solve(points, bandwidths_at(h, points), own=rows, start=start)[:, :-1]
         return self.model.value(self._earlier[1][:, 0])
 
+    def _slope(self, points: np.ndarray, h: Bandwidth, derivative: Derivative, noise: "Noise | None") -> Estimate:
+        """Of the mean, by the chain rule, with the error of the delta method."""
+        if max(map(sum, derivative)) > 1:
+            raise InputError("a local likelihood has first derivatives only")
+        along = np.array([derivative.get(power, 0.0) for power in self.basis.powers])
+        along /= (self.data.scales.spread**self.powers).prod(axis=1)
+
+        def gradient(coefficients: np.ndarray) -> np.ndarray:
+            t, slope = coefficients[:, :1].clip(-_LARGEST, _LARGEST), self.model.slope
+            whole = slope(t) * along
+            whole[:, 0] = (slope(t + 1e-4) - slope(t - 1e-4))[:, 0] / 2e-4 * (coefficients @ along)
+            return whole
+
+        found = self._solve(points, bandwidths_at(h, points), noise=noise, gradient=gradient)
+        value = self.model.slope(found[:, 0]) * (found[:, :-1] @ along)
+        return Estimate(value, found[:, -1] if noise else np.empty(0), np.broadcast_to(self.degree, len(points)))
+
+    def _inflation(self, noise: "Noise") -> np.ndarray | None:
+        dispersion = noise.dispersion(self.model).at_rows
+        if not isinstance(dispersion, np.ndarray):
+            return noise.inflation
+        return dispersion if noise.inflation is None else dispersion * noise.inflation
+
     def _rows(self, h: np.ndarray, noise: "Noise | None") -> list[np.ndarray]:
         """X, the weights and the weighted responses; with `noise`, those two again, inflated.
 
         The equations are linear in y and smooth in x, so along one column a few nodes stand in for a crowded stretch.
         """
-        data, inflation = self.data, None if noise is None else noise.inflation
+        data, inflation = self.data, None if noise is None else self._inflation(noise)
         channels = [self.y] if inflation is None else [self.y, inflation, inflation * self.y]
         if data.dim == 1 and self.kernel.shape.gaussian:
-            if len(channels) not in self._engines:
-                self._engines[len(channels)] = data.sums(channels)
-            x, weights, weighted = self._engines[len(channels)].nodes(float(h.min()))
+            key = None if inflation is None else noise
+            if key not in self._engines:
+                self._engines[key] = data.sums(channels) if key or data.centre else data.engine(self.kernel)
+            x, weights, weighted = self._engines[key].nodes(float(h.min()))
             X, masses = x[:, None], [weights, *weighted]
         else:
             X, weights = data.X, data.weights_of(slice(None))
@@ -104,15 +142,19 @@ class Newton:
         own: np.ndarray | None = None,
         start: np.ndarray | None = None,
         noise: "Noise | None" = None,
+        gradient: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> np.ndarray:
-        """For each point, the coefficients of the polynomial in (X − x)/spread, and then the first one's error."""
+        """For each point, the coefficients of the polynomial in (X − x)/spread, and then an error.
+
+        That is of the first coefficient, or of the function of them that has this `gradient`.
+        """
         data, h = self.data, np.broadcast_to(h, points.shape)
         X, *masses = self._rows(h, noise) if len(points) else [data.X]
         found = np.zeros((len(points), len(self.powers) + 1))
         found[:, 0] = self.level
         if start is not None:
             found[:, :-1] = start
-        reach = min(self.kernel.shape.radius, GAUSSIAN_REACH if self.cautious else np.inf)
+        reach = min(self.kernel.shape.radius, GAUSSIAN_REACH if self.cautious else _EXACT_REACH)
         for block, rows in _blocks(points, h, X, reach):
             window = _Windows(self, points[block], h[block], X[rows], [mass[rows] for mass in masses])
             removed = None
@@ -121,7 +163,7 @@ class Newton:
                 removed = np.array([weight, weight * self.y[own[block]]]) / data.unit
             found[block, :-1] = window.solve(found[block, :-1], removed)
             if noise is not None:
-                found[block, -1] = window.errors(found[block, :-1])
+                found[block, -1] = window.errors(found[block, :-1], gradient)
         found[:, 0] = found[:, 0].clip(-_LARGEST, _LARGEST)
         return found
 
@@ -143,10 +185,9 @@ class _Windows:
             -1, *self.matrix.shape
         )
         # A slope is expected to move the polynomial by about 1 over a few bandwidths, or over the data if that is less.
-        self.prior = max(_SLOPE_PRECISION, solver.least_precision) * _monomials(
-            np.minimum(_SLOPE_SPAN * h, 1.0), 2 * powers
-        )
-        self.prior[:, 0] = max(_LEVEL_PRECISION, solver.least_precision)
+        level, slope = (max(each * solver.grain, solver.least_precision) for each in (_LEVEL_PRECISION, _SLOPE_PRECISION))
+        self.prior = slope * _monomials(np.minimum(_SLOPE_SPAN * h, 1.0), 2 * powers)
+        self.prior[:, 0] = level
         self.prior *= 1.0 if solver.cautious else _NEGLIGIBLE_PRIOR
 
     def solve(self, coefficients: np.ndarray, removed: np.ndarray | None) -> np.ndarray:
@@ -173,12 +214,13 @@ class _Windows:
                 active, sums = active[going], [each[going] for each in sums]
         return coefficients
 
-    def errors(self, coefficients: np.ndarray) -> np.ndarray:
+    def errors(self, coefficients: np.ndarray, gradient: Callable[[np.ndarray], np.ndarray] | None) -> np.ndarray:
         """The sandwich, with the variance of the score that the model implies."""
         every = np.arange(len(coefficients))
         _, curvature = self._derivatives(coefficients, every, *(self.kernel * mass for mass in self.masses[:2]))
         _, variance = self._derivatives(coefficients, every, *(self.kernel**2 * mass for mass in self.masses[2:]))
-        weights = np.linalg.inv(curvature)[:, 0]
+        inverse = np.linalg.inv(curvature)
+        weights = inverse[:, 0] if gradient is None else np.einsum("mij,mj->mi", inverse, gradient(coefficients))
         return np.sqrt(np.abs(np.einsum("mi,mij,mj->m", weights, variance, weights)))
 
     def _derivatives(self, local: np.ndarray, queries: np.ndarray, *sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,60 @@
+"""How much more y varies than the family of a local likelihood says, as overdispersed counts do."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vsderive.errors import InputError
+from vsderive.estimators.data import Data, sampled_rows
+from vsderive.estimators.inputs import GAUSSIAN
+from vsderive.estimators.solvers.newton import Newton
+from vsderive.estimators.variance_model import fit_variance
+from vsderive.records import LocalModel
+
+_MOST_ROWS = 2000
+_FEW_EVENTS = 0.3
+
+
+@dataclass(frozen=True)
+class Dispersion:
+    """The variance of y given x, over the one that the family gives to its mean there."""
+
+    at_rows: np.ndarray | float = 1.0
+    typical: float = 1.0
+    freedom: float = np.inf
+
+
+def estimate_dispersion(model: LocalModel, data: Data, h: np.ndarray) -> Dispersion:
+    """From Pearson's residuals about a local linear fit with this Gaussian bandwidth. It may vary with x."""
+    if data.two_values is not None and (data.two_values + data.centre == (0, 1)).all():
+        return Dispersion()
+    if len(data.X) < 2:
+        raise InputError("the noise cannot be estimated from 1 sample")
+    rows = data.rows_of(data.connected, _MOST_ROWS)
+    part, own, h = data, rows, np.maximum(h, data.scales.finest)
+    if data.dim > 1 and len(data.X) > _MOST_ROWS:
+        part, own = data.part(rows), np.arange(len(rows))
+        h = h * (len(data.X) / len(rows)) ** (1 / (data.free + 4))
+    solver = Newton(replace(model, degree=1), part, GAUSSIAN, cautious=True)
+    y, t = solver.y[own], solver.on_link_scale(part.X[own], h)[0]
+    # A row draws the fit towards itself, and its absence pushes the fit away by as much.
+    squares = np.abs((y - model.value(t)) * (y - solver.left_out(own, h)))
+    variance, weights = _family_variance(model, t), data.weights_of(rows)
+    whole = not (y % 1).any()
+    pooled = (weights @ squares) / (weights @ variance)
+    # Where events are rare the residuals say little, so they are drawn towards what all the rows show.
+    guess = _FEW_EVENTS * y[y > 0].min(initial=1.0) if y.min() == 0 else 0.0
+    squares = (squares + guess * pooled) / (variance + guess)
+    fitted = fit_variance(data, rows, squares)
+    at_rows = fitted(data.X)
+    if whole and y.min() == 0:
+        # Whole numbers with a mean m under 1 have a variance of at least m(1 - m).
+        at_rows = np.maximum(at_rows, 1 - np.average(y, weights=weights))
+    glimpse = sampled_rows(len(at_rows), _MOST_ROWS)
+    return Dispersion(at_rows, float(np.average(at_rows[glimpse], weights=data.weights_of(glimpse))), fitted.freedom)
+
+
+def _family_variance(model: LocalModel, t: np.ndarray) -> np.ndarray:
+    """The score is (y - mean) × slope / variance, and what it gains from a unit of y is the last two."""
+    assert model.equations is not None
+    return np.maximum(model.slope(t) / model.equations(t, 0.0, 1.0)[0], 1e-300)
