@@ -19,6 +19,9 @@ def command(
     ] = "cv",
     kernel: options.Kernel = "gaussian",
     degree: Annotated[int | None, Option(help="Of the local polynomial, 0 to 3.  [default: 1; 0 for vs]")] = None,
+    family: Annotated[
+        str, Option(metavar="NAME", help="gaussian; binomial for 0 to 1; poisson for counts; gamma for amounts.")
+    ] = "gaussian",
     quantile: Annotated[
         float | None, Option(metavar="LEVEL", help="Fit this quantile, such as 0.9, in place of the mean.")
     ] = None,
@@ -70,6 +73,7 @@ def command(
             region=None if ends is None else ends.T,
             eta=rule_or_numbers(eta),
             sphere=sphere,
+            family=family.lower(),
             quantile=quantile,
         )
         grid, draw = partial(curves.grid, fit.data), partial(curves.plot, fit, regression_name(fit), None, level)

@@ -35,7 +35,7 @@ class KernelRegressor(CurveEstimator):
         variance flat as n grows) and "vs-exact" (flat at the n in hand).
     kernel : a name, or a kernel from `vd.kernel`
     degree : 0 to 3
-        By default 1, but 0 for a mean under "vs" and "vs-exact".
+        By default 1, but 0 for a Gaussian mean under "vs" and "vs-exact".
     region : (low, high)
         Confines the choice of bandwidth to a part of the data. All the data still enter the fit.
     eta : "optimal", "equal", or numbers that sum to 1
@@ -44,6 +44,8 @@ class KernelRegressor(CurveEstimator):
         Choose the bandwidths for decorrelated columns, which gives a full bandwidth matrix.
     as_published : bool
         Run "vs" as in section 3.1.3 of the paper, with none of the safeguards.
+    family : "gaussian", "binomial", "poisson" or "gamma"
+        Maximise that likelihood in each window: for outcomes or proportions, for counts, or for positive amounts.
     quantile : a level between 0 and 1, or a list of them
         Fit that quantile of y in place of its mean. A list gives curves that do not cross, as the columns of each
         prediction; the attributes and the summary are then those of its middle entry.
@@ -55,7 +57,8 @@ class KernelRegressor(CurveEstimator):
     Attributes
     ----------
     bandwidth_ : the bandwidth for each column; its median over the data, if it varies
-    degree_, n_samples_, cv_error_ : the degree, the total weight, and the leave-one-out mean squared error
+    degree_, n_samples_, cv_error_ : the degree, the total weight, and the leave-one-out mean squared error, or
+        for another family half the mean deviance
     notes_ : sentences on anything unusual, such as a best bandwidth at the edge of the range searched
     h0_, converged_, stabilization_ : after "vs" or "vs-exact"
     rounds_ : after "vs", each round's `h0` and `h_v`
@@ -71,6 +74,7 @@ class KernelRegressor(CurveEstimator):
         eta: Any = "optimal",
         sphere: bool = False,
         as_published: bool = False,
+        family: str = "gaussian",
         quantile: Any = None,
         errors: str | None = None,
         weights: str | None = None,
@@ -82,14 +86,20 @@ class KernelRegressor(CurveEstimator):
         self.eta = eta
         self.sphere = sphere
         self.as_published = as_published
+        self.family = family
         self.quantile = quantile
         self.errors = errors
         self.weights = weights
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family != "gaussian"
+        return tags
+
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
         """Choose the bandwidth. Rows with the same label in `groups` may depend on each other."""
         sample = self._sample(X, y, "numbers", sample_weight, groups)
-        options = {name: getattr(self, name) for name in ("region", "eta", "sphere", "as_published")}
+        options = {name: getattr(self, name) for name in ("region", "eta", "sphere", "as_published", "family")}
         if not len(levels := self.quantile if np.ndim(self.quantile) == 1 else [self.quantile]):
             raise InputError("quantile is an empty list")
         self._curves = [
@@ -159,7 +169,7 @@ class KernelRegressor(CurveEstimator):
 
     def resolved_degree(self) -> int:
         """The degree that the parameters ask for, with the default filled in. It needs no fit."""
-        return regression_degree(self.bandwidth, self.kernel, self.degree, self.quantile)
+        return regression_degree(self.bandwidth, self.kernel, self.degree, self.quantile, self.family)
 
     @property
     def converged_(self) -> bool:

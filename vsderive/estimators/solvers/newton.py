@@ -52,6 +52,9 @@ class Newton:
     def for_weak_signal(self, weakness: float) -> "Newton":
         """With a prior that is as narrow as the curve is flat."""
         assert self.model.equations is not None
+        if self.data.two_values is None:
+            # A curve that explains half the variance may span orders of magnitude, which such a prior would flatten.
+            weakness = max(weakness - 1, 0.0)
         other, rows = copy(self), min(weakness / 2, self.data.observations / 4)
         other.least_precision = float(self.model.equations(self.level, rows, rows * self.model.value(self.level))[1])
         return other
@@ -163,7 +166,7 @@ class Newton:
                 removed = np.array([weight, weight * self.y[own[block]]]) / data.unit
             found[block, :-1] = window.solve(found[block, :-1], removed)
             if noise is not None:
-                found[block, -1] = window.errors(found[block, :-1], gradient)
+                found[block, -1] = window.errors(found[block, :-1], noise.dispersion(self.model).typical, gradient)
         found[:, 0] = found[:, 0].clip(-_LARGEST, _LARGEST)
         return found
 
@@ -185,7 +188,9 @@ class _Windows:
             -1, *self.matrix.shape
         )
         # A slope is expected to move the polynomial by about 1 over a few bandwidths, or over the data if that is less.
-        level, slope = (max(each * solver.grain, solver.least_precision) for each in (_LEVEL_PRECISION, _SLOPE_PRECISION))
+        level, slope = (
+            max(each * solver.grain, solver.least_precision) for each in (_LEVEL_PRECISION, _SLOPE_PRECISION)
+        )
         self.prior = slope * _monomials(np.minimum(_SLOPE_SPAN * h, 1.0), 2 * powers)
         self.prior[:, 0] = level
         self.prior *= 1.0 if solver.cautious else _NEGLIGIBLE_PRIOR
@@ -214,11 +219,14 @@ class _Windows:
                 active, sums = active[going], [each[going] for each in sums]
         return coefficients
 
-    def errors(self, coefficients: np.ndarray, gradient: Callable[[np.ndarray], np.ndarray] | None) -> np.ndarray:
+    def errors(
+        self, coefficients: np.ndarray, dispersion: float, gradient: Callable[[np.ndarray], np.ndarray] | None
+    ) -> np.ndarray:
         """The sandwich, with the variance of the score that the model implies."""
         every = np.arange(len(coefficients))
         _, curvature = self._derivatives(coefficients, every, *(self.kernel * mass for mass in self.masses[:2]))
         _, variance = self._derivatives(coefficients, every, *(self.kernel**2 * mass for mass in self.masses[2:]))
+        variance += (dispersion - 1) * self.prior[..., None] * np.eye(len(self.matrix))
         inverse = np.linalg.inv(curvature)
         weights = inverse[:, 0] if gradient is None else np.einsum("mij,mj->mi", inverse, gradient(coefficients))
         return np.sqrt(np.abs(np.einsum("mi,mij,mj->m", weights, variance, weights)))
