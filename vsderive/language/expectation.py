@@ -107,6 +107,14 @@ class RandomName:
     law: Law | None = None
     is_event: bool = False  # it is 0 or 1, and its name stands for the condition that it is 1
 
+    @property
+    def is_matrix(self) -> bool:
+        return isinstance(self.head, sp.MatrixSymbol)
+
+    @property
+    def is_two_valued(self) -> bool:
+        return self.integer and (self.low, self.high) == (0, 1)
+
 
 def expectation(body: sp.Expr, given: Iterable[sp.Basic] = ()) -> sp.Expr:
     return (MatrixExpectation if isinstance(body, sp.MatrixExpr) else Expectation)(body, given)

@@ -86,7 +86,7 @@ class Drawer:
         subject, random, classes = self.subject, self.random, list[list[str]]()
         spread = {target.name for target in subject.targets if target.kind == "Var"}
         for name in random.sample(names, len(names)):
-            if name in spread and getattr(self.records[name].head, "is_Matrix", False):
+            if name in spread and self.records[name].is_matrix:
                 self.reads[name] = [self._new_coin(FOUR_FACES)]
                 continue
             allowed = [each for each in classes if not any(subject.are_kept_apart(name, other) for other in each)]
@@ -150,7 +150,7 @@ class Drawer:
 
     def _table(self, record: RandomName, faces: list[tuple[int, ...]]) -> Table:
         distinct, pool = list(dict.fromkeys(faces)), self._pool(record)
-        if getattr(record.head, "is_Matrix", False):
+        if record.is_matrix:
             rows, columns = (int(self._value(size)) for size in record.head.shape)
             entries = [self.random.choices(pool, k=rows * columns) for _ in distinct]
             chosen = [fmpq_mat(rows, columns, each) for each in entries]

@@ -50,6 +50,8 @@ class Oracle:
         self.space, self.point, self._closed_forms = space, point, closed_forms
 
     def __call__(self, term: Term, setting: Setting, values: Values) -> Value | None:
+        if term.has("tiny"):  # a ball, for which the prover has no symbol
+            return None
         if term.kind in ("sum", "product") and not any(lower(end).is_infinite for end in term.args[2:]):
             return None
         inner = {symbol: value for symbol, value in values.items() if symbol not in self._own}

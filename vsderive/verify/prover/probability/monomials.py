@@ -101,8 +101,7 @@ def _at(expression: sp.Expr, variable: sp.Basic, place: sp.Expr) -> sp.Expr | No
 def _two_valued(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
     """Any function of a variable that is 0 or 1 is linear in it."""
     for variable in sp.ordered(filter(algebra.model.is_variable, algebra.model.sources(monomial) - given)):
-        record = algebra.model.record(variable)
-        if record.integer and (record.low, record.high) == (0, 1):
+        if algebra.model.record(variable).is_two_valued:
             zero, one = (_at(monomial, variable, sp.Integer(place)) for place in (0, 1))
             if zero is not None and one is not None and zero != one and monomial != variable * one:
                 return algebra.expect(variable * one + (1 - variable) * zero, given)

@@ -115,8 +115,8 @@ class Unknowns:
         return context.signs(plain.xreplace({row: self._rows[row] for row in rows}))
 
     def is_two_valued(self, factor: sp.Expr) -> bool:
-        record = self.model.record(factor) if self.model.is_variable(factor) else None
-        return isinstance(factor, Indicator) or bool(record and (record.low, record.high) == (0, 1) and record.integer)
+        is_coin = self.model.is_variable(factor) and self.model.record(factor).is_two_valued
+        return is_coin or isinstance(factor, Indicator)
 
     def _matrix(self, node: MatrixExpectation) -> sp.MatrixExpr:
         """E(v w') is a covariance plus the product of the means, and a vector's own covariance is semidefinite."""

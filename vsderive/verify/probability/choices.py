@@ -1,0 +1,213 @@
+"""A known law for each random name, chosen to meet what is assumed of it.
+
+A name with no law becomes a formula in new, independent noise: its assumed mean, plus its assumed standard deviation
+times a standard variable. NoProof means that no choice was found.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Set
+from dataclasses import replace
+from functools import cache, partial
+
+import sympy as sp
+
+from vsderive.language import Scope, Term, lift, lower
+from vsderive.language.expectation import Independence, RandomName
+from vsderive.language.lifting import applied_to
+from vsderive.language.terms import ONE, TERMS, ZERO, compared, variable
+from vsderive.verify.probability.names import Subject, Target, name_of, random_names
+from vsderive.verify.prover import Context
+from vsderive.verify.prover.core import NoProof
+
+
+@cache
+def _standard(law: str) -> RandomName:
+    return Scope({"z": law}).random["z"]
+
+
+def _own_term(record: RandomName) -> Term:
+    """For a sample, the first row stands for each."""
+    return applied_to(record.head, (ONE,)) if record.rows else variable(record.head)
+
+
+class Choice:
+    """With `is_coupled`, a name depends on an earlier one wherever that is allowed. Otherwise it never does.
+
+    random    the names that are left, each with a law
+    formulas  what stands for each of the others
+    rules     the assumed means of names that are 0 or 1, which are their whole law
+    needs     what must hold for the choice to be an allowed one
+    texts     the choice in words, by name
+    """
+
+    def __init__(self, subject: Subject, is_coupled: bool) -> None:
+        self.subject, self.scope = subject, subject.scope
+        self.random: dict[str, RandomName] = {}
+        self.formulas: dict[str, Term] = {}
+        self.rules: list[Term] = []
+        self.needs: list[Term] = []
+        self.texts: dict[str, str] = {}
+        self._parents: dict[str, set[str]] = {}
+        for name in sorted(subject.names, key=self._rank):
+            partner = next((other for other in self._parents if is_coupled and self._may_follow(name, other)), None)
+            self._choose(name, partner)
+        for groups in self.scope.independence:
+            ancestries = [self._ancestors(group & self._parents.keys()) for group in groups]
+            if any(first & second for first, second in itertools.combinations(ancestries, 2)):
+                raise NoProof
+
+    def _rank(self, name: str) -> tuple[bool, int]:
+        """Names with a law come first, and those whose moments are conditional last."""
+        depths = (len(target.given) for target in self.subject.targets if target.name == name)
+        return self.scope.random[name].law is None, max(depths, default=0)
+
+    def _ancestors(self, names: Set[str]) -> set[str]:
+        return set(names).union(*(self._ancestors(self._parents.get(name, set())) for name in names))
+
+    def _may_follow(self, name: str, other: str) -> bool:
+        mine, theirs = self.scope.random[name], self.scope.random[other]
+        is_apart = any(self.subject.are_kept_apart(name, each) for each in self._ancestors({other}))
+        return mine.rows == theirs.rows and not is_apart and not (mine.is_matrix or theirs.is_matrix)
+
+    @property
+    def independence(self) -> Independence:
+        """The names that are left are independent, except where the law of one holds another."""
+        families: list[frozenset[str]] = []
+        for name in self.random:
+            family = frozenset(self._ancestors({name}) & self.random.keys())
+            related = [each for each in families if each & family]
+            families = [*(each for each in families if each not in related), family.union(*related)]
+        return tuple(families)
+
+    def new_variable(self, name: str, record: RandomName) -> Term:
+        """A further random name, independent of the others."""
+        facts = {"integer" if record.integer else "real": True}
+        self.random[name] = replace(record, head=(sp.Function if record.rows else sp.Symbol)(name, **facts))
+        return _own_term(self.random[name])
+
+    def _noise(self, name: str, law: str) -> Term:
+        label, is_sample = f"z_{name}", bool(self.scope.random[name].rows)
+        while label in self.scope.names:
+            label += "_"
+        self.texts[label] = f"{{{'iid ' * is_sample}{law}}}"
+        self._parents[name].add(label)
+        return self.new_variable(label, replace(_standard(law), rows="iid" if is_sample else ""))
+
+    def _choose(self, name: str, partner: str | None) -> None:
+        record = self.scope.random[name]
+        self._parents[name] = random_names(self.scope, *self.subject.parameters(record))
+        formula = self._under_its_law(name, partner) if record.law else self._without_a_law(name, partner)
+        if formula is None:
+            self.random[name] = record
+        else:
+            self.formulas[name] = self.substituted(formula)
+            self.texts[name] = str(lower(self.formulas[name])).replace("(1)", "[i]" if record.rows else "(1)")
+
+    def _under_its_law(self, name: str, partner: str | None) -> Term | None:
+        """An increasing function of the partner that has the right law; or None, to stay as it is."""
+        record = self.scope.random[name]
+        mine, theirs = record.law, self.scope.random[partner].law if partner else None
+        if mine is not None and record.is_matrix:
+            self.needs += _to_be_a_covariance(mine.parameters[1], self.scope)
+        if partner is None or mine is None or theirs is None or self._parents[name] or self._parents[partner]:
+            return None
+        if mine != theirs and not mine.family == theirs.family == "Normal":
+            return None
+        self._parents[name].add(partner)
+        other = _own_term(self.scope.random[partner])
+        if mine == theirs:
+            return other
+        (mean, spread), (centre, width) = (map(lift, law.parameters) for law in (mine, theirs))
+        return mean + TERMS.sqrt(spread / width) * (other - centre)
+
+    def _without_a_law(self, name: str, partner: str | None) -> Term | None:
+        record, targets = self.scope.random[name], [target for target in self.subject.targets if target.name == name]
+        has_unlike_rows = record.rows in ("independent", "dependent")
+        if has_unlike_rows and name in random_names(self.scope, *self.subject.facts):
+            raise NoProof
+        if record.is_matrix or self._parents[name] or len({target.given for target in targets}) > 1:
+            raise NoProof
+        if not targets:
+            return self._within_its_range(name, partner)
+        if record.is_two_valued and targets[0].kind == "E":
+            self._keep_as_a_rule(targets[0])
+            return None
+        return self._with_moments(name, targets)
+
+    def _within_its_range(self, name: str, partner: str | None) -> Term:
+        record = self.scope.random[name]
+        low, high = record.low, record.high
+        if low.is_infinite and high.is_infinite and not record.integer:
+            noise = self._noise(name, "Normal(1, 2)")
+            self._parents[name] |= {partner} if partner else set()
+            return noise + _own_term(self.scope.random[partner]) if partner else noise
+        coin = self._noise(name, "Bernoulli(1/3)")
+        if high.is_infinite:
+            return (ZERO if low.is_infinite else lift(low)) + 1 + coin
+        if low.is_infinite:
+            return lift(high) - 1 - coin
+        self.needs.append(compared(lift(low), "<", lift(high)))
+        return lift(low) + (coin if record.integer else lift(high - low) * (1 + 2 * coin) / 4)
+
+    def _assumed_value(self, target: Target) -> Term:
+        """For the first row."""
+        self._parents[target.name] |= random_names(self.scope, target.value)
+        rows = [part for part in target.value.parts("declared") if name_of(self.scope, part)]
+        if any(row.args != target.subject.args for row in rows):
+            raise NoProof
+        return target.value.replaced({row: row.with_args(ONE) for row in rows})
+
+    def _with_moments(self, name: str, targets: list[Target]) -> Term:
+        record = self.scope.random[name]
+        if record.integer:
+            raise NoProof
+        moments = {"E": ONE, "Var": ONE} | {target.kind: self._assumed_value(target) for target in targets}
+        mean, scale = moments["E"], lift(sp.sqrt(lower(moments["Var"])))
+        self.needs.append(compared(moments["Var"], ">=", ZERO))
+        limits = [(mean - scale, ">", record.low), (mean + scale, "<", record.high)]
+        within = [compared(extreme, sign, lift(end)) for extreme, sign, end in limits if not end.is_infinite]
+        self.needs += within
+        noise = 2 * self._noise(name, "Bernoulli(1/2)") - 1 if within else self._noise(name, "Normal(0, 1)")
+        return mean + scale * noise
+
+    def _keep_as_a_rule(self, target: Target) -> None:
+        chance = self._assumed_value(target)
+        self._parents[target.name] |= random_names(self.scope, *target.given)
+        self.rules.append(compared(Term("moment", "E", (target.subject, *target.given)), "==", target.value))
+        self.needs += [compared(chance, ">", ZERO), compared(chance, "<", ONE)]
+
+    def substituted(self, term: Term) -> Term:
+        for name, formula in self.formulas.items():
+            record = self.scope.random[name]
+            if record.rows:
+                term = term.rewritten(partial(self._in_any_row, name))
+            else:
+                term = term.replaced({variable(record.head): formula})
+        return term
+
+    def _in_any_row(self, name: str, part: Term) -> Term:
+        formula = self.formulas[name]
+        rows = [row for row in formula.parts("declared") if row.value[0].__name__ in self.random]
+        if part.kind == "declared" and part.value[0] == self.scope.random[name].head:
+            return formula.replaced({row: row.with_args(*part.args) for row in rows})
+        if part.kind != "sample" or part.value != name:
+            return part
+        # To be given a sample is to be given its noise, if the one decides the other.
+        if len(rows) != 1 or any(target.name == name for target in self.subject.targets):
+            raise NoProof
+        return Term("sample", rows[0].value[0].__name__)
+
+
+def _to_be_a_covariance(matrix: sp.MatrixExpr, scope: Scope) -> list[Term]:
+    """A witness must give a normal vector a semidefinite covariance. NoProof where that cannot be seen."""
+    scale, factors = matrix.as_coeff_matrices() if matrix.is_MatMul else (sp.S.One, [matrix])
+    while len(factors) > 1 and factors[0] == factors[-1].T:
+        factors = factors[1:-1]
+    if len(factors) == 1 and isinstance(factors[0], sp.Inverse):
+        return [compared(lift(scale), ">=", ZERO), *_to_be_a_covariance(factors[0].arg, scope)]
+    is_declared = all(each.is_Identity or Context(scope).kind_of(each).startswith("positive") for each in factors)
+    if len(factors) > 1 or not is_declared:
+        raise NoProof
+    return [compared(lift(scale), ">=", ZERO)]
