@@ -21,6 +21,7 @@ from vsderive.language.doubtful import hides_a_sign
 from vsderive.verify.clock import Clock
 from vsderive.verify.definedness import Definedness, Unmet, misread_part
 from vsderive.verify.probability.advice import missing_independence
+from vsderive.verify.probability.consequences import is_in_probability
 from vsderive.verify.probability.names import Subject, has_chance
 from vsderive.verify.probability.special_cases import SpecialCase, special_cases
 from vsderive.verify.proportions import as_equations
@@ -276,7 +277,11 @@ class _ChanceTrial(_Trial):
 
     def _first_look(self) -> Outcome | None:
         found = super()._first_look()
-        if found or self._was_evaluated or self.refuter.doubts or not self._next_case():
+        # The moments of a ratio are slow to find, so they wait until a proof has been tried.
+        is_slow = is_in_probability(self.claim) and any(
+            need.need != "finite" and self.subject.is_random(need.source) for need in self.claim.requires
+        )
+        if found or self._was_evaluated or self.refuter.doubts or is_slow or not self._next_case():
             return found
         return super()._first_look()
 

@@ -25,7 +25,7 @@ SHORTHAND = {
     "S2": "(Sum((X[i] - Sum(X[j], (j, 1, n))/n)**2, (i, 1, n))/(n - 1))",
     "fhat": "(Sum(K((x - X[i])/h), (i, 1, n))/(n*h))",
 }
-RELATION = "==|<=?|>=?|~|propto|->[pd]?"
+RELATION = "==|~=|<=?|>=?|~|propto|->[pd]?"
 LINES = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines()
 LINES = [line for line in LINES if line and not line.startswith("#")]
 

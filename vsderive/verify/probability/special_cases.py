@@ -13,7 +13,7 @@ from functools import partial
 import sympy as sp
 
 from vsderive.language import Claim, DeclaredFunction, Scope, Term, Variable, lift, lower
-from vsderive.language.expectation import RandomName
+from vsderive.language.expectation import RandomName, expectation
 from vsderive.language.lowering import is_matrix
 from vsderive.language.probability import givens
 from vsderive.language.terms import BINDERS, ONE, variable
@@ -21,7 +21,7 @@ from vsderive.verify.probability.choices import Choice
 from vsderive.verify.probability.consequences import consequences
 from vsderive.verify.probability.names import Subject, name_of, random_names
 from vsderive.verify.prover import Context, Goal, prove
-from vsderive.verify.prover.core import NoProof
+from vsderive.verify.prover.core import NoProof, outer_operators
 from vsderive.verify.prover.probability.moments import is_random, reducer
 from vsderive.verify.refuter.search import has_kinks
 from vsderive.verify.sampling.specimens import ARGUMENTS, Specimen
@@ -73,15 +73,22 @@ class _Reduction:
                 scope.variables[name] = Variable(record.head, *ends, record.integer)
         return scope
 
-    def as_fraction(self, term: Term) -> tuple[Term, Term]:
-        """A random quantity as a numerator and a denominator, with the expectations in it worked out."""
+    def linearised(self, quantity: Term, remainder: Term) -> Term:
+        """Its tangent at the means of its random sums, if the prover shows that the rest is within the remainder."""
         context = Context.of(self._random_scope([*self.fixed, *self.rules]))
-        expression = lower(self.choice.substituted(term))
-        value = reducer(context, prove, expression)(expression)
-        if not any(part.exp.is_negative and is_random(part, context) for part in value.atoms(sp.Pow)):
-            return term, ONE
-        numerator, denominator = sp.together(value, deep=False).as_numer_denom()
-        return lift(numerator), lift(denominator)
+        expression = lower(self.choice.substituted(quantity))
+        reduce = reducer(context, prove, expression)
+        value = reduce(expression)
+        slots = {part: sp.Dummy(real=True) for part in outer_operators(value) if is_random(part, context)}
+        function = value.xreplace(slots)
+        if not any(function.diff(slot).has(*slots.values()) for slot in slots.values()):
+            return quantity
+        means = {slot: reduce(expectation(part)) for part, slot in slots.items()}
+        slopes = (function.diff(slot).xreplace(means) * (part - means[slot]) for part, slot in slots.items())
+        tangent = function.xreplace(means) + sp.Add(*slopes)
+        if tangent.has(sp.nan, sp.zoo) or not prove(Goal(value, "==", tangent + lower(remainder), context)):
+            return quantity
+        return lift(tangent)
 
     def reduced(self, claim: Claim) -> tuple[Claim, dict[str, str]]:
         scope, texts = self._random_scope([*self.fixed, *self.rules]), dict(self.choice.texts)
