@@ -31,8 +31,8 @@ def _variance(term: Term) -> Term:
     return Term("moment", "Var", (term,))
 
 
-def _remainder(letter: str, bound: Term, limit: tuple[Term, ...] = (), tag: int = 0) -> Term:
-    return Term("remainder", (letter, tag), (bound, *limit))
+def _remainder(letter: str, bound: Term, limit: tuple[Term, ...] = ()) -> Term:
+    return Term("remainder", (letter, 0), (bound, *limit))
 
 
 def is_in_probability(claim: Claim) -> bool:
@@ -86,15 +86,14 @@ def _of_remainders(claim: Claim, case: Case) -> Iterator[Consequence]:
 
 
 def _of_an_order(claim: Claim, case: Case, error: Term, remainder: Term) -> Iterator[Consequence]:
-    """An error is its mean, give or take its standard deviation. If its kurtosis stays bounded, it is as large as that
-    deviation with a probability that does not vanish (Paley and Zygmund).
+    """With a probability that does not vanish, an error is as large as its mean, if that is not small beside its
+    standard deviation (Cantelli); and as large as that deviation, if its kurtosis is bounded (Paley and Zygmund).
     """
     letter, square, limit = remainder.value[0][0], remainder.args[0] ** 2, remainder.args[1:]
     linear = case.linearised(error, remainder)
     spread, what = _variance(linear), "the error" if linear is error else "the error's linear part"
-    within = _remainder(letter, square, limit) + _remainder("O", spread, limit, tag=1)
-    lead = f"The squared mean of {what} would have to be within its variance and the squared remainder."
-    yield _equation(claim, _mean(linear) ** 2, within), lead
+    lead = f"With g the remainder, the squared mean of {what} would have to be {letter}(g**2 + variance)."
+    yield _equation(claim, _mean(linear) ** 2, _remainder(letter, square + spread, limit)), lead
     kurtosis = _mean((linear - _mean(linear)) ** 4) / spread**2
     doubt, words = ((kurtosis - 3) ** 2, "(kurtosis - 3)**2") if letter == "O" else (kurtosis, "kurtosis")
     lead = f"With g the remainder, {what} would have to make 1/(g**2/variance + {words}) be {letter}(1)."

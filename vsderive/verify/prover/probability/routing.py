@@ -25,7 +25,14 @@ def is_about_chance(goal: Goal) -> bool:
 
 def methods_for(goal: Goal) -> list[Method]:
     if isinstance(goal.rhs, Law):
-        methods = [by_normal_vectors, by_projection, by_normal_sample, by_density, by_transform, by_two_variables]
+        methods: list[Method] = [
+            by_normal_vectors,
+            by_projection,
+            by_normal_sample,
+            by_density,
+            by_transform,
+            by_two_variables,
+        ]
         return methods if goal.relation == "~" else []
     is_infinite = goal.lhs.is_infinite or goal.rhs.is_infinite
     if isinstance(goal.lhs, sp.MatrixExpr) or is_infinite or sp.Tuple(goal.lhs, goal.rhs).has(Remainder):
