@@ -1,5 +1,6 @@
 """The checker on the textbook results of probability and their near misses: python benchmarks/probability.py
 
+With the argument `doubled`, it runs the lines of derivations/*-by-hand.toml with each term doubled in turn.
 With a file of claims as its argument (one JSON object a line, with `claim` or `latex`, `declare`, `assume` and
 `truth`), it runs those instead. It prints each claim that is not decided rightly, and then the counts and times.
 """
@@ -12,11 +13,16 @@ from pathlib import Path
 import vsderive as vd
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "verify" / "probability"))
+import by_hand
 import textbook
 
 
 def main(path: str | None = None) -> None:
-    if path:
+    limit = 30 if path == "doubled" else 10
+    if path == "doubled":
+        slips = (slip for file in by_hand.FILES for slip in by_hand.doubled(file))
+        rows = [{"claim": claim, "truth": False, **setting} for claim, setting in slips]
+    elif path:
         rows = [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines() if line.strip()]
     else:
         keys = ("claim", "declare", "assume", "truth")
@@ -24,7 +30,8 @@ def main(path: str | None = None) -> None:
     vd.check("1 == 1")  # starts the worker
     verdicts, seconds = [], []
     for row in rows:
-        result = vd.check(row.get("claim"), row["declare"], row.get("assume", ()), latex=row.get("latex"))
+        given = {key: row[key] for key in ("claim", "latex", "declare", "assume", "define") if key in row}
+        result = vd.check(**given, time_limit=limit)
         verdicts.append((row["truth"], result.verdict))
         seconds.append(result.seconds)
         if result.verdict != ("proved" if row["truth"] else "refuted"):

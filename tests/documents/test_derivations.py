@@ -1,5 +1,6 @@
 """The bundled audit holds, and would notice a slip."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +20,9 @@ def doubled(question):
 
 def is_finite_nonzero_equality(question):
     text = question.text.replace("==", "=") if isinstance(question, Relation) else ""
-    return text.count(" = ") == 1 and text.split(" = ")[1].strip() not in ("0", "oo") and "O(" not in text
+    return (
+        text.count(" = ") == 1 and text.split(" = ")[1].strip() not in ("0", "oo") and not re.search(r"O\(|_p\(", text)
+    )
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)

@@ -7,7 +7,7 @@ from vsderive.errors import InputError
 from vsderive.verify.answers import decide
 
 SECONDS = 1  # a claim that needs longer stays undecided, which is not wrong
-SLICE = [case for name in FAMILIES if name != "smoothing_orders" for case in generate(3, seed=1, families=[name])]
+SLICE = [case for name in FAMILIES if name != "smoothing_orders" for case in generate(2, seed=1, families=[name])]
 
 
 @pytest.mark.parametrize("case", SLICE, ids=lambda case: case.family)

@@ -8,7 +8,7 @@ from vsderive.language import Scope
 from vsderive.verify import Relation
 from vsderive.verify.answers import decide
 
-CASES = list(textbook.cases(textbook.LINES[::4]))  # benchmarks/probability.py runs them all
+CASES = list(textbook.cases(textbook.LINES[::6]))  # benchmarks/probability.py runs them all
 
 
 @pytest.mark.parametrize(("claim", "declare", "assume", "truth"), CASES, ids=[case[0][:70] for case in CASES])
