@@ -123,9 +123,10 @@ def _neighbouring_rows(data: Data) -> np.ndarray:
 def _drifts(data: Data) -> bool:
     """Whether consecutive rows lie close in X. If they do not, their correlation hardly affects a local fit."""
     X = data.X[:200]
-    if (X[1:] == X[:-1]).all(axis=1).mean() > 0.5:
-        return False  # a table that was sorted, perhaps by y as well
-    return bool((2 * np.abs(X[1:] - X[:-1]).sum(axis=0) < np.abs(X[1:] - np.roll(X, len(X) // 2, 0)[1:]).sum(0)).any())
+    steps, half = np.abs(X[1:] - X[:-1]), len(X) // 2
+    drifts = (steps.sum(axis=0) < np.abs(X[half : 2 * half] - X[:half]).sum(axis=0)).any()
+    # Rows that mostly repeat their neighbour's X are a table that was sorted, perhaps by y as well.
+    return bool(drifts and steps.any(axis=1).mean() > 0.5)
 
 
 def _autocorrelation_in_rows(data: Data) -> float | None:

@@ -29,7 +29,7 @@ class CrossValidation:
             # The search has fitted the noise a little, so a share as small as chance gives counts for nothing.
             explained = fit.explained(fixed) - (fit.data.free + 1) / fit.data.observations
             fixed = replace(fixed, weakness=(1 - explained) / max(explained, 1e-6))
-            return _narrowed(fit, fixed) if _neglects_quiet_rows(fit, fixed.factor) else fixed
+            return _narrowed(fit, fixed) if _neglects_quiet_rows(fit, fixed) else fixed
         compiled = fit.compiled
         if isinstance(compiled, CompiledEstimator) and compiled.asymptotics and len(compiled.averages) == 1:
             (average,) = compiled.averages
@@ -41,20 +41,22 @@ class CrossValidation:
         )
 
 
-def _neglects_quiet_rows(fit: Fit, h: np.ndarray) -> bool:
+def _neglects_quiet_rows(fit: Fit, fixed: Selection) -> bool:
     """Whether a narrower window would predict the typical row far better, as when the noise grows with the mean."""
     data = fit.data
     if not isinstance(fit.solver, LeastSquares) or data.two_values is not None or data.dependence or len(data.X) < 30:
         return False
-    rows = data.scored_rows(200)
-    misses = [
-        quantiles(np.abs(fit.solver.left_out(rows, each) - data.centre - data.y[rows]), 0.5, data.weights_of(rows))
-        for each in (
-            h,
-            np.maximum(np.minimum(h / 3, gaussian_units(fit.kernel) * data.reference), search_range(fit)[0]),
-        )
-    ]
-    return bool(misses[1] < _WORTHWHILE * misses[0])
+    rows = data.scored_rows(120)
+
+    def typical_miss(h: np.ndarray) -> float:
+        misses = np.abs(fit.solver.left_out(rows, h) - data.centre - data.y[rows])
+        return float(quantiles(misses, 0.5, None if data.weights is None else data.weights[rows]))
+
+    # With even, normal errors the median is two thirds of the root mean square.
+    if (miss := typical_miss(fixed.factor)) > 0.45 * np.sqrt(fixed.loss):
+        return False
+    narrow = np.minimum(fixed.factor / 3, gaussian_units(fit.kernel) * data.reference)
+    return typical_miss(np.maximum(narrow, search_range(fit)[0])) < _WORTHWHILE * miss
 
 
 @dataclass(frozen=True)

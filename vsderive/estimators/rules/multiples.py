@@ -90,7 +90,7 @@ class _Family:
         self, fit: Fit, criterion: Callable[[int | None], Criterion], profile: Field | None, least: np.ndarray | float
     ) -> None:
         self.fit, self.data, self.costly = fit, fit.data, isinstance(fit.solver, Newton)
-        self.criterion = cache(criterion)
+        self.criterion, self.widest_value = cache(criterion), -np.inf
         self.profile = None if profile is None else _Remembered(profile)
         self.typical = np.ones(self.data.dim) if self.profile is None else self.data.median(self.profile)
         self.varying = self.data.axes.varying | ~self.data.axes.varying.any()
@@ -127,6 +127,7 @@ class _Family:
         start, notes = None if near is None else _geometric_mean((near / ratios)[self.varying]), []
         if start is None:
             found = search(_geometric_mean(low), _geometric_mean(high), np.inf)
+            self.widest_value = found.values[-1]
             if (start := self._steadier_valley(found, ratios)) is not None:
                 notes.append(
                     f"The leave-one-out error is a little lower near bandwidth {found.h[0] * ratios[0]:.3g}, "
@@ -174,10 +175,12 @@ class _Family:
 
     def flattened(self, h: np.ndarray, value: float) -> tuple[np.ndarray, float]:
         """With no local detail along any column where that gains no more than a search gains by chance."""
-        error, highest = self.criterion(None), self.range[-1]
+        error, highest, allowed = self.criterion(None), self.range[-1], _CHANCE / self.data.observations
+        if self.widest_value > value * (1.02 + allowed):
+            return h, value
         for axis in np.flatnonzero(self.varying & (h < 0.99 * highest)):
             trial = np.where(np.arange(len(h)) == axis, highest, h)
-            if (flat := error(trial)) < value * (1 + _CHANCE / self.data.observations):
+            if (flat := error(trial)) < value * (1 + allowed):
                 h, value = trial, flat
         return h, value
 

@@ -156,9 +156,9 @@ class LeastSquares:
         a, conditioning = self.basis.weights(values, degree)
         return self._support(values, a[0], conditioning)
 
-    def support_at(self, points: np.ndarray, h: Bandwidth) -> np.ndarray:
+    def support_at(self, points: np.ndarray, h: Bandwidth, engine: KernelSums) -> np.ndarray:
         terms = [*self.basis.moment_terms(), self.basis.squared_mass]
-        return self.support(self._engine.at(points, h, terms).values, self.degree)
+        return self.support(engine.at(points, h, terms).values, self.degree)
 
     @property
     def _engine(self) -> KernelSums:
