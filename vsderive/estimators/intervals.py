@@ -8,7 +8,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 from vsderive.estimators.data import sampled_rows
 from vsderive.estimators.fit import Fit
@@ -45,9 +45,9 @@ def interval(
         tail = min(tail, ndtr(-_largest_quantile(correlation, level)))
     if isinstance(solver, Newton):
         freedom = min(noise.dispersion(solver.model).freedom, np.inf if noise.inflation is None else noise.freedom)
+        multiple = -stdtrit(freedom, tail)
     else:
-        freedom = noise.freedom if fit.models_noise else np.inf
-    multiple = -stdtrit(freedom, tail)
+        multiple = noise.multiple(points, tail) if fit.models_noise else -ndtri(tail)
     if isinstance(solver, Newton) and not derivative:
         t, error = solver.on_link_scale(points, h, noise)
         low, high = solver.model.value(np.clip([t - multiple * error, t + multiple * error], -300, 300))
@@ -58,7 +58,11 @@ def interval(
     if not derivative and (fit.cautious or fit.data.two_values is not None) and np.isfinite(fit.limits[0]):
         # An estimate past a limit is moved back to it, with the whole of its margin.
         value = value.clip(*fit.limits)
-        return np.maximum(value - error, fit.limits[0]), np.minimum(value + error, fit.limits[1])
+        low, high = np.maximum(value - error, fit.limits[0]), np.minimum(value + error, fit.limits[1])
+    if fit.selection.fixed is not None and fit.selection.stabilized is None:
+        # A varying bandwidth leaves more bias in some places than a constant one, and the interval shows that too.
+        estimate = fit.estimate(points, derivative).value
+        return np.minimum(low, estimate), np.maximum(high, estimate)
     return low, high
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from scipy.special import stdtrit
 
 from vsderive.errors import InputError
 from vsderive.estimators.data import Data
@@ -87,6 +88,21 @@ class Noise:
             h = self.width if self._pilot is None else self._pilot
             self._dispersions[model.definition] = estimate_dispersion(model, self.data, h)
         return self._dispersions[model.definition]
+
+    def multiple(self, points: np.ndarray, tail: float) -> np.ndarray | float:
+        """Student's quantile. Far out in a long tail, σ̂² rests on the few rows that lie further still."""
+        data, usual = self.data, -stdtrit(self.freedom, tail)
+        if data.two_values is not None or not data.long_tailed.any():
+            return usual
+        further = np.full(len(points), np.inf)
+        for x, column, (low, high) in zip(
+            points.T, data.X[data.rows_of(None, self._most)].T, data.scales.quartiles, strict=True
+        ):
+            out, ends = (x < 2 * low - high) | (x > 2 * high - low), np.sort(column)
+            below = ends.searchsorted(x[out])
+            further[out] = np.minimum(further[out], np.minimum(below, len(ends) - below))
+        quantiles = np.maximum(-stdtrit(np.arange(3, 34), tail), usual)
+        return np.where(further > 30, usual, quantiles[np.minimum(further, 30).astype(int)])
 
     def sums(self, kernel: CompiledKernel) -> KernelSums:
         """Those whose channels are y and `at_rows`."""

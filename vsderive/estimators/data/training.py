@@ -204,6 +204,11 @@ class Data:
             parts.append(_column_scales(column[kept], weights, None if self.removed is None else self.removed[kept]))
         return Scales(*(np.array(part) for part in zip(*parts, strict=True)))
 
+    @property
+    def long_tailed(self) -> np.ndarray:
+        """Marks the columns that span more spreads than a normal sample of 2,000 would."""
+        return self.bounds[1] - self.bounds[0] > 7 * self.scales.spread
+
     @cached_property
     def reference(self) -> np.ndarray:
         """The Gaussian bandwidth that would suit the density of X if it were normal."""

@@ -61,32 +61,33 @@ def _neglects_quiet_rows(fit: Fit, fixed: Selection) -> bool:
 
 @dataclass(frozen=True)
 class _ByNoise:
-    """A bandwidth that balances bias and variance grows as this power of σ²."""
+    """A power of σ², over its largest value."""
 
     noise: Noise
     largest: float
+    power: float
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return (self.noise(points)[:, None] / self.largest) ** (1 / (self.noise.data.free + 4))
+        return (self.noise(points)[:, None] / self.largest) ** self.power
 
 
 def _narrowed(fit: Fit, fixed: Selection) -> Selection:
-    """Never wider than `fixed`, and chosen by the errors both as they are and in units of each row's noise."""
+    """`fixed` at the noisiest rows, and narrower elsewhere, as the errors in units of each row's noise ask."""
     data, units = fit.data, gaussian_units(fit.kernel)
     noise, rows = Noise(data, np.minimum(fixed.factor / units, data.reference) / 2), data.scored_rows(1000)
     variances, least = noise(data.X[rows]), search_range(fit)[0]
-    profile, weights = _ByNoise(noise, float(variances.max())), data.weights_of(rows) / [variances**0, variances]
-    widest = np.minimum(fixed.factor, units * data.extent)
+    widest, weights = np.minimum(fixed.factor, units * data.extent), data.weights_of(rows) / [variances**0, variances]
 
-    def member(factor: float) -> Selection:
-        return replace(fixed, factor=factor * widest, profile=profile, least=least, most=fixed.factor, noise=noise)
+    def member(power: float) -> Selection:
+        profile = _ByNoise(noise, float(variances.max()), power)
+        return replace(fixed, factor=widest, profile=profile, least=least, most=fixed.factor, noise=noise)
 
     def errors(selection: Selection) -> np.ndarray:
         estimates = fit.solver.left_out(rows, selection.for_sums(data.X[rows])).clip(*fit.limits)
         return weights @ (estimates - data.centre - data.y[rows]) ** 2
 
-    before = errors(fixed)
-    found = minimize_bandwidth(lambda factor: np.mean(errors(member(factor)) / before), 0.05, 8.0, tolerance=0.02)
-    if not found.value < (1 + _WORTHWHILE) / 2:
+    power = minimize_bandwidth(lambda power: errors(member(power))[1], 0.02, 0.5, tolerance=0.02).h[0]
+    plain, scaled = errors(member(power)) / errors(fixed)
+    if not (scaled < _WORTHWHILE and plain < 1 / _WORTHWHILE):
         return fixed
-    return replace(member(found.h[0]), notes=(_NARROWED,), fixed=fixed.factor)
+    return replace(member(power), notes=(_NARROWED,), fixed=fixed.factor)

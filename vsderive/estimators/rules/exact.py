@@ -36,10 +36,11 @@ class Ladder:
     def measure(self, points: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
         """The logarithms of the fit's support and variance."""
         fit, h = self.fit, np.maximum(np.exp(self.rungs[step]) * self.ratios, self.least)
-        engine = self.noise.sums(fit.kernel) if isinstance(fit.solver, LeastSquares) else fit.data.engine(fit.kernel)
-        support = LeastSquares(fit.data, fit.kernel, fit.degree).support_at(points, h, engine)
-        variance, filled = np.full(len(points), np.inf), support > 0
-        variance[filled] = fit.solver.estimate(points[filled], h, noise=self.noise).error ** 2
+        guide, linear = LeastSquares(fit.data, fit.kernel, fit.degree), isinstance(fit.solver, LeastSquares)
+        support, variance = guide.unwidened(points, h, self.noise if linear else None)
+        if not linear:
+            filled, variance = support > 0, np.full(len(points), np.inf)
+            variance[filled] = fit.solver.estimate(points[filled], h, noise=self.noise).error ** 2
         with np.errstate(all="ignore"):
             support, variance = np.log(support), np.log(variance)
         return np.fmax(support, _NO_SUPPORT), np.maximum(np.fmin(variance, _LOG_RANGE), -_LOG_RANGE)

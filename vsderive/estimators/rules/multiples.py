@@ -176,7 +176,9 @@ class _Family:
     def flattened(self, h: np.ndarray, value: float) -> tuple[np.ndarray, float]:
         """With no local detail along any column where that gains no more than a search gains by chance."""
         error, highest, allowed = self.criterion(None), self.range[-1], _CHANCE / self.data.observations
-        if self.widest_value > value * (1.02 + allowed):
+        # A strong curve can bend far where too few rows lie to show it in the loss.
+        strong = value < np.cov(self.data.y, aweights=self.data.weights, ddof=0) / 2
+        if strong or self.widest_value > value * (1.02 + allowed):
             return h, value
         for axis in np.flatnonzero(self.varying & (h < 0.99 * highest)):
             trial = np.where(np.arange(len(h)) == axis, highest, h)

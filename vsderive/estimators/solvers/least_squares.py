@@ -156,9 +156,14 @@ class LeastSquares:
         a, conditioning = self.basis.weights(values, degree)
         return self._support(values, a[0], conditioning)
 
-    def support_at(self, points: np.ndarray, h: Bandwidth, engine: KernelSums) -> np.ndarray:
-        terms = [*self.basis.moment_terms(), self.basis.squared_mass]
-        return self.support(engine.at(points, h, terms).values, self.degree)
+    def unwidened(self, points: np.ndarray, h: Bandwidth, noise: "Noise | None") -> tuple[np.ndarray, np.ndarray]:
+        """The support of each window as it is, and with `noise` the variance of the fit in it."""
+        basis, engine = self.basis, noise.sums(self.kernel) if noise else self._engine
+        terms = [*basis.moment_terms(), *basis.moment_terms(1 if noise else None, squared=True), basis.squared_mass]
+        values = engine.at(points, h, terms).values
+        weights, _ = basis.stable_weights(values, {basis.powers[0]: 1.0}, self.degree)
+        with np.errstate(all="ignore"):
+            return self.support(values, self.degree), basis.quadratic_form(weights, values[len(basis.moments) :])
 
     @property
     def _engine(self) -> KernelSums:
