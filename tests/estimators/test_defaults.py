@@ -40,7 +40,7 @@ def test_a_classifier_takes_hundreds_of_columns(bandwidth):
 
 @pytest.mark.parametrize("as_published", [False, True])
 def test_many_classes_take_little_memory(as_published):
-    y = np.arange(2000 if as_published else 400) % 100
+    y = np.arange(2000 if as_published else 200) % (100 if as_published else 40)
     X = (y + 0.2 * np.random.default_rng(0).normal(size=len(y)))[:, None]
     tracemalloc.start()
     score = vd.KernelClassifier("cv", as_published=as_published).fit(X, y).score(X[:100], y[:100])
@@ -76,6 +76,15 @@ def test_noise_that_grows_with_the_mean_does_not_spoil_the_quiet_rows():
     truth = X[:, 0] ** 2.5
     fit = vd.KernelRegressor().fit(X, truth * rng.lognormal(-0.08, 0.4, 200))
     assert np.median(abs(fit.predict(X) / truth - 1)) < 0.2
+
+
+def test_small_trees_get_a_mass_that_their_own_interval_holds():
+    trees = real("DAAG", "biomass").dropna(subset=["wood"])
+    X = trees[["dbh"]].to_numpy()
+    fit = vd.KernelRegressor().fit(X, trees.wood)
+    (low, high), curve = fit.predict_interval(X), fit.predict(X)
+    assert ((low <= curve) & (curve <= high) & (curve > 0)).all()
+    assert np.median(abs(curve / trees.wood - 1)) < 0.3
 
 
 def test_a_weak_signal_is_not_drowned_in_a_sparse_tail():

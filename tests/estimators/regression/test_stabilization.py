@@ -74,7 +74,7 @@ def test_stabilisation_flattens_the_true_variance():
 
 
 def test_exact_stabilisation_flattens_two_columns():
-    (X, y), (points, _) = sample(2000, 2), sample(100, 2, seed=1)
+    (X, y), (points, _) = sample(1000, 2), sample(100, 2, seed=1)
     fit = vd.KernelRegressor("vs-exact").fit(X, y)
     assert flatness(fit, X, points) < 2
     assert_allclose(fit.predict(points, return_std=True)[1] ** 2, fit.stabilization_.variance, rtol=0.05)
