@@ -29,8 +29,8 @@ def classifiers() -> dict[str, object]:
             for per_class, count in ((True, "two bandwidths"), (False, "one bandwidth")):
                 chosen[f"{decision}, {rule}, {count}"] = vd.KernelClassifier(rule, per_class, KERNEL, priors)
     for rule in ("cv", "vs"):
-        chosen[f"λ̂ > ½, {rule}, one bandwidth"] = vd.KernelClassifier(rule, False, KERNEL)
-    return chosen | {"logistic regression": LogisticRegression()}
+        chosen[f"λ̂ > ½, {rule}, one bandwidth"] = vd.KernelClassifier(rule, False, KERNEL, as_published=True)
+    return chosen | {"local logistic (the default)": vd.KernelClassifier(), "logistic regression": LogisticRegression()}
 
 
 def read(path: Path, x: str, y: str) -> pd.DataFrame:

@@ -29,7 +29,9 @@ BUILT_INS = {
 
 def spoil(monkeypatch, record, change):
     old = getattr(estimators, record)
-    monkeypatch.setattr(estimators, record, tuple(map(change, old)) if isinstance(old, tuple) else change(old))
+    for each in old if isinstance(old, tuple) else [old]:
+        for name, value in vars(change(each)).items():
+            monkeypatch.setitem(vars(each), name, value)
 
 
 def doubled(function):
