@@ -18,11 +18,11 @@ COLUMNS = ["claims", "true", "proved", "refuted", "suspect", "supported", "undec
 BATCH = 200
 
 
-def answers(cases: list[Case], limit: float, jobs: int) -> list[Result | InputError]:
+def answers(cases: list[Case], limit: float, jobs: int, brief: bool) -> list[Result | InputError]:
     questions, refused = [], {}
     for place, case in enumerate(cases):
         try:
-            questions.append(question(case))
+            questions.append(question(case, brief))
         except InputError as error:
             refused[place] = error
     decided = iter(decide_all(questions, limit, jobs=jobs))
@@ -35,6 +35,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--time-limit", type=float, default=1.0, help="seconds for each claim")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--brief", action="store_true", help="one pass at each claim, with no polishing of witnesses")
     parser.add_argument("--family", nargs="+", default=(), choices=FAMILIES, metavar="NAME")
     parser.add_argument("--show", nargs="+", default=(), choices=COLUMNS[2:-1], help="also print these claims")
     options = parser.parse_args()
@@ -43,7 +44,7 @@ def main() -> int:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for start in range(0, len(cases), BATCH):
         batch = cases[start : start + BATCH]
-        for case, answer in zip(batch, answers(batch, options.time_limit, options.jobs), strict=True):
+        for case, answer in zip(batch, answers(batch, options.time_limit, options.jobs, options.brief), strict=True):
             refused = isinstance(answer, InputError)
             verdict, reason = ("refused", str(answer)) if refused else (answer.verdict, answer.reason)
             wrong, milliseconds = is_wrong(case, verdict), 0 if refused else round(1000 * answer.seconds)

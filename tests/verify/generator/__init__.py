@@ -11,10 +11,10 @@ from .case import Case, Dice, Discard
 
 # The share of each family. Those that are slow to check have less.
 WEIGHTS = {
-    finite.finite_sums: 10,
+    finite.finite_sums: 8,
     finite.finite_integers: 12,
     finite.periodic: 3,
-    finite.kinked_integrals: 2,
+    finite.kinked_integrals: 1,
     finite.printed_digits: 1,
     identities.kinks: 12,
     identities.integer_functions: 7,
@@ -25,19 +25,19 @@ WEIGHTS = {
     ranges.dependent_ranges: 6,
     ranges.minima: 1,
     ranges.empty_ranges: 1,
-    improper.convergence: 2,
-    improper.poles: 1,
+    improper.convergence: 1.5,
+    improper.poles: 0.5,
     improper.parameter_ranges: 1,
-    improper.waves: 1,
+    improper.waves: 0.5,
     improper.improper_values: 2,
     improper.limits: 3,
     remainders.remainders: 8,
     remainders.remainder_chains: 4,
     remainders.tied_remainders: 2,
-    chance.random_variables: 6,
-    chance.independence: 4,
-    chance.samples: 3,
-    chance.named_laws: 2,
+    chance.random_variables: 3,
+    chance.independence: 3,
+    chance.samples: 1.5,
+    chance.named_laws: 1,
     chance.smoothing_orders: 0.3,
 }
 FAMILIES = {family.__name__: family for family in WEIGHTS}
@@ -63,7 +63,7 @@ def first_certain(family, dice):
             return family(dice).named(family.__name__)
 
 
-def question(case):
+def question(case, brief=False):
     """The case as `decide_all` takes it."""
     from vsderive.language import Scope
     from vsderive.verify import Minimum, Printed, Relation, Steps
@@ -73,7 +73,9 @@ def question(case):
         return Minimum(case.text, case.options["at"], scope, case.latex)
     if case.function == "check_printed":
         return Printed(case.text, case.options["printed"], case.options["rounding"], scope, case.latex)
-    return (Steps if case.function == "check_steps" else Relation)(case.text, scope, case.latex)
+    if case.function == "check_steps":
+        return Steps(case.text, scope, case.latex)
+    return Relation(case.text, scope, case.latex, brief=brief)
 
 
 def is_wrong(case, verdict):
