@@ -35,6 +35,9 @@ def test_a_true_step_is_proved_with_the_context_of_the_text(findings, text):
         r"$$ \sum_{i=1}^m u_i v_i = \sum_{i=1}^m u_i \cdot \sum_{j=1}^m v_j $$",
         r"$$ p(a, b) + 1 = p(a) \, p(b) + 1 $$",
         r"$$ p(u) = u^2 + c $$ and $$ 2 p(\theta) = 2 \theta^2 + 2c $$",
+        r"$$ W = U - V \frac{E[UV]}{E[V^2]} $$ and $$ E[UV] = 0 $$ so $$ E[U] \, E[V^2] = 0 $$",
+        r"$$ a = b / c $$ and $$ b + 0 = 0 $$ $$ 2 b = 0 $$ $$ b = 0 $$ so $$ c + 1 = 1 $$",
+        r"$$ g(h) = c + O(h) $$ and $$ w(h) = c + O(h) $$ so $$ 2 g(h) = 2 w(h) $$",
         r"If $t = 0$ all is plain. $$ (t + 1)^3 = t^3 + 1 $$",
     ],
 )

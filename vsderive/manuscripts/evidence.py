@@ -1,49 +1,80 @@
 """Whether an edit that mends a link shows a slip, or only stands in for something that the text says and we missed."""
 
 import re
+from enum import IntEnum
 
 from vsderive.manuscripts.edits import Edit
 from vsderive.manuscripts.facts import is_term
 from vsderive.manuscripts.links import Display, Fact, Link
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
 from vsderive.manuscripts.search import Rewriting
-from vsderive.manuscripts.trees import INFINITY, REMAINDERS, ZERO, Tree
+from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree
 
 _PLAIN = {*KNOWN_FUNCTIONS, "Transpose", "bars", "Determinant", "Trace", "Identity"}
 _ACCENTS = re.compile(r"hat|bar|tilde|bold|_star")
 _NEW_CASE = re.compile(r"\b(?:if|when|case|under|let|assum\w*|suppos\w*|consider|defin\w*|set|setting|instead)\b", re.I)
 
 
-def may_alarm(state: Rewriting, link: Link, display: Display) -> bool:
-    """Whether the link claims to follow from what the rewriting uses. Many equations only impose a condition."""
+class Claimed(IntEnum):
+    """How surely a link claims to follow from what a rewriting uses. Many equations only impose a condition."""
+
+    NOT = 0
+    IF_ISOLATED = 1  # only an edit that also mends the next link counts
+    PERHAPS = 2  # so does a sign, a number, an exponent or an index, which context seldom changes
+    SURELY = 3
+
+
+def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
     left, right = link.left, link.right
     assert left and right
-    if link.is_doubtful or None in link.conditions or link.opener.endswith(":"):
-        return False
-    if any(
-        side.has("Piecewise") or any(kind == "unknown" for kind, _ in side.heads) for side in (state.left, state.right)
-    ):
-        return False
-    if link.previous:
-        return not (is_term(left) and is_term(right))
-    if ZERO in (left, right) or not right.unknowns or right.size < 5:
-        return False
-    if not is_term(left) or left.is_a("diff") or (right.has(*REMAINDERS) and left.value in right.unknowns):
-        return left.size > 3
-    # A term with a second value may have been given a new meaning, unless the text says that it is the same one.
+    sides = (state.left, state.right)
+    is_opaque = any(map(_is_opaque, sides))
+    if link.is_doubtful or None in link.conditions or link.opener.endswith(":") or is_opaque:
+        level = Claimed.NOT
+    elif link.previous:
+        level = Claimed.NOT if is_term(left) and is_term(right) and right.size < 4 else Claimed.SURELY
+    else:
+        level = _claimed_afresh(left, right, state, link, display)
+    return max(level, Claimed.IF_ISOLATED) if link.following else level
+
+
+def _is_opaque(tree: Tree) -> bool:
+    """Whether it has cases, a term that was not read, or arithmetic with infinity."""
+    has_infinite_term = any(part.kind == "sum" and len(part.children) > 1 and INFINITY in part.children for part in tree.walk())
+    return has_infinite_term or tree.has("Piecewise") or any(kind == "unknown" for kind, _ in tree.heads)
+
+
+def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, display: Display) -> Claimed:
     earlier = [rule.source for rule in state.rules if isinstance(rule.source, Fact)]
+    if is_term(left) and any(rule.is_solved for rule in state.rules[:1]):
+        return Claimed.NOT
+    is_new_case = bool(_NEW_CASE.search(display.lead)) and not display.is_conclusion
+    if ZERO in (left, right):
+        return Claimed.PERHAPS if earlier and left.size + right.size > 9 else Claimed.NOT
+    if not right.unknowns or right.size < 4:
+        return Claimed.NOT
+    if not is_term(left) or left.is_a("diff") or (right.has(*REMAINDERS) and left.value in right.unknowns):
+        return Claimed.SURELY if left.size > 2 and right.size > 4 else Claimed.NOT
+    if not state.rules:
+        return Claimed.PERHAPS if left.kind == "builtin" and right.size > 4 else Claimed.NOT
+    # A term with a second value may have been given a new meaning, unless the text says that it is the same one.
     is_cited = any(fact.display and set(fact.display.labels) & set(link.cites) for fact in earlier)
-    is_restated = display.is_conclusion or is_cited or (right.size > 9 and not _NEW_CASE.search(display.lead))
-    return bool(state.rules) and is_restated
+    if right.size > 4 and (display.is_conclusion or is_cited or (right.size > 9 and not is_new_case)):
+        return Claimed.SURELY
+    return Claimed.NOT if is_new_case else Claimed.PERHAPS
 
 
-def is_telling(edit: Edit, side: str, state: Rewriting, link: Link, is_isolated: bool) -> bool:
+def is_telling(edit: Edit, side: str, state: Rewriting, link: Link, level: Claimed, is_isolated: bool) -> bool:
     """The wrong line `is_isolated` if the same edit also mends the link after it, which no missing fact would do."""
     if (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or INFINITY in (edit.piece, edit.old):
+        return False
+    if link.left and is_term(link.left) and not link.previous and ((side == "left" and not edit.path and edit.kind != "symbol") or edit.piece == link.left):
         return False
     if is_isolated:
         return True
     piece = edit.piece
+    if level <= Claimed.IF_ISOLATED or (level == Claimed.PERHAPS and piece and edit.kind != "index"):
+        return False
     if not piece:
         return edit.new != ZERO
     if edit.kind in ("symbol", "index"):
@@ -60,4 +91,9 @@ def _may_be_equal(wrong: Tree, right: Tree, state: Rewriting, link: Link) -> boo
     is_same_letter = _ACCENTS.sub("", wrong.value).lower() == _ACCENTS.sub("", right.value).lower()
     if is_same_letter and wrong.value != right.value:
         return is_renaming or wrong.kind != right.kind or wrong.value.lower() == right.value.lower()
-    return link.explained or (is_renaming and "call" in (wrong.kind, right.kind))
+    # A symbol that only a substitution brought in is a doubtful guess at what was meant.
+    is_foreign = not any(side and right.value in side.unknowns for side in (link.left, link.right))
+    is_averaged = any(part.is_a(*MOMENTS) and wrong in part.children for part in (link.left or ZERO).walk())
+    return (is_renaming and (link.explained or is_averaged or "call" in (wrong.kind, right.kind))) or (
+        is_foreign and wrong.value not in state.one_sided
+    )

@@ -12,6 +12,7 @@ from vsderive.manuscripts.trees import (
     MOMENTS,
     ONE,
     REMAINDERS,
+    ZERO,
     Tree,
     builtin,
     fresh,
@@ -38,6 +39,8 @@ class Rule:
     brings: frozenset[str] = frozenset()
     is_expansion: bool = True  # it writes a term out, so it is safe where both sides have that term
     is_solved: bool = False  # the equation had to be solved for the term that it replaces
+    divides: bool = False  # solving it took a division by something unknown
+    is_zero: bool = False  # it puts 0 for a term
     is_inexact: bool = False  # it brings in a remainder
     _done: dict[Tree, Tree] = field(default_factory=dict)
 
@@ -92,8 +95,7 @@ def replacing(pattern: Tree, result: Tree, source: object, variables: frozenset[
     is_expansion = bool(result.unknowns) and result.size >= max(3, pattern.size)
     brings = result.unknowns - pattern.unknowns
     return Rule(
-        (pattern.kind, pattern.value), rewrite, source, brings, is_expansion, is_inexact=result.has(*REMAINDERS)
-    )
+        (pattern.kind, pattern.value), rewrite, source, brings, is_expansion, is_zero=result == ZERO, is_inexact=result.has(*REMAINDERS))
 
 
 def _is_kin(word: str, value: Tree) -> bool:
@@ -148,11 +150,24 @@ def rules_of(left: Tree, right: Tree, source: object, usage: Usage) -> Iterator[
     parts = [*left.walk(), *right.walk()]
     for side, other in ((left, right), (right, left)):
         for term, value in _solved(side, other, lambda tree: shape_of(tree, usage.shapes) == "scalar"):
-            if term is not side and parts.count(term) == 1 and not (term.value in usage.counts and has_operators):
+            is_constant = term.is_a(*MOMENTS, "P") and bool(_bare_names(value) & term.free)
+            if term is not side and not is_constant and parts.count(term) == 1 and not (term.value in usage.counts and has_operators):
                 rule = replacing(term, value, source, frozenset() if term.kind != "index" else None)
                 rule.is_expansion = rule.is_expansion and side is left and is_term(side)
-                rule.is_solved = True
+                rule.is_solved, rule.divides = True, bool(_divisors(value) - _divisors(left) - _divisors(right))
                 yield rule
+
+
+def _divisors(tree: Tree) -> set[Tree]:
+    products = (part for part in tree.walk() if part.kind == "product")
+    return {factor for part in products for sign, factor in part.signed() if sign == "/" and factor.unknowns}
+
+
+def _bare_names(tree: Tree) -> frozenset[str]:
+    """Those outside any E or P. An expectation is no function of the values that its variables take."""
+    if tree.is_a(*MOMENTS, "P") or not tree.children:
+        return frozenset() if tree.children else tree.free
+    return frozenset().union(*map(_bare_names, tree.children))
 
 
 def _solved(side: Tree, value: Tree, is_number: Callable[[Tree], bool]) -> Iterator[tuple[Tree, Tree]]:

@@ -7,7 +7,7 @@ from itertools import islice
 from vsderive.errors import InputError
 from vsderive.manuscripts.claims import Question, question_of
 from vsderive.manuscripts.dimensions import Misfit
-from vsderive.manuscripts.evidence import may_alarm
+from vsderive.manuscripts.evidence import claimed
 from vsderive.manuscripts.facts import is_term
 from vsderive.manuscripts.links import ALARMS, Display, Fact, Finding, Link, Mend, Verdict
 from vsderive.manuscripts.obligations import obligations, with_constants
@@ -81,7 +81,8 @@ class Judge:
                 unproved = unproved or answer
                 if len(states[True]) == MOST_PROOFS_TRIED:
                     break
-        if unproved and self.relation == "==":
+        # A substitution that the checker refutes was a false lead, and says nothing about the link.
+        if unproved and self.relation == "==" and not (unproved.verdict in ALARMS and states[True][0].rules):
             return replace(self.finding("undecided", _unproved(unproved)), readings=unproved.readings)
         for state in _worth_asking(states[None], is_naming):
             answer = yield from self.asked(state)
@@ -160,19 +161,21 @@ class Judge:
 
     def proved(self, state: Rewriting, answer: Answer) -> Finding:
         sources = list(dict.fromkeys(rule.source for rule in state.rules))
+        divisions = [f"what {rule.source} is divided by, to solve it, is not 0" for rule in state.rules if rule.divides]
         methods = dict.fromkeys(proof.method for proof in answer.proofs)
         reason = f"Proved by {' and '.join(methods) or ('substitution' if sources else 'inspection')}."
         return replace(
             self.finding("proved", reason),
             uses=tuple(source for source in sources if isinstance(source, Fact)),
-            assumes=(*(source for source in sources if isinstance(source, str)), *self.link.guesses, *answer.assumes),
+            assumes=(*(source for source in sources if isinstance(source, str)), *divisions, *self.link.guesses, *answer.assumes),
             readings=answer.readings,
             proofs=answer.proofs,
         )
 
     def alarm(self, failing: list[Rewriting]) -> Generator[list[Relation], list[Result | InputError], Finding | None]:
-        states = [state for state in failing if self.relation == "==" and may_alarm(state, self.link, self.display)]
-        for slip in islice(slips(self.link, _most_promising(states, 4), self.rulebook, self.worlds), MOST_PROOFS_TRIED):
+        levels = {state: claimed(state, self.link, self.display) for state in _most_promising(failing, 12, reach=4)}
+        states = {state: levels[state] for state in [each for each in levels if levels[each] and self.relation == "=="][:4]}
+        for slip in islice(slips(self.link, states, self.rulebook, self.worlds), MOST_PROOFS_TRIED):
             answer = yield from self.asked(slip.edited)
             if answer.verdict == "proved":
                 mend = Mend(slip.edit.kind, slip.edit.before, slip.edit.after, slip.side)

@@ -63,11 +63,11 @@ def _indices(tree: Tree) -> set[str]:
 def _index_outside(side: Tree, given: frozenset[str]) -> Iterator[Fault]:
     sums = [part for part in side.walk() if part.is_a("Sum", "Product") and part.bound]
     indices = _indices(side) - given
-    for use in _free_uses(side) if sums and given else ():
+    for use in _free_uses(side) if sums else ():
         idle = (each for each in sums if each.bound not in each.children[0].free and use in each.children[0].walk())
         if use.value in indices and (around := next(idle, None)) and {use.value, around.bound} <= set("ijk"):
             yield use.start, f"the sum is over {around.bound}, but its term has the index {use.value} instead"
-        elif use.value in indices and any(each.bound == use.value for each in sums):
+        elif given and use.value in indices and any(each.bound == use.value for each in sums):
             yield use.start, f"the index {use.value} stands outside its sum"
 
 

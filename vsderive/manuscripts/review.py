@@ -45,7 +45,7 @@ def review(
 ) -> Review:
     """`limits` are those of `decide_all`. The formulas that are `passed_over` get no verdict, but still give facts."""
     findings = _run(_trials(manuscript, passed_over), advance, limits)
-    findings = _with_one_alarm_for_a_slip(findings)
+    findings = _with_repeats(_with_one_alarm_for_a_slip(findings))
     symbols = Symbols(manuscript)
     for display in manuscript.displays:
         if display.formula not in passed_over:
@@ -104,6 +104,35 @@ def _with_one_alarm_for_a_slip(findings: dict[object, Finding]) -> dict[object, 
     return kept
 
 
+def _is_shown(finding: Finding) -> bool:
+    """Whether it is proved, and not merely the same as a later line."""
+    return finding.verdict == "proved" and not (finding.display.is_conclusion and finding.uses and not finding.proofs)
+
+
+def _with_repeats(findings: dict[object, Finding]) -> dict[object, Finding]:
+    """A theorem that follows from a wrong line, and has the same wrong part, has the slip too."""
+    kept = dict(findings)
+    for key, finding in findings.items():
+        if finding.verdict == "proved" and finding.display.is_conclusion:
+            for source in _grounds(finding, findings):
+                part = "".join(source.mend.before.split()) if source.mend and source.mend.after else ""
+                if len(part) > 5 and part in "".join(finding.written.split()):
+                    reason = f"It repeats the slip at line {source.place.line}, from which it follows."
+                    kept[key] = replace(finding, verdict="suspect", reason=reason, at=finding.place)
+    return kept
+
+
+def _grounds(finding: Finding, findings: dict[object, Finding]) -> list[Finding]:
+    """The findings on all the links that this one was proved from, however indirectly."""
+    found: dict[Link, Finding] = {}
+    pending = [finding]
+    while pending and len(found) < 200:
+        for link in (link for fact in pending.pop().uses for link in fact.links if link in findings and link not in found):
+            found[link] = findings[link]
+            pending += [findings[link]] * (findings[link].verdict == "proved")
+    return list(found.values())
+
+
 def _add_faults(display: Display, symbols: Symbols, findings: dict[object, Finding]) -> None:
     """Malformed mathematics is an alarm at the link whose right side has it, or else whose left side has."""
     links = [link for link in display.links if link in findings]
@@ -115,7 +144,7 @@ def _add_faults(display: Display, symbols: Symbols, findings: dict[object, Findi
         link = around[0] if around else None
         reason = f"{message[0].upper()}{message[1:].rstrip('.')}."
         place = display.formula.place_of(link.offset if link else offset)
-        is_cleared = (offset, message) in doubts and any(findings[each].verdict == "proved" for each in around)
+        is_cleared = (offset, message) in doubts and any(_is_shown(findings[each]) for each in around)
         if not is_cleared and (link not in findings or not findings[link].mend):
             findings[link or (display, offset)] = Finding(
                 display, link, place, "suspect", reason, at=display.formula.place_of(offset)

@@ -1,12 +1,12 @@
 """Search a failing link for the small edit that would make its sides agree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
 from vsderive.manuscripts.edits import KINDS, Edit, edits_of
-from vsderive.manuscripts.evidence import is_telling
+from vsderive.manuscripts.evidence import Claimed, is_telling
 from vsderive.manuscripts.links import Link
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
 from vsderive.manuscripts.trees import ZERO, Tree
@@ -26,7 +26,7 @@ class Slip:
     edited: Rewriting
 
 
-def slips(link: Link, states: list[Rewriting], rulebook: Rulebook, worlds: Worlds) -> Iterator[Slip]:
+def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, worlds: Worlds) -> Iterator[Slip]:
     """The more specific kinds of edit come first, and the right side before the left."""
     assert link.left and link.right
     sides: dict[Side, Tree] = {"right": link.right, "left": link.left}
@@ -44,10 +44,10 @@ def slips(link: Link, states: list[Rewriting], rulebook: Rulebook, worlds: World
             if side == "right"
             else replace(state, left=state.applied_to(new))
         )
-        if not worlds.mends(state, edited) or _annihilates(edit, sides[side], new, state, worlds):
+        if new in sides.values() or not worlds.mends(state, edited) or _annihilates(edit, sides[side], new, state, worlds):
             continue
         is_isolated = side == "right" and _mends_next(link, new, rulebook, worlds)
-        if is_telling(edit, side, state, link, is_isolated):
+        if is_telling(edit, side, state, link, states[state], is_isolated):
             yield Slip(edit, side, state, edited)
 
 
