@@ -124,3 +124,21 @@ def test_a_condition_in_any_place_shows_in_the_reading_or_is_refused(place, cond
     except FormulaError:
         return
     assert any("x" in step for step in steps)
+
+
+@pytest.mark.parametrize(
+    "latex",
+    [
+        r"x^2 = 1 \quad \text{only if } x = 1",
+        r"|x| = x \quad \text{if } x > 0 \text{ and if } x > -1",
+        r"a \le 0 \quad \text{if } a \le c \text{ for all } c > 0",
+        r"b^2 \le 4c \quad \text{if } y^2 + by + c \ge 0 \text{ for all } y",
+    ],
+)
+def test_a_converse_a_second_case_or_an_inner_quantifier_is_refused(latex):
+    with pytest.raises(FormulaError):
+        readings(latex)
+
+
+def test_a_bar_takes_a_logarithm_at_zero_as_a_limit():
+    assert "Limit" in readings(r"\left[ h \log h \right]_0^1 = 0")[0]

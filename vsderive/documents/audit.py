@@ -144,7 +144,8 @@ def audit_documents(
         marked = [assemble(document, own, desk) for document, own in zip(documents, tables, strict=True)]
     checked = []
     for document, each in zip(documents, marked, strict=True):
-        reviewed = document.manuscript and review(document.manuscript, marked_formulas(document), advance, **limits)
+        manuscript = document.manuscript
+        reviewed = review(manuscript, marked_formulas(document), advance, **limits) if manuscript else None
         checked.append(replace(each, review=reviewed))
     return Audit(tuple(checked))
 

@@ -55,7 +55,7 @@ def passages_of(review: Review | None) -> list[Passage]:
         findings[finding.display].append(finding)
     numbered = {display: number for number, display in enumerate((d for d in displays.values() if d.labels), 1)}
     numbers = {label: number for display, number in numbered.items() for label in display.labels}
-    passages = []
+    passages: list[Passage] = []
     for stretch in review.manuscript.stretches:
         passage, opens = Passage(), stretch.opens
         if opens and opens.role == "heading":

@@ -60,6 +60,11 @@ class _Guesser:
         given = (each for each in (*self.conditions, *self.context.assumed) if each.unknowns & self.whole.unknowns)
         assume = [*map(writer.text, given), *self.signs(), *self.limits(), *writer.needs]
         assume = list(dict.fromkeys(assume))
+        self.guesses += [
+            f"{each.children[0].written} is positive"
+            for each in self.conditions
+            if each.children[0].value.startswith(UNKNOWN)
+        ]
         declare: dict[str, str] = {}
         while pending := [entry for entry in writer.declared.values() if entry.word not in declare]:
             declare |= {entry.word: self.declaration(entry) for entry in pending}  # a law brings in its parameters
@@ -136,7 +141,17 @@ class _Guesser:
         self.guesses += [
             f"{left.written or left.value} tends to {'0' if right == ZERO else '∞'}" for left, right in stated
         ]
-        return [f"{self.writer.text(left)} -> {self.writer.text(right)}" for left, right in stated]
+        bound = {part.bound for part in self.whole.walk()}
+        calls = (part for part in self.whole.walk() if part.kind == "call" and not part.free & bound)
+        heights = [
+            part
+            for part in dict.fromkeys(calls)
+            if part.value == self.names.sample_density or part.value == "f" in self.names.densities
+        ]
+        heights = [part for part in heights if len(part.children) == 1 and part.children[0].kind == "name"]
+        self.guesses += [f"the density {part.written or part.value} is positive" for part in heights]
+        limits = [f"{self.writer.text(left)} -> {self.writer.text(right)}" for left, right in stated]
+        return [*limits, *(f"{self.writer.text(part)} > 0" for part in heights)]
 
     def independence(self) -> list[str]:
         random = {each.tree.value: each.word for each in self.writer.declared.values() if each.tree.kind == "name"}

@@ -242,7 +242,7 @@ def _error_measure(tree: Tree) -> Tree | None:
     estimate = tree.children[0]
     if len(tree.children) != 1 or estimate.kind != "call" or "hat" not in estimate.value:
         return None
-    target = Tree("call", estimate.value.partition("hat")[0], estimate.children[:1])
+    target = Tree("call", estimate.value.partition("hat")[0], (estimate.children[1 if "_{" in estimate.value else 0],))
     bias = total([("+", builtin("E", estimate)), ("-", target)])
     return bias if tree.value == "Bias" else total([("+", product([("*", bias)] * 2)), ("+", builtin("Var", estimate))])
 

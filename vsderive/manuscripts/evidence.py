@@ -39,9 +39,18 @@ def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
 
 
 def _is_opaque(tree: Tree) -> bool:
-    """Whether it has cases, a term that was not read, or arithmetic with infinity."""
-    has_infinite_term = any(part.kind == "sum" and len(part.children) > 1 and INFINITY in part.children for part in tree.walk())
-    return has_infinite_term or tree.has("Piecewise") or any(kind == "unknown" for kind, _ in tree.heads)
+    """Whether it has cases, a term that was not read, arithmetic with infinity, or an integral over the wrong variable."""
+    has_infinite_term = any(
+        part.kind == "sum" and len(part.children) > 1 and INFINITY in part.children for part in tree.walk()
+    )
+    integrals = (part for part in tree.walk() if part.is_a("Integral") and part.bound not in part.children[0].free)
+    has_wrong_variable = any(kind == "call" for part in integrals for kind, _ in part.children[0].heads)
+    return (
+        has_infinite_term
+        or has_wrong_variable
+        or tree.has("Piecewise")
+        or any(kind == "unknown" for kind, _ in tree.heads)
+    )
 
 
 def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, display: Display) -> Claimed:
@@ -68,7 +77,15 @@ def is_telling(edit: Edit, side: str, state: Rewriting, link: Link, level: Claim
     """The wrong line `is_isolated` if the same edit also mends the link after it, which no missing fact would do."""
     if (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or INFINITY in (edit.piece, edit.old):
         return False
-    if link.left and is_term(link.left) and not link.previous and ((side == "left" and not edit.path and edit.kind != "symbol") or edit.piece == link.left):
+    if (
+        link.left
+        and is_term(link.left)
+        and not link.previous
+        and (
+            (side == "left" and not edit.path and not edit.old.kind == edit.new.kind == "call")
+            or edit.piece == link.left
+        )
+    ):
         return False
     if is_isolated:
         return True

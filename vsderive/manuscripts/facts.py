@@ -95,7 +95,14 @@ def replacing(pattern: Tree, result: Tree, source: object, variables: frozenset[
     is_expansion = bool(result.unknowns) and result.size >= max(3, pattern.size)
     brings = result.unknowns - pattern.unknowns
     return Rule(
-        (pattern.kind, pattern.value), rewrite, source, brings, is_expansion, is_zero=result == ZERO, is_inexact=result.has(*REMAINDERS))
+        (pattern.kind, pattern.value),
+        rewrite,
+        source,
+        brings,
+        is_expansion,
+        is_zero=result == ZERO,
+        is_inexact=result.has(*REMAINDERS),
+    )
 
 
 def _is_kin(word: str, value: Tree) -> bool:
@@ -151,7 +158,12 @@ def rules_of(left: Tree, right: Tree, source: object, usage: Usage) -> Iterator[
     for side, other in ((left, right), (right, left)):
         for term, value in _solved(side, other, lambda tree: shape_of(tree, usage.shapes) == "scalar"):
             is_constant = term.is_a(*MOMENTS, "P") and bool(_bare_names(value) & term.free)
-            if term is not side and not is_constant and parts.count(term) == 1 and not (term.value in usage.counts and has_operators):
+            if (
+                term is not side
+                and not is_constant
+                and parts.count(term) == 1
+                and not (term.value in usage.counts and has_operators)
+            ):
                 rule = replacing(term, value, source, frozenset() if term.kind != "index" else None)
                 rule.is_expansion = rule.is_expansion and side is left and is_term(side)
                 rule.is_solved, rule.divides = True, bool(_divisors(value) - _divisors(left) - _divisors(right))

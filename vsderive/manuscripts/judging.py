@@ -10,6 +10,7 @@ from vsderive.manuscripts.dimensions import Misfit
 from vsderive.manuscripts.evidence import claimed
 from vsderive.manuscripts.facts import is_term
 from vsderive.manuscripts.links import ALARMS, Display, Fact, Finding, Link, Mend, Verdict
+from vsderive.manuscripts.names import Names
 from vsderive.manuscripts.obligations import obligations, with_constants
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
@@ -84,7 +85,7 @@ class Judge:
         # A substitution that the checker refutes was a false lead, and says nothing about the link.
         if unproved and self.relation == "==" and not (unproved.verdict in ALARMS and states[True][0].rules):
             return replace(self.finding("undecided", _unproved(unproved)), readings=unproved.readings)
-        for state in _worth_asking(states[None], is_naming):
+        for state in _worth_asking(states[None], self.worlds.world(left, right).names, is_naming):
             answer = yield from self.asked(state)
             if answer.verdict == "proved":
                 return self.proved(state, answer)
@@ -167,14 +168,21 @@ class Judge:
         return replace(
             self.finding("proved", reason),
             uses=tuple(source for source in sources if isinstance(source, Fact)),
-            assumes=(*(source for source in sources if isinstance(source, str)), *divisions, *self.link.guesses, *answer.assumes),
+            assumes=(
+                *(source for source in sources if isinstance(source, str)),
+                *divisions,
+                *self.link.guesses,
+                *answer.assumes,
+            ),
             readings=answer.readings,
             proofs=answer.proofs,
         )
 
     def alarm(self, failing: list[Rewriting]) -> Generator[list[Relation], list[Result | InputError], Finding | None]:
         levels = {state: claimed(state, self.link, self.display) for state in _most_promising(failing, 12, reach=4)}
-        states = {state: levels[state] for state in [each for each in levels if levels[each] and self.relation == "=="][:4]}
+        states = {
+            state: levels[state] for state in [each for each in levels if levels[each] and self.relation == "=="][:4]
+        }
         for slip in islice(slips(self.link, states, self.rulebook, self.worlds), MOST_PROOFS_TRIED):
             answer = yield from self.asked(slip.edited)
             if answer.verdict == "proved":
@@ -207,15 +215,20 @@ def _most_promising(states: list[Rewriting], count: int, reach: int = 3) -> list
     ]
 
 
-def _worth_asking(states: list[Rewriting], is_naming: bool) -> list[Rewriting]:
+def _worth_asking(states: list[Rewriting], names: Names, is_naming: bool) -> list[Rewriting]:
     """Of those that the screen cannot judge, the few in which the checker could know every term."""
 
-    def has_undefined(side: Tree) -> bool:
-        return side.has(*MOMENTS, *REMAINDERS) and any(kind == "call" and "hat" in value for kind, value in side.heads)
-
     def is_closed(state: Rewriting) -> bool:
-        estimates = any(map(has_undefined, (state.left, state.right)))
-        return bool(state.rules or not is_naming) and not estimates and not any(rule.is_solved for rule in state.rules)
+        sides = (state.left, state.right)
+        called = {value for side in sides for kind, value in side.heads if kind == "call"}
+        if any(side.has(*MOMENTS, *REMAINDERS) for side in sides) and any("hat" in word for word in called):
+            return False
+        if any(not names.has(word, "kernel", "density") and word != "f" for word in called & state.one_sided):
+            return False
+        is_inside = any(part.bound and part.has(*REMAINDERS) for part in state.left.walk())
+        if any(rule.is_solved or (rule.is_inexact and is_inside) for rule in state.rules):
+            return False
+        return bool(state.rules) or not is_naming
 
     return _most_promising(list(filter(is_closed, states)), 3, reach=5)
 

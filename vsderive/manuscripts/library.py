@@ -38,7 +38,11 @@ class Library:
             entries = self.by_head.get(head, [])
             end = bisect_right(entries, view.now, key=lambda entry: entry[0].order)
             latest = reversed(entries[max(0, end - MOST_CONSIDERED) : end])
-            others = [rule for fact, rule in latest if rule not in cited and view.sees(fact)]
+            others = [
+                rule
+                for fact, rule in latest
+                if rule not in cited and view.sees(fact) and (not rule.is_solved or view.is_near(fact))
+            ]
             # One head, such as E, serves many different terms, of which few will fit.
             others = others[: MOST_RULES if head[0] == "name" else 3 * MOST_RULES]
             ranked = [(0.1, rule) for rule in cited]
@@ -89,6 +93,11 @@ class _View:
         if fact.display and fact.display.is_conclusion:
             return self.sees_theorem(fact, is_cited)
         return is_cited or fact.block.role == "definition" or not self.blocks.isdisjoint((fact.block, fact.block.proof))
+
+    def is_near(self, fact: Fact) -> bool:
+        """Whether a reader would still have the equation in mind to solve it."""
+        is_in_proof = fact.block.role != "other" and not self.blocks.isdisjoint((fact.block, fact.block.proof))
+        return is_in_proof or fact.order > self.display.order - 3 * _NEARBY
 
     def sees_theorem(self, fact: Fact, is_cited: bool) -> bool:
         own = fact.block.proof

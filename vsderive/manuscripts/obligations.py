@@ -14,6 +14,7 @@ from vsderive.manuscripts.trees import (
     MOMENTS,
     ONE,
     REMAINDERS,
+    TWO,
     ZERO,
     Tree,
     builtin,
@@ -195,7 +196,10 @@ def _with_unknowns(left: Tree, right: Tree, world: World, ranges: tuple[Tree, ..
 
 
 def with_constants(left: Tree, right: Tree, world: World) -> Obligation:
-    """For a claim about a limit. Only an integral that has none of the moving names may become one unknown."""
+    """For a claim about a limit. Only an integral that has none of the moving names may become one unknown.
+
+    The integral of a square is taken to be positive.
+    """
     remainders = (part for side in (left, right) for part in side.walk() if part.is_a(*REMAINDERS))
     moving = frozenset(world.names.limits).union(*(part.free for part in remainders))
     first_equal: dict[Tree, Tree] = {}
@@ -209,7 +213,9 @@ def with_constants(left: Tree, right: Tree, world: World) -> Obligation:
         return None if variables else _unknown(first_equal, part, variables)
 
     pair = [_cut(side, is_constant, (), constant) for side in (left, right)]
-    return pair[0], pair[1], ()
+    squares = (part for part in dict.fromkeys(first_equal.values()) if part.children[0].children[1:] == (TWO,))
+    unknowns = (_unknown(first_equal, part, []) for part in squares if part.children[0].kind == "power")
+    return pair[0], pair[1], tuple(Tree("compare", ">", (each, ZERO)) for each in unknowns if each)
 
 
 _OPENED = ("Sum", "Product", "Integral")

@@ -1,9 +1,8 @@
-"""Check every link of a manuscript. The trials run side by side, so that the checker gets its questions in batches."""
+"""Check every link of a manuscript. The checker works on some links while the next are screened."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from vsderive.errors import InputError
 from vsderive.manuscripts.judging import Judge, Trial
@@ -14,10 +13,13 @@ from vsderive.manuscripts.reading import Manuscript
 from vsderive.manuscripts.sources import Formula
 from vsderive.manuscripts.strays import Symbols
 from vsderive.manuscripts.worlds import Worlds
-from vsderive.verify import Relation, Result, decide_all
+from vsderive.verify import Desk, Relation, Result
 
 # Other signs, such as ∈ and ⊂, make no link.
 LINKS = ("==", "<=", "<", ">=", ">", "~=", "~", "propto", "->", "->p", "->d")
+_MOST_WAITING = 40  # trials that wait for the checker at one time, and so keep their values in memory
+# A link is put to the checker in up to three ways, which share its time.
+_TIME_SHARE = 1 / 3
 Progress = Callable[[int], None]
 
 
@@ -41,10 +43,15 @@ def links_of(manuscript: Manuscript, passed_over: Collection[Formula] = ()) -> l
 
 
 def review(
-    manuscript: Manuscript, passed_over: Collection[Formula] = (), advance: Progress = lambda links: None, **limits: Any
+    manuscript: Manuscript,
+    passed_over: Collection[Formula] = (),
+    advance: Progress = lambda links: None,
+    time_limit: float = 10,
+    jobs: int | None = None,
 ) -> Review:
-    """`limits` are those of `decide_all`. The formulas that are `passed_over` get no verdict, but still give facts."""
-    findings = _run(_trials(manuscript, passed_over), advance, limits)
+    """The formulas that are `passed_over` get no verdict, but still give facts."""
+    with Desk(time_limit * _TIME_SHARE, jobs) as desk:
+        findings = _run(_trials(manuscript, passed_over), advance, desk)
     findings = _with_repeats(_with_one_alarm_for_a_slip(findings))
     symbols = Symbols(manuscript)
     for display in manuscript.displays:
@@ -64,32 +71,31 @@ def _trials(manuscript: Manuscript, passed_over: Collection[Formula]) -> Iterato
         yield link, Judge(display, link, library.rulebook(display, link), worlds).trial()
 
 
-_BATCH = 40  # trials that wait for the checker at one time, and so keep their values in memory
-
-
-def _run(trials: Iterator[tuple[Link, Trial]], advance: Progress, limits: dict[str, Any]) -> dict[object, Finding]:
+def _run(trials: Iterator[tuple[Link, Trial]], advance: Progress, desk: Desk) -> dict[object, Finding]:
     findings: dict[object, Finding] = {}
-    waiting: list[tuple[Link, Trial, list[Relation]]] = []
+    waiting: deque[tuple[Link, Trial, list[Relation]]] = deque()
 
     def go_on(link: Link, trial: Trial, answers: list[Result | InputError] | None) -> None:
         try:
-            waiting.append((link, trial, trial.send(answers)))  # type: ignore[arg-type]
+            questions = trial.send(answers)  # type: ignore[arg-type]
         except StopIteration as stop:
             findings[link] = stop.value
             advance(1)
+            return
+        for question in questions:
+            desk.ask(question)
+        waiting.append((link, trial, questions))
 
-    def answer() -> None:
-        batch, waiting[:] = list(waiting), []
-        answers = iter(decide_all([question for *_, questions in batch for question in questions], **limits))
-        for link, trial, questions in batch:
-            go_on(link, trial, [next(answers) for _ in questions])
+    def answer_oldest() -> None:
+        link, trial, questions = waiting.popleft()
+        go_on(link, trial, list(map(desk.answer, questions)))
 
     for link, trial in trials:
         go_on(link, trial, None)
-        if len(waiting) >= _BATCH:
-            answer()
+        while len(waiting) > _MOST_WAITING:
+            answer_oldest()
     while waiting:
-        answer()
+        answer_oldest()
     return findings
 
 
@@ -127,7 +133,9 @@ def _grounds(finding: Finding, findings: dict[object, Finding]) -> list[Finding]
     found: dict[Link, Finding] = {}
     pending = [finding]
     while pending and len(found) < 200:
-        for link in (link for fact in pending.pop().uses for link in fact.links if link in findings and link not in found):
+        for link in (
+            link for fact in pending.pop().uses for link in fact.links if link in findings and link not in found
+        ):
             found[link] = findings[link]
             pending += [findings[link]] * (findings[link].verdict == "proved")
     return list(found.values())

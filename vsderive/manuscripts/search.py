@@ -62,7 +62,9 @@ def _steps(state: Rewriting, rulebook: Rulebook) -> Iterator[Rewriting]:
                 continue
             # What was divided by to solve one equation may be just what another makes 0.
             used = (*state.rules, rule)
-            if any(each.divides for each in used) and (any(each.is_zero for each in used) or sum(e.divides for e in used) > 2):
+            if any(each.divides for each in used) and (
+                any(each.is_zero for each in used) or sum(e.divides for e in used) > 2
+            ):
                 continue
             left, right = rule.apply(state.left), rule.apply(state.right)
             changes = [new is not old and new != old for new, old in ((left, state.left), (right, state.right))]

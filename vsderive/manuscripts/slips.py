@@ -44,7 +44,11 @@ def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, w
             if side == "right"
             else replace(state, left=state.applied_to(new))
         )
-        if new in sides.values() or not worlds.mends(state, edited) or _annihilates(edit, sides[side], new, state, worlds):
+        if (
+            new in sides.values()
+            or not worlds.mends(state, edited)
+            or _annihilates(edit, sides[side], new, state, worlds)
+        ):
             continue
         is_isolated = side == "right" and _mends_next(link, new, rulebook, worlds)
         if is_telling(edit, side, state, link, states[state], is_isolated):

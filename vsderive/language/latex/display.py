@@ -100,6 +100,8 @@ class DisplayReader:
                 continue
             last = chains[-1] if chains else None
             if found := self._conditions(statement, last, is_announced):
+                if last and last.conditions and settled == len(chains) and statement.keyword == "if":
+                    self._check_second_condition(statement, last)
                 first = first if settled == len(chains) else settled
                 shared = (*(chains[-1].conditions if chains else ()), *found)
                 chains[first:] = [replace(chain, conditions=shared) for chain in chains[first:]]
@@ -110,6 +112,15 @@ class DisplayReader:
         if not chains:
             chains = [Chain((side,), ()) for side in waiting] or [Chain((self._side([], self.parser.sum, 0),), ())]
         return self._with_remarks(list(map(_with_antiderivatives, chains)) if self.policy.is_lenient else chains)
+
+    def _check_second_condition(self, statement: Statement, chain: Chain) -> None:
+        """ "And if" opens another case, and "for all t" after a condition belongs to it. Neither narrows the claim."""
+        claimed = (token for token in self.layout.tokens if chain.sides[0].start <= token.start < chain.sides[-1].end)
+        letters = [token.value for token in statement.tokens if token.kind == "letter"]
+        is_on_condition = bool(letters) and letters[0] not in {token.value for token in claimed}
+        if is_on_condition or any(mark.sign == "and" for mark in statement.marks):
+            message = "it is not clear how this bears on the condition before it"
+            self.policy.unknown(statement.marks[-1], message, "Give each case a display, with one list of conditions.")
 
     def _check_continues(self, statement: Statement, previous: Statement, is_condition: bool) -> None:
         is_beside = previous.is_in_next_column and not previous.keyword and not is_condition

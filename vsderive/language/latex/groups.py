@@ -154,7 +154,7 @@ def _substituted(parser: "Parser", node: Node, scripts: Scripts) -> Node:
     high = parser.within(scripts["^"], parser.comparison)
     if high.value == "==" and high.children[0].value == variable.value:
         high = high.children[1]
-    return below.make("sum", "+-", _at(node, variable, high), _at(node, variable, low))
+    return below.make("sum", "+-", _at(node, variable, high), _from_inside(node, variable, low))
 
 
 def _implied(parser: "Parser", node: Node) -> Node | None:
@@ -163,6 +163,13 @@ def _implied(parser: "Parser", node: Node) -> Node | None:
     if parser.integrated and parser.integrated.value in names:
         return parser.integrated
     return next(iter(names.values())) if len(names) == 1 else None
+
+
+def _from_inside(node: Node, variable: Node, low: Node) -> Node:
+    """At a lower end of 0, x log x and the like have only a limit."""
+    if low.value == "0" and any(part.kind == "builtin" and part.value in ("log", "ln") for part in node.walk()):
+        return low.make("builtin", "Limit", node, variable, low, low.make("string", "+"))
+    return _at(node, variable, low)
 
 
 def _at(node: Node, variable: Node, value: Node) -> Node:

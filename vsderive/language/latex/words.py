@@ -10,14 +10,15 @@ OPERATORS = ("Var", "var", "Cov", "cov", "Corr", "Pr", "tr", "diag", "Bias", "MS
 QUALITIES = ("even", "odd", "positive", "negative", "nonnegative", "nonpositive", "nonzero", "integer", "real")
 _KEYWORDS = {
     "if": "if|for|for all|for any|for every|for each|when|whenever|provided|provided that|since|because|assuming"
-    "|given|given that|such that|subject to|as long as|so long as|only if",
+    "|given|given that|such that|subject to|as long as|so long as",
     "where": "where|with",
     "otherwise": r"otherwise|else|elsewhere|o\.w\.?|o/w|ow",
     "and": "and|but|while|as well as",
     "or": "or",
     "as": "as",
     "iff": "iff|if and only if|or equivalently|equivalently",
-    "implies": r"then|so|so that|hence|thus|therefore|implies|and so|and hence|and thus|and therefore|i\.e\.?",
+    "implies": r"then|so|so that|hence|thus|therefore|implies|and so|and hence|and thus|and therefore|i\.e\.?"
+    "|only if",
 }
 _MEANINGS = {phrase: keyword for keyword, phrases in _KEYWORDS.items() for phrase in phrases.split("|")}
 _PIECE = re.compile(
