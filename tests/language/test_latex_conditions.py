@@ -142,3 +142,9 @@ def test_a_converse_a_second_case_or_an_inner_quantifier_is_refused(latex):
 
 def test_a_bar_takes_a_logarithm_at_zero_as_a_limit():
     assert "Limit" in readings(r"\left[ h \log h \right]_0^1 = 0")[0]
+
+
+def test_an_integrator_with_a_jump_is_refused():
+    scope = SCOPE.extended(define={"F(x)": "Indicator(x >= 1)"})
+    with pytest.raises(FormulaError, match="may jump"):
+        read_chain(r"\int_0^2 x \, dF(x) = 1", scope, latex=True)

@@ -39,7 +39,7 @@ def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
 
 
 def _is_opaque(tree: Tree) -> bool:
-    """Whether it has cases, a term that was not read, arithmetic with infinity, or an integral over the wrong variable."""
+    """Whether it has cases, an unread term, arithmetic with infinity, or an integral over the wrong variable."""
     has_infinite_term = any(
         part.kind == "sum" and len(part.children) > 1 and INFINITY in part.children for part in tree.walk()
     )

@@ -100,7 +100,7 @@ def replacing(pattern: Tree, result: Tree, source: object, variables: frozenset[
         source,
         brings,
         is_expansion,
-        is_zero=result == ZERO,
+        is_zero=not result.unknowns and ZERO in result.walk(),
         is_inexact=result.has(*REMAINDERS),
     )
 

@@ -166,8 +166,12 @@ def _implied(parser: "Parser", node: Node) -> Node | None:
 
 
 def _from_inside(node: Node, variable: Node, low: Node) -> Node:
-    """At a lower end of 0, x log x and the like have only a limit."""
-    if low.value == "0" and any(part.kind == "builtin" and part.value in ("log", "ln") for part in node.walk()):
+    """At a lower end of 0, x log x and sin(x)/x have only a limit."""
+    singular = [part for part in node.walk() if part.kind == "builtin" and part.value in ("log", "ln")]
+    for part in node.walk():
+        if part.kind == "product":
+            singular += [factor for sign, factor in zip(part.value, part.children, strict=True) if sign == "/"]
+    if low.value == "0" and any(use.value == variable.value for part in singular for use in part.free_names()):
         return low.make("builtin", "Limit", node, variable, low, low.make("string", "+"))
     return _at(node, variable, low)
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import calls, dots, sets, subscripts, symbols
-from vsderive.language.latex.policy import MalformedError
+from vsderive.language.latex.policy import MalformedError, Strict
 from vsderive.language.latex.tokens import Token
 from vsderive.language.tree import Node, product
 
@@ -86,6 +86,7 @@ def _integral(parser: "Parser") -> Node:
             expression, variable = variable, _changing(parser, variable)
             node = product([node, variable.make("builtin", "diff", expression, variable)], "**")
         elif variable.kind == "call":  # dF(x) is F'(x) dx
+            _check_no_jump(parser, variable)
             node = product([node, variable.make("prime", None, variable, variable.make("number", "1"))], "**")
             variable = variable.children[-1]
         if named and not dots.same(named, variable):
@@ -95,6 +96,21 @@ def _integral(parser: "Parser") -> Node:
     if not enclosure.integrals and is_d(parser.peek()) and parser.peek(1).kind == "letter":
         raise parser.peek().error("this differential has no integral sign")
     return node  # type: ignore[return-value]
+
+
+def _check_no_jump(parser: "Parser", integrator: Node) -> None:
+    """F'(x) dx would lose the mass at a jump of F."""
+    definitions = parser.policy.scope.definitions if isinstance(parser.policy, Strict) else {}
+    pending, seen = [integrator], set()
+    while pending:
+        for part in pending.pop().walk():
+            if part.value in ("Indicator", "Piecewise", "Heaviside", "sign", "floor", "ceiling", "frac", "Mod"):
+                raise integrator.error(
+                    f"{integrator.value} may jump", "Write its jumps as a sum, and the rest with dx."
+                )
+            if part.kind in ("name", "call") and part.value in definitions and part.value not in seen:
+                seen.add(part.value)
+                pending.append(definitions[part.value].body)
 
 
 def _changing(parser: "Parser", expression: Node) -> Node:
