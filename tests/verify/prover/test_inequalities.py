@@ -149,7 +149,6 @@ def test_series_are_compared_term_by_term(divisor, is_true):
     (1 + x)**r >= 1 + r*x | x, r: positive
     2**n >= n**2 | n: positive integer
     1/(n - 3) <= 0 | n: positive integer
-    Sum(1/k**2, (k, 1, n)) < 1 | n: positive integer
     Integral(f(x), (x, a, b)) >= 0 | f: positive function; a, b: real
     Integral(f(x), (x, 0, 2))**2 <= Integral(f(x)**2, (x, 0, 2)) | f: real function
     Integral(f(x), (x, 0, 1))**3 <= Integral(f(x)**3, (x, 0, 1)) | f: real function

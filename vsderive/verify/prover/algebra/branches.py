@@ -73,18 +73,6 @@ def decide(condition: sp.Basic, context: Context) -> bool | None:
     return None if context.signs(gap) & wanted else False
 
 
-def switches(e: sp.Expr) -> list[sp.Expr]:
-    """The quantities at whose zeros the outermost function changes branch. A floor has too many to list."""
-    if isinstance(e, sp.Max | sp.Min):
-        return [first - second for place, first in enumerate(e.args) for second in e.args[:place]]
-    if isinstance(e, sp.Piecewise):
-        relations = (part for _, condition in e.args for part in sp.preorder_traversal(condition))
-        return [relation.lhs - relation.rhs for relation in relations if relation.func in _TRUE_WHEN]
-    if isinstance(e, sp.KroneckerDelta):
-        return [e.args[0] - e.args[1]]
-    return [e.args[0]] if isinstance(e, sp.Abs | sp.sign | sp.Heaviside) else []
-
-
 def floor_range(x: sp.Expr, context: Context) -> range | None:
     """The values that floor(x) may take, if they are few."""
     if not (context.is_nonnegative(x + _FLOOR_REACH) and context.is_positive(_FLOOR_REACH - x)):

@@ -5,22 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import sympy as sp
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
+from vsderive.functions import SYMPY, record_of
 from vsderive.verify.prover.algebra.recurrences import by_recurrence
 from vsderive.verify.prover.core import POSITIVE, Context
 
+_BY_THEIR_RECORDS = (sp.tan, sp.cot, sp.sec, sp.csc, HyperbolicFunction, sp.beta, sp.factorial)
 _ALWAYS: dict[type, Callable[..., sp.Expr]] = {
-    sp.tan: lambda x: sp.sin(x) / sp.cos(x),
-    sp.cot: lambda x: sp.cos(x) / sp.sin(x),
-    sp.sec: lambda x: 1 / sp.cos(x),
-    sp.csc: lambda x: 1 / sp.sin(x),
     sp.sinc: lambda x: sp.sin(x) / x,
-    sp.sinh: lambda x: (sp.exp(x) - sp.exp(-x)) / 2,
-    sp.cosh: lambda x: (sp.exp(x) + sp.exp(-x)) / 2,
-    sp.tanh: lambda x: (sp.exp(2 * x) - 1) / (sp.exp(2 * x) + 1),
-    sp.coth: lambda x: (sp.exp(2 * x) + 1) / (sp.exp(2 * x) - 1),
-    sp.sech: lambda x: 2 / (sp.exp(x) + sp.exp(-x)),
-    sp.csch: lambda x: 2 / (sp.exp(x) - sp.exp(-x)),
     sp.asinh: lambda x: sp.log(x + sp.sqrt(x**2 + 1)),
     sp.acosh: lambda x: sp.log(x + sp.sqrt(x - 1) * sp.sqrt(x + 1)),
     sp.atanh: lambda x: (sp.log(1 + x) - sp.log(1 - x)) / 2,
@@ -30,9 +23,7 @@ _ALWAYS: dict[type, Callable[..., sp.Expr]] = {
     sp.acsc: lambda x: sp.asin(1 / x),
     sp.erfc: lambda x: 1 - sp.erf(x),
     sp.erfcinv: lambda x: sp.erfinv(1 - x),
-    sp.factorial: lambda x: sp.gamma(x + 1),
     sp.catalan: lambda n: sp.gamma(2 * n + 1) / (sp.gamma(n + 1) * sp.gamma(n + 2)),
-    sp.beta: lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b),
     sp.ff: lambda x, k: sp.binomial(x, k) * sp.gamma(k + 1) if k.is_nonnegative else sp.ff(x, k),
     sp.ceiling: lambda x: -sp.floor(-x),
     sp.frac: lambda x: x - sp.floor(x),
@@ -42,6 +33,8 @@ _ALWAYS: dict[type, Callable[..., sp.Expr]] = {
 
 def in_core_functions(e: sp.Expr, context: Context) -> sp.Expr:
     """The outermost function rewritten, if a rule applies."""
+    if isinstance(e, _BY_THEIR_RECORDS) and (record := record_of(e)) and record.formula:
+        return record.formula(SYMPY, *e.args)
     if e.func in _ALWAYS:
         return _ALWAYS[e.func](*e.args)
     if e is sp.GoldenRatio:

@@ -90,7 +90,7 @@ class _Taylor:
         return body, u, *fixed, fixed != ends
 
     def _window(self, body: sp.Expr, symbol: sp.Symbol, context: Context) -> tuple[sp.Expr, sp.Expr] | None:
-        """The centre and the positive width of a kernel or a Gaussian that narrows."""
+        """The centre and the positive width of a kernel, a Gaussian or an exponential that narrows."""
         kernels = kernel_arguments(body, symbol, context)
         others = [a for jet in jets_in(body).values() if _has_moments(jet, context) for a in jet[2] if a.has(symbol)]
         if symbol in kernels + others:
@@ -100,7 +100,10 @@ class _Taylor:
                 level, slope = coefficients(argument, symbol, 1)
                 return -level / slope, context.sign(slope) / slope
         exponent = sp.Add(*(factor.args[0] for factor in sp.Mul.make_args(body) if isinstance(factor, sp.exp)))
-        if (polynomial := exponent.as_poly(symbol)) and polynomial.degree() == 2 and exponent.has(*self._steps):
+        if (polynomial := exponent.as_poly(symbol)) and polynomial.degree() == 1 and polynomial.LC().has(*self._steps):
+            level, slope = coefficients(exponent, symbol, 1)
+            return sp.cancel(-level / slope), context.sign(slope) / slope
+        if polynomial and polynomial.degree() == 2 and exponent.has(*self._steps):
             _, slope, curvature = coefficients(exponent, symbol, 2)
             if context.is_negative(curvature) and curvature.has(*self._steps):
                 return sp.cancel(-slope / (2 * curvature)), 1 / sp.sqrt(-2 * curvature)
@@ -176,4 +179,6 @@ def _is_damped(term: sp.Expr, u: sp.Symbol, context: Context) -> bool:
         if context.kernel_order(jet) or _has_moments(jet, context):
             return True
     exponent = sp.Add(*(factor.args[0] for factor in sp.Mul.make_args(term) if isinstance(factor, sp.exp)))
-    return context.is_positive(sp.S(-1) * (exponent.as_poly(u) or sp.Poly(0, u)).nth(2)) and not exponent.diff(u, 3)
+    if not (polynomial := exponent.as_poly(u)) or polynomial.degree() not in (1, 2):
+        return False
+    return context.is_nonzero(polynomial.LC()) and context.is_nonpositive(polynomial.LC() * u ** polynomial.degree())

@@ -7,7 +7,6 @@ from functools import lru_cache
 import sympy as sp
 
 from vsderive.functions import record_of
-from vsderive.verify.prover.algebra.branches import switches
 from vsderive.verify.prover.algebra.continuity import is_smooth
 from vsderive.verify.prover.algebra.rewriting import in_core_functions
 from vsderive.verify.prover.core import NoProof, doubt
@@ -61,7 +60,7 @@ class Expander:
             return _BOUNDED
         if jet := as_jet(e):
             return self._jet(*jet)
-        if switches(e):
+        if isinstance(e, sp.Abs | sp.sign | sp.Heaviside | sp.Max | sp.Min | sp.Piecewise):
             return self(self._eventual_branch(e))
         if isinstance(e, sp.floor):
             return self._floor(e.args[0])
@@ -106,8 +105,6 @@ class Expander:
                 relations = condition.atoms(sp.Rel)
                 if condition.xreplace({r: r.func(self.sign(r.lhs - r.rhs), 0) for r in relations}) is sp.true:
                     return value
-            raise NoProof
-        if isinstance(e, sp.KroneckerDelta):
             raise NoProof
         return e.func(self.sign(e.args[0]), *e.args[1:])
 

@@ -79,6 +79,9 @@ class Estimates(Sizes):
     def _estimate(self, e: sp.Expr) -> sp.Expr:
         if not self._moves(e):
             return self._constant(e)
+        if e in self.regime.values:
+            value, is_exact = self.regime.values[e]
+            return value * (1 if is_exact else 1 + self.unknown(e, Unknown(little=True)))
         if e in self.regime.bases or e in self.unknowns:
             return e
         if isinstance(e, Remainder):

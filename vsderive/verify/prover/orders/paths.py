@@ -11,7 +11,7 @@ import sympy as sp
 from vsderive.language import Remainder
 from vsderive.verify.prover.algebra.continuity import nonzero_divisors
 from vsderive.verify.prover.core import Context, Goal, NoProof, is_opaque, noting
-from vsderive.verify.prover.core.expressions import MATRICES, written
+from vsderive.verify.prover.core.expressions import MATRICES, jets_in, written
 from vsderive.verify.prover.orders.estimates import Estimates
 from vsderive.verify.prover.orders.regime import Regime
 from vsderive.verify.prover.probability.assumed import without_moments
@@ -27,6 +27,7 @@ def regimes(goal: Goal) -> list[tuple[Goal, Regime]]:
     named = _movers(sp.Tuple(*(expression for expression, _ in limits)))
     conditions = context.keeping(lambda fact: not isinstance(fact, sp.Ne)).conditions_around(named)
     points = sp.Tuple(*(point for _, point in limits)).free_symbols
+    points |= _coefficients(context, named)
     tied = sp.Tuple(*conditions).free_symbols - named - points
     supports = [f.density_on for f in context.scope.functions.values() if f.density_on] if context.scope else []
     if any(is_opaque(each) and each.has(*named) for each in conditions) or sp.Tuple(*supports).has(*named):
@@ -71,6 +72,15 @@ def _movers(e: sp.Basic) -> set[sp.Symbol]:
     return _movers(e.base) or _movers(e.exp) if e.is_Pow else set().union(*map(_movers, e.args))
 
 
+def _coefficients(context: Context, named: set[sp.Symbol]) -> set[sp.Symbol]:
+    """The c and the a in h == c*n**(-a). The equation defines h, so they stay fixed unless something else ties them."""
+    equations = [fact for fact in context.facts if isinstance(fact, sp.Eq) and fact.lhs.is_Symbol]
+    equations = [each for each in equations if each.rhs.has(*named)]
+    moving = named | {each.lhs for each in equations}
+    others = context.keeping(lambda fact: fact not in equations).conditions_around(moving)
+    return sp.Tuple(*equations).free_symbols - moving - sp.Tuple(*others).free_symbols
+
+
 def _substituted(goal: Goal, values: Mapping[sp.Basic, sp.Expr]) -> Goal:
     if not values:
         return goal
@@ -82,7 +92,9 @@ def _substituted(goal: Goal, values: Mapping[sp.Basic, sp.Expr]) -> Goal:
 def _with_equations_solved(goal: Goal, limits: Limits) -> tuple[Goal, Limits]:
     """Write out such as h == n**(-1/5)."""
     named = _movers(sp.Tuple(*(expression for expression, _ in limits)))
-    for fact in goal.context.facts:
+    # Under a kernel, Taylor's theorem needs the bandwidth as a variable of its own.
+    has_kernel = any(map(goal.context.kernel_order, jets_in(sp.Tuple(goal.lhs, goal.rhs)).values()))
+    for fact in () if has_kernel else goal.context.facts:
         for symbol, value in (fact.args, fact.args[::-1]) if isinstance(fact, sp.Eq) and fact.has(*named) else ():
             if symbol.is_Symbol and not symbol.is_integer and value.free_symbols and not value.has(symbol):
                 solved = _substituted(goal.within(goal.context.keeping(fact.__ne__)), {symbol: value})
@@ -112,10 +124,10 @@ def _add_rows(estimates: Estimates, limits: Limits, conditions: list[sp.Basic], 
     for expression, point in sorted(limits, key=lambda pair: (pair[0].has(sp.log), sp.count_ops(pair[0]))):
         with suppress(NoProof), noting():
             if point.is_finite and (expression - point).is_Add and point != 0:  # such as n*h**5 -> c
-                monomial = estimates.leading(estimates(expression))[1]
+                constant, monomial = estimates.leading(estimates(expression))
                 regime.add(monomial, False)
-                if regime.context.is_nonzero(point):
-                    regime.add(1 / monomial, False)
+                if regime.context.is_positive(point / constant):
+                    regime.pin(monomial, point / constant, is_exact=False)
                 continue
             gap = estimates(expression if point.is_infinite else expression - point)
             for monomial in [1 / estimates.leading(gap)[1]] if point.is_infinite else estimates.floors(gap):
@@ -125,10 +137,12 @@ def _add_rows(estimates: Estimates, limits: Limits, conditions: list[sp.Basic], 
         with suppress(NoProof), noting():
             if estimates.sign(estimates(larger - smaller)) < 0:
                 return False
-        for low, high in ((smaller, larger), (larger, smaller))[: 1 + isinstance(condition, sp.Eq)]:
-            with suppress(NoProof), noting():
-                if regime.context.is_positive(low) and estimates.varies(low / high):
-                    regime.add(estimates.leading(estimates(low / high))[1], False)
+        with suppress(NoProof), noting():
+            if regime.context.is_positive(smaller) and estimates.varies(smaller / larger):
+                constant, monomial = estimates.leading(estimates(smaller / larger))
+                regime.add(monomial, False)
+                if isinstance(condition, sp.Eq) and regime.context.is_positive(constant):
+                    regime.pin(monomial, 1 / constant, is_exact=smaller / larger == constant * monomial)
     return regime.is_possible
 
 

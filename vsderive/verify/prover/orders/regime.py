@@ -23,6 +23,7 @@ class Regime:
 
     def __init__(self, bases: Iterable[sp.Symbol], tied: Iterable[sp.Symbol], context: Context) -> None:
         self.bases, self.tied, self.context = list(bases), list(tied), context
+        self.values: dict[sp.Symbol, tuple[sp.Expr, bool]] = {}  # a base in the others; exactly, or to leading order
         self._rows: list[Inequality] = []
         self._logarithms: dict[sp.Symbol, sp.Expr] = {}
         self._answers: dict[tuple, bool] = {}
@@ -31,6 +32,17 @@ class Regime:
         """The monomial is bounded, or it tends to 0."""
         self._rows.append((self.exponents(1 / monomial), vanishes))
         self._answers.clear()
+
+    def pin(self, monomial: sp.Expr, level: sp.Expr, is_exact: bool) -> None:
+        """The monomial equals a positive constant, or tends to it. So the sample size follows from the bandwidth."""
+        self.add(monomial, False)
+        self.add(1 / monomial, False)
+        exponents = self.exponents(monomial)
+        for base in [base for base in exponents if base.is_integer and exponents[base].is_Rational][:1]:
+            if len(exponents) > 1 and not self.values:
+                root = 1 / exponents.pop(base)
+                rest = sp.Mul(*(other ** (-power * root) for other, power in exponents.items()))
+                self.values[base] = (level**root * rest, is_exact)
 
     @property
     def is_possible(self) -> bool:

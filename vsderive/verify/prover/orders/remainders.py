@@ -14,8 +14,9 @@ from typing import NamedTuple
 import sympy as sp
 
 from vsderive.functions import breaks
-from vsderive.language import Remainder
+from vsderive.language import BigO, LittleO, Remainder
 from vsderive.language.expectation import EXPECTATIONS, Law
+from vsderive.language.remainders import BigOp, LittleOp
 from vsderive.verify.prover.algebra.cases import in_cases
 from vsderive.verify.prover.algebra.normal_form import simplified
 from vsderive.verify.prover.calculus.closed_forms import closed_form
@@ -92,15 +93,18 @@ def _in_each_regime(goal: Goal, ask: Ask) -> Proof | None:
                     doubt(quantity, weak)
             return None
         proofs.append(proof)
-    return Proof("each side of the limit", "", tuple(proofs)) if len(proofs) > 1 else next(iter(proofs), None)
+    if len(proofs) > 1:
+        return Proof(proofs[0].method, "It holds from each side of the limit.", tuple(proofs))
+    return next(iter(proofs), None)
 
 
 def _demand(goal: Goal) -> tuple[sp.Expr, list[Allowance]]:
     """The gap, and the room that the right side leaves for it."""
     if goal.rhs.is_infinite:
         return 1 / goal.lhs, [Allowance(sp.S.One, Unknown(True, goal.relation != "->"))]
-    shares = {each: sp.Dummy("r", real=True) for each in sp.ordered(goal.rhs.atoms(Remainder))}
-    rhs = goal.rhs.xreplace({each: share * _absolute(each.args[0]) for each, share in shares.items()})
+    rhs = goal.rhs.replace(lambda e: e.is_Mul and sum(isinstance(f, Remainder) for f in e.args) > 1, _as_one_remainder)
+    shares = {each: sp.Dummy("r", real=True) for each in sp.ordered(rhs.atoms(Remainder))}
+    rhs = rhs.xreplace({each: share * _absolute(each.args[0]) for each, share in shares.items()})
     if rhs.has(Remainder) or any(each.at.has(*shares.values()) and each.kind != "edge" for each in breaks(rhs)):
         raise NoProof
     # With the other remainders at 0, the right side moves with this one at a rate that the estimates must find.
@@ -112,6 +116,13 @@ def _demand(goal: Goal) -> tuple[sp.Expr, list[Allowance]]:
     if (gap := goal.lhs - rhs.xreplace(zeros)).has(*UNDEFINED) or has_infinity(gap):
         raise NoProof
     return gap, allowances
+
+
+def _as_one_remainder(term: sp.Expr) -> sp.Expr:
+    remainders, others = sp.sift(term.args, lambda factor: isinstance(factor, Remainder), binary=True)
+    little, random, _ = map(any, zip(*map(kind_of, remainders), strict=True))
+    kind = [[BigO, LittleO], [BigOp, LittleOp]][random][little]
+    return sp.Mul(*others) * kind(sp.Mul(*(each.args[0] for each in remainders)), *remainders[0].args[1:])
 
 
 def _absolute(bound: sp.Expr) -> sp.Expr:

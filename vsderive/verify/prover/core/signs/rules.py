@@ -1,4 +1,4 @@
-"""Signs from the form of an expression, and from linear combinations of the facts."""
+"""Signs from linear combinations of the facts, and from comparisons that leave a sum simpler."""
 
 from __future__ import annotations
 
@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from vsderive.functions import record_of
 from vsderive.language import OPERATORS
-from vsderive.verify.prover.core.expressions import UNDEFINED, jets_in, outermost
+from vsderive.verify.prover.core.expressions import UNDEFINED
 from vsderive.verify.prover.core.numbers import certain_sign
-from vsderive.verify.prover.core.signs.definiteness import matrix_signs
+from vsderive.verify.prover.core.signs.forms import assumed_signs, product_signs, signs_by_form
 from vsderive.verify.prover.core.signs.linear import (
     Row,
     as_row,
@@ -41,7 +40,6 @@ if TYPE_CHECKING:
 _LARGEST = 60  # operations in a sum that is still worth factoring
 _MOST_SYMBOLIC_POWERS = 4
 _factored = lru_cache(maxsize=1024)(sp.factor)
-_KEEP_SIGN = (sp.atan, sp.asin, sp.sinh, sp.tanh, sp.asinh, sp.atanh, sp.erf, sp.erfi, sp.erfinv, sp.sign)
 
 
 class SignRules:
@@ -100,7 +98,7 @@ class SignRules:
             return POSITIVE
         if expression.has(*OPERATORS) and (expression, False) in self._stated and expression.is_Add:
             return POSITIVE if expression in self._nonzero else NONNEGATIVE
-        signs = self._structural_signs(expression)
+        signs = signs_by_form(self, expression)
         if expression in self._nonzero:
             signs -= ZERO
         if len(signs) > 1:
@@ -124,29 +122,6 @@ class SignRules:
         is_informed = not unknown or any(fact.has(*unknown) for fact in self.context.facts)
         return self.context.searched_signs(e) if self._searches and is_informed else ANY
 
-    def _operator_signs(self, e: sp.Expr) -> Signs:
-        body, symbol, low, high = outermost(e)
-        # Facts about integrals or sums would ask for this one's sign in turn.
-        context, discrete = self.context.keeping(lambda fact: not fact.has(*OPERATORS)), not isinstance(e, sp.Integral)
-        length = POSITIVE if low == -sp.oo or high == sp.oo else context.signs(high - low + int(discrete))
-        if not length <= NONNEGATIVE:
-            return ANY
-        variable, inner = context.variable(low, high, discrete)
-        signs = inner.signs(body.xreplace({symbol: variable}))
-        if isinstance(e, sp.Product):
-            return signs | POSITIVE if signs <= NONNEGATIVE and not e.has(sp.oo) else ANY
-        if 0 in signs and not signs >= NONZERO and {low, high} <= {-sp.oo, 0, sp.oo} and low != high and not discrete:
-            signs &= self._signs_under_a_kernel(body, symbol, inner, variable)
-        return ANY if signs >= NONZERO else signs | (length & ZERO)
-
-    def _signs_under_a_kernel(self, body: sp.Expr, symbol: sp.Symbol, inner: Context, t: sp.Symbol) -> Signs:
-        """A kernel is not 0 all along either half line, so a moment or a square of one sign has a strict sign."""
-        calls = [call for call, jet in jets_in(body).items() if call.args == (symbol,) and inner.kernel_order(jet)]
-        if len(calls) != 1 or body.has(sp.Derivative, sp.Subs, *OPERATORS):
-            return ANY
-        value = sp.Dummy(**{"positive" if calls[0].is_nonnegative else "nonzero": True})
-        return inner.assuming(sp.Ne(t, 0, evaluate=False)).signs(body.xreplace({calls[0]: value, symbol: t}))
-
     def _comparisons(self, e: sp.Expr) -> Iterator[sp.Expr]:
         """Expressions with the sign of a sum: a root squared, a power taken off two terms, or two waves made one."""
         rooted = [term for term in e.args if any(_is_square_root(factor) for factor in sp.Mul.make_args(term))]
@@ -165,70 +140,7 @@ class SignRules:
                     roots = [base if term == base**power else term ** (1 / power) for term in (first, second)]
                     yield roots[0] - roots[1]
 
-    def _structural_signs(self, e: sp.Expr) -> Signs:
-        if e.is_Add:
-            parts = [self.signs(term) for term in e.args]
-            union = frozenset().union(*parts)
-            return ANY if union >= NONZERO else union - (ZERO if any(0 not in part for part in parts) else frozenset())
-        if e.is_Mul:
-            signs = POSITIVE
-            for factor in e.args:
-                signs = _times(signs, self.signs(factor))
-            return signs
-        if e.is_Pow:
-            return self._power_signs(e.base, e.exp)
-        if isinstance(e, sp.Integral | sp.Sum | sp.Product):
-            return self._operator_signs(e)
-        if isinstance(e, sp.Trace | sp.Determinant):
-            return matrix_signs(e, self.context)
-        if e.is_Symbol or isinstance(e, AppliedUndef):
-            return _assumed_signs(e)
-        return self._function_signs(e)
-
-    def _power_signs(self, base: sp.Expr, exponent: sp.Expr) -> Signs:
-        signs = self.signs(base)
-        if isinstance(base, sp.gamma | sp.factorial) and signs != POSITIVE and not exponent.is_nonnegative:
-            # The methods write binomials with 1/gamma, which is 0 at a pole.
-            return NONZERO if base.args[0].is_integer is False else ANY
-        if exponent.is_even:
-            signs = frozenset(abs(sign) for sign in signs)
-        elif -1 in signs and not exponent.is_odd:
-            signs = (signs | POSITIVE) if exponent.is_integer else signs | NONZERO
-        if 0 in signs and not self.is_positive(exponent):
-            return signs - ZERO if self.is_positive(-exponent) and signs != ZERO else signs | POSITIVE
-        return signs
-
-    def _function_signs(self, e: sp.Expr) -> Signs:
-        if (record := record_of(e)) and record.sign == "positive":
-            return POSITIVE
-        if isinstance(e, _KEEP_SIGN):
-            return self.signs(e.args[0])
-        if isinstance(e, sp.Abs):
-            return frozenset(abs(sign) for sign in self.signs(e.args[0]))
-        if isinstance(e, sp.floor):
-            signs = self.signs(e.args[0])
-            return signs | ZERO if 1 in signs else signs
-        if isinstance(e, sp.log):
-            return self.signs(e.args[0] - 1)
-        if isinstance(e, sp.gamma | sp.factorial | sp.beta):
-            shift = int(isinstance(e, sp.factorial))
-            if all(self.is_positive(argument + shift) for argument in e.args):
-                return POSITIVE
-            return ANY if isinstance(e, sp.beta) else NONZERO
-        if isinstance(e, sp.binomial) and self.is_positive(e.args[0] + 1):
-            inside = self.is_positive(e.args[1] + 1) and self.is_positive(e.args[0] - e.args[1] + 1)
-            return POSITIVE if inside else ANY
-        if isinstance(e, sp.sin | sp.cos):
-            return self._sine_signs(e.args[0] + (sp.pi / 2 if isinstance(e, sp.cos) else 0))
-        if isinstance(e, sp.tan | sp.cot):
-            return _times(self.signs(sp.sin(e.args[0])), self.signs(sp.cos(e.args[0])))
-        if isinstance(e, sp.Max | sp.Min):
-            pick = max if isinstance(e, sp.Max) else min
-            parts = [self.signs(argument) or ANY for argument in e.args]
-            return frozenset(range(pick(map(min, parts)), pick(map(max, parts)) + 1))
-        return _assumed_signs(e)
-
-    def _sine_signs(self, angle: sp.Expr) -> Signs:
+    def sine_signs(self, angle: sp.Expr) -> Signs:
         for turn in (0, -2, -1, 1, 2, 3):
             after, before = (self._quick_signs(gap) for gap in (angle - turn * sp.pi, (turn + 1) * sp.pi - angle))
             if after >= NONZERO and turn == -2:
@@ -270,13 +182,13 @@ class SignRules:
     def _monomial_rows(self, monomial: sp.Expr) -> list[Row]:
         if monomial.is_number and not monomial.has(*OPERATORS):
             return enclosing_rows(monomial)
-        signs = _assumed_signs(monomial) if monomial.is_Symbol else self._structural_signs(monomial)
+        signs = assumed_signs(monomial) if monomial.is_Symbol else signs_by_form(self, monomial)
         rows = [as_row(side * monomial, 0 not in signs) for side in (1, -1) if -side not in signs]
         if isinstance(monomial, sp.sin | sp.cos | sp.erf | sp.tanh):
             rows += [as_row(1 + side * monomial, isinstance(monomial, sp.erf | sp.tanh)) for side in (1, -1)]
         elif isinstance(monomial, sp.exp) or (monomial.is_Pow and self._has_monotone_power(*monomial.args)):
             base, exponent = monomial.as_base_exp()
-            above = _times(self.signs(base - 1), self.signs(exponent))
+            above = product_signs(self.signs(base - 1), self.signs(exponent))
             rows += [as_row(side * (monomial - 1), 0 not in above) for side in (1, -1) if -side not in above]
         elif isinstance(monomial, sp.Abs):
             rows += [as_row(monomial + side * monomial.args[0], False) for side in (1, -1)]
@@ -318,12 +230,3 @@ class SignRules:
 
 def _is_square_root(e: sp.Expr) -> bool:
     return bool(e.is_Pow and e.exp == sp.S.Half and not e.is_number)
-
-
-def _times(first: Signs, second: Signs) -> Signs:
-    return frozenset(a * b for a in first for b in second)
-
-
-def _assumed_signs(e: sp.Expr) -> Signs:
-    answers = {-1: e.is_nonnegative, 0: e.is_positive or e.is_negative, 1: e.is_nonpositive}
-    return frozenset(sign for sign, excluded in answers.items() if not excluded)
