@@ -1,5 +1,6 @@
 """`vsderive fit`: kernel regression of one column of a data file on others."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -37,6 +38,9 @@ def command(
     simultaneous: Annotated[
         bool, Option("--simultaneous", help="Give a band that holds at all points at once.")
     ] = False,
+    effects: Annotated[
+        bool, Option("--effects", help="Add average marginal effects, R² and a test of the linear model.")
+    ] = False,
     output: options.Output,
     dialect: Dialect,
 ) -> None:
@@ -46,6 +50,7 @@ def command(
     from vsderive.cli.data.narration import narrated
     from vsderive.estimators import prediction
     from vsderive.estimators.derivatives import check_derivative
+    from vsderive.estimators.effects.report import effects_summary
     from vsderive.estimators.inputs import check_level
     from vsderive.estimators.intervals import interval
     from vsderive.estimators.plots import curves
@@ -53,7 +58,7 @@ def command(
 
     job = Job(source, dialect, output)
     check_level(level)
-    data = job.read(y, groups=groups)
+    data = job.read(y, groups=groups, categories=True)
     ends = intervals("--region", region, data)
 
     def predict(X: Any) -> NamedValues:
@@ -77,4 +82,8 @@ def command(
             quantile=quantile,
         )
         grid, draw = partial(curves.grid, fit.data), partial(curves.plot, fit, regression_name(fit), None, level)
-        job.finish(data, regression_summary(fit), grid, predict, draw)
+        summary = regression_summary(fit)
+        if effects:
+            more = effects_summary(fit, level)
+            summary = replace(summary, facts={**summary.facts, **more.facts}, tables={**summary.tables, **more.tables})
+        job.finish(data, summary, grid, predict, draw)

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array, check_X_y, validate_data
 
 from vsderive.errors import InputError
 from vsderive.estimators.data import Sample, make_sample
+from vsderive.estimators.data.categories import Categories, find_categories
 from vsderive.estimators.inputs import as_numbers, check_finite
 
 
@@ -17,6 +18,7 @@ class Estimator(BaseEstimator):
     """A subclass's `fit` starts with `_sample`, and ends by setting `_result`."""
 
     _result: Any
+    _takes_categories = False
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_result" in vars(self)
@@ -34,6 +36,9 @@ class Estimator(BaseEstimator):
         self.__dict__.pop("_result", None)
         name, names = getattr(y, "name", None), getattr(X, "columns", None)
         self._time_units: dict[int, np.dtype] = {}
+        found = {axis: find_categories(column, name) for axis, name, column in _named(X) if self._takes_categories}
+        self._categories = {axis: each for axis, each in found.items() if each is not None}
+        X = _coded(X, self._categories)
         if _is_plain(X, 2) and (target is None or (target == "numbers" and _is_plain(y, 1) and len(y) == len(X))):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
@@ -50,15 +55,30 @@ class Estimator(BaseEstimator):
             weights=getattr(self, "weights", None),
             groups=groups,
             errors=getattr(self, "errors", None),
+            categories=self._categories,
         )
 
     def _queries(self, X: Any) -> np.ndarray:
         """The points at which a fitted estimator is asked, as floats of shape (m, p)."""
         self._fitted  # noqa: B018
+        if self._categories:
+            X = _coded(self._as_frame(X), self._categories)
         if not (_is_plain(X, 2) and X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_")):
             X, _ = self._validated(X, None, None, reset=False)
         check_finite(X, "X", self._columns)
         return np.ascontiguousarray(X)
+
+    def _as_frame(self, X: Any) -> Any:
+        """With the columns that the fit had. Rows may also come as lists."""
+        import pandas as pd
+
+        if not hasattr(X, "columns"):
+            if (rows := np.asarray(X, dtype=object)).ndim != 2 or rows.shape[1] != self.n_features_in_:
+                raise InputError(f"X must have rows of {', '.join(self._columns)}; got shape {rows.shape}")
+            return pd.DataFrame(rows, columns=getattr(self, "feature_names_in_", None))
+        if (names := tuple(map(str, X.columns))) != self._columns:
+            raise InputError(f"X must have the columns {', '.join(self._columns)}; got {', '.join(names)}")
+        return X
 
     def _validated(self, X: Any, y: Any, target: str | None, reset: bool) -> tuple[np.ndarray, Any]:
         options: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False, "estimator": self}
@@ -72,6 +92,25 @@ class Estimator(BaseEstimator):
         except ValueError as error:
             raise InputError(str(error)) from error
         return numbers, y
+
+
+def _named(X: Any) -> list[tuple[int, str, Any]]:
+    """The place, the name and the values of each column of a frame."""
+    names = enumerate(getattr(X, "columns", ()))
+    return [(axis, str(name), X.iloc[:, axis] if hasattr(X, "iloc") else X[:, axis]) for axis, name in names]
+
+
+def _coded(X: Any, categories: Mapping[int, Categories]) -> Any:
+    """A frame with the number of each category in its place."""
+    if not categories:
+        return X
+    import pandas as pd
+
+    columns = {
+        axis: categories[axis].codes(column, name) if axis in categories else _typed(column)
+        for axis, name, column in _named(X)
+    }
+    return pd.DataFrame(columns).set_axis(list(X.columns), axis=1)
 
 
 def _is_plain(array: Any, ndim: int) -> bool:

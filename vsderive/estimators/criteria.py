@@ -62,6 +62,7 @@ def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None)
     data = fit.data
     # With three or more columns every pair of points costs time.
     most = most or (max(int(_MOST_PAIRS / len(data.X)), ROWS_TO_EXPLORE) if data.dim > 2 else len(data.X))
+    most = min(most, _MOST_ROWS) if data.axes.categories else most
     if dependence_of(data):
         most = min(most, _ROWS_FOR_NEWTON if isinstance(fit.solver, Newton) else _MOST_ROWS)
         return _by_folds(fit, data.scored_rows(most), loss or loss_of(fit.compiled))
@@ -79,7 +80,7 @@ def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None)
     widening, within, scoring = 1.0, 0.0, loss or loss_of(fit.compiled)
     assert scoring is not None
     if isinstance(fit.solver, Newton) and len(data.X) > _ROWS_FOR_NEWTON / 3:
-        if data.dim == 1 and data.two_values is None and len(data.X) > _ROWS_FOR_NEWTON:
+        if data.is_line and data.two_values is None and len(data.X) > _ROWS_FOR_NEWTON:
             # The loss of a bin's rows is that of their mean, plus a part that no bandwidth changes.
             bins, means = binned(data)
             rows = slice(None) if data.scored is None else data.scored
@@ -115,7 +116,7 @@ def _by_folds(fit: "Fit", rows: np.ndarray, loss: Loss | None) -> Criterion:
 
 def _fewer_rows(data: Data) -> tuple[Data, float]:
     """Data that Newton's method can afford to search on, and the factor by which their best bandwidth is wider."""
-    if data.dim == 1 and data.two_values is not None and data.removed is None:
+    if data.is_line and data.two_values is not None and data.removed is None:
         return data.rounded(data.scales.length[0] / min(5 * len(data.X) ** 0.4, 400)), 1.0
     part = data.part(sampled_rows(len(data.X), _ROWS_FOR_NEWTON))
     return part, (len(data.X) / len(part.X)) ** (1 / (data.free + 4))

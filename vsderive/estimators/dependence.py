@@ -89,7 +89,7 @@ def _find(data: Data) -> Dependence:
     fresh = np.concatenate([[True], (X[1:] != X[:-1]).any(axis=1)])
     tied = np.count_nonzero(fresh) < 0.9 * len(rows)
     counted = data.weights is not None and data.removed is None
-    if (tied or counted) and not declared and _are_clusters(data, rows, fresh):
+    if (tied or counted) and not (declared or data.axes.categories) and _are_clusters(data, rows, fresh):
         return _clusters(data)
     along_x = autocorrelation(X[:, 0], data.y[rows]) if data.dim == 1 and not tied else None
     if along_x is not None:

@@ -26,6 +26,8 @@ def check_derivative(derivative: Any, fit: Fit) -> Derivative | None:
         raise InputError(f"derivative needs one order for each of the {data.dim} columns; got {derivative!r}")
     if orders.sum() > MOST_DEGREE:
         raise InputError(f"derivatives go up to order {MOST_DEGREE}; got {derivative!r}")
+    if len(labelled := np.flatnonzero(orders * ~data.axes.numeric)):
+        raise InputError(f"column {data.columns[labelled[0]]!r} holds categories, so there is no derivative along it")
     for order, levels, column in zip(orders, data.axes.levels, data.columns, strict=True):
         if order and (data.axes.dependent.any() or levels <= order):
             cause = "some columns are linear functions of others" if levels > order else f"it has {levels} value(s)"

@@ -32,14 +32,17 @@ def estimate_dispersion(model: LocalModel, data: Data, h: np.ndarray) -> Dispers
         raise InputError("the noise cannot be estimated from 1 sample")
     rows = data.rows_of(data.connected, _MOST_ROWS)
     part, own, h = data, rows, np.maximum(h, data.scales.finest)
-    if data.dim > 1 and len(data.X) > _MOST_ROWS:
+    if not data.is_line and len(data.X) > _MOST_ROWS:
         part, own = data.part(rows), np.arange(len(rows))
         h = h * (len(data.X) / len(rows)) ** (1 / (data.free + 4))
     solver = Newton(replace(model, degree=1), part, GAUSSIAN, cautious=True)
     y, t = solver.y[own], solver.on_link_scale(part.X[own], h)[0]
     # A row draws the fit towards itself, and its absence pushes the fit away by as much.
-    squares = np.abs((y - model.value(t)) * (y - solver.left_out(own, h)))
-    variance, weights = _family_variance(model, t), data.weights_of(rows)
+    left_out, weights = solver.left_out(own, h), data.weights_of(rows)
+    squares = np.abs((y - model.value(t)) * (y - left_out))
+    variance = _family_variance(
+        model, np.nan_to_num(model.inverse((model.value(t) + left_out) / 2), nan=30, posinf=30, neginf=-30)
+    )
     whole = not (y % 1).any()
     pooled = (weights @ squares) / (weights @ variance)
     # Where events are rare the residuals say little, so they are drawn towards what all the rows show.

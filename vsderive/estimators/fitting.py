@@ -11,8 +11,10 @@ from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.data import Data, Sample, sampled_rows
 from vsderive.estimators.data.axes import find_axes, plain_axes
+from vsderive.estimators.data.categories import as_bandwidth
 from vsderive.estimators.data.ties import merge_copies
 from vsderive.estimators.fit import Fit
+from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.rules.cross_validation import CrossValidation
 from vsderive.estimators.rules.exact import ExactlyStabilizing
 from vsderive.estimators.rules.local import LocallyOptimal
@@ -64,12 +66,17 @@ def fit_sample(
         raise InputError("sphere needs a rule: a given bandwidth is in the units of X, along its own columns")
     if name and len(sample.X) < 2:
         raise InputError(f"the rule {name!r} cannot choose a bandwidth from 1 sample; give a number")
+    if sample.categories:
+        refuse_categories(sample, {"sphere": sphere, "region": region is not None, "as_published": as_published})
+        refuse_categories(sample, {"a bandwidth that is a function": callable(bandwidth)})
+        refuse_categories(sample, {f"{name!r}, unlike 'cv' and 'vs-exact',": name in ("var", "vs")})
+        bandwidth = bandwidth if name else _with_weights(bandwidth, sample, gaussian_units(kernel))
     if name not in (None, "cv"):
         _check_units(sample)
     if as_published and sample.groups is None:
         sample = replace(sample, errors=sample.errors or "independent")
     cautious = bool(name) and not as_published
-    data = _data(compiled, sample, inputs.check_region(region, sample.X.shape[1]), sphere, merge=cautious)
+    data = _data(compiled, sample, inputs.check_region(region, sample.X.shape[1]), sphere, cautious, kernel)
     compiled, notes = _usable_degree(compiled, data, bool(name))
     widths = None
     if isinstance(bandwidth, Mapping) and not isinstance(compiled, LocalModel):
@@ -80,6 +87,27 @@ def fit_sample(
     chosen = _rule(bandwidth, _checked_eta(eta, data, name), data.dim).choose(fit)
     notes = _column_notes(data) + notes + chosen.notes
     return fit.at(replace(chosen, rule=name, notes=notes) if name or notes else chosen)
+
+
+def refuse_categories(sample: Sample, options: Mapping[str, bool]) -> None:
+    """If the sample has categories, and any of these options is in use."""
+    if sample.categories and any(options.values()):
+        option, column = max(options, key=options.__getitem__), sample.columns[min(sample.categories)]
+        raise InputError(f"{option} needs columns of numbers, and {column!r} holds categories")
+
+
+def _with_weights(bandwidth: Any, sample: Sample, units: float) -> np.ndarray:
+    """A column of categories is given its weight λ. A single number is for the other columns, and then λ is 0."""
+    given, axes, dim = inputs.as_numbers(bandwidth, "bandwidth"), list(sample.categories), sample.X.shape[1]
+    if given.shape not in ((), (1,), (dim,)):
+        raise InputError(f"bandwidth must be one number, or one for each column ({dim}); got shape {given.shape}")
+    h = np.full(dim, given)
+    weights = h[axes] * (given.size == dim or len(axes) == dim)
+    if not (fitting := (weights >= 0) & (weights <= 1)).all():
+        column = sample.columns[axes[fitting.argmin()]]
+        raise InputError(f"column {column!r} holds categories, so its bandwidth is a weight from 0 to 1")
+    h[axes] = units * as_bandwidth(weights)
+    return h
 
 
 def _rule(bandwidth: Any, eta: np.ndarray | None, dim: int) -> Rule:
@@ -95,13 +123,14 @@ def _rule(bandwidth: Any, eta: np.ndarray | None, dim: int) -> Rule:
     return rules[bandwidth]
 
 
-def _data(compiled: Compiled, sample: Sample, region: Any, sphere: bool, merge: bool) -> Data:
+def _data(compiled: Compiled, sample: Sample, region: Any, sphere: bool, merge: bool, kernel: CompiledKernel) -> Data:
     merged = merge_copies(sample) if merge and sample.further is None else None
     sample = merged or sample
     inside = None if region is None else inputs.rows_within(sample.X, region)
     if isinstance(compiled, LocalModel):
         centred = compiled.equations is None and compiled.response(glimpse := sample.y[:1]) is glimpse
-        return Data(sample, find_axes(sample, sphere), inside, centred, merged is not None)
+        axes = find_axes(sample, sphere, gaussian_units(kernel) if sample.categories else 1.0)
+        return Data(sample, axes, inside, centred, merged is not None)
     # Only a ratio is blind to a constant column. A function of y needs the very numbers that were given.
     axes = find_axes(sample, sphere) if compiled.homogeneity == 0 else plain_axes(sample.X)
     return Data(sample, axes, inside, centred=False, merged=merged is not None)
@@ -113,11 +142,13 @@ def _usable_degree(compiled: Compiled, data: Data, by_rule: bool) -> tuple[Compi
         return compiled, ()
     # A rule needs spare observations to judge a fit by.
     room, asked = data.observations - 2 * by_rule, compiled.degree
-    usable = next((d for d in range(asked, 0, -1) if math.comb(data.free + d, d) <= room), 0)
+    usable = next(
+        (d for d in range(asked, 0, -1) if math.comb(max(data.free - len(data.axes.categories), 1) + d, d) <= room), 0
+    )
     if (usable := min(usable, sum(data.axes.highest_powers))) == asked:
         return compiled, ()
     lower = replace(compiled, degree=usable, asymptotics=estimators.LEAST_SQUARES[usable].asymptotics)
-    return lower, (f"The data cannot support degree {asked}, so {usable} is used.",)
+    return lower, (f"The data cannot support degree {asked}, so {usable} is used.",) * bool(data.axes.numeric.any())
 
 
 def _named_widths(bandwidth: Mapping[str, Any], names: tuple[str, ...], dim: int) -> dict[str, np.ndarray]:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from vsderive.estimators.data import sampled_rows
+from vsderive.estimators.data.categories import log_weights
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.kernels import gaussian_units
@@ -68,6 +69,9 @@ def interval(
 
 def _corrected(fit: Fit, points: np.ndarray) -> tuple[Fit, np.ndarray]:
     compiled, kernel, h = fit.compiled, fit.kernel, np.asarray(fit.selection.for_sums(points))
+    if fit.data.axes.categories:
+        # No polynomial removes the bias of borrowing from other categories, so their weight λ becomes λ⁴.
+        h = np.where(fit.data.axes.numeric, h, h / 2)
     if fit.selection.stabilized is not None:
         # These rules oversmooth on purpose where data are scarce, by more than a correction can undo.
         widest = gaussian_units(kernel) * fit.noise.width if isinstance(compiled, LocalModel) else fit.selection.fixed
@@ -96,7 +100,9 @@ def _correlation(
         for a, power in zip(window.weights, polynomial.basis.powers, strict=True):
             values += math.prod((U[..., axis] for axis in np.repeat(range(data.dim), power)), start=a)
         deviations = np.sqrt(data.weights_of(block) * (1.0 if data.y is None else noise(data.X[block])))
-        weights = kernel(U).prod(axis=2) * values * deviations[:, None]
+        weights = kernel(U[..., data.axes.numeric]).prod(axis=2) * values * deviations[:, None]
+        if data.axes.categories:
+            weights *= np.exp(log_weights(data.axes.categories, points, h / gaussian_units(kernel), data.X[block])).T
         covariance += weights.T @ weights
     sizes = np.sqrt(np.diag(covariance))
     # A point whose window holds none of these rows counts as independent of the rest.

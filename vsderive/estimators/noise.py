@@ -106,6 +106,8 @@ class Noise:
 
     def sums(self, kernel: CompiledKernel) -> KernelSums:
         """Those whose channels are y and `at_rows`."""
+        if self.data.axes.categories:
+            return self.data.sums([self.data.y, self.at_rows], kernel)
         return self._sums.with_shape(kernel.shape)
 
     @cached_property

@@ -9,8 +9,10 @@ from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.curve import CurveEstimator
 from vsderive.estimators.derivatives import check_derivative
+from vsderive.estimators.effects.report import effects_summary
 from vsderive.estimators.fitting import RULES, STABILIZING
 from vsderive.estimators.intervals import interval
+from vsderive.estimators.plots.effects import plot_effects
 from vsderive.estimators.plots.quantiles import plot_quantiles
 from vsderive.estimators.prediction import DegreeWarning, predict
 from vsderive.estimators.quantile_fit import prediction_limits, uncrossed
@@ -26,6 +28,9 @@ __all__ = ["RULES", "DegreeWarning", "KernelRegressor"]
 
 class KernelRegressor(CurveEstimator):
     """Kernel regression of y on the columns of X.
+
+    Text, categorical and boolean columns of a frame are categories. Their bandwidth is the weight, from 0 to 1, of a
+    row of another category.
 
     Parameters
     ----------
@@ -63,6 +68,8 @@ class KernelRegressor(CurveEstimator):
     h0_, converged_, stabilization_ : after "vs" or "vs-exact"
     rounds_ : after "vs", each round's `h0` and `h_v`
     """
+
+    _takes_categories = True
 
     def __init__(
         self,
@@ -166,6 +173,14 @@ class KernelRegressor(CurveEstimator):
 
     def summary(self) -> Summary:
         return regression_summary(self._fitted)
+
+    def effects(self, level: float = 0.95) -> Summary:
+        """Average marginal effects with intervals, the degrees of freedom, R², and a test of the linear model."""
+        return effects_summary(self._fitted, inputs.check_level(level))
+
+    def plot_effects(self, ax: "Axes | None" = None, level: float | None = 0.95) -> "Axes":
+        """Draw the fit along each column in turn, as `plot` does for three or more."""
+        return plot_effects(self._fitted, self._name, ax, None if level is None else inputs.check_level(level))
 
     def resolved_degree(self) -> int:
         """The degree that the parameters ask for, with the default filled in. It needs no fit."""

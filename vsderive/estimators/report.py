@@ -87,6 +87,8 @@ def summarize(fit: Fit, title: str, **own: Any) -> Summary:
     named = {f" {name}": width for name, width in fit.widths.items()} if fit.widths else {"": 1.0}
     for name, width in named.items():
         facts[("bandwidth" if selection.profile is None else "median bandwidth") + name] = typical * width
+    if data.axes.categories:
+        facts["categories"] = [data.columns[axis] for axis in data.axes.categories]
     if fit.has_loss:
         facts["error on held-out blocks" if dependence_of(data) else "leave-one-out error"] = fit.cv_error
     if selection.stabilized is not None:

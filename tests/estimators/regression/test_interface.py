@@ -63,7 +63,7 @@ def test_the_plot_shows_the_predictions_and_a_varying_bandwidth():
     pyplot.close(curve.figure)
 
 
-@pytest.mark.parametrize(("dim", "label"), [(2, "x0"), (3, "fitted y")])
+@pytest.mark.parametrize(("dim", "label"), [(2, "x0"), (3, "x0")])
 def test_several_columns_plot(dim, label):
     ax = vd.KernelRegressor(0.2).fit(*sample(100, dim)).plot()
     assert ax.get_xlabel() == label

@@ -56,7 +56,7 @@ class Job:
                 if path.suffix.lower() not in suffixes:
                     raise InputError(f"cannot write {path}: use a name that ends in {' or '.join(suffixes[:3])}")
 
-    def read(self, y: str | None = None, labels: bool = False, **further: str | None) -> Table:
+    def read(self, y: str | None = None, labels: bool = False, **further: Any) -> Table:
         return read_table(self.source.path, self.dialect, self.source.x, y, self.source.weights, labels, **further)
 
     def sample(self, data: Table, errors: str | None = None) -> Sample:
@@ -69,6 +69,7 @@ class Job:
             weights=self.source.weight_kind and self.source.weight_kind.lower(),
             groups=data.groups,
             errors=errors and errors.lower(),
+            categories={list(data.X).index(name): each for name, each in data.categories.items()},
         )
 
     def finish(
@@ -112,10 +113,7 @@ class Job:
         else:
             dialect = replace(self.dialect, header=None, sheet=None, separator=None, rows=None)
             points = data.X if at == "data" else read_points(Path(at), dialect, self.source.x, data)
-        given: NamedValues = [
-            (name, data.calendars[name].write(column.to_numpy()) if name in data.calendars else column)
-            for name, column in points.items()
-        ]
+        given: NamedValues = [(str(name), _as_read(data, str(name), column)) for name, column in points.items()]
         given += [(str(data.y.name), data.y)] if at == "data" and data.y is not None else []
         table: dict[str, list] = {}
         for name, values in [*given, *predict(as_points(points)), *([] if at == "grid" else [("row", points.index)])]:
@@ -124,6 +122,12 @@ class Job:
             values = np.asarray(values)
             table[name] = (np.where(np.isfinite(values), values, None) if values.dtype == float else values).tolist()  # type: ignore[call-overload]
         return table
+
+
+def _as_read(data: Table, name: str, column: pd.Series) -> Any:
+    if name in data.categories:
+        return data.categories[name].named(column)
+    return data.calendars[name].write(column.to_numpy()) if name in data.calendars else column
 
 
 def as_points(frame: pd.DataFrame) -> np.ndarray:
@@ -155,7 +159,9 @@ def _save_plot(draw: Callable[[], "Axes"], data: Table, path: Path) -> None:
 
     pyplot.switch_backend("agg")
     ax = draw()
-    for axis, name in zip((ax.xaxis, ax.yaxis), data.X if data.X.shape[1] <= 2 else (), strict=False):
+    is_plain = data.X.shape[1] <= 2 and not data.categories
+    named = [(each.xaxis, each.get_xlabel()) for each in ax.figure.axes]
+    for axis, name in zip((ax.xaxis, ax.yaxis), data.X, strict=False) if is_plain else named:
         if name in data.calendars:
             axis.set_major_locator(locator := AutoDateLocator())
             axis.set_major_formatter(ConciseDateFormatter(locator))

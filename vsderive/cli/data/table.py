@@ -15,16 +15,20 @@ from vsderive.cli.data.columns import Columns, opened
 from vsderive.cli.data.dates import Calendar
 from vsderive.cli.data.dialect import Dialect
 from vsderive.cli.data.header import name_key
-from vsderive.cli.data.numbers import evident_marks, read_numbers
+from vsderive.cli.data.numbers import evident_marks, is_number, read_numbers
 from vsderive.cli.data.summaries import summary_rows
 from vsderive.errors import InputError
+from vsderive.estimators.data.categories import Categories, categories_of
 
-_TEXT_ROLES = ("label", "group")
+_TEXT_ROLES = ("label", "group", "category")
 
 
 @dataclass(frozen=True)
 class Table:
-    """The complete rows, indexed by their numbers in the file. A column with a calendar holds days since 1970."""
+    """The complete rows, indexed by their numbers in the file. A column with a calendar holds days since 1970.
+
+    One with categories holds their numbers.
+    """
 
     X: pd.DataFrame
     y: Any  # a Series, or None for a density
@@ -34,6 +38,7 @@ class Table:
     calendars: dict[str, Calendar]
     dropped: int
     decimal_marks: Collection[str]
+    categories: dict[str, Categories]
 
 
 def read_table(
@@ -45,19 +50,28 @@ def read_table(
     labels: bool = False,
     groups: str | None = None,
     treatment: str | None = None,
+    categories: bool = False,
 ) -> Table:
-    """Columns go by name, in any letter case, or by position from 1. With `labels`, y is any text."""
-    roles = [(name, "x") for name in x] + [(y, "label" if labels else "number"), (weights, "weight")]
+    """Columns go by name, in any letter case, or by position from 1. With `labels`, y is any text.
+
+    With `categories`, so is an x in which most cells are words.
+    """
+    roles = [(name, "x or category" if categories else "x") for name in x] + [
+        (y, "label" if labels else "number"),
+        (weights, "weight"),
+    ]
     roles += [(groups, "group"), (treatment, "treatment")]
     wanted = [(name, role) for name, role in roles if name is not None]
     with _reading(path) as notes, opened(path, dialect, [name for name, _ in wanted], notes) as file:
         reader = _Reader(file, dialect, notes)
         every_row = reader.read(wanted)
         frame = _complete(every_row, notes)
+        found = {name: categories_of(frame.iloc[:, axis], name) for axis, name in reader.categorical.items()}
     X, target = frame.iloc[:, : len(x)], None if y is None else frame.iloc[:, len(x)].infer_objects()
     further = {role: frame.iloc[:, index].to_numpy() for index, (_, role) in enumerate(wanted) if index >= len(x)}
     counts, members, received = (further.get(role) for role in ("weight", "group", "treatment"))
-    return Table(X, target, counts, members, received, reader.calendars, len(every_row) - len(frame), reader.marks)
+    dropped = len(every_row) - len(frame)
+    return Table(_coded(X, found), target, counts, members, received, reader.calendars, dropped, reader.marks, found)
 
 
 def read_points(path: Path, dialect: Dialect, x: Sequence[str], like: Table) -> pd.DataFrame:
@@ -68,11 +82,20 @@ def read_points(path: Path, dialect: Dialect, x: Sequence[str], like: Table) -> 
             is_bare = file.names == [""] * len(names)
             names = [str(position + 1) for position in range(len(names))] if is_bare else list(x)
         reader = _Reader(file, dialect, notes, like.decimal_marks)
-        frame = reader.read([(name, "x") for name in names])
+        frame = reader.read(
+            [(name, "category" if own in like.categories else "x") for name, own in zip(names, like.X, strict=True)]
+        )
         for own, name in zip(frame, like.X.columns, strict=True):
             if (own in reader.calendars) != (name in like.calendars):
                 raise InputError(f"the column {name!r} holds dates in one file and numbers in the other")
-        return _complete(frame, notes).set_axis(like.X.columns, axis=1)
+        return _coded(_complete(frame, notes).set_axis(like.X.columns, axis=1), like.categories)
+
+
+def _coded(X: pd.DataFrame, categories: dict[str, Categories]) -> pd.DataFrame:
+    X = X.copy(deep=False)
+    for name, each in categories.items():
+        X[name] = each.codes(X[name], name)
+    return X
 
 
 @contextmanager
@@ -96,6 +119,7 @@ class _Reader:
     ) -> None:
         self.file, self.dialect, self.notes = file, dialect, notes
         self.calendars: dict[str, Calendar] = {}
+        self.categorical: dict[int, str] = {}
         self.marks = set(file.decimal_marks)
         # Points for data with decimal commas may be typed in either way, so a bare 1.000 stays in doubt.
         self.companion_marks = {".", *companion_marks} if companion_marks else set()
@@ -109,7 +133,8 @@ class _Reader:
         if twice := [name for name in distinct if distinct.count(name) > 1]:
             raise InputError(f"the column {twice[0]!r} is asked for twice")
         columns = [cells.without_codes(column, self.dialect.missing) for column in body.columns]
-        roles = [role for _, role in wanted]
+        roles = [self._settled(column, role) for column, (_, role) in zip(columns, wanted, strict=True)]
+        self.categorical = {axis: str(columns[axis].name) for axis, role in enumerate(roles) if role == "category"}
         self.marks |= {mark for column in columns for mark in evident_marks(column.iloc[:200])}
         # A caption that stands where a number should shows by itself that its row is no data.
         numeric = [column for column, role in zip(columns, roles, strict=True) if role not in _TEXT_ROLES]
@@ -125,8 +150,24 @@ class _Reader:
             self.notes.append(f"skipped the totals or other summaries in {_listed(sorted(captioned))}")
         return frame.drop(captioned, errors="ignore")
 
+    def _settled(self, column: pd.Series, role: str) -> str:
+        """A column that is mostly numbers stays one, so that a bad cell in it is an error."""
+        if role != "x or category":
+            return role
+        if not pd.api.types.is_bool_dtype(column):
+            if pd.api.types.is_numeric_dtype(column) or dates.holds_dates(column, self.dialect.date_format):
+                return "x"
+            glimpse = column.dropna().iloc[:: len(column) // 500 + 1]
+            texts = [text for text in map(cells.tidy, glimpse) if not cells.is_missing(text)]
+            if 2 * sum(map(is_number, texts)) >= len(texts):
+                return "x"
+        self.notes.append(f"column {column.name!r} holds categories")
+        return "category"
+
     def _values(self, column: pd.Series, role: str) -> pd.Series:
-        if role in _TEXT_ROLES:
+        if role == "category":
+            values = np.array([label if label is None else str(label) for label in cells.read_labels(column)], object)
+        elif role in _TEXT_ROLES:
             values = cells.read_labels(column)
         elif role == "x" and dates.holds_dates(column, self.dialect.date_format):
             values, self.calendars[str(column.name)] = dates.read_dates(column, self.dialect.date_format)

@@ -1,11 +1,13 @@
 """The coordinates in which a fit is made: the user's own, or sphered ones."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from vsderive.errors import InputError
+from vsderive.estimators.data.categories import Categories, as_weight
 from vsderive.estimators.data.sample import Sample
 from vsderive.estimators.data.scales import sampled_rows
 
@@ -24,6 +26,13 @@ class Axes:
     origin: np.ndarray
     root: np.ndarray | None
     """A square root of the covariance, if the fit is sphered: x = origin + root @ z."""
+    categories: Mapping[int, Categories] = field(default_factory=dict)
+    units: float = 1.0
+    """The fit's bandwidths over the Gaussian ones that smooth alike. Only the weights of categories need it."""
+
+    @cached_property
+    def numeric(self) -> np.ndarray:
+        return np.array([axis not in self.categories for axis in range(len(self.levels))])
 
     @cached_property
     def varying(self) -> np.ndarray:
@@ -32,7 +41,7 @@ class Axes:
     @property
     def highest_powers(self) -> tuple[int, ...]:
         """Of each column, in a local polynomial that the data can determine."""
-        return tuple(np.where(self.dependent, 0, self.levels - 1).tolist())
+        return tuple(np.where(self.dependent | ~self.numeric, 0, self.levels - 1).tolist())
 
     def coordinates(self, X: np.ndarray) -> np.ndarray:
         """X as the fit sees it. A constant column is ignored by putting every point on its one value."""
@@ -45,10 +54,14 @@ class Axes:
 
     def matrices(self, h: np.ndarray) -> np.ndarray:
         """H(x) for the weights K(H⁻¹(Xᵢ - x)), from the bandwidths along the fit's own axes."""
-        return (np.eye(h.shape[1]) if self.root is None else self.root) * h[:, None, :]
+        return (np.eye(h.shape[1]) if self.root is None else self.root) * (self.widths(h) if self.categories else h)[
+            :, None, :
+        ]
 
     def widths(self, h: np.ndarray) -> np.ndarray:
-        """The kernel's extent along each of the user's columns."""
+        """The kernel's extent along each of the user's columns. For categories it is their weight λ."""
+        if self.categories:
+            return np.where(self.numeric, h, as_weight(h / self.units))
         return h if self.root is None else np.sqrt(h**2 @ self.root.T**2)
 
 
@@ -57,12 +70,13 @@ def plain_axes(X: np.ndarray, root: np.ndarray | None = None) -> Axes:
     return Axes(np.full(X.shape[1], MOST_LEVELS), np.zeros(X.shape[1], dtype=bool), X[0].copy(), root)
 
 
-def find_axes(sample: Sample, sphere: bool = False) -> Axes:
+def find_axes(sample: Sample, sphere: bool = False, units: float = 1.0) -> Axes:
     X = sample.X
     levels = np.array([_levels(column) for column in X.T])
-    origin, dependent = X[0].copy(), _dependent(X, levels > 1)
+    numeric = np.array([axis not in sample.categories for axis in range(X.shape[1])])
+    origin, dependent = X[0].copy(), _dependent(X, (levels > 1) & numeric)
     if not sphere:
-        return Axes(levels, dependent, origin, None)
+        return Axes(levels, dependent, origin, None, sample.categories, units)
     if dependent.any():
         name = sample.columns[dependent.argmax()]
         raise InputError(f"cannot sphere: column {name!r} is a linear function of the columns before it")

@@ -1,11 +1,13 @@
 """Rows as the user gave them, once they are checked."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from vsderive.errors import InputError
+from vsderive.estimators.data.categories import Categories
 from vsderive.estimators.inputs import as_numbers, check_choice, check_finite
 
 HUGE_SAMPLE = 2_000_000
@@ -29,6 +31,8 @@ class Sample:
     """"independent" or "serial", if the user has said."""
     further: np.ndarray | None = None
     """(n, k): the columns Z, Z1, ... that a definition uses beside X and y."""
+    categories: Mapping[int, Categories] = field(default_factory=dict)
+    """By the place of each column of X that holds the numbers of categories."""
 
     @property
     def count(self) -> float:
@@ -50,6 +54,7 @@ def make_sample(
     weights: str | None = None,
     groups: Any = None,
     errors: str | None = None,
+    categories: Mapping[int, Categories] | None = None,
 ) -> Sample:
     """X is (n, p) floats, and y numbers or labels. The other arguments are those of the estimators, unchecked."""
     check_finite(X, "X", columns)
@@ -61,7 +66,7 @@ def make_sample(
         check_choice(errors, ("independent", "serial"), "kind of errors")
     if errors is not None and groups is not None:
         raise InputError(f"groups and errors={errors!r} say different things about the rows; give one of them")
-    sample = Sample(X, y, None, columns, target, errors=errors)
+    sample = Sample(X, y, None, columns, target, errors=errors, categories=categories or {})
     if groups is not None:
         sample = replace(sample, groups=_numbered(groups, len(X)))
     return sample if sample_weight is None else _weighted(sample, _checked_weights(sample_weight, len(X)), weights)

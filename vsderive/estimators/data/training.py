@@ -4,11 +4,12 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from vsderive.estimators.data.axes import Axes, find_axes
+from vsderive.estimators.data.cells import CellSums
 from vsderive.estimators.data.sample import HUGE_SAMPLE, Sample
 from vsderive.estimators.data.scales import quantiles, sampled_rows, spread
 from vsderive.estimators.data.ties import measure_ties, merge_rows, round_column
@@ -111,6 +112,10 @@ class Data:
 
     def engine(self, kernel: CompiledKernel) -> KernelSums:
         """The sums whose one channel is y, if there is one. All kernels share what is built from the data."""
+        if kernel not in self.engines and self.axes.categories:
+            channels = [] if self.y is None else [self.y]
+            cells = CellSums(self.X, channels, kernel, self.weights, self.removed, self.axes.categories)
+            self.engines[kernel] = cast(KernelSums, cells)
         if kernel not in self.engines:
             first, channels = next(iter(self.engines.values()), None), [] if self.y is None else [self.y]
             self.engines[kernel] = (
@@ -157,6 +162,11 @@ class Data:
         return sampled_rows(len(self.X), HUGE_SAMPLE // 2) if len(self.X) > HUGE_SAMPLE else slice(None)
 
     @property
+    def is_line(self) -> bool:
+        """Whether X is one column of numbers."""
+        return self.dim == 1 and not self.axes.categories
+
+    @property
     def typical_y(self) -> float:
         return self.centre or _typical(self.y)
 
@@ -192,7 +202,7 @@ class Data:
 
     @cached_property
     def extent(self) -> np.ndarray:
-        return np.maximum(self.core[1] - self.core[0], self.scales.spread)
+        return np.where(self.axes.numeric, np.maximum(self.core[1] - self.core[0], self.scales.spread), 2.0)
 
     @cached_property
     def scales(self) -> Scales:
@@ -202,6 +212,9 @@ class Data:
             kept = slice(None) if varies and np.ptp(column[rows]) == 0 else rows
             weights = None if self.weights is None else self.weights[kept]
             parts.append(_column_scales(column[kept], weights, None if self.removed is None else self.removed[kept]))
+        for axis, each in self.axes.categories.items():
+            # The finest bandwidth gives other categories the weight 4e-6.
+            parts[axis] = (0.5, 2.0, 0.2, np.array([0.0, len(each.labels) - 1]))
         return Scales(*(np.array(part) for part in zip(*parts, strict=True)))
 
     @property

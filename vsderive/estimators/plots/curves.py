@@ -1,4 +1,4 @@
-"""Plots of a fit: a curve for one column, a contour map for two, and fitted against observed for more."""
+"""Plots of a fit: a curve for one column, a contour map for two, and each column's effect for more."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +11,14 @@ from vsderive.estimators.data import Data
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.intervals import interval
 from vsderive.estimators.kernels import gaussian_units
+from vsderive.estimators.plots.effects import has_few_curves, plot_by_category, plot_effects
 from vsderive.estimators.report import with_fixed_bandwidth
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FIT, OTHER = plotting.COLORS[:2]
+_MOST_COLUMNS_WITH_BANDS = 12  # an interval needs a local quadratic in them all
 
 
 def grid(data: Data, points: int | None = None) -> np.ndarray:
@@ -25,6 +27,7 @@ def grid(data: Data, points: int | None = None) -> np.ndarray:
         raise InputError(f"a grid is for one or two columns; this fit has {data.dim}")
     X = data.axes.original(data.X if data.drawn is None else data.X[data.drawn])
     lines = [np.linspace(x.min(), x.max(), points or (400, 90)[data.dim - 1]) for x in X.T]
+    lines = [np.unique(X[:, axis]) if axis in data.axes.categories else line for axis, line in enumerate(lines)]
     return np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, data.dim)
 
 
@@ -32,8 +35,10 @@ def plot(fit: Fit, method: str, ax: "Axes | None", level: float | None) -> "Axes
     """A local model is drawn over its data. Any other definition need not be on the scale of y."""
     data, rule = fit.data, fit.selection.rule
     name = f"{method}, {f'“{rule}”' if rule else 'given'} bandwidth"
-    if data.dim > 2 and fit.is_local_model:
-        return _draw_fitted(fit, plotting.new_axes(ax), name)
+    if has_few_curves(data):
+        return plot_by_category(fit, name, plotting.new_axes(ax), level)
+    if (data.dim > 2 or data.axes.categories) and fit.is_local_model:
+        return plot_effects(fit, name, ax, level if len(data.X) > 1 and data.dim <= _MOST_COLUMNS_WITH_BANDS else None)
     X = grid(data)
     if data.dim == 2:
         return _draw_surface(fit, plotting.new_axes(ax), X, name)
@@ -78,15 +83,6 @@ def _draw_surface(fit: Fit, ax: "Axes", X: np.ndarray, name: str) -> "Axes":
     plotting.label(ax.figure.colorbar(surface, ax=ax).ax, y=_quantity(fit))
     plotting.scatter(ax, rows[:, 0], rows[:, 1], color="black")
     plotting.label(ax, x=data.columns[0], y=data.columns[1], title=name)
-    return ax
-
-
-def _draw_fitted(fit: Fit, ax: "Axes", name: str) -> "Axes":
-    data, rows = fit.data, fit.data.rows_of(fit.data.drawn, plotting.MOST_POINTS)
-    values = fit.estimate(data.X[rows]).value
-    plotting.scatter(ax, values, data.y[rows] + data.centre)
-    ax.axline((values[0], values[0]), slope=1, color=FIT, linewidth=1)
-    plotting.label(ax, x=f"fitted {data.target}", y=data.target, title=name)
     return ax
 
 

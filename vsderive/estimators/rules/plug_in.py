@@ -49,6 +49,8 @@ class _Quartics:
 class PlugIn:
     def choose(self, fit: Fit) -> Selection:
         data, tuner = fit.data, Tuner(fit)
+        if data.axes.categories:
+            return _cross_validated(fit, "weigh categories")
         if not isinstance(fit.solver, LeastSquares):
             pilots = tuner.pilots
         elif dependence_of(data):

@@ -14,6 +14,8 @@ from scipy.special import comb
 
 from vsderive.errors import InputError
 from vsderive.estimators.data import Data
+from vsderive.estimators.data.categories import log_weights
+from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.solvers.basis import basis_for
 from vsderive.estimators.solvers.protocol import Derivative, Estimate
 from vsderive.estimators.solvers.requests import GAUSSIAN_REACH
@@ -83,7 +85,7 @@ class Newton:
         def rows(sums: Sums) -> np.ndarray:
             return self._solve(sums.points, sums.h, noise=noise)[:, [0, -1]].T
 
-        if self.data.dim == 1 and len(points) > _MANY_QUERIES:
+        if self.data.is_line and len(points) > _MANY_QUERIES:
             return self.data.engine(self.kernel).map(rows, points, h, [Term()], scale=1.0, tolerance=1e-10)
         return self._solve(points, bandwidths_at(h, points), noise=noise)[:, [0, -1]].T
 
@@ -96,6 +98,14 @@ class Newton:
         start = self._earlier[1] if self._earlier and np.array_equal(self._earlier[0], rows) else None
         self._earlier = rows, self._solve(points, bandwidths_at(h, points), own=rows, start=start)[:, :-1]
         return self.model.value(self._earlier[1][:, 0])
+
+    def leverage(self, rows: np.ndarray, h: Bandwidth) -> np.ndarray:
+        """How far the fit at each of these rows moves with that observation's own y."""
+        data, points = self.data, self.data.X[rows]
+        found = self._solve(points, bandwidths_at(h, points), last=_Windows.response_to_score)
+        assert self.model.equations is not None
+        weight = (1.0 if data.removed is None else data.removed[rows]) / data.unit
+        return found[:, -1] * self.model.slope(found[:, 0]) * self.model.equations(found[:, 0], 0.0, weight)[0]
 
     def _slope(self, points: np.ndarray, h: Bandwidth, derivative: Derivative, noise: "Noise | None") -> Estimate:
         """Of the mean, by the chain rule, with the error of the delta method."""
@@ -127,7 +137,7 @@ class Newton:
         """
         data, inflation = self.data, None if noise is None else self._inflation(noise)
         channels = [self.y] if inflation is None else [self.y, inflation, inflation * self.y]
-        if data.dim == 1 and self.kernel.shape.gaussian:
+        if data.is_line and self.kernel.shape.gaussian:
             key = None if inflation is None else noise
             if key not in self._engines:
                 self._engines[key] = data.sums(channels) if key or data.centre else data.engine(self.kernel)
@@ -146,10 +156,12 @@ class Newton:
         start: np.ndarray | None = None,
         noise: "Noise | None" = None,
         gradient: Callable[[np.ndarray], np.ndarray] | None = None,
+        last: Callable[["_Windows", np.ndarray], np.ndarray] | None = None,
     ) -> np.ndarray:
         """For each point, the coefficients of the polynomial in (X − x)/spread, and then an error.
 
-        That is of the first coefficient, or of the function of them that has this `gradient`.
+        That is of the first coefficient, or of the function of them that has this `gradient`. Without `noise`,
+        `last` may put something else in its place.
         """
         data, h = self.data, np.broadcast_to(h, points.shape)
         X, *masses = self._rows(h, noise) if len(points) else [data.X]
@@ -158,7 +170,7 @@ class Newton:
         if start is not None:
             found[:, :-1] = start
         reach = min(self.kernel.shape.radius, GAUSSIAN_REACH if self.cautious else _EXACT_REACH)
-        for block, rows in _blocks(points, h, X, reach):
+        for block, rows in _blocks(points, h, X, np.where(data.axes.numeric, reach, np.inf)):
             window = _Windows(self, points[block], h[block], X[rows], [mass[rows] for mass in masses])
             removed = None
             if own is not None:
@@ -167,6 +179,8 @@ class Newton:
             found[block, :-1] = window.solve(found[block, :-1], removed)
             if noise is not None:
                 found[block, -1] = window.errors(found[block, :-1], noise.dispersion(self.model).typical, gradient)
+            elif last is not None:
+                found[block, -1] = last(window, found[block, :-1])
         found[:, 0] = found[:, 0].clip(-_LARGEST, _LARGEST)
         return found
 
@@ -178,20 +192,20 @@ class _Windows:
         spread, powers = solver.data.scales.spread, solver.powers
         assert solver.model.equations is not None
         self.equations, self.matrix, self.level = solver.model.equations, solver.basis.matrix, solver.level
+        self.kernel = window_weights(solver.data, solver.kernel, points, h, X)
         Z, places, h = (X - points[0]) / spread, (points - points[0]) / spread, h / spread
-        self.kernel = _kernel_weights(solver.kernel, Z, places, h)
         self.masses = [mass / solver.data.unit for mass in masses]
-        self.monomials = _monomials(Z, solver.moments)
+        self.monomials = monomials(Z, solver.moments)
         self.terms = self.monomials[:, self.matrix[0]]
         lowered = np.maximum(powers[:, None] - powers, 0).reshape(-1, powers.shape[1])
-        self.shifts = comb(powers[:, None], powers).prod(axis=2) * _monomials(-places, lowered).reshape(
+        self.shifts = comb(powers[:, None], powers).prod(axis=2) * monomials(-places, lowered).reshape(
             -1, *self.matrix.shape
         )
         # A slope is expected to move the polynomial by about 1 over a few bandwidths, or over the data if that is less.
         level, slope = (
             max(each * solver.grain, solver.least_precision) for each in (_LEVEL_PRECISION, _SLOPE_PRECISION)
         )
-        self.prior = slope * _monomials(np.minimum(_SLOPE_SPAN * h, 1.0), 2 * powers)
+        self.prior = slope * monomials(np.minimum(_SLOPE_SPAN * h, 1.0), 2 * powers)
         self.prior[:, 0] = level
         self.prior *= 1.0 if solver.cautious else _NEGLIGIBLE_PRIOR
 
@@ -231,6 +245,11 @@ class _Windows:
         weights = inverse[:, 0] if gradient is None else np.einsum("mij,mj->mi", inverse, gradient(coefficients))
         return np.sqrt(np.abs(np.einsum("mi,mij,mj->m", weights, variance, weights)))
 
+    def response_to_score(self, coefficients: np.ndarray) -> np.ndarray:
+        """Of the polynomial at each query, to a unit of score at that same place."""
+        sums = (self.kernel * mass for mass in self.masses[:2])
+        return np.linalg.inv(self._derivatives(coefficients, np.arange(len(coefficients)), *sums)[1])[:, 0, 0]
+
     def _derivatives(self, local: np.ndarray, queries: np.ndarray, *sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of the log posterior: the gradient, and minus the second derivatives."""
         shifts, prior = self.shifts[queries], self.prior[queries]
@@ -245,15 +264,23 @@ class _Windows:
         return shifts @ (weights @ self.monomials)[:, self.matrix] @ shifts.swapaxes(1, 2)
 
 
-def _monomials(Z: np.ndarray, powers: np.ndarray) -> np.ndarray:
+def monomials(Z: np.ndarray, powers: np.ndarray) -> np.ndarray:
     values = np.ones((len(Z), len(powers)))
     for axis in np.flatnonzero(powers.any(axis=0)):
         values *= np.vander(Z[:, axis], powers[:, axis].max() + 1, increasing=True)[:, powers[:, axis]]
     return values
 
 
+def window_weights(data: Data, kernel: CompiledKernel, points: np.ndarray, h: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """(queries, rows), scaled to 1 at the centre, so that a prior is weighed against whole observations."""
+    numeric, spread = data.axes.numeric, data.scales.spread
+    weights = _kernel_weights(kernel, *((each / spread)[:, numeric] for each in (X - points[0], points - points[0], h)))
+    if data.axes.categories:
+        weights *= np.exp(log_weights(data.axes.categories, points, h / gaussian_units(kernel), X))
+    return weights
+
+
 def _kernel_weights(kernel: CompiledKernel, Z: np.ndarray, places: np.ndarray, h: np.ndarray) -> np.ndarray:
-    """(queries, rows), scaled to 1 at the centre, so that the prior is weighed against whole observations."""
     if kernel.shape.coefficients == ((kernel(0.0),),) and kernel.shape.gaussian:
         precision = h**-2.0
         squares = precision @ (Z**2).T - 2 * (precision * places) @ Z.T + (precision * places**2).sum(axis=1)[:, None]
@@ -264,7 +291,9 @@ def _kernel_weights(kernel: CompiledKernel, Z: np.ndarray, places: np.ndarray, h
     return weights
 
 
-def _blocks(points: np.ndarray, h: np.ndarray, X: np.ndarray, reach: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _blocks(
+    points: np.ndarray, h: np.ndarray, X: np.ndarray, reach: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Queries that lie together, each set with the rows in its reach."""
     pending = [(np.arange(len(points)), np.arange(len(X)))] * bool(len(points))
     while pending:

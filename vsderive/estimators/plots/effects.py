@@ -1,0 +1,120 @@
+"""Plots for categories and for many columns: a curve for each category, or a panel for each column's effect."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vsderive.estimators import plotting
+from vsderive.estimators.data import Data, quantiles
+from vsderive.estimators.fit import Fit
+from vsderive.estimators.intervals import interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FIT = plotting.COLORS[0]
+_POINTS, _ROWS, _TICKS = 60, 2000, 300
+_SHOWN = (0.01, 0.99)  # of the data
+
+
+def has_few_curves(data: Data) -> bool:
+    """Whether X is one column of numbers, and one of so few categories that each can have a colour."""
+    counts = [len(each.labels) for each in data.axes.categories.values()]
+    return data.dim == 2 and len(counts) == 1 and counts[0] <= len(plotting.COLORS)
+
+
+def plot_by_category(fit: Fit, name: str, ax: "Axes", level: float | None) -> "Axes":
+    data, rows = fit.data, fit.data.rows_of(fit.data.drawn, plotting.MOST_POINTS)
+    ((axis, categories),) = data.axes.categories.items()
+    handles, labels, bands = [], [], []
+    for code, color in zip(np.unique(data.X[rows, axis]), plotting.COLORS, strict=False):
+        own = rows[data.X[rows, axis] == code]
+        points, x = np.full((200, 2), code), data.X[own, 1 - axis]
+        points[:, 1 - axis] = np.linspace(x.min(), x.max(), len(points))
+        plotting.scatter(ax, x, data.y[own] + data.centre, color)
+        handles += ax.plot(points[:, 1 - axis], fit.estimate(points).value, color=color, linewidth=1.8)
+        labels.append(categories.labels[int(code)])
+        bands += [] if level is None else [(points[:, 1 - axis], *interval(fit, points, level), color)]
+    ax.set_ylim(ax.get_ylim())
+    for x, low, high, color in bands:
+        ax.fill_between(x, low, high, color=color, alpha=0.15, linewidth=0)
+    plotting.label(ax, x=data.columns[1 - axis], y=data.target, title=name + _intervals(level))
+    plotting.legend(ax, handles, labels, title=data.columns[axis], loc="best")
+    return ax
+
+
+def plot_effects(fit: Fit, name: str, ax: "Axes | None", level: float | None) -> "Axes":
+    """The fit along each column, with the others at their medians or their commonest categories.
+
+    The panels take the place of `ax`, which becomes the first of them.
+    """
+    data, rows = fit.data, fit.data.rows_of(fit.data.connected, _ROWS)
+    X, weights = data.axes.original(data.X[rows]), data.weights_of(rows)
+    typical = [
+        quantiles(x, 0.5, weights) if is_number else np.bincount(x.astype(int), weights).argmax()
+        for x, is_number in zip(X.T, data.axes.numeric, strict=True)
+    ]
+    shown = np.flatnonzero(data.axes.varying).tolist() or [0]
+    panels = _panels(ax, len(shown))
+    view = []
+    for axis, panel in zip(shown, panels, strict=True):
+        x, categories = X[:, axis], data.axes.categories.get(axis)
+        is_discrete = categories is not None or len(np.unique(x)) <= 2
+        first, last = quantiles(x, _SHOWN, weights)
+        places = np.unique(x) if is_discrete else np.linspace(first, last, _POINTS)
+        points = np.tile(np.array(typical, dtype=float), (len(places), 1))
+        points[:, axis] = places
+        points = data.axes.coordinates(points)
+        values, ends = fit.estimate(points).value, None if level is None else interval(fit, points, level)
+        # The view is set by the curves and their usual intervals, so that one that flares does not flatten them all.
+        view += [values] + [values + 1.5 * np.median(end - values) for end in ends or ()]
+        if is_discrete:
+            _draw_points(panel, [categories.labels[int(k)] if categories else f"{k:g}" for k in places], values, ends)
+        else:
+            _draw_line(panel, places, values, ends, x)
+        plotting.label(panel, x=data.columns[axis], y=data.target if panel.get_subplotspec().is_first_col() else None)
+    low, high = np.concatenate(view).min(), np.concatenate(view).max()
+    if low < high:
+        panels[0].set_ylim(low - 0.08 * (high - low), high + 0.08 * (high - low))
+    if ax is None:
+        held = "\nOther columns are at their medians or commonest categories" * (len(shown) > 1)
+        panels[0].figure.suptitle(name + _intervals(level) + held, x=0.01, ha="left", fontsize="medium")
+    return panels[0]
+
+
+def _draw_points(ax: "Axes", labels: list[Any], values: np.ndarray, ends: Any) -> None:
+    places = np.arange(len(labels))
+    ax.plot(places, values, "o", color=FIT, markersize=4)
+    if ends is not None:
+        ax.vlines(places, *ends, color=FIT, alpha=0.35, linewidth=4)
+    slanted: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(len(str(each)) + 2 for each in labels) > 28 else {}
+    ax.set_xticks(places, list(map(str, labels)), parse_math=False, usetex=False, fontsize="small", **slanted)
+    ax.set_xlim(-0.5, len(labels) - 0.5)
+
+
+def _draw_line(ax: "Axes", places: np.ndarray, values: np.ndarray, ends: Any, x: np.ndarray) -> None:
+    ax.plot(places, values, color=FIT, linewidth=1.8)
+    if ends is not None:
+        ax.fill_between(places, *ends, color=FIT, alpha=0.2, linewidth=0)
+    ticks = x[(places[0] <= x) & (x <= places[-1])][:: len(x) // _TICKS + 1]
+    ax.vlines(ticks, 0, 0.025, transform=ax.get_xaxis_transform(), color=plotting.DATA_COLOR, alpha=0.3, linewidth=0.6)
+
+
+def _panels(ax: "Axes | None", count: int) -> list[Any]:
+    across = 2 if count == 4 else min(count, 3)
+    down, first = -(-count // across), plotting.new_axes(ax)
+    figure: Any = first.figure
+    if ax is None:
+        figure.set_size_inches(max(2.8 * across, 6.4), 2.5 * down + 0.7)
+    place = first.get_subplotspec() or figure.add_gridspec(1, 1, **_edges(first))[0]
+    cells = place.subgridspec(down, across)
+    first.set_subplotspec(cells[0])
+    return [first, *(plotting.new_axes(figure.add_subplot(cells[k], sharey=first)) for k in range(1, count))]
+
+
+def _edges(ax: "Axes") -> dict[str, float]:
+    return dict(zip(("left", "bottom", "right", "top"), ax.get_position().extents, strict=True))
+
+
+def _intervals(level: float | None) -> str:
+    return "" if level is None else f", with {100 * level:g}% intervals"
