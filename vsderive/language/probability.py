@@ -197,7 +197,10 @@ def _lower_law(term: Term) -> sp.Expr:
 
 @requires("law")
 def _law_requires(term: Term) -> Iterable[Requirement]:
-    return requirements(*term.args[1:])
+    """What its density requires of the parameters alone, such as a variance that is not 0."""
+    total = term.args[0]
+    own = requirements(total.args[0]) if total is not ZERO else ()
+    return [*requirements(*term.args[1:]), *(item for item in own if total.args[1].value not in item.source.free)]
 
 
 def _pdf(builder: "Builder", node: Node) -> Term:

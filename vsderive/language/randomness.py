@@ -64,6 +64,10 @@ def declare_random(scope: "Scope", name: str, declaration: Declaration) -> list[
     builder, rows = Builder(scope), "" if declaration.random in ("variable", "event") else declaration.random
     law = _read_law(builder, declaration.law, bool(rows)) if declaration.law else None
     if law is not None and probability.is_vector_law(law):
+        covariance = scope.matrices.get(str(law.args[2]))
+        if covariance and covariance.kind in ("general", "symmetric", "invertible"):
+            kind = "positive definite" if covariance.kind == "invertible" else "positive semidefinite"
+            scope.matrices[covariance.symbol.name] = replace(covariance, kind=kind)
         scope.matrices[name] = DeclaredMatrix(sp.MatrixSymbol(name, *matrices.shape(law.args[1])))
     elif declaration.noun == "matrix":
         scope.matrices[name] = declarations.declare_matrix(name, declaration, builder)
@@ -109,6 +113,27 @@ def _read_law(builder: Builder, node: Node, is_sample: bool) -> Term:
     if (not is_plain and names & scope.random.keys()) or (is_sample and probability.is_vector_law(law)):
         raise node.error("the law of a sample is that of a number, and like that of a vector it has fixed parameters")
     return law
+
+
+def at_every_value(scope: "Scope", fact: Term) -> Term:
+    """E(Y, given=X == x) == m(x) defines a function. If x may be any value of X, it says E(Y, given=X) == m(X)."""
+    givens = {given for moment in fact.parts("moment") for given in probability.givens(moment)}
+    if len(givens) != 1 or (given := givens.pop()).value != "==" or given.args[1].kind != "variable":
+        return fact
+    subject, place = given.args
+    record = scope.random.get(getattr(lower(subject), "name", ""))
+    values = None if place.value.name in scope.random else scope.variables.get(place.value.name)
+    if not record or not values or values.symbol != place.value or (values.integer and not record.integer):
+        return fact
+    ends = [(values.low, values.low_open, record.low, record.low_open)]
+    ends += [(values.high, values.high_open, record.high, record.high_open)]
+    if not all(own.is_infinite or (own == end and is_open <= lacks) for own, is_open, end, lacks in ends):
+        return fact
+    moments = fact.parts("moment")
+    if not all(given in probability.givens(moment) for moment in moments if place.value in moment.free):
+        return fact
+    whole = {part: part.with_args(*probability.operands(part), subject) for part in moments if given in part.args}
+    return fact.replaced(whole).replaced({place: subject})
 
 
 def conjuncts(node: Node) -> list[Node]:

@@ -129,7 +129,7 @@ class Scope:
                 raise node.error("a distribution can be assumed only of a name", "Write X ~ Normal(0, 1).")
             with located(node):
                 requirements(fact)
-            facts += _conjuncts(fact)
+            facts += [randomness.at_every_value(self, part) for part in _conjuncts(fact)]
         self.tendings = tuple(fact for fact in facts if fact.kind == "compare" and fact.value == "->")
         self.limits = tuple(tuple(map(lower, tending.args)) for tending in self.tendings)
         self._assume(fact for fact in facts if fact not in self.tendings)
@@ -202,6 +202,10 @@ def _definition(key: str, text: str | float) -> tuple[str, Definition]:
 def _implied_dimensions(meanings: Mapping[str, Declaration | Definition]) -> dict[str, Declaration | Definition]:
     matrices = [item for item in meanings.values() if isinstance(item, Declaration) and item.noun == "matrix"]
     sizes = [node.value for item in matrices for part in item.parts for node in part.walk() if node.kind == "name"]
+    laws = (
+        node for item in meanings.values() if isinstance(item, Declaration) and item.law for node in item.law.walk()
+    )
+    sizes += [size.value for node in laws if node.value == "Identity" for size in node.children if size.kind == "name"]
     return {name: read_declaration(name, "positive integer") for name in sizes}
 
 

@@ -3,8 +3,10 @@
 import re
 from fractions import Fraction
 
-from tests.verify.claims import each, parts, result_of
+from tests.verify.claims import PATIENCE, each, parts, result_of
 from vsderive.language import read_claim
+from vsderive.verify import Relation
+from vsderive.verify.answers import decide
 from vsderive.verify.prover import Context, Goal
 from vsderive.verify.prover.core.search import attempt
 from vsderive.verify.prover.probability.moments import by_moments
@@ -31,16 +33,25 @@ def test_what_is_taken_for_granted_is_listed():
 @each("""
     E(X) - E(X) == 0 | X: Cauchy(0, 1)
     Var(X) >= 0 | X: StudentT(2)
-    0*E(X**2) == 0 | X: Pareto(1, 2)
+    E((-1)**X*2**X/X) == -log(2) | X: Geometric(1/2)
+    E(X*sin(X)) > -5 | X: Cauchy(0, 1)
     E(X, given=X > X + 1) == 0 | X: random
     E(Y, given=X + Y == 0)*0 == 0 | X, Y: Normal(0, 1) | independent(X, Y)
     sqrt(E(X)) > 0 | X: nonnegative random
     E(1/X, given=Ne(X, 0))*P(X == 0) <= 0 | X: nonnegative random
     Limit(P(X <= t), t, 0, "-") == P(X <= 0) | X: random
-    P(X <= h) == P(X <= 0) + O(h) | X: random; h: positive
 """)
 def test_a_mean_that_does_not_exist_or_jumps_proves_nothing(line):
     assert result_of(line).verdict != "proved"
+
+
+@each("""
+    E(X) <= 1 | X: nonnegative random; t: positive | P(X > t) <= exp(-t)
+    Trace(V) >= 0 | u: Normal(0, V); V: symmetric p x p; p: positive integer
+    E(m(X)) >= 0 | X: random with density f; Y: random in [0, 1]; f: density; m: function | E(Y, given=X) == m(X)
+""")
+def test_a_witness_obeys_what_the_assumptions_imply(line):
+    assert decide(Relation(*parts(line), brief=True), PATIENCE).verdict != "refuted"
 
 
 @each("""
@@ -56,6 +67,7 @@ def test_a_mean_that_does_not_exist_or_jumps_proves_nothing(line):
     E(Sum(X[i], (i, 1, N))) == E(N)*E(X[1]) | X: iid random; N: positive integer random
     P(X + Y <= 1) == pnorm(1/sqrt(2)) | X, Y: Normal(0, 1)
     E(Y*Z) == E(X*Z) | X, Z: random; Y: Normal(X, 1)
+    E(Y[1], given=X) == X[1] | X: random sequence; Y: iid random | E(Y[1], given=X[1]) == X[1]
     Sum(P(X > i), (i, 1, 2)) == 2*Indicator(X > 1) | X: random
 """)
 def test_the_algebra_uses_no_independence_or_symmetry_that_it_was_not_given(line):

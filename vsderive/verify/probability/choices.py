@@ -50,6 +50,8 @@ class Choice:
         self.needs: list[Term] = []
         self.texts: dict[str, str] = {}
         self._parents: dict[str, set[str]] = {}
+        if any(map(subject.roaming, subject.facts)):
+            raise NoProof
         for name in sorted(subject.names, key=self._rank):
             partner = next((other for other in self._parents if is_coupled and self._may_follow(name, other)), None)
             self._choose(name, partner)

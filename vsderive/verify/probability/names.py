@@ -113,6 +113,14 @@ class Subject:
             if t.kind == "square" and (t.subject, t.given) not in means
         ]
 
+    def roaming(self, fact: Term) -> list[sp.Symbol]:
+        """The t of "P(X > t) <= exp(-t)", which may be meant for every t. A witness must then obey that reading too."""
+        own = {moment for side in (self.claim.left, self.claim.right) for moment in side.parts("moment")}
+        inner = (part for m in fact.parts("moment") if m not in own for part in m.parts("compare", "function"))
+        symbols = {symbol for part in inner for symbol in part.free} & fact.free
+        elsewhere = {symbol for target in self.targets for symbol in target.value.free}
+        return sorted((s for s in symbols - elsewhere if s.is_Symbol and s.name not in self.scope.random), key=str)
+
     def are_kept_apart(self, first: str, second: str) -> bool:
         """Whether an assumption makes these two independent."""
         return any(

@@ -18,7 +18,7 @@ from vsderive.evaluation import Setting, compiled, truth
 from vsderive.evaluation.matrices import is_matrix
 from vsderive.evaluation.moments import Outcome, Table, outcomes
 from vsderive.functions.balls import SIGNS, CannotEvaluate, LeftOut, NoValue, Value
-from vsderive.language import Claim, Term
+from vsderive.language import Claim, Term, lift
 from vsderive.verify.probability.distributions import Distribution, Drawer, has_few_outcomes
 from vsderive.verify.probability.fitting import Fitter
 from vsderive.verify.probability.names import Subject, outside_moments, random_names
@@ -27,6 +27,7 @@ from vsderive.verify.sampling.points import Point
 from vsderive.verify.sampling.space import Space
 
 _SIMPLE = [fmpq(*pair) for pair in ((2, 1), (1, 2), (1, 1), (-1, 1), (4, 1), (1, 4), (3, 1), (1, 5), (0, 1), (-2, 1))]
+_ELSEWHERE = [fmpq(k, 2) for k in (-80, -20, *range(-8, 9), 20, 80)]
 _FIRST_DRAW = {"generic": 0, "special": 8, "wide": 13}
 
 
@@ -143,9 +144,14 @@ class ChanceSpace(Space):
         rows = [part for part in condition.parts("declared") if part.value[0].__name__ in scope.random]
         indices = sorted({symbol for row in rows for symbol in row.free} & condition.free, key=str)
         own = {symbol: values.get(symbol) for symbol in condition.free}
-        for others in [(), *itertools.product(map(fmpq, range(1, 7)), repeat=len(indices))][: 40 if indices else 1]:
-            moved = own | dict(zip(indices, others, strict=False))
-            answers = outcomes(partial(truth, condition, setting), setting, moved)
+        choices = itertools.islice(itertools.product(map(fmpq, range(1, 7)), repeat=len(indices)), 40)
+        changes = [{}, *(dict(zip(indices, row, strict=True)) for row in choices if row)]
+        for symbol in self.subject.roaming(condition):
+            ends = [lift(bound) for bound in self.context.conditions_on(symbol)]
+            places = ({symbol: place} for place in _ELSEWHERE if place.q == 1 or not symbol.is_integer)
+            changes += [each for each in places if all(truth(end, setting, values | each) for end in ends)]
+        for change in changes:
+            answers = outcomes(partial(truth, condition, setting), setting, own | change)
             if not all(holds or (holds is None and not self.subject.is_random(condition)) for _, _, holds in answers):
                 return False
         return True

@@ -12,7 +12,7 @@ from vsderive.language.expectation import Expectation, Law, WholeSample, expecta
 from vsderive.verify.prover.calculus.closed_forms import closed_form
 from vsderive.verify.prover.core import Goal, NoProof
 from vsderive.verify.prover.probability import counting
-from vsderive.verify.prover.probability.indicators import Nonzero, Zero, with_indicators, without_indicators
+from vsderive.verify.prover.probability.indicators import Indicator, Nonzero, Zero, with_indicators, without_indicators
 from vsderive.verify.prover.probability.sources import Sources, outermost, quantities
 
 if TYPE_CHECKING:
@@ -103,12 +103,34 @@ def integral(algebra: Algebra, body: sp.Expr, place: sp.Symbol, law: Law) -> sp.
         body = body.xreplace({step: sp.Integer(isinstance(step, Nonzero)) for step in points if _is_line(step, place)})
     parts = algebra.terms_in(body, place)
     operator = sp.Sum if place.is_integer else sp.Integral
-    return sp.Add(
-        *(
-            weight * (1 if part == 1 else _worked_out(algebra, operator(part * density, (place, law.low, law.high))))
-            for part, weight in parts.items()
-        )
-    )
+
+    def mean(part: sp.Expr) -> sp.Expr:
+        if law.family and (size := _envelope(part, place)) != part:
+            _worked_out(algebra, operator(size * density, (place, law.low, law.high)))
+        return sp.S.One if part == 1 else _worked_out(algebra, operator(part * density, (place, law.low, law.high)))
+
+    return sp.Add(*(weight * mean(part) for part, weight in parts.items()))
+
+
+def _envelope(monomial: sp.Expr, place: sp.Symbol) -> sp.Expr:
+    """A mean must converge absolutely. This bounds a monomial that may keep changing its sign, and is any other."""
+    steady, waves = sp.sift(sp.Mul.make_args(monomial), lambda factor: not _may_oscillate(factor, place), binary=True)
+    sizes = []
+    for base, exponent in (wave.as_base_exp() for wave in waves):
+        if place not in base.free_symbols and not _may_oscillate(exponent, place):
+            sizes.append(sp.Abs(base) ** sp.re(exponent))
+        elif not (isinstance(base, (sp.sin, sp.cos, Indicator)) and exponent.is_positive and not base.has(sp.I)):
+            sizes.append(sp.Abs(base**exponent))
+    return sp.Mul(*steady, *sizes)
+
+
+def _may_oscillate(expression: sp.Expr, place: sp.Symbol) -> bool:
+    moving = [part for part in expression.atoms(sp.Function, sp.Pow) if place in part.free_symbols]
+    alternates = any(part.is_Pow and place in part.exp.free_symbols and not part.base.is_nonnegative for part in moving)
+    return alternates or expression.has(sp.I) or not all(part.is_Pow or isinstance(part, _STEADY) for part in moving)
+
+
+_STEADY = (Indicator, AppliedUndef, sp.exp, sp.log, sp.Abs, sp.sign, sp.erf, sp.erfc, sp.gamma, sp.factorial)
 
 
 def _is_line(step: sp.Expr, place: sp.Symbol) -> bool:

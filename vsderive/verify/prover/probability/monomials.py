@@ -135,12 +135,20 @@ def _tower(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | Non
 
 def _given_more(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
     """The other way, where the monomial has a conditional expectation already, or one of those is assumed."""
+
+    def is_coarser(option: Sources) -> bool:
+        return all(algebra.model.is_known(part, given) for part in option)
+
     present = {quantities(node) | given for node in _conditional_nodes(monomial)}
     for finer in present:
-        if finer != given and not algebra.model.is_known(monomial, finer) and all(finer <= other for other in present):
+        if (
+            not is_coarser(finer)
+            and not algebra.model.is_known(monomial, finer)
+            and all(finer <= other for other in present)
+        ):
             return algebra.expect(algebra.expect(monomial, finer), given)
     for finer in _assumed_givens(algebra, monomial):
-        if not finer <= given and not algebra.model.is_known(monomial, finer | given):
+        if not is_coarser(finer) and not algebra.model.is_known(monomial, finer | given):
             inner = algebra.expect(monomial, finer | given)
             if set(_conditional_nodes(inner)) <= set(_conditional_nodes(monomial)):
                 return algebra.expect(inner, given)
