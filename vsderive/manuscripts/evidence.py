@@ -12,6 +12,7 @@ from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree
 
 _PLAIN = {*KNOWN_FUNCTIONS, "Transpose", "bars", "Determinant", "Trace", "Identity"}
 _ACCENTS = re.compile(r"hat|bar|tilde|bold|_star")
+_FAR = 4  # stretches, after which a new formula for a name is most likely for another case
 _NEW_CASE = re.compile(r"\b(?:if|when|case|under|let|assum\w*|suppos\w*|consider|defin\w*|set|setting|instead)\b", re.I)
 
 
@@ -68,6 +69,9 @@ def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, displ
         return Claimed.PERHAPS if left.kind == "builtin" and right.size > 4 else Claimed.NOT
     # A term with a second value may have been given a new meaning, unless the text says that it is the same one.
     is_cited = any(fact.display and set(fact.display.labels) & set(link.cites) for fact in earlier)
+    is_far = any(fact.order < display.order - _FAR and fact.block.role == "other" for fact in earlier)
+    if is_far and not (is_cited or display.is_conclusion):
+        return Claimed.NOT
     if right.size > 4 and (display.is_conclusion or is_cited or (right.size > 9 and not is_new_case)):
         return Claimed.SURELY
     return Claimed.NOT if is_new_case else Claimed.PERHAPS

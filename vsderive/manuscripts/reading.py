@@ -58,7 +58,8 @@ class _Reader:
         declared = overrides.declared_roles(mark for stretch in stretches for mark in stretch.marks)
         for section in self.sections:
             formulas = [each for stretch in section for each in _formulas(stretch)]
-            roles = {**self.roles, **roles_from_use([each.text for each in formulas]), **declared}
+            own = roles_from_use([each.text for each in formulas]) if len(self.sections) > 1 else {}
+            roles = {**self.roles, **own, **declared}
             texts = {text: read_display(text, roles) for text in {each.text for each in formulas}}
             self.parsed |= {each: texts[each.text] for each in formulas}
         self.roles = {**self.roles, **declared}

@@ -30,11 +30,15 @@ def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, w
     """The more specific kinds of edit come first, and the right side before the left."""
     assert link.left and link.right
     sides: dict[Side, Tree] = {"right": link.right, "left": link.left}
+    if min(states.values(), default=Claimed.SURELY) == Claimed.IF_ISOLATED and not _next_fails(link, rulebook, worlds):
+        states = {state: level for state, level in states.items() if level > Claimed.IF_ISOLATED}
     candidates = [
         (edit, side, state)
         for state in states
         for side, written in sides.items()
         for edit in edits_of(written, state.left if side == "right" else state.right, _symbols(link, state))
+        # Only an edit that adds or takes away a symbol can make up for two that one side lacks.
+        if (edit.piece or len(state.one_sided) < 2) and (side == "right" or states[state] > Claimed.IF_ISOLATED)
     ]
     candidates = sorted(candidates[:MOST_EDITS], key=lambda candidate: KINDS.index(candidate[0].kind))
     for edit, side, state in candidates:
@@ -79,13 +83,18 @@ def _annihilates(edit: Edit, old: Tree, new: Tree, state: Rewriting, worlds: Wor
     return False
 
 
+def _next_fails(link: Link, rulebook: Rulebook, worlds: Worlds) -> bool:
+    return bool(link.right) and _next_holds(link, link.right, rulebook, worlds) is False
+
+
 def _mends_next(link: Link, edited: Tree, rulebook: Rulebook, worlds: Worlds) -> bool:
+    return bool(_next_holds(link, edited, rulebook, worlds)) and _next_fails(link, rulebook, worlds)
+
+
+def _next_holds(link: Link, left: Tree | None, rulebook: Rulebook, worlds: Worlds) -> bool | None:
+    """Whether the next link holds with this left side. None if there is no such equation."""
     after = link.following
-    if not (after and after.right and after.left and after.relation == "==") or edited == link.left:
-        return False
-
-    def holds(left: Tree, right: Tree) -> bool:
-        states = islice(rewritings(left, right, rulebook), 30)
-        return any(worlds.holds(state.left, "==", state.right) for state in states)
-
-    return holds(edited, after.right) and not holds(after.left, after.right)
+    if not (after and after.right and left and after.relation == "=="):
+        return None
+    states = islice(rewritings(left, after.right, rulebook), 30)
+    return any(worlds.holds(state.left, "==", state.right) for state in states)
