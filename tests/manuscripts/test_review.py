@@ -131,3 +131,8 @@ def test_what_a_proof_defines_ends_with_it(findings):
 def test_a_link_that_rests_on_an_unproved_display_says_so(findings):
     _, found = findings("$$ E[U] = a + b $$\n\n$$ 2 E[U] - a = a + 2b $$")
     assert (found.verdict, [fact.place.line for fact in found.rests_on]) == ("proved", [1])
+
+
+def test_a_display_with_a_macro_in_doubt_is_unread(findings):
+    text = r"\def\k{1} \ifdim\textwidth>3in \def\k{2}\fi \[ \k + \k = 2 \k \]"
+    assert [found.verdict for found in findings(text, "a.tex")] == ["unread"]

@@ -178,7 +178,8 @@ class _Reader:
             link.cites += tuple(
                 label.strip() for labels in REFERENCE.findall(stretch.text[-600:]) for label in labels.split(",")
             )
-            link.problem = formula.error or link.problem
+            if formula.error:
+                link.left, link.right, link.problem = None, None, formula.error
         faults = [] if formula.error else [(fault.offset, fault.message) for fault in parsed.faults]
         labels = tuple(match[1] or match[2] for match in LABEL.finditer(formula.text))
         return Display(formula, self.order[stretch], stretch, links, faults, labels, lead)

@@ -49,7 +49,7 @@ def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, w
             else replace(state, left=state.applied_to(new))
         )
         if (
-            new in sides.values()
+            (new in sides.values() and new.size < 9)  # any short step can be made a copy of its other side
             or not worlds.mends(state, edited)
             or _annihilates(edit, sides[side], new, state, worlds)
         ):

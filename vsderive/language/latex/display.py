@@ -118,7 +118,9 @@ class DisplayReader:
         claimed = (token for token in self.layout.tokens if chain.sides[0].start <= token.start < chain.sides[-1].end)
         letters = [token.value for token in statement.tokens if token.kind == "letter"]
         is_on_condition = bool(letters) and letters[0] not in {token.value for token in claimed}
-        if is_on_condition or any(mark.sign == "and" for mark in statement.marks):
+        bounded = (part for side in chain.conditions if side.node for part in side.node.walk() if part.kind == "name")
+        is_second_case = bool(letters and statement.relations) and letters[0] in {part.value for part in bounded}
+        if is_on_condition or is_second_case or any(mark.sign == "and" for mark in statement.marks):
             message = "it is not clear how this bears on the condition before it"
             self.policy.unknown(statement.marks[-1], message, "Give each case a display, with one list of conditions.")
 

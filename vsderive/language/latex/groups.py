@@ -154,7 +154,7 @@ def _substituted(parser: "Parser", node: Node, scripts: Scripts) -> Node:
     high = parser.within(scripts["^"], parser.comparison)
     if high.value == "==" and high.children[0].value == variable.value:
         high = high.children[1]
-    return below.make("sum", "+-", _at(node, variable, high), _from_inside(node, variable, low))
+    return below.make("sum", "+-", _from_inside(node, variable, high, low), _from_inside(node, variable, low, high))
 
 
 def _implied(parser: "Parser", node: Node) -> Node | None:
@@ -165,15 +165,31 @@ def _implied(parser: "Parser", node: Node) -> Node | None:
     return next(iter(names.values())) if len(names) == 1 else None
 
 
-def _from_inside(node: Node, variable: Node, low: Node) -> Node:
-    """At a lower end of 0, x log x and sin(x)/x have only a limit."""
+def _from_inside(node: Node, variable: Node, end: Node, other: Node) -> Node:
+    """At an end where a logarithm or a divisor may vanish, as in x log x or sin(x)/x at 0, there is only a limit."""
     singular = [part for part in node.walk() if part.kind == "builtin" and part.value in ("log", "ln")]
     for part in node.walk():
         if part.kind == "product":
             singular += [factor for sign, factor in zip(part.value, part.children, strict=True) if sign == "/"]
-    if low.value == "0" and any(use.value == variable.value for part in singular for use in part.free_names()):
-        return low.make("builtin", "Limit", node, variable, low, low.make("string", "+"))
-    return _at(node, variable, low)
+    singular = [part for part in singular if any(use.value == variable.value for use in part.free_names())]
+    has_difference = any(inner.kind == "sum" and "-" in inner.value for part in singular for inner in part.walk())
+    if not singular or end.kind != "number" or not (end.value == "0" or has_difference):
+        return _at(node, variable, end)
+    if other.kind == "number":
+        side = "+" if float(other.value) > float(end.value) else "-"
+    elif other.kind == "constant" and (end.value == "0" or other.value == "oo"):
+        side = "+"
+    else:
+        side = "-" if other.kind == "sum" and other.value == "-" and not other.free_names() else "+-"
+    if side == "+-" and end.value != "0":
+        return _at(node, variable, end)
+    # With a name at the other end, a logarithm has values above 0 only.
+    side = (
+        "+"
+        if side == "+-" and any(part.kind == "builtin" and part.value in ("log", "ln") for part in singular)
+        else side
+    )
+    return end.make("builtin", "Limit", node, variable, end, end.make("string", side))
 
 
 def _at(node: Node, variable: Node, value: Node) -> Node:
