@@ -162,7 +162,8 @@ class _Family:
         if self.costly:
             found = search(None, start, 0.15, 3)
         elif count <= 2 * ROWS_TO_EXPLORE:
-            found = search(None, start, 0.01, 12)
+            # The loss is so flat in the weights of categories that further steps gain only its fourth digit.
+            found = search(None, start, *((0.1, 5) if self.data.axes.categories else (0.01, 12)))
         else:
             # A part of the rows finds the valley, and a Newton step or two on all of them its floor.
             start = (

@@ -32,7 +32,7 @@ _LONGEST_STEP = 2.0  # the root mean square change of the polynomial over a wind
 _MOST_STEPS = 60
 _PAIRS_PER_BLOCK = 60_000
 _WIDEST_BLOCK = 100.0  # bandwidths; the queries of a block share an origin, and lose digits far from it
-_MANY_QUERIES = 400
+_MANY_QUERIES, _STRIDE = 400, 10
 _EXACT_REACH = 12.0  # bandwidths, past which a row's weight is nothing even beside a negligible prior
 
 
@@ -167,6 +167,11 @@ class Newton:
         X, *masses = self._rows(h, noise) if len(points) else [data.X]
         found = np.zeros((len(points), len(self.powers) + 1))
         found[:, 0] = self.level
+        if start is None and own is None and data.is_line and len(points) > 20 * _STRIDE:
+            # A neighbour's solution is so close that two steps finish it.
+            few = np.append((order := points[:, 0].argsort())[::_STRIDE], order[-1])
+            coarse = self._solve(points[few], h[few])[:, :-1]
+            start = np.column_stack([np.interp(points[:, 0], points[few, 0], column) for column in coarse.T])
         if start is not None:
             found[:, :-1] = start
         reach = min(self.kernel.shape.radius, GAUSSIAN_REACH if self.cautious else _EXACT_REACH)
