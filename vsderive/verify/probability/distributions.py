@@ -83,6 +83,7 @@ class Drawer:
         return len(self.coins) - 1
 
     def _assign_coins(self, names: list[str]) -> None:
+        """One coin for each class of names that may depend on each other. Every fifth draw keeps all names apart."""
         subject, random, classes = self.subject, self.random, list[list[str]]()
         spread = {target.name for target in subject.targets if target.kind == "Var"}
         for name in random.sample(names, len(names)):
@@ -103,9 +104,9 @@ class Drawer:
             is_conditional = any(target.name == name and target.given for target in subject.targets)
             if is_free and self.draw % 5 != 2 and random.random() < 0.5:
                 self.reads[name] = list(shared)
-            if is_conditional or (
-                self.given - {name} and names[1:] and random.random() < (0.2 if name in self.given else 0.6)
-            ):
+            # With a coin of its own, a name is no mere function of what is given.
+            is_beside_a_given = bool(self.given - {name} and names[1:])
+            if is_conditional or (is_beside_a_given and random.random() < (0.2 if name in self.given else 0.6)):
                 self.reads[name].append(self._new_coin(random.choice(_TWO_FACES[: 1 + self.draw // 4])))
 
     def _coin_for(self, members: list[str], is_alone: bool) -> Coin:
@@ -125,12 +126,8 @@ class Drawer:
         law = record.law
         assert law is not None
         low, high = (as_integer(self._value(end)) for end in (law.low, law.high))
-        if (
-            low is None
-            or high is None
-            or high - low > 8
-            or random_names(self.subject.scope, *self.subject.parameters(record))
-        ):
+        has_parents = bool(random_names(self.subject.scope, *self.subject.parameters(record)))
+        if low is None or high is None or high - low > 8 or has_parents:
             raise LeftOut("a law has too many outcomes, or a random parameter")
         mass = compiled(law.density)
         found = [(fmpq(k), mass(self.setting, {**self.values, law.variable: fmpq(k)})) for k in range(low, high + 1)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
@@ -102,16 +102,10 @@ class Subject:
             if name and kind != "Cov" and all(parents) and random_names(self.scope, value) <= set(parents):
                 found.append(Target(name, subject, kind, given, value))
         means = {(target.subject, target.given): target.value for target in found if target.kind == "E"}
-        return [
-            Target(t.name, t.subject, "Var", t.given, t.value - means.get((t.subject, t.given), ZERO) ** 2)
-            if t.kind == "square"
-            else t
-            for t in found
-        ] + [
-            Target(t.name, t.subject, "E", t.given, ZERO)
-            for t in found
-            if t.kind == "square" and (t.subject, t.given) not in means
-        ]
+        for square in [target for target in found if target.kind == "square"]:
+            mean = means.get((square.subject, square.given), ZERO)
+            found += [replace(square, kind="E", value=mean), replace(square, kind="Var", value=square.value - mean**2)]
+        return [target for target in dict.fromkeys(found) if target.kind != "square"]
 
     def roaming(self, fact: Term) -> list[sp.Symbol]:
         """The t of "P(X > t) <= exp(-t)", which may be meant for every t. A witness must then obey that reading too."""

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
 from typing import Any
@@ -14,14 +13,14 @@ from typing import Any
 import sympy as sp
 from flint import ctx, fmpq
 
-from vsderive.evaluation import Setting, compiled, truth
-from vsderive.evaluation.matrices import is_matrix
-from vsderive.evaluation.moments import Outcome, Table, outcomes
+from vsderive.evaluation import Setting, truth
+from vsderive.evaluation.moments import Outcome, outcomes
 from vsderive.functions.balls import SIGNS, CannotEvaluate, LeftOut, NoValue, Value
 from vsderive.language import Claim, Term, lift
 from vsderive.verify.probability.distributions import Distribution, Drawer, has_few_outcomes
 from vsderive.verify.probability.fitting import Fitter
-from vsderive.verify.probability.names import Subject, outside_moments, random_names
+from vsderive.verify.probability.names import Subject
+from vsderive.verify.probability.wording import laws_in_words, outcome_in_words
 from vsderive.verify.prover import Context
 from vsderive.verify.sampling.points import Point
 from vsderive.verify.sampling.space import Space
@@ -31,12 +30,15 @@ _ELSEWHERE = [fmpq(k, 2) for k in (-80, -20, *range(-8, 9), 20, 80)]
 _FIRST_DRAW = {"generic": 0, "special": 8, "wide": 13}
 
 
+@dataclass(eq=False)
 class _AnyOutcome(Outcome):
     """Throws a die whenever it is asked for one."""
 
+    seed: int
+
     def face(self, die: int | None) -> int:
         count = len(self.experiment.shared if die is None else self.experiment.row)
-        return self.faces.setdefault(die, Random(f"{self.faces['seed']} {die}").randrange(count))  # type: ignore[index]
+        return self.faces.setdefault(die, Random(f"{self.seed} {die}").randrange(count))
 
 
 class ChanceSpace(Space):
@@ -69,23 +71,23 @@ class ChanceSpace(Space):
         point, seed = super().draw(index, kind), _FIRST_DRAW[kind] + index * (1 if kind == "generic" else 7)
         random = Random(seed)
         for symbol in self.symbols:
-            low, high = self.interval(symbol, point)
-            if self.is_integer(symbol) and abs(low) < 1e9:
-                small = [fmpq(k) for k in range(int(low), int(min(high, max(low + 1, 4 if seed % 8 == 7 else 3))) + 1)]
-                simple = random.choice(small[seed < 3 and len(small) > 2 :]) if small else None
-            else:
-                inside = [
-                    x
-                    for x in _SIMPLE[: 4 + seed]
-                    if low < float(x) < high and (x.q == 1 or not self.is_integer(symbol))
-                ]
-                simple = random.choice(inside) if inside and (kind == "generic" or self.is_integer(symbol)) else None
-            point = point if simple is None else point.with_number(symbol, simple)
+            is_simple = kind == "generic" or self.is_integer(symbol)
+            if is_simple and (options := self._simple_values(symbol, point, seed)):
+                point = point.with_number(symbol, random.choice(options))
         for key in self.functions if kind != "wide" or self.subject.facts else ():
             point = point.with_function(key, random.choice(list(self.simple_choices(key))))
         for symbol in self.matrices if self.subject.facts and seed % 2 else ():
             point = point.with_matrix(symbol, -1)
         return replace(point, root=seed)
+
+    def _simple_values(self, symbol: sp.Symbol, point: Point, seed: int) -> list[fmpq]:
+        low, high = self.interval(symbol, point)
+        if not self.is_integer(symbol) or abs(low) > 1e9:
+            inside = [value for value in _SIMPLE[: 4 + seed] if low < float(value) < high]
+            return [value for value in inside if value.q == 1 or not self.is_integer(symbol)]
+        largest = max(low + 1, 4 if seed % 8 == 7 else 3)
+        counts = [fmpq(count) for count in range(int(low), int(min(high, largest)) + 1)]
+        return counts[1:] if seed < 3 and len(counts) > 2 else counts  # a sample of 1 hides most slips
 
     def points(self, count: int, kind: str = "generic", tries: int = 10) -> Iterator[Point]:
         """Distributions differ in more ways than numbers do, so it gives more points than it is asked for."""
@@ -112,7 +114,7 @@ class ChanceSpace(Space):
             raise LeftOut(str(drawn))
         moved, distribution = drawn
         experiment = setting.experiment = distribution.experiment
-        outcome = _AnyOutcome(experiment, {"seed": point.root})  # type: ignore[dict-item]
+        outcome = _AnyOutcome(experiment, {}, point.root)
         setting.functions = {**setting.functions, **outcome.sequences()}
         return values | moved | outcome.variables()
 
@@ -161,66 +163,6 @@ class ChanceSpace(Space):
         with ctx.workprec(128):
             values = self.realise(point, setting := Setting())
             moved, distribution = self._realised[point.key]  # type: ignore[misc]
-            found: dict[str, Any] = {symbol.name: value for symbol, value in moved.items()}
-            for names in _groups(distribution):
-                found |= self._law_of(names, distribution)
-            return found | self._outcome(setting, values)
-
-    def _law_of(self, names: list[str], distribution: Distribution) -> dict[str, str]:
-        experiment, labels, columns = distribution.experiment, list[str](), list[Table]()
-        records = self.subject.scope.random
-        is_shared = any(records[name].rows in ("", "dependent") for name in names)
-        for name in names:
-            tables = experiment.sequences.get(name) or [experiment.variables[records[name].head]]
-            index = "i" if not is_shared or records[name].rows == "dependent" else "1"
-            labels += (
-                [f"{name}[{k + 1}]" for k in range(len(tables))]
-                if tables[1:]
-                else [f"{name}[{index}]" if records[name].rows else name]
-            )
-            columns += tables
-        chances: Counter = Counter()
-        for face, chance in enumerate(experiment.shared if is_shared else experiment.row):
-            chances[_listed([_text(column[face]) for column in columns])] += chance
-        if len(set(chances.values())) == 1:
-            text = " or ".join(chances) + (", equally likely" if len(chances) > 1 else " always")
-        else:
-            text = " or ".join(f"{values} with probability {chance}" for values, chance in chances.items())
-        is_apart = len(columns) > len(names) and not is_shared
-        note = "; then the same again" * (len(columns) > len(names)) + ", each row drawn apart" * is_apart
-        return {_listed(labels): "{" + text + note + "}"}
-
-    def _outcome(self, setting: Setting, values: dict) -> dict[str, str]:
-        claim, scope = self.subject.claim, self.subject.scope
-        visible = [part for side in (claim.left, claim.right) for part in outside_moments(side)]
-        names = sorted(random_names(scope, *visible))
-        for side in (claim.left, claim.right) if names else ():
-            with suppress(NoValue):
-                compiled(side)(setting, values)
-        shown = []
-        for name in names:
-            if sequence := setting.functions.get((name, 1)):
-                indices = sorted(die for die in sequence.outcome.faces if isinstance(die, int)) or range(1, 4)
-                shown += [f"{name}[{i}] = {sequence.evaluate((0,), [fmpq(i)])}" for i in indices]
-            else:
-                shown.append(f"{name} = {_text(values[scope.random[name].head])}")
-        return {"outcome": "{" + ", ".join(shown) + "}"} if shown else {}
-
-
-def _groups(distribution: Distribution) -> list[list[str]]:
-    """The names, in sets that share no coin with each other."""
-    groups: list[list[str]] = []
-    for name, coins in distribution.coins.items():
-        linked = [group for group in groups if any(coins & distribution.coins[other] for other in group)]
-        groups = [*(group for group in groups if group not in linked), [*itertools.chain(*linked), name]]
-    return groups
-
-
-def _text(value: Value) -> str:
-    if is_matrix(value):
-        return str([str(x) for x in value.entries()] if value.ncols() == 1 else value.tolist()).replace("'", "")
-    return str(value)
-
-
-def _listed(items: list[str]) -> str:
-    return f"({', '.join(items)})" if items[1:] else items[0]
+            numbers = {symbol.name: value for symbol, value in moved.items()}
+            claim = self.subject.claim
+            return numbers | laws_in_words(distribution, claim.scope) | outcome_in_words(claim, setting, values)
