@@ -211,7 +211,7 @@ def _vanishes_on_no_region(expression: sp.Expr, context: Context, depth: int = 0
         return depth > 0 and any(isinstance(fact, sp.Eq) for fact in context.facts)
     # The root of a square has a kink too, but sympy writes that with Abs.
     is_analytic = all(each.kind == "edge" for each in breaks(expression)) and not expression.has(Opaque)
-    if is_analytic or expression.has(*OPERATORS) or context.is_nonzero(expression):
+    if is_analytic or expression.has(*OPERATORS, *EXPECTATIONS) or context.is_nonzero(expression):
         return True
     cases = split_cases(expression, context) if depth < 5 else None
     return cases is not None and all(
