@@ -218,9 +218,9 @@ class Approach(Beyond):
             weights = [at(order, place) for order, place in enumerate(places, 1)]
         except (NoFormula, Singular, Imprecise):
             return constant(at(0, around))
-        horner = reduce(
-            lambda inner, weight: self.multiply(change, self.add(constant(weight), inner)), weights[::-1], []
-        )
+        horner: Germ = []
+        for weight in reversed(weights):
+            horner = self.multiply(change, self.add(constant(weight), horner))
         return self.add(constant(at(0, centre)), horner)
 
     def _function(self, term: Term, *germs: Germ) -> Germ:
@@ -241,6 +241,10 @@ class Approach(Beyond):
         if name == "root" and self.sign(germs[0]) > 0:
             return self.of(term.args[0] ** (1 / term.args[1]))
         is_bounded = all(trend(scale) <= 0 for each in germs for _, scale in each)
+        if is_bounded and name == "floor" and germ and as_integer(centre := self.limit(germ)) is not None:
+            change = self.add(germ, constant(-centre))
+            if type(centre) is fmpq and abs(ball(self.range(change))) < 1:
+                return constant(centre - int(self.sign(change) < 0))
         if is_bounded and len(germs) == 1 and not (name == "gamma" and germ and germ[0][1]):
             return self._smooth(term.with_args(_U), germ)
         if (formula := self._far_formula(term)) is not None:

@@ -35,7 +35,11 @@ def _written_out(term: Term) -> Term:
         except NoFormula:
             return term
         # A derivative is real only where the function is: 1/x is no derivative of log(x) for negative x.
-        result = Term("beside", None, (result, body)) if body.has("function", "pow", "cases", "matrix") else result
+        result = (
+            Term("beside", None, (result, body))
+            if body.has("function", "pow", "cases", "matrix", "product", "integral")
+            else result
+        )
         return result if point is by else result.replaced({by: point})
     return term
 

@@ -231,10 +231,10 @@ class Beyond:
             raise
 
     def _mass(self, scale: Scale, is_sum: bool) -> arb:
-        q, r = exponents(scale) or (None, None)
-        if q is None:
+        if (pair := exponents(scale)) is None:
             # Against t**-2, which has at most the mass 1/(start - 1).
             return between(ZERO, self.largest(scaled(scale, power_of_t(2 * ONE))) / (self.start - 1))
+        q, r = pair
         if q < -1 and r == 0:
             return finite(ball(-q).zeta(self.start) if is_sum else self.start ** (q + 1) / (-q - 1))
         if q == -1 and r < -1:

@@ -22,7 +22,6 @@ from vsderive.functions.balls import (
     CannotEvaluate,
     Imprecise,
     Infinite,
-    LeftOut,
     Singular,
     Undefined,
     Value,
@@ -52,7 +51,15 @@ def _remembered(term: Term, setting: Setting, values: Values) -> Value:
     if "functions" not in term.memo:
         term.memo["functions"] = sorted({(part.value[0].__name__, len(part.args)) for part in term.parts("declared")})
     functions = map(setting.functions.get, term.memo["functions"])
-    key = (term, ctx.prec, setting.may_estimate, setting.backwards, *values.values(), *functions)
+    key = (
+        term,
+        ctx.prec,
+        setting.may_estimate,
+        setting.grants_convergence,
+        setting.backwards,
+        *values.values(),
+        *functions,
+    )
     if key in _KNOWN:
         # Charged again, so that a verdict never depends on which claims came before.
         setting.spend(0 if key in setting.paid else _KNOWN[key][1])
@@ -172,7 +179,7 @@ class _Line:
         ends = [end for start, stop in pairwise(points) for end in self._add_middle(start, stop)]
         beyond = [self._approach(*end) for end in ends]
         if {Infinite(1), Infinite(-1)} <= {value for value in beyond if isinstance(value, Infinite)}:
-            raise (LeftOut if self.term.has("declared") else Undefined)("the integral diverges to both oo and -oo")
+            raise Undefined("the integral diverges to both oo and -oo")
         return sum(beyond, self.cubature.value())
 
     def _breaks(self, low: Value, high: Value) -> list[Value]:
@@ -231,7 +238,7 @@ class _Line:
         if not is_infinite and self._add_bounded_end(anchor, step):
             return ZERO
         if self.term.value == "differentiated":
-            self.setting.estimate("a derivative under an improper integral")
+            raise CannotEvaluate("a derivative may not pass under an improper integral")
         reached, deepest = 0, 200 if is_infinite or anchor == 0 else ctx.prec - 24
         jacobian = [(abs(step), () if is_infinite else power_of_t(-2 * ONE))]
 

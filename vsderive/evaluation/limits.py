@@ -19,6 +19,7 @@ from vsderive.functions.balls import (
     CannotEvaluate,
     Imprecise,
     Infinite,
+    Singular,
     Undefined,
     Value,
     as_integer,
@@ -98,7 +99,7 @@ def one_sided(term: Term, way: Way, setting: Setting, values: Values) -> Value |
             return found[0]
     try:
         return estimates.Extrapolation(term, way, setting, values).limit()
-    except Undefined:
+    except (Undefined, Singular):
         return None
 
 

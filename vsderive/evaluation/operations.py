@@ -144,8 +144,17 @@ def _declared(term: Term) -> Operation:
 
 @evaluates("beside")
 def _beside(term: Term) -> Operation:
-    """The first part, where the second has a value too."""
-    return Operation(lambda other, value: value, term.args[::-1])
+    return whole(term, _derivative_beside)
+
+
+def _derivative_beside(term: Term, setting: Setting, values: Values) -> Value:
+    """A derivative, where its function has a value. That its formula has none, as that of sinc at 0, shows nothing."""
+    formula, function = term.args
+    compiled(function)(setting, values)
+    try:
+        return compiled(formula)(setting, values)
+    except (Singular, Undefined):
+        raise LeftOut("the formula for a derivative has no value") from None
 
 
 @evaluates("unless zero")
@@ -169,7 +178,7 @@ def _cases(term: Term) -> Operation:
 
 def _taken_case(term: Term, setting: Setting, values: Values) -> Value:
     """Only the case taken is evaluated. Across a break, a real enclosure covers each case that may be taken."""
-    possible = []
+    possible: list[Value] = []
     for case, condition in zip(term.args[::2], term.args[1::2], strict=True):
         try:
             taken = truth(condition, setting, values)

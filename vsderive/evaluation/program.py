@@ -8,13 +8,14 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from vsderive.evaluation.formulas import plain
-from vsderive.functions.balls import CannotEvaluate, Singular, Undefined, Value
+from vsderive.functions.balls import CannotEvaluate, Diverges, Infinite, LeftOut, Singular, Undefined, Value
 from vsderive.language import lift
 from vsderive.language.terms import Term, variable
 
 Values = Mapping[Any, Value]  # by the symbol of each variable
 Step = tuple[int, Callable[..., Value], tuple[int, ...]]
 SETTING = Term("setting")
+DIVERGES = "it diverges for these functions, and is claimed only for those that make it converge"
 
 
 class Exhausted(CannotEvaluate):
@@ -29,6 +30,7 @@ class Setting:
     work_left: int = 1_000_000
     may_estimate: bool = True
     is_rigorous: bool = True  # False once a tail, a limit or a derivative has been estimated
+    grants_convergence: bool = True  # of integrals and series of declared functions
     backwards: str | None = None  # what a sum with reversed limits is: "empty" or "negated"
     known: Callable[[Term, Setting, Values], Value | None] | None = None  # proved values of integrals and the like
     experiment: Any = None  # the distribution of the random names; see `moments`
@@ -142,7 +144,7 @@ class Program:
         except (TypeError, AttributeError, ValueError, OverflowError) as error:
             # flint's way to refuse an operand, such as an infinity or a matrix of the wrong shape.
             raise CannotEvaluate("an operation does not apply to its operands") from error
-        except (Singular, Undefined) as error:
+        except (Singular, Undefined, Diverges) as error:
             error.culprit = error.culprit or next(term for term, place in self._slots.items() if place == slot)
             raise
         return registers
@@ -186,7 +188,10 @@ def limiting(term: Term, evaluate: Callable[[Term, Setting, Values], Value]) -> 
 
     def known_or_evaluated(term: Term, setting: Setting, values: Values) -> Value:
         value = setting.known(term, setting, values) if setting.known else None
-        return evaluate(term, setting, values) if value is None else value
+        value = evaluate(term, setting, values) if value is None else value
+        if type(value) is Infinite and setting.grants_convergence and term.kind != "limit" and term.has("declared"):
+            raise LeftOut(DIVERGES)
+        return value
 
     return whole(term, known_or_evaluated)
 

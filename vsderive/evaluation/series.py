@@ -19,6 +19,7 @@ from vsderive.functions.balls import (
     CannotEvaluate,
     Imprecise,
     Infinite,
+    Singular,
     Undefined,
     Value,
     as_integer,
@@ -79,8 +80,8 @@ def _endless_product(term: Term, low: Value, setting: Setting, values: Values) -
     head = _finite(term, low, low + 15, setting, values)
     try:
         logarithm = _Series(TERMS.log(term.args[0]), term.args[1], low + 16, 1, setting, values).total()
-    except Undefined:
-        raise CannotEvaluate("the factors keep changing sign") from None
+    except (Undefined, Singular):
+        raise CannotEvaluate("the factors are not all positive") from None
     if isinstance(logarithm, Infinite):
         return logarithm * head if logarithm.sign > 0 else ZERO
     return head * ball(logarithm).exp()

@@ -48,6 +48,10 @@ class Backwards(LeftOut):
     """A sum or product has reversed limits, on which conventions differ."""
 
 
+class Diverges(NoValue):
+    """A limiting process is proved to have no finite value. It may be infinite."""
+
+
 class Undefined(NoValue):
     """Certainly not a real number, here and nearby."""
 

@@ -177,6 +177,7 @@ RECORDS = [
         arity=(2, 2),
         domain=lambda y, x: nonzero(x**2 + y**2),
         breaks=lambda f, y, x: [Break(y, "jump")],
+        misleads=lambda y, x: _is_rational_and_may_be(0)(y),
         convention="atan2(y, x) lies in (-pi, pi].",
     ),
     Function(

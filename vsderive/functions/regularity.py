@@ -38,7 +38,7 @@ def regular_where(node: sp.Expr, x: sp.Symbol, smooth: bool) -> Sequence[Conditi
     if node.is_Add or node.is_Mul:
         return ()
     if node.is_Pow:
-        return _power_regular_where(*node.args, x, smooth)
+        return _power_regular_where(node.base, node.exp, x, smooth)
     if (record := record_of(node)) is None:
         return None
     if record.smooth is not None:

@@ -20,7 +20,7 @@ from vsderive.language.functions import CONSTANTS, REWRITINGS, SYNONYMS
 from vsderive.language.lifting import applied_to, lift
 from vsderive.language.lowering import is_matrix, lower
 from vsderive.language.requirements import Range
-from vsderive.language.terms import TERMS, Term, compared, number, times, total, variable
+from vsderive.language.terms import TERMS, Term, compared, number, total, variable
 from vsderive.language.tree import Node
 from vsderive.language.values import as_tree
 
@@ -260,7 +260,7 @@ class Builder:
             if sign == "/":
                 factor = 1 / matrices.as_scalar(factor, child, "To divide by a matrix, multiply by its inverse.")
             factors.append(factor)
-        return matrices.multiply(self, factors, node) if any(map(is_matrix, factors)) else times(*factors)
+        return matrices.multiply(self, factors, node) if any(map(is_matrix, factors)) else conditions.product(factors)
 
     def _power(self, node: Node) -> Term:
         base, exponent = self.value(node.children[0]), node.children[1]

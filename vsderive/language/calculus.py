@@ -108,8 +108,13 @@ def _side(builder: "Builder", node: Node, point: sp.Expr) -> str:
 
 
 def _counts_terms(body: Node, name: str) -> bool:
+    """Whether it is a limit of a sum, and so a whole number. Under floor(...) it need not be."""
     sums = [node for node in body.walk() if node.kind in ("call", "builtin") and node.value in _SUMS]
-    return any(use.value == name for node in sums for bounds in node.children[1:] for use in bounds.free_names())
+    for bounds in (bounds for node in sums for bounds in node.children[1:]):
+        rounded = {part for call in bounds.walk() if call.value in ("floor", "ceiling", "ceil") for part in call.walk()}
+        if any(use.value == name and use not in rounded for use in bounds.free_names()):
+            return True
+    return False
 
 
 def _subs(builder: "Builder", node: Node) -> Term:
@@ -122,9 +127,9 @@ def _subs(builder: "Builder", node: Node) -> Term:
 
 def _diff(builder: "Builder", node: Node) -> Term:
     body, *rest = node.children
-    by = rest[0].children[0] if rest and rest[0].kind == "tuple" and rest[0].children else next(iter(rest), None)
-    if by and by.kind == "name" and by.value in builder.scope.matrices and is_matrix(builder.value(by)):
-        return _by_matrix(builder, node, by)
+    first = rest[0].children[0] if rest and rest[0].kind == "tuple" and rest[0].children else next(iter(rest), None)
+    if first and first.kind == "name" and first.value in builder.scope.matrices and is_matrix(builder.value(first)):
+        return _by_matrix(builder, node, first)
     if not (orders := _orders(builder, rest)):
         raise node.error("say which variable to differentiate by", "Write diff(f(x), x).")
     points = {name.value: builder.scalar(name) for name, _ in orders if _needs_stand_in(builder, name)}

@@ -7,7 +7,8 @@ import sympy as sp
 
 from vsderive.language import matrices
 from vsderive.language.lowering import lower
-from vsderive.language.terms import ONE, TRUE, ZERO, Term, compared
+from vsderive.language.requirements import requirements
+from vsderive.language.terms import ONE, TRUE, ZERO, Term, compared, times
 from vsderive.language.tree import Node
 
 if TYPE_CHECKING:
@@ -45,6 +46,17 @@ def _piecewise(builder: "Builder", node: Node) -> Term:
 
 def _indicator(builder: "Builder", node: Node) -> Term:
     return Term("cases", None, (ONE, condition(builder, node.children[0]), ZERO, TRUE))
+
+
+def product(factors: list[Term]) -> Term:
+    """Where an indicator is 0, the other factors need not be real, as in sqrt(1 - u**2)*Indicator(u**2 < 1)."""
+    for place, factor in enumerate(factors):
+        if factor.kind == "cases" and (factor.args[0], *factor.args[2:]) == (ONE, ZERO, TRUE):
+            others, holds = times(*factors[:place], *factors[place + 1 :]), factor.args[1]
+            reals = {symbol for symbol in holds.free if not symbol.is_integer}
+            if any(need.need == "nonnegative" and need.source.free & reals for need in requirements(others)):
+                return Term("cases", None, (product([*factors[:place], *factors[place + 1 :]]), holds, ZERO, TRUE))
+    return times(*factors)
 
 
 FORMS: dict[str, Any] = {

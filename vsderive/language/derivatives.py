@@ -7,7 +7,7 @@ from vsderive.errors import InputError
 from vsderive.functions import breaks, regular_where
 from vsderive.language import limits
 from vsderive.language.lifting import lift
-from vsderive.language.lowering import Opaque, as_real, lower, lowers
+from vsderive.language.lowering import Opaque, as_real, lower, lowers, opaque
 from vsderive.language.terms import Term
 
 
@@ -22,8 +22,10 @@ def _derivative(term: Term) -> sp.Expr:
     if _nesting(point) > limits.DERIVATIVE_NESTING:
         raise InputError(limits.past_limit("the nesting of derivatives in an argument", limits.DERIVATIVE_NESTING))
     if (lifted := lift(result)).has("derivative"):  # one that sympy has left as it was
-        return result.subs(by.value, lower(point))
-    return lower(lifted.replaced({by: point}))
+        at_point = result.subs(by.value, lower(point))
+    else:
+        at_point = lower(lifted.replaced({by: point}))
+    return opaque(term) if at_point.has(sp.nan, sp.zoo) else at_point  # the formula for sinc' fails at 0
 
 
 def _nesting(term: Term) -> int:

@@ -42,7 +42,7 @@ def lift(expression: sp.Basic) -> Term:
     return applied_to(expression.func, _parts(expression)) if expression.args else Term("foreign", expression)
 
 
-def applied_to(head: type, parts: tuple[Term, ...]) -> Term:
+def applied_to(head: Any, parts: tuple[Term, ...]) -> Term:
     """What one of sympy's classes makes of these parts."""
     if head in _KINDS and _KINDS[head] not in OVER_RANGES:
         return Term(_KINDS[head], None, parts)

@@ -154,7 +154,7 @@ def _power(term: Term) -> sp.Expr:
     if term.args[1] is MINUS_ONE:
         return 1 / base
     limits.check_power(base, exponent)
-    return applied(pow, base, exponent)
+    return _unless_spoilt(applied(pow, base, exponent), term)
 
 
 def as_real(expression: sp.Expr) -> sp.Expr:
@@ -170,7 +170,12 @@ def _function(term: Term) -> sp.Expr:
     limits.check_application(getattr(sp, term.value, None), arguments)
     if FUNCTIONS[term.value].misleads(*arguments):
         return opaque(term) if any(part.has(sp.I) for part in arguments) else opaque(term, term.args)
-    return applied(lambda *values: as_real(getattr(SYMPY, term.value)(*values)), *arguments)
+    return _unless_spoilt(applied(lambda *values: as_real(getattr(SYMPY, term.value)(*values)), *arguments), term)
+
+
+def _unless_spoilt(result: sp.Expr, term: Term) -> sp.Expr:
+    """sympy writes 0**(-x) with its complex infinity, although that has a value for some x."""
+    return opaque(term) if term.free and result.args and result.has(sp.zoo, sp.nan) else result
 
 
 @lowers("declared")

@@ -156,7 +156,8 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
         probability.check_laws(left, step.value, right, step)
         requirements(left, right)
         relation = step.value
-        if relation == "~=" and not scope.tendings and (unit := _last_place(step.children[1])):
+        unit = _last_place(step.children[1]) if relation == "~=" and not scope.tendings else None
+        if unit and (unit < 1 or not left.free):
             left, relation, right = TERMS.Abs(left - right), "<=", number(unit / 2)
         reading, latex = _shown(step, builder)
         if given:
@@ -174,7 +175,10 @@ def _last_place(node: Node) -> Fraction | None:
     if node.kind == "product" and node.value == "**" and (unit := _last_place(node.children[0])):
         power = re.fullmatch(r"10\*\*\(?(-?\d{1,3})\)?", spell(node.children[1]))
         return power and unit * Fraction(10) ** int(power[1])
-    return Fraction(10) ** int(Decimal(node.value).as_tuple().exponent) if node.kind == "number" else None
+    if node.kind != "number":
+        return None
+    digits = Decimal(node.value) if "." in node.value else Decimal(node.value).normalize()  # 1000 has one digit
+    return Fraction(10) ** int(digits.as_tuple().exponent)
 
 
 def _shown(tree: Node, builder: Builder) -> tuple[str, str]:

@@ -127,6 +127,8 @@ def _minimum(question: Minimum, clock: Clock, report: Report) -> Result:
     for symbol, value in at.items():
         if value.expression.is_Matrix or not value.term.free.isdisjoint(at):
             raise InputError(f"the best {symbol} must be a number that does not depend on {', '.join(map(str, at))}")
+        if value.expression.has(sp.I) or value.expression.is_infinite:
+            raise InputError(f"the best {symbol} must be a finite real number")
     best = {variable(symbol): value.term for symbol, value in at.items()}
     place = ", ".join(f"{symbol} = {value.reading}" for symbol, value in at.items())
     reading = f"{objective.reading} is least at {place}"

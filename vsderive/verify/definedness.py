@@ -16,6 +16,7 @@ from vsderive.functions import breaks
 from vsderive.functions.balls import NoValue, ball
 from vsderive.language import OPERATORS, Claim, Opaque, Range, Requirement, Term, lift, lower
 from vsderive.language.expectation import EXPECTATIONS
+from vsderive.language.lowering import ORDERS
 from vsderive.language.terms import ZERO
 from vsderive.verify.probability.names import has_chance
 from vsderive.verify.prover import Context, Goal, Proof, closed_form, exists, prove, split_cases, stays_nonzero
@@ -61,6 +62,29 @@ class Definedness:
         for need in self.needs:
             if not _is_met(need, self.context):
                 raise Unmet(f"{need.source} was not shown to be real throughout")
+
+    def allowed_point(self) -> list[str]:
+        """For a claim that could be evaluated nowhere: what must be granted for its assumptions to be met somewhere.
+
+        For plain numbers, a point must be found. For functions and matrices the search is too weak to insist on that.
+        """
+        space, claim = self.comparison.space, self.claim
+        if not any(len(each.free) > 1 or each in claim.scope.facts for each in space.assumptions.conditions):
+            return []
+        is_plain = not (space.functions or space.matrices or has_chance(claim))
+        if any(
+            next(space.points(1, kind, tries=300 if is_plain else 8), None) for kind in ("generic", "special", "wide")
+        ):
+            return []
+        if is_plain:
+            raise Unmet("no point was found that meets the assumptions")
+        if claim.relation in ORDERS:
+            is_equation = claim.relation == "=="
+            contrary = "==" if is_equation else "<" if ">" in claim.relation else ">"
+            other = claim.rhs + sp.OneMatrix(*claim.rhs.shape) if claim.rhs.is_Matrix else claim.rhs + int(is_equation)
+            if not self.comparison.asymptotics and prove(Goal(claim.lhs, contrary, other, self.context)):
+                raise Unmet("the assumptions contradict one another, so the claim says nothing")
+        return ["The assumptions can all be met."]
 
     def require_a_point(self) -> None:
         """For a claim that could be evaluated nowhere: one allowed point must keep clear of every singularity."""
@@ -205,15 +229,25 @@ def _is_eventually_positive(need: Requirement, context: Context) -> bool:
     return True
 
 
-def _vanishes_on_no_region(expression: sp.Expr, context: Context, depth: int = 0) -> bool:
+def _vanishes_on_no_region(expression: sp.Expr, context: Context, depth: int = 0, given: tuple = ()) -> bool:
     """An analytic expression that was found nonzero somewhere vanishes on no region. One with kinks may."""
     if expression == 0:
-        return depth > 0 and any(isinstance(fact, sp.Eq) for fact in context.facts)
+        # It may be 0 in a case that is one point, such as x == 0, and not in one such as floor(x) == 0.
+        equations = (fact for fact in context.facts if isinstance(fact, sp.Eq) and fact not in given)
+        return depth > 0 and any(all(each.kind == "edge" for each in breaks(e.lhs - e.rhs)) for e in equations)
     # The root of a square has a kink too, but sympy writes that with Abs.
     is_analytic = all(each.kind == "edge" for each in breaks(expression)) and not expression.has(Opaque)
+    # A pole under an arctangent is a jump, on one side of which the whole may be 0.
+    poles = (each.at for call in expression.atoms(sp.atan) for each in breaks(call))
+    is_analytic = is_analytic and all(context.is_nonnegative(at) or context.is_nonpositive(at) for at in poles)
     if is_analytic or expression.has(*OPERATORS, *EXPECTATIONS) or context.is_nonzero(expression):
         return True
-    cases = split_cases(expression, context) if depth < 5 else None
-    return cases is not None and all(
-        _vanishes_on_no_region(sp.expand(piece), inner, depth + 1) for piece, inner in cases
+    if depth >= 5 or (cases := split_cases(expression, context)) is None:
+        return False
+    # A new variable in a piece is the integer part of a real one, and is 0 on a whole interval.
+    return all(
+        inner.is_nonzero(piece)
+        if piece.free_symbols - expression.free_symbols
+        else _vanishes_on_no_region(sp.expand(piece), inner, depth + 1, given if depth else context.facts)
+        for piece, inner in cases
     )

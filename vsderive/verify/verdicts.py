@@ -10,12 +10,14 @@ It refutes first, since that is cheap; then it proves; then it tries harder at b
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
 import sympy as sp
 
+from vsderive.evaluation.program import DIVERGES
 from vsderive.language import Claim
 from vsderive.language.doubtful import hides_a_sign
 from vsderive.verify.clock import Clock
@@ -38,6 +40,7 @@ Report = Callable[[Result], None]
 
 # The exceptions that only cost a step its result, such as a fault in sympy. The tests tolerate none.
 TOLERATED: tuple[type[Exception], ...] = (Exception,)
+_BRIEFLY = 0.3  # seconds
 
 
 def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: None, brief: bool = False) -> Result:
@@ -52,7 +55,7 @@ def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: Non
 
 def _proportion(equations: dict[str, Claim], clock: Clock, brief: bool) -> Result:
     """Proved if it holds in one of the variables that may be meant, and refuted only if it fails in each."""
-    results = []
+    results: list[Result] = []
     for name, equation in equations.items():
         result = decide_claim(equation, clock.share(clock.left / (len(equations) - len(results))), brief=brief)
         reading = f"The sides are compared as functions of {name}, by multiplying across at {name} and {name}'."
@@ -70,6 +73,7 @@ class _Trial:
         self.blank = Result("undecided", "", reading=claim.reading, latex=claim.latex, offset=claim.offset)
         self.refuter = Refuter(claim, self.context)
         self.definedness = Definedness(self.refuter.comparison)
+        self.granted: list[str] = []
         self.caveat, self._has_tried_simpler = "", False
 
     def run(self) -> Result:
@@ -79,7 +83,13 @@ class _Trial:
             return self._refuted(found)
         self.report(self._unproved(ran_out=True))
         waiting = list(self._attempts())
-        proof = self._prove(waiting, each=0.15 * limit, until=0.4 * limit)
+        proof = None
+        if self.claim.relation in ("<", "<=", ">", ">=") and self.refuter.counts[State.HOLDS]:
+            # The prover can search long for what is false, and the worst point of an inequality is soon found.
+            proof = self._prove(waiting, each=_BRIEFLY, until=self.clock.spent + _BRIEFLY)
+            if proof is None and (found := self._try(self.refuter.quick, 0.2 * limit)):
+                return self._refuted(found)
+        proof = proof or self._prove(waiting, each=0.15 * limit, until=0.4 * limit)
         if found := self._look_further(is_proved=proof is not None) or self._settle_doubts():
             return self._refuted(found)
         if proof is None and not self.brief:
@@ -99,7 +109,9 @@ class _Trial:
         """None if the work overruns."""
         try:
             return self.clock.run(work, seconds)
-        except (TimeoutError, *TOLERATED):
+        except TimeoutError:
+            return None
+        except TOLERATED:
             return None
 
     def _result(self, verdict: Verdict, reason: str, method: str = "") -> Result:
@@ -180,13 +192,17 @@ class _Trial:
         else:
             reason += f" It has no numerical check, as {self.refuter.obstacle}."
             assumes.append("sympy's algebra is right, since no value could be computed to check the proof.")
-        assumes = list(dict.fromkeys([*self._taken_for_granted(), *assumes]))
+        assumes = list(dict.fromkeys([*self._taken_for_granted(), *self.granted, *assumes]))
         return replace(self._result("proved", reason, proof.method), proof=proof, assumes=tuple(assumes))
 
     def _side_conditions(self) -> list[Proof] | None:
         try:
             self.definedness.require_real()
             if not self._was_evaluated:
+                notes = Counter(outcome.note for outcome in self.refuter.outcomes.values())
+                if notes[DIVERGES] > self.refuter.counts[State.UNKNOWN]:
+                    raise Unmet("its integrals and series converged for none of the functions tried")
+                self.granted = self.definedness.allowed_point()
                 self.definedness.require_a_point()
                 if part := misread_part(self.claim):
                     raise Unmet(f"sympy changes the value of {part}")

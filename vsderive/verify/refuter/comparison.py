@@ -9,10 +9,12 @@ from flint import acb, arb, ctx, fmpq
 
 from vsderive.evaluation import Setting, Values, compiled, matrices
 from vsderive.evaluation.formulas import holds
+from vsderive.evaluation.program import DIVERGES
 from vsderive.functions.balls import (
     SIGNS,
     Backwards,
     CannotEvaluate,
+    Diverges,
     Imprecise,
     Infinite,
     LeftOut,
@@ -31,7 +33,7 @@ from vsderive.language.terms import INFINITY
 from vsderive.verify.probability.names import has_chance
 from vsderive.verify.probability.space import ChanceSpace
 from vsderive.verify.prover import Context
-from vsderive.verify.refuter.oracle import Diverges, Oracle
+from vsderive.verify.refuter.oracle import Oracle
 from vsderive.verify.refuter.paths import Path
 from vsderive.verify.refuter.remainders import Asymptotics, is_asymptotic
 from vsderive.verify.sampling.points import Point
@@ -98,6 +100,7 @@ class Comparison:
         is_many_integrals = self.sides.has("integral") and not (self.asymptotics or self.space.is_single_point)
         self.first_precision = 64 if is_many_integrals else self.precision  # 6 digits show nearly every slip
         self.work, self.work_at_a_point = 0, WORK_AT_A_POINT
+        self._is_about_infinity = any(side in (INFINITY, -INFINITY) for side in self.sides.args)
         self._closed_forms: dict[Term, Term | None] = {}
 
     def at(self, point: Point, precision: int | None = None, means: Means = Means.ESTIMATES) -> Outcome:
@@ -113,6 +116,7 @@ class Comparison:
 
     def _at(self, point: Point, precision: int, means: Means, backwards: str | None = None) -> Outcome:
         setting = Setting(work_left=self.work_at_a_point, may_estimate=means is Means.ESTIMATES, backwards=backwards)
+        setting.grants_convergence = not self._is_about_infinity
         setting.known = Oracle(self.space, point, self._closed_forms) if means is Means.PROOFS else None
         try:
             with ctx.workprec(precision):
@@ -131,8 +135,9 @@ class Comparison:
 
     def _without_value(self, point: Point, error: NoValue) -> Outcome:
         culprit = error.culprit if isinstance(error.culprit, Term) else None
-        if isinstance(error, Undefined | Diverges) and culprit and is_limiting(culprit) and culprit.has("declared"):
-            return Outcome(point, State.LEFT_OUT, note="the functions are taken to make every limit exist")
+        limits = [culprit] if culprit and is_limiting(culprit) else culprit.parts("limit") if culprit else []
+        if isinstance(error, Undefined | Diverges) and any(part.has("declared") for part in limits):
+            return Outcome(point, State.LEFT_OUT, note=DIVERGES)
         if isinstance(error, Diverges):
             # It may be infinite, which only a claim of a finite value rules out.
             others = [side for side in self.sides.args if not any(map(is_limiting, side.walk()))]
@@ -184,12 +189,9 @@ class Comparison:
         return Outcome(point, State.TIED if relation in ("<", ">") else State.HOLDS, digits=bits * 0.30103)
 
     def _judge_infinite(self, point: Point, lhs: Value, rhs: Value) -> Outcome:
-        is_stated = any(side in (INFINITY, -INFINITY) for side in self.sides.args)
-        if not is_stated and any(part.has("declared") for part in self.sides.parts("integral", "sum", "product")):
-            raise LeftOut("the functions are taken to make every integral and series converge")
         left, right = (side.sign if isinstance(side, Infinite) else 0 for side in (lhs, rhs))
         is_true = (left > right) - (left < right) in SIGNS[self.claim.relation]
-        if is_true and left == right and not is_stated:
+        if is_true and left == right and not self._is_about_infinity:
             raise CannotEvaluate("both sides diverge")
         return Outcome(point, State.HOLDS if is_true else State.FAILS)
 

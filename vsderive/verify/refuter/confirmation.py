@@ -126,7 +126,9 @@ def _unmet_elsewhere(context: Context, settled: tuple[Term, ...]) -> Term | None
     while waiting:
         group = connected(waiting, waiting[:1], context.scope)[0] or waiting[:1]
         waiting = [each for each in waiting if each not in group]
-        is_one_interval = all(each not in assumed and len(each.free) == 1 for each in group)
+        is_one_interval = all(
+            each not in assumed and len(each.free) == 1 and each.args[0].kind == "variable" for each in group
+        )
         if not (is_one_interval or has_a_point(Space(context, group), group)):
             return group[-1]
     return None
@@ -175,7 +177,10 @@ def nowhere_defined(comparison: Comparison) -> Outcome | None:
             is_singular = need.need == "invertible" and _lacks_rank(need.expression, space.context)
         if is_singular:
             note = f"{need.source} makes it singular, as it does at every allowed point"
-            return next((Outcome(point, State.UNDEFINED, note=note) for point in space.points(1)), None)
+            points = (
+                point for point in space.points(1) if comparison.at(point).state in (State.SINGULAR, State.UNKNOWN)
+            )
+            return next((Outcome(point, State.UNDEFINED, note=note) for point in points), None)
     return None
 
 

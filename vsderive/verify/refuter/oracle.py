@@ -11,7 +11,7 @@ from flint import fmpq
 
 from vsderive.errors import InputError
 from vsderive.evaluation import Setting, Values, compiled
-from vsderive.functions.balls import Infinite, NoValue, Value
+from vsderive.functions.balls import Diverges, Infinite, NoValue, Value
 from vsderive.language import OPERATORS, Term, lift, lower
 from vsderive.language.doubtful import hides_a_sign
 from vsderive.language.terms import variable
@@ -19,9 +19,7 @@ from vsderive.verify.prover import Context, Goal, closed_form, diverges, prove
 from vsderive.verify.sampling.points import Point, as_sympy
 from vsderive.verify.sampling.space import Space
 
-
-class Diverges(NoValue):
-    """It is proved to have no finite value."""
+_UNEVALUATED = (*OPERATORS, sp.Derivative)
 
 
 def lowered(term: Term | None) -> sp.Basic | None:
@@ -54,6 +52,8 @@ class Oracle:
             return None
         if term.kind in ("sum", "product") and not any(lower(end).is_infinite for end in term.args[2:]):
             return None
+        if term.value == "differentiated":  # what is in doubt there is Leibniz's rule, and not the integral
+            return None
         inner = {symbol: value for symbol, value in values.items() if symbol not in self._own}
         if any(type(value) is not fmpq for value in inner.values()):
             return None
@@ -76,10 +76,9 @@ class Oracle:
     def closed(self, term: Term, context: Context) -> Term:
         """The term with what has a closed form put in that form. The context must depend on the term alone."""
         if term not in self._closed_forms:
-            before = lowered(term)
-            after = before if before is None else closed_form(before, context)
-            is_better = after is not None and (after != before or not after.has(*OPERATORS, sp.Derivative))
-            self._closed_forms[term] = lift(after) if is_better and not after.has(sp.nan, sp.zoo) else None
+            after = None if (before := lowered(term)) is None else closed_form(before, context)
+            is_no_better = after is None or after.has(sp.nan, sp.zoo) or (after == before and after.has(*_UNEVALUATED))
+            self._closed_forms[term] = None if is_no_better else lift(after)
         return self._closed_forms[term] or term
 
     def _infinite(self, term: Term) -> Value | None:

@@ -16,7 +16,7 @@ from vsderive.evaluation.approaches import Approach, line
 from vsderive.evaluation.limits import Way, approached, differ, is_narrow
 from vsderive.functions.balls import ONE, ZERO, Infinite, NoValue, two_to
 from vsderive.language import Term, lift, lower
-from vsderive.language.terms import number, variable
+from vsderive.language.terms import TERMS, number, variable
 from vsderive.verify.prover import Context
 from vsderive.verify.refuter.oracle import is_proved
 from vsderive.verify.sampling.points import Point
@@ -95,6 +95,8 @@ class Paths:
         growing, shrinking = (
             [t if side * rate == 1 else t ** number(side * rate) for rate in rates] for side in (1, -1)
         )
+        if not (is_lead or symbol.is_integer):
+            shrinking.insert(4, TERMS.log(t) / t)  # just short of 1/t
         if point is None:
             return growing if symbol.is_integer else [*shrinking, *growing]
         if lower(point).is_infinite:

@@ -13,6 +13,7 @@ from sympy.core.function import AppliedUndef
 from vsderive.evaluation import Setting, Values, compiled, matrices, truth
 from vsderive.functions.balls import ball
 from vsderive.language import Scope, Term, lift
+from vsderive.language.terms import compared
 from vsderive.verify.roots import roots_of
 
 if TYPE_CHECKING:
@@ -49,8 +50,11 @@ class Assumptions:
         self.facts = [fact for fact in (*bounds, *unsolved) if not self._make_end(fact)]
         # What sympy made of a condition may be weaker than the condition, and a solution may be spurious.
         as_written = (each for each in self.conditions if each.has("function", "pow", "declared", "cases", "matrix"))
-        self._tested = list(dict.fromkeys([*map(lift, self.facts), *as_written]))
-        self.roaming = {each: symbols for each in self.conditions if (symbols := _roaming(each, self.everything))}
+        supports = (each for each in _supports(context.scope) if each in self.conditions)
+        self._tested = list(dict.fromkeys([*map(lift, self.facts), *as_written, *supports]))
+        self.roaming = {
+            each: symbols for each in self.conditions if (symbols := _roaming(each, terms, self.everything))
+        }
 
     def constraints_on(self, name: str) -> list[Term]:
         """Equations that depend on this function alone, such as one for the first moment of a kernel."""
@@ -61,8 +65,11 @@ class Assumptions:
     def seem_to_hold(self, setting: Setting, values: Values) -> bool:
         if not all(seems_met(each, setting, values) for each in self._tested):
             return False
+        numbers = (
+            [fmpq(*part.value.as_integer_ratio()) for part in self.everything.parts("number")] if self.roaming else []
+        )
         for condition, symbol in ((each, symbol) for each, symbols in self.roaming.items() for symbol in symbols):
-            for other in (other for other in _ELSEWHERE if other.q == 1 or not symbol.is_integer):
+            for other in (other for other in (*numbers[:20], *_ELSEWHERE) if other.q == 1 or not symbol.is_integer):
                 moved = {**values, symbol: other}
                 is_inside = all(truth(lift(bound), setting, moved) for bound in self.context.conditions_on(symbol))
                 if is_inside and not seems_met(condition, setting, moved):
@@ -114,20 +121,28 @@ def _roots(gap: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
 
 
 def _pointwise(fact: Term) -> set[sp.Symbol]:
-    return {symbol for call in fact.parts("declared") for symbol in call.free} & fact.free
+    """The variables that say where a function or a derivative is taken, or which entry of a matrix."""
+    places = fact.parts("declared")
+    places += [part.args[2] for part in fact.parts("derivative") if part.has("declared")]
+    places += [index for part in fact.parts("matrix") if part.value in ("entry", "unit") for index in part.args[1:]]
+    return {symbol for place in places for symbol in place.free if not symbol.is_Matrix} & fact.free
 
 
-def _roaming(fact: Term, everything: Term) -> list[sp.Symbol]:
+def _roaming(fact: Term, claim: list[Term], everything: Term) -> list[sp.Symbol]:
     """The variables of "f(x) > 0", if f is also used elsewhere or by its derivatives.
 
-    It may then be meant for every x, and a witness must obey that reading too.
+    It may then be meant for every x, and a witness must obey that reading too. So may a variable of an integral or a
+    sum of f, such as one of its limits, if the claim does not mention it.
     """
-    if not (symbols := _pointwise(fact)):
+    if not fact.has("declared", "matrix"):
         return []
-    own = set(fact.parts("declared", "derivative"))
+    wholes = (part for part in fact.parts("integral", "sum", "product", "limit") if part.has("declared"))
+    unmentioned = {symbol for part in wholes for symbol in part.free if all(symbol not in each.free for each in claim)}
+    symbols = _pointwise(fact) | {symbol for symbol in unmentioned & fact.free if not symbol.is_Matrix}
+    own = set(fact.parts("declared", "derivative", "integral", "sum"))
     functions = {call.value[0] for call in fact.parts("declared")}
-    uses = [use for use in everything.parts("declared", "derivative") if use not in own]
-    is_elsewhere = any(call.value[0] in functions for use in uses for call in use.parts("declared"))
+    uses = [use for use in everything.parts("declared", "derivative", "integral", "sum") if use not in own]
+    is_elsewhere = not functions or any(call.value[0] in functions for use in uses for call in use.parts("declared"))
     return sorted(symbols, key=sp.default_sort_key) if is_elsewhere else []
 
 
@@ -150,7 +165,13 @@ def conditions_of(context: Context) -> list[Term]:
         bounds = (bound for symbol, _ in context.ranges for bound in context.conditions_on(symbol))
         return list(map(lift, (*bounds, *context.facts)))
     ranges = [condition for declared in scope.variables.values() for condition in declared.conditions]
-    return [*ranges, *scope.facts]
+    return [*ranges, *_supports(scope), *scope.facts]
+
+
+def _supports(scope: Scope | None) -> list[Term]:
+    """A density needs an interval that is not empty."""
+    ends = (function.density_on for function in scope.functions.values() if function.density_on) if scope else ()
+    return [compared(lift(low), "<", lift(high)) for low, high in ends if (high - low).is_extended_positive is None]
 
 
 def names_in(term: Term, scope: Scope | None) -> set[object]:

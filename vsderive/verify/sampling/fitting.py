@@ -45,7 +45,10 @@ def fitted(
 
     def residuals(function: Function) -> list[Value]:
         setting.functions = {key: function}
-        return [ball(compiled(constraint)(setting, values)) for constraint in constraints]
+        found = [ball(compiled(constraint)(setting, values)) for constraint in constraints]
+        if any(type(value) is not arb for value in found):
+            raise LeftOut("an assumed quantity is not a real number")
+        return found
 
     t = sp.Add(*ARGUMENTS[: key[1]]) + sp.Rational(1, 2)
     damping = sp.exp(-sp.Add(*(argument**2 for argument in ARGUMENTS[: key[1]]))) if decaying else sp.S.One

@@ -143,7 +143,7 @@ class Space:
     def simple_choices(self, key: FunctionKey) -> Iterable[int | sp.Expr]:
         declared = self.context.scope.functions.get(key[0]) if self.context.scope else None
         if declared is None or declared.density_on or declared.kernel_order:
-            return range(3)
+            return range(4)
         return specimens.simple_shapes(key[1], declared.positive, declared.nonnegative)
 
     def matrix(self, point: Point, symbol: sp.MatrixSymbol, values: dict[sp.Basic, Value]) -> fmpq_mat:

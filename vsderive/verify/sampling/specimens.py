@@ -95,7 +95,8 @@ def _generic_shape(name: str, arity: int, style: int, positive: bool) -> sp.Expr
         return number(9, 29, 7) + number(3, 13, 5) * sp.exp(line(3, 11, 37)) + sp.exp(line(7, 15, 41))
     wave = sp.sin(line(4, 13, 7) + number(1, 30, 5))
     if style in _CENTRED:
-        bell = sp.exp(-sp.Add(*((argument - number(-5, 5, 7)) ** 2 for argument in arguments)) * number(3, 9, 8))
+        rate = number(3, 9, 8) + 3 * (style == _CENTRED[1])  # the second still dies away when divided by a density
+        bell = sp.exp(-sp.Add(*((argument - number(-5, 5, 7)) ** 2 for argument in arguments)) * rate)
         return bell * ((number(5, 9, 4) if positive else number(-2, 2, 5)) + wave)
     if positive:
         return number(11, 19, 10) + wave + line(1, 5, 9) ** 2 if style % 2 else sp.exp(wave + line(-4, 4, 9))
@@ -121,6 +122,8 @@ def density(style: int, arity: int, low: sp.Expr, high: sp.Expr) -> Specimen:
         style %= 4
         rate, centre = sp.Rational(1 + style, 4), sp.Rational(style % 3 - 1, 2) * min(style, 1)
         shape, mass = sp.exp(-2 * rate * (t - centre) ** 2), sp.sqrt(sp.pi / (2 * rate))
+        if style == 3:  # one that is 0 somewhere
+            shape, mass = t**2 * sp.exp(-(t**2) / 2), sp.sqrt(2 * sp.pi)
     elif low.is_infinite or high.is_infinite:
         side, end = (-1, high) if low.is_infinite else (1, low)
         shape, mass = sp.exp(-4 * rate * side * t), sp.exp(-4 * rate * side * end) / (4 * rate)
@@ -136,7 +139,7 @@ def kernel(style: int, arity: int, order: int) -> Specimen:
     t, width = ARGUMENTS[0], [sp.S.One, sp.S.Half, sp.S(2)][style % 4 % 3]
     terms = ((-1) ** k * sp.hermite_prob(2 * k, t / width) / (2**k * sp.factorial(k)) for k in range(order // 2 + 1))
     *needed, spare = terms  # the last changes no moment below the order, and may vary the shape
-    shape = sp.expand(sp.Add(*needed) - (style % 2 * (style > 2)) * spare) * sp.exp(-((t / width) ** 2) / 2)
+    shape = sp.expand(sp.Add(*needed) - 2 * (style % 2 * (style > 2)) * spare) * sp.exp(-((t / width) ** 2) / 2)
     return Specimen(
         sp.Mul(*(shape.xreplace({t: a}) for a in ARGUMENTS[:arity])), (width * sp.sqrt(2 * sp.pi)) ** -arity
     )

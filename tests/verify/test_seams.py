@@ -1,0 +1,153 @@
+"""The places where a checker is tempted into a wrong verdict, one test for each kind."""
+
+import pytest
+
+from tests.verify.claims import PATIENCE, each, parts, result_of
+from vsderive.language import FormulaError, Scope, read_claim
+from vsderive.verify import Minimum, Relation, Steps, verdicts
+from vsderive.verify.answers import decide
+from vsderive.verify.prover import Proof
+
+
+def briefly(line):
+    return decide(Relation(*parts(line), brief=True), 20)
+
+
+@each("""
+    Sum(a[i]*Sum(Indicator(Ne(i, j))*a[j], (j, 1, n)), (i, 1, n)) == 0 | a: real sequence; n: positive integer
+    Sum(Sum(Piecewise((1/(i - j), Ne(i, j)), (0, True)), (j, 1, 3))**2, (i, 1, 3)) == 0
+    Abs(asin(n/5)) > 0 | n: integer in [-5, 5]
+    acot(-x) == -acot(x) | x: real
+    hermite(n, 0) == 0 | n: nonnegative integer
+    Mod(3*Mod(n, 4), 7) == Mod(3*Mod(n, 4)**2, 7) | n: integer
+    Abs(Product(0, (k, 2, n))) == 0 | n: positive integer
+    bernoulli(1) == -1/2
+""")
+def test_the_claim_is_what_was_written_and_not_what_sympy_makes_of_it(line):
+    assert briefly(line).verdict == "refuted"
+
+
+@each("""
+    Sum(1/k**(1 + 1/k), (k, 1, oo)) < oo
+    Integral(f(x)**2, (x, -oo, oo)) < oo | f: real function
+    oo - Sum(1/k, (k, 1, oo)) > 0
+    0*Sum((-1)**k, (k, 1, oo)) == 0
+    Limit(cos(log(x)), x, oo)**2 >= 0
+    Integral(1/x**2, (x, 0, 1)) + 1 > Integral(1/x**2, (x, 0, 1))
+    Integral(f(x), (x, 0, Abs(a - b))) > 0 | f: positive function; a, b: real
+    Sum(2, (k, 1, n)) == 2*Abs(n) | n: integer
+""")
+def test_what_does_not_exist_or_is_empty_is_refuted(line):
+    assert briefly(line).verdict == "refuted"
+
+
+@each("""
+    (cosh(x)**2 - sinh(x)**2 - 1)/(cosh(x)**2 - sinh(x)**2 - 1) == 1 | x: real
+    (v*v.T)**-1*v*v.T == Identity(p) | v: vector p; p: integer >= 2
+    Indicator(x > 0)/Indicator(x > 0) == 1 | x: real
+    Limit(floor(x)/floor(x), x, 0) == 1
+    Integral(f(x)/x, (x, -1, 1))**2 >= 0 | f: positive function
+    n**4 == 9 | n: integer | n**2 == 3
+    x > 0 | x: real | cosh(x) < x
+    Limit(Sum(1, (k, 1, floor(x))) - x, x, oo) == 0
+""")
+def test_a_claim_that_says_nothing_is_not_proved(line):
+    assert briefly(line).verdict != "proved"
+
+
+@each("""
+    x > 1 | x: real; y: (1, x)
+    x > 0 | x: real | log(x) < 5
+    a < b | a, b: real; f: density on (a, b)
+    w[50] <= c | w: real sequence; i: positive integer; c: real | w[i] <= c
+    Sum(w[i], (i, 1, n)) >= n | w: real sequence; n: positive integer; i: integer in [1, n] | w[i] >= 1
+    f(1) >= f(0) | f: real function; x: real | f'(x) >= 0
+    Trace(A) > 0 | A: matrix p x p; i: integer in [0, p - 1] | A[i, i] > 0
+    Integral(sqrt(1 - u**2)*Indicator(Abs(u) <= 1), (u, -oo, oo)) == pi/2
+    1/Integral(f(x), (x, 0, oo)) > 0 | f: positive function
+    Limit(Max(log(n), 10**60), n, oo) == oo
+    Limit(n**3*(1 - n**(-0.995))**n, n, oo) == 0
+    Subs(diff(sinc(x), x), x, 0) == 0
+    Subs(diff(Integral(x**3*exp(-x**2/t)/t**2, (t, 0, 1)), x), x, 0) == 1
+    diff(Integral(1/sqrt(x - t), (t, 0, x)), x) == 1/sqrt(x) | x: positive
+    Product(Indicator(k < 20), (k, 1, oo)) == 0
+    Subs(diff(x*y, x), y, x) == x | x, y: real
+""")
+def test_a_true_claim_has_no_witness(line):
+    assert briefly(line).verdict not in ("refuted", "suspect")
+
+
+def test_a_witness_that_is_not_shown_to_meet_the_assumptions_makes_a_claim_only_suspect():
+    assert briefly("x == 2 | x, y: real | exp(y) + y**2 < 1/10").verdict == "suspect"
+
+
+@pytest.mark.parametrize(
+    ("chain", "step"),
+    [
+        ("cos(h) == 1 + O(h**2) == 1", 2),
+        ("cos(h) == 1 + O(h) == 1 + o(h)", 2),
+        ("cos(h) == 1 + o(h) == 1 + O(h)", None),
+    ],
+)
+def test_a_remainder_runs_one_way_along_a_chain(chain, step):
+    result = decide(Steps(chain, Scope({"h": "positive"})), PATIENCE)
+    assert (result.verdict, result.step) == ("refuted" if step else "proved", step)
+
+
+SAMPLE = "n: positive integer; h: positive"
+SMOOTHING = f"{SAMPLE}; K: kernel; f: density; x: real | h -> 0; n*h -> oo"
+
+
+@each(f"""
+    h == O(1/n) | {SAMPLE} | h == n**(-1/3)
+    1/h == O(sqrt(n)) | {SAMPLE} | n*h <= 1
+    log(n)/(n*h) -> 0 | {SAMPLE} | h -> 0; n*h -> oo
+    Integral(K((x - t)/h)*f(t), (t, -oo, oo))/h == f(x) + O(1/(n*h)) | {SMOOTHING}
+    Integral(K((x - t)/h)**2*f(t), (t, -oo, oo))/(n*h**2) == f(x)/(n*h) + o(1/(n*h)) | {SMOOTHING}
+""")
+def test_the_witness_against_an_order_is_a_path_that_meets_the_assumptions(line):
+    result = briefly(line)
+    assert (result.verdict, result.witness["n"]) == ("refuted", "t")
+    assert "t" in result.witness["h"]
+
+
+def test_a_minimum_obeys_the_ranges_of_other_variables():
+    scope = Scope({"s": "positive", "t": "(0, s)"})
+    assert decide(Minimum("s**2", {"s": "t/3"}, scope), PATIENCE).verdict == "refuted"
+
+
+def test_a_definition_does_not_see_the_parameters_of_another():
+    scope = Scope({"c": "real"}).extended(define={"inner(t)": "c + t", "twice": "2*c", "outer(c)": "inner(c) + twice"})
+    assert decide(Relation("outer(1) == 3*c + 1", scope), PATIENCE).verdict == "proved"
+
+
+@pytest.mark.parametrize(("text", "latex"), [("median(x) == x", False), (r"\operatorname{sup}(2x) = x", True)])
+def test_no_error_advises_a_declaration_that_would_be_misread(text, latex):
+    with pytest.raises(FormulaError) as caught:
+        read_claim(text, Scope({"x": "real"}), latex)
+    assert '= "real' not in str(caught.value)
+
+
+@pytest.mark.parametrize(("digits", "verdict"), [("3.14", "proved"), ("3.15", "refuted"), ("31.4*10**-1", "proved")])
+def test_approximately_equal_to_a_decimal_means_rounded(digits, verdict):
+    assert result_of(f"pi ~= {digits}").verdict == verdict
+
+
+def test_what_is_taken_for_granted_is_listed():
+    assumes = " ".join(
+        result_of(
+            "Integral(2*f(x), (x, 0, oo))/a == 2/a*Integral(f(x), (x, 0, oo)) | f: real function; a: real"
+        ).assumes
+    )
+    assert all(words in assumes for words in ("f is smooth", "Integral(f(x), (x, 0, oo))", "a is not"))
+
+
+def test_a_misreading_is_caught_where_the_whole_cannot_be_evaluated(monkeypatch):
+    claim = read_claim("Integral(sin(x**2)*Max(x, 17), (x, 0, oo)) == 1", Scope())
+    (kink,) = (part for part in claim.left.parts("function") if part.value == "Max")
+    for part in claim.left.walk():
+        monkeypatch.delitem(part.memo, "sympy")
+    kink.memo["sympy"] = kink.args[0].value
+    monkeypatch.setattr(verdicts, "attempts", lambda goal: [lambda: Proof("a method that was misled")])
+    result = verdicts.decide_claim(claim, verdicts.Clock(PATIENCE), brief=True)
+    assert "sympy changes the value" in result.reason
