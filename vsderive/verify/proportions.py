@@ -9,6 +9,9 @@ import sympy as sp
 from vsderive.language import Claim, lower
 from vsderive.language.terms import variable
 from vsderive.verify.probability.names import random_names
+from vsderive.verify.prover import Context, simplified
+
+_PLACES = (sp.S.One, sp.S.Half, sp.Integer(2), sp.S.NegativeOne, sp.S.Zero)
 
 
 def as_equations(claim: Claim) -> dict[str, Claim]:
@@ -16,6 +19,25 @@ def as_equations(claim: Claim) -> dict[str, Claim]:
     if any(lower(side) == 0 or lower(side).is_Matrix for side in (claim.left, claim.right)):
         return {}
     return {symbol.name: _in_variable(claim, symbol) for symbol in _candidates(claim)}
+
+
+def are_nonzero(claim: Claim, name: str) -> bool:
+    """Whether, whatever the other variables are, each side is shown to be nonzero for some value of this one.
+
+    Multiplying across says nothing of a side that is 0 throughout.
+    """
+    context, symbol = Context.of(claim.scope), claim.scope.variables[name].symbol
+    if claim.left.has("moment") or claim.right.has("moment"):
+        return False
+    conditions = [each for each in context.conditions_around([symbol]) if each.has(symbol)]
+    places = [at for at in _PLACES if at.is_integer or not symbol.is_integer]
+    allowed = [at for at in places if all(context.holds(each.xreplace({symbol: at})) for each in conditions)]
+
+    def is_nonzero(side: sp.Expr) -> bool:
+        values = (simplified(each, context) for each in (side, *(side.subs(symbol, at) for at in allowed)))
+        return any(not value.has(sp.nan, sp.zoo) and context.is_nonzero(value) for value in values)
+
+    return is_nonzero(claim.lhs) and is_nonzero(claim.rhs)
 
 
 def _candidates(claim: Claim) -> list[sp.Symbol]:

@@ -26,7 +26,7 @@ from vsderive.verify.probability.advice import missing_independence
 from vsderive.verify.probability.consequences import is_in_probability
 from vsderive.verify.probability.names import Subject, has_chance
 from vsderive.verify.probability.special_cases import SpecialCase, special_cases
-from vsderive.verify.proportions import as_equations
+from vsderive.verify.proportions import are_nonzero, as_equations
 from vsderive.verify.prover import Context, Goal, Proof, attempts
 from vsderive.verify.refuter import Refuter, witness
 from vsderive.verify.refuter.comparison import Outcome, State
@@ -49,17 +49,25 @@ def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: Non
     A brief trial makes one pass at refuting and one at proving, and does not polish its answer.
     """
     if claim.relation == "propto" and (equations := as_equations(claim)):
-        return _proportion(equations, clock, brief)
+        return _proportion(claim, equations, clock, brief)
     return (_ChanceTrial if has_chance(claim) else _Trial)(claim, clock, report, brief).run()
 
 
-def _proportion(equations: dict[str, Claim], clock: Clock, brief: bool) -> Result:
+def _proportion(claim: Claim, equations: dict[str, Claim], clock: Clock, brief: bool) -> Result:
     """Proved if it holds in one of the variables that may be meant, and refuted only if it fails in each."""
     results: list[Result] = []
     for name, equation in equations.items():
         result = decide_claim(equation, clock.share(clock.left / (len(equations) - len(results))), brief=brief)
         reading = f"The sides are compared as functions of {name}, by multiplying across at {name} and {name}'."
         assumes = (*result.assumes, f"The constant of proportion may depend on anything but {name}.")
+        if result.verdict == "proved" and not are_nonzero(claim, name):
+            result = Result(
+                "undecided",
+                "That holds, but a side may be 0 throughout.",
+                reading=claim.reading,
+                latex=claim.latex,
+                offset=claim.offset,
+            )
         if result.verdict == "proved":
             return replace(result, reason=f"{reading} {result.reason}", assumes=assumes)
         results.append(replace(result, reason=f"{reading} {result.reason}"))

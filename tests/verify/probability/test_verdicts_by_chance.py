@@ -46,6 +46,14 @@ def test_a_mean_that_does_not_exist_or_jumps_proves_nothing(line):
 
 
 @each("""
+    x propto a*x | x, a: real
+    x**2 propto x*(sin(x)**2 + cos(x)**2 - 1) | x: real
+""")
+def test_nothing_is_proportional_to_what_may_be_zero_throughout(line):
+    assert result_of(line).verdict != "proved"
+
+
+@each("""
     E(X) <= 1 | X: nonnegative random; t: positive | P(X > t) <= exp(-t)
     Trace(V) >= 0 | u: Normal(0, V); V: symmetric p x p; p: positive integer
     E(m(X)) >= 0 | X: random with density f; Y: random in [0, 1]; f: density; m: function | E(Y, given=X) == m(X)
