@@ -6,6 +6,7 @@ import numpy as np
 
 from vsderive.errors import InputError
 from vsderive.estimators.data import Data, sampled_rows
+from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.solvers.newton import Newton
 from vsderive.estimators.variance_model import fit_variance
@@ -31,30 +32,46 @@ def estimate_dispersion(model: LocalModel, data: Data, h: np.ndarray) -> Dispers
     if len(data.X) < 2:
         raise InputError("the noise cannot be estimated from 1 sample")
     rows = data.rows_of(data.connected, _MOST_ROWS)
-    part, own, h = data, rows, np.maximum(h, data.scales.finest)
-    if not data.is_line and len(data.X) > _MOST_ROWS:
-        part, own = data.part(rows), np.arange(len(rows))
-        h = h * (len(data.X) / len(rows)) ** (1 / (data.free + 4))
-    solver = Newton(replace(model, degree=1), part, GAUSSIAN, cautious=True)
-    y, t = solver.y[own], solver.on_link_scale(part.X[own], h)[0]
+    y, weights, linear = data.y[rows] + data.centre, data.weights_of(rows), replace(model, degree=1)
+    h = np.maximum(h, data.scales.finest)
+    if dependence_of(data):
+        fitted = left_out = _held_out(linear, data, rows, np.maximum(h, data.reference / 2))
+    else:
+        fitted, left_out = _with_and_without(linear, data, rows, h)
     # A row draws the fit towards itself, and its absence pushes the fit away by as much.
-    left_out, weights = solver.left_out(own, h), data.weights_of(rows)
-    squares = np.abs((y - model.value(t)) * (y - left_out))
-    variance = _family_variance(
-        model, np.nan_to_num(model.inverse((model.value(t) + left_out) / 2), nan=30, posinf=30, neginf=-30)
-    )
+    squares = np.abs((y - fitted) * (y - left_out))
+    t = np.nan_to_num(model.inverse((fitted + left_out) / 2), nan=30, posinf=30, neginf=-30)
+    variance = _family_variance(model, t)
     whole = not (y % 1).any()
     pooled = (weights @ squares) / (weights @ variance)
     # Where events are rare the residuals say little, so they are drawn towards what all the rows show.
     guess = _FEW_EVENTS * y[y > 0].min(initial=1.0) if y.min() == 0 else 0.0
     squares = (squares + guess * pooled) / (variance + guess)
-    fitted = fit_variance(data, rows, squares)
-    at_rows = fitted(data.X)
+    smooth = fit_variance(data, rows, squares)
+    at_rows = smooth(data.X)
     if whole and y.min() == 0:
         # Whole numbers with a mean m under 1 have a variance of at least m(1 - m).
         at_rows = np.maximum(at_rows, 1 - np.average(y, weights=weights))
     glimpse = sampled_rows(len(at_rows), _MOST_ROWS)
-    return Dispersion(at_rows, float(np.average(at_rows[glimpse], weights=data.weights_of(glimpse))), fitted.freedom)
+    return Dispersion(at_rows, float(np.average(at_rows[glimpse], weights=data.weights_of(glimpse))), smooth.freedom)
+
+
+def _with_and_without(model: LocalModel, data: Data, rows: np.ndarray, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The fit at these rows, and the same without each row's own observation."""
+    if not data.is_line and len(data.X) > _MOST_ROWS:
+        h = h * (len(data.X) / len(rows)) ** (1 / (data.free + 4))
+        data, rows = data.part(rows), np.arange(len(rows))
+    solver = Newton(model, data, GAUSSIAN, cautious=True)
+    return solver.estimate(data.X[rows], h).value, solver.left_out(rows, h)
+
+
+def _held_out(model: LocalModel, data: Data, rows: np.ndarray, h: np.ndarray) -> np.ndarray:
+    """A fit follows the errors that a row shares with its neighbours, so those are left out with it."""
+    values = np.full(len(rows), np.average(data.y, weights=data.weights) + data.centre)
+    for fitted, held in dependence_of(data).folds():
+        solver = Newton(model, data.part(fitted), GAUSSIAN, cautious=True)
+        values[held[rows]] = solver.estimate(data.X[rows[held[rows]]], h).value
+    return values
 
 
 def _family_variance(model: LocalModel, t: np.ndarray) -> np.ndarray:
