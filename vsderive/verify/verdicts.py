@@ -303,7 +303,7 @@ class _ChanceTrial(_Trial):
         found = super()._first_look()
         if not found and self._was_evaluated and self.claim.relation != "==":
             # Few distributions come near a bound, and to try more costs less than a proof that fails.
-            found = self._try(self.refuter.quick, 0.1 * self.clock.limit)
+            found = self._try(self.refuter.more_draws, 0.1 * self.clock.limit)
         # The moments of a ratio are slow to find, so they wait until a proof has been tried.
         is_slow = is_in_probability(self.claim) and any(
             need.need != "finite" and self.subject.is_random(need.source) for need in self.claim.requires

@@ -77,6 +77,10 @@ class Refuter:
         finally:
             self.comparison.work_at_a_point = WORK_AT_A_POINT
 
+    def more_draws(self) -> Outcome | None:
+        """Only further points, with no search among them."""
+        return self._first_failure(chain(self.space.points(16), self.space.points(24, "special")), work=30_000, least=1)
+
     def quick(self) -> Outcome | None:
         """Enough to catch nearly every false claim."""
         if self.counts[State.HOLDS]:
