@@ -56,6 +56,14 @@ def test_standard_errors_at_a_given_bandwidth_are_those_of_the_true_covariance()
     assert_allclose(vd.KernelRegressor(0.03).fit(X, y).predict(line(0.2, 0.8, 5), True)[1], true, rtol=0.15)
 
 
+def test_copies_in_groups_add_nothing_to_a_densitys_precision():
+    X, _ = sample(400)
+    once, twice = vd.estimator("density", 0.01).fit(X), vd.estimator("density", 0.01)
+    twice.fit(X.repeat(2, axis=0), groups=np.arange(800) // 2)
+    assert_allclose(twice.predict(X[:9], True), once.predict(X[:9], True), rtol=0.03)
+    assert np.isfinite(once.predict_interval(X[:9])).all()
+
+
 def test_a_series_is_found_among_shuffled_rows_and_beside_other_columns():
     rng = np.random.default_rng(0)
     X, y, _ = series(rng, 0.7, 400)

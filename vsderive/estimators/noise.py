@@ -61,6 +61,9 @@ class Noise:
         own = data.weights if data.sampling else None
         if not dependence:
             return own
+        if data.y is None:
+            # Rows of a group that share a window add to a density together.
+            return dependence.excess(data, np.ones(len(data.X)), self.width) + (1.0 if own is None else own)
         residuals = self._held_out_residuals
         if dependence.reach:
             # Held-out predictions jump from one fold to the next, which would hide the correlation.

@@ -177,7 +177,7 @@ class Data:
     @cached_property
     def two_values(self) -> np.ndarray | None:
         """The values of y, if it takes just two."""
-        if len(set(self.y[:16].tolist())) > 2:
+        if self.y is None or len(set(self.y[:16].tolist())) > 2:
             return None
         low, high = self.y.min(), self.y.max()
         return np.array([low, high]) if low < high and ((self.y == low) | (self.y == high)).all() else None
