@@ -151,8 +151,8 @@ def test_intervals_cover_the_true_probability(rule, per_class, draw, probability
         fit = vd.KernelClassifier(rule, per_class).fit(X, random.random(500) < probability(X))
         lower, upper = fit.predict_interval(queries)
         covered.append((lower[:, 1] <= probability(queries)) & (probability(queries) <= upper[:, 1]))
-    assert 0.91 < np.mean(covered) < 0.985
-    assert np.mean(covered, axis=0).min() >= 0.8
+    assert 0.93 < np.mean(covered) < 0.985
+    assert np.mean(covered, axis=0).min() >= 0.88
 
 
 def test_cv_finds_bands_far_narrower_than_the_spread():
