@@ -9,7 +9,7 @@ from vsderive.manuscripts.edits import KINDS, Edit, edits_of
 from vsderive.manuscripts.evidence import Claimed, is_telling
 from vsderive.manuscripts.links import Link
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
-from vsderive.manuscripts.trees import ZERO, Tree
+from vsderive.manuscripts.trees import MOMENTS, ZERO, Tree
 from vsderive.manuscripts.worlds import Worlds
 
 MOST_EDITS = 3000
@@ -38,7 +38,8 @@ def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, w
         for side, written in sides.items()
         for edit in edits_of(written, state.left if side == "right" else state.right, _symbols(link, state))
         # Only an edit that adds or takes away a symbol can make up for two that one side lacks.
-        if (edit.piece or len(state.one_sided) < 2) and (side == "right" or states[state] > Claimed.IF_ISOLATED)
+        if (edit.piece or len(state.one_sided.difference(MOMENTS)) < 2)
+        and (side == "right" or states[state] > Claimed.IF_ISOLATED)
     ]
     candidates = sorted(candidates[:MOST_EDITS], key=lambda candidate: KINDS.index(candidate[0].kind))
     for edit, side, state in candidates:
@@ -49,7 +50,7 @@ def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, w
             else replace(state, left=state.applied_to(new))
         )
         if (
-            (new in sides.values() and new.size < 9)  # any short step can be made a copy of its other side
+            (new in sides.values() and new.size < 7)  # any short step can be made a copy of its other side
             or not worlds.mends(state, edited)
             or _annihilates(edit, sides[side], new, state, worlds)
         ):
