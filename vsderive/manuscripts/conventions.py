@@ -185,6 +185,10 @@ def _derivative(tree: Tree) -> Tree | None:
     )
 
 
+def _without_bandwidth(tree: Tree) -> Tree | None:
+    return Tree("call", tree.value.partition("_")[0], tree.children[1:]) if tree.children[0] == name("h") else None
+
+
 def _sample_moment(divisor: str) -> Callable[[Tree], Tree | None]:
     def written_out(tree: Tree) -> Tree | None:
         if tree.value.endswith("bar"):
@@ -264,6 +268,7 @@ _BY_NAME: list[tuple[str, str, Callable[[Tree], Tree | None], str]] = [
     ("name", "[a-zA-Z]bar", _sample_moment("n"), "a bar is the mean of a sample of n"),
     ("name", "s_[u-z]{1,2}", _sample_moment("n - 1"), "sample variances and covariances have the divisor n − 1"),
     ("call", r"R|mu_\d", _functional, "the usual meanings of R(K) and μ₂(K)"),
+    ("call", r"[a-z]hat_\{_\}\(_\)", _without_bandwidth, "an estimate is the same with and without its subscript h"),
     ("call", "Bias|MSE", _error_measure, "the definitions of bias and mean squared error"),
 ]
 

@@ -28,7 +28,7 @@ class Claimed(IntEnum):
 def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
     left, right = link.left, link.right
     assert left and right
-    sides = (state.left, state.right)
+    sides = (left, right, state.left, state.right)
     is_opaque = any(map(_is_opaque, sides))
     if link.is_doubtful or None in link.conditions or link.opener.endswith(":") or is_opaque:
         level = Claimed.NOT
