@@ -76,7 +76,7 @@ def published_section(name: str, entry: Published) -> str:
     options = ", ".join(f"{key}={value!r}" for key, value in (settings | dict(entry.options)).items()).replace("'", '"')
     definition = f'`vd.derive("{name}")` is `{entry.text}`' + f", with `{options}`" * bool(options) + "."
     results = formulas(derive(name), "limit bias variance")
-    return "\n".join([f"### {entry.title}\n", f"{entry.source}. {definition}\n", *results])
+    return "\n".join([f"### {entry.title}\n", f"{entry.source}. " * bool(entry.source) + f"{definition}\n", *results])
 
 
 def kernel_table() -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from inspect import signature
+from inspect import BoundArguments, signature
 from typing import Any
 
 import sympy as sp
@@ -44,17 +44,21 @@ class Call:
     name: str
     dim: int
 
-    def __call__(self, arguments: list[Any], options: dict[str, Any]) -> Any:
-        form = signature(FORMS[self.name])
-        usage = f"{self.name}({', '.join(list(form.parameters)[1:])})"
+    @property
+    def _usage(self) -> str:
+        return f"{self.name}({', '.join(list(signature(FORMS[self.name]).parameters)[1:])})"
+
+    def bound(self, arguments: list[Any], options: dict[str, Any]) -> BoundArguments:
         try:
-            bound = form.bind(self.dim, *arguments, **options)
+            return signature(FORMS[self.name]).bind(self.dim, *arguments, **options)
         except TypeError as error:
-            raise InputError(f"{self.name} is written {usage}, but here: {error}") from None
-        for name, value in bound.arguments.items():
+            raise InputError(f"{self.name} is written {self._usage}, but here: {error}") from None
+
+    def __call__(self, arguments: list[Any], options: dict[str, Any]) -> Any:
+        for name, value in self.bound(arguments, options).arguments.items():
             if isinstance(value, list) and name not in _LISTS:
-                raise InputError(f"{name} in {usage} must be one value; choose one, as in [0] for the first")
-        return FORMS[self.name](*bound.args, **bound.kwargs)
+                raise InputError(f"{name} in {self._usage} must be one value; choose one, as in [0] for the first")
+        return FORMS[self.name](self.dim, *arguments, **options)
 
 
 @_form

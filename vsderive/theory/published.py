@@ -5,17 +5,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from vsderive.errors import InputError
+
 
 @dataclass(frozen=True)
 class Published:
     title: str
     source: str
+    """Empty where no citation has been checked."""
     text: str
     parameters: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
     """Defaults for those of `derive`."""
 
     def parameters_with(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        own = [*self.parameters, *["y"] * bool(re.search(r"\by\b", self.text))]
+        if stray := sorted(given.keys() - set(own)):
+            raise InputError(f"{stray[0]} is no parameter of this estimator, which has {', '.join(own) or 'none'}")
         return {**self.parameters, **given}
 
 
@@ -30,10 +36,8 @@ DENSITIES = {
     "geometric-extrapolation": Published(
         "Geometric extrapolation", "Terrell and Scott (1980)", "avg(1)**(4/3)*avg(1, 2*h)**(-1/3)"
     ),
-    "twicing": Published("Twicing", "Stuetzle and Mittal (1979)", "2*avg(1) - kint(at(avg(1), X))"),
-    "multiplicative-correction": Published(
-        "Multiplicative bias correction", "Jones, Linton and Nielsen (1995)", "avg(1)*avg(1/at(avg(1), X))"
-    ),
+    "twicing": Published("Twicing", "Newey, Hsieh and Robins (2004)", "2*avg(1) - kint(at(avg(1), X))"),
+    "multiplicative-correction": Published("Multiplicative bias correction", "", "avg(1)*avg(1/at(avg(1), X))"),
     "parametric-start": Published(
         "Parametric start", "Hjort and Glad (1995)", "f0(x)*avg(1/f0(X))", {"f0": "positive function"}
     ),
@@ -62,7 +66,7 @@ DENSITIES = {
         "Circular density", "Hall, Watson and Cabrera (1987)", "mean(vonmises_pdf(X, x, 1/h**2))"
     ),
     "length-biased": Published("Density from length-biased data", "Jones (1991)", "avg(1/X)/mean(1/X)"),
-    "distribution": Published("Distribution function", "Nadaraya (1964); Azzalini (1981)", "mean(W(-U))"),
+    "distribution": Published("Distribution function", "Azzalini (1981)", "mean(W(-U))"),
     "hazard": Published("Hazard rate", "Watson and Leadbetter (1964)", "avg(1/at(mean(Indicator(X >= x)), X))"),
     "mode": Published("Mode", "Parzen (1962)", "argmin(-at(avg(1), t), t)"),
     "density-functional": Published(
@@ -75,7 +79,7 @@ DENSITIES = {
 REGRESSIONS = {
     "skewed-local-linear": Published(
         "Skewed local linear",
-        "Choi and Hall (1998)",
+        "Choi and Hall (1998); for a weight that stabilises the variance, Nishida (arXiv:1704.04356)",
         "l = h*sqrt((1 + 2*lam)*mu_2/(2*lam)); "
         "(lam*fit(Y, 1, centre=x + l) + fit(Y, 1) + lam*fit(Y, 1, centre=x - l))/(1 + 2*lam)",
         {"lam": "positive"},
@@ -90,9 +94,7 @@ REGRESSIONS = {
     "residual-variance": Published(
         "Variance from residuals", "Fan and Yao (1998)", "fit((Y - at(fit(Y, 1), X))**2, 1)"
     ),
-    "relative-error": Published(
-        "Relative-error regression", "Jones, Park, Shin, Vines and Jeong (2008)", "avg(1/Y)/avg(1/Y**2)"
-    ),
+    "relative-error": Published("Relative-error regression", "", "avg(1/Y)/avg(1/Y**2)"),
     "circular-response": Published(
         "Circular response", "Di Marzio, Panzera and Taylor (2013)", "atan2(avg(sin(Y)), avg(cos(Y)))"
     ),
@@ -117,7 +119,7 @@ REGRESSIONS = {
     ),
     "expectile": Published(
         "Local linear expectile",
-        "Yao and Tong (1996)",
+        "",
         "r = Y - a - b*U; argmin(avg(Abs(tau - Indicator(r < 0))*r**2), (a, b))[0]",
         _TAU,
     ),
@@ -127,9 +129,7 @@ REGRESSIONS = {
         "argmin(avg(huber(k, Y - a - b*U)), (a, b))[0]",
         {"k": "positive"},
     ),
-    "modal": Published(
-        "Local linear modal regression", "Yao, Lindsay and Li (2012)", "argmin(-avg(K(Y - a - c*U, b)), (a, c))[0]"
-    ),
+    "modal": Published("Local linear modal regression", "", "argmin(-avg(K(Y - a - c*U, b)), (a, c))[0]"),
     "sharp-discontinuity": Published(
         "Sharp regression discontinuity",
         "Hahn, Todd and van der Klaauw (2001)",

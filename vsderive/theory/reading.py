@@ -58,7 +58,7 @@ def read_definition(text: str, dim: int, parameters: Mapping[str, Any]) -> Defin
 
 def _statements(text: str) -> list[Node]:
     """The parts between semicolons. Each is parsed with the others blanked, so that errors point into the whole."""
-    bare = re.sub(r"""(["'])(left|right)\1""", r" \2 ", text)
+    bare = re.sub(r"""(["'])([a-z]+)\1""", r" \2 ", text)
     trees = []
     for part in re.finditer(r"[^;]*[^;\s]", bare):
         try:
@@ -235,11 +235,12 @@ class _Reader:
         if name not in FORMS:
             return self._standard(node, local)
         positional, keywords = _split_arguments(node)
-        words = {"left": "left", "right": "right"}
+        call = Call(name, self.dim)
+        call.bound(positional, keywords)
         vectors = {"X": list(observation(self.dim))} if name == "at" and self.dim > 1 else {}
         arguments = [self.value(each, local | vectors) for each in positional]
-        options = {key: self.value(each, local | words if key == "side" else local) for key, each in keywords.items()}
-        return Call(name, self.dim)(arguments, options)
+        options = {key: each.value if key == "side" else self.value(each, local) for key, each in keywords.items()}
+        return call(arguments, options)
 
     def _root(self, node: Node, local: Names) -> Any:
         listed = node.children[-1:]

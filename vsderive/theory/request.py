@@ -99,7 +99,10 @@ class Request:
             influence = Influence(self._expansion(int(self.dim)))
             kind: type[Rules] = Rules
             if influence.expansion.function.has(Mean) and influence.variance_power == 0:
-                kind = Functional if PairTerms(influence).leading else Smoothing
+                pairs = PairTerms(influence).leading
+                if pairs and influence.law.varies(influence.expansion.definition.source):
+                    raise InputError("a mean(...) of at(..., X) is one number; derive it apart from functions of x")
+                kind = Functional if pairs else Smoothing
             return kind(influence, self._weight(influence.expansion.definition), self.order)
         line = self._expansion(1)
         try:

@@ -109,10 +109,15 @@ class Expansion:
         parts = coefficient.split(self.widths).items()
         true_widths = {width: sp.root(width, self.grain) for width in self.widths}
         return tuple(
-            Term(part.to_expr().xreplace(true_widths), tuple(map(self.order, powers)))
+            Term(self._reduced(part).xreplace(true_widths), tuple(map(self.order, powers)))
             for powers, part in parts
             if not part.vanishes()
         )
+
+    def _reduced(self, value: Coefficient) -> Expr:
+        """sympy joins such generators as exp(a) and exp(-a/2), after which more may cancel."""
+        marked = value.to_expr(marked=True)
+        return (self.field(marked) if marked.has(sp.exp) else value).to_expr()
 
     def changes(self, expr: Expr) -> bool:
         """Whether it depends on the bandwidths, the sample or an unknown function."""

@@ -54,6 +54,8 @@ def integrand_of(node: Expr, expansion: "Expansion") -> tuple[Expr, "Integrands"
     scale = node.args[1] / name
     limit = expansion.integrands(name, sp.S.One, True).series(scale)
     fixed = limit[0].to_expr()
+    if not (fixed.is_positive or expansion.response.varies(fixed)):
+        raise InputError(f"the bandwidth {node.args[1]} is not known to be positive; declare its parameters so")
     if limit.first_power(highest=0) != 0 or any(map(is_observed, fixed.free_symbols)):
         raise InputError("a bandwidth that varies must be a name times a function of X that tends to a positive limit")
     shifts = [

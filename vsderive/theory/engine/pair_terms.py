@@ -101,29 +101,25 @@ class PairTerms:
             sp.Add(*(number * term for term, number in products(weight))).xreplace(values).subs(u, 0)
         )
 
-    def _terms(self, sizes: list[Coefficient]) -> list[Term]:
-        terms = self.expansion.terms(self.field.sum(sizes) * self.field(1 / self._width))
+    def _terms(self, integrands: list[Coefficient]) -> list[Term]:
+        """Of the integral of their sum, over the bandwidth."""
+        terms = self.expansion.terms(total(self.law, self.field.sum(integrands)) * self.field(1 / self._width))
         return [Term(each.coefficient, tuple(-power for power in each.powers)) for each in terms]
 
     @cached_property
     def diagonal(self) -> list[Term]:
         """The bias is Σ coefficient/(n Π h^powers)."""
-        return self._terms(
-            [
-                each.size
-                * self.field(self._at_zero(each.weight))
-                * total(self.law, self._weighted(each.first * each.second))
-                for each in self.leading
-            ]
-        )
+        at_zero = [each.size * self.field(self._at_zero(each.weight)) for each in self.leading]
+        pairs = zip(at_zero, self.leading, strict=True)
+        return self._terms([size * self._weighted(each.first * each.second) for size, each in pairs])
 
     @cached_property
     def variance(self) -> list[Term]:
         """The variance is Σ coefficient/(n² Π h^powers), from the means of H(i, j)² and of H(i, j) H(j, i)."""
-        sizes = []
+        integrands = []
         for a, b in product(self.leading, repeat=2):
             for first, second, weight in ((b.first, b.second, b.weight), (b.second, b.first, mirrored(b.weight))):
-                if both := self._weighted(a.first * first) * self._weighted(a.second * second):
-                    overlap = self.field(self.line.integral(a.weight * weight))
-                    sizes.append(a.size * b.size * overlap * total(self.law, both))
-        return self._terms(sizes)
+                if overlap := self.field(self.line.integral(a.weight * weight)):
+                    both = self._weighted(a.first * first) * self._weighted(a.second * second)
+                    integrands.append(a.size * b.size * overlap * both)
+        return self._terms(integrands)

@@ -163,7 +163,9 @@ def _invert(field: Field, matrix: list[list[Coefficient]]) -> list[list[Coeffici
     for column in range(size):
         pivot = next((j for j in range(column, size) if not rows[j][column].vanishes()), None)
         if pivot is None:
-            raise Singular("the matrix of kernel moments is singular, so this kernel cannot fit that degree")
+            raise Singular(
+                "the matrix of kernel moments is singular, so this kernel cannot fit that degree, or those columns"
+            )
         rows[column], rows[pivot] = rows[pivot], rows[column]
         scale = rows[column][column].inverse()
         top = rows[column] = [field.sum([entry * scale]) for entry in rows[column]]

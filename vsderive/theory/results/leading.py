@@ -19,6 +19,8 @@ from vsderive.theory.nodes import At, Avg, Slope
 from vsderive.theory.results.tidy import Tidy
 from vsderive.theory.symbols import box, h, i, j, jet, jets_in, monomial, n, x
 
+_FEW_TOTALS = 12
+
 
 @dataclass(frozen=True)
 class Structure:
@@ -80,11 +82,16 @@ class LeadingTerms:
 
     @property
     def kept_names(self) -> dict[Symbol, Expr]:
-        """For a general kernel, the integrals that keep their names in the results: written out, they would be long."""
-        if self.expansion.moments.kernel is not None:
-            return {}
-        kept = {name: value for name, value in self.tidy.constants.items() if value.has(sp.Integral)}
-        return kept | (self.totals if self.pairs.leading else {})
+        """The constants that keep their names in the results, because written out they would be long."""
+        is_general = self.expansion.moments.kernel is None
+        long = sp.Integral if is_general else sp.Min
+        has_parameters = bool(self.definition.parameters)
+        kept = {
+            name: value
+            for name, value in self.tidy.constants.items()
+            if value.has(long) and (is_general or has_parameters)
+        }
+        return kept | (self.totals if self.pairs.leading and (is_general or len(self.totals) > _FEW_TOTALS) else {})
 
     def spelled_out(self, expr: Expr, in_full: bool = False) -> Expr:
         """As a result is given; `in_full`, with each derivative taken and each constant written out."""

@@ -114,7 +114,10 @@ def _meaning(name: str, meaning: Meaning) -> tuple[str, list[Expr]]:
     if meaning.kind == "root" and isinstance(spike := formula.as_coeff_Mul()[1], Spike) and spike.args[0] == 1:
         return "the place where the conditional density of {} has its peak", [*columns_in(spike)]
     if meaning.kind == "root":
-        return "the {} for which {} has the conditional mean 0", [ROOT, shown(formula)]
+        return "the {} for which {} has the conditional mean 0", [
+            ROOT,
+            shown(sp.collect(formula, sorted(formula.atoms(Below), key=str))),
+        ]
     if isinstance(formula, Below):
         return "the conditional probability that {}", [sp.Le(*formula.args, evaluate=False)]
     if name.startswith("f_"):
@@ -132,7 +135,8 @@ def _kernel(derivation: Derivation) -> Iterator[Step]:
     if derivation.rules.definition.source.has(Peak):
         return
     if kernel:
-        yield Step("The kernel is {} for {} up to {}.", [kernel.formula, abs(u), kernel.support[1]])
+        reach = " for {} up to {}" * bool(kernel.support[1].is_finite)
+        yield Step("The kernel is {}" + reach + ".", [kernel.formula, abs(u), kernel.support[1]])
     else:
         j = Symbol("j")
         terms = [
@@ -145,7 +149,8 @@ def _kernel(derivation: Derivation) -> Iterator[Step]:
             u**j * K(u) ** 2,
         ]
         yield Step(
-            "The kernel {} is symmetric, integrates to 1 and has order 2. {} is the integral of {}; "
+            "The kernel {} is bounded and symmetric, integrates to 1, and has order 2 and light tails. "
+            "{} is the integral of {}; "
             "{} and {} are those of {} and {}, over all the axes.",
             terms,
         )

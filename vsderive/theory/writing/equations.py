@@ -107,11 +107,16 @@ def _kernel_shown(derivation: Derivation) -> Expr:
     )
 
 
+def at_the_point(expr: Expr) -> Expr:
+    """A function that is shown at the observation X has @ after its name. This takes it off."""
+    return expr.xreplace({each: jet(name.removesuffix("@"), index) for each, (name, index) in jets_in(expr).items()})
+
+
 def outline(derivation: Derivation, steps: list[Step], integrated: bool) -> Outline:
     """The steps, with their assumptions and the meaning of each name in them."""
     assumptions = [*pointwise_assumptions(derivation), *(integrated_assumptions(derivation) if integrated else [])]
     used = sp.Tuple(*(side for step in steps for equation in step.equations for side in equation))
-    used = used.xreplace({each: jet(name.removesuffix("@"), index) for each, (name, index) in jets_in(used).items()})
+    used = at_the_point(used)
     meanings = derivation.rules.meanings_in(used).items()
     means = {name.partition("_")[0]: shown(each.formula) for name, each in meanings if re.match(r"mean\d", name)}
     short = {name: formula for name, formula in means.items() if len(str(formula)) <= _LONGEST_SUBSCRIPT}

@@ -8,7 +8,9 @@ from typing import Any, Self
 from sympy import Expr
 
 from vsderive.errors import InputError
-from vsderive.theory.writing.notation import LatexNotation, TextNotation, one_root
+from vsderive.theory.writing.latex import LatexNotation
+from vsderive.theory.writing.notation import one_root
+from vsderive.theory.writing.text import TextNotation
 
 FORMATS = ("text", "latex", "markdown")
 

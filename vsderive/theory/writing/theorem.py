@@ -8,7 +8,14 @@ from sympy import Expr
 from vsderive.theory.derivation import Derivation
 from vsderive.theory.nodes import At, KernelIntegral, Mean
 from vsderive.theory.symbols import n
-from vsderive.theory.writing.equations import abbreviations, definition_equations, outline, result_equations
+from vsderive.theory.writing.assumptions import glossary
+from vsderive.theory.writing.equations import (
+    abbreviations,
+    at_the_point,
+    definition_equations,
+    outline,
+    result_equations,
+)
 from vsderive.theory.writing.explanation import Outline, Step
 from vsderive.theory.writing.notation import ELLIPSIS, label, one_root
 from vsderive.theory.writing.steps import bias_remainder, undersmoothing
@@ -19,6 +26,7 @@ PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=1in]{geometry}
 \newtheorem{theorem}{Theorem}
 \allowdisplaybreaks
+\sloppy
 """
 _LINE = 70
 """About how many printed characters a line of a display holds."""
@@ -107,20 +115,22 @@ def _proof(derivation: Derivation) -> Iterator[Step]:
 
 
 def _display(page: Outline, left: Expr, right: Expr) -> str:
-    """A long sum is broken between its terms."""
+    """A long sum is broken between its terms, also where it is a factor."""
     latex, text = page.printer("latex"), page.printer("text")
-    right = one_root(right)
-    if not right.is_Add or len(text.doprint(right)) <= _LINE:
-        return rf"\[ {latex.doprint(left)} = {latex.doprint(right)} \]"
-    lines, room = [""], _LINE
-    for k, term in enumerate(right.args if ELLIPSIS in right.args else right.as_ordered_terms()):
+    right, start = one_root(right), latex.doprint(left)
+    total = max(sp.Mul.make_args(right), key=lambda each: len(text.doprint(each)))
+    if not total.is_Add or len(text.doprint(left) + text.doprint(total)) <= _LINE:
+        return rf"\[ {start} = {latex.doprint(right)} \]"
+    factor = sp.Mul(*(each for each in sp.Mul.make_args(right) if each != total))
+    lines, room = ["" if factor == 1 else rf" {latex.doprint(factor)} \Bigl("], _LINE - len(text.doprint(left))
+    for k, term in enumerate(total.args if ELLIPSIS in total.args else total.as_ordered_terms()):
         size, written = len(text.doprint(term)), latex.doprint(term)
-        if size > room and lines[-1] and term != ELLIPSIS:
-            lines, room = [*lines, ""], _LINE
+        if size > room and k and term != ELLIPSIS:
+            lines, room = [*lines, ""], _LINE - len(text.doprint(left))
         lines[-1] += (" " if written.startswith("-") or not k else " + ") + written
         room -= size
-    body = "\\\\\n  &\\quad".join(lines)
-    return f"\\begin{{align*}}\n{latex.doprint(left)} &={body}\n\\end{{align*}}"
+    body = "\\\\\n  &\\quad".join(lines) + r" \Bigr)" * (factor != 1)
+    return f"\\begin{{align*}}\n{start} &={body}\n\\end{{align*}}"
 
 
 def _paragraphs(page: Outline, steps: list[Step]) -> str:
@@ -134,10 +144,12 @@ def _paragraphs(page: Outline, steps: list[Step]) -> str:
 def theorem(derivation: Derivation, preamble: bool) -> str:
     setting, statement, proof = (list(part(derivation)) for part in (_estimator, _statement, _proof))
     page = outline(derivation, [*statement, *proof], "amise" in derivation.results)
-    items = [rf"\item {page.sentence(step, 'latex')}" for step in page.assumptions]
+    used = sp.Tuple(*(side for step in (*statement, *proof) for equation in step.equations for side in equation))
+    names = list(glossary(derivation, at_the_point(used)))
+    items = [rf"\item {page.sentence(step, 'latex')}" for step in page.assumptions if step not in names]
     items.append(r"\item The influence function has a bounded third moment near the point.")
     lines = [
-        _paragraphs(page, setting),
+        _paragraphs(page, setting + names),
         "",
         r"\begin{theorem}",
         "Assume the following.",
