@@ -93,15 +93,15 @@ class _Lowering:
         if not expr.args:
             return expr
         arguments = [self.lowered(each) for each in expr.args]
-        rule: Callable[..., Expr] = {
+        rules: dict[type, Callable[..., Expr]] = {
             Avg: self._average,
             Mean: lambda g: _Weighted(g, sp.S.One, sp.S.Zero, sp.S.Zero),
             KernelIntegral: self._integral,
             Slope: self._slope,
             Smoothed: lambda order, residual, width: Kern(order, residual / width) / width ** (order + 1),
             Peak: _density,
-        }.get(type(expr), expr.func)
-        return rule(*arguments)
+        }
+        return rules.get(type(expr), expr.func)(*arguments)
 
     def _steps(self, bandwidth: Expr) -> list[Expr]:
         name = next(each for each in self._names if each in bandwidth.free_symbols)

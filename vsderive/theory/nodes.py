@@ -57,7 +57,7 @@ class Known(Opaque):
 
 @cache
 def known(name: str) -> type[Known]:
-    return type(Known)(name, (Known,), {})
+    return Known.subclass(name)
 
 
 class Estimate(Expr):

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from types import new_class
+from typing import Self, cast
 
 import sympy as sp
 from sympy import Expr, Symbol
@@ -22,6 +24,11 @@ class Opaque(sp.Function):
     """A real function of which only the derivative is known."""
 
     is_real = True
+
+    @classmethod
+    def subclass(cls, name: str, **attributes: Expr) -> "type[Self]":
+        """sympy tells functions apart by their class, so each one that is made up at run time needs its own."""
+        return cast("type[Self]", new_class(name, (cls,), exec_body=lambda body: body.update(attributes)))
 
 
 def is_positive_function(name: str) -> bool:

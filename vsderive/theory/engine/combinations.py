@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from operator import mul
+from typing import Any
 
 import sympy as sp
 from sympy import Expr
@@ -36,7 +37,7 @@ class Combinations:
     def reweighted(self, average: Average, axis: int, weight: Expr, size: Coefficient) -> "Combination":
         """The average with another function of u on one axis, times a size."""
 
-        def changed(values: tuple[object, ...], value: object) -> tuple:  # type: ignore[type-arg]
+        def changed(values: tuple[Any, ...], value: Any) -> tuple[Any, ...]:
             return *values[:axis], value, *values[axis + 1 :]
 
         terms = []

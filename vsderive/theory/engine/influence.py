@@ -184,6 +184,16 @@ class Influence:
         return self.of(self.expansion.function)
 
     @cached_property
+    def _first_power(self) -> int:
+        if (power := self.function.first_power(highest=highest_order(self.dim) // 2)) is None:
+            raise InputError("the variance vanishes to every order within reach")
+        return power
+
+    @property
+    def leading(self) -> Combination:
+        return self.function[self._first_power]
+
+    @cached_property
     def _reach(self) -> int:
         """How many powers of t a covariance can lie below the product of its coefficients."""
         expansion = self.expansion
@@ -203,9 +213,7 @@ class Influence:
     def variance(self) -> Series:
         """n times the variance of the influence function."""
         influence, covariance, field = self.function, self.expectations.covariance, self.field
-        start = influence.first_power(highest=highest_order(self.dim) // 2)
-        if start is None:
-            raise InputError("the variance vanishes to every order within reach")
+        start = self._first_power
 
         def term(power: int) -> Coefficient:
             last = power + self._reach - start

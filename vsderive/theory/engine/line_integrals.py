@@ -208,7 +208,7 @@ def _pieces(kernel: Kernel | None, term: Expr) -> list[Piece]:
     for each in factors:
         assert kernel
         kernel.require(power, tuple(int(other.args[0]) for other in factors if isinstance(other, Kern)))
-        own = _kernel_pieces(kernel, int(each.args[0])) if isinstance(each, Kern) else _convolved(kernel, type(each))
+        own = _kernel_pieces(kernel, int(each.args[0])) if isinstance(each, Kern) else _convolved(kernel, each.func(u))
         parts.append(_moved(own, *line_of(each)))  # type: ignore[misc]
     return reduce(_overlap, parts)
 
@@ -230,9 +230,9 @@ def _kernel_pieces(kernel: Kernel, order: int) -> list[Piece]:
 
 
 @cache
-def _convolved(kernel: Kernel, kind: type[Convolved]) -> list[Piece]:
+def _convolved(kernel: Kernel, whole: Convolved) -> list[Piece]:
     place, found = sp.Dummy(real=True), []
-    for a, b in product(_pieces(kernel, kind.left), _pieces(kernel, kind.right)):
+    for a, b in product(_pieces(kernel, whole.left), _pieces(kernel, whole.right)):
         integrand = a.expr * b.expr.xreplace({u: place - u})
         lows = [a.low, place - b.high if b.high.is_finite else -sp.oo]
         highs = [a.high, place - b.low if b.low.is_finite else sp.oo]

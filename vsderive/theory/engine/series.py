@@ -3,13 +3,16 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 from operator import neg
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
 from vsderive.errors import InputError
 from vsderive.theory.engine.coefficients import Coefficient, Field
 from vsderive.theory.symbols import Index, added, indices, unit
+
+if TYPE_CHECKING:
+    from vsderive.theory.engine.combinations import Combination
 
 MAX_ORDER = 12
 
@@ -76,7 +79,7 @@ class Series:
         return result
 
 
-def single_term(value: Coefficient, power: int = 0) -> Series:
+def single_term(value: "Coefficient | Combination", power: int = 0) -> Series:
     return Series(value.field, power, lambda k: value if k == power else value.field.zero)
 
 

@@ -31,7 +31,7 @@ class Convolved(Opaque):
 
 @cache
 def _convolved(left: Expr, right: Expr) -> type[Convolved]:
-    return type(Convolved)(f"({left})*({right})", (Convolved,), {"left": left, "right": right})
+    return Convolved.subclass(f"({left})*({right})", left=left, right=right)
 
 
 def convolution(left: Expr, right: Expr) -> Expr:

@@ -65,7 +65,7 @@ class Smoothing(RootN):
         return -coefficient, -power
 
     def _best(self, squared_bias: Expr, first: Expr, gain: Expr) -> Balance:
-        b, g, k = *sp.symbols("b g", positive=True), self._gain[1]
+        (b, g), k = sp.symbols("b g", positive=True), self._gain[1]
         parts = b * h ** (2 * self.r), -g * h**k / n
         best = root_of_two_terms(h * sp.Add(*parts).diff(h), h)
         width, square, second, both = (

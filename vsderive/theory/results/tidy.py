@@ -156,11 +156,8 @@ class Tidy:
     @cached_property
     def _leading(self) -> dict[Expr, dict[Expr, Coefficient]]:
         """The leading influence function, as the size of each response under each weight in u."""
-        function = self.influence.function
-        power = function.first_power()
-        assert power is not None
         terms: dict[Expr, dict[Expr, list[Coefficient]]] = defaultdict(lambda: defaultdict(list))
-        for average, weight in function[power].terms.items():
+        for average, weight in self.influence.leading.terms.items():
             ratio = self.expansion.widths[0] / average.widths[0]
             for shape, number in products(ratio * average.weights[0].xreplace({u: ratio * u})):
                 terms[shape][average.response].append(weight * self.field(number))

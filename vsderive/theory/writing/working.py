@@ -69,9 +69,9 @@ def _at_truth(unknown: Symbol) -> Symbol:
 def influence_function(derivation: Derivation) -> Expr:
     """Its leading term, as a function of one observation."""
     rules, terms = derivation.rules, []
-    series, field = rules.influence.function, rules.expansion.field
+    field = rules.expansion.field
     variables, star = offsets(rules.axes.count), rules.tidy.equivalent_kernel
-    for average, size in series[series.first_power()].terms.items():
+    for average, size in rules.influence.leading.terms.items():
         ratios = [
             own / width
             for own, width in zip(

@@ -20,9 +20,10 @@ def _unknown(part: Unknown, scope: Scope) -> Value:
     system = part.system
     outer = frozenset().union(*(each.unknowns for each in system.equations)) - {*system.unknowns, "smoothing"}
     known = scope.passing if outer else scope.lasting
-    if system not in known:
-        known[system] = _with_influence(system, scope, _solved(system, scope))  # type: ignore[assignment]
-    return known[system][part.index]
+    if (system, part.index) not in known:
+        values = _with_influence(system, scope, _solved(system, scope))
+        known.update({(system, index): value for index, value in enumerate(values)})
+    return known[system, part.index]
 
 
 def _untraced(scope: Scope) -> Scope:

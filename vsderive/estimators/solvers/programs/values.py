@@ -149,8 +149,8 @@ def _derivative(shape: Shape, order: int) -> Callable[[np.ndarray], np.ndarray]:
         return shape.derivative(order)
     if shape.compact:
         pieces = list(zip(pairwise(shape.breaks), shape.middles, map(polyint, shape.coefficients), strict=True))
-        return lambda u: (
-            sum(polyval(np.clip(u, *ends) - mid, p) - polyval(ends[0] - mid, p) for ends, mid, p in pieces) - 0.5
+        return lambda u: sum(
+            (polyval(np.clip(u, *ends) - mid, p) - polyval(ends[0] - mid, p) for ends, mid, p in pieces), np.array(-0.5)
         )
     # u**k exp(-u**2/2) is the derivative of -u**(k - 1) exp(-u**2/2), but for k - 1 times the power before.
     left, primitive = list(shape.coefficients[0]), [0.0] * len(shape.coefficients[0])
