@@ -30,10 +30,15 @@ def test_checking_loads_no_compiler():
     assert loaded & {"sympy", "numba", "sklearn"} == {"sympy"}
 
 
-@pytest.mark.parametrize("command", ["fit --y foodexp", "fit --y foodexp --bandwidth vs", "density"])
-def test_a_small_job_loads_no_algebra_compiler_or_scikit_learn(command):
-    loaded = modules_loaded_by(*command.split(), DERIVATIONS / "engel.csv", "--x", "income", "--json")
-    assert loaded & {"sympy", "numba", "sklearn", "matplotlib", "numpy"} == {"numpy"}
+@pytest.mark.parametrize(
+    "command", ["fit --y foodexp", "fit --y foodexp --bandwidth vs", "classify --y high", "density"]
+)
+def test_a_small_job_loads_only_numpy_and_pandas(command, tmp_path):
+    header, *rows = (DERIVATIONS / "engel.csv").read_text().split()
+    labelled = [f"{header},high", *(f"{row},{float(row.split(',')[1]) > 600}" for row in rows)]
+    (tmp_path / "engel.csv").write_text("\n".join(labelled))
+    loaded = modules_loaded_by(*command.split(), tmp_path / "engel.csv", "--x", "income", "--json")
+    assert loaded & HEAVY == {"numpy", "pandas"}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -41,7 +41,7 @@ def combiners() -> tuple[list[Formula], str]:
     b, k = sp.symbols("b k")
     formulas = [
         Formula(
-            "derivative_from_coefficient", "m^(k) from the coefficient of U^k.", [b, k, h], b * sp.factorial(k) / h**k
+            "derivative_from_coefficient", "m^(k) from the coefficient of U^k.", [b, k, h], b * sp.gamma(k + 1) / h**k
         ),
         *(formula for degree in DEGREES for formula in _equivalent_weights(degree)),
     ]

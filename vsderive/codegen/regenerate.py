@@ -26,6 +26,12 @@ def _kernels() -> str:
     return f'"""The built-in kernels.{NOTICE}"""\n\n{imports}\nKERNELS = {{\n' + "\n".join(lines) + "\n}\n"
 
 
+def _without_scipy(source: str) -> str:
+    """Every fit imports these files, and scipy would slow its start."""
+    own_import = "\nfrom vsderive.special import gamma\n"
+    return source.replace("import scipy.special\n", own_import).replace("scipy.special.gamma(", "gamma(")
+
+
 def sources() -> dict[str, str]:
     """The text of each file."""
     exports = (
@@ -36,11 +42,11 @@ def sources() -> dict[str, str]:
         '__all__ = ["KERNELS", "combiners", "plugin", "pointwise"]\n',
         "kernels.py": _kernels(),
         "estimators.py": module_source(f"The built-in estimators.{NOTICE}", *built_in.estimators(), RECORDS),
-        "combiners.py": module_source(
-            f"The linear systems of local polynomials in one column.{NOTICE}", *catalogue.combiners()
+        "combiners.py": _without_scipy(
+            module_source(f"The linear systems of local polynomials in one column.{NOTICE}", *catalogue.combiners())
         ),
         "pointwise.py": module_source(f"Optimal bandwidths.{NOTICE}", catalogue.pointwise()),
-        "plugin.py": module_source(f"Plug-in bandwidths and their pilots.{NOTICE}", catalogue.plugin()),
+        "plugin.py": _without_scipy(module_source(f"Plug-in bandwidths and their pilots.{NOTICE}", catalogue.plugin())),
     }
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from vsderive.estimators.criteria import Criterion, Loss, held_out_loss
 from vsderive.estimators.data import Data, Sample
@@ -69,7 +68,7 @@ class Indicators(Fit):
             t = fit.solver.on_link_scale(points, h)[0]
             with np.errstate(divide="ignore"):
                 logs += [np.log(fit.solver.model.value(each)) for each in ((-t, t) if len(self.counts) == 2 else (t,))]
-        return np.array(logs) - logsumexp(logs, axis=0)
+        return np.array(logs) - np.logaddexp.reduce(logs)
 
     def errors(self, points: np.ndarray, h: np.ndarray | None = None) -> np.ndarray:
         """(classes, m). `h`, (classes, p), gives the classes bandwidths of their own, as Jung and Kang do."""

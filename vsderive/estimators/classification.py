@@ -5,7 +5,6 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit, logsumexp
 
 from vsderive.errors import InputError
 from vsderive.estimators import inputs
@@ -77,7 +76,7 @@ class Classification:
         with np.errstate(divide="ignore"):
             logs = np.maximum(logs, -1e300) + np.log(ratios)[:, None]
         logs -= logs.max(axis=0)
-        return logs - logsumexp(logs, axis=0)
+        return logs - np.logaddexp.reduce(logs)
 
     def errors(self, points: np.ndarray) -> np.ndarray:
         unequal = self.h is not None and (self.h != self.h[0]).any()
@@ -89,7 +88,8 @@ class Classification:
         """Stretched where need be to hold the estimate."""
         ends = self.fit.interval(self.fit.data.axes.coordinates(points), level)
         before, after = self._both_probabilities(points)
-        low, high = expit(logit(ends) + logit(after) - logit(before))
+        scaled = ends * (after * (1 - before)) / (before * (1 - after))
+        low, high = scaled / (scaled + (1 - ends))
         probability = np.exp(self.log_probabilities(points))
         return np.minimum(low, probability), np.maximum(high, probability)
 

@@ -8,7 +8,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
 
 from vsderive.estimators.data import sampled_rows
 from vsderive.estimators.data.categories import log_weights
@@ -20,6 +19,7 @@ from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
 from vsderive.estimators.solvers.protocol import Derivative
 from vsderive.records import LocalModel
+from vsderive.special import normal_cdf, student_point
 
 _DRAWS = 4000
 _MOST_POINTS = 900
@@ -43,12 +43,12 @@ def interval(
         widths = np.vstack([factor * np.broadcast_to(h, points.shape)[rows] for factor in factors])
         polynomial = LeastSquares(fit.data, corrected.kernel, corrected.degree)
         correlation = _correlation(polynomial, noise, np.tile(points[rows], (len(factors), 1)), widths, derivative)
-        tail = min(tail, ndtr(-_largest_quantile(correlation, level)))
+        tail = min(tail, normal_cdf(-_largest_quantile(correlation, level)))
     if isinstance(solver, Newton):
         freedom = min(noise.dispersion(solver.model).freedom, np.inf if noise.inflation is None else noise.freedom)
-        multiple = -stdtrit(freedom, tail)
+        multiple = student_point(tail, freedom)
     else:
-        multiple = noise.multiple(points, tail) if fit.models_noise else -ndtri(tail)
+        multiple = noise.multiple(points, tail) if fit.models_noise else student_point(tail)
     if isinstance(solver, Newton) and not derivative:
         t, error = solver.on_link_scale(points, h, noise)
         low, high = solver.model.value(np.clip([t - multiple * error, t + multiple * error], -300, 300))

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
 
 from vsderive.errors import InputError
 from vsderive.estimators.data import Data
@@ -14,6 +13,7 @@ from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.variance_model import VarianceModel, fit_variance
 from vsderive.records import CompiledKernel, LocalModel
+from vsderive.special import student_point
 from vsderive.sums import KernelSums, Sums, Term
 
 ROWS_TO_STABILIZE, _ROWS_FOR_ERRORS = 50_000, 16_000
@@ -94,7 +94,7 @@ class Noise:
 
     def multiple(self, points: np.ndarray, tail: float) -> np.ndarray | float:
         """Student's quantile. Far out in a long tail, σ̂² rests on the few rows that lie further still."""
-        data, usual = self.data, -stdtrit(self.freedom, tail)
+        data, usual = self.data, student_point(tail, self.freedom)
         if data.two_values is not None or not data.long_tailed.any():
             return usual
         further = np.full(len(points), np.inf)
@@ -104,7 +104,7 @@ class Noise:
             out, ends = (x < 2 * low - high) | (x > 2 * high - low), np.sort(column)
             below = ends.searchsorted(x[out])
             further[out] = np.minimum(further[out], np.minimum(below, len(ends) - below))
-        quantiles = np.maximum(-stdtrit(np.arange(3, 34), tail), usual)
+        quantiles = np.maximum([student_point(tail, freedom) for freedom in range(3, 34)], usual)
         return np.where(further > 30, usual, quantiles[np.minimum(further, 30).astype(int)])
 
     def sums(self, kernel: CompiledKernel) -> KernelSums:

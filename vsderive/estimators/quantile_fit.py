@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from vsderive.errors import InputError
 from vsderive.estimators.criteria import Criterion
@@ -27,6 +26,7 @@ from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.quantile import POINTS_BEYOND, Quantile
 from vsderive.generated import estimators
 from vsderive.records import CompiledKernel, LocalModel, LocalQuantile
+from vsderive.special import normal_quantile
 
 _ANCHORS, _ANCHORS_FOR_MANY_COLUMNS = 40, 200
 _POINTS_FOR_DENSITY = 15
@@ -89,7 +89,10 @@ def linearised(data: Data, level: float, h: np.ndarray | None = None) -> Data:
     residuals = data.with_response(data.y + data.centre - curve, centred=False)
     # 1/f is the slope of the quantile in its level, taken across the step that Hall and Sheather (1988) advise.
     h = np.maximum(1.5 * h, data.holding(_POINTS_FOR_DENSITY / rarer))
-    z, points = ndtri(level), data.observations * np.minimum(h / data.scales.length / GAUSSIAN.roughness, 1).prod()
+    z, points = (
+        normal_quantile(level),
+        data.observations * np.minimum(h / data.scales.length / GAUSSIAN.roughness, 1).prod(),
+    )
     step = min((1.96**2 * 1.5 * GAUSSIAN(z) ** 2 / (2 * z**2 + 1) / max(points, 1)) ** (1 / 3), 0.8 * rarer)
     slope = np.maximum(_pilot(residuals, level + step, 0, h) - _pilot(residuals, level - step, 0, h), 0) / (2 * step)
     # Where many values are tied at the quantile, the step finds no slope; the usual one then stands in.

@@ -7,7 +7,8 @@ import functools
 from typing import Any
 
 import numpy
-import scipy.special
+
+from vsderive.special import gamma
 
 
 @numpy.errstate(all="ignore")
@@ -16,7 +17,7 @@ def derivative_from_coefficient(b: Any, k: Any, h: Any) -> Any:
     b = numpy.asarray(b, float)
     k = numpy.asarray(k, float)
     h = numpy.asarray(h, float)
-    return b*h**(-k)*scipy.special.factorial(k)
+    return b*h**(-k)*gamma(k + 1)
 
 
 @numpy.errstate(all="ignore")

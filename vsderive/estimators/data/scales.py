@@ -2,12 +2,13 @@
 
 import math
 from functools import lru_cache
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-_NORMAL_IQR = 2 * NormalDist().inv_cdf(0.75)
+from vsderive.special import normal_quantile
+
+_NORMAL_IQR = 2 * normal_quantile(0.75)
 _FAR = 10.0  # interquartile ranges beyond a quartile
 
 

@@ -1,7 +1,6 @@
 """The table that `effects()` returns."""
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from vsderive.errors import InputError
 from vsderive.estimators.effects.linearity import linearity_p_value
@@ -12,6 +11,7 @@ from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
 from vsderive.estimators.summary import Summary
 from vsderive.records import LocalModel
+from vsderive.special import normal_cdf, student_point
 
 _MOST_ROWS = 5000
 
@@ -38,7 +38,7 @@ def effects_summary(fit: Fit, level: float) -> Summary:
         "R² on rows left out": explained(solver.left_out(rows, h).clip(*fit.limits)),
         "p-value of the linear model": linearity_p_value(model, data),
     }
-    effects, multiple = marginal_effects(fit), ndtri((1 + level) / 2)
+    effects, multiple = marginal_effects(fit), student_point((1 - level) / 2)
     value, error = np.reshape([each[1:] for each in effects], (-1, 2)).T
     table = {
         "column": [each.name for each in effects],
@@ -46,6 +46,6 @@ def effects_summary(fit: Fit, level: float) -> Summary:
         "se": error.tolist(),
         "low": (value - multiple * error).tolist(),
         "high": (value + multiple * error).tolist(),
-        "p-value": (2 * ndtr(-np.abs(value) / np.where(error > 0, error, np.nan))).tolist(),
+        "p-value": (2 * normal_cdf(-np.abs(value) / np.where(error > 0, error, np.nan))).tolist(),
     }
     return Summary(f"Effects on {data.target}", facts, {"Average marginal effects": table})

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from vsderive.errors import InputError
 from vsderive.estimators import inputs
@@ -17,6 +16,7 @@ from vsderive.estimators.kernels import normal_reference, require_nonnegative
 from vsderive.estimators.regression import fit_regression
 from vsderive.estimators.summary import Summary
 from vsderive.records import CompiledKernel
+from vsderive.special import student_point
 
 RULES = ("plugin",)
 _SIDES = ("below", "at or above")
@@ -53,7 +53,7 @@ class Jump:
         ]
         centre = self.value + self._contrast @ (_jumps(corrected) - _jumps(self.lines))
         error, freedom = self._error(corrected, self._contrast)
-        margin = -stdtrit(freedom, (1 - level) / 2) * error
+        margin = student_point((1 - level) / 2, freedom) * error
         return float(centre - margin), float(centre + margin)
 
     @cached_property

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from vsderive.errors import InputError
 from vsderive.estimators import plotting
@@ -13,6 +12,7 @@ from vsderive.estimators.intervals import interval
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.plots.effects import has_few_curves, plot_by_category, plot_effects
 from vsderive.estimators.report import with_fixed_bandwidth
+from vsderive.special import student_point
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -89,7 +89,7 @@ def _draw_surface(fit: Fit, ax: "Axes", X: np.ndarray, name: str) -> "Axes":
 def _band(fit: Fit, points: np.ndarray, curve: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray, str]:
     """A stabilised fit shows its own variability, since an even width is what it is for."""
     if fit.selection.stabilized is not None:
-        multiple = ndtri((1 + level) / 2)
+        multiple = student_point((1 - level) / 2)
         half = multiple * fit.estimate(points, errors=True).error
         return curve - half, curve + half, f"± {multiple:.3g} standard errors"
     return *interval(fit, points, level), f"{100 * level:g}% interval, allowing for bias"

@@ -4,13 +4,13 @@ A weak normal prior keeps the solution finite where a window's classes are separ
 overall mean and the slopes towards 0, so a thin window needs no widening.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import comb
 
 from vsderive.errors import InputError
 from vsderive.estimators.data import Data
@@ -44,6 +44,7 @@ class Newton:
         self.basis = basis_for(model.degree, data.axes.highest_powers, False)
         self.degree, self.y = self.basis.degree, data.y + data.centre if data.centre else data.y
         self.powers, self.moments = np.array(self.basis.powers), np.array(self.basis.moments)
+        self.binomials = np.vectorize(math.comb)(self.powers[:, None], self.powers).prod(axis=2)
         self.mean = float(np.average(self.y, weights=data.weights))
         self.level = float(model.inverse(self.mean))
         if not np.isfinite(self.level):
@@ -203,9 +204,7 @@ class _Windows:
         self.monomials = monomials(Z, solver.moments)
         self.terms = self.monomials[:, self.matrix[0]]
         lowered = np.maximum(powers[:, None] - powers, 0).reshape(-1, powers.shape[1])
-        self.shifts = comb(powers[:, None], powers).prod(axis=2) * monomials(-places, lowered).reshape(
-            -1, *self.matrix.shape
-        )
+        self.shifts = solver.binomials * monomials(-places, lowered).reshape(-1, *self.matrix.shape)
         # A slope is expected to move the polynomial by about 1 over a few bandwidths, or over the data if that is less.
         level, slope = (
             max(each * solver.grain, solver.least_precision) for each in (_LEVEL_PRECISION, _SLOPE_PRECISION)

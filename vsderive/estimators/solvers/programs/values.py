@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 from numpy.polynomial.polynomial import polyint, polyval
-from scipy.special import ndtr
 
 from vsderive.errors import InputError
 from vsderive.records import CompiledKernel, Elsewhere, Formula, KernelMean, KernelValue, Part, SampleMean
@@ -152,6 +151,8 @@ def _derivative(shape: Shape, order: int) -> Callable[[np.ndarray], np.ndarray]:
         return lambda u: sum(
             (polyval(np.clip(u, *ends) - mid, p) - polyval(ends[0] - mid, p) for ends, mid, p in pieces), np.array(-0.5)
         )
+    from scipy.special import ndtr
+
     # u**k exp(-u**2/2) is the derivative of -u**(k - 1) exp(-u**2/2), but for k - 1 times the power before.
     left, primitive = list(shape.coefficients[0]), [0.0] * len(shape.coefficients[0])
     for k in range(len(left) - 1, 1, -1):
