@@ -1,8 +1,11 @@
 """The options that the commands which fit a data file have in common."""
 
+import gc
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
+from importlib import import_module
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -48,6 +51,16 @@ class Output:
     as_json: Annotated[bool, Option("--json", help="Print the summary and the predictions as JSON.")] = False
 
 
+def _load_libraries() -> None:
+    """What they create lives as long as the process, and searching it for garbage would take a fifth of a small job."""
+    if "pandas" not in sys.modules and gc.isenabled():
+        gc.disable()
+        for name in ("vsderive.cli.data.job", "vsderive.estimators.fitting"):
+            import_module(name)
+        gc.freeze()
+        gc.enable()
+
+
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass as one parameter, whose fields typer sees as separate options."""
     parameters = signature(command).parameters
@@ -58,6 +71,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**values: Any) -> None:
+        _load_libraries()
         made = {name: group(**{field: values.pop(field) for field in fields[name]}) for name, group in groups.items()}
         command(**values, **made)
 
