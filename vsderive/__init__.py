@@ -19,6 +19,8 @@ _HOMES = {
     "KernelRegressor": "estimators.regressor",
     "KernelClassifier": "estimators.classifier",
     "KernelDensity": "estimators.density",
+    "ConditionalDensity": "estimators.conditional",
+    "SemiparametricRegressor": "estimators.semiparametric.regressor",
     "Discontinuity": "estimators.discontinuity",
     "estimator": "custom",
 }

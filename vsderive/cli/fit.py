@@ -2,12 +2,17 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from vsderive.cli.data import options
 from vsderive.cli.data.dialect import Dialect
+from vsderive.errors import InputError
+
+if TYPE_CHECKING:
+    from vsderive.cli.data.job import Job
+    from vsderive.cli.data.table import Table
 
 
 @options.grouped
@@ -25,6 +30,12 @@ def command(
     ] = "gaussian",
     quantile: Annotated[
         float | None, Option(metavar="LEVEL", help="Fit this quantile, such as 0.9, in place of the mean.")
+    ] = None,
+    linear: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column with a constant coefficient. Repeat for more.")
+    ] = None,
+    varying: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column whose coefficient varies with the --x.")
     ] = None,
     derivative: Annotated[int, Option(min=0, help="Predict this derivative of the curve, for one --x.")] = 0,
     groups: options.Groups = None,
@@ -56,9 +67,19 @@ def command(
     from vsderive.estimators.plots import curves
     from vsderive.estimators.regression import fit_regression, regression_name, regression_summary
 
-    job = Job(source, dialect, output)
+    linear, varying = linear or [], varying or []
+    job = Job(replace(source, x=[*source.x, *varying, *linear]), dialect, output)
     check_level(level)
     data = job.read(y, groups=groups, categories=True)
+    if linear or varying:
+        unused = {"family": family.lower() != "gaussian", "quantile": quantile is not None, "eta": eta != "optimal"}
+        unused |= {"derivative": bool(derivative), "region": bool(region), "sphere": sphere, "effects": effects}
+        if any((unused := unused | {"simultaneous": simultaneous}).values()):
+            raise InputError(f"--{max(unused, key=unused.__getitem__)} does not go with --linear or --varying")
+        names = list(data.X)[len(source.x) :]
+        arguments = names[len(varying) :], names[: len(varying)], rule_or_numbers(bandwidth), kernel.lower(), degree
+        _with_terms(job, data, errors, arguments, level)
+        return
     ends = intervals("--region", region, data)
 
     def predict(X: Any) -> NamedValues:
@@ -87,3 +108,35 @@ def command(
             more = effects_summary(fit, level)
             summary = replace(summary, facts={**summary.facts, **more.facts}, tables={**summary.tables, **more.tables})
         job.finish(data, summary, grid, predict, draw)
+
+
+def _with_terms(job: "Job", data: "Table", errors: str | None, arguments: tuple[Any, ...], level: float) -> None:
+    from vsderive.cli.data.job import NamedValues
+    from vsderive.cli.data.narration import narrated
+    from vsderive.estimators.data import Data
+    from vsderive.estimators.plots.coefficients import plot_coefficients
+    from vsderive.estimators.plots.curves import grid
+    from vsderive.estimators.semiparametric.model import Semiparametric
+
+    def predict(X: Any) -> NamedValues:
+        points, terms, named = found.points(X), found.terms, NamedValues()
+        contrast = terms.design(X)[:, None].repeat(terms.varying, axis=1)
+        contrast[:, 1:] = terms.to_own_units[1 : terms.varying]
+        arrays = (
+            found.estimate(points, contrast),
+            found.errors(points, contrast),
+            *found.interval(points, contrast, level),
+        )
+        for k, name in enumerate(terms.names[: terms.varying]):
+            parts = (
+                [f"{part}_{name}" for part in ("coefficient", "se", "low", "high")]
+                if k
+                else ["fit", "se", "low", "high"]
+            )
+            named += zip(parts, (each[:, k] for each in arrays), strict=True)
+        return named
+
+    with narrated():
+        found = Semiparametric(sample := job.sample(data, errors), *arguments)
+        draw = partial(plot_coefficients, found, None, level)
+        job.finish(data, found.summary(level), lambda count: grid(Data(sample), count), predict, draw)

@@ -73,6 +73,18 @@ def dependence_of(data: Data) -> Dependence:
     return data.dependence
 
 
+def held_out_parts(data: Data, rows: np.ndarray) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
+    """`rows` fold by fold; and for each fold a mask of the data to fit, and its places among those rows.
+
+    If the errors are independent there are no folds, since each row can be left out alone.
+    """
+    dependence = dependence_of(data)
+    folds = [(kept, rows[held[rows]]) for kept, held in dependence.folds() if held[rows].any()] if dependence else []
+    ends = np.cumsum([len(held) for _, held in folds])
+    parts = [(kept, np.arange(end - len(held), end)) for (kept, held), end in zip(folds, ends, strict=True)]
+    return np.concatenate([held for _, held in folds]) if folds else rows, parts
+
+
 def _find(data: Data) -> Dependence:
     if data.groups is not None:
         # Numbered along x, the groups of a fold are spread over the data.

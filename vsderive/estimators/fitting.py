@@ -57,8 +57,12 @@ def fit_sample(
     sphere: bool = False,
     as_published: bool = False,
     make: Callable[..., Fit] = Fit,
+    rule: Rule | None = None,
 ) -> Fit:
-    """The options are those of `KernelRegressor`, unchecked. A mapping gives each named bandwidth its own value."""
+    """The options are those of `KernelRegressor`, unchecked. A mapping gives each named bandwidth its own value.
+
+    A `rule` stands in for the one that `bandwidth` names.
+    """
     name = inputs.check_choice(bandwidth, RULES, "bandwidth rule") if isinstance(bandwidth, str) else None
     if as_published and name != "vs":
         raise InputError("as_published applies only to bandwidth='vs'")
@@ -84,7 +88,7 @@ def fit_sample(
     elif isinstance(bandwidth, Mapping):
         bandwidth = _named_widths(bandwidth, ("h",), data.dim)["h"]
     fit = make(compiled, data, kernel, cautious, widths)
-    chosen = _rule(bandwidth, _checked_eta(eta, data, name), data.dim).choose(fit)
+    chosen = (rule or _rule(bandwidth, _checked_eta(eta, data, name), data.dim)).choose(fit)
     notes = _column_notes(data) + notes + chosen.notes
     return fit.at(replace(chosen, rule=name, notes=notes) if name or notes else chosen)
 
@@ -124,7 +128,7 @@ def _rule(bandwidth: Any, eta: np.ndarray | None, dim: int) -> Rule:
 
 
 def _data(compiled: Compiled, sample: Sample, region: Any, sphere: bool, merge: bool, kernel: CompiledKernel) -> Data:
-    merged = merge_copies(sample) if merge and sample.further is None else None
+    merged = merge_copies(sample) if merge else None
     sample = merged or sample
     inside = None if region is None else inputs.rows_within(sample.X, region)
     if isinstance(compiled, LocalModel):

@@ -38,6 +38,11 @@ def label(ax: "Axes", x: Any = None, y: Any = None, title: Any = None) -> None:
         ax.set_title(str(title), loc="left", fontsize="medium", parse_math=False, usetex=False)
 
 
+def label_panel(ax: Any, x: Any, y: Any) -> None:
+    """Panels in a row share the label of the first."""
+    label(ax, x, y if ax.get_subplotspec().is_first_col() else None)
+
+
 def legend(ax: "Axes", handles: list[Any], labels: list[Any], **options: Any) -> None:
     """A legend whose entries stay text."""
     box = ax.legend(handles, [" "] * len(handles), **{"frameon": False, "fontsize": "small", **options})

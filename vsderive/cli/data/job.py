@@ -159,10 +159,8 @@ def _save_plot(draw: Callable[[], "Axes"], data: Table, path: Path) -> None:
 
     pyplot.switch_backend("agg")
     ax = draw()
-    is_plain = data.X.shape[1] <= 2 and not data.categories
-    named = [(each.xaxis, each.get_xlabel()) for each in ax.figure.axes]
-    for axis, name in zip((ax.xaxis, ax.yaxis), data.X, strict=False) if is_plain else named:
-        if name in data.calendars:
+    for axis in (axis for each in ax.figure.axes for axis in (each.xaxis, each.yaxis)):
+        if axis.get_label_text() in data.calendars:
             axis.set_major_locator(locator := AutoDateLocator())
             axis.set_major_formatter(ConciseDateFormatter(locator))
     with replacing(path) as draft:

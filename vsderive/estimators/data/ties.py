@@ -66,14 +66,16 @@ def merge_copies(sample: Sample) -> Sample | None:
         return None
     if len(sample.y) > _ROWS_INSPECTED and distinct < len(glimpse) / 4:
         return None
-    rows, counts = merge_rows(np.column_stack([sample.X, sample.y]), sample.weights)
+    further, dim = [] if sample.further is None else [sample.further], sample.X.shape[1]
+    rows, counts = merge_rows(np.column_stack([sample.X, *further, sample.y]), sample.weights)
     X, y = np.ascontiguousarray(rows[:, :-1]), rows[:, -1]
     copies, ties = 0 if counts is None else int((counts > 1).sum()), int((X[1:] == X[:-1]).all(axis=1).sum())
     if copies <= max(ties, 0.01 * len(y)) or len(np.unique(y)) < max(len(y) / 4, 3):
         return None
     # Rows that mostly come in sets were recorded so, and each set is one observation.
     recorded_in_sets = sample.weights is None and sample.errors is None and copies > len(y) / 2
-    return replace(sample, X=X, y=y, weights=counts, sampling=recorded_in_sets)
+    merged = replace(sample, X=np.ascontiguousarray(X[:, :dim]), y=y, weights=counts, sampling=recorded_in_sets)
+    return replace(merged, further=X[:, dim:]) if further else merged
 
 
 def round_column(X: np.ndarray, weights: np.ndarray | None, step: float) -> tuple[np.ndarray, np.ndarray]:

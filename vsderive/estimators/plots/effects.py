@@ -1,5 +1,6 @@
 """Plots for categories and for many columns: a curve for each category, or a panel for each column's effect."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 FIT = plotting.COLORS[0]
 _POINTS, _ROWS, _TICKS = 60, 2000, 300
 _SHOWN = (0.01, 0.99)  # of the data
+Curve = Callable[[np.ndarray], tuple[np.ndarray, Any]]
+"""From points to values, and to their intervals or None."""
 
 
 def has_few_curves(data: Data) -> bool:
@@ -38,48 +41,67 @@ def plot_by_category(fit: Fit, name: str, ax: "Axes", level: float | None) -> "A
     ax.set_ylim(ax.get_ylim())
     for x, low, high, color in bands:
         ax.fill_between(x, low, high, color=color, alpha=0.15, linewidth=0)
-    plotting.label(ax, x=data.columns[1 - axis], y=data.target, title=name + _intervals(level))
+    plotting.label(ax, x=data.columns[1 - axis], y=data.target, title=name + with_intervals(level))
     plotting.legend(ax, handles, labels, title=data.columns[axis], loc="best")
     return ax
 
 
 def plot_effects(fit: Fit, name: str, ax: "Axes | None", level: float | None) -> "Axes":
-    """The fit along each column, with the others at their medians or their commonest categories.
+    """The fit along each column, with the others at their medians or their commonest categories."""
 
-    The panels take the place of `ax`, which becomes the first of them.
-    """
-    data, rows = fit.data, fit.data.rows_of(fit.data.connected, _ROWS)
-    X, weights = data.axes.original(data.X[rows]), data.weights_of(rows)
-    typical = [
-        quantiles(x, 0.5, weights) if is_number else np.bincount(x.astype(int), weights).argmax()
-        for x, is_number in zip(X.T, data.axes.numeric, strict=True)
-    ]
-    shown = np.flatnonzero(data.axes.varying).tolist() or [0]
-    panels = _panels(ax, len(shown))
+    def curve(points: np.ndarray) -> tuple[np.ndarray, Any]:
+        return fit.estimate(points).value, None if level is None else interval(fit, points, level)
+
+    return draw_effects(fit.data, curve, column_panels(fit.data, ax, name, level), fit.data.target)
+
+
+def draw_effects(data: Data, curve: Curve, panels: dict[int, Any], quantity: str) -> "Axes":
     view = []
-    for axis, panel in zip(shown, panels, strict=True):
-        x, categories = X[:, axis], data.axes.categories.get(axis)
-        is_discrete = categories is not None or len(np.unique(x)) <= 2
-        first, last = quantiles(x, _SHOWN, weights)
-        places = np.unique(x) if is_discrete else np.linspace(first, last, _POINTS)
-        points = np.tile(np.array(typical, dtype=float), (len(places), 1))
-        points[:, axis] = places
-        points = data.axes.coordinates(points)
-        values, ends = fit.estimate(points).value, None if level is None else interval(fit, points, level)
-        # The view is set by the curves and their usual intervals, so that one that flares does not flatten them all.
-        view += [values] + [values + 1.5 * np.median(end - values) for end in ends or ()]
-        if is_discrete:
-            _draw_points(panel, [categories.labels[int(k)] if categories else f"{k:g}" for k in places], values, ends)
-        else:
-            _draw_line(panel, places, values, ends, x)
-        plotting.label(panel, x=data.columns[axis], y=data.target if panel.get_subplotspec().is_first_col() else None)
+    for axis, panel in panels.items():
+        view += draw_along(data, axis, curve, panel)
+        plotting.label_panel(panel, data.columns[axis], quantity)
+    set_view(first := next(iter(panels.values())), view)
+    return first
+
+
+def draw_along(data: Data, axis: int, curve: Curve, ax: "Axes") -> list[np.ndarray]:
+    """It returns the values to keep in view: the curve and its usual interval, but not one that flares."""
+    rows, categories = data.rows_of(data.connected, _ROWS), data.axes.categories.get(axis)
+    x = data.axes.original(data.X[rows])[:, axis]
+    is_discrete = categories is not None or len(np.unique(x)) <= 2
+    first, last = quantiles(x, _SHOWN, data.weights_of(rows))
+    places = np.unique(x) if is_discrete else np.linspace(first, last, _POINTS)
+    points = np.tile(typical_row(data), (len(places), 1))
+    points[:, axis] = places
+    values, ends = curve(data.axes.coordinates(points))
+    if is_discrete:
+        _draw_points(ax, [categories.labels[int(k)] if categories else f"{k:g}" for k in places], values, ends)
+    else:
+        _draw_line(ax, places, values, ends, x)
+    return [values] + [values + 1.5 * np.median(end - values, axis=0) for end in (() if ends is None else ends)]
+
+
+def set_view(ax: "Axes", view: list[np.ndarray]) -> None:
     low, high = np.concatenate(view).min(), np.concatenate(view).max()
     if low < high:
-        panels[0].set_ylim(low - 0.08 * (high - low), high + 0.08 * (high - low))
-    if ax is None:
-        held = "\nOther columns are at their medians or commonest categories" * (len(shown) > 1)
-        panels[0].figure.suptitle(name + _intervals(level) + held, x=0.01, ha="left", fontsize="medium")
-    return panels[0]
+        ax.set_ylim(low - 0.08 * (high - low), high + 0.08 * (high - low))
+
+
+def typical_row(data: Data) -> np.ndarray:
+    """Each column's median, or its commonest category."""
+    rows = data.rows_of(data.connected, _ROWS)
+    columns, weights = zip(data.axes.original(data.X[rows]).T, data.axes.numeric, strict=True), data.weights_of(rows)
+    return np.array(
+        [quantiles(x, 0.5, weights) if own else np.bincount(x.astype(int), weights).argmax() for x, own in columns],
+        float,
+    )
+
+
+def column_panels(data: Data, ax: "Axes | None", name: str, level: float | None) -> dict[int, Any]:
+    """A panel for each column that varies. They take the place of `ax`, which becomes the first of them."""
+    shown = np.flatnonzero(data.axes.varying).tolist() or [0]
+    held = "\nOther columns are at their medians or commonest categories" * (len(shown) > 1)
+    return dict(zip(shown, new_panels(ax, len(shown), name + with_intervals(level) + held), strict=True))
 
 
 def _draw_points(ax: "Axes", labels: list[Any], values: np.ndarray, ends: Any) -> None:
@@ -100,21 +122,23 @@ def _draw_line(ax: "Axes", places: np.ndarray, values: np.ndarray, ends: Any, x:
     ax.vlines(ticks, 0, 0.025, transform=ax.get_xaxis_transform(), color=plotting.DATA_COLOR, alpha=0.3, linewidth=0.6)
 
 
-def _panels(ax: "Axes | None", count: int) -> list[Any]:
+def new_panels(ax: "Axes | None", count: int, title: str, shared: bool = True) -> list[Any]:
     across = 2 if count == 4 else min(count, 3)
     down, first = -(-count // across), plotting.new_axes(ax)
     figure: Any = first.figure
     if ax is None:
-        figure.set_size_inches(max(2.8 * across, 6.4), 2.5 * down + 0.7)
+        figure.set_size_inches(max(2.8 * across, 6.4), max(2.5 * down + 0.7, 4.0 * (count == 1)))
+        figure.suptitle(title, x=0.01, ha="left", fontsize="medium", parse_math=False)
     place = first.get_subplotspec() or figure.add_gridspec(1, 1, **_edges(first))[0]
     cells = place.subgridspec(down, across)
     first.set_subplotspec(cells[0])
-    return [first, *(plotting.new_axes(figure.add_subplot(cells[k], sharey=first)) for k in range(1, count))]
+    others = (figure.add_subplot(cells[k], sharey=first if shared else None) for k in range(1, count))
+    return [first, *map(plotting.new_axes, others)]
 
 
 def _edges(ax: "Axes") -> dict[str, float]:
     return dict(zip(("left", "bottom", "right", "top"), ax.get_position().extents, strict=True))
 
 
-def _intervals(level: float | None) -> str:
+def with_intervals(level: float | None) -> str:
     return "" if level is None else f", with {100 * level:g}% intervals"

@@ -138,12 +138,12 @@ def _kernel(part: KernelValue, scope: Scope) -> Value:
     argument, kernel = scope(part.argument), scope.rows.kernel
     kernel.require_derivative(part.order + bool(argument.slopes) * (part.order > 0))
     value, *slope = (
-        _derivative(kernel.shape, part.order + k)(argument.value) for k in range(1 + bool(argument.slopes))
+        shape_derivative(kernel.shape, part.order + k)(argument.value) for k in range(1 + bool(argument.slopes))
     )
     return combined(value, [(each, argument) for each in slope])
 
 
-def _derivative(shape: Shape, order: int) -> Callable[[np.ndarray], np.ndarray]:
+def shape_derivative(shape: Shape, order: int) -> Callable[[np.ndarray], np.ndarray]:
     if order >= 0:
         return shape.derivative(order)
     if shape.compact:

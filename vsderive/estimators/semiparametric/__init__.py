@@ -1,0 +1,1 @@
+"""Varying coefficients and partially linear fits. `model.py` is where to start."""
