@@ -101,6 +101,12 @@ def test_three_ways_to_nadaraya_watson_give_one_answer_even_in_a_gap(kernel):
     assert_allclose(np.array(classified)[..., 1], expected, atol=1e-9)
 
 
+def test_an_empty_window_of_a_local_mean_reaches_twice_as_far_as_the_nearest_row():
+    fit = vd.KernelRegressor(0.1, "uniform", 0).fit([[0.0], [0.5], [2.0], [9.0]], [1.0, 3.0, 10.0, 20.0])
+    assert_allclose(fit.bandwidth_at([[1.05], [7.0]]), [[1.1], [4.0]])
+    assert_allclose(fit.predict([[1.05], [7.0]]), [14 / 3, 20])
+
+
 @pytest.mark.parametrize(("dim", "degree", "n"), [(1, 1, 3000), (1, 2, 200), (2, 1, 200)])
 def test_newtons_method_maximises_the_local_likelihood(dim, degree, n):
     X, y = sample(n, dim)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from vsderive.estimators.data import Data
-from vsderive.estimators.kernels import gaussian_units
+from vsderive.estimators.kernels import gaussian_units, is_nonnegative
 from vsderive.estimators.solvers.basis import Power, basis_for
 from vsderive.estimators.solvers.protocol import Derivative, Estimate
 from vsderive.estimators.solvers.widening import widen
@@ -205,6 +205,9 @@ class LeastSquares:
             return np.where((values[0] > 0) & (conditioning > 0), np.fmax(np.fmin(points, steadiness), 0), 0)
 
     def _widened(self, sums: Sums, index: np.ndarray, degree: int) -> tuple[np.ndarray, ...]:
+        is_plain_mean = not (self.cautious or self.degree or self.data.axes.categories)
+        if is_plain_mean and not len(sums.own) and is_nonnegative(self.kernel):
+            return _again(sums, index, self._past_the_nearest(sums.points[index], sums.h[index]))
         # Once a window covers all the data several times over, a wider one changes nothing.
         reach = np.abs(sums.points[index, None, :] - self.data.bounds).max(axis=1)
         most = (3 * gaussian_units(self.kernel) * reach / sums.h[index]).max(axis=1)
@@ -212,8 +215,15 @@ class LeastSquares:
             return widen(sums, index, lambda values: self.support(values, degree), most, self.tolerance)
         # ΣK² is needed only here, and would slow every other window of a given bandwidth.
         growth = LeastSquares(self.data, self.kernel, self.degree).growth(sums.points[index], sums.h[index])
-        wider = sums.again(index, sums.h[index] * growth)
-        return wider.values, wider.log_scale, growth[:, 0]
+        return _again(sums, index, growth[:, 0])
+
+    def _past_the_nearest(self, points: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """The factor at which an empty window reaches twice as far as the nearest row. A local mean needs no more."""
+        shapes, which = np.unique((h / h[:, :1]).astype(np.float32), axis=0, return_inverse=True)
+        distances = np.empty(len(points))
+        for k, shape in enumerate(shapes):
+            distances[which == k] = self._engine.neighbour_distance(points[which == k], 1, shape)
+        return np.maximum(2 * np.minimum(distances, 1e280) / (self.kernel.shape.radius * h[:, 0]), 1.0)
 
     def _far(self, points: np.ndarray) -> np.ndarray:
         low, high = self.data.bounds
@@ -228,3 +238,8 @@ class LeastSquares:
                 factor = combiners.derivative_from_coefficient(factor, order, h[:, axis])
             contrast[power] = factor
         return contrast
+
+
+def _again(sums: Sums, index: np.ndarray, growth: np.ndarray) -> tuple[np.ndarray, ...]:
+    wider = sums.again(index, sums.h[index] * growth[:, None])
+    return wider.values, wider.log_scale, growth
