@@ -62,6 +62,10 @@ def logistic(x: np.ndarray) -> np.ndarray:
     return special.expit(10 * (x - 0.5))
 
 
+def rate(x: np.ndarray) -> np.ndarray:
+    return np.exp(1.5 + wave(x))
+
+
 def power(x: np.ndarray) -> np.ndarray:
     return x**0.75
 
@@ -71,6 +75,18 @@ def series(rng: np.random.Generator, rho: float, n: int = 200, mean: Function = 
     x = np.linspace(0, 1, n) if even else np.sort(rng.random(n))
     shocks = rng.standard_normal(n) * np.r_[1, np.full(n - 1, np.sqrt(1 - rho**2))]
     return Sample(x, mean(x) + 0.5 * signal.lfilter([1], [1, -rho], shocks))
+
+
+def counts(rng: np.random.Generator, rho: float) -> Sample:
+    """Poisson counts, whose rate is the mean times a lognormal series."""
+    latent = series(rng, rho, mean=np.zeros_like)
+    return Sample(latent.X, rng.poisson(rate(latent.X) * np.exp(latent.y - 0.125)))
+
+
+def blurred(rng: np.random.Generator) -> Sample:
+    """A series under white noise."""
+    latent = series(rng, 0.8)
+    return Sample(latent.X, latent.y + 0.4 * rng.standard_normal(200))
 
 
 def clusters(rng: np.random.Generator, spread: float = 0.0, named: bool = False) -> Sample:
@@ -118,6 +134,9 @@ CASES = {
     "AR(1) 0.5": Case(partial(series, rho=0.5), wave, UNIT),
     "AR(1) 0.8": Case(partial(series, rho=0.8), wave, UNIT, 0.85),
     "AR(1) 0.5, uneven, n = 1,000": Case(partial(series, rho=0.5, n=1000, mean=bump, even=False), bump, UNIT),
+    "AR(1) 0.8 under white noise": Case(blurred, wave, UNIT, 0.85),
+    "counts, AR(1) 0.5": Case(partial(counts, rho=0.5), rate, UNIT, options={"family": "poisson"}),
+    "counts, AR(1) 0.8": Case(partial(counts, rho=0.8), rate, UNIT, 0.85, {"family": "poisson"}),
     "clusters that share an x": Case(clusters, wave, UNIT),
     "clusters given as groups": Case(partial(clusters, spread=0.03, named=True), wave, UNIT),
     "survey weights near 1,000": Case(partial(survey, weights=lambda w: 600 * w), wave, UNIT),

@@ -14,6 +14,11 @@ def series(rng, rho, n=200):
     return X, wave(X) + 0.5 * np.sqrt(1 - rho**2) * lfilter([1], [1, -rho], rng.normal(size=n + 50))[50:], {}
 
 
+def blurred(rng):
+    X, y, _ = series(rng, 0.8, 400)
+    return X, y + 0.4 * rng.normal(size=400), {}
+
+
 def clusters(rng, spread=0.0, own=0.3):
     group = rng.permutation(np.repeat(np.arange(100), 5))
     X = (rng.random(100)[group] + spread * rng.normal(size=500))[:, None]
@@ -34,6 +39,7 @@ def survey(rng):
     [
         (lambda rng: series(rng, 0.5), 0.85),
         (lambda rng: series(rng, 0.8), 0.78),
+        (blurred, 0.85),
         (clusters, 0.88),
         (lambda rng: clusters(rng, own=0.0), 0.88),
         (lambda rng: clusters(rng, spread=0.05), 0.88),

@@ -9,7 +9,7 @@ import numpy as np
 from vsderive.estimators.data import Data, Sample, quantiles, sampled_rows
 from vsderive.estimators.data.ties import merge_copies
 from vsderive.estimators.inputs import GAUSSIAN
-from vsderive.estimators.serial import autocorrelation
+from vsderive.estimators.serial import Autocorrelation, autocorrelation
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.shape import BELL
 from vsderive.sums import KernelSums, Term
@@ -19,6 +19,7 @@ _SIGNIFICANT = 3.0  # standard errors
 _HEAP = 10  # times the usual size of a cluster
 _LEFT_OVER = 0.2  # the correlation between a held-out row and the nearest that is fitted
 _MOST_CORRELATION = 0.97
+_HIDDEN = Autocorrelation(0.3, 0.7)  # for a declared series that the data do not show: weak, but slow to fade
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Dependence:
     description: str
     units: np.ndarray | None = None
     reach: int = 0
+    decay: float = 0.0
+    """Of the correlation in a series, from one lag to the next."""
 
     def __bool__(self) -> bool:
         return self.units is not None
@@ -60,8 +63,9 @@ class Dependence:
         order, excess = self.units.argsort(), np.zeros(len(z))
         U, z, weights = U[order], z[order], weights[order]
         correlation = np.clip(z[1:] @ z[:-1] / max(z @ z, 1e-300), 0.01, _MOST_CORRELATION)
-        for lag in range(1, min(math.ceil(math.log(0.01) / math.log(correlation)) + 1, len(z))):
-            overlap = correlation**lag * np.exp(-0.5 * ((U[lag:] - U[:-lag]) ** 2).sum(axis=1))
+        decay = max(correlation, self.decay)
+        for lag in range(1, min(math.ceil(math.log(0.01) / math.log(decay)) + 1, len(z))):
+            overlap = correlation * decay ** (lag - 1) * np.exp(-0.5 * ((U[lag:] - U[:-lag]) ** 2).sum(axis=1))
             excess[lag:] += overlap * weights[:-lag]
             excess[:-lag] += overlap * weights[lag:]
         return excess[self.units]
@@ -103,20 +107,29 @@ def _find(data: Data) -> Dependence:
     counted = data.weights is not None and data.removed is None
     if (tied or counted) and not (declared or data.axes.categories) and _are_clusters(data, rows, fresh):
         return _clusters(data)
-    along_x = autocorrelation(X[:, 0], data.y[rows]) if data.dim == 1 and not tied else None
+    along_x = None
+    if data.dim == 1 and not tied:
+        along_x = autocorrelation(X[:, 0], data.y[rows] + data.centre, declared or _is_regular(X[:, 0]))
     if along_x is not None:
         name = f"along {data.columns[0]}"
         return _serial(data.X[:, 0].argsort(kind="stable").argsort(), along_x, name, declared)
     in_sequence = tied or data.dim > 1 or not (np.diff(rows) > 0).all()
-    in_rows = _autocorrelation_in_rows(data) if in_sequence and (declared or _drifts(data)) else None
+    in_rows = _autocorrelation_in_rows(data, declared) if in_sequence and (declared or _drifts(data)) else None
     if in_rows is not None or declared:
-        return _serial(np.arange(len(data.X)), in_rows or 0.3, "in the order of the rows", declared)
+        return _serial(np.arange(len(data.X)), in_rows or _HIDDEN, "in the order of the rows", declared)
     return Dependence("taken as independent (no dependence was found)")
 
 
-def _serial(places: np.ndarray, correlation: float, name: str, declared: bool) -> Dependence:
-    reach = min(math.ceil(math.log(_LEFT_OVER) / math.log(correlation)), max(len(places) // 15, 1))
-    return Dependence(f"serially correlated {name} ({'as given' if declared else 'found in the data'})", places, reach)
+def _serial(places: np.ndarray, correlation: Autocorrelation, name: str, declared: bool) -> Dependence:
+    lags = math.ceil(1 + math.log(_LEFT_OVER / correlation.first) / math.log(correlation.decay))
+    description = f"serially correlated {name} ({'as given' if declared else 'found in the data'})"
+    return Dependence(description, places, max(min(lags, len(places) // 15), 1), correlation.decay)
+
+
+def _is_regular(x: np.ndarray) -> bool:
+    """Whether most steps are about equal, as those of time are."""
+    steps = np.sort(np.diff(x[:200]))
+    return len(steps) > 0 and bool(steps[len(steps) * 3 // 4] < 1.15 * steps[len(steps) // 4])
 
 
 def _neighbouring_rows(data: Data) -> np.ndarray:
@@ -141,12 +154,12 @@ def _drifts(data: Data) -> bool:
     return bool(drifts and steps.any(axis=1).mean() > 0.5)
 
 
-def _autocorrelation_in_rows(data: Data) -> float | None:
+def _autocorrelation_in_rows(data: Data, declared: bool) -> Autocorrelation | None:
     part = Data(Sample(data.X[:1000], data.y[:1000]))
     if len(part.X) < 10 * part.free:
         return None
     residuals, _, _ = _best_residuals(part, [part.reference * factor for factor in (0.5, 1.5, 5)])
-    return autocorrelation(np.arange(len(residuals), dtype=float), residuals)
+    return autocorrelation(np.arange(len(residuals), dtype=float), residuals, declared)
 
 
 def _are_clusters(data: Data, rows: np.ndarray, fresh: np.ndarray) -> bool:

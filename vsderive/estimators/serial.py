@@ -1,25 +1,37 @@
 """Telling serial correlation from a curve, by two tests with different blind spots."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 _LAGS = np.array([[1], [2], [4]])
 _STRETCHES, _ROUGH_STRETCHES = 12, 2
 _CORRELATIONS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-_CLEARLY = 5.4  # a gain in deviance that chance gives once in 100 times
+_WITH_WHITE_NOISE = ((0.5, 0.25), (0.7, 0.3), (0.7, 0.5), (0.85, 0.35), (0.85, 0.6))  # as ARMA(1, 1): ρ and θ
+_CLEARLY, _PROBABLY = 5.4, 3.8  # gains in deviance that chance gives once in 100 times, and once in 40
 
 
-def autocorrelation(x: np.ndarray, y: np.ndarray) -> float | None:
+class Autocorrelation(NamedTuple):
+    """At lag k it is first × decay^(k - 1). White noise on top of a series, as in counts, lowers only `first`."""
+
+    first: float
+    decay: float
+
+
+def autocorrelation(x: np.ndarray, y: np.ndarray, expected: bool) -> Autocorrelation | None:
     """That of y about a smooth curve in x, which rises; None unless there clearly is some.
 
     Take the squared distance of y from the line through its neighbours at lag k. With independent errors it does not
     grow with k, and the curvature of the mean adds a multiple of k⁴. Serial correlation gives a factor of up to 2 from
     lag 1 to 2, and no more from 2 to 4. The roughest stretches may hold a jump or a peak, and are left out.
+    Less evidence is asked for where correlation is `expected`.
     """
     size = (len(y) - 8) // _STRETCHES
     if size < 2:
         return None
+    if y.min() >= 0 and not (y % 1).any():
+        y = np.sqrt(y)  # which evens out the noise of counts
     middle = np.arange(4, 4 + size * _STRETCHES)
     before, after = middle - _LAGS, middle + _LAGS
     with np.errstate(all="ignore"):
@@ -31,30 +43,42 @@ def autocorrelation(x: np.ndarray, y: np.ndarray) -> float | None:
         first, second = np.diff(np.log((sums / levels)[:, order[:-_ROUGH_STRETCHES]].sum(axis=1))).tolist()
     noise = 1.7 / math.sqrt(len(middle))
     if not (
-        first + min(first, second) > max(1.5 * noise, 0.15)
+        first + min(first, second) > (0.0 if expected else max(1.5 * noise, 0.15))
         and max(first - 1, second - first - 0.1) < min(3 * noise, 0.4)
     ):
         return None
     # Only what stands out from the other stretches is more than chance.
     rough = order[-_ROUGH_STRETCHES:]
     rough = rough[levels[rough] > (1 + 4 / math.sqrt(size)) * np.median(levels)]
-    return _likeliest(x, y, [slice(max(k * size, 1), 8 + (k + 1) * size) for k in rough])
+    skipped = [slice(max(k * size, 1), 8 + (k + 1) * size) for k in rough]
+    return _likeliest(x, y, skipped, _PROBABLY if expected else _CLEARLY)
 
 
-def _likeliest(x: np.ndarray, y: np.ndarray, skipped: list[slice]) -> float | None:
+def _likeliest(x: np.ndarray, y: np.ndarray, skipped: list[slice], least_gain: float) -> Autocorrelation | None:
     """By restricted likelihood, for AR(1) errors about a smoothing spline that may jump in each skipped stretch."""
     u, waves, rows = (x - x[0]) / (x[-1] - x[0]), np.arange(1, min(len(y) // 3, 60)), np.arange(len(y))
     free = [np.ones(len(y)), u, *(rows >= stretch.start for stretch in skipped)]
     table = np.column_stack([*free, np.cos(np.pi * np.outer(u, waves)) / waves**2, (y - y.mean()) / y.std()])
     kept, count = np.delete(rows, [0, *(row for stretch in skipped for row in rows[stretch])]), len(free)
-    penalties, deviances = np.geomspace(1e-7, 1e3, 50)[:, None], []
-    for rho in _CORRELATIONS:
-        white = np.vstack([math.sqrt(1 - rho**2) * table[0], table[kept] - rho * table[kept - 1]])
+    penalties = np.geomspace(1e-7, 1e3, 50)[:, None]
+
+    def deviance(rho: float, theta: float = 0.0) -> float:
+        precision = (1 - rho**2) / (1 + theta**2 - 2 * rho * theta)
+        white = np.vstack([math.sqrt(precision) * table[0], table[kept] - rho * table[kept - 1]])
+        for lag in (1, 2, 4, 8, 16) if theta else ():  # together these add θᵏ times the row k before, for k up to 31
+            white[lag:] += theta**lag * white[:-lag]
         gram = white.T @ white
         known = gram[:count, :count] + 1e-9 * (1 - rho) ** 2 * np.eye(count)
         rest = gram[count:, count:] - gram[count:, :count] @ np.linalg.solve(known, gram[:count, count:])
         sizes, directions = np.linalg.eigh(rest[:-1, :-1])
         left = rest[-1, -1] - ((rest[-1, :-1] @ directions) ** 2 / (sizes + penalties)).sum(axis=1)
         fits = (len(white) - count) * np.log(np.maximum(left, 1e-12)) + np.log1p(np.abs(sizes) / penalties).sum(axis=1)
-        deviances.append(fits.min() + np.linalg.slogdet(known)[1] - math.log(1 - rho**2))
-    return _CORRELATIONS[int(np.argmin(deviances))] if deviances[0] - min(deviances) > _CLEARLY else None
+        return fits.min() + np.linalg.slogdet(known)[1] - math.log(precision)
+
+    deviances = {(rho, 0.0): deviance(rho) for rho in _CORRELATIONS}
+    if not deviances[0.0, 0.0] - min(deviances.values()) > least_gain:
+        return None
+    # These can pass for a wiggly curve, so they refine a correlation but are no evidence of one.
+    deviances |= {model: deviance(*model) + 1 for model in _WITH_WHITE_NOISE}
+    rho, theta = min(deviances, key=deviances.__getitem__)
+    return Autocorrelation((rho - theta) * (1 - rho * theta) / (1 + theta**2 - 2 * rho * theta), rho)
