@@ -89,7 +89,7 @@ def test_the_usual_reading_is_taken(latex, text):
     assert outline(latex) == [text]
 
 
-@pytest.mark.parametrize("latex", [r"a \pm b x", r"\int g(x) \, d(a x)", r"\bigcup_i x_i a", r"x + a x^2 + \dots"])
+@pytest.mark.parametrize("latex", [r"a \pm b x", r"\int g(a x) \, d(a x)", r"\bigcup_i x_i a", r"x + a x^2 + \dots"])
 def test_an_unknown_term_keeps_its_names(latex):
     ((side,),) = (chain.sides for chain in read(latex).chains)
     assert side.node.kind == "unknown"

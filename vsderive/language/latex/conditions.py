@@ -16,7 +16,7 @@ _MARKUP = re.compile(r"\\(?:text[a-z]*|math[a-z]+|mbox|rm|tiny|scriptsize)\b|[^A
 
 
 def defines(note: str) -> bool:
-    return _MARKUP.sub("", note).lower() in ("def", "defn", "delta", "triangle", "df")
+    return _MARKUP.sub("", note).lower() in ("def", "defn", "delta", "triangle", "df", "set", "!")
 
 
 def says_nothing(sign: Token, note: str) -> bool:
@@ -25,7 +25,7 @@ def says_nothing(sign: Token, note: str) -> bool:
     is_mode = sign.value == "->" and not words.cited(note)  # such as the 2 of convergence in mean square
     return (
         bare == "?"
-        or (words.is_reason_on_sign(note) and not is_mode)
+        or (words.states_nothing(note) and not (is_mode or words.changes_sign(note)))
         or (sign.value == "~" and bare in ("iid", "ind", "indep"))
     )
 

@@ -193,10 +193,14 @@ class DisplayReader:
             elif any(part.sign in RELATIONS or part.kind == "quality" for part in note):
                 parts = statements(flatten(list(note)))
                 found += [self._side(part.tokens, lambda: conditions.condition(self.parser)) for part in parts]
-            elif not conditions.says_nothing(token, text):
+            elif not conditions.says_nothing(token, text) or (token.value != "~" and self._lacks_assumption(text)):
                 found.append(self._in_words(note[0], note[-1].end))
         text = "; ".join(texts)
         return Sign(token.value, token.position, defines, text, words.cited(text), tuple(found))
+
+    def _lacks_assumption(self, remark: str) -> bool:
+        """With declarations, what "by symmetry" rests on has been declared. Without them, it may have been missed."""
+        return self.policy.is_lenient and words.cites_assumption(remark)
 
     def _in_words(self, first: Token, end: int) -> Side:
         message = "these words could be a condition, and cannot be checked"
@@ -244,7 +248,8 @@ class DisplayReader:
         """A remark belongs to the last sign of its row, or else to the sign before it."""
         places = sorted((sign.offset, i, j) for i, chain in enumerate(chains) for j, sign in enumerate(chain.signs))
         for remark in self.layout.remarks:
-            unread = () if words.is_reason(remark.value) else (self._in_words(remark, remark.end),)
+            is_harmless = words.states_nothing(remark.value) and not self._lacks_assumption(remark.value)
+            unread = () if is_harmless else (self._in_words(remark, remark.end),)
             row_end = self.source.find(ROW, remark.end) % (len(self.source) + 1)
             if not (earlier := [place for place in places if place[0] < row_end] or places[:1]):
                 continue

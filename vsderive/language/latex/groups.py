@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from vsderive.language.latex import derivatives, functionals, integrals, sets, subscripts, symbols, unknowns, words
 from vsderive.language.latex.tokens import Token, written
-from vsderive.language.latex.vocabulary import BRACKETS, RELATIONS
+from vsderive.language.latex.vocabulary import BRACKETS, DEFINING, RELATIONS
 from vsderive.language.tree import Node, product
 
 if TYPE_CHECKING:
@@ -255,9 +255,10 @@ def _annotated(parser: "Parser") -> Node:
     inside = parser.argument()
     for note in parser.scripts().values():
         is_words = any(token.kind in ("prose", "quality", "word") or token.sign == "if" for token in note)
-        is_statement = any(token.sign in (*RELATIONS, "if") or token.kind == "quality" for token in note)
+        stated = (token for token in note if not token.written.startswith(DEFINING))
+        is_statement = any(token.sign in (*RELATIONS, "if") or token.kind == "quality" for token in stated)
         is_unclear = is_words and not all(
-            words.is_label(token.value) for token in note if token.kind in ("prose", "word")
+            words.states_nothing(token.value) for token in note if token.kind in ("prose", "word")
         )
         if is_statement or is_unclear or (sign.value == r"\overset" and inside.kind == "name"):
             message, advice = "this note could be a condition or a claim", "State it after the equation, or remove it."

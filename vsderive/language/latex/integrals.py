@@ -24,7 +24,9 @@ def at_differential(parser: "Parser") -> bool:
     if not symbols.at_variable(parser, 1):
         is_factor = not parser.policy.is_lenient or (parser.policy.has_role("d") and not parser.policy.is_function("d"))
         is_last = not any(map(is_d, parser.tokens[parser.index + 1 :]))
-        return parser.peek().kind == "sign" or (parser.at("(", "[", ahead=1) and is_last and not is_factor)
+        is_bracket = parser.at("(", "[", ahead=1) and is_last
+        ends_side = parser.policy.is_lenient and parser.tokens[-2].sign in (")", "]")
+        return parser.peek().kind == "sign" or (is_bracket and (ends_side or not is_factor))
     if parser.peek().kind == "sign" or "d" not in parser.policy.names:
         return True
     count = 1
@@ -83,7 +85,7 @@ def _integral(parser: "Parser") -> Node:
         if variable.kind not in ("name", "index") and not (
             variable.kind == "call" and variable.children[-1].kind == "name"
         ):
-            expression, variable = variable, _changing(parser, variable)
+            expression, variable = variable, _changing(parser, variable, node)
             node = product([node, variable.make("builtin", "diff", expression, variable)], "**")
         elif variable.kind == "call":  # dF(x) is F'(x) dx
             _check_no_jump(parser, variable)
@@ -113,11 +115,13 @@ def _check_no_jump(parser: "Parser", integrator: Node) -> None:
                 pending.append(definitions[part.value].body)
 
 
-def _changing(parser: "Parser", expression: Node) -> Node:
-    """The t of d(x - t h): the only name in it, or the one that the display integrates over elsewhere."""
+def _changing(parser: "Parser", expression: Node, integrand: Node) -> Node:
+    """The t of d(x - t h): its only name, the one that is a function's whole argument, or one with a d elsewhere."""
     names = {use.value: use for use in expression.free_names() if use.kind == "name"}
     others = {after.value for token, after in pairwise(parser.everything) if is_d(token)}
-    found = list(names) if len(names) == 1 else [name for name in names if name in others]
+    arguments = {each.value for part in integrand.walk() if part.kind == "call" for each in part.children}
+    found = [name for name in names if name in arguments] or [name for name in names if name in others]
+    found = list(names) if len(names) == 1 else found
     if len(found) > 1:
         found = [name for name in found if name != getattr(parser.integrated, "value", None) and name != "x"]
     if len(found) != 1 or any(map(parser.policy.is_matrix, names)):

@@ -321,7 +321,8 @@ def _with_mode(relation: Token) -> Token:
             if relation.sign == "->"
             else {("==", "->d"): "=d", ("==", "->as"): "=="}.get((relation.sign, mode or ""))
         )
-        if value and not any(token.sign == "(" or token.kind == "digit" for token in note):
+        is_independence = relation.sign == "==" and [token.value for token in note] == ["ind"]
+        if value and not is_independence and not any(token.sign == "(" or token.kind == "digit" for token in note):
             return replace(relation, value=value, notes=tuple(other for other in relation.notes if other is not note))
     return relation
 

@@ -66,7 +66,9 @@ def _uses(formula: str) -> Iterator[tuple[str, str]]:
             parser.take()
         else:
             name, below = spelling.stem(parser)
-            yield name.value, _use(parser, before, name, below)
+            use = _use(parser, before, name, below)
+            is_label = first.kind == "word" and before.sign == "_"  # the MISE of h_MISE
+            yield name.value, "alone" if is_label else "bracket" if first.kind == "word" and not use else use
 
 
 def _use(parser: Parser, before: Token, name: Node, below: list[Token]) -> str:

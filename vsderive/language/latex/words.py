@@ -1,6 +1,6 @@
 """Words inside a formula: those that state a condition, and those that only give a reason.
 
-Anything else might restrict the claim, so a reader of this module must refuse it or report it.
+Words that could state a condition, and are not understood, must be refused or reported.
 """
 
 import re
@@ -46,12 +46,18 @@ _STEP = re.compile(
     r"|taylor|jensen|cauchy|schwarz|bayes|fubini|markov|chebyshev|h.lder|l.h.pital|tower|lotus)\b",
     re.IGNORECASE,
 )
-_RESTRICTION = re.compile(
-    r"\b(?:if|for|when\w*|where|as|at|on|in|up|unless|except|only|provided|given|with|under|since|because|not?|some|almost"
-    r"|even|odd|(?:non-?)?(?:positiv|negativ|zero)\w*|integers?|real|small|large|assum\w+|hypothes\w+|suppos\w+|condition\w*"
-    r"|approx\w*|asymptotic\w*|rough\w*|round\w*|leading|order|mod\w*|const\w*|neglect\w*|ignor\w+|drop\w*|limit|set\w*"
-    r"|symmetr\w+|indep\w*|ind|iid|uncorrelated|orthogonal\w*|idempoten\w+|normali\w+|unbiased\w*|cent(?:er|r)ed|null"
-    r"|convexity|concavity|monotonicity|stationarity|constraints?|(?!a\b)[b-z])\b",
+_CONDITION = re.compile(
+    r"\b(?:if|for|when\w*|where|while|as(?! (?:in|above|before|required|claimed|desired)\b)|at|unless|except|only"
+    r"|provided|given|with|under|since|because|not?|some|almost|is|are|be|has|assum(?:e|ing)|suppos\w+|setting"
+    r"|even|odd|(?:non-?)?(?:positiv|negativ|zero)\w*|integers?|real|small|large"
+    r"|up to|to \w+ order|approx\w*|asymptotic\w*|rough\w*|round\w*|mod|modulo|const\w*|neglect\w*|ignor\w+|drop\w*"
+    r"|limit|whp|in (?:probability|distribution|law|mean|expectation)"
+    r"|(?<!of )(?<!by )(?<!in )(?<!ing )[b-z])\b|[^\w\s'’–-]",  # a symbol that something is said of, or a formula
+    re.IGNORECASE,
+)
+_ASSUMPTION = re.compile(
+    r"assum|hypothes|condition|symmetr|indep|\b(?:ind|iid|sym)\b|uncorrelated|orthogonal|idempoten|normali|unbiased"
+    r"|cent(?:er|r)ed|null|convex|concav|monoton|stationar|constraint",
     re.IGNORECASE,
 )
 
@@ -115,17 +121,22 @@ def is_reference(text: str) -> bool:
     return not _bare(text) or bool(_NUMBER_OF_EQUATION.fullmatch(text.strip(" $()")))
 
 
-def is_reason_on_sign(text: str) -> bool:
+def changes_sign(text: str) -> bool:
     """On a sign, a bare letter or a dot changes the relation: to one up to a constant, say, or for large samples."""
-    return is_reason(text) and not re.fullmatch(r"[A-Za-z.]?", re.sub(r"\\(?:text|math)[a-z]*|[{}\s]", "", text))
+    return bool(re.fullmatch(r"[A-Za-z.]?", re.sub(r"\\(?:text|math)[a-z]*|[{}\s]", "", text)))
 
 
-def is_label(text: str) -> bool:
-    """Whether these words restrict nothing, so that they can name a term, as "squared bias" does."""
-    return not _RESTRICTION.search(bare := _bare(text)) and not re.search(r"[^\w\s'’–-]", bare)
+def states_nothing(text: str) -> bool:
+    """Whether these words only name a term, a step or its reason, as "squared bias" and "by symmetry" do."""
+    return is_reference(text) or not _CONDITION.search(_bare(text.replace("i.i.d", "iid")))
+
+
+def cites_assumption(text: str) -> bool:
+    """Whether a step with this remark rests on something that its formula does not show."""
+    return bool(_ASSUMPTION.search(_bare(text.replace("i.i.d", "iid"))))
 
 
 def is_reason(text: str) -> bool:
-    """Whether a remark only says how a step was made. "By parts" does; "by symmetry" rests on an assumption."""
+    """Whether these words surely say how a step was made, and so are no term of it."""
     bare = _bare(text)
-    return is_reference(text) or (is_label(text) and bool(_REASON.match(bare) or _STEP.search(bare)))
+    return is_reference(text) or (states_nothing(text) and bool(_REASON.match(bare) or _STEP.search(bare)))
