@@ -5,9 +5,23 @@ from dataclasses import dataclass
 
 from vsderive.language import Scope
 from vsderive.manuscripts.dimensions import Misfit
+from vsderive.manuscripts.links import ASYMPTOTIC
 from vsderive.manuscripts.names import Names, needed_positive
 from vsderive.manuscripts.obligations import UNKNOWN
-from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree, builtin, name, total
+from vsderive.manuscripts.shapes import symbol_key
+from vsderive.manuscripts.trees import (
+    INFINITY,
+    ONE,
+    REMAINDERS,
+    ZERO,
+    Tree,
+    builtin,
+    factors_of,
+    name,
+    product,
+    terms_of,
+    total,
+)
 from vsderive.manuscripts.writing import Declared, Writer
 from vsderive.verify import Relation
 
@@ -25,12 +39,23 @@ def question_of(left: Tree, relation: str, right: Tree, names: Names, conditions
     """Raises Misfit or InputError if the checker's language cannot say it."""
     if relation == "~=" and (left.has(*REMAINDERS) or right.has(*REMAINDERS)):
         relation, right = "==", right if right.has(*REMAINDERS) else total([("+", right), ("+", builtin("o", right))])
+    left = _without_vanishing(left) if relation == "->d" else left
     try:
         return _Guesser(Writer(names), left, relation, right, conditions).question()
     except Misfit:
         if not names.context.sizes and not left.has("Identity") and not right.has("Identity"):
             raise
         return _Guesser(Writer(names, uses_sizes=False), left, relation, right, conditions).question()
+
+
+def _without_vanishing(tree: Tree) -> Tree:
+    """By Slutsky's theorem, neither a term o_p(1) nor a factor 1 + o_p(1) changes a limit law."""
+    vanishing = [builtin("o", ONE), builtin("o_p", ONE)]
+    near_one = [total([("+", ONE), ("+", each)]) for each in vanishing]
+    terms = [(sign, factors_of(term)) for sign, term in terms_of(tree) if term not in vanishing]
+    if len(terms) != 1:
+        return total([(sign, product(factors)) for sign, factors in terms])
+    return total([(terms[0][0], product([factor for factor in terms[0][1] if factor[1] not in near_one]))])
 
 
 class _Guesser:
@@ -51,7 +76,9 @@ class _Guesser:
 
     def question(self) -> Question:
         writer = self.writer
-        (left, first), (right, second) = (writer.write(side, {}) for side in self.sides)
+        (left, first), law = writer.write(self.sides[0], {}), self.sides[1]
+        is_law = self.relation == "->d" and law.kind == "builtin"
+        right, second = writer.applied(law.value, law, {}) if is_law else writer.write(law, {})
         if ZERO in self.sides and not writer.dimensions.is_scalar(size := max(first, second)):
             zero = f"ZeroMatrix({size[0]}, {size[1]})"
             left, right = (zero, right) if self.sides[0] == ZERO else (left, zero)
@@ -65,6 +92,7 @@ class _Guesser:
             for each in self.conditions
             if each.children[0].value.startswith(UNKNOWN)
         ]
+        assume += self.moments()
         declare: dict[str, str] = {}
         while pending := [entry for entry in writer.declared.values() if entry.word not in declare]:
             declare |= {entry.word: self.declaration(entry) for entry in pending}  # a law brings in its parameters
@@ -124,12 +152,14 @@ class _Guesser:
         return [part for part in tree.walk() if part.is_symbol and self.names.shape(part) != "scalar"] or [tree]
 
     def limits(self) -> list[str]:
-        if self.relation != "~=" and not self.whole.has(*REMAINDERS):
+        if self.relation not in ASYMPTOTIC and not self.whole.has(*REMAINDERS):
             return []
         stated = [(left, right) for left, right in self.context.limits if left.free & self.whole.free]
         bandwidth, size = name("h"), name("n")
         if "h" in self.whole.free and not any("h" in left.free for left, _ in stated):
             stated.append((bandwidth, ZERO))
+        if not stated and "n" in self.whole.free:
+            stated.append((size, INFINITY))
         if (
             {"h", "n"} <= self.whole.free
             and (bandwidth, ZERO) in stated
@@ -153,11 +183,31 @@ class _Guesser:
         limits = [f"{self.writer.text(left)} -> {self.writer.text(right)}" for left, right in stated]
         return [*limits, *(f"{self.writer.text(part)} > 0" for part in heights)]
 
+    def moments(self) -> list[str]:
+        """What the text supposes of the means and variances of the samples in the link, said of their first row."""
+        rows = {value for kind, value in self.whole.heads if kind == "index" and f"{value}[]" in self.names.random}
+
+        def of_first_row(tree: Tree) -> Tree:
+            return (
+                Tree("index", tree.value, (ONE,))
+                if tree.is_symbol and tree.value in rows
+                else tree.mapped(of_first_row)
+            )
+
+        assume = {}
+        for left, right in self.context.moments.items() if self.context.samples == "iid" else ():
+            if (word := left.children[0].value) in rows and f"{word}[]" not in self.context.laws:
+                moment, value = of_first_row(left), of_first_row(right)
+                if not value.free & {each.value for row in left.walk() if row.kind == "index" for each in row.children}:
+                    assume[moment] = f"{self.writer.text(moment)} == {self.writer.text(value)}"
+                    self.guesses.append(f"{left.written} = {right.written}")
+        return list(assume.values())
+
     def independence(self) -> list[str]:
-        random = {each.tree.value: each.word for each in self.writer.declared.values() if each.tree.kind == "name"}
+        random = {symbol_key(each.tree): each.word for each in self.writer.declared.values() if each.tree.is_symbol}
         groups = [sorted(group & random.keys() & self.names.random) for group in self.context.independent]
-        groups = [group for group in groups if len(group) > 1 and self.whole.has(*MOMENTS)]
-        self.guesses += [f"{' and '.join(group)} are independent" for group in groups]
+        groups = [group for group in groups if len(group) > 1 and self.names.is_stochastic]
+        self.guesses += [f"{' and '.join(group).replace('[]', '')} are independent" for group in groups]
         return [f"independent({', '.join(random[word] for word in group)})" for group in groups]
 
     def declaration(self, entry: Declared) -> str:
@@ -175,9 +225,7 @@ class _Guesser:
 
     def guessed(self, entry: Declared) -> str:
         names, tree, word = self.names, entry.tree, entry.tree.value
-        is_random = (names.is_random(tree) or (tree.kind == "index" and names.is_sample(word))) and self.whole.has(
-            *MOMENTS
-        )
+        is_random = (names.is_random(tree) or (tree.kind == "index" and names.is_sample(word))) and names.is_stochastic
         if not self.writer.dimensions.is_scalar(entry.size):
             rows, columns = entry.size
             if names.shape(tree) == "vector":
@@ -207,10 +255,11 @@ class _Guesser:
             )
             is_positive |= self.needs_signs and bool(is_likely)
             return "positive" if is_positive else "real"
-        if tree.kind == "call" and entry.arity == 1 and names.has(word, "kernel"):
-            return "kernel"
-        if tree.kind == "call" and entry.arity == 1 and word in names.densities and not is_positive:
-            return "density"
+        if tree.kind == "call" and entry.arity == 1 and names.is_on_line:
+            if names.has(word, "kernel"):
+                return "kernel"
+            if word in names.densities and (not is_positive or word == names.sample_density):
+                return "density"
         noun = (
             "sequence"
             if entry.arity == 1 and tree.kind != "call" and tree.kind != "builtin" and word not in names.counts
@@ -230,7 +279,7 @@ class _Guesser:
         kind = "random"
         if law and law.kind == "builtin" and not any(part.kind == "index" for part in law.walk()):
             kind = self.writer.applied(law.value, law, {})[0]
-        elif density and word[0] in "Xx":
+        elif density and word[0] in "Xx" and self.names.is_on_line:
             call = Tree("call", density, (ZERO,))
             kind = f"{'random ' * (not entry.arity)}with density {self.writer.text(call).partition('(')[0]}"
         if not entry.arity:

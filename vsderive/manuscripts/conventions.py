@@ -8,16 +8,20 @@ from functools import cache
 from vsderive.language.families import FAMILIES
 from vsderive.manuscripts.facts import OVERLOADED, Head, Rule, replacing
 from vsderive.manuscripts.notation import from_text
+from vsderive.manuscripts.optima import BALANCE, extreme
 from vsderive.manuscripts.shapes import symbol_key
 from vsderive.manuscripts.trees import (
     INFINITY,
     MOMENTS,
     ONE,
+    TWO,
     Tree,
     builtin,
     factors_of,
+    fresh,
     name,
     negative,
+    power,
     product,
     quotient,
     total,
@@ -236,9 +240,21 @@ def _functional(tree: Tree) -> Tree | None:
         value = Tree("prime", "", (Tree("call", function.children[0].value, (variable,)), function.children[1]))
     else:
         value = Tree("call", function.value, (variable,))
-    square = Tree("power", "", (value, Tree("number", "2")))
+    square = power(value, TWO)
     moment = product([("*", Tree("power", "", (variable, Tree("number", tree.value[-1])))), ("*", value)])
     return builtin("Integral", square if tree.value == "R" else moment, Tree("tuple", "", (variable,)))
+
+
+def _integrated_error(tree: Tree) -> Tree | None:
+    """MISE(h), where no estimate is named, is that of f̂."""
+    point = name(fresh("x", tree.free))
+    estimate = tree.children[0]
+    if estimate.kind == "call" and estimate.children[0].value == ".":
+        estimate = estimate.replaced_at((0,), point)
+    elif estimate in (name("h"), name("fhat"), name("fhat_h")):
+        estimate = Tree("call", "fhat", (point,))
+    error = _error_measure(Tree("call", "MSE", (estimate,))) if point in estimate.children else None
+    return builtin("Integral", error, Tree("tuple", "", (point,))) if error and len(tree.children) == 1 else None
 
 
 def _error_measure(tree: Tree) -> Tree | None:
@@ -248,7 +264,7 @@ def _error_measure(tree: Tree) -> Tree | None:
         return None
     target = Tree("call", estimate.value.partition("hat")[0], (estimate.children[1 if "_{" in estimate.value else 0],))
     bias = total([("+", builtin("E", estimate)), ("-", target)])
-    return bias if tree.value == "Bias" else total([("+", product([("*", bias)] * 2)), ("+", builtin("Var", estimate))])
+    return bias if tree.value == "Bias" else total([("+", power(bias, TWO)), ("+", builtin("Var", estimate))])
 
 
 _PRODUCT_RULE = "the product rule of probability"
@@ -270,6 +286,8 @@ _BY_NAME: list[tuple[str, str, Callable[[Tree], Tree | None], str]] = [
     ("call", r"R|mu_\d", _functional, "the usual meanings of R(K) and μ₂(K)"),
     ("call", r"[a-z]hat_\{_\}\(_\)", _without_bandwidth, "an estimate is the same with and without its subscript h"),
     ("call", "Bias|MSE", _error_measure, "the definitions of bias and mean squared error"),
+    ("call", "A?MISE|IMSE", _integrated_error, "the integrated error is that of the density estimate"),
+    ("builtin", "Minimum|ArgMin", extreme, BALANCE),
 ]
 
 

@@ -50,7 +50,7 @@ def _is_opaque(tree: Tree) -> bool:
         has_infinite_term
         or has_wrong_variable
         or tree.has("Piecewise")
-        or any(kind == "unknown" for kind, _ in tree.heads)
+        or any(kind == "unknown" and value != "." for kind, value in tree.heads)  # the dot of f(·) hides nothing
     )
 
 
@@ -70,6 +70,8 @@ def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, displ
     # A term with a second value may have been given a new meaning, unless the text says that it is the same one.
     is_cited = any(fact.display and set(fact.display.labels) & set(link.cites) for fact in earlier)
     is_far = any(fact.order < display.order - _FAR and fact.block.role == "other" for fact in earlier)
+    if any(rule.assumes and rule.head == (left.kind, left.value) for rule in state.rules):  # it is said to be optimal
+        return Claimed.SURELY
     if is_far and not (is_cited or display.is_conclusion):
         return Claimed.NOT
     if right.size > 4 and (display.is_conclusion or is_cited or (right.size > 9 and not is_new_case)):
@@ -80,6 +82,8 @@ def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, displ
 def is_telling(edit: Edit, side: str, state: Rewriting, link: Link, level: Claimed, is_isolated: bool) -> bool:
     """The wrong line `is_isolated` if the same edit also mends the link after it, which no missing fact would do."""
     if (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or INFINITY in (edit.piece, edit.old):
+        return False
+    if edit.piece and edit.piece.has(*REMAINDERS):
         return False
     if (
         link.left

@@ -12,21 +12,25 @@ from vsderive.manuscripts.trees import (
     MOMENTS,
     ONE,
     REMAINDERS,
+    TWO,
     ZERO,
     Tree,
     builtin,
     fresh,
     matches,
     name,
+    number,
     power,
     product,
     quotient,
+    times,
     total,
 )
 
 Head = tuple[str, str]
 # p(y) and p(θ) are different functions, which only their arguments' names tell apart.
 OVERLOADED = re.compile(r"(?:[pq]|pi|Pr|P)(?:\(.*)?")
+SPREAD = re.compile(r"(?:sigma(?:hat)?|s)(?:_\w+)?")  # the usual names of a standard deviation
 
 
 @dataclass(eq=False)
@@ -41,7 +45,8 @@ class Rule:
     is_solved: bool = False  # the equation had to be solved for the term that it replaces
     divides: bool = False  # solving it took a division by something unknown
     is_zero: bool = False  # it puts 0 for a term
-    is_inexact: bool = False  # it brings in a remainder
+    is_inexact: bool = False  # it brings in a remainder or a bound, so it serves only on the left side
+    assumes: str = ""
     _done: dict[Tree, Tree] = field(default_factory=dict)
 
     def apply(self, tree: Tree) -> Tree:
@@ -151,6 +156,8 @@ def rules_of(left: Tree, right: Tree, source: object, usage: Usage) -> Iterator[
             and not (pattern.kind == "name" and pattern.value in result.free)
         ):
             yield replacing(pattern, result, source)
+    if left.kind == "power" and left.children[0].kind == "name" and left.children[1] == TWO:
+        yield from _powers_of(left.children[0], right, source)
     if left.size + right.size > 60 or left.has(*REMAINDERS) or right.has(*REMAINDERS):
         return
     has_operators = any(side.has(*MOMENTS, "Integral") for side in (left, right))
@@ -168,6 +175,20 @@ def rules_of(left: Tree, right: Tree, source: object, usage: Usage) -> Iterator[
                 rule.is_expansion = rule.is_expansion and side is left and is_term(side)
                 rule.is_solved, rule.divides = True, bool(_divisors(value) - _divisors(left) - _divisors(right))
                 yield rule
+
+
+def _powers_of(base: Tree, square: Tree, source: object) -> Iterator[Rule]:
+    """A formula for σ² gives σ⁴, and σ itself if that is a standard deviation."""
+    if base.value not in square.free and square.unknowns:
+        yield replacing(power(base, number(4)), power(square, TWO), source)
+        if SPREAD.fullmatch(base.value) and not square.has(*REMAINDERS):
+            yield replacing(base, builtin("sqrt", square), source)
+
+
+def approximation(left: Tree, right: Tree, source: object) -> Iterator[Rule]:
+    """a ≈ b is taken to say that their ratio tends to 1."""
+    if left.unknowns and not left.has(*REMAINDERS) and (is_term(left) or left.is_a("Integral", "Sum")):
+        yield replacing(left, times(right, total([("+", ONE), ("+", builtin("o", ONE))])), source)
 
 
 def _divisors(tree: Tree) -> set[Tree]:

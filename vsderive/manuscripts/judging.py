@@ -5,26 +5,29 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from vsderive.errors import InputError
+from vsderive.manuscripts.bounds import DIRECTIONS
 from vsderive.manuscripts.claims import Question, question_of
 from vsderive.manuscripts.dimensions import Misfit
-from vsderive.manuscripts.evidence import claimed
+from vsderive.manuscripts.evidence import Claimed, claimed
 from vsderive.manuscripts.facts import is_term
-from vsderive.manuscripts.links import ALARMS, Display, Fact, Finding, Link, Mend, Verdict
+from vsderive.manuscripts.links import ALARMS, ASYMPTOTIC, SAME_ORDER, Display, Fact, Finding, Link, Mend, Verdict
 from vsderive.manuscripts.names import Names
 from vsderive.manuscripts.obligations import obligations, with_constants
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
-from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
+from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings, written_out
 from vsderive.manuscripts.slips import slips
-from vsderive.manuscripts.trees import MOMENTS, REMAINDERS, Tree, builtin, number, total
-from vsderive.manuscripts.worlds import Worlds
+from vsderive.manuscripts.trees import MOMENTS, ONE, REMAINDERS, ZERO, Tree, builtin, number, total
+from vsderive.manuscripts.worlds import Worlds, bounded_ratios
 from vsderive.verify import Relation, Result
 from vsderive.verify.proof import Proof
 
 MOST_PROOFS_TRIED = 2
 _Asking = Generator[list[Relation], list[Result | InputError], "Answer"]
 Trial = Generator[list[Relation], list[Result | InputError], Finding]
+SUPPOSED = "The text asks the reader to assume it."
+NAMED = "It gives its left side a meaning."
 FAILED = "The checker failed on this link"
-CHECKED = ("==", "<=", "<", ">=", ">", "~=")
+CHECKED = ("==", *DIRECTIONS, *ASYMPTOTIC)
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,22 @@ class Judge:
         if not (link.left and link.right):
             return self.finding("unread", f"It could not be read: {link.problem}.")
         if link.defines or (not link.previous and (self.relation == "~" or self.display.explains)):
-            return self.finding("definition", "It defines its left side.")
+            return self.finding(
+                "definition", "It defines its left side." if link.right != ZERO else "It sets a condition."
+            )
+        if link.introduces:
+            return self.finding("definition", f"It says what {link.introduces.written} stands for.")
+        if self.display.is_supposed and self.display.context.moments.get(link.left) == link.right:
+            return self.finding("definition", SUPPOSED)
         if self.relation not in CHECKED:
             return self.finding("undecided", "A relation of this kind is not checked without a mark.")
         if self.relation in ("==", "~=") and _is_arithmetic(link.left) and _is_arithmetic(link.right):
             return (yield from self.arithmetic(link.left, link.right))
+        if self.relation in ("->", "->p"):
+            if not (link.left.size > 3 and (self.display.context.limits or self.relation == "->p")):
+                return self.finding("undecided", "The text does not say along which limit it holds.")
+            rest, self.relation = builtin("o" if self.relation == "->" else "o_p", ONE), "=="
+            return (yield from self.searched(link.left, total([("+", link.right), ("+", rest)])))
         return (yield from self.searched(link.left, link.right))
 
     def searched(self, left: Tree, right: Tree) -> Trial:
@@ -83,17 +97,30 @@ class Judge:
                 if len(states[True]) == MOST_PROOFS_TRIED:
                     break
         # A substitution that the checker refutes was a false lead, and says nothing about the link.
-        if unproved and self.relation == "==" and not (unproved.verdict in ALARMS and states[True][0].rules):
+        if (
+            unproved
+            and self.relation == "=="
+            and not self.link.is_asymptotic
+            and not (unproved.verdict in ALARMS and states[True][0].rules)
+        ):
             return replace(self.finding("undecided", _unproved(unproved)), readings=unproved.readings)
-        for state in _worth_asking(states[None], self.worlds.world(left, right).names, is_naming):
+        unscreened = _worth_asking(states[None], self.worlds.names(left, right), is_naming, self.link.is_asymptotic)
+        whole = written_out(left, right, self.rulebook) if self.link.is_asymptotic else None
+        if whole and whole.rules and self.worlds.holds(whole.left, self.relation, whole.right) is not False:
+            unscreened = [whole, *(state for state in unscreened[:1] if state.left != whole.left)]
+        for state in unscreened:
             answer = yield from self.asked(state)
             if answer.verdict == "proved":
                 return self.proved(state, answer)
             states[False] += [state] * (answer.verdict in ALARMS)
-        if alarm := (yield from self.alarm(states[False])):
+        if not (unproved and self.link.is_asymptotic) and (alarm := (yield from self.alarm(states[False]))):
             return alarm
+        if self.display.is_supposed and not (self.link.previous or self.link.following or self.link.is_asymptotic):
+            return self.finding("definition", NAMED if is_naming and self.relation == "==" else SUPPOSED)
         if is_naming and self.relation == "==" and not self.display.is_conclusion and not self.restates():
-            return self.finding("definition", "It gives its left side a meaning.")
+            return self.finding("definition", NAMED)
+        if unproved and self.link.is_asymptotic:
+            return replace(self.finding("undecided", _unproved(unproved)), readings=unproved.readings)
         nearest = min((state for each in states.values() for state in each), key=lambda state: state.distance)
         return self.finding("undecided", self.missing(nearest))
 
@@ -133,15 +160,20 @@ class Judge:
     def asked(self, state: Rewriting) -> _Asking:
         world = self.worlds.world(state.left, state.right)
         parts = [(state.left, state.right, tuple[Tree, ...]())]
-        if self.relation == "~=" or state.left.has(*REMAINDERS) or state.right.has(*REMAINDERS):
+        relation = self.relation
+        if relation in ASYMPTOTIC or state.left.has(*REMAINDERS) or state.right.has(*REMAINDERS):
             named = with_constants(state.left, state.right, world)
-            parts = [named] if self.worlds.holds(named[0], self.relation, named[1]) else parts
+            is_algebra = not any(side.has("Integral", *MOMENTS) for side in named[:2])
+            parts = [named] if is_algebra and self.worlds.holds(named[0], relation, named[1]) else parts
             parts = [] if state.left == state.right and self.link.right == state.right else parts
-        elif self.relation == "==" and world.agree(state.left, state.right):
-            parts = list(dict.fromkeys(obligations(state.left, state.right, world)))
+            if relation == SAME_ORDER:
+                relation = "=="
+                parts = [(*claim, ranges) for *sides, ranges in parts for claim in bounded_ratios(*sides)]
+        elif "=" in relation and world.agree(state.left, state.right):
+            relation, parts = "==", list(dict.fromkeys(obligations(state.left, state.right, world)))
         try:
             questions: list[Question] = [
-                question_of(left, self.relation, right, world.names, (*self.conditions, *ranges))
+                question_of(left, relation, right, world.names, (*self.conditions, *ranges))
                 for left, right, ranges in parts
             ]
         except (Misfit, InputError) as error:
@@ -171,6 +203,7 @@ class Judge:
             assumes=(
                 *(source for source in sources if isinstance(source, str)),
                 *divisions,
+                *dict.fromkeys(rule.assumes for rule in state.rules if rule.assumes),
                 *self.link.guesses,
                 *answer.assumes,
             ),
@@ -180,9 +213,14 @@ class Judge:
 
     def alarm(self, failing: list[Rewriting]) -> Generator[list[Relation], list[Result | InputError], Finding | None]:
         levels = {state: claimed(state, self.link, self.display) for state in _most_promising(failing, 12, reach=4)}
-        states = {
-            state: levels[state] for state in [each for each in levels if levels[each] and self.relation == "=="][:4]
-        }
+        if self.link.relation == "~=":  # an approximation may drop a constant factor on purpose
+            levels = {
+                state: min(level, Claimed.PERHAPS) for state, level in levels.items() if state.right.free & {*"hn"}
+            }
+        elif self.relation != "==" or self.link.relation in ASYMPTOTIC:
+            return None
+        states = {state: levels[state] for state in [each for each in levels if levels[each]][:4]}
+        states = {state: level for state, level in states.items() if self.worlds.can_judge(state, self.link.relation)}
         for slip in islice(slips(self.link, states, self.rulebook, self.worlds), MOST_PROOFS_TRIED):
             answer = yield from self.asked(slip.edited)
             if answer.verdict == "proved":
@@ -215,18 +253,17 @@ def _most_promising(states: list[Rewriting], count: int, reach: int = 3) -> list
     ]
 
 
-def _worth_asking(states: list[Rewriting], names: Names, is_naming: bool) -> list[Rewriting]:
+def _worth_asking(states: list[Rewriting], names: Names, is_naming: bool, is_limit: bool) -> list[Rewriting]:
     """Of those that the screen cannot judge, the few in which the checker could know every term."""
 
     def is_closed(state: Rewriting) -> bool:
         sides = (state.left, state.right)
         called = {value for side in sides for kind, value in side.heads if kind == "call"}
-        if any(side.has(*MOMENTS, *REMAINDERS) for side in sides) and any("hat" in word for word in called):
+        if any("hat" in word for word in called) and (is_limit or any(side.has(*MOMENTS) for side in sides)):
             return False
         if any(not names.has(word, "kernel", "density") and word != "f" for word in called & state.one_sided):
             return False
-        is_inside = any(part.bound and part.has(*REMAINDERS) for part in state.left.walk())
-        if any(rule.is_solved or (rule.is_inexact and is_inside) for rule in state.rules):
+        if any(rule.is_solved for rule in state.rules):
             return False
         return bool(state.rules) or not is_naming
 

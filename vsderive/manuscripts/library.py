@@ -3,12 +3,16 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
+from vsderive.manuscripts.bounds import DIRECTIONS, bounds_of, towards
 from vsderive.manuscripts.conventions import conventions, density_by_law
-from vsderive.manuscripts.facts import Head, Rule, rules_of
+from vsderive.manuscripts.facts import Head, Rule, approximation, rules_of
+from vsderive.manuscripts.kernel_means import KernelMeans
 from vsderive.manuscripts.links import Display, Fact, Link
+from vsderive.manuscripts.names import Names
+from vsderive.manuscripts.optima import SEEKS_OPTIMUM, optimum_rule
 from vsderive.manuscripts.search import Rulebook
 from vsderive.manuscripts.trees import Tree
 
@@ -22,34 +26,66 @@ class Library:
     def __init__(self, facts: list[Fact]) -> None:
         self.by_head: dict[Head, list[tuple[Fact, Rule]]] = defaultdict(list)
         self.by_label: dict[tuple[str, Head], list[tuple[Fact, Rule]]] = defaultdict(list)
+        self.facts = facts
+        self.directions: dict[Rule, int] = {}  # of the rules that give a bound: 1 for an upper one
         for fact in facts:
-            for rule in (*rules_of(fact.left, fact.right, fact, fact.usage), *_extremes(fact)):
+            for rule in self._rules_of(fact):
                 self.by_head[rule.head].append((fact, rule))
                 for label in fact.display.labels if fact.display else ():
                     self.by_label[label, rule.head].append((fact, rule))
 
+    def _rules_of(self, fact: Fact) -> Iterable[Rule]:
+        if fact.relation == "==":
+            return *rules_of(fact.left, fact.right, fact, fact.usage), *_extremes(fact)
+        if fact.relation == "~=":
+            return approximation(fact.left, fact.right, fact)
+        bounds = dict(bounds_of(fact))
+        self.directions |= bounds
+        return bounds
+
     def rulebook(self, display: Display, link: Link) -> Rulebook:
         view = _View(display, link)
+        names = Names(display.usage, display.context, tuple(filter(None, (link.left, link.right))))
+
+        def fits(rule: Rule) -> bool:
+            if rule in self.directions:
+                return link.relation in DIRECTIONS
+            return link.is_asymptotic or not rule.is_inexact
+
+        def directed(rule: Rule) -> Rule:
+            direction = self.directions.get(rule)
+            return towards(rule, direction, link.relation, names.is_nonnegative) if direction else rule
 
         @cache
         def rules_for(head: Head) -> list[tuple[float, Rule]]:
             labelled = (entry for label in link.cites for entry in self.by_label.get((label, head), ()))
-            cited = [rule for fact, rule in labelled if view.sees(fact, is_cited=True)][-MOST_RULES:]
+            cited = [rule for fact, rule in labelled if fits(rule) and view.sees(fact, is_cited=True)][-MOST_RULES:]
             entries = self.by_head.get(head, [])
             end = bisect_right(entries, view.now, key=lambda entry: entry[0].order)
             latest = reversed(entries[max(0, end - MOST_CONSIDERED) : end])
             others = [
                 rule
                 for fact, rule in latest
-                if rule not in cited and view.sees(fact) and (not rule.is_solved or view.is_near(fact))
+                if rule not in cited and fits(rule) and view.sees(fact) and (not rule.is_solved or view.is_near(fact))
             ]
             # One head, such as E, serves many different terms, of which few will fit.
             others = others[: MOST_RULES if head[0] == "name" else 3 * MOST_RULES]
             ranked = [(0.1, rule) for rule in cited]
             ranked += [(0.3 + 0.02 * rank + 0.3 * rule.is_solved, rule) for rank, rule in enumerate(others)]
-            return ranked + [(0.6, rule) for rule in (*conventions(head), *density_by_law(head, display.context.laws))]
+            ranked += [(0.1, rule) for rule in self._optimum(head, view)]
+            customary = [*conventions(head), *density_by_law(head, display.context.laws)]
+            customary += filter(fits, KernelMeans(names).rules(head)) if display.context.space else ()
+            return [(cost, directed(rule)) for cost, rule in ranked] + [(0.6, rule) for rule in customary]
 
         return rules_for
+
+    def _optimum(self, head: Head, view: "_View") -> list[Rule]:
+        if head[0] != "name" or not SEEKS_OPTIMUM.search(view.display.lead):
+            return []
+        end = bisect_right(self.facts, view.display.order, key=lambda fact: fact.order)
+        latest = reversed(self.facts[max(0, end - MOST_CONSIDERED) : end])
+        rule = optimum_rule(head[1], [fact for fact in latest if view.sees(fact) and view.is_near(fact)])
+        return [rule] if rule else []
 
 
 def _extremes(fact: Fact) -> Iterator[Rule]:
@@ -74,7 +110,7 @@ class _View:
 
     def sees(self, fact: Fact, is_cited: bool = False) -> bool:
         if fact.links and fact.links[0].first is self.chain:
-            return False
+            return bool(fact.links[0].introduces == fact.left and fact.links[0].offset < self.link.offset)
         if fact.display is self.display:  # an earlier row, or a definition beside it
             first = fact.links[0].first
             return first.offset < self.link.offset or (

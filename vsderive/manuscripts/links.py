@@ -9,11 +9,13 @@ from vsderive.manuscripts.names import Usage
 from vsderive.manuscripts.outline import Block, Stretch
 from vsderive.manuscripts.phrases import Context
 from vsderive.manuscripts.sources import Formula, Place
-from vsderive.manuscripts.trees import Tree
+from vsderive.manuscripts.trees import REMAINDERS, Tree
 from vsderive.verify.proof import Proof
 
 Verdict = Literal["proved", "refuted", "suspect", "supported", "undecided", "definition", "unread"]
 ALARMS = ("refuted", "suspect")
+SAME_ORDER = r"\asymp"
+ASYMPTOTIC = ("~=", SAME_ORDER, "->", "->p", "->d")
 
 
 @dataclass(eq=False)
@@ -36,6 +38,12 @@ class Link:
     problem: str = ""  # why a side could not be read
     guesses: tuple[str, ...] = ()
     is_doubtful: bool = False  # it could be read in another way
+    introduces: Tree | None = None  # a new name for what is left over, as in A = B + R_n
+
+    @property
+    def is_asymptotic(self) -> bool:
+        has_remainder = any(side and side.has(*REMAINDERS) for side in (self.left, self.right))
+        return has_remainder or self.relation in ASYMPTOTIC
 
     @property
     def first(self) -> Link:
@@ -57,6 +65,7 @@ class Display:
     labels: tuple[str, ...] = ()
     lead: str = ""
     is_conclusion: bool = False  # of a theorem
+    is_supposed: bool = False  # its lead asks the reader to assume it
     explains: Display | None = None  # the display that it follows with "where"
     context: Context = field(default_factory=Context)
     usage: Usage = field(default_factory=Usage)
@@ -68,7 +77,7 @@ class Display:
 
 @dataclass(eq=False)
 class Fact:
-    """An equation of the text. It holds if its `links` do, and is known from the stretch `order` on."""
+    """A relation that the text states. It holds if its `links` do, and is known from the stretch `order` on."""
 
     left: Tree
     right: Tree
@@ -79,9 +88,12 @@ class Fact:
     display: Display | None = None
     usage: Usage = field(default_factory=Usage)
     is_local: bool = False  # it belongs to one case, so only the displays next to it may use it
+    relation: str = "=="
+    is_universal: bool = False  # the text says that it holds for all values
 
     def __str__(self) -> str:
-        return f"{' '.join(self.left.written.split())[:40]} = … at line {self.place.line}"
+        sign = {"==": "=", "~=": "≈", "<=": "≤", ">=": "≥"}.get(self.relation, self.relation)
+        return f"{' '.join(self.left.written.split())[:40]} {sign} … at line {self.place.line}"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from vsderive.manuscripts.phrases import Context
 from vsderive.manuscripts.shapes import Shape, shape_of, symbol_key
-from vsderive.manuscripts.trees import MINUS_ONE, MOMENTS, Tree, factors_of
+from vsderive.manuscripts.trees import MINUS_ONE, MOMENTS, TWO, Tree, factors_of
 
 _MEASURES = ("bars", "Determinant", "Trace", "Identity", "Ones", "entry")
 _DENSITY = re.compile(r"[pq]|f_[A-Z]\w*")
@@ -96,9 +96,30 @@ class Names:
     sides: tuple[Tree, ...]
 
     def has(self, word: str, *traits: str) -> bool:
-        if "kernel" in traits and any(("name", "Rbb") in side.heads for side in self.sides):
-            return False  # the checker's kernels are on the line
         return not self.context.traits.get(word, frozenset()).isdisjoint(traits)
+
+    @cached_property
+    def is_on_line(self) -> bool:
+        """The checker's kernels and densities are functions of one number."""
+        return not self.context.space and not any(("name", "Rbb") in side.heads for side in self.sides)
+
+    @cached_property
+    def is_stochastic(self) -> bool:
+        """Whether the link speaks of distributions, and not only of values."""
+        has_limit_law = bool(self.sample_density) and self.sides[-1].is_a("Normal")
+        return has_limit_law or any(side.has(*MOMENTS, "O_p", "o_p") for side in self.sides)
+
+    def is_nonnegative(self, tree: Tree) -> bool:
+        if self.shape(tree) != "scalar" or (tree.is_a("bars") and self.shape(tree.children[0]) == "matrix"):
+            return False
+        if tree.kind == "product" or (tree.kind == "sum" and "-" not in tree.value):
+            return all(map(self.is_nonnegative, tree.children))
+        if tree.kind == "power":
+            return tree.children[1] == TWO or self.is_nonnegative(tree.children[0])
+        if tree.kind in ("name", "call"):
+            is_customary = tree.value in (self.densities if tree.kind == "call" else self.counts)
+            return is_customary or self.has(tree.value, "positive")
+        return tree.kind == "number" or tree.is_a("bars", "norm", "exp", "sqrt", "P", "Var", "pdf", "Indicator")
 
     def shape(self, tree: Tree) -> Shape:
         return shape_of(tree, self.usage.shapes)
@@ -108,7 +129,9 @@ class Names:
 
     @cached_property
     def counts(self) -> frozenset[str]:
-        return self.usage.counts | self.dimensions
+        return (
+            self.usage.counts | self.dimensions | (self.context.space.children[1].free if self.context.space else set())
+        )
 
     @cached_property
     def dimensions(self) -> frozenset[str]:
@@ -170,7 +193,7 @@ class Names:
     @cached_property
     def random(self) -> frozenset[str]:
         """Under an E, a name is random unless the link also has it outside, or the text calls it a constant."""
-        if not any(side.has(*MOMENTS) for side in self.sides):
+        if not self.is_stochastic:
             return frozenset()
         inside: set[str] = set()
         outside: set[str] = set()
@@ -184,6 +207,9 @@ class Names:
 
         for side in self.sides:
             visit(side, False)
+        observed = {word for word in inside | outside if word.endswith("[]") and (word[0].isupper() or word == "x[]")}
+        if self.sample_density and observed - inside:
+            return frozenset(word for word in inside | outside if word in observed or word.startswith("epsilon["))
         if not inside:
             return frozenset()
         known = {word for word in self.context.traits if self.has(word, "random")} | self.usage.random

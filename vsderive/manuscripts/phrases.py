@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from vsderive.manuscripts.trees import INFINITY, ONE, ZERO, Tree, factors_of
+from vsderive.manuscripts.trees import INFINITY, MOMENTS, ONE, ZERO, Tree, factors_of, name, power
 
 # In a stretch of prose, the k-th inline formula stands as ⟦k⟧.
 SLOT = re.compile(r"⟦(\d+)⟧")
@@ -41,6 +41,8 @@ class Context:
     limits: tuple[tuple[Tree, Tree], ...] = ()
     independent: tuple[frozenset[str], ...] = ()
     samples: str = ""  # "iid" or "independent", once the text has said so
+    moments: Mapping[Tree, Tree] = field(default_factory=dict)  # those supposed of an observation, as E(ε_i) = 0
+    space: Tree | None = None  # the R^d of a kernel in several dimensions
     declared: Mapping[str, str] = field(default_factory=dict)
     assumed: tuple[Tree, ...] = ()
 
@@ -90,6 +92,21 @@ def _subjects(tree: Tree | None) -> list[str]:
     return [tree.value + "[]" * (tree.kind == "index")] if tree and tree.kind in ("name", "index", "call") else []
 
 
+def after_supposing(context: Context, left: Tree, right: Tree) -> Context:
+    """What an equation says that is assumed, and not derived."""
+    if left.is_a("E", "Var") and left.children[0].is_symbol and not right.has(*MOMENTS):
+        return replace(context, moments={**dict([*context.moments.items()][-8:]), left: right})
+    return context
+
+
+def after_formula(context: Context, tree: Tree) -> Context:
+    """A kernel is in d dimensions once it is integrated over R^d or divided by h^d."""
+    for part in tree.walk() if ("call", "K") in tree.heads else ():
+        if part.kind == "power" and part.children[0].value in ("Rbb", "h") and part.children[1].value in tuple("dpq"):
+            return replace(context, space=power(name("Rbb"), part.children[1]))
+    return context
+
+
 def after_relation(context: Context, left: Tree, relation: str, right: Tree) -> Context:
     """What x > 0, h → 0, X ~ N(0, 1) or a membership of R^n says."""
     if (
@@ -99,6 +116,8 @@ def after_relation(context: Context, left: Tree, relation: str, right: Tree) -> 
     ):
         others = (limit for limit in context.limits[-4:] if limit[0] != left)
         return replace(context, limits=(*others, (left, right)))
+    if relation == r"\perp" and len(pair := _subjects(left) + _subjects(right)) == 2:
+        return replace(context, independent=(*context.independent[-8:], frozenset(pair)))
     if relation == "<":
         left, relation, right = right, ">", left
     for subject in _subjects(left) if left.kind != "call" else []:

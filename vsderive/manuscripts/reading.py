@@ -11,15 +11,16 @@ from vsderive.language.latex.display import Chain, read_display
 from vsderive.language.latex.display import Display as Parsed
 from vsderive.language.latex.roles import roles_from_use
 from vsderive.manuscripts import overrides
+from vsderive.manuscripts.bounds import DIRECTIONS
 from vsderive.manuscripts.facts import is_term
 from vsderive.manuscripts.links import Display, Fact, Link
 from vsderive.manuscripts.names import usage_of
 from vsderive.manuscripts.notation import Notation
 from vsderive.manuscripts.outline import LABEL, REFERENCE, Block, Stretch, stretches_of
-from vsderive.manuscripts.phrases import SLOT, Context, after_prose, after_relation
+from vsderive.manuscripts.phrases import SLOT, Context, after_formula, after_prose, after_relation, after_supposing
 from vsderive.manuscripts.shapes import Shape, infer_shapes
 from vsderive.manuscripts.sources import Formula, Problem, Source
-from vsderive.manuscripts.trees import Tree
+from vsderive.manuscripts.trees import WHOLE_LINE, Tree, terms_of, total
 
 _SENTENCE_END = re.compile(r"(?<!\b[a-zA-Z])(?<!eq)(?<!Eq)(?<!cf)[.?!](?: |$)")
 _EXPLAINS = re.compile(r"\W*(?:where|with|in which|here|whose|for)\b", re.I)
@@ -27,6 +28,14 @@ _SUPPOSES = re.compile(
     r"\b(?:let|assum|suppos|consider|given (?:a|an|the|some)|defin|denot|satisf|follow(?:ing|s) an?)", re.I
 )
 _CONCLUDES = re.compile(r"\b(?:then|thus|hence|therefore)\b", re.I)
+# "Assume that", with no "then" or "we get" after it.
+_ASKS_TO_ASSUME = re.compile(
+    r"\b(?:let(?! us|'s)|assume|suppose|defined (?:as|by))\b"
+    r"(?!.*\b(?:then|thus|hence|so|we|gives?|yields?|becomes?)\b)",
+    re.I,
+)
+_NAMES_A_REST = re.compile(r"[A-Z][A-Za-z]{2,}|(?:[Rr]|Delta)_\w+")
+_FOR_ALL = re.compile(r"\bfor (?:all|any|every|each)\b|Lipschitz|H.{1,4}lder|\\forall")
 _ONE_CASE = re.compile(r"\b(?:if|when|case|under|hypothesis|e\.g|example|instance|setting|wlog|without loss)\b", re.I)
 
 
@@ -68,6 +77,7 @@ class _Reader:
         self.last_theorem: Block | None = None
         self.has_concluded: set[Block] = set()
         self.trees: list[Tree] = []
+        self.seen: set[str] = set()
 
     def read(self) -> Manuscript:
         for section in self.sections:
@@ -94,7 +104,8 @@ class _Reader:
         context = self.contexts[block]
         if stretch.opens and stretch.opens.level == 1:
             return Context(declared=context.declared, assumed=context.assumed)
-        return replace(context, laws={}, independent=()) if stretch.opens and stretch.opens.level == 2 else context
+        is_section = stretch.opens and stretch.opens.level == 2
+        return replace(context, laws={}, independent=(), moments={}, space=None) if is_section else context
 
     def read_stretch(self, stretch: Stretch) -> None:
         order, displays = self.order[stretch], self.manuscript.displays
@@ -120,8 +131,10 @@ class _Reader:
             )
             is_named = any(link.opener.endswith(":") for link in display.links)  # as a hypothesis or a model is
             display.is_conclusion = stretch.block.role == "theorem" and not (supposes or display.explains or is_named)
+            display.is_supposed = not display.is_conclusion and bool(_ASKS_TO_ASSUME.search(lead))
+            context = _in_space(context, display.links)
             if not display.is_conclusion:
-                context = _after_links(context, display.links)
+                context = _after_links(context, display.links, display.is_supposed)
             display.context = context
             displays.append(display)
             self.manuscript.facts += _facts_of(display)
@@ -137,21 +150,26 @@ class _Reader:
             subjects[slot] = Tree("tuple", "", tuple(filter(None, sides))) if len(sides) != 1 else sides[0]
             self.trees += filter(None, sides)
             links = [link for chain in chains for link in self.links_of(chain, formula, None)]
+            self.seen.update(*(side.unknowns for side in (*sides, *(link.right for link in links)) if side))
             is_local = bool(_ONE_CASE.search(sentence))
             # "Then the density of Y = g(X) is" defines Y, though it stands in a conclusion.
             if is_concluding and not re.search(rf"\b(?:of|for|with|variables?|statistic) ⟦{slot}⟧", sentence):
                 continue
-            context = _after_links(context, [link for link in links if not is_local or link.relation == "->"])
+            context = _in_space(context, links)
+            context = _after_links(context, [link for link in links if not is_local or link.relation == "->"], True)
             order = explained.order - 0.5 if explained else self.order[stretch] - 0.5
             for link in links:
                 if (first := link.first.left) and link.right and _is_equation(link):
                     local = (
                         is_local
                         or (not link.right.unknowns and first.kind == "name")
-                        or link.right.kind == "name" == first.kind
+                        or (first.kind == "name" and link.right.is_symbol)
                     )
                     fact = Fact(first, link.right, formula.place, order, stretch.block, is_local=local)
                     self.manuscript.facts.append(fact)
+                elif link.left and link.right and link.relation in DIRECTIONS and _FOR_ALL.search(sentence):
+                    fact = Fact(link.left, link.right, formula.place, order, stretch.block, relation=link.relation)
+                    self.manuscript.facts += [replace(fact, is_universal=True)] * (not link.left.is_symbol)
         return after_prose(context, sentence, subjects)
 
     def after_marks(self, context: Context, stretch: Stretch) -> Context:
@@ -175,6 +193,7 @@ class _Reader:
             )
             links += self.links_of(chain, formula, continued[0] if continued else None)
         for link in links:
+            link.introduces = self.new_term(link)
             link.cites += tuple(
                 label.strip() for labels in REFERENCE.findall(stretch.text[-600:]) for label in labels.split(",")
             )
@@ -183,6 +202,17 @@ class _Reader:
         faults = [] if formula.error else [(fault.offset, fault.message) for fault in parsed.faults]
         labels = tuple(match[1] or match[2] for match in LABEL.finditer(formula.text))
         return Display(formula, self.order[stretch], stretch, links, faults, labels, lead)
+
+    def new_term(self, link: Link) -> Tree | None:
+        """The one name in a step that the text has not had, if it is a whole term and is named as a remainder is."""
+        if not (link.left and link.right):
+            return None
+        new = link.right.unknowns - link.left.unknowns - self.seen
+        self.seen |= link.left.unknowns | link.right.unknowns
+        terms = [term for _, term in terms_of(link.right) if term.unknowns & new]
+        if link.relation != "==" or len(terms) != 1 or terms[0] is link.right or terms[0].kind != "name":
+            return None
+        return terms[0] if _NAMES_A_REST.fullmatch(terms[0].value) else None
 
     def links_of(self, chain: Chain, formula: Formula, last: Link | None) -> list[Link]:
         """A chain that opens with its sign goes on from the `last` link."""
@@ -223,8 +253,28 @@ def _is_equation(link: Link | None) -> bool:
     return link is None
 
 
-def _after_links(context: Context, links: list[Link]) -> Context:
+def _in_space(context: Context, links: list[Link]) -> Context:
+    """Where the kernel is in several dimensions, its integrals are given that range if they show none."""
+    for side in (side for link in links for side in (link.left, link.right) if side):
+        context = after_formula(context, side)
+
+    def ranged(tree: Tree) -> Tree:
+        if not (context.space and tree.has("Integral")):
+            return tree
+        children = tuple(map(ranged, tree.children))
+        if tree.is_a("Integral") and children[1].children[1:] in ((), WHOLE_LINE) and ("call", "K") in tree.heads:
+            children = children[0], Tree("tuple", "", (children[1].children[0], context.space))
+        return replace(tree, children=children)
+
     for link in links:
+        link.left, link.right = link.left and ranged(link.left), link.right and ranged(link.right)
+    return context
+
+
+def _after_links(context: Context, links: list[Link], is_supposed: bool) -> Context:
+    for link in links:
+        if is_supposed and link.relation == "==" and link.left and link.right and not (link.previous or link.following):
+            context = after_supposing(context, link.left, link.right)
         relations = [(link.left, link.relation, link.right)]
         relations += [(c.children[0], c.value, c.children[1]) for c in link.conditions if c and c.value == "->"]
         for left, relation, right in relations:
@@ -243,9 +293,32 @@ def _stated_shapes(displays: list[Display]) -> dict[str, Shape]:
     return shapes
 
 
+def _loose_facts(display: Display, order: float) -> Iterator[Fact]:
+    """Its inequalities and approximations, and what its new names stand for."""
+    is_universal = bool(_FOR_ALL.search(display.lead + display.formula.text))
+    for link in (link for link in display.links if link.left and link.right):
+        assert link.left and link.right
+        place, links = display.formula.place_of(link.offset), [link]
+        fact = Fact(link.left, link.right, place, order, display.block, (link,), display, relation=link.relation)
+        if link.introduces:
+            sign = next(sign for sign, term in terms_of(link.right) if term == link.introduces)
+            rest = total([term for term in terms_of(link.right) if term[1] != link.introduces])
+            value = total([("+", link.left), ("-", rest)] if sign == "+" else [("+", rest), ("-", link.left)])
+            yield replace(fact, left=link.introduces, right=value)
+        elif link.relation == "~=" or link.relation in DIRECTIONS:
+            fact.is_local = link.opener.endswith(":") or (bool(link.conditions) and not is_universal)
+            fact.is_universal = is_universal and not (link.previous or link.following)
+            yield fact
+            while (earlier := links[0].previous) and earlier.relation in ("==", link.relation):
+                links.insert(0, earlier)
+            if len(links) > 1 and links[0].left:
+                yield replace(fact, left=links[0].left, links=tuple(links))
+
+
 def _facts_of(display: Display) -> Iterator[Fact]:
     """A chain's first side equals each of the others, and its last equals any term that the chain names."""
     order = display.explains.order - 0.5 if display.explains else display.order
+    yield from _loose_facts(display, order)
     runs: list[list[Link]] = []
     for link in display.links:
         if link.relation != "==":

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from vsderive.errors import InputError
 from vsderive.manuscripts.judging import Judge, Trial
 from vsderive.manuscripts.library import Library
-from vsderive.manuscripts.links import ALARMS, Display, Finding, Link
+from vsderive.manuscripts.links import ALARMS, SAME_ORDER, Display, Finding, Link
 from vsderive.manuscripts.malformed import oddities
 from vsderive.manuscripts.reading import Manuscript
 from vsderive.manuscripts.sources import Formula
@@ -16,7 +16,7 @@ from vsderive.manuscripts.worlds import Worlds
 from vsderive.verify import Desk, Relation, Result
 
 # Other signs, such as ∈ and ⊂, make no link.
-LINKS = ("==", "<=", "<", ">=", ">", "~=", "~", "propto", "->", "->p", "->d")
+LINKS = ("==", "<=", "<", ">=", ">", "~=", "~", "propto", SAME_ORDER, "->", "->p", "->d")
 _MOST_WAITING = 40  # trials that wait for the checker at one time, and so keep their values in memory
 # A link is put to the checker in up to three ways, which share its time.
 _TIME_SHARE = 1 / 3

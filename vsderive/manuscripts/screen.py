@@ -96,10 +96,10 @@ class Frame:
 
 
 class World:
-    """One choice of values. With `small`, the variables that tend to a limit are that near to it."""
+    """One choice of values. With `small`, what tends to 0 is that small, and what tends to ∞ is `large`."""
 
-    def __init__(self, names: Names, seed: int = 0, small: float = 0.0, remainder: float = 0.0) -> None:
-        self.names, self.seed, self.small, self.remainder = names, seed, small, remainder
+    def __init__(self, names: Names, seed: int = 0, small: float = 0, large: float = 0, remainder: float = 0) -> None:
+        self.names, self.seed, self.small, self.large, self.remainder = names, seed, small, large, remainder
         self.top = Frame()
 
     def __call__(self, tree: Tree) -> Value | None:
@@ -146,7 +146,7 @@ class World:
         if word in frame.bound:
             return frame.bound[word]
         if self.small and word in names.limits:
-            return _scalar(self.small if names.limits[word] == "0" else round(self.small**-2.5))
+            return _scalar(self.small if names.limits[word] == "0" else self.large)
         if word in names.counts and names.shape(tree) == "scalar":
             draw = int(self.numbers(word).item() * 997)
             count = 1 + draw % 2 if word in names.usage.starts else 7 if word in ("n", "N") else 3 + draw % 3
@@ -162,7 +162,7 @@ class World:
         outcomes = OUTCOMES if names.is_random(tree) else 1
         key = (tree.kind, tree.value)
         parts = self.parts(tree, frame)
-        if tree.kind == "call" and len(parts) == 1 and names.has(tree.value, "kernel"):
+        if tree.kind == "call" and len(parts) == 1 and names.has(tree.value, "kernel") and names.is_on_line:
             return _FUNCTIONS["dnorm"](parts[0] / 1.3) / 1.3
         if tree.kind == "call" and len(parts) == 1 and _is_scalar(parts[0]) and tree.value in names.densities:
             centre = self.numbers(key).item()

@@ -3,10 +3,11 @@
 import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 
 from vsderive.manuscripts.facts import Head, Rule
-from vsderive.manuscripts.trees import Tree
+from vsderive.manuscripts.trees import REMAINDERS, Tree
 
 MOST_EXPANDED = 14
 MOST_RULES = 7
@@ -15,14 +16,14 @@ MOST_SIZE = 1500
 Rulebook = Callable[[Head], list[tuple[float, Rule]]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rewriting:
     left: Tree
     right: Tree
     rules: tuple[Rule, ...] = ()
     cost: float = 0.0
 
-    @property
+    @cached_property
     def one_sided(self) -> frozenset[str]:
         """What only one side has. Unless it cancels, a fact has to remove it."""
         return self.left.unknowns ^ self.right.unknowns
@@ -55,6 +56,25 @@ def rewritings(left: Tree, right: Tree, rulebook: Rulebook) -> Iterator[Rewritin
                     heapq.heappush(waiting, (step.distance, next(order), step))
 
 
+def written_out(left: Tree, right: Tree, rulebook: Rulebook) -> Rewriting:
+    """The link with a formula in place of each name that has one, for where the screen cannot guide a search."""
+    state = Rewriting(left, right)
+    while len(state.rules) < MOST_RULES and state.left.size + state.right.size < MOST_SIZE:
+        heads = sorted(head for head in state.left.heads | state.right.heads if head[0] in ("call", "index", "name"))
+        rules = (rule for head in heads for _, rule in rulebook(head) if rule not in state.rules)
+        for rule in (rule for rule in rules if rule.is_expansion and not (rule.is_solved or rule.is_inexact)):
+            if (sides := (rule.apply(state.left), rule.apply(state.right))) != (state.left, state.right):
+                state = Rewriting(*sides, (*state.rules, rule))
+                break
+        else:
+            break
+    return state
+
+
+def _sums_remainder(tree: Tree) -> bool:
+    return tree.has(*REMAINDERS) and any(part.bound and part.has(*REMAINDERS) for part in tree.walk())
+
+
 def _steps(state: Rewriting, rulebook: Rulebook) -> Iterator[Rewriting]:
     for head in sorted(state.left.heads | state.right.heads):
         for cost, rule in rulebook(head):
@@ -72,5 +92,6 @@ def _steps(state: Rewriting, rulebook: Rulebook) -> Iterator[Rewriting]:
             if not any(changes) or (all(changes) and not rule.is_expansion) or left.size + right.size > MOST_SIZE:
                 continue
             # A remainder runs one way: two things that equal c + o(1) need not be equal.
-            if not (rule.is_inexact and changes[1]):
+            # Nor need it be uniform over a sum or an integral, unless the text itself puts it there.
+            if not (rule.is_inexact and (changes[1] or _sums_remainder(left) > _sums_remainder(right))):
                 yield Rewriting(left, right, (*state.rules, rule), state.cost + cost + 0.3 * all(changes))

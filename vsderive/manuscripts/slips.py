@@ -32,15 +32,15 @@ def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, w
     sides: dict[Side, Tree] = {"right": link.right, "left": link.left}
     if min(states.values(), default=Claimed.SURELY) == Claimed.IF_ISOLATED and not _next_fails(link, rulebook, worlds):
         states = {state: level for state, level in states.items() if level > Claimed.IF_ISOLATED}
+    lacking = {state: Rewriting(*worlds.explicit(state.left, state.right)).one_sided for state in states}
     candidates = [
         (edit, side, state)
         for state in states
         for side, written in sides.items()
         for edit in edits_of(written, state.left if side == "right" else state.right, _symbols(link, state))
-        # Only an edit that adds or takes away a symbol can make up for two that one side lacks.
-        if (edit.piece or len(state.one_sided.difference(MOMENTS)) < 2)
-        and (side == "right" or states[state] > Claimed.IF_ISOLATED)
+        if (side == "right" or states[state] > Claimed.IF_ISOLATED) and _could_balance(edit, state, lacking[state])
     ]
+    pinned = {state: worlds.pinned(state) for state in states}
     candidates = sorted(candidates[:MOST_EDITS], key=lambda candidate: KINDS.index(candidate[0].kind))
     for edit, side, state in candidates:
         new = sides[side].replaced_at(edit.path, edit.new)
@@ -51,13 +51,20 @@ def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, w
         )
         if (
             (new in sides.values() and new.size < 7)  # any short step can be made a copy of its other side
-            or not worlds.mends(state, edited)
+            or not pinned[state].is_mended(edited.left, link.relation, edited.right)
             or _annihilates(edit, sides[side], new, state, worlds)
         ):
             continue
         is_isolated = side == "right" and _mends_next(link, new, rulebook, worlds)
         if is_telling(edit, side, state, link, states[state], is_isolated):
             yield Slip(edit, side, state, edited)
+
+
+def _could_balance(edit: Edit, state: Rewriting, lacking: frozenset[str]) -> bool:
+    """Of the symbols that one side lacks, the edit must bring or take all but one, which may cancel."""
+    touched = [edit.piece, edit.old] if edit.kind in ("symbol", "index") else [edit.piece]
+    left_over = lacking.difference(MOMENTS, *(state.applied_to(part).unknowns for part in touched if part))
+    return len(left_over) < 2
 
 
 def _symbols(link: Link, state: Rewriting) -> list[Tree]:

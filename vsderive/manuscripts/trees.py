@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from operator import is_
+from typing import Any, Generic, TypeVar
 
 # Each has a body, and then a tuple of its variable and that variable's range.
 BINDERS = ("Sum", "Product", "Integral", "Maximum", "Minimum", "ArgMax", "ArgMin", "Limit")
@@ -13,25 +14,46 @@ REMAINDERS = ("O", "o", "O_p", "o_p")
 Path = tuple[int, ...]
 
 
-@dataclass(frozen=True)
+T = TypeVar("T")
+
+
+class _cached(Generic[T]):
+    """As functools.cached_property, whose lock in Python 3.11 took a fifth of the time of a review."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self.compute = compute
+
+    def __get__(self, tree: Any, owner: type) -> T:
+        value = tree.__dict__[self.compute.__name__] = self.compute(tree)
+        return value
+
+
+@dataclass(eq=False)
 class Tree:
     """The kinds are those of the parser's nodes, but an "index" has the name of its sequence as its value.
 
     `written` is the author's text for it, which starts at `start` in its formula. Neither counts in a comparison.
+    A tree is never changed once it is made.
     """
 
     kind: str
     value: str = ""
     children: tuple[Tree, ...] = ()
-    written: str = field(default="", compare=False)
-    start: int = field(default=0, compare=False)
+    written: str = ""
+    start: int = 0
+
+    def __post_init__(self) -> None:
+        self._hash = hash((self.kind, self.value, *[child._hash for child in self.children]))
 
     def __hash__(self) -> int:
         return self._hash
 
-    @cached_property
-    def _hash(self) -> int:
-        return hash((self.kind, self.value, self.children))
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Tree)
+            and self._hash == other._hash
+            and (self.kind, self.value, self.children) == (other.kind, other.value, other.children)
+        )
 
     def __repr__(self) -> str:
         inside = f"({', '.join(map(repr, self.children))})" if self.children else ""
@@ -44,16 +66,16 @@ class Tree:
     def is_symbol(self) -> bool:
         return self.kind in ("name", "index")
 
-    @property
+    @_cached
     def bound(self) -> str | None:
         """The variable that this sum, integral or limit binds."""
         return self.children[1].children[0].value if self.is_a(*BINDERS) and self.children[1].children else None
 
-    @cached_property
+    @_cached
     def size(self) -> int:
         return 1 + sum(child.size for child in self.children)
 
-    @cached_property
+    @_cached
     def free(self) -> frozenset[str]:
         if self.kind == "name":
             return frozenset([self.value])
@@ -64,18 +86,22 @@ class Tree:
             return (self.children[0].free - {self.bound}).union(*ends)
         return frozenset().union(*(child.free for child in self.children))
 
-    @cached_property
+    @_cached
     def heads(self) -> frozenset[tuple[str, str]]:
-        return frozenset([(self.kind, self.value)]).union(*(child.heads for child in self.children))
+        return frozenset([(self.kind, self.value)]).union(*[child.heads for child in self.children])
 
-    @cached_property
+    @_cached
     def unknowns(self) -> frozenset[str]:
         """Its free names, and the sequences, functions and operators whose values algebra alone does not give."""
         named = (value for kind, value in self.heads if kind in ("index", "call", "unknown"))
         return self.free.union(named, filter(self.has, (*MOMENTS, "P", "pdf")))
 
     def has(self, *builtins: str) -> bool:
-        return any(("builtin", name) in self.heads for name in builtins)
+        return not self._builtins.isdisjoint(builtins)
+
+    @_cached
+    def _builtins(self) -> frozenset[str]:
+        return frozenset(value for kind, value in self.heads if kind == "builtin")
 
     def walk(self) -> Iterator[Tree]:
         pending = [self]
@@ -84,9 +110,7 @@ class Tree:
             pending += reversed(tree.children)
 
     def having(self, *children: Tree) -> Tree:
-        is_same = len(children) == len(self.children) and all(
-            a is b for a, b in zip(children, self.children, strict=True)
-        )
+        is_same = len(children) == len(self.children) and all(map(is_, children, self.children))
         return self if is_same else Tree(self.kind, self.value, children)
 
     def mapped(self, change: Callable[[Tree], Tree]) -> Tree:
@@ -172,6 +196,7 @@ def power(base: Tree, exponent: Tree) -> Tree:
 
 
 MINUS_ONE = negative(ONE)
+WHOLE_LINE = (negative(INFINITY), INFINITY)
 
 
 def terms_of(tree: Tree, sign: str = "+") -> list[tuple[str, Tree]]:
@@ -185,6 +210,26 @@ def factors_of(tree: Tree) -> list[tuple[str, Tree]]:
     if tree.kind != "product":
         return [("*", tree)]
     return [each for sign, child in tree.signed() for each in (factors_of(child) if sign == "*" else [(sign, child)])]
+
+
+def times(*factors: Tree) -> Tree:
+    return product([("*", factor) for factor in factors if factor != ONE])
+
+
+def split_factors(tree: Tree, varies: Callable[[Tree], bool]) -> tuple[Tree, Tree]:
+    """The product of the constant factors, and that of the others."""
+    if tree.kind == "power" and tree.children[1] == TWO and tree.children[0].kind == "product":
+        constants, varying = split_factors(tree.children[0], varies)
+        return power(constants, TWO), power(varying, TWO)
+    parts = [
+        (sign, part)
+        for sign, factor in factors_of(tree)
+        for part in (split_factors(factor, varies) if factor is not tree and sign == "*" else (factor,))
+        if part != ONE
+    ]
+    return product([each for each in parts if not varies(each[1])]), product(
+        [each for each in parts if varies(each[1])]
+    )
 
 
 def matches(pattern: Tree, tree: Tree, variables: frozenset[str], found: dict[str, Tree]) -> bool:

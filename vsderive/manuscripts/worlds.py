@@ -1,15 +1,31 @@
 """Ask the screen about a link: does it hold, fail, or lie beyond what made-up values can show?"""
 
+from copy import copy
+
 import numpy as np
 
+from vsderive.manuscripts.kernel_means import KernelMeans
+from vsderive.manuscripts.links import ASYMPTOTIC, SAME_ORDER
 from vsderive.manuscripts.names import Names, Usage
 from vsderive.manuscripts.phrases import Context
 from vsderive.manuscripts.screen import World
 from vsderive.manuscripts.search import Rewriting
-from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, Tree
+from vsderive.manuscripts.trees import (
+    INFINITY,
+    MOMENTS,
+    ONE,
+    REMAINDERS,
+    ZERO,
+    Tree,
+    builtin,
+    quotient,
+    terms_of,
+    total,
+)
 
 _INEQUALITY_WORLDS = 4
 _SMALL = (4e-2, 4e-3)
+_PATHS = (2.5, 7)  # n is h to minus this power. On the first path a variance leads, and on the second a bias.
 
 
 class Worlds:
@@ -18,25 +34,42 @@ class Worlds:
     def __init__(self, usage: Usage, context: Context) -> None:
         self.usage, self.context = usage, context
         self._worlds: dict[object, World] = {}
-        self._pairs: dict[int, tuple[Rewriting, list[World]]] = {}
+        self._latest = Names(usage, context, ())
+        self._means: dict[frozenset[str], KernelMeans] = {}
+        self._is_pinned = False
 
-    def world(self, left: Tree, right: Tree, seed: int = 0, small: float = 0.0, remainder: float = 0.0) -> World:
-        names = Names(self.usage, self.context, (left, right))
-        key = (
-            names.random,
-            names.listed,
-            names.dimensions,
-            names.sample_density,
-            seed,
-            small,
-            remainder,
-        )
-        return self._worlds.setdefault(key, World(names, seed, small, remainder))
+    def pinned(self, state: Rewriting) -> "Worlds":
+        """The same worlds for the many edits of one link, which all take their names as it does."""
+        worlds = copy(self)
+        worlds._latest, worlds._is_pinned = self.names(state.left, state.right), True
+        return worlds
+
+    def names(self, left: Tree, right: Tree) -> Names:
+        if not self._is_pinned and self._latest.sides != (left, right):
+            self._latest = Names(self.usage, self.context, (left, right))
+        return self._latest
+
+    def world(
+        self, left: Tree, right: Tree, seed: int = 0, small: float = 0, path: float = 0, remainder: float = 0
+    ) -> World:
+        names = self.names(left, right)
+        meanings = (names.random, names.listed, names.dimensions, names.sample_density, names.is_on_line)
+        if (key := (meanings, seed, small, path, remainder)) not in self._worlds:
+            self._worlds[key] = World(names, seed, small, round(small**-path), remainder)
+        return self._worlds[key]
+
+    def explicit(self, left: Tree, right: Tree) -> tuple[Tree, Tree]:
+        names = self.names(left, right)
+        if not (names.sample_density and names.is_on_line):
+            return left, right
+        means = self._means.setdefault(names.random, KernelMeans(names))
+        return means.explicit(left), means.explicit(right)
 
     def holds(self, left: Tree, relation: str, right: Tree) -> bool | None:
         """None where only the checker can tell."""
+        left, right = self.explicit(left, right)
         world = self.world(left, right)
-        if relation == "~=" or left.has(*REMAINDERS) or right.has(*REMAINDERS):
+        if relation in ASYMPTOTIC or left.has(*REMAINDERS) or right.has(*REMAINDERS):
             return self._holds_in_the_limit(left, relation, right)
         if agrees := world.agree(left, right):
             return "=" in relation and self.world(left, right, seed=1).agree(left, right) is not False
@@ -49,14 +82,21 @@ class Worlds:
             )
         if relation != "==":
             return self._is_ordered(left, right) if "<" in relation else self._is_ordered(right, left)
-        return None if self._needs_checker(Names(self.usage, self.context, (left, right))) else False
+        return None if self._needs_checker(self.names(left, right)) else False
 
-    def mends(self, state: Rewriting, edited: Rewriting) -> bool:
-        if edited.left.has(*REMAINDERS) or edited.right.has(*REMAINDERS):
-            return bool(self._holds_in_the_limit(edited.left, "==", edited.right))
-        if id(state) not in self._pairs:  # the state is kept, so that its id stays its own
-            self._pairs[id(state)] = state, [self.world(state.left, state.right, seed) for seed in (0, 1)]
-        return all(world.agree(edited.left, edited.right) for world in self._pairs[id(state)][1])
+    def can_judge(self, state: Rewriting, relation: str) -> bool:
+        """Whether the screen could see that an edit mends it."""
+        if relation == "~=" or state.left.has(*REMAINDERS) or state.right.has(*REMAINDERS):
+            sides = self.explicit(state.left, state.right)
+            is_moving = any("hat" in word for side in sides for word in side.unknowns)
+            return not is_moving and all(_has_limit_value(side, self.names(*sides)) for side in sides)
+        return True
+
+    def is_mended(self, left: Tree, relation: str, right: Tree) -> bool:
+        left, right = self.explicit(left, right)
+        if relation == "~=" or left.has(*REMAINDERS) or right.has(*REMAINDERS):
+            return bool(self._holds_in_the_limit(left, relation, right))
+        return all(self.world(left, right, seed).agree(left, right) for seed in (0, 1))
 
     def _needs_checker(self, names: Names) -> bool:
         """The screen knows nothing of distributions or independence, and cuts a series short."""
@@ -88,28 +128,57 @@ class Worlds:
     def _holds_in_the_limit(self, left: Tree, relation: str, right: Tree) -> bool | None:
         if left == right:
             return True
-        if not (_is_algebra(left) and _is_algebra(right)):
-            return None
         if any("hat" in word for word in left.unknowns | right.unknowns):
             return False  # an estimate moves with the sample, though its name does not show that
+        if relation == SAME_ORDER:
+            return all(self._holds_in_the_limit(ratio, "==", one) for ratio, one in bounded_ratios(left, right))
+        names = self.names(left, right)
+        if relation == "->d" or not all(_has_limit_value(side, names) for side in (left, right)):
+            return None if names.is_on_line else False
+        paths = [path for path in _PATHS if self._follows_limits(left, right, path)]
+        for path in paths if "n" in left.free | right.free else paths[:1]:
+            if not (holds := self._holds_along(left, relation, right, path)):
+                return holds
+        return bool(paths) or None
+
+    def _follows_limits(self, left: Tree, right: Tree, path: float) -> bool:
+        for moving, end in (limit for limit in self.context.limits if limit[0].free == {"h", "n"}):
+            first, second = (self.world(left, right, 0, small, path)(moving) for small in _SMALL)
+            if first is None or second is None or (second.max() > first.max()) != (end == INFINITY):
+                return False
+        return True
+
+    def _holds_along(self, left: Tree, relation: str, right: Tree, path: float) -> bool | None:
+        # An approximation must be right in the terms that move, however small they are beside the others.
+        terms = terms_of(right)
+        fixed = total([term for term in terms if term[1].free.isdisjoint(self.names(left, right).limits)])
+        fixed = right if relation != "~=" else ZERO if fixed == total(terms) else fixed
         ratios = []
         for small in _SMALL:
-            plain, bounded = (self.world(left, right, 0, small, remainder) for remainder in (0.0, 1.0))
-            values = [world(side) for side in (left, right) for world in (plain, bounded)]
+            plain, bounded = (self.world(left, right, 0, small, path, remainder) for remainder in (0.0, 1.0))
+            values = [plain(left), plain(right), bounded(right) if right.has(*REMAINDERS) else plain(fixed)]
             if any(value is None or value.size > 1 for value in values):
                 return None
-            first, first_bound, second, second_bound = (value.item() for value in values)  # type: ignore[union-attr]
-            allowed = abs(second) if relation == "~=" else abs(second_bound - second) + abs(first_bound - first)
-            ratios.append(abs(first - second) / allowed if allowed else np.inf * (first != second))
-        is_little = relation == "~=" or not right.has("O", "O_p")
-        return (
-            bool(ratios[1] <= (0.6 if is_little else 2.5) * ratios[0] + 1e-4)
-            and "<" not in relation
-            and ">" not in relation
-        )
+            first, second, second_bound = (value.item() for value in values)  # type: ignore[union-attr]
+            allowed = abs(second_bound - second)
+            ratios.append(abs(first - second) / allowed if allowed else 0 if first == second else np.inf)
+        is_little = not right.has("O", "O_p")
+        is_small = ratios[1] <= (0.6 if is_little else 2.5) * ratios[0] + 1e-4 and ratios[1] < np.inf
+        return bool(is_small) and "<" not in relation and ">" not in relation
 
 
-def _is_algebra(tree: Tree) -> bool:
-    integrals = (part for part in tree.walk() if part.is_a("Integral"))
-    varies = any(part.has(*REMAINDERS) or part.free & {"h", "n"} for part in integrals)
-    return not varies and not tree.has("Limit", "P", *MOMENTS)
+def bounded_ratios(left: Tree, right: Tree) -> list[tuple[Tree, Tree]]:
+    """The two equations that say that the sides are of the same order."""
+    return [(quotient(*pair), builtin("O", ONE)) for pair in ((left, right), (right, left))]
+
+
+def _has_limit_value(tree: Tree, names: Names) -> bool:
+    """Whether the screen's fixed rules still give its value near the limit."""
+    for part in tree.walk():
+        if part.is_a("Limit", "P", *MOMENTS) or (part.is_a("Sum") and names.sample_density and "n" in part.free):
+            return False
+        if part.is_a("Integral") and (part.has(*REMAINDERS) or part.free & {"h", "n"}):
+            arguments = [call.children[0] for call in KernelMeans(names).kernels(part)]
+            if not (names.is_on_line and arguments and all(argument.kind == "name" for argument in arguments)):
+                return False
+    return True

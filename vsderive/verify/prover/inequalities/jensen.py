@@ -46,6 +46,8 @@ def _with_slack(
     argument, slack = family.bodies[inner] / weight, stand_in(outer, "slack", "nonnegative")
     y = stand_in(inner, "argument", "positive" if family.context.is_positive(argument) else "real")
     function = (family.bodies[outer] / weight).subs(argument, y)
+    if sp.Mul(*map(sp.Abs, sp.Mul.make_args(argument))) == family.bodies[outer] / weight:  # |a| |b| is |a b|
+        yield sp.Abs(inner) + slack, []
     if function.has(*family.variables) or not function.has(y) or is_opaque(function):
         return
     if function.subs(y, argument) != family.bodies[outer] / weight:
