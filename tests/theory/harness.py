@@ -74,7 +74,7 @@ class Case:
     def _direct(self, nodes, responses):
         width = self.h**0.5 / 2 if re.search("(gamma|beta)_pdf", self.text) else self.h
         reach = self.reach or (10**6 if "mean(" in self.text else 8 if self.kernel == "gaussian" else 2)
-        rough = re.search(r"Indicator\([^Z]*Y|Indicator\(r|check|huber|[KW]\([^)]*Y|Max", self.text)
+        rough = re.search(r"Indicator\([^Z]*Y|Indicator\(r|check|huber|[KW]\([^)]*Y|Max|Abs\([^)]*Y", self.text)
         points = self.world.points(width, reach, nodes, responses if rough else 41 if "Y" in self.text else 1)
         functions = {name: numerical(value, x) for name, value in self._numbers.items() if isinstance(value, sp.Expr)}
         names = self._numbers | functions | {"f": numerical(self.world.f, x), "x_lo": self.density[1]}

@@ -135,7 +135,7 @@ class World:
             *(each.formula for each in derivation.meanings.values()),
         )
         used = {each.name for each in parts.atoms(sp.core.function.AppliedUndef)}
-        for name, power in {"m": 1, "sigma2": 2, "moment3": 3, "moment4": 4}.items():
+        for name, power in ({"m": 1, "sigma2": 2} | {f"moment{k}": k for k in range(3, 9)}).items():
             if name in used:
                 known[name] = self.near_the_point(lambda p, k=power: self.mean((Y - (k > 1) * self.mean(Y, p)) ** k, p))
         for name, meaning in derivation.meanings.items():
