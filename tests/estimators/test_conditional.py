@@ -53,7 +53,9 @@ def test_the_rule_finds_the_greatest_likelihood_of_rows_left_out():
     assert surprise(np.log(chosen)) < optimize.minimize(surprise, [-3, -2]).fun + 0.003
     y[0] = 1000
     assert_allclose(vd.ConditionalDensity().fit(x[:, None], y).bandwidth_, chosen, rtol=0.25)
-    assert np.median([vd.ConditionalDensity().fit(*draw(100, seed)).bandwidth_[1] for seed in range(5)]) > 0.7
+    X, y = draw(100)
+    idle, telling = (vd.ConditionalDensity().fit(X, y + step * (X["side"] == "left")) for step in (0, 1))
+    assert idle.bandwidth_[1] > 0.9 > 0.05 > telling.bandwidth_[1]
 
 
 def test_intervals_cover():

@@ -64,7 +64,7 @@ def command(
         raise InputError("--train splits single rows at random, so it cannot be used with --weights or --groups")
     job = Job(source, dialect, output)
     check_level(level)
-    data = job.read(y, labels=True, groups=groups)
+    data = job.read(y, labels=True, groups=groups, categories=True)
     sample, ends = job.sample(data, errors), intervals("--region", region, data)
     rule = bandwidth and rule_or_numbers(bandwidth)
     settings: dict[str, Any] = {
@@ -98,10 +98,17 @@ def _with_accuracy(
     summary: "Summary", arguments: dict[str, Any], sample: "Sample", splits: dict[str, int]
 ) -> tuple["Summary", dict[str, Any]]:
     """The summary with a table of held-out accuracy, and the same figures for the JSON."""
+    import pandas as pd
+
     from vsderive.estimators.classifier import KernelClassifier
     from vsderive.estimators.holdout import repeated_holdout
 
-    found = repeated_holdout({"kernel": KernelClassifier(**arguments)}, sample.X, sample.y, **splits)
+    X: Any = sample.X
+    if sample.categories:
+        X = pd.DataFrame(X, columns=sample.columns)
+        for axis, each in sample.categories.items():
+            X[sample.columns[axis]] = each.named(sample.X[:, axis])
+    found = repeated_holdout({"kernel": KernelClassifier(**arguments)}, X, sample.y, **splits)
     title = f"Accuracy on {len(sample.X) - splits['train']} test rows, over {splits['repeats']} random splits"
     table = {key: [getattr(accuracy, key) for accuracy in found.values()] for key in ("mean", "sd", "best")}
     scores = {name: {key: table[key][index] for key in table} for index, name in enumerate(found)}

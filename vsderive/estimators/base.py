@@ -68,6 +68,13 @@ class Estimator(BaseEstimator):
         check_finite(X, "X", self._columns)
         return np.ascontiguousarray(X)
 
+    def _named(self, points: np.ndarray) -> np.ndarray:
+        """With each category in place of its number."""
+        rows = points.astype(object) if self._categories else points
+        for axis, each in self._categories.items():
+            rows[:, axis] = each.named(points[:, axis])
+        return rows
+
     def _as_frame(self, X: Any) -> Any:
         """With the columns that the fit had. Rows may also come as lists."""
         import pandas as pd

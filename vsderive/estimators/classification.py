@@ -10,9 +10,10 @@ from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.classes import Indicators, Mixture, density_bandwidths
 from vsderive.estimators.data import Sample
+from vsderive.estimators.data.categories import with_shifts
 from vsderive.estimators.data.distinct import varying_columns
 from vsderive.estimators.data.support import Support
-from vsderive.estimators.fitting import fit_sample
+from vsderive.estimators.fitting import fit_sample, refuse_categories
 from vsderive.estimators.kernels import check_magnitude, require_nonnegative
 from vsderive.estimators.report import assumptions, stabilization_facts
 from vsderive.estimators.summary import Summary
@@ -51,14 +52,17 @@ class Classification:
             self.rule = inputs.check_choice(bandwidth, RULES, "bandwidth rule")
             if not len(varying_columns(sample.X)):
                 raise InputError(f"column {sample.columns[0]!r} is constant, and no other varies, so X says nothing")
-        self.is_logistic = self.rule in LOCAL_RULES and not as_published
+        refuse_categories(sample, {"as_published": as_published, repr(self.rule): self.rule in ("plugin", "mlcv")})
+        # At a given bandwidth, a local constant on the logistic scale is Bayes' rule, and it can weight categories.
+        self.is_logistic = (self.rule in LOCAL_RULES and not as_published) or bool(sample.categories)
         self.h, notes = self._own_bandwidths(replace(sample, y=labels), bandwidth, kernel, region, per_class)
         """(classes, p), unless all classes share the bandwidth of `fit`."""
         self.separate = self.h is not None and bool((self.h != self.h[0]).any() or (per_class and self.rule in RULES))
         if self.h is not None:
             bandwidth = np.exp(np.log(self.h).mean(axis=0)) if self.separate else self.h[0]
-        degree = int(sample.X.shape[1] <= _MOST_COLUMNS_WITH_SLOPES)
+        degree = int(self.rule != "given" and sample.X.shape[1] <= _MOST_COLUMNS_WITH_SLOPES)
         model = estimators.LOGISTIC[degree] if self.is_logistic else estimators.LEAST_SQUARES[0]
+        sample = replace(sample, categories=with_shifts(sample.categories)) if degree else sample
         indicator = labels == (1 if len(self.classes) == 2 else np.bincount(labels, sample.weights).argmax())
         make = partial(Indicators, labels)
         fit = fit_sample(model, replace(sample, y=1.0 * indicator), bandwidth, kernel, region=region, make=make)
@@ -107,14 +111,16 @@ class Classification:
 
     @cached_property
     def typical_bandwidths(self) -> np.ndarray:
-        return np.tile(self.fit.typical_bandwidth, (len(self.classes), 1)) if self.h is None else self.h
+        shared = self.fit.data.axes.widths(self.fit.typical_bandwidth)
+        return np.tile(shared, (len(self.classes), 1)) if self.h is None else self.h
 
     @cached_property
     def density_bandwidths(self) -> np.ndarray:
         """A logistic fit's bandwidth suits the odds, which can be far smoother than the densities."""
         if not self.is_logistic:
             return self.typical_bandwidths
-        sample = replace(self.fit.data.as_sample(), y=self.fit.labels)
+        sample = replace(self.fit.data.as_sample(), y=self.fit.labels, categories=self.fit.data.axes.categories)
+        refuse_categories(sample, {"a class's density": True})
         return density_bandwidths("sj", sample, self.fit.kernel, None, True, self.classes)[0]
 
     @cached_property
@@ -154,7 +160,7 @@ class Classification:
     def _own_bandwidths(
         self, sample: Sample, bandwidth: Any, kernel: CompiledKernel, region: Any, per_class: bool
     ) -> tuple[np.ndarray | None, tuple[str, ...]]:
-        if self.rule == "given":
+        if self.rule == "given" and not sample.categories:
             h = _given_bandwidths(bandwidth, len(self.classes), sample.X.shape[1], per_class)
             check_magnitude(h, sample.X)
             return h, ()

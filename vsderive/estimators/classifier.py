@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 class KernelClassifier(ClassifierMixin, Estimator):
     """Class probabilities by local logistic regression, or by Bayes' rule on densities (Jung and Kang, 2022).
 
+    Text, categorical and boolean columns of a frame are categories, as for `KernelRegressor`. They go with "cv", or
+    with one bandwidth for each column.
+
     Parameters:
         bandwidth: "cv" (the default) cross-validates a local logistic fit, and "vs" varies its bandwidth with x to
             even out the variance. The rest give Jung and Kang's estimator: "plugin" (Sheather and Jones) or "mlcv"
@@ -41,6 +44,7 @@ class KernelClassifier(ClassifierMixin, Estimator):
         notes_: What the rule did about ties, small classes, or a best value at the edge of its range.
     """
 
+    _takes_categories = True
     _result: Classification
 
     def __init__(
@@ -100,17 +104,21 @@ class KernelClassifier(ClassifierMixin, Estimator):
         """Shape (len(X), p), or (len(X), classes, p) for a fit with one bandwidth for each class."""
         points = self._queries(X)
         h = np.broadcast_to(self._result.bandwidths(points), (len(self.classes_), *points.shape))
+        h = self._result.fit.data.axes.widths(h)
         return h.swapaxes(0, 1).copy() if self._result.separate else h[0].copy()
 
     def grid(self, points: int | None = None) -> np.ndarray:
         """Rows that cover the data of one or two columns, with `points` steps along each."""
-        return plots.grid(self._fitted, points)
+        return self._named(plots.grid(self._fitted, points))
 
     def summary(self) -> Summary:
         return self._fitted.summary()
 
     def plot(self, ax: "Axes | None" = None, level: float = 0.95) -> "Axes":
-        """One column: the probabilities, with an interval for two classes. Two columns: the region of each class."""
+        """One column: the probabilities, with an interval for two classes. Two columns: the region of each class.
+
+        More columns, or categories: the probabilities along each column in turn.
+        """
         return plots.plot(self._fitted, ax, inputs.check_level(level))
 
     def plot_densities(self, ax: "Axes | None" = None) -> "Axes":

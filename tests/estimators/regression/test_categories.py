@@ -140,6 +140,46 @@ def test_the_plot_has_a_curve_for_each_category_or_a_panel_for_each_column():
     pyplot.close("all")
 
 
+def test_a_search_sees_nearly_the_exact_loss():
+    X, y = draw(400)
+    for kernel, h in (("gaussian", [0.4, 0.05, 1.0]), ("biweight", [1.0, 0.1, 0.7])):
+        loss = vd.KernelRegressor(0.2, kernel).fit(X, y, sample_weight=np.arange(400) % 2 + 1)._result.criterion()
+        assert loss(np.array(h)) == pytest.approx(loss(np.array(h), exact=True), rel=5e-3)
+
+
+def test_a_classifier_with_given_weights_gives_the_weighted_shares():
+    X, y = draw(120)
+    labels, bandwidth = np.digitize(y, [0, 1]), [0.1, 0.2, 0.6]
+    weights = np.array([weights_at(X, row, bandwidth) for row in range(120)])
+    fit = vd.KernelClassifier(bandwidth).fit(X, labels)
+    assert_allclose(fit.predict_proba(X), weights @ np.eye(3)[labels] / weights.sum(axis=1)[:, None], atol=1e-9)
+    assert_allclose([*fit.bandwidth_, *fit.bandwidth_at(X[:1])], [bandwidth] * 4)
+    assert_allclose(np.sum([line.get_ydata() for line in fit.plot().lines], axis=0), 1)
+    pyplot.close("all")
+
+
+def test_the_classifier_shifts_each_category_and_pools_their_curves(vsderive, tmp_path):
+    X, _ = draw(300)
+    X, chance = X[["area", "x"]], 1 / (1 + np.exp(-1.5 * mean(X)))
+    labels = np.random.default_rng(1).random(300) < chance
+    fit = vd.KernelClassifier().fit(X, labels)
+    low, high = fit.predict_interval(X)
+    assert np.abs(fit.predict_proba(X)[:, 1] - chance).mean() < 0.07 and fit.bandwidth_[0, 0] > 0.3
+    assert np.mean((low[:, 1] < chance) & (chance < high[:, 1])) > 0.85
+    assert fit.predict_proba(fit.grid(4), return_std=True)[1].shape == (12, 2)
+    for message, attempt in {
+        "'area' has the category 'south'": lambda: fit.predict([["south", 0.5]]),
+        "density needs columns of numbers, and 'area'": lambda: fit.class_densities(X),
+        "'mlcv' needs columns of numbers, and 'area'": lambda: vd.KernelClassifier("mlcv").fit(X, labels),
+    }.items():
+        with pytest.raises(InputError, match=message):
+            attempt()
+    X.assign(y=labels).to_csv(path := tmp_path / "data.csv", index=False)
+    command = ["classify", path, "--x=area", "--x=x", "--y=y", "--json", "--bandwidth=0.1,0.1"]
+    found = json.loads(vsderive(*command, "--grid=2", "--train=200", "--repeats=2").out)
+    assert found["predictions"]["area"] == sorted([*SHIFTS] * 2) and found["accuracy"]["kernel"]["mean"] > 0.65
+
+
 def test_the_command_takes_a_column_of_text(vsderive, tmp_path):
     X, y = draw(80)
     X.assign(y=y).to_csv(path := tmp_path / "data.csv", index=False)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 from scipy.special import expit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -172,6 +173,15 @@ class Proportions(vd.KernelRegressor):
 
     def predict(self, X):
         return super().predict(X) * self._top
+
+
+def test_a_narrow_window_has_an_interval_though_its_quadratic_soars_far_away():
+    x, random = np.linspace(0, 1, 200)[:, None], np.random.default_rng(3)
+    drift = lfilter([1], [1, -0.8], 0.6 * random.normal(size=300))[100:]
+    y = random.poisson(np.exp(1.375 + np.sin(2 * np.pi * x[:, 0]) + drift / 2))
+    fit = vd.KernelRegressor(family="poisson", errors="independent").fit(x, y)
+    (low, high), value = fit.predict_interval(x[::5]), fit.predict(x[::5])
+    assert fit.bandwidth_ < 0.01 and ((low < value) & (value < high) & (high < 2 * y.max())).all()
 
 
 @parametrize_with_checks(

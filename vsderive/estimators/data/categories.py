@@ -6,14 +6,14 @@ in one step. So a rule searches, and a thin window widens, along these columns a
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from vsderive.errors import InputError
 
-MOST_CATEGORIES = 500
+MOST_CATEGORIES, _MOST_SHIFTS = 500, 60
 APART, POOLED = 0.01, 1e9
 """The Gaussian bandwidths for λ = 0 and λ = 1."""
 
@@ -22,6 +22,8 @@ APART, POOLED = 0.01, 1e9
 class Categories:
     labels: tuple[Any, ...]
     ordered: bool = False
+    shifted: bool = False
+    """Whether a local likelihood also gives each category a shift, so that at λ = 1 it is the additive model."""
 
     def named(self, codes: Any) -> np.ndarray:
         return np.fromiter(self.labels, dtype=object)[np.asarray(codes, dtype=int)]
@@ -78,6 +80,23 @@ def _checked(found: Categories, seen: int, rows: int, name: str) -> Categories:
             f"(the limit is {MOST_CATEGORIES}); if they name clusters of rows, give them as groups"
         )
     return found
+
+
+def with_shifts(categories: Mapping[int, Categories]) -> dict[int, Categories]:
+    """For as many columns as a local fit can afford, those with the fewest categories first."""
+    order = sorted(categories, key=lambda axis: len(categories[axis].labels))
+    totals = dict(zip(order, np.cumsum([len(categories[axis].labels) for axis in order]).tolist(), strict=True))
+    return {axis: replace(each, shifted=totals[axis] <= _MOST_SHIFTS) for axis, each in categories.items()}
+
+
+def shift_terms(categories: Mapping[int, Categories], X: np.ndarray) -> np.ndarray:
+    """(rows, shifts): indicators, scaled so that any two categories lie 2 apart."""
+    terms = [np.empty((len(X), 0))]
+    for axis, each in categories.items():
+        if each.shifted:
+            count, codes = len(each.labels), X[:, [axis]]
+            terms.append(2 * codes if count == 2 else np.sqrt(2) * (codes == np.arange(count)))
+    return np.hstack(terms)
 
 
 def log_weights(categories: Mapping[int, Categories], points: np.ndarray, h: np.ndarray, X: np.ndarray) -> np.ndarray:

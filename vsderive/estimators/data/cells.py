@@ -19,6 +19,7 @@ _PAIRS_PER_CALL = 6000  # that cost as much as one call for a cell's sums
 _NUMBERS_AT_ONCE = 4_000_000
 _NOTHING = 1e-100  # a window with less weight is empty: the squares of its weights would underflow
 _KEPT = 4
+_GRID, _FEWEST_STEPS, _MOST_CELLS = 512, 2.0, 300
 
 
 class CellSums:
@@ -82,7 +83,13 @@ class CellSums:
     ) -> "_Total":
         rows = np.arange(len(self.X)) if where is None else np.flatnonzero(where)
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
-        return _Total(lambda h: function(self.at_data(h, terms, rows, leave_out=leave_out)) @ weights)
+        rounded = _Rounded(self, tuple(terms), rows) if leave_out and _Rounded.serves(self) else None
+
+        def value(h: Bandwidth, exact: bool) -> np.ndarray:
+            sums = None if exact or rounded is None else rounded.at(bandwidths_at(h, self.X[rows]))
+            return function(sums or self.at_data(h, terms, rows, leave_out=leave_out)) @ weights
+
+        return _Total(value)
 
     def _sums(
         self, points: np.ndarray, h: Bandwidth, terms: tuple[Term, ...], rows: np.ndarray | None, leave_out: bool
@@ -183,12 +190,55 @@ class CellSums:
         return np.array([product(t.exponents(len(U)), t.squared) @ table[t.row] for t in terms]), largest
 
 
+class _Rounded:
+    """For a search: the leave-one-out sums with the one column of numbers rounded to a grid, as convolutions."""
+
+    def __init__(self, cells: CellSums, terms: tuple[Term, ...], rows: np.ndarray) -> None:
+        self.cells, self.terms, self.rows, (self.axis,) = cells, terms, rows, cells.numbers
+        x, count = cells.X[:, self.axis], len(cells.corners)
+        self.step = np.ptp(x) / (_GRID - 1)
+        places = cells.cell * _GRID + np.rint((x - x.min()) / self.step).astype(np.intp)
+        table = np.vstack([np.ones(len(x)), cells.channels])
+        totals = [
+            np.bincount(places, row if cells.weights is None else row * cells.weights, count * _GRID) for row in table
+        ]
+        self.spectra, self.places = np.fft.rfft(np.reshape(totals, (-1, count, _GRID)), 2 * _GRID), places[rows]
+        self.own = table[:, rows] * (1.0 if cells.removed is None else cells.removed[rows])
+        self.powers = np.array([term.exponents(cells.X.shape[1])[self.axis] for term in terms])[:, None]
+        self.orders, self.sources = np.array([[1 + term.squared] for term in terms]), [term.row for term in terms]
+
+    @staticmethod
+    def serves(cells: CellSums) -> bool:
+        few = len(cells.numbers) == 1 and len(cells.corners) <= min(_MOST_CELLS, len(cells.X) / 10)
+        return few and np.ptp(cells.X[:, cells.numbers]) > 0
+
+    def at(self, h: np.ndarray) -> Sums | None:
+        """None for a bandwidth that varies, or is too fine for the grid."""
+        cells, units, points = self.cells, gaussian_units(self.cells.kernel), self.cells.X[self.rows]
+        if len(h) > 1 or h[0, self.axis] < _FEWEST_STEPS * units * self.step:
+            return None
+        U = -np.fft.fftfreq(2 * _GRID, 0.5 / _GRID) * self.step / h[0, self.axis]
+        along = np.vander(U, self.powers.max() + 1, True).T[self.powers[:, 0]] * cells.kernel(U) ** self.orders
+        grids = np.fft.irfft(self.spectra[self.sources] * np.fft.rfft(along)[:, None])[..., :_GRID]
+        mixing = np.exp(self.orders[..., None] * log_weights(cells.categories, cells.corners, h / units, cells.corners))
+        values = (mixing @ grids).reshape(len(along), -1)[:, self.places] - along[:, :1] * self.own[self.sources]
+        # What is left of an empty window is rounding error.
+        values[:, values[self.sources.index(0)] < 1e-6] = 0.0
+        log_scale = np.full(len(points), len(cells.categories) * np.log(cells.kernel(0.0)))
+
+        def again(index: np.ndarray, h: Bandwidth) -> Sums:
+            return cells.at_data(h, self.terms, self.rows[index])
+
+        own = cells.channels[:, self.rows]
+        return Sums(values, log_scale, points, h.repeat(len(points), axis=0), self.terms, own, again)
+
+
 class _Total:
-    def __init__(self, value: Callable[[Bandwidth], Any]) -> None:
+    def __init__(self, value: Callable[[Bandwidth, bool], Any]) -> None:
         self._value = value
 
     def __call__(self, h: Bandwidth, exact: bool = True) -> Any:
-        return self._value(h)
+        return self._value(h, exact)
 
     def many(self, bandwidths: Sequence[Bandwidth], exact: bool = True) -> np.ndarray:
-        return np.array([self._value(h) for h in bandwidths])
+        return np.array([self._value(h, exact) for h in bandwidths])

@@ -6,6 +6,7 @@ import numpy as np
 
 from vsderive.errors import InputError
 from vsderive.estimators.classification import Classification
+from vsderive.estimators.plots import curves, effects
 from vsderive.estimators.plots.densities import OUTSIDE, grid_axes, mesh, rug
 from vsderive.estimators.plotting import COLORS, label, legend, new_axes, scatter
 
@@ -16,6 +17,8 @@ _LINES = ("-", "--", "-.", ":")
 
 
 def plot(found: Classification, ax: "Axes | None", level: float) -> "Axes":
+    if found.fit.data.dim > 2 or found.fit.data.axes.categories:
+        return _plot_each_column(found, ax, level)
     axes, names, data = _axes(found, None), _names(found), found.fit.data
     points, members = mesh(axes), [data.X[found.fit.labels == k] for k in range(len(names))]
     ax, probability = new_axes(ax), np.exp(found.log_probabilities(points))
@@ -48,7 +51,25 @@ def plot_densities(found: Classification, ax: "Axes | None") -> "Axes":
 
 
 def grid(found: Classification, points: int | None) -> np.ndarray:
-    return mesh(_axes(found, points))
+    return curves.grid(found.fit.data, points) if found.fit.data.axes.categories else mesh(_axes(found, points))
+
+
+def _plot_each_column(found: Classification, ax: "Axes | None", level: float) -> "Axes":
+    """The second of two classes, with its interval; or each of more, whose intervals would hide each other."""
+    data, names = found.fit.data, _names(found)
+    banded = len(names) == 2 and data.dim <= curves.MOST_COLUMNS_WITH_BANDS
+    panels = effects.column_panels(data, ax, "Kernel classifier", level if banded else None)
+
+    def curve(points: np.ndarray) -> tuple[np.ndarray, Any]:
+        values = np.exp(found.log_probabilities(points))
+        ends = [end[1] for end in found.interval(points, level)] if banded else None
+        return values[1] if len(names) == 2 else values.T, ends
+
+    first = effects.draw_effects(data, curve, panels, f"P({names[1]})" if len(names) == 2 else "probability")
+    first.set_ylim(-0.04, 1.04)
+    if len(names) > 2:
+        legend(first, list(first.lines), names, loc="best")
+    return first
 
 
 def _axes(found: Classification, points: int | None) -> list[np.ndarray]:
@@ -66,9 +87,9 @@ def color(k: int) -> str:
     return COLORS[k % len(COLORS)]
 
 
-def _draw_probability(ax: "Axes", x: np.ndarray, curves: np.ndarray, members: list[np.ndarray], level: float) -> None:
-    """For two classes. `curves` holds the second's probability and the two ends of its interval."""
-    probability, low, high = curves
+def _draw_probability(ax: "Axes", x: np.ndarray, lines: np.ndarray, members: list[np.ndarray], level: float) -> None:
+    """For two classes. `lines` holds the second's probability and the two ends of its interval."""
+    probability, low, high = lines
     band = ax.fill_between(x, low, high, color=color(0), alpha=0.18, linewidth=0)
     (curve,) = ax.plot(x, probability, color=color(0), linewidth=1.6)
     ax.axhline(0.5, color="0.75", linewidth=0.6, zorder=0)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FIT, OTHER = plotting.COLORS[:2]
-_MOST_COLUMNS_WITH_BANDS = 12  # an interval needs a local quadratic in them all
+MOST_COLUMNS_WITH_BANDS = 12  # an interval needs a local quadratic in them all
 
 
 def grid(data: Data, points: int | None = None) -> np.ndarray:
@@ -38,7 +38,7 @@ def plot(fit: Fit, method: str, ax: "Axes | None", level: float | None) -> "Axes
     if has_few_curves(data):
         return plot_by_category(fit, name, plotting.new_axes(ax), level)
     if (data.dim > 2 or data.axes.categories) and fit.is_local_model:
-        return plot_effects(fit, name, ax, level if len(data.X) > 1 and data.dim <= _MOST_COLUMNS_WITH_BANDS else None)
+        return plot_effects(fit, name, ax, level if len(data.X) > 1 and data.dim <= MOST_COLUMNS_WITH_BANDS else None)
     X = grid(data)
     if data.dim == 2:
         return _draw_surface(fit, plotting.new_axes(ax), X, name)

@@ -17,7 +17,7 @@ FIT = plotting.COLORS[0]
 _POINTS, _ROWS, _TICKS = 60, 2000, 300
 _SHOWN = (0.01, 0.99)  # of the data
 Curve = Callable[[np.ndarray], tuple[np.ndarray, Any]]
-"""From points to values, and to their intervals or None."""
+"""From points to values, which may have a column for each of several curves, and to their intervals or None."""
 
 
 def has_few_curves(data: Data) -> bool:
@@ -74,11 +74,12 @@ def draw_along(data: Data, axis: int, curve: Curve, ax: "Axes") -> list[np.ndarr
     points = np.tile(typical_row(data), (len(places), 1))
     points[:, axis] = places
     values, ends = curve(data.axes.coordinates(points))
+    ax.set_prop_cycle(color=plotting.COLORS)
     if is_discrete:
         _draw_points(ax, [categories.labels[int(k)] if categories else f"{k:g}" for k in places], values, ends)
     else:
         _draw_line(ax, places, values, ends, x)
-    return [values] + [values + 1.5 * np.median(end - values, axis=0) for end in (() if ends is None else ends)]
+    return [values] + [values + 1.5 * np.median(end - values) for end in (() if ends is None else ends)]
 
 
 def set_view(ax: "Axes", view: list[np.ndarray]) -> None:
@@ -106,7 +107,7 @@ def column_panels(data: Data, ax: "Axes | None", name: str, level: float | None)
 
 def _draw_points(ax: "Axes", labels: list[Any], values: np.ndarray, ends: Any) -> None:
     places = np.arange(len(labels))
-    ax.plot(places, values, "o", color=FIT, markersize=4)
+    ax.plot(places, values, "o", markersize=4)
     if ends is not None:
         ax.vlines(places, *ends, color=FIT, alpha=0.35, linewidth=4)
     slanted: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(len(str(each)) + 2 for each in labels) > 28 else {}
@@ -115,7 +116,7 @@ def _draw_points(ax: "Axes", labels: list[Any], values: np.ndarray, ends: Any) -
 
 
 def _draw_line(ax: "Axes", places: np.ndarray, values: np.ndarray, ends: Any, x: np.ndarray) -> None:
-    ax.plot(places, values, color=FIT, linewidth=1.8)
+    ax.plot(places, values, linewidth=1.8)
     if ends is not None:
         ax.fill_between(places, *ends, color=FIT, alpha=0.2, linewidth=0)
     ticks = x[(places[0] <= x) & (x <= places[-1])][:: len(x) // _TICKS + 1]

@@ -22,9 +22,11 @@ _MOST_AMPLIFICATION = {"line": 5e4, "curve": 1e4, "compact extrapolation": 800.0
 class Basis:
     """The monomials in order of degree, so that a lower degree is a leading part."""
 
-    def __init__(self, degree: int, highest: Power, compact: bool) -> None:
+    def __init__(self, degree: int, highest: Power, compact: bool, linear: int = 0) -> None:
         self.compact = compact
-        self.powers = sorted(_powers(degree, highest), key=lambda power: (sum(power), power[::-1]))
+        powers = [power + (0,) * linear for power in _powers(degree, highest)]
+        powers += map(tuple, np.eye(len(highest) + linear, dtype=int)[len(highest) :].tolist())
+        self.powers = sorted(powers, key=lambda power: (sum(power), power[::-1]))
         self.degree = sum(self.powers[-1])
         self.sizes = [sum(sum(power) <= d for power in self.powers) for d in range(self.degree + 1)]
         products = [[tuple(map(sum, zip(a, b, strict=True))) for b in self.powers] for a in self.powers]
@@ -90,15 +92,15 @@ class Basis:
 
 
 @cache
-def basis_for(degree: int, highest: Power, compact: bool) -> Basis:
-    """The basis of this degree in which no column exceeds its `highest` power."""
+def basis_for(degree: int, highest: Power, compact: bool, linear: int = 0) -> Basis:
+    """The basis of this degree in which no column exceeds its `highest` power. `linear` more columns enter alone."""
     columns = sum(most > 0 for most in highest)
     if (size := math.comb(columns + degree, degree)) > _MOST_COEFFICIENTS:
         raise InputError(
             f"this needs a local polynomial of degree {degree} in {columns} columns, which has {size} coefficients; "
             f"the limit is {_MOST_COEFFICIENTS}"
         )
-    return Basis(degree, highest, compact)
+    return Basis(degree, highest, compact, linear)
 
 
 def _powers(degree: int, highest: Power) -> list[Power]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from vsderive.errors import InputError
 from vsderive.estimators.data import Data
-from vsderive.estimators.data.categories import log_weights
+from vsderive.estimators.data.categories import log_weights, shift_terms
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.solvers.basis import basis_for
 from vsderive.estimators.solvers.protocol import Derivative, Estimate
@@ -30,6 +30,7 @@ _NEGLIGIBLE_PRIOR = 1e-12
 _LARGEST = 300.0  # of the polynomial, whose exponential is squared
 _LONGEST_STEP = 2.0  # the root mean square change of the polynomial over a window
 _MOST_STEPS = 60
+_OVERSHOOT = 1e4  # a curvature this many times the rows' weights and responses together
 _PAIRS_PER_BLOCK = 60_000
 _WIDEST_BLOCK = 100.0  # bandwidths; the queries of a block share an origin, and lose digits far from it
 _MANY_QUERIES, _STRIDE = 400, 10
@@ -41,7 +42,8 @@ class Newton:
 
     def __init__(self, model: LocalModel, data: Data, kernel: CompiledKernel, cautious: bool) -> None:
         self.model, self.data, self.kernel, self.cautious = model, data, kernel, cautious
-        self.basis = basis_for(model.degree, data.axes.highest_powers, False)
+        shifts = shift_terms(data.axes.categories, data.X[:1]).shape[1]
+        self.basis = basis_for(model.degree, data.axes.highest_powers, False, shifts)
         self.degree, self.y = self.basis.degree, data.y + data.centre if data.centre else data.y
         self.powers, self.moments = np.array(self.basis.powers), np.array(self.basis.moments)
         self.binomials = np.vectorize(math.comb)(self.powers[:, None], self.powers).prod(axis=2)
@@ -199,7 +201,12 @@ class _Windows:
         assert solver.model.equations is not None
         self.equations, self.matrix, self.level = solver.model.equations, solver.basis.matrix, solver.level
         self.kernel = window_weights(solver.data, solver.kernel, points, h, X)
-        Z, places, h = (X - points[0]) / spread, (points - points[0]) / spread, h / spread
+        Z, places = (
+            np.hstack([(each - points[0]) / spread, shift_terms(solver.data.axes.categories, each)])
+            for each in (X, points)
+        )
+        spans = np.ones(places.shape)
+        spans[:, : len(spread)] = np.minimum(_SLOPE_SPAN * h / spread, 1.0)
         self.masses = [mass / solver.data.unit for mass in masses]
         self.monomials = monomials(Z, solver.moments)
         self.terms = self.monomials[:, self.matrix[0]]
@@ -209,7 +216,7 @@ class _Windows:
         level, slope = (
             max(each * solver.grain, solver.least_precision) for each in (_LEVEL_PRECISION, _SLOPE_PRECISION)
         )
-        self.prior = slope * monomials(np.minimum(_SLOPE_SPAN * h, 1.0), 2 * powers)
+        self.prior = slope * monomials(spans, 2 * powers)
         self.prior[:, 0] = level
         self.prior *= 1.0 if solver.cautious else _NEGLIGIBLE_PRIOR
 
@@ -219,8 +226,17 @@ class _Windows:
         sizes = self._matrices(sums[0], active)
         sizes /= np.maximum(sizes[:, :1, :1], 1e-300)
         sizes[:, 0, 0] = 1.0
+        sound, ceiling = np.zeros(coefficients.shape), _OVERSHOOT * (1 + np.abs(self.masses[:2]).sum())
+        sound[:, 0] = self.level
         for count in range(_MOST_STEPS):
             gradient, curvature = self._derivatives(coefficients[active], active, *sums)
+            # A step that is short within a window can be vast at its rim, and is then taken back by halves.
+            for _ in range(_MOST_STEPS):
+                if not len(wild := active[curvature[:, 0, 0] > ceiling]):
+                    break
+                coefficients[wild] = (coefficients[wild] + sound[wild]) / 2
+                gradient, curvature = self._derivatives(coefficients[active], active, *sums)
+            sound[active] = coefficients[active]
             if removed is not None:
                 score, slope = self.equations(coefficients[active, 0].clip(-_LARGEST, _LARGEST), *removed[:, active])
                 gradient[:, 0] -= score
@@ -269,10 +285,11 @@ class _Windows:
 
 
 def monomials(Z: np.ndarray, powers: np.ndarray) -> np.ndarray:
-    values = np.ones((len(Z), len(powers)))
-    for axis in np.flatnonzero(powers.any(axis=0)):
-        values *= np.vander(Z[:, axis], powers[:, axis].max() + 1, increasing=True)[:, powers[:, axis]]
-    return values
+    values = np.ones((len(powers), len(Z)))
+    for column, own in zip(Z.T, powers.T, strict=True):
+        for power in range(own.max()):
+            values[own > power] *= column
+    return values.T
 
 
 def window_weights(data: Data, kernel: CompiledKernel, points: np.ndarray, h: np.ndarray, X: np.ndarray) -> np.ndarray:
@@ -288,7 +305,8 @@ def _kernel_weights(kernel: CompiledKernel, Z: np.ndarray, places: np.ndarray, h
     if kernel.shape.coefficients == ((kernel(0.0),),) and kernel.shape.gaussian:
         precision = h**-2.0
         squares = precision @ (Z**2).T - 2 * (precision * places) @ Z.T + (precision * places**2).sum(axis=1)[:, None]
-        return np.exp(-0.5 * np.minimum(squares, 400.0))
+        # Far rows get exactly 0, or the exponential of a polynomial could outgrow their weight.
+        return np.exp(-0.5 * np.minimum(squares, 400.0)) * (squares < 400.0)
     weights = np.ones((len(places), len(Z)))
     for axis in range(Z.shape[1]):
         weights *= kernel((Z[:, axis] - places[:, axis, None]) / h[:, axis, None]) / kernel(0.0)
