@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 import statsmodels.api as sm
 from pytest import approx
 from sklearn.base import clone
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import vsderive as vd
 
@@ -111,3 +113,26 @@ def test_the_command_takes_a_date_as_its_cutoff(vsderive, tmp_path):
     options = "--x day --y y --cutoff 2024-02-10 --json --plot"
     result = vsderive("discontinuity", tmp_path / "data.csv", *options.split(), tmp_path / "jump.png")
     assert json.loads(result.out)["summary"]["facts"]["jump"] == approx(2, abs=0.25)
+
+
+class OnAnyTable(vd.Discontinuity):
+    """The checks bring many columns, and few rows. So the first column runs, with each row on both sides of 0."""
+
+    def _sample(self, *arguments):
+        sample = super()._sample(*arguments)
+        sample = sample.take(np.arange(len(sample.X)).repeat(6 if len(sample.X) > 1 else 1))
+        x = np.exp(np.tanh(sample.X[:, 0])) * np.resize([-3, -2, -1, 1, 2, 3], len(sample.X))
+        return replace(sample, X=x[:, None], columns=("x",))
+
+    def _queries(self, X):
+        return np.exp(np.tanh(super()._queries(X)[:, :1]))
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True
+        return tags
+
+
+@parametrize_with_checks([OnAnyTable(errors="independent")])
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)

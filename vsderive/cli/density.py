@@ -25,7 +25,7 @@ def command(
         str | None,
         Option(
             metavar="RULE",
-            help="sj (the default), silverman, dpi, lscv or mlcv; a number; or one for each --x, as 0.5,2. "
+            help="sj (the default), silverman, dpi, lscv, mlcv or adaptive; a number; or one for each --x, as 0.5,2. "
             "With --y: cv, or one for each --x and then one for y.",
         ),
     ] = None,
@@ -45,7 +45,7 @@ def command(
     from vsderive.cli.data.arguments import intervals, rule_or_numbers
     from vsderive.cli.data.job import Job, NamedValues
     from vsderive.cli.data.narration import narrated
-    from vsderive.estimators.densities import Density
+    from vsderive.estimators.adaptive_density import fit_density
     from vsderive.estimators.inputs import check_kernel
     from vsderive.estimators.plots import densities as plots
 
@@ -69,7 +69,7 @@ def command(
         return [("density", values), ("se", density.errors(points, values))]
 
     with narrated():
-        density = Density(
+        density = fit_density(
             job.sample(data),
             rule_or_numbers(bandwidth or "sj"),
             check_kernel(kernel.lower()),

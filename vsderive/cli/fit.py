@@ -21,7 +21,10 @@ def command(
     source: options.Source,
     y: Annotated[str, Option("--y", metavar="COL", help="The response.")],
     bandwidth: Annotated[
-        str, Option(metavar="RULE", help="cv, plugin, var, vs or vs-exact; a number; or one for each --x, as 0.5,2.")
+        str,
+        Option(
+            metavar="RULE", help="cv, adaptive, plugin, var, vs or vs-exact; a number; or one for each --x, as 0.5,2."
+        ),
     ] = "cv",
     kernel: options.Kernel = "gaussian",
     degree: Annotated[int | None, Option(help="Of the local polynomial, 0 to 3.  [default: 1; 0 for vs]")] = None,

@@ -114,6 +114,16 @@ class Density:
         points = self.axes.original(data.X[rows] + noise)
         return points if self.support is None else self.support.fold(points)
 
+    @property
+    def rows(self) -> np.ndarray:
+        return self.axes.original(self.fit.data.X)
+
+    def widths(self, points: np.ndarray) -> np.ndarray:
+        return np.array(self.axes.widths(self.fit.selection(points)))
+
+    def matrices(self, points: np.ndarray) -> np.ndarray:
+        return self.axes.matrices(self.fit.selection(points))
+
     def _inside(self, points: np.ndarray) -> np.ndarray | float:
         return 1.0 if self.support is None else 1.0 * self.support.contains(points)
 

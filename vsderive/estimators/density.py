@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from vsderive.errors import InputError
 from vsderive.estimators import inputs
+from vsderive.estimators.adaptive_density import AdaptiveDensity, fit_density
 from vsderive.estimators.base import Estimator
 from vsderive.estimators.densities import Density
 from vsderive.estimators.kernels import require_nonnegative
@@ -24,9 +25,9 @@ class KernelDensity(DensityMixin, Estimator):
 
     Parameters:
         bandwidth: A rule: "sj" (Sheather and Jones), "dpi" (two-stage plug-in), "silverman", "lscv" or "mlcv"
-            (least-squares or likelihood cross-validation). Or a number, one for each column, the matrix H, or a
-            function of the query points. It is the standard deviation of the Gaussian or the radius of a compact
-            kernel, in the units of X.
+            (least-squares or likelihood cross-validation), or "adaptive" (wider along a long tail). Or a number, one
+            for each column, the matrix H, or a function of the query points. It is the standard deviation of the
+            Gaussian or the radius of a compact kernel, in the units of X.
         kernel: A name, or a kernel from `vd.kernel`. Several columns use its product.
         full: Whether a rule selects a full matrix, which suits correlated columns, or a diagonal one.
         bounds: `(low, high)` with None for an open end, or one such pair for each column. The estimate is
@@ -41,7 +42,7 @@ class KernelDensity(DensityMixin, Estimator):
         notes_: What the rule did about ties, isolated points, or a best value at the edge of its range.
     """
 
-    _result: Density
+    _result: Density | AdaptiveDensity
 
     def __init__(
         self,
@@ -63,7 +64,7 @@ class KernelDensity(DensityMixin, Estimator):
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Select the bandwidth. `y` is ignored."""
         sample, kernel = self._sample(X, None, None, sample_weight), inputs.check_kernel(self.kernel)
-        found = Density(sample, self.bandwidth, kernel, full=self.full, bounds=self.bounds, region=self.region)
+        found = fit_density(sample, self.bandwidth, kernel, full=self.full, bounds=self.bounds, region=self.region)
         self.bandwidth_matrix_, self.bandwidth_, self.notes_ = found.matrix, found.h.copy(), found.notes
         self.n_samples_, self._result = sample.count, found
         return self
@@ -94,13 +95,11 @@ class KernelDensity(DensityMixin, Estimator):
 
     def bandwidth_at(self, X: ArrayLike) -> np.ndarray:
         """The kernel's width along each column, of shape (len(X), p)."""
-        points = self._queries(X)
-        return np.array(self._result.axes.widths(self._result.fit.selection(points)))
+        return self._fitted.widths(self._queries(X))
 
     def bandwidth_matrix_at(self, X: ArrayLike) -> np.ndarray:
         """H, of shape (len(X), p, p)."""
-        points = self._queries(X)
-        return self._result.axes.matrices(self._result.fit.selection(points))
+        return self._fitted.matrices(self._queries(X))
 
     def grid(self, points: int | None = None) -> np.ndarray:
         """Rows that cover the estimate of one or two columns, with `points` steps along each."""

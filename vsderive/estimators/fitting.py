@@ -15,6 +15,7 @@ from vsderive.estimators.data.categories import as_bandwidth
 from vsderive.estimators.data.ties import merge_copies
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.kernels import gaussian_units
+from vsderive.estimators.rules.adaptive import Adaptive, KeptSmooth
 from vsderive.estimators.rules.cross_validation import CrossValidation
 from vsderive.estimators.rules.exact import ExactlyStabilizing
 from vsderive.estimators.rules.local import LocallyOptimal
@@ -24,7 +25,7 @@ from vsderive.estimators.selection import Rule, Selection
 from vsderive.generated import estimators
 from vsderive.records import Compiled, CompiledKernel, LocalModel
 
-RULES = ("cv", "plugin", "var", "vs", "vs-exact")
+RULES = ("cv", "adaptive", "plugin", "var", "vs", "vs-exact")
 STABILIZING = ("vs", "vs-exact")
 _MOST_DECADES = 25  # the rules take high powers of the scales of X and y, which must stay within floating point
 
@@ -119,10 +120,11 @@ def _rule(bandwidth: Any, eta: np.ndarray | None, dim: int) -> Rule:
         return Given(bandwidth if callable(bandwidth) else inputs.check_bandwidth(bandwidth, dim))
     rules: dict[str, Rule] = {
         "cv": CrossValidation(),
+        "adaptive": Adaptive(),
         "plugin": PlugIn(),
         "var": LocallyOptimal(),
-        "vs": Stabilizing(eta),
-        "vs-exact": ExactlyStabilizing(equal_ratios=eta is not None),
+        "vs": KeptSmooth(Stabilizing(eta)),
+        "vs-exact": KeptSmooth(ExactlyStabilizing(equal_ratios=eta is not None)),
     }
     return rules[bandwidth]
 

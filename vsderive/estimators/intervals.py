@@ -18,6 +18,7 @@ from vsderive.estimators.noise import Noise
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
 from vsderive.estimators.solvers.protocol import Derivative
+from vsderive.estimators.solvers.quantile import Quantile
 from vsderive.records import LocalModel
 from vsderive.special import normal_cdf, student_point
 
@@ -56,6 +57,9 @@ def interval(
     value, error, _ = solver.estimate(points, h, derivative, noise)
     error *= multiple
     low, high = value - error, value + error
+    if isinstance(solver, Quantile) and not derivative:
+        low, high = solver.limits(points, h, value, error, noise)
+        return low.clip(*fit.limits), high.clip(*fit.limits)
     if not derivative and (fit.cautious or fit.data.two_values is not None) and np.isfinite(fit.limits[0]):
         # An estimate past a limit is moved back to it, with the whole of its margin.
         value = value.clip(*fit.limits)

@@ -35,9 +35,9 @@ class KernelRegressor(CurveEstimator):
     Parameters
     ----------
     bandwidth : a number, one for each column, a function of X, or a rule
-        h in K((x - Xᵢ)/h), in the units of X. The rules are "cv" (leave-one-out), "plugin" (Ruppert, Sheather and
-        Wand), "var" (the least error at each x), "vs" (Nishida and Kanazawa's h₀ σ²(x)/f(x), which makes the
-        variance flat as n grows) and "vs-exact" (flat at the n in hand).
+        h in K((x - Xᵢ)/h), in the units of X. The rules are "cv" (leave-one-out), "adaptive" (wider along a long
+        tail), "plugin" (Ruppert, Sheather and Wand), "var" (the least error at each x), "vs" (Nishida and Kanazawa's
+        h₀ σ²(x)/f(x), which makes the variance flat as n grows) and "vs-exact" (flat at the n in hand).
     kernel : a name, or a kernel from `vd.kernel`
     degree : 0 to 3
         By default 1, but 0 for a Gaussian mean under "vs" and "vs-exact".

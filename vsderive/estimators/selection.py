@@ -51,13 +51,19 @@ class Selection:
     weakness: float = 0.0
     """The variance of the noise over that of the curve. A mean of fewer rows says less than the overall mean."""
 
+    floor: Field | None = None
+    """A least bandwidth that varies."""
+
     def __call__(self, points: np.ndarray) -> np.ndarray:
         if self.profile is None:
             return np.broadcast_to(self.factor, points.shape)
         h = self.factor * self.profile(points)
         if self.bend is not None and (h > self.bend).any():
             h = np.where(h > self.bend, 2 * self.bend - self.bend * (self.bend / np.maximum(h, self.bend)), h)
-        return np.minimum(np.maximum(h, self.least), self.most)
+        return np.minimum(np.maximum(h, self.lowest(points)), self.most)
+
+    def lowest(self, points: np.ndarray) -> np.ndarray | float:
+        return self.least if self.floor is None else np.maximum(self.least, self.floor(points))
 
     def for_sums(self, points: np.ndarray | None = None) -> Bandwidth:
         """The cheapest form that is exact at `points`; without them, one that the sums may interpolate."""

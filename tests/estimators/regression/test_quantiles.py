@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.optimize import linprog
 from scipy.stats import expon
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import vsderive as vd
 from vsderive.estimators.solvers import simplex
@@ -104,3 +105,8 @@ def test_prediction_intervals_hold_new_observations_on_both_sides_and_at_both_en
 def test_a_level_outside_the_unit_interval_is_refused(quantile):
     with pytest.raises(vd.InputError, match="quantile"):
         vd.KernelRegressor(quantile=quantile).fit(*skewed(20))
+
+
+@parametrize_with_checks([vd.KernelRegressor(2.0, quantile=0.5)])
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)

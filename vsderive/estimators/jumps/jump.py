@@ -36,6 +36,8 @@ class Jump:
         if not isinstance(cutoff, int | float | np.number) or not np.isfinite(cutoff):
             raise InputError(f"cutoff must be a finite number; got {cutoff!r}")
         require_nonnegative(kernel, "a discontinuity")
+        if len(sample.X) == 1:
+            raise InputError("a jump cannot be estimated from 1 sample")
         self.sample, self.cutoff, self.kernel, self.is_fuzzy = sample, float(cutoff), kernel, treatment is not None
         self.sides = self._split(treatment)
         self.rule = inputs.check_choice(bandwidth, RULES, "bandwidth rule") if isinstance(bandwidth, str) else None

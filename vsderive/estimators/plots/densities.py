@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vsderive.errors import InputError
+from vsderive.estimators.adaptive_density import AdaptiveDensity
 from vsderive.estimators.data.support import Support
 from vsderive.estimators.densities import Density
 from vsderive.estimators.plotting import COLORS, DATA_COLOR, drawn_rows, label, legend, new_axes, scatter
@@ -19,9 +20,9 @@ _MASSES = (0.95, 0.75, 0.5, 0.25)
 _WIDEST = 400.0  # bandwidths; a plot that spans more cannot show the curve
 
 
-def plot(density: Density, ax: "Axes | None") -> "Axes":
+def plot(density: Density | AdaptiveDensity, ax: "Axes | None") -> "Axes":
     axes, data = density_axes(density, None), density.fit.data
-    ax, X = new_axes(ax), density.axes.original(data.X)
+    ax, X = new_axes(ax), density.rows
     if len(axes) == 1:
         values = density.pdf(axes[0][:, None])
         _draw_curve(ax, axes[0], values, density.errors(axes[0][:, None], values), X[:, 0], data.columns[0])
@@ -31,9 +32,9 @@ def plot(density: Density, ax: "Axes | None") -> "Axes":
     return ax
 
 
-def density_axes(density: Density, points: int | None) -> list[np.ndarray]:
+def density_axes(density: Density | AdaptiveDensity, points: int | None) -> list[np.ndarray]:
     margin = min(density.fit.kernel.shape.radius * 1.1, 4.0 if len(density.h) == 1 else 3.0)
-    return grid_axes(density.axes.original(density.fit.data.X), density.h, margin, points, density.support)
+    return grid_axes(density.rows, density.h, margin, points, density.support)
 
 
 def grid_axes(

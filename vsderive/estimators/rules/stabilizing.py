@@ -107,7 +107,7 @@ class Iteration:
         """Where a limit, and not the formula, sets the bandwidth."""
         selection, h = fit.selection, fit.selection(points)
         ceiling = selection.most if selection.bend is None else selection.bend
-        held = ((h <= selection.least) | (h >= ceiling))[:, fit.data.axes.varying].any(axis=1)
+        held = ((h <= selection.lowest(points)) | (h >= ceiling))[:, fit.data.axes.varying].any(axis=1)
         return self.profile.is_floored(points) | held | (fit.solver.growth(points, h)[:, 0] > 1 + 1e-9)
 
 

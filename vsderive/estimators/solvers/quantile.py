@@ -42,6 +42,21 @@ class Quantile:
         linear = self._least_squares(noise.data, self.degree)
         return Estimate(value, linear.estimate(points, h, derivative, noise).error, degree)
 
+    def limits(
+        self, points: np.ndarray, h: Bandwidth, value: np.ndarray, margin: np.ndarray, noise: "Noise"
+    ) -> list[np.ndarray]:
+        """An interval halfway between value ± margin and the quantiles at the levels that lie as far to each side.
+
+        The first rests on an estimate of the density of y. The second needs none and follows the skew (Zhou and
+        Portnoy, 1996), but runs out of rows near the level 0 or 1, so there it may only widen the first.
+        """
+        step, ends = margin * np.sqrt(self.level * (1 - self.level) / np.maximum(noise(points), 1e-300)), []
+        for side, room in ((-1, self.level), (1, 1 - self.level)):
+            levels = self.level + side * np.minimum(step, 0.99 * room)
+            reach = side * (self._solved(points, h, None, levels=levels)[0] - value)
+            ends.append(value + side * np.maximum((margin + reach.clip(0)) / 2, margin * (step > room / 2)))
+        return ends
+
     def growth(self, points: np.ndarray, h: Bandwidth) -> np.ndarray:
         return self._windows.growth(points, h)
 
@@ -68,7 +83,12 @@ class Quantile:
         return np.ascontiguousarray(self.data.X[self._order].T), y, y + jitter
 
     def _solved(
-        self, points: np.ndarray, h: Bandwidth, derivative: Derivative | None, omitted: np.ndarray | None = None
+        self,
+        points: np.ndarray,
+        h: Bandwidth,
+        derivative: Derivative | None,
+        omitted: np.ndarray | None = None,
+        levels: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         basis, (_, y, jittered) = self._windows.basis, self._sorted
         degrees = np.rint(self._windows.estimate(points, h).degree).astype(int)
@@ -81,11 +101,11 @@ class Quantile:
                 found[index] = found[last]
                 continue
             rows, U, weights = self._window(point, h[index], None if omitted is None else omitted[index])
-            terms = _monomials(U, basis.powers[:size])
+            terms, level = _monomials(U, basis.powers[:size]), self.level if levels is None else levels[index]
             start = self._start(through, point, h[index], size)
             if start is None:
-                start = np.r_[quantiles(y[rows], self.level, weights), np.zeros(size - 1)]
-            vertex = simplex.solve(terms, jittered[rows], weights, self.level, start)
+                start = np.r_[quantiles(y[rows], level, weights), np.zeros(size - 1)]
+            vertex = simplex.solve(terms, jittered[rows], weights, level, start)
             through, last = np.arange(len(y))[rows][vertex.rows[vertex.rows >= 0]], index
             vertex.values[vertex.rows >= 0] = y[through]
             found[index, :size] = vertex.coefficients
