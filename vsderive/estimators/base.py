@@ -39,7 +39,7 @@ class Estimator(BaseEstimator):
         found = {axis: find_categories(column, name) for axis, name, column in _named(X) if self._takes_categories}
         self._categories = {axis: each for axis, each in found.items() if each is not None}
         X = _coded(X, self._categories)
-        if _is_plain(X, 2) and (target is None or (target == "numbers" and _is_plain(y, 1) and len(y) == len(X))):
+        if _is_plain(X, 2) and (target is None or (_is_plain(y, 1, whole=target == "labels") and len(y) == len(X))):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
         else:
@@ -120,9 +120,11 @@ def _coded(X: Any, categories: Mapping[int, Categories]) -> Any:
     return pd.DataFrame(columns).set_axis(list(X.columns), axis=1)
 
 
-def _is_plain(array: Any, ndim: int) -> bool:
+def _is_plain(array: Any, ndim: int, whole: bool = False) -> bool:
     """scikit-learn's checks take longer than a small fit, so arrays that need no conversion pass them by."""
-    return type(array) is np.ndarray and array.dtype == np.float64 and array.ndim == ndim and array.size > 0
+    if type(array) is not np.ndarray or array.ndim != ndim or not array.size:
+        return False
+    return array.dtype.kind in "biu" if whole else array.dtype == np.float64
 
 
 def _default_names(dim: int) -> tuple[str, ...]:

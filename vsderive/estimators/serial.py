@@ -43,7 +43,7 @@ def autocorrelation(x: np.ndarray, y: np.ndarray, expected: bool) -> Autocorrela
         first, second = np.diff(np.log((sums / levels)[:, order[:-_ROUGH_STRETCHES]].sum(axis=1))).tolist()
     noise = 1.7 / math.sqrt(len(middle))
     if not (
-        first + min(first, second) > (0.0 if expected else max(1.5 * noise, 0.15))
+        first + min(first, second) > (0.0 if expected else max(1.5 * noise, 0.25))
         and max(first - 1, second - first - 0.1) < min(3 * noise, 0.4)
     ):
         return None

@@ -7,7 +7,9 @@ those have cost about a second in all. From then on, the process uses the compil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 
 
 @dataclass
@@ -41,9 +43,14 @@ def one_job() -> Iterator[None]:
         allowance = before
 
 
+@cache
+def loaded() -> ModuleType:
+    return import_module("vsderive.sums.fast.route")
+
+
 def use_compiled() -> None:
     """Use the compiled loops from now on. The two routes differ in their last bits, so this makes results repeat."""
-    import_module("vsderive.sums.fast.route")
+    loaded()
     allowance.seconds = -1.0
 
 

@@ -138,9 +138,7 @@ class KernelSums:
         rows, columns = self._observations.positions.X.shape
         if compiler.allowance.spend(rows, sum(seconds_for(rows, columns, queries, terms) for terms in requests)):
             return PlainRoute(self._observations, self.shape)
-        from vsderive.sums.fast.route import FastRoute
-
-        return FastRoute(self._observations, self.shape)
+        return compiler.loaded().FastRoute(self._observations, self.shape)
 
 
 class Total:

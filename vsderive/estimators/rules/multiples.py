@@ -56,6 +56,8 @@ def search_range(fit: Fit) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarr
     data = fit.data
     n, p, scales = data.observations, data.free, data.scales
     share = max(1.5 / n, n**-0.2 / 100) if p == 1 else max(0.3 * n ** (-1 / p), n ** (-1 / (p + 4)) / 10)
+    if isinstance(fit.solver, Newton):
+        share = max(share, 1 / 200)  # its search rounds a large sample to about half of that
     high = np.maximum(data.extent, 2 * scales.finest)
     low = np.clip(scales.length * share, scales.finest, high / 2)
     units = gaussian_units(fit.kernel)
