@@ -5,11 +5,12 @@ the variance that this adds (Calonico, Cattaneo and Farrell, 2018). Any other de
 """
 
 import math
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
-from vsderive.estimators.data import sampled_rows
+from vsderive.estimators.data import Data, sampled_rows
 from vsderive.estimators.data.categories import log_weights
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.inputs import GAUSSIAN
@@ -30,6 +31,7 @@ _BLOCK = 1000
 _UNDERSMOOTHING = 0.5  # in one column this cuts a bias of order h² to a sixth, against its standard error
 _FEWEST_POINTS = 60  # in a narrowed window, whose scatter must give a standard error
 _MOST_COLUMNS_FOR_NEWTON = 5
+_MOST_COLUMNS_MIXED, _NARROWEST_MIXED = 10, 5
 
 
 def interval(
@@ -42,7 +44,7 @@ def interval(
         factors = (1.0,) if fit.selection.rule is None else (1 / _SNOOPING, 1.0, _SNOOPING)
         rows = sampled_rows(len(points), _MOST_POINTS // len(factors))
         widths = np.vstack([factor * np.broadcast_to(h, points.shape)[rows] for factor in factors])
-        polynomial = LeastSquares(fit.data, corrected.kernel, corrected.degree)
+        polynomial = LeastSquares(corrected.data, corrected.kernel, corrected.degree)
         correlation = _correlation(polynomial, noise, np.tile(points[rows], (len(factors), 1)), widths, derivative)
         tail = min(tail, normal_cdf(-_largest_quantile(correlation, level)))
     if isinstance(solver, Newton):
@@ -86,7 +88,19 @@ def _corrected(fit: Fit, points: np.ndarray) -> tuple[Fit, np.ndarray]:
     if kernel.order > 2:
         # With no second moment, a local quadratic is singular.
         h, kernel = h / gaussian_units(kernel), GAUSSIAN
-    return fit.changed(compiled=replace(compiled, degree=max(fit.degree + 1, 2)), kernel=kernel, cautious=True), h
+    higher = replace(compiled, degree=max(fit.degree + 1, 2))
+    return fit.changed(compiled=higher, data=_with_few_products(fit), kernel=kernel, cautious=True), h
+
+
+def _with_few_products(fit: Fit) -> Data:
+    """The leading bias is in each column's own power. Of many columns, only the most local get products too."""
+    data = fit.data
+    if data.free <= _MOST_COLUMNS_MIXED:
+        return data
+    widths = np.where(np.array(data.axes.highest_powers) > 0, fit.typical_bandwidth / data.scales.spread, np.inf)
+    data = copy(data)
+    data.axes = replace(data.axes, apart=tuple(sorted(widths.argsort(kind="stable")[_NARROWEST_MIXED:].tolist())))
+    return data
 
 
 def _correlation(

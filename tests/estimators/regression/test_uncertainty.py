@@ -58,3 +58,11 @@ def test_the_interval_for_a_slope_covers_it():
 def test_the_noise_of_a_large_sample_is_estimated_from_a_part_of_it():
     fit = vd.KernelRegressor(0.02).fit(*sample(100_000))
     assert fit.variance_at(line()) == pytest.approx(deviation(line()) ** 2, rel=0.1)
+
+
+def test_intervals_in_many_columns_remove_each_columns_curvature():
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 32))
+    truth = 8 * (X[:, 20] - 0.5) ** 2 + X[:, 0] * X[:, 1]
+    low, high = vd.KernelRegressor(2.0).fit(X, truth + 0.01 * rng.normal(size=300)).predict_interval(X[:3])
+    assert_allclose((low + high) / 2, truth[:3], atol=0.03)

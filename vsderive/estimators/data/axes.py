@@ -29,6 +29,8 @@ class Axes:
     categories: Mapping[int, Categories] = field(default_factory=dict)
     units: float = 1.0
     """The fit's bandwidths over the Gaussian ones that smooth alike. Only the weights of categories need it."""
+    apart: tuple[int, ...] = ()
+    """The columns that a least-squares polynomial, at its top degree, multiplies with no others."""
 
     @cached_property
     def numeric(self) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
+from operator import add
 
 import numpy as np
 
@@ -22,14 +23,12 @@ _MOST_AMPLIFICATION = {"line": 5e4, "curve": 1e4, "compact extrapolation": 800.0
 class Basis:
     """The monomials in order of degree, so that a lower degree is a leading part."""
 
-    def __init__(self, degree: int, highest: Power, compact: bool, linear: int = 0) -> None:
+    def __init__(self, powers: list[Power], compact: bool) -> None:
         self.compact = compact
-        powers = [power + (0,) * linear for power in _powers(degree, highest)]
-        powers += map(tuple, np.eye(len(highest) + linear, dtype=int)[len(highest) :].tolist())
         self.powers = sorted(powers, key=lambda power: (sum(power), power[::-1]))
         self.degree = sum(self.powers[-1])
         self.sizes = [sum(sum(power) <= d for power in self.powers) for d in range(self.degree + 1)]
-        products = [[tuple(map(sum, zip(a, b, strict=True))) for b in self.powers] for a in self.powers]
+        products = [[tuple(map(add, a, b)) for b in self.powers] for a in self.powers]
         self.moments = sorted({power for row in products for power in row}, key=lambda power: (sum(power), power))
         place = {power: k for k, power in enumerate(self.moments)}
         self.matrix = np.array([[place[power] for power in row] for row in products])
@@ -91,16 +90,25 @@ class Basis:
         return np.maximum(sum(a[k] * (a * moments[row]).sum(axis=0) for k, row in enumerate(self.matrix)), 0)
 
 
-@cache
-def basis_for(degree: int, highest: Power, compact: bool, linear: int = 0) -> Basis:
-    """The basis of this degree in which no column exceeds its `highest` power. `linear` more columns enter alone."""
+@lru_cache(maxsize=64)
+def basis_for(degree: int, highest: Power, compact: bool, linear: int = 0, apart: tuple[int, ...] = ()) -> Basis:
+    """The basis of this degree in which no column exceeds its `highest` power. `linear` more columns enter alone.
+
+    At the top degree, the columns `apart` have only their own powers, and no products with others.
+    """
     columns = sum(most > 0 for most in highest)
-    if (size := math.comb(columns + degree, degree)) > _MOST_COEFFICIENTS:
+    size = math.comb(columns + degree - 1, degree - 1) + columns if apart else math.comb(columns + degree, degree)
+    if size > _MOST_COEFFICIENTS:
         raise InputError(
             f"this needs a local polynomial of degree {degree} in {columns} columns, which has {size} coefficients; "
             f"the limit is {_MOST_COEFFICIENTS}"
         )
-    return Basis(degree, highest, compact, linear)
+    powers = [
+        power + (0,) * linear
+        for power in _powers(degree, highest)
+        if sum(power) < degree or not any(0 < power[axis] < degree for axis in apart)
+    ]
+    return Basis([*powers, *map(tuple, np.eye(linear, len(highest) + linear, len(highest), int).tolist())], compact)
 
 
 def _powers(degree: int, highest: Power) -> list[Power]:

@@ -53,7 +53,7 @@ class LeastSquares:
     ) -> None:
         self.data, self.kernel, self.cautious = data, kernel, cautious
         self.model = model or estimators.LEAST_SQUARES[0]
-        self.basis = basis_for(degree, data.axes.highest_powers, not kernel.shape.gaussian)
+        self.basis = basis_for(degree, data.axes.highest_powers, not kernel.shape.gaussian, apart=data.axes.apart)
         self.degree = self.basis.degree
         self.least_points = min(EFFECTIVE_POINTS, 0.75 * max(data.observations - 1, 1)) * data.unit
         self.tolerance = 1e-4 if data.dim == 1 else 2e-3

@@ -103,10 +103,11 @@ def plan_for(shape: Shape, terms: tuple[Term, ...], columns: int, rough: bool = 
         for axis in range(columns if columns <= 3 else 0)
     ]
     basics = tuple(dict.fromkeys(chain(wanted, *spreads)))
-    spread_indices = tuple((basics.index(first), basics.index(second)) for first, second in spreads)
+    place = {basic: k for k, basic in enumerate(basics)}
+    spread_indices = tuple((place[first], place[second]) for first, second in spreads)
     degree = max(max(basic.power) for basic in basics)
     parts = list(zip_longest(*(expansion.items() for expansion in expansions), fillvalue=(basics[0], 0.0)))
-    sources = np.array([[basics.index(basic) for basic, _ in part] for part in parts])
+    sources = np.array([[place[basic] for basic, _ in part] for part in parts])
     factors = np.array([[[factor] for _, factor in part] for part in parts])
     centre = float(shape(np.zeros(1))[0]) ** columns if shape.compact else 1.0
     central = tuple((k, basic, centre ** (1 + basic.squared)) for k, basic in enumerate(basics) if not any(basic.power))
@@ -133,6 +134,8 @@ def _expand(shape: Shape, term: Term, columns: int) -> dict[Basic, float]:
     row, power = term.row, term.exponents(columns)
     factor: list[float] = [1.0] if shape.compact else polypow(shape.coefficients[0], 1 + term.squared).tolist()
     monomials = [(order, value) for order, value in enumerate(factor) if value]
+    if len(monomials) == 1 and not monomials[0][0]:
+        return {Basic(row, power, term.squared): monomials[0][1] ** columns}
     expansion = {}
     for choice in product(monomials, repeat=columns):
         raised = tuple(exponent + order for exponent, (order, _) in zip(power, choice, strict=True))
@@ -143,15 +146,15 @@ def _expand(shape: Shape, term: Term, columns: int) -> dict[Basic, float]:
 def _program(shape: Shape, basics: tuple[Basic, ...], columns: int) -> Program:
     parents: dict[Basic, tuple[Basic, int] | None] = {}
     for basic in basics:
-        while any(basic.power):
+        while any(basic.power) and basic not in parents:
             axis = max(axis for axis in range(columns) if basic.power[axis])
             lower = basic._replace(power=tuple(e - (a == axis) for a, e in enumerate(basic.power)))
             parents[basic], basic = (lower, axis), lower
-        parents[basic] = None
+        parents.setdefault(basic, None)
     kept = dict.fromkeys(link[0] for link in parents.values() if link)
     rows = {basic: U_ROW + columns + k for k, basic in enumerate(kept)}
     order = sorted(parents, key=lambda basic: sum(basic.power))
-    steps = []
+    steps, place = [], {basic: k for k, basic in enumerate(order)}
     for basic in order:
         if link := parents[basic]:
             left, right = rows[link[0]], TILE * (U_ROW + link[1])
@@ -161,7 +164,7 @@ def _program(shape: Shape, basics: tuple[Basic, ...], columns: int) -> Program:
     return Program(
         np.array(steps, dtype=np.intp),
         sum(link is None for link in parents.values()),
-        np.array([order.index(basic) for basic in basics], dtype=np.intp),
+        np.array([place[basic] for basic in basics], dtype=np.intp),
         TILE * (U_ROW + columns + len(rows)),
         np.array(shape.breaks, dtype=float),
         np.array(shape.middles, dtype=float),
