@@ -126,5 +126,10 @@ def covariance(first: sp.Expr, second: sp.Expr, given: Iterable[sp.Basic] = ()) 
     return expectation(left * (right.T if isinstance(right, sp.MatrixExpr) else right), given)
 
 
+def is_mean_square(expression: sp.Basic) -> bool:
+    """Such as a variance."""
+    return isinstance(expression, Expectation) and expression.body.is_Pow and bool(expression.body.exp.is_even)
+
+
 def variance(body: sp.Expr, given: Iterable[sp.Basic] = ()) -> sp.Expr:
     return covariance(body, body, given)

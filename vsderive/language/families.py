@@ -52,3 +52,15 @@ FAMILIES = {
 }
 # A Normal whose mean is a vector, of length d.
 NORMAL_VECTOR_DENSITY = "exp(-Trace((x - mu).T*v**-1*(x - mu))/2)/sqrt((2*pi)**d*Determinant(v))"
+
+# The law of a sum of `count` independent copies. The tests prove each from the densities.
+SUMS = {
+    "Exponential": "Gamma(count, r)",
+    "Gamma": "Gamma(count*a, r)",
+    "ChiSquared": "ChiSquared(count*k)",
+    "Bernoulli": "Binomial(count, p)",
+    "Binomial": "Binomial(count*n, p)",
+    "Poisson": "Poisson(count*r)",
+    "NegativeBinomial": "NegativeBinomial(count*r, p)",
+}
+HEAVY_TAILED = ("InverseGamma", "StudentT", "FisherF", "Cauchy", "Pareto")  # the others have all their moments

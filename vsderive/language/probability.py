@@ -197,9 +197,9 @@ def _lower_law(term: Term) -> sp.Expr:
 
 @requires("law")
 def _law_requires(term: Term) -> Iterable[Requirement]:
-    """What its density requires of the parameters alone, such as a variance that is not 0."""
+    """What its density requires of the parameters, such as a scale that is not 0. A normal law may be one point."""
     total = term.args[0]
-    own = requirements(total.args[0]) if total is not ZERO else ()
+    own = requirements(total.args[0]) if term.value != "Normal" else ()
     return [*requirements(*term.args[1:]), *(item for item in own if total.args[1].value not in item.source.free)]
 
 
@@ -215,6 +215,15 @@ def _pdf(builder: "Builder", node: Node) -> Term:
     if FAMILIES[law.value].integer and not lower(place).is_integer:
         inside.append(compared(place, "==", TERMS.floor(place)))
     value = density.replaced({outcome: place})
+    declared = (
+        builder.scope.random.get(getattr(lower(place), "name", "")) if place.kind in ("variable", "declared") else None
+    )
+    if (
+        declared
+        and declared.law
+        and (declared.low, declared.high, declared.integer) == (lower(low), lower(high), FAMILIES[law.value].integer)
+    ):
+        return value
     if inside := [part for part in inside if lower(part) != sp.true]:
         return Term("cases", None, (value, Term("and", None, tuple(inside)), ZERO, TRUE))
     return value

@@ -15,9 +15,10 @@ from vsderive.evaluation import Setting, compiled, matrices
 from vsderive.functions import breaks
 from vsderive.functions.balls import NoValue, ball
 from vsderive.language import OPERATORS, Claim, Opaque, Range, Requirement, Term, lift, lower
-from vsderive.language.expectation import EXPECTATIONS
+from vsderive.language.expectation import EXPECTATIONS, is_mean_square
 from vsderive.language.lowering import ORDERS
 from vsderive.language.terms import ZERO
+from vsderive.verify.probability.consequences import is_in_probability
 from vsderive.verify.probability.names import has_chance
 from vsderive.verify.prover import Context, Goal, Proof, closed_form, exists, prove, split_cases, stays_nonzero
 from vsderive.verify.refuter.comparison import Comparison, is_limiting
@@ -60,8 +61,13 @@ class Definedness:
     def require_real(self) -> None:
         """No part may fail to be real, or be singular, on a whole region."""
         for need in self.needs:
-            if not _is_met(need, self.context):
+            if not (_is_met(need, self.context) or self._is_met_in_probability(need)):
                 raise Unmet(f"{need.source} was not shown to be real throughout")
+
+    def _is_met_in_probability(self, need: Requirement) -> bool:
+        is_plain = need.need == "nonnegative" and all(r.kind == "limit" for r in need.ranges)
+        is_settled = is_plain and is_in_probability(self.claim) and stays_nonzero(need.expression, self.context, ">")
+        return bool(is_settled) or (is_plain and is_mean_square(need.expression))
 
     def allowed_point(self) -> list[str]:
         """For a claim that could be evaluated nowhere: what must be granted for its assumptions to be met somewhere.

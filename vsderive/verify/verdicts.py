@@ -321,6 +321,12 @@ class _ChanceTrial(_Trial):
             self.refuter = max(tried, key=lambda refuter: (bool(refuter.doubts), bool(refuter.counts[State.HOLDS])))
         return found
 
+    def _proved(self, proof: Proof) -> Result | None:
+        """That a ratio is defined somewhere shows in a special case, which was put off as slow."""
+        if (result := super()._proved(proof)) or self.cases or not self._next_case():
+            return result
+        return None if super()._first_look() or self.refuter.doubts else super()._proved(proof)
+
     def _nowhere_defined(self) -> Outcome | None:
         return None if self.refuter in self.cases else super()._nowhere_defined()
 

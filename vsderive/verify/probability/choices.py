@@ -7,24 +7,35 @@ times a standard variable. NoProof means that no choice was found.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import sympy as sp
 
 from vsderive.language import Scope, Term, lift, lower
-from vsderive.language.expectation import Independence, RandomName
+from vsderive.language.expectation import Independence, Law, RandomName, Rows
 from vsderive.language.lifting import applied_to
-from vsderive.language.terms import ONE, TERMS, ZERO, compared, variable
+from vsderive.language.terms import ONE, TERMS, ZERO, compared, times, total, variable
 from vsderive.verify.probability.names import Subject, Target, name_of, random_names
 from vsderive.verify.prover import Context
 from vsderive.verify.prover.core import NoProof
+from vsderive.verify.prover.probability.statistics import named_law
 
 
-@cache
-def _standard(law: str) -> RandomName:
-    return Scope({"z": law}).random["z"]
+def with_law(law: Law, rows: Rows = "") -> RandomName:
+    """The record of a variable that has no name yet."""
+    integer = bool(law.variable.is_integer)
+    return RandomName(
+        None,
+        rows,
+        law.low,
+        law.high,
+        not integer or law.low.is_infinite,
+        not integer or law.high.is_infinite,
+        integer,
+        law,
+    )
 
 
 def _own_term(record: RandomName) -> Term:
@@ -39,17 +50,20 @@ class Choice:
     formulas  what stands for each of the others
     rules     the assumed means of names that are 0 or 1, which are their whole law
     needs     what must hold for the choice to be an allowed one
+    chances   new numbers between 0 and 1, which the assumptions on events then decide
     texts     the choice in words, by name
     """
 
     def __init__(self, subject: Subject, is_coupled: bool) -> None:
-        self.subject, self.scope = subject, subject.scope
+        self.subject, self.scope, self._is_coupled = subject, subject.scope, is_coupled
         self.random: dict[str, RandomName] = {}
         self.formulas: dict[str, Term] = {}
         self.rules: list[Term] = []
         self.needs: list[Term] = []
         self.texts: dict[str, str] = {}
+        self.chances: list[sp.Symbol] = []
         self._parents: dict[str, set[str]] = {}
+        self._definitions = dict(self._defined())
         if any(map(subject.roaming, subject.facts)):
             raise NoProof
         for name in sorted(subject.names, key=self._rank):
@@ -60,10 +74,29 @@ class Choice:
             if any(first & second for first, second in itertools.combinations(ancestries, 2)):
                 raise NoProof
 
-    def _rank(self, name: str) -> tuple[bool, int]:
-        """Names with a law come first, and those whose moments are conditional last."""
+    def _defined(self) -> Iterator[tuple[str, Term]]:
+        """Each assumption such as Y == a + b*X + Z, where Y may be any number. For a sample, in its first row."""
+        scope, taken = self.scope, set[str]()
+        for subject, value in (pair for f in self.subject.facts if f.value == "==" for pair in (f.args, f.args[::-1])):
+            name, parents = name_of(scope, subject), random_names(scope, value)
+            if not name or name in parents | taken or value.has("moment"):
+                continue
+            record, rows = scope.random[name], [part for part in value.parts("declared") if name_of(scope, part)]
+            if record != RandomName(record.head, record.rows) or record.is_matrix:
+                continue
+            is_one_row = all(scope.random[each].rows == "iid" for each in (name, *parents)) and all(
+                r.args == subject.args for r in rows
+            )
+            first = value.replaced({row: row.with_args(ONE) for row in rows}) if record.rows else value
+            if not record.rows or (is_one_row and first.free.isdisjoint(subject.free)):
+                taken |= {name, *parents}
+                yield name, first
+
+    def _rank(self, name: str) -> tuple[int, bool, int]:
+        """Names with a law come first, then those whose moments are conditional, and those that are defined last."""
         depths = (len(target.given) for target in self.subject.targets if target.name == name)
-        return self.scope.random[name].law is None, max(depths, default=0)
+        defined = list(self._definitions).index(name) if name in self._definitions else -1
+        return defined, self.scope.random[name].law is None, max(depths, default=0)
 
     def _ancestors(self, names: Set[str]) -> set[str]:
         return set(names).union(*(self._ancestors(self._parents.get(name, set())) for name in names))
@@ -89,13 +122,18 @@ class Choice:
         self.random[name] = replace(record, head=(sp.Function if record.rows else sp.Symbol)(name, **facts))
         return _own_term(self.random[name])
 
-    def _noise(self, name: str, law: str) -> Term:
-        label, is_sample = f"z_{name}", bool(self.scope.random[name].rows)
-        while label in self.scope.names:
-            label += "_"
-        self.texts[label] = f"{{{'iid ' * is_sample}{law}}}"
+    def _unused(self, label: str) -> str:
+        return self._unused(f"{label}_") if label in self.scope.names or label in self.random else label
+
+    def _noise(self, name: str, law: str, **parameters: sp.Expr) -> Term:
+        label, is_sample, own = (
+            self._unused(f"z_{name}"),
+            bool(self.scope.random[name].rows),
+            named_law(law, **parameters),
+        )
+        self.texts[label] = f"{{{'iid ' * is_sample}{own}}}"
         self._parents[name].add(label)
-        return self.new_variable(label, replace(_standard(law), rows="iid" if is_sample else ""))
+        return self.new_variable(label, with_law(own, "iid" if is_sample else ""))
 
     def _choose(self, name: str, partner: str | None) -> None:
         record = self.scope.random[name]
@@ -131,12 +169,36 @@ class Choice:
             raise NoProof
         if record.is_matrix or self._parents[name] or len({target.given for target in targets}) > 1:
             raise NoProof
+        if name in self._definitions:
+            self._parents[name] = random_names(self.scope, self._definitions[name])
+            return self._definitions[name]
+        if (
+            not targets
+            and record.is_two_valued
+            and not record.rows
+            and name in random_names(self.scope, *self.subject.facts)
+        ):
+            return self._with_free_chances(name)
         if not targets:
             return self._within_its_range(name, partner)
         if record.is_two_valued and targets[0].kind == "E":
             self._keep_as_a_rule(targets[0])
             return None
         return self._with_moments(name, targets)
+
+    def _with_free_chances(self, name: str) -> Term:
+        """An event has a chance of its own in each cell of the earlier events on which it may depend."""
+        events = [other for other in self._parents if other != name and self.scope.random[other].is_two_valued]
+        events = [other for other in events if self._may_follow(name, other)][:2]
+        self._parents[name] |= set(events)
+        parts = []
+        for cell in itertools.product((1, 0), repeat=len(events)):
+            mark = name + "".join(map(str, cell))
+            self.chances.append(chance := sp.Symbol(self._unused(f"p_{mark}"), positive=True))
+            sides = (_own_term(self.scope.random[event]) for event in events)
+            coin = self._noise(name, "Bernoulli(p)", p=chance)
+            parts.append(times(coin, *(side if holds else 1 - side for side, holds in zip(sides, cell, strict=True))))
+        return total(*parts)
 
     def _within_its_range(self, name: str, partner: str | None) -> Term:
         record = self.scope.random[name]
@@ -171,8 +233,11 @@ class Choice:
         limits = [(mean - scale, ">", record.low), (mean + scale, "<", record.high)]
         within = [compared(extreme, sign, lift(end)) for extreme, sign, end in limits if not end.is_infinite]
         self.needs += within
-        noise = 2 * self._noise(name, "Bernoulli(1/2)") - 1 if within else self._noise(name, "Normal(0, 1)")
-        return mean + scale * noise
+        if within:
+            return mean + scale * (2 * self._noise(name, "Bernoulli(1/2)") - 1)
+        if self._is_coupled:  # skewed, for claims that hold of a normal law alone
+            return mean + scale * (5 * self._noise(name, "Bernoulli(1/5)") - 1) / 2
+        return mean + scale * self._noise(name, "Normal(0, 1)")
 
     def _keep_as_a_rule(self, target: Target) -> None:
         chance = self._assumed_value(target)
@@ -197,7 +262,7 @@ class Choice:
         if part.kind != "sample" or part.value != name:
             return part
         # To be given a sample is to be given its noise, if the one decides the other.
-        if len(rows) != 1 or any(target.name == name for target in self.subject.targets):
+        if len(rows) != 1 or name in self._definitions or any(target.name == name for target in self.subject.targets):
             raise NoProof
         return Term("sample", rows[0].value[0].__name__)
 

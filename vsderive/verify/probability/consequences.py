@@ -7,12 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
 
+import sympy as sp
+
 from vsderive.functions.balls import CannotEvaluate
-from vsderive.language import Claim, Term, lower
+from vsderive.language import Claim, Term, lift, lower
 from vsderive.language.expectation import RandomName
 from vsderive.language.lowering import is_matrix
 from vsderive.language.terms import ONE, TERMS, TRUE, ZERO, compared, number, total
-from vsderive.verify.probability.names import outside_moments, random_names
+from vsderive.verify.probability.choices import with_law
+from vsderive.verify.probability.names import name_of, outside_moments, random_names
 from vsderive.verify.refuter.remainders import split
 
 Consequence = tuple[Claim, str]
@@ -21,6 +24,9 @@ Consequence = tuple[Claim, str]
 class Case(Protocol):
     def new_variable(self, name: str, record: RandomName) -> Term: ...
     def linearised(self, quantity: Term, remainder: Term) -> Term: ...
+    def density_floor(self, quantity: Term, law: Term, place: Term) -> Term | None: ...
+    def normal_limit(self, quantity: Term) -> tuple[Term, ...] | None: ...
+    def degrees_of_freedom(self, quantity: Term, law: Term) -> Term | None: ...
 
 
 def _mean(term: Term) -> Term:
@@ -37,6 +43,9 @@ def _remainder(letter: str, bound: Term, limit: tuple[Term, ...] = ()) -> Term:
 
 def is_in_probability(claim: Claim) -> bool:
     remainders = (part for side in (claim.left, claim.right) for part in side.parts("remainder"))
+    is_leading = claim.relation in ("~", "~=") and bool(claim.scope.tendings) and claim.right.kind != "law"
+    if is_leading and random_names(claim.scope, *outside_moments(claim.left), *outside_moments(claim.right)):
+        return True
     return claim.relation in ("->p", "->d") or any(part.value[0].endswith("_p") for part in remainders)
 
 
@@ -44,8 +53,13 @@ def consequences(claim: Claim, case: Case) -> Iterator[Consequence]:
     """Each with the words that say what its sides are. An ordinary claim is its own consequence."""
     if claim.right.kind == "law":
         yield from (_of_a_law if claim.relation == "~" else _of_a_limit_law)(claim, case)
-    elif claim.relation == "->p":
+    elif claim.relation == "->p" or (
+        claim.relation == "->d" and not random_names(claim.scope, *outside_moments(claim.right))
+    ):
         yield from _of_an_order(claim, case, claim.left - claim.right, _remainder("o_p", ONE))
+    elif is_in_probability(claim) and claim.relation in ("~", "~="):
+        size = TERMS.sqrt(_mean(claim.right**2))
+        yield from _of_an_order(claim, case, claim.left - claim.right, _remainder("o_p", size))
     elif is_in_probability(claim):
         yield from _of_remainders(claim, case)
     else:
@@ -53,20 +67,41 @@ def consequences(claim: Claim, case: Case) -> Iterator[Consequence]:
 
 
 def _of_a_law(claim: Claim, case: Case) -> Iterator[Consequence]:
-    law, quantity = lower(claim.right), claim.left
+    quantity = claim.left
     if is_matrix(quantity):
         yield _equation(claim, _mean(quantity), claim.right.args[1]), "Compare the means."
         yield _equation(claim, _variance(quantity), claim.right.args[2]), "Compare the covariances."
         return
     if random_names(claim.scope, claim.right):
         return
-    record = RandomName(None, "", law.low, law.high, integer=bool(law.variable.is_integer), law=law)
-    model = case.new_variable("_law", record)
+    model = _with_its_law(claim, case)
+    if _divides_by_chance(claim):  # the moments of a ratio are seldom found, and may not exist
+        if (count := case.degrees_of_freedom(quantity, claim.right)) is not None:
+            yield _equation(claim, count, claim.right.args[1]), "By Cochran's theorem it has these degrees of freedom."
+        if (floor := case.density_floor(quantity, claim.right, model)) is not None:
+            density, outcome = claim.right.args[0].args[:2]
+            bound = replace(claim, left=floor, relation="<=", right=density.replaced({outcome: model}))
+            yield bound, f"By a change of variable, its density at {model} is at least the left side."
+        return
     yield _equation(claim, _mean(quantity), _mean(model)), "Compare the means."
     yield _equation(claim, _variance(quantity), _variance(model)), "Compare the variances."
     for level in (ONE / 2, number(2)):
         events = (Term("branches", None, (ONE, compared(each, "<=", level), ZERO, TRUE)) for each in (quantity, model))
         yield _equation(claim, *map(_mean, events)), f"Compare the probabilities of being at most {level}."
+
+
+def _divides_by_chance(claim: Claim) -> bool:
+    divisors = (part.base for part in lower(claim.left).atoms(sp.Pow) if part.exp.is_negative)
+    is_of_several = len({part for part in claim.left.walk() if name_of(claim.scope, part)}) > 1
+    return is_of_several and any(random_names(claim.scope, *outside_moments(lift(each))) for each in divisors)
+
+
+def _with_its_law(claim: Claim, case: Case) -> Term:
+    """A new variable with the law on the right."""
+    name = "y_"
+    while name in claim.scope.names:
+        name += "_"
+    return case.new_variable(name, with_law(lower(claim.right)))
 
 
 def _equation(claim: Claim, left: Term, right: Term) -> Claim:
@@ -102,13 +137,17 @@ def _of_an_order(claim: Claim, case: Case, error: Term, remainder: Term) -> Iter
 
 def _of_a_limit_law(claim: Claim, case: Case) -> Iterator[Consequence]:
     """While the fourth moment is bounded, the mean and the variance tend to those of the limit."""
-    if (
-        claim.right.value != "Normal"
-        or is_matrix(claim.left)
-        or random_names(claim.scope, *outside_moments(claim.right))
-    ):
+    if is_matrix(claim.left) or random_names(claim.scope, *outside_moments(claim.right)):
         return
-    (mean, spread), quantity = claim.right.args[1:], case.linearised(claim.left, _remainder("o_p", ONE))
+    if claim.right.value == "Normal":
+        mean, spread = claim.right.args[1:]
+    else:
+        mean, spread = _mean(model := _with_its_law(claim, case)), _variance(model)
+    if own := case.normal_limit(claim.left):
+        lead = f"By the central limit theorem, it tends to Normal({', '.join(str(lower(part)) for part in own)})."
+        yield _equation(claim, (own[0] - mean) ** 2 + (own[1] - spread) ** 2, _remainder("o", ONE)), lead
+        return
+    quantity = case.linearised(claim.left, _remainder("o_p", ONE))
     distance = (_mean(quantity) - mean) ** 2 + (_variance(quantity) - spread) ** 2
     lead = "The mean and variance do not tend to those of the law, although the fourth moment is bounded."
     yield _equation(claim, distance / (1 + _mean(quantity**4)) ** 2, _remainder("o", ONE)), lead

@@ -20,9 +20,14 @@ from vsderive.language.terms import BINDERS, ONE, variable
 from vsderive.verify.probability.choices import Choice
 from vsderive.verify.probability.consequences import consequences
 from vsderive.verify.probability.names import Subject, name_of, random_names
-from vsderive.verify.prover import Context, Goal, prove
+from vsderive.verify.prover import Context, Goal, closed_form, prove
 from vsderive.verify.prover.core import NoProof, outer_operators
+from vsderive.verify.prover.core.search import attempt
+from vsderive.verify.prover.orders.central_limit import normal_limit
+from vsderive.verify.prover.probability.laws import carried_density
 from vsderive.verify.prover.probability.moments import is_random, reducer
+from vsderive.verify.prover.probability.pivots import by_normal_sample
+from vsderive.verify.prover.probability.statistics import named_law
 from vsderive.verify.refuter.search import has_kinks
 from vsderive.verify.sampling.specimens import ARGUMENTS, Specimen
 
@@ -65,6 +70,7 @@ class _Reduction:
         return self._with_noise(self.scope.restated(facts, self.choice.random, [self.choice.independence]))
 
     def _with_noise(self, scope: Scope) -> Scope:
+        scope.variables |= {chance.name: Variable(chance, sp.S.Zero, sp.S.One) for chance in self.choice.chances}
         for name, record in self.choice.random.items():
             if name not in scope.names and record.rows:
                 scope.functions[name] = DeclaredFunction(record.head, sequence=True)
@@ -90,6 +96,28 @@ class _Reduction:
             return quantity
         return lift(tangent)
 
+    def _goal(self, quantity: Term, law: sp.Expr) -> Goal:
+        context = Context.of(self._random_scope([*self.fixed, *self.rules]))
+        return Goal(lower(self.choice.substituted(quantity)), "~", law, context)
+
+    def density_floor(self, quantity: Term, law: Term, place: Term) -> Term | None:
+        with suppress(NoProof):
+            new, carried, context = carried_density(self._goal(quantity, lower(law)), prove)
+            return lift(closed_form(carried, context).xreplace({new: lower(place)}))
+        return None
+
+    def normal_limit(self, quantity: Term) -> tuple[Term, ...] | None:
+        goal = self._goal(quantity, sp.S.Zero)
+        with suppress(NoProof):
+            return tuple(map(lift, normal_limit(goal.lhs, goal.context, prove) or ())) or None
+        return None
+
+    def degrees_of_freedom(self, quantity: Term, law: Term) -> Term | None:
+        """One less than the rows of its sums, if it is shown to have Student's law with that many."""
+        counts = {lower(total.args[3] - total.args[2]) for total in quantity.parts("sum") if law.value == "StudentT"}
+        goals = ((count, self._goal(quantity, named_law("StudentT(k)", k=count))) for count in counts)
+        return next((lift(count) for count, goal in goals if attempt(by_normal_sample, goal, prove)), None)
+
     def reduced(self, claim: Claim) -> tuple[Claim, dict[str, str]]:
         scope, texts = self._random_scope([*self.fixed, *self.rules]), dict(self.choice.texts)
         terms = list(map(self.choice.substituted, (claim.left, claim.right, *self.subject.facts, *self.choice.needs)))
@@ -100,7 +128,7 @@ class _Reduction:
         for function in dict.fromkeys(each for fact in facts for each in _applied_to_chance(fact, scope)):
             left, right, *facts = (_with_bump(term, function) for term in (left, right, *facts))
             texts[f"{function.__name__}(t)"] = str(_BUMP.formula([sp.Symbol("t")]))
-        if not all(self._is_met(fact) for fact in facts if random_names(scope, fact)):
+        if any(lower(fact) == sp.false or (random_names(scope, fact) and not self._is_met(fact)) for fact in facts):
             raise NoProof
         left, right = self._at_one_outcome(Term("and", None, (left, right)), claim.relation, scope, texts).args
         plain = self.scope.restated([fact for fact in facts if not random_names(scope, fact)], {})
@@ -117,7 +145,7 @@ class _Reduction:
 
     def _at_one_outcome(self, sides: Term, relation: str, scope: Scope, texts: dict[str, str]) -> Term:
         """A failure needs positive probability: where a coin is 1, or all around an outcome with a density."""
-        is_open = relation in ("==", "<=", ">=") and not has_kinks(sides)
+        is_open = relation in ("==", "<=", ">=") and not _may_jump(sides)
         for name in sorted(random_names(scope, sides)):
             record = scope.random[name]
             is_own_coin = record.is_two_valued and (record.law is None or name not in self.scope.names)
@@ -129,6 +157,12 @@ class _Reduction:
                 sides = sides.rewritten(partial(_at_one, scope, name))
                 texts[f"the outcome of {name}"] = "1"
         return sides
+
+
+def _may_jump(sides: Term) -> bool:
+    if sides.has("cases", "derivative"):
+        return has_kinks(sides)
+    return has_kinks(sides.rewritten(lambda part: part.args[0] if part.value == "Abs" else part))
 
 
 def _at_one(scope: Scope, name: str, part: Term) -> Term:

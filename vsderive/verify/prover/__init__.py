@@ -41,9 +41,9 @@ def diverges(operator: sp.Expr, context: Context) -> Proof | None:
     return proof and replace(proof, statement=f"{written(operator)} diverges")
 
 
-def stays_nonzero(expression: sp.Expr, context: Context) -> Proof | None:
-    """A proof that it is not 0 near the assumed limits; if it is random, with a probability that tends to 1."""
-    return attempt(by_settled_sign, Goal(expression, "!=", sp.S.Zero, context), prove)
+def stays_nonzero(expression: sp.Expr, context: Context, relation: str = "!=") -> Proof | None:
+    """A proof that it is not 0 (or ">" 0) near the limits; if it is random, with a probability that tends to 1."""
+    return attempt(by_settled_sign, Goal(expression, relation, sp.S.Zero, context), prove)
 
 
 def split_cases(expression: sp.Basic, context: Context) -> list[tuple[sp.Basic, Context]] | None:

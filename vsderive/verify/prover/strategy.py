@@ -10,6 +10,7 @@ import sympy as sp
 
 from vsderive.language import OPERATORS
 from vsderive.language.doubtful import hides_a_sign
+from vsderive.language.expectation import Law
 from vsderive.verify.prover.algebra.cases import in_cases
 from vsderive.verify.prover.algebra.continuity import nonzero_divisors
 from vsderive.verify.prover.calculus.closed_forms import closed_form
@@ -54,6 +55,8 @@ from vsderive.verify.prover.matrices.blocks import by_blocks
 from vsderive.verify.prover.matrices.contraction import by_contraction
 from vsderive.verify.prover.matrices.entries import by_entries
 from vsderive.verify.prover.matrices.words import by_words
+from vsderive.verify.prover.orders.central_limit import by_square, by_transforms
+from vsderive.verify.prover.orders.derivative_order import by_derivative_order, high_derivatives
 from vsderive.verify.prover.orders.remainders import by_orders, is_about_orders
 from vsderive.verify.prover.probability import routing as probability
 
@@ -88,8 +91,11 @@ def prove(goal: Goal) -> Proof | None:
 
 def _methods_for(goal: Goal) -> Iterator[Method]:
     sides, relation = sp.Tuple(goal.lhs, goal.rhs), goal.relation
+    if relation != "exists" and sides.has(sp.Derivative) and high_derivatives(sides):
+        yield by_derivative_order
     if is_about_orders(goal):
         yield from [] if hides_a_sign(sides) else [by_orders]
+        yield from [by_square, by_transforms] if relation == "->d" and isinstance(goal.rhs, Law) else []
         return
     if probability.is_about_chance(goal):
         yield from probability.methods_for(goal)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, cycle, islice
 
 from flint import fmpq
 
@@ -102,7 +102,8 @@ class Refuter:
         space = self.space
         points = sorted(space.points(12, "special"), key=lambda point: len(str(list(point.numbers.values()))))
         if space.functions:
-            choices = list(zip(*(space.simple_choices(key) for key in space.functions), strict=False))
+            options = [list(space.simple_choices(key)) for key in space.functions]
+            choices = list(islice(zip(*map(cycle, options), strict=False), max(map(len, options))))
             points = [
                 replace(at, functions=dict(zip(space.functions, each, strict=True)))
                 for at in points[:2]

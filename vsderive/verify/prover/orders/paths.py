@@ -9,6 +9,7 @@ from itertools import product
 import sympy as sp
 
 from vsderive.language import Remainder
+from vsderive.language.expectation import is_mean_square
 from vsderive.verify.prover.algebra.continuity import nonzero_divisors
 from vsderive.verify.prover.core import Context, Goal, NoProof, is_opaque, noting
 from vsderive.verify.prover.core.expressions import MATRICES, jets_in, written
@@ -24,8 +25,8 @@ def regimes(goal: Goal) -> list[tuple[Goal, Regime]]:
     """The goal in positive variables, once for each side from which a variable may come."""
     goal, limits = _with_equations_solved(goal, _limits(goal))
     sides, context = sp.Tuple(goal.lhs, goal.rhs), goal.context
-    named = _movers(sp.Tuple(*(expression for expression, _ in limits)))
-    conditions = context.keeping(lambda fact: not isinstance(fact, sp.Ne)).conditions_around(named)
+    named = movers_of(sp.Tuple(*(expression for expression, _ in limits)))
+    conditions = context.keeping(_may_tie).conditions_around(named)
     points = sp.Tuple(*(point for _, point in limits)).free_symbols
     points |= _coefficients(context, named)
     tied = sp.Tuple(*conditions).free_symbols - named - points
@@ -53,6 +54,11 @@ def regimes(goal: Goal) -> list[tuple[Goal, Regime]]:
     return found
 
 
+def _may_tie(fact: sp.Basic) -> bool:
+    """That a quantity or a variance is not 0 makes nothing move."""
+    return not isinstance(fact, sp.Ne) and not (isinstance(fact, sp.Gt) and fact.rhs == 0 and is_mean_square(fact.lhs))
+
+
 def _limits(goal: Goal) -> Limits:
     sides, scope = sp.Tuple(goal.lhs, goal.rhs), goal.context.scope
     own = [each.args[1:3] for each in sp.ordered(sides.atoms(Remainder)) if len(each.args) > 2]
@@ -65,11 +71,11 @@ def _limits(goal: Goal) -> Limits:
     return limits
 
 
-def _movers(e: sp.Basic) -> set[sp.Symbol]:
+def movers_of(e: sp.Basic) -> set[sp.Symbol]:
     """The variables of a limit, other than exponents such as the d in n*h**d."""
     if e.is_Symbol:
         return {e}
-    return _movers(e.base) or _movers(e.exp) if e.is_Pow else set().union(*map(_movers, e.args))
+    return movers_of(e.base) or movers_of(e.exp) if e.is_Pow else set().union(*map(movers_of, e.args))
 
 
 def _coefficients(context: Context, named: set[sp.Symbol]) -> set[sp.Symbol]:
@@ -91,7 +97,7 @@ def _substituted(goal: Goal, values: Mapping[sp.Basic, sp.Expr]) -> Goal:
 
 def _with_equations_solved(goal: Goal, limits: Limits) -> tuple[Goal, Limits]:
     """Write out such as h == n**(-1/5)."""
-    named = _movers(sp.Tuple(*(expression for expression, _ in limits)))
+    named = movers_of(sp.Tuple(*(expression for expression, _ in limits)))
     # Under a kernel, Taylor's theorem needs the bandwidth as a variable of its own.
     has_kernel = any(map(goal.context.kernel_order, jets_in(sp.Tuple(goal.lhs, goal.rhs)).values()))
     for fact in () if has_kernel else goal.context.facts:

@@ -39,7 +39,7 @@ from vsderive.verify.prover.core.search import attempt
 from vsderive.verify.prover.limits.expansions import Bounded
 from vsderive.verify.prover.limits.leading_terms import is_big_o, is_little_o, near
 from vsderive.verify.prover.limits.rates import Rates
-from vsderive.verify.prover.orders.central_limit import by_central_limit
+from vsderive.verify.prover.orders.central_limit import by_central_limit, by_limit_law
 from vsderive.verify.prover.orders.estimates import kind_of
 from vsderive.verify.prover.orders.in_probability import RandomEstimates
 from vsderive.verify.prover.orders.paths import regimes
@@ -72,11 +72,12 @@ def by_orders(goal: Goal, ask: Ask) -> Proof | None:
 
 
 def by_settled_sign(goal: Goal, ask: Ask) -> Proof | None:
-    """Near the limit, the left side is not 0; if it is random, with a probability that tends to 1."""
+    """Near the limit, the left side is "!=" or ">" 0; if it is random, with a probability that tends to 1."""
     cases = regimes(goal)
     for moved, regime in cases:
         estimates = RandomEstimates(regime, moved.context, ask)
-        if not estimates.summands(1 / estimates.of(moved.lhs))[1]:
+        value = estimates.of(moved.lhs)
+        if not estimates.summands(1 / value)[1] or (goal.relation == ">" and estimates.sign(value) <= 0):
             return None
     return Proof("its leading terms") if cases else None
 
@@ -84,7 +85,7 @@ def by_settled_sign(goal: Goal, ask: Ask) -> Proof | None:
 def _in_each_regime(goal: Goal, ask: Ask) -> Proof | None:
     proofs, cases = [], regimes(goal)
     for moved, regime in cases:
-        methods = [by_central_limit] if isinstance(goal.rhs, Law) else [_by_series, _by_estimates]
+        methods = [by_central_limit] if isinstance(goal.rhs, Law) else [by_limit_law, _by_series, _by_estimates]
         with noting() as noted:
             proof = next(filter(None, (attempt(partial(method, regime), moved, ask) for method in methods)), None)
         if proof is None:

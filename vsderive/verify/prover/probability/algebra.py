@@ -16,7 +16,6 @@ from vsderive.verify.prover.probability.indicators import Zero, indicator
 from vsderive.verify.prover.probability.polynomials import Terms, collected, terms
 from vsderive.verify.prover.probability.sources import NOTHING, Model, Sources, is_condition
 
-MOMENTS_EXIST = "The moments that the claim needs exist."
 EVENT_IS_POSSIBLE = "An event that is conditioned on has positive probability."
 _OTHER_ROWS = sp.Dummy("others", integer=True)
 
@@ -28,6 +27,7 @@ class Algebra:
         self.model, self.context, self.ask = model, context, ask
         self.known = counting.known_constraints(context)
         self.rules: dict[sp.Basic, sp.Expr] = {}
+        self.roaming: set[sp.Symbol] = set()  # each k of which a rule on X[k] holds for every k
         self.pinned: list[sp.Basic] = []  # each X of which the goal has E(..., given=X == x)
         self.assumes: dict[str, None] = {}
         self._done: dict[tuple, sp.Expr] = {}
@@ -37,7 +37,12 @@ class Algebra:
 
     def add_rule(self, node: sp.Basic, value: sp.Expr) -> None:
         self.rules[node] = value
+        self.forget()
+
+    def forget(self) -> None:
+        """What was worked out before, and what that took for granted."""
         self._done.clear()
+        self.assumes.clear()
 
     @contextmanager
     def between(self, variable: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Iterator[None]:
@@ -71,7 +76,7 @@ class Algebra:
     def _of_node(self, node: Expectation | MatrixExpectation) -> sp.Expr:
         body = self.normal(node.body)
         if any(self.model.record(source).law is None for source in self.model.sources(body)):
-            self.assume(MOMENTS_EXIST)
+            self.assume(integration.MOMENTS_EXIST)
         conditions = [part for given in node.given if is_condition(given) for part in sp.And.make_args(given)]
         places = dict(filter(None, (integration.pinned_place(self, condition) for condition in conditions)))
         events = [indicator(part) for part in conditions if not integration.pinned_place(self, part)]

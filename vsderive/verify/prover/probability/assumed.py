@@ -46,9 +46,12 @@ def givens_in(expression: sp.Basic) -> frozenset[sp.Basic]:
 
 
 class Setting:
-    """The algebra under a context's assumptions. `facts` are those on moments that did not become rules."""
+    """The algebra under a context's assumptions. `facts` are those on moments that did not become rules.
 
-    def __init__(self, context: Context, ask: Ask, givens: frozenset[sp.Basic]) -> None:
+    `givens` and `free` are the conditions and the free variables of the goal.
+    """
+
+    def __init__(self, context: Context, ask: Ask, givens: frozenset[sp.Basic], free: frozenset[sp.Basic]) -> None:
         model, stated = model_of(context), moment_facts(context)
         self.algebra = algebra = Algebra(model, without_moments(context), ask)
         givens |= givens_in(sp.Tuple(*stated))
@@ -61,7 +64,11 @@ class Setting:
         for fact in others:
             with suppress(NoProof):  # an assumption that is left out can only cost a proof
                 self.facts.append(self._normal_fact(fact))
-        algebra.assumes.clear()
+        rows = (row for node in algebra.rules for row in model.sources(node.body) if model.is_row(row))
+        indices = {row.args[0] for row in rows if model.record(row).rows != "iid" and row.args[0].is_Symbol}
+        tied = sp.Tuple(*(end for _, bounds in context.ranges for end in (bounds.low, bounds.high))).free_symbols
+        algebra.roaming = {index for index in indices - free - tied if not model.sources(index)}
+        algebra.forget()
 
     def prepared(self, expression: sp.Basic) -> sp.Basic:
         for head, value in self._definitions.items():

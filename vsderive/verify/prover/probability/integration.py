@@ -9,16 +9,26 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.language.expectation import Expectation, Law, WholeSample, expectation
+from vsderive.language.families import HEAVY_TAILED
+from vsderive.verify.prover.algebra.normal_form import simplified
 from vsderive.verify.prover.calculus.closed_forms import closed_form
 from vsderive.verify.prover.core import Goal, NoProof
 from vsderive.verify.prover.probability import counting
-from vsderive.verify.prover.probability.indicators import Indicator, Nonzero, Zero, with_indicators, without_indicators
-from vsderive.verify.prover.probability.sources import Sources, outermost, quantities
+from vsderive.verify.prover.probability.indicators import (
+    Indicator,
+    Nonzero,
+    Zero,
+    is_total,
+    with_indicators,
+    without_indicators,
+)
+from vsderive.verify.prover.probability.sources import Sources, outermost
 
 if TYPE_CHECKING:
     from vsderive.verify.prover.probability.algebra import Algebra
 
 MOST_OUTCOMES = 12
+MOMENTS_EXIST = "The moments that the claim needs exist."
 
 
 def is_continuous(algebra: Algebra, source: sp.Basic) -> bool:
@@ -152,59 +162,42 @@ def _worked_out(algebra: Algebra, operator: sp.Expr) -> sp.Expr:
     return with_indicators(value).xreplace({unknown: node for node, unknown in unknowns.items()})
 
 
-def under_a_normal_sum(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
-    """A linear combination of independent normal variables is normal, with its own mean and variance."""
+def by_bayes(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    """Given a variable whose law has a random parameter, the likelihood weighs each value of that parameter."""
     model, sources = algebra.model, algebra.model.sources(monomial)
-    laws = [law for source in sp.ordered(sources) if (law := model.record(source).law)]
-    if given or len(laws) < len(sources) or any(quantities(node) for node in outermost(monomial)):
+    if len(given) != 1 or not all(map(model.is_variable, given)) or len(sources - given) != 1:
         return None
-    if not all(law.family == "Normal" and not model.sources(law.parameters) for law in laws):
+    (seen,), (parameter,) = given, sources - given
+    law, prior = model.record(seen).law, model.record(parameter).law
+    if not law or not prior or model.sources(law.parameters) != {parameter} or monomial.has(Expectation):
         return None
-    names = {WholeSample(source.name) for source in sources}
-    if len(model.blocks(frozenset(names))) < len(names) or any(isinstance(s, sp.MatrixSymbol) for s in sources):
+    if model.sources_of([prior.parameters, law.low, law.high]):
         return None
-    forms = {form: algebra.terms(form) for form in _linear_forms(algebra, monomial)}
-    if not forms:
-        return None
-    first = {part: weight for part, weight in next(iter(forms.values())).items() if part != 1}
-    total, (lead, *_) = sp.Add(*(part * weight for part, weight in first.items())), first
-    mean = algebra.expect(total)
-    spread = sp.factor(algebra.expect(total**2) - mean**2)
-    if spread.has(Expectation) or not algebra.context.is_positive(without_indicators(spread)):
-        return None
-    law, place = laws[0], sp.Dummy("t", real=True)
-    value, changes = mean + sp.sqrt(spread) * place, {}
-    for form, parts in forms.items():
-        ratio = sp.cancel(parts.get(lead, 0) / first[lead])
-        if any(sp.cancel(parts.get(part, 0) - ratio * first.get(part, 0)) != 0 for part in {*parts, *first} - {1}):
-            return None
-        changes[form] = sp.expand_mul(parts.get(sp.S.One, 0) + ratio * value)
-    body = monomial.xreplace({node: node for node in outermost(monomial)} | changes)
-    return None if model.sources(body) else integral(algebra, body, place, _standardised(law))
+    place = sp.Dummy("t", **prior.variable.assumptions0)
+    likelihood = law.density.xreplace({law.variable: seen, parameter: place})
+    top = integral(algebra, monomial.xreplace({parameter: place}) * likelihood, place, prior)
+    value = top / integral(algebra, likelihood, place, prior)
+    return None if value.has(sp.Integral, sp.Sum, Indicator) else simplified(value, algebra.context)
 
 
-def _standardised(law: Law) -> Law:
-    mean, variance = law.parameters
-    density = sp.sqrt(variance) * law.density.xreplace({law.variable: mean + sp.sqrt(variance) * law.variable})
-    return Law(law.args[0], sp.Tuple(0, 1), sp.Lambda(law.variable, sp.simplify(density)), law.low, law.high)
-
-
-def _linear_forms(algebra: Algebra, expression: sp.Basic) -> Iterator[sp.Expr]:
-    """The largest parts that are linear in the random variables."""
-    if not algebra.model.sources(expression) or isinstance(expression, sp.Tuple):
+def require_a_mean(algebra: Algebra, monomial: sp.Expr) -> None:
+    """For a moment that stays an unknown. If every variable has a named law, nothing can be taken for granted."""
+    model = algebra.model
+    laws = [model.record(source).law for source in model.sources(monomial)]
+    has_free_function = any(not model.is_row(call) for call in monomial.atoms(AppliedUndef) if model.sources(call))
+    if has_free_function or not all(law and law.family for law in laws):
+        algebra.assume(MOMENTS_EXIST)
         return
-    if _is_linear(algebra, expression):
-        yield expression
-    elif not isinstance(expression, sp.Sum | sp.Product | sp.Integral):
-        for part in expression.args:
-            yield from _linear_forms(algebra, part)
+    rest = sp.Mul(*(each for each in sp.Mul.make_args(monomial) if not isinstance(each, Indicator | sp.sin | sp.cos)))
+    powers = (part for part in rest.atoms(sp.exp, sp.Pow) if model.sources(part.as_base_exp()[1]))
+    is_polynomial = is_total(rest) and not any(powers) and not rest.has(sp.Integral, sp.oo)
+    if not is_polynomial or not all(_has_all_moments(algebra, source) for source in model.sources(rest)):
+        raise NoProof("an expectation is not shown to exist")
 
 
-def _is_linear(algebra: Algebra, expression: sp.Expr) -> bool:
-    def is_term(part: sp.Expr) -> bool:
-        if isinstance(part, sp.Sum):
-            ends = sp.Tuple(*(end for _, *pair in part.limits for end in pair))
-            return not ends.has(sp.oo) and not algebra.model.sources(ends) and _is_linear(algebra, part.function)
-        return part == 1 or (algebra.model.is_variable(part) and not algebra.model.sources_of(part.args))
-
-    return all(map(is_term, algebra.terms(expression)))
+def _has_all_moments(algebra: Algebra, source: sp.Basic) -> bool:
+    law = algebra.model.record(source).law
+    if law is None or law.family in HEAVY_TAILED:
+        return False
+    is_bounded = not (law.high - law.low).is_infinite and not algebra.model.sources(law.high - law.low)
+    return is_bounded or not algebra.model.sources(law.parameters)

@@ -4,62 +4,71 @@ import itertools
 
 import sympy as sp
 
-from vsderive.language.expectation import Expectation, Law, MatrixExpectation, variance
+from vsderive.language.expectation import Expectation, Law, expectation, variance
 from vsderive.verify.prover.algebra.normal_form import simplified
-from vsderive.verify.prover.core import Ask, Context, Goal, Proof, by_subgoals
+from vsderive.verify.prover.core import Ask, Context, Goal, NoProof, Proof, by_subgoals
 from vsderive.verify.prover.probability import integration
 from vsderive.verify.prover.probability.indicators import is_smooth, without_indicators
 from vsderive.verify.prover.probability.moments import concluded, in_unknowns, setting_of
+from vsderive.verify.prover.probability.statistics import are_jointly_normal, is_linear
+
+
+def transforms(goal: Goal, ask: Ask) -> tuple[sp.Expr, sp.Expr]:
+    """E(exp(-s X)) for the left side and for the law, at any positive s."""
+    algebra, law, rate = setting_of(goal, ask).algebra, goal.rhs, sp.Dummy("s", positive=True)
+    if isinstance(goal.lhs, sp.MatrixExpr) or algebra.model.sources(law.parameters):
+        raise NoProof
+    place = sp.Dummy("t", **law.variable.assumptions0)
+    wanted = without_indicators(integration.integral(algebra, sp.exp(-rate * place), place, law))
+    return Expectation(sp.exp(-rate * goal.lhs)), wanted
 
 
 def by_transform(goal: Goal, ask: Ask) -> Proof | None:
     """Two laws are the same if their moment generating functions are finite and equal on an interval."""
-    setting, law, rate = setting_of(goal, ask), goal.rhs, sp.Dummy("s", positive=True)
-    if isinstance(goal.lhs, sp.MatrixExpr) or setting.algebra.model.sources(law.parameters):
-        return None
-    place = sp.Dummy("t", **law.variable.assumptions0)
-    wanted = without_indicators(integration.integral(setting.algebra, sp.exp(-rate * place), place, law))
-    proof = in_unknowns(setting, Goal(Expectation(sp.exp(-rate * goal.lhs)), "==", wanted, goal.context), ask)
+    setting, (own, wanted) = setting_of(goal, ask), transforms(goal, ask)
+    proof = in_unknowns(setting, Goal(own, "==", wanted, goal.context), ask)
     return concluded(setting, "moment generating function", "Both sides have the same one.", proof)
 
 
-def by_density(goal: Goal, ask: Ask) -> Proof | None:
+def by_density(goal: Goal, ask: Ask, count: int) -> Proof | None:
     """If the branches of an inverse carry the whole of the claimed density, no probability is left for any other."""
-    return _by_change_of_variable(goal, ask, count=1)
+    if len(setting_of(goal, ask).algebra.model.sources(goal.lhs)) != count:
+        return None
+    new, carried, context = carried_density(goal, ask)
+    same = Goal(carried, "==", goal.rhs.density.xreplace({goal.rhs.variable: new}), context)
+    return by_subgoals(ask, [same], "change of variable", "The density of the left side is that of the law.")
 
 
-def by_two_variables(goal: Goal, ask: Ask) -> Proof | None:
-    """The same for each value of a second, independent variable, which is then integrated out."""
-    return _by_change_of_variable(goal, ask, count=2)
+def carried_density(goal: Goal, ask: Ask) -> tuple[sp.Symbol, sp.Expr, Context]:
+    """A point in the law's support, a lower bound on the left side's density there, and the context of that point.
 
-
-def _by_change_of_variable(goal: Goal, ask: Ask, count: int) -> Proof | None:
+    The left side is inverted in one variable. A second, independent one is held fixed and then integrated out.
+    """
     setting, target = setting_of(goal, ask), goal.rhs
     model, quantity = setting.algebra.model, setting.normal(goal.lhs)
     sources = model.sources(quantity)
     laws = {s: law for s in sp.ordered(sources) if model.is_variable(s) and (law := model.record(s).law)}
-    if not len(sources) == len(laws) == len(model.blocks(sources, distinct_rows=False)) == count:
-        return None
+    if not len(sources) == len(laws) == len(model.blocks(sources, distinct_rows=False)) <= 2:
+        raise NoProof
     if any(law.variable.is_integer or model.sources(law.parameters) for law in (*laws.values(), target)):
-        return None
+        raise NoProof
     if quantity.has(Expectation, sp.Sum, sp.Integral, sp.MatrixExpr) or not is_smooth(quantity):
-        return None
+        raise NoProof
     new, outer = setting.algebra.context.forgetting(*sources).variable(target.low, target.high)
     for source, *others in itertools.permutations(laws):
         old, context, held = sp.Dummy("x", real=True), outer, {}
         for other in others:
             held[other], context = context.variable(laws[other].low, laws[other].high)
         function, law = quantity.xreplace(held | {source: old}), laws[source]
-        if not (branches := _branches(function - new, old, law, context)):
+        branches = _branches(function - new, old, law, context)
+        if not branches or not all(ask(Goal(function.xreplace({old: b}), "==", new, context)) for b in branches):
             continue
         carried = sp.Add(*(law.density.xreplace({law.variable: b}) * sp.Abs(b.diff(new)) for b in branches))
         for other, place in held.items():
             density = laws[other].density.xreplace({laws[other].variable: place})
             carried = sp.Integral(simplified(carried * density, context), (place, laws[other].low, laws[other].high))
-        goals = [Goal(function.xreplace({old: branch}), "==", new, context) for branch in branches]
-        goals.append(Goal(carried, "==", target.density.xreplace({target.variable: new}), outer))
-        return by_subgoals(ask, goals, "change of variable", "The density of the left side is that of the law.")
-    return None
+        return new, carried, outer
+    raise NoProof
 
 
 def _branches(equation: sp.Expr, old: sp.Symbol, law: Law, context: Context) -> list[sp.Expr]:
@@ -91,26 +100,18 @@ def _must_be_positive(branch: sp.Expr, law: Law) -> list[sp.Expr]:
     return [*roots, *(part.args[0] for part in branch.atoms(sp.log)), *margins]
 
 
-def by_normal_vectors(goal: Goal, ask: Ask) -> Proof | None:
-    """What is linear in independent normal vectors is normal, and so is known by its mean and covariance."""
+def by_normal_forms(goal: Goal, ask: Ask) -> Proof | None:
+    """What is linear in independent normal variables is normal, and so is known by its mean and covariance."""
     setting, law = setting_of(goal, ask), goal.rhs
     model, quantity = setting.algebra.model, setting.prepared(goal.lhs)
-    sources = model.sources(quantity)
-    are_normal = all(isinstance(source, sp.MatrixSymbol) and model.record(source).law for source in sources)
-    if law.family != "Normal" or model.sources(law.parameters) or not sources or not are_normal:
+    if (
+        law.family != "Normal"
+        or model.sources(law.parameters)
+        or not are_jointly_normal(model, model.sources(quantity))
+    ):
         return None
-    if len(model.blocks(sources)) < len(sources) or degree_in(quantity, sources) != 1:
+    if not is_linear(setting.algebra, quantity):
         return None
-    mean = (MatrixExpectation if isinstance(quantity, sp.MatrixExpr) else Expectation)(quantity)
-    pairs = zip((mean, variance(quantity)), law.parameters, strict=True)
+    pairs = zip((expectation(quantity), variance(quantity)), law.parameters, strict=True)
     proofs = [in_unknowns(setting, Goal(moment, "==", value, goal.context), ask) for moment, value in pairs]
-    return concluded(setting, "normal vectors", "It is linear in them, with this mean and covariance.", *proofs)
-
-
-def degree_in(expression: sp.Basic, sources: frozenset[sp.Basic]) -> float:
-    if expression in sources or not expression.has(*sources):
-        return expression in sources
-    degrees = [degree_in(part, sources) for part in expression.args]
-    if isinstance(expression, sp.Add | sp.Transpose | sp.Trace):
-        return max(degrees)
-    return sum(degrees) if isinstance(expression, sp.Mul) else float("inf")
+    return concluded(setting, "normal variables", "It is linear in them, with this mean and variance.", *proofs)

@@ -21,7 +21,12 @@ _shared_setting = lru_cache(maxsize=64)(Setting)
 
 def setting_of(goal: Goal, ask: Ask) -> Setting:
     """The methods share their work on the goals of one claim."""
-    return _shared_setting(goal.context, ask, givens_in(sp.Tuple(goal.lhs, goal.rhs)))
+    sides = sp.Tuple(goal.lhs, goal.rhs)
+    return _shared_setting(goal.context, ask, givens_in(sides), _free_integers(sides, goal.context))
+
+
+def _free_integers(expression: sp.Basic, context: Context) -> frozenset[sp.Basic]:
+    return frozenset(s for s, _ in context.ranges if s.is_integer and s in expression.free_symbols)
 
 
 def concluded(setting: Setting, method: str, detail: str, *steps: Proof | None) -> Proof | None:
@@ -79,13 +84,13 @@ def _centred(unknowns: Unknowns, goal: Goal) -> Goal:
 
 def in_moments(expression: sp.Expr, context: Context, ask: Ask) -> tuple[sp.Expr, tuple[str, ...]]:
     """The expression with its expectations worked out as far as they go, and what that took for granted."""
-    setting = Setting(context, ask, givens_in(expression))
+    setting = Setting(context, ask, givens_in(expression), _free_integers(expression, context))
     return without_indicators(setting.normal(expression)), tuple(setting.algebra.assumes)
 
 
 def reducer(context: Context, ask: Ask, *expressions: sp.Basic) -> Callable[[sp.Expr], sp.Expr]:
     """The same for several parts of these expressions, which share their work."""
-    setting = Setting(context, ask, givens_in(sp.Tuple(*expressions)))
+    setting = Setting(context, ask, givens_in(whole := sp.Tuple(*expressions)), _free_integers(whole, context))
     return lambda part: without_indicators(setting.normal(part))
 
 

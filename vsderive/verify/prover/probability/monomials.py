@@ -13,8 +13,8 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.language.expectation import Expectation, WholeSample
-from vsderive.verify.prover.probability import counting, integration, vectors
-from vsderive.verify.prover.probability.indicators import Indicator, Zero, is_total
+from vsderive.verify.prover.probability import counting, integration, statistics, vectors
+from vsderive.verify.prover.probability.indicators import Indicator, Zero, indicator, is_total
 from vsderive.verify.prover.probability.sources import Model, Sources, is_condition, outermost, quantities
 
 if TYPE_CHECKING:
@@ -67,6 +67,7 @@ def expect(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr:
     for rule in _RULES:
         if (value := rule(algebra, monomial, given)) is not None:
             return value
+    integration.require_a_mean(algebra, monomial)
     return _moment(monomial, given)
 
 
@@ -180,9 +181,26 @@ def _assumed(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | N
         return None
     key, change = rule_key(algebra.model, _moment(monomial, given))
     if key not in algebra.rules:
-        return None
+        return _assumed_of_any_row(algebra, _moment(monomial, given))
     value = algebra.model.with_indices(algebra.rules[key], {new: old for old, new in change.items()})
     return algebra.normal(value)
+
+
+def _assumed_of_any_row(algebra: Algebra, node: Expectation) -> sp.Expr | None:
+    """A rule on X[k], with k another index, wherever that meets the conditions on k."""
+    model = algebra.model
+    indices = {row.args[0] for row in model.mentioned(node.body) if model.is_row(row)}
+    for rule, value in algebra.rules.items():
+        own = list(sp.ordered(rule.free_symbols & algebra.roaming))
+        for choice in itertools.product(sp.ordered(indices), repeat=len(own)) if own else ():
+            change = dict(zip(own, choice, strict=True))
+            if rule.xreplace(change) == node and not value.xreplace(change).has(node):
+                conditions = [each for symbol in own for each in algebra.context.conditions_on(symbol)]
+                conditions += [fact for fact in algebra.context.facts if fact.has(*own) and not model.sources(fact)]
+                if (applies := sp.Mul(*(indicator(each.xreplace(change)) for each in conditions))) != 0:
+                    algebra.assume(f"What is assumed of one {', '.join(map(str, own))} holds for each.")
+                    return applies * algebra.normal(value.xreplace(change)) + (1 - applies) * node
+    return None
 
 
 def _by_symmetry(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
@@ -201,6 +219,8 @@ def _by_symmetry(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr
         return None
     for total in sums:
         if model.with_indices(total.function, {total.variables[0]: indices[0]}) == sp.Mul(*single):
+            if not (monomial * total == sp.Mul(*single) and total.function.is_nonnegative):  # that lies in [0, 1]
+                integration.require_a_mean(algebra, monomial)
             share = total * monomial / sp.Mul(*single)
             return share / (high - low + 1) if model.is_known(share, given) else None
     return None
@@ -220,11 +240,14 @@ _RULES = (
     _two_valued,
     _tower,
     integration.under_a_law,
-    integration.under_a_normal_sum,
+    statistics.under_a_normal_sum,
+    statistics.under_a_sample_sum,
     _complement,
     _assumed,
     _given_more,
     integration.given_its_place,
+    integration.by_bayes,
+    statistics.given_a_normal_sum,
     _by_symmetry,
     vectors.of_scalar,
 )

@@ -52,7 +52,12 @@ def _exchanged(setting: Setting, operator: sp.Expr) -> sp.Expr:
     if len(nodes) != 1 or setting.algebra.model.sources(operator):
         return operator
     body = operator.function / nodes[0] * nodes[0].body
-    if (isinstance(operator, sp.Integral) or operator.has(sp.oo, -sp.oo)) and not body.is_nonnegative:
+    positive = {
+        at: sp.Dummy(nonnegative=True) for at, low, high in operator.limits if low.is_nonnegative and high is sp.oo
+    }
+    if (isinstance(operator, sp.Integral) or operator.has(sp.oo, -sp.oo)) and not body.xreplace(
+        positive
+    ).is_nonnegative:
         return operator
     return Expectation(operator.func(body, *operator.limits))
 

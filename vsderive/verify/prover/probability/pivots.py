@@ -2,9 +2,10 @@
 
 import sympy as sp
 
-from vsderive.language.expectation import WholeSample
+from vsderive.language.expectation import WholeSample, expectation, variance
 from vsderive.verify.prover.core import Ask, Context, Goal, Proof, by_subgoals
 from vsderive.verify.prover.probability.moments import setting_of
+from vsderive.verify.prover.probability.statistics import are_jointly_normal, is_linear, scatter
 
 
 def by_normal_sample(goal: Goal, ask: Ask) -> Proof | None:
@@ -18,14 +19,12 @@ def by_normal_sample(goal: Goal, ask: Ask) -> Proof | None:
     record = model.record(sample)
     if not isinstance(sample, WholeSample) or not record.law or record.law.family != "Normal":
         return None
-    (mean, variance), count, i = record.law.parameters, high - low + 1, sp.Dummy("i", integer=True)
-    average = sp.Sum(record.head(i), (i, low, high)) / count
-    scatter = sp.Sum(record.head(i) ** 2, (i, low, high)) - count * average**2
+    (mean, spread), count, (average, squares) = record.law.parameters, high - low + 1, scatter(record.head, low, high)
     goals = [Goal(target.parameters[0], "==", count - 1, context), Goal(count, ">=", sp.Integer(2), context)]
     if target.family == "ChiSquared":
-        goals.append(Goal(quantity, "==", scatter / variance, context))
+        goals.append(Goal(quantity, "==", squares / spread, context))
     else:
-        goals.append(Goal(quantity**2, "==", count * (count - 1) * (average - mean) ** 2 / scatter, context))
+        goals.append(Goal(quantity**2, "==", count * (count - 1) * (average - mean) ** 2 / squares, context))
         goals.append(Goal(_without_factor(quantity, average - mean, context, ask), ">=", sp.S.Zero, context))
     return by_subgoals(ask, goals, "Cochran's theorem", "It is the standard pivot of a normal sample.")
 
@@ -39,22 +38,20 @@ def _without_factor(quantity: sp.Expr, factor: sp.Expr, context: Context, ask: A
 
 
 def by_projection(goal: Goal, ask: Ask) -> Proof | None:
-    """For a centred normal vector u with covariance V, u' A u is chi-squared if A is symmetric and A V A = A."""
+    """For a normal vector w with covariance V, w' A w is chi-squared if A' = A, A E(w) = 0 and V A V A = V A."""
     setting, target = setting_of(goal, ask), goal.rhs
-    model, context = setting.algebra.model, setting.algebra.context
-    sources = model.sources(goal.lhs)
-    if target.family != "ChiSquared" or len(sources) != 1 or not isinstance(vector := min(sources), sp.MatrixSymbol):
+    model, quantity = setting.algebra.model, setting.prepared(goal.lhs)
+    if target.family != "ChiSquared" or not are_jointly_normal(model, sources := model.sources(quantity)):
         return None
-    scale, form = goal.lhs.as_independent(vector, as_Add=False)
-    law = model.record(vector).law
-    if law is None or not isinstance(form, sp.Trace) or not form.arg.is_MatMul:
+    scale, form = quantity.as_independent(*sources, as_Add=False)
+    if not isinstance(form, sp.Trace) or not form.arg.is_MatMul:
         return None
     number, (first, *middle, last) = form.arg.as_coeff_matrices()
-    matrix = scale * number * (sp.MatMul(*middle) if middle else sp.Identity(vector.rows))
-    if model.sources(matrix) or last.cols != 1:
+    matrix = scale * number * (sp.MatMul(*middle) if middle else sp.Identity(last.rows))
+    if model.sources_of([matrix, target]) or last.cols != 1 or not is_linear(setting.algebra, last):
         return None
-    spread, centred = law.parameters[1], vector - law.parameters[0]
-    pairs = [(last, centred), (first.T, centred), (matrix.T, matrix), (matrix * spread * matrix, matrix)]
-    pairs.append((sp.Trace(matrix * spread), target.parameters[0]))
-    goals = [Goal(left, "==", right, context) for left, right in pairs]
+    shape = variance(last) * matrix
+    pairs = [(first.T, last), (matrix.T, matrix), (matrix * expectation(last), sp.ZeroMatrix(*last.shape))]
+    pairs += [(shape * shape, shape), (sp.Trace(shape), target.parameters[0])]
+    goals = [Goal(left, "==", right, goal.context) for left, right in pairs]
     return by_subgoals(ask, goals, "Cochran's theorem", "It is the squared length of a projection.")

@@ -69,11 +69,16 @@ def _factors(expression: sp.Expr, is_known: IsKnown) -> list[sp.Expr]:
     return [expression]
 
 
+def _is_positive(factor: sp.Expr) -> bool:
+    return bool(factor.is_positive) or (isinstance(factor, sp.exp) and not factor.has(sp.I))
+
+
 def _logarithm(argument: sp.Expr) -> sp.Expr:
     if isinstance(argument, sp.Product) and argument.function.is_positive:
         return sp.Sum(sp.log(argument.function), *argument.limits)
-    if argument.is_Mul and all(factor.is_positive for factor in argument.args):
-        return sp.Add(*map(_logarithm, argument.args))
+    positive, others = sp.sift(sp.Mul.make_args(argument), _is_positive, binary=True)
+    if argument.is_Mul and positive:
+        return sp.Add(*map(_logarithm, positive), sp.log(sp.Mul(*others)))
     base, exponent = argument.as_base_exp()
     return exponent * sp.log(base) if base.is_positive else sp.log(argument)
 

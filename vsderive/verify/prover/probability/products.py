@@ -41,6 +41,8 @@ def _roots(setting: Setting, node: sp.Basic) -> Iterator[sp.Expr]:
     factors = [factor.as_base_exp() for factor in sp.Mul.make_args(setting.algebra.normal(node.body))]
     if all(isinstance(base, Indicator) or base.is_positive or power.is_even for base, power in factors):
         yield sp.Mul(*(base ** (power / 2) for base, power in factors))
+    elif len(factors) == 1 and isinstance(factors[0][0], sp.Abs) and factors[0][1] == 1:
+        yield factors[0][0]
 
 
 def _by_angle(setting: Setting, goal: Goal, moments: list[sp.Expr]) -> Goal:

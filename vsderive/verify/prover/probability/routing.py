@@ -1,5 +1,7 @@
 """Which goals are about chance, and the methods for those, cheapest first."""
 
+from functools import partial
+
 import sympy as sp
 
 from vsderive.language import Remainder
@@ -8,7 +10,7 @@ from vsderive.verify.prover.core import Goal, Method
 from vsderive.verify.prover.core.goal import INEQUALITIES
 from vsderive.verify.prover.probability.assumed import moment_facts
 from vsderive.verify.prover.probability.events import by_cells
-from vsderive.verify.prover.probability.laws import by_density, by_normal_vectors, by_transform, by_two_variables
+from vsderive.verify.prover.probability.laws import by_density, by_normal_forms, by_transform
 from vsderive.verify.prover.probability.moments import by_moments
 from vsderive.verify.prover.probability.outcomes import by_outcomes
 from vsderive.verify.prover.probability.pivots import by_normal_sample, by_projection
@@ -26,12 +28,12 @@ def is_about_chance(goal: Goal) -> bool:
 def methods_for(goal: Goal) -> list[Method]:
     if isinstance(goal.rhs, Law):
         methods: list[Method] = [
-            by_normal_vectors,
+            by_normal_forms,
             by_projection,
             by_normal_sample,
-            by_density,
+            partial(by_density, count=1),
             by_transform,
-            by_two_variables,
+            partial(by_density, count=2),
         ]
         return methods if goal.relation == "~" else []
     is_infinite = goal.lhs.is_infinite or goal.rhs.is_infinite

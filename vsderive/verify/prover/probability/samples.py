@@ -14,7 +14,7 @@ import sympy as sp
 
 from vsderive.language.expectation import WholeSample
 from vsderive.verify.prover.core import NoProof
-from vsderive.verify.prover.probability import counting, operators
+from vsderive.verify.prover.probability import counting, operators, statistics
 from vsderive.verify.prover.probability.counting import Guarded, Range
 from vsderive.verify.prover.probability.monomials import is_copy
 from vsderive.verify.prover.probability.sources import Sources
@@ -27,13 +27,14 @@ EXCHANGE = "An expectation may be taken inside an integral or a series."
 
 
 def expect(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr:
-    for rule in (_given_the_count, _inside_an_integral, _over_a_product):
+    for rule in (_under_a_known_sum, _given_the_count, _inside_an_integral, _over_a_product):
         if (value := rule(algebra, monomial, given)) is not None:
             return value
     parts = []
     for ranges, weight, product in _opened(algebra, monomial, given):
         patterns = _by_pattern(algebra, product, given, counting.guarded(weight), ranges)
-        parts.append(counting.summed(patterns, ranges, algebra.known))
+        total = counting.summed(patterns, ranges, algebra.known)
+        parts.append(algebra.normal(total) if ranges and algebra.roaming else total)  # equal indices give new moments
     return sp.Add(*parts)
 
 
@@ -77,6 +78,18 @@ def _by_pattern(algebra: Algebra, monomial: sp.Expr, given: Sources, weight: Gua
             merged = frozenset(model.with_indices(part, first) for part in given)
             value = algebra.of_distinct_rows(model.with_indices(monomial, first), merged)
             yield from counting.times(occurs, counting.guarded(value), known)
+
+
+def _under_a_known_sum(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
+    """Opening a sum would part it from a function of the same sum. For a high power, it is slow."""
+    powers = [factor.as_base_exp()[1] for factor in sp.Mul.make_args(monomial) if any(_powers(factor, sp.Sum))]
+    is_polynomial = len(powers) == sum(factor.has(sp.Sum) for factor in sp.Mul.make_args(monomial))
+    if not powers or (is_polynomial and sum(powers) <= 2):
+        return None
+    if len(algebra.model.indices(monomial)):  # a row beside the sum may be one of its terms
+        return None
+    value = statistics.under_a_normal_sum(algebra, monomial, given)
+    return value if value is not None or is_polynomial else statistics.under_a_sample_sum(algebra, monomial, given)
 
 
 def _given_the_count(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:

@@ -19,7 +19,10 @@ from vsderive.verify.prover.probability.sources import outermost
 def _bound_variables(expression: sp.Basic, kinds: tuple[type, ...]) -> set[sp.Basic]:
     found = set()
     for part in expression.atoms(*kinds):
-        found |= {part.args[1]} if isinstance(part, sp.Limit) else set(part.variables)
+        if isinstance(part, sp.Derivative):  # its order may be a symbol
+            found |= {variable for variable, _ in part.variable_count}
+        else:
+            found |= {part.args[1]} if isinstance(part, sp.Limit) else set(part.variables)
     return found
 
 

@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from vsderive.language.expectation import MatrixExpectation
+from vsderive.language.regression import Unit
 from vsderive.verify.prover.probability.sources import Sources, quantities
 
 if TYPE_CHECKING:
@@ -20,6 +21,14 @@ Chain = tuple[sp.Expr, tuple[sp.MatrixExpr, ...]]  # a number times a product of
 def expect(algebra: Algebra, body: sp.MatrixExpr, given: Sources) -> sp.MatrixExpr:
     if isinstance(body, sp.MatrixBase):
         return body.applyfunc(lambda entry: algebra.expect(entry, given))
+    if (
+        body.has(sp.BlockMatrix)
+        and not body.has(sp.MatPow)
+        and isinstance(grid := sp.block_collapse(body), sp.BlockMatrix)
+    ):
+        return sp.BlockMatrix([[expect(algebra, block, given) for block in row] for row in grid.blocks.tolist()])
+    if body.has(sp.ImmutableMatrix) and not body.has(sp.MatrixSymbol, sp.MatPow):
+        return expect(algebra, body.as_explicit(), given)
     total = sp.ZeroMatrix(*body.shape)
     for scalar, chain in _chains(algebra, body, given):
         for monomial, coefficient in algebra.terms(scalar, given).items():
@@ -220,8 +229,18 @@ def _of_entries(algebra: Algebra, entries: list[MatrixElement], given: Sources) 
     if algebra.model.sources_of(index for entry in entries for index in entry.args[1:]):
         return None
     if len(entries) == 1:
-        return expect(algebra, entries[0].parent, given)[entries[0].i, entries[0].j]
+        return _entry(expect(algebra, entries[0].parent, given), entries[0].i, entries[0].j)
     if len(entries) == 2 and all(entry.parent.cols == 1 for entry in entries):
         v, w = entries
-        return expect(algebra, v.parent * w.parent.T, given)[v.i, w.i]
+        return _entry(expect(algebra, v.parent * w.parent.T, given), v.i, w.i)
     return None
+
+
+def _entry(matrix: sp.MatrixExpr, row: sp.Expr, column: sp.Expr) -> sp.Expr:
+    """As a trace, since sympy would write the entry of a product as nested sums."""
+    if not matrix.has(sp.MatMul):
+        return matrix[row, column]
+    left, right = (
+        Unit(size, at) if size != 1 else sp.Identity(1) for size, at in zip(matrix.shape, (row, column), strict=True)
+    )
+    return sp.Trace(left.T * matrix * right)
