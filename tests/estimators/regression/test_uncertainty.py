@@ -64,5 +64,5 @@ def test_intervals_in_many_columns_remove_each_columns_curvature():
     rng = np.random.default_rng(0)
     X = rng.random((300, 32))
     truth = 8 * (X[:, 20] - 0.5) ** 2 + X[:, 0] * X[:, 1]
-    low, high = vd.KernelRegressor(2.0).fit(X, truth + 0.01 * rng.normal(size=300)).predict_interval(X[:3])
-    assert_allclose((low + high) / 2, truth[:3], atol=0.03)
+    low, high = vd.KernelRegressor([1, 1] + [2] * 30).fit(X, truth - 5).predict_interval(X[:3])
+    assert_allclose((low + high) / 2, truth[:3] - 5, atol=1e-8)
