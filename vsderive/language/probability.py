@@ -13,6 +13,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from vsderive.language import expectation as nodes
 from vsderive.language import matrices
@@ -21,12 +22,13 @@ from vsderive.language.families import FAMILIES, NORMAL_VECTOR_DENSITY
 from vsderive.language.lifting import lift, lifts
 from vsderive.language.lowering import is_matrix, lower, lowers
 from vsderive.language.requirements import Requirement, requirements, requires
-from vsderive.language.terms import INFINITY, ONE, TERMS, TRUE, ZERO, Term, compared, variable
+from vsderive.language.terms import BINDERS, INFINITY, ONE, TERMS, TRUE, ZERO, Term, compared, variable
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node
 
 if TYPE_CHECKING:
     from vsderive.language.builder import Builder
+    from vsderive.language.scope import Scope
 
 _LAW_VARIABLE = 10**6 + 2
 
@@ -82,6 +84,9 @@ def _check_random_names(builder: "Builder", term: Term, node: Node) -> None:
     if not random and (term.free or term.has("declared")):
         advice = 'Declare what is random, for example as X = "random" or X = "iid random".'
         raise node.error("nothing is declared to be random", advice)
+    _keep_parameters(
+        builder.scope, term, (name for name, value in builder.place.local.items() if str(value) != name), node
+    )
     if term.has("remainder", "law"):
         raise node.error("a remainder or a distribution cannot stand under an expectation")
     for part in term.parts("declared"):
@@ -231,6 +236,27 @@ def _pdf(builder: "Builder", node: Node) -> Term:
 
 def _independent(builder: "Builder", node: Node) -> Term:
     raise node.error("independence can only be assumed", 'Give it alone, as in assume=["independent(X, Y)"].')
+
+
+def _parameter_names(scope: "Scope", expression: sp.Basic) -> set[str]:
+    """Those on which the laws and ranges of its random variables depend, however indirectly."""
+    names = {part.name for part in expression.atoms(sp.Symbol, sp.MatrixSymbol, AppliedUndef)} & scope.random.keys()
+    records = (scope.random[name] for name in names)
+    laws = sp.Tuple(*(part for record in records for part in (record.low, record.high, record.law) if part is not None))
+    return {symbol.name for symbol in laws.free_symbols} | (_parameter_names(scope, laws) if names else set())
+
+
+def _keep_parameters(scope: "Scope", moment: Term, varied: Iterable[str], node: Node) -> None:
+    """A moment does not show the parameters of a law, so a derivative or a limit would take it for a constant."""
+    if names := _parameter_names(scope, lower(moment)) & set(varied):
+        advice = 'Write the expectation as an integral or a sum with pdf(...), or assume a limit such as "n -> oo".'
+        raise node.error(f"{min(names)} is a parameter of a law, and cannot vary around an expectation", advice)
+
+
+def check_parameters(scope: "Scope", term: Term, node: Node) -> None:
+    for binder in term.parts(*BINDERS) if scope.random and term.has("moment") else ():
+        for moment in binder.args[0].parts("moment"):
+            _keep_parameters(scope, moment, [binder.args[1].value.name], node)
 
 
 def check_laws(left: Term, relation: str, right: Term, node: Node) -> None:

@@ -154,6 +154,7 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
         if (left.has("remainder") or right.has("remainder")) and (step.value != "==" or is_matrix(left)):
             raise step.error("a remainder belongs in an equation between numbers")
         probability.check_laws(left, step.value, right, step)
+        probability.check_parameters(scope, Term("and", None, (left, right)), step)
         requirements(left, right)
         relation = step.value
         unit = _last_place(step.children[1]) if relation == "~=" and not scope.tendings else None

@@ -63,6 +63,7 @@ class Choice:
         self.texts: dict[str, str] = {}
         self.chances: list[sp.Symbol] = []
         self._parents: dict[str, set[str]] = {}
+        self._indices: dict[str, Term] = {}  # the i in the formula of a sequence whose rows differ
         self._definitions = dict(self._defined())
         if any(map(subject.roaming, subject.facts)):
             raise NoProof
@@ -164,9 +165,9 @@ class Choice:
 
     def _without_a_law(self, name: str, partner: str | None) -> Term | None:
         record, targets = self.scope.random[name], [target for target in self.subject.targets if target.name == name]
-        has_unlike_rows = record.rows in ("independent", "dependent")
-        if has_unlike_rows and name in random_names(self.scope, *self.subject.facts):
-            raise NoProof
+        facts = [fact for fact in self.subject.facts if name in random_names(self.scope, fact)]
+        if record.rows in ("independent", "dependent") and (len(facts) != len(targets) or (targets and record.integer)):
+            raise NoProof  # only a mean and a variance are met in every row
         if record.is_matrix or self._parents[name] or len({target.given for target in targets}) > 1:
             raise NoProof
         if name in self._definitions:
@@ -208,6 +209,8 @@ class Choice:
             self._parents[name] |= {partner} if partner else set()
             return noise + _own_term(self.scope.random[partner]) if partner else noise
         coin = self._noise(name, "Bernoulli(1/3)")
+        if high.is_infinite and self._is_coupled and not record.low_open:
+            return lift(low) + 2 * coin
         if high.is_infinite:
             return (ZERO if low.is_infinite else lift(low)) + 1 + coin
         if low.is_infinite:
@@ -221,7 +224,14 @@ class Choice:
         rows = [part for part in target.value.parts("declared") if name_of(self.scope, part)]
         if any(row.args != target.subject.args for row in rows):
             raise NoProof
-        return target.value.replaced({row: row.with_args(ONE) for row in rows})
+        value = target.value.replaced({row: row.with_args(ONE) for row in rows})
+        if (
+            self.scope.random[target.name].rows in ("independent", "dependent")
+            and target.subject.args[0].kind == "variable"
+        ):
+            index = self._indices.setdefault(target.name, target.subject.args[0])
+            return value.replaced({target.subject.args[0]: index})
+        return value
 
     def _with_moments(self, name: str, targets: list[Target]) -> Term:
         record = self.scope.random[name]
@@ -258,7 +268,8 @@ class Choice:
         formula = self.formulas[name]
         rows = [row for row in formula.parts("declared") if row.value[0].__name__ in self.random]
         if part.kind == "declared" and part.value[0] == self.scope.random[name].head:
-            return formula.replaced({row: row.with_args(*part.args) for row in rows})
+            index = {self._indices[name]: part.args[0]} if name in self._indices else {}
+            return formula.replaced({row: row.with_args(*part.args) for row in rows} | index)
         if part.kind != "sample" or part.value != name:
             return part
         # To be given a sample is to be given its noise, if the one decides the other.

@@ -12,6 +12,7 @@ import sympy as sp
 from vsderive.functions.balls import CannotEvaluate
 from vsderive.language import Claim, Term, lift, lower
 from vsderive.language.expectation import RandomName
+from vsderive.language.families import HEAVY_TAILED
 from vsderive.language.lowering import is_matrix
 from vsderive.language.terms import ONE, TERMS, TRUE, ZERO, compared, number, total
 from vsderive.verify.probability.choices import with_law
@@ -75,14 +76,16 @@ def _of_a_law(claim: Claim, case: Case) -> Iterator[Consequence]:
     if random_names(claim.scope, claim.right):
         return
     model = _with_its_law(claim, case)
-    if _divides_by_chance(claim):  # the moments of a ratio are seldom found, and may not exist
+    if _divides_by_chance(claim) or claim.right.value in HEAVY_TAILED:  # then moments may not exist
         if (count := case.degrees_of_freedom(quantity, claim.right)) is not None:
             yield _equation(claim, count, claim.right.args[1]), "By Cochran's theorem it has these degrees of freedom."
         if (floor := case.density_floor(quantity, claim.right, model)) is not None:
             density, outcome = claim.right.args[0].args[:2]
             bound = replace(claim, left=floor, relation="<=", right=density.replaced({outcome: model}))
             yield bound, f"By a change of variable, its density at {model} is at least the left side."
-        return
+            return
+        if _divides_by_chance(claim):
+            return
     yield _equation(claim, _mean(quantity), _mean(model)), "Compare the means."
     yield _equation(claim, _variance(quantity), _variance(model)), "Compare the variances."
     for level in (ONE / 2, number(2)):

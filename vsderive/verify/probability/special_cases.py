@@ -16,7 +16,7 @@ from vsderive.language import Claim, DeclaredFunction, Scope, Term, Variable, li
 from vsderive.language.expectation import RandomName, expectation
 from vsderive.language.lowering import is_matrix
 from vsderive.language.probability import givens
-from vsderive.language.terms import BINDERS, ONE, variable
+from vsderive.language.terms import BINDERS, ONE, ZERO, compared, variable
 from vsderive.verify.probability.choices import Choice
 from vsderive.verify.probability.consequences import consequences
 from vsderive.verify.probability.names import Subject, name_of, random_names
@@ -51,7 +51,7 @@ def special_cases(subject: Subject) -> Iterator[SpecialCase]:
             reduction = _Reduction(Choice(subject, is_coupled))
             for claim, lead in consequences(subject.claim, reduction):
                 with suppress(NoProof):
-                    reduced, choices = reduction.reduced(claim)
+                    reduced, choices = reduction.reduced(claim, is_implied=bool(lead))
                     if (key := (reduced.left, reduced.right)) not in seen:
                         seen.add(key)
                         yield SpecialCase(reduced, choices, lead)
@@ -118,11 +118,12 @@ class _Reduction:
         goals = ((count, self._goal(quantity, named_law("StudentT(k)", k=count))) for count in counts)
         return next((lift(count) for count, goal in goals if attempt(by_normal_sample, goal, prove)), None)
 
-    def reduced(self, claim: Claim) -> tuple[Claim, dict[str, str]]:
+    def reduced(self, claim: Claim, is_implied: bool) -> tuple[Claim, dict[str, str]]:
+        """A claim that is only implied holds if its moments exist, so it must not fail because they do not."""
         scope, texts = self._random_scope([*self.fixed, *self.rules]), dict(self.choice.texts)
         terms = list(map(self.choice.substituted, (claim.left, claim.right, *self.subject.facts, *self.choice.needs)))
         reduce = reducer(Context.of(scope), prove, *(lower(part) for term in terms for part in term.parts("moment")))
-        left, right, *facts = (_worked_out(term, reduce, scope) for term in terms)
+        left, right, *facts = (_worked_out(term, reduce, scope, is_implied) for term in terms)
         facts = [*self.fixed, *(fact for fact in facts if not self._is_met(fact))]
         # What a function must be like at every outcome is met by choosing the function.
         for function in dict.fromkeys(each for fact in facts for each in _applied_to_chance(fact, scope)):
@@ -130,7 +131,7 @@ class _Reduction:
             texts[f"{function.__name__}(t)"] = str(_BUMP.formula([sp.Symbol("t")]))
         if any(lower(fact) == sp.false or (random_names(scope, fact) and not self._is_met(fact)) for fact in facts):
             raise NoProof
-        left, right = self._at_one_outcome(Term("and", None, (left, right)), claim.relation, scope, texts).args
+        left, right = self._at_one_outcome(Term("and", None, (left, right)), claim.relation, scope, texts, facts).args
         plain = self.scope.restated([fact for fact in facts if not random_names(scope, fact)], {})
         return replace(claim, left=left, right=right, scope=self._with_noise(plain)), texts
 
@@ -143,17 +144,29 @@ class _Reduction:
             return True
         return bool(random_names(scope, fact) and prove(Goal(left, fact.value, right, Context.of(scope))))
 
-    def _at_one_outcome(self, sides: Term, relation: str, scope: Scope, texts: dict[str, str]) -> Term:
-        """A failure needs positive probability: where a coin is 1, or all around an outcome with a density."""
+    def _at_one_outcome(
+        self, sides: Term, relation: str, scope: Scope, texts: dict[str, str], facts: list[Term]
+    ) -> Term:
+        """A failure needs positive probability: where a count is 1, or all around an outcome with a density."""
         is_open = relation in ("==", "<=", ">=") and not _may_jump(sides)
         for name in sorted(random_names(scope, sides)):
             record = scope.random[name]
-            is_own_coin = record.is_two_valued and (record.law is None or name not in self.scope.names)
+            may_be_one = record.is_two_valued and (record.law is None or name not in self.scope.names)
+            if (
+                (law := record.law)
+                and record.integer
+                and not may_be_one
+                and not random_names(scope, *map(lift, law.parameters))
+            ):
+                mass = lift(law.density).replaced({variable(law.variable): ONE})
+                facts += [compared(mass, ">", ZERO), compared(lift(law.low), "<=", ONE)]
+                facts += [] if law.high.is_infinite else [compared(lift(law.high), ">=", ONE)]
+                may_be_one = True
             fits_a_sequence = record.high is sp.oo and record.low in (-sp.oo, 0)
             has_density = record.law is not None and not record.integer and (fits_a_sequence or not record.rows)
-            if sides.has("remainder", "limit") or not (is_own_coin or (has_density and is_open)):
+            if sides.has("remainder", "limit") or not (may_be_one or (has_density and is_open)):
                 raise NoProof
-            if is_own_coin:
+            if may_be_one:
                 sides = sides.rewritten(partial(_at_one, scope, name))
                 texts[f"the outcome of {name}"] = "1"
         return sides
@@ -169,15 +182,23 @@ def _at_one(scope: Scope, name: str, part: Term) -> Term:
     return ONE if name_of(scope, part) == name else part
 
 
-def _worked_out(term: Term, reduce: Callable[[sp.Expr], sp.Expr], scope: Scope) -> Term:
+def _worked_out(term: Term, reduce: Callable[[sp.Expr], sp.Expr], scope: Scope, must_exist: bool) -> Term:
     if not term.has("moment"):
         return term
     if term.kind == "moment" or (term.kind in BINDERS and not term.has("remainder")):
         with suppress(NoProof):
             if not (found := lift(reduce(lower(term)))).has("moment"):
                 return found
-    term = term.with_args(*(_worked_out(part, reduce, scope) for part in term.args))
+    term = term.with_args(*(_worked_out(part, reduce, scope, must_exist) for part in term.args))
+    if must_exist and term.kind == "moment" and not _is_a_chance(term):
+        raise NoProof
     return _as_integral(term, scope) if term.kind == "moment" else term
+
+
+def _is_a_chance(moment: Term) -> bool:
+    return moment.args[0].kind == "branches" and not any(
+        value.free or value.has("declared") for value in moment.args[0].args[::2]
+    )
 
 
 def _as_integral(moment: Term, scope: Scope) -> Term:

@@ -55,7 +55,7 @@ from vsderive.verify.prover.matrices.blocks import by_blocks
 from vsderive.verify.prover.matrices.contraction import by_contraction
 from vsderive.verify.prover.matrices.entries import by_entries
 from vsderive.verify.prover.matrices.words import by_words
-from vsderive.verify.prover.orders.central_limit import by_square, by_transforms
+from vsderive.verify.prover.orders.central_limit import by_limit_of_a_chance, by_square, by_transforms
 from vsderive.verify.prover.orders.derivative_order import by_derivative_order, high_derivatives
 from vsderive.verify.prover.orders.remainders import by_orders, is_about_orders
 from vsderive.verify.prover.probability import routing as probability
@@ -99,6 +99,7 @@ def _methods_for(goal: Goal) -> Iterator[Method]:
         return
     if probability.is_about_chance(goal):
         yield from probability.methods_for(goal)
+        yield from [by_limit_of_a_chance] if isinstance(goal.lhs, sp.Limit) else []
         return
     if hides_a_sign(sides):
         return

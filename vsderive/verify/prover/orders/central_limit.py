@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from itertools import combinations_with_replacement, product
 
@@ -46,7 +47,7 @@ def by_central_limit(regime: Regime, goal: Goal, ask: Ask) -> Proof | None:
 def by_limit_law(regime: Regime, goal: Goal, ask: Ask) -> Proof | None:
     """The probability of an event about one statistic tends to that under its limit, if its edge has none there."""
     is_a_chance = isinstance(goal.lhs, Expectation) and isinstance(goal.lhs.body, Branches) and not goal.lhs.given
-    if goal.relation != "->" or not is_a_chance or goal.rhs.has(*regime.bases):
+    if goal.relation not in ("->", "exists") or not is_a_chance or goal.rhs.has(*regime.bases):
         return None
     model, event, place = model_of(goal.context), with_indicators(goal.lhs.body), sp.Dummy("w", real=True)
     forms = {step: _about_a_statistic(step, model, regime) for step in event.atoms(Indicator)}
@@ -66,9 +67,23 @@ def by_limit_law(regime: Regime, goal: Goal, ask: Ask) -> Proof | None:
             value = integral(algebra, body, place, named_law("Normal(0, 1)"))
         else:
             return False
-        return bool(ask(Goal(without_indicators(value), "==", goal.rhs, goal.context)))
+        return goal.relation == "exists" or bool(ask(Goal(without_indicators(value), "==", goal.rhs, goal.context)))
 
     return _by_normal_limit(regime, goal, ask, statistic, gives_the_claimed_value)
+
+
+def by_limit_of_a_chance(goal: Goal, ask: Ask) -> Proof | None:
+    """The same, written as Limit(P(...), n, oo) with n the size of a sample."""
+    limit, scope = goal.lhs, goal.context.scope
+    if not isinstance(limit, sp.Limit) or limit.args[2] != sp.oo or goal.relation not in ("==", "exists") or not scope:
+        return None
+    if scope.limits or not any(total.limits[-1][2] == limit.args[1] for total in limit.atoms(sp.Sum)):
+        return None
+    scope, size = copy(scope), sp.Dummy("n", positive=True, integer=True)
+    scope.limits = ((size, sp.oo),)
+    relation, context = "->" if goal.relation == "==" else "exists", replace(goal.context, scope=scope)
+    ((moved, regime),) = regimes(Goal(limit.args[0].xreplace({limit.args[1]: size}), relation, goal.rhs, context))
+    return by_limit_law(regime, moved, ask)
 
 
 def _about_a_statistic(step: Indicator, model: Model, regime: Regime) -> tuple[sp.Expr, Callable[[sp.Expr], sp.Expr]]:
@@ -152,9 +167,9 @@ def by_transforms(goal: Goal, ask: Ask) -> Proof | None:
     """Laws converge if their moment generating functions do so on an interval."""
     own, wanted = transforms(goal, ask)
     own, assumptions = in_moments(own, goal.context, ask)
-    if own.has(Expectation) or assumptions:
+    if sp.Tuple(own, wanted).has(Expectation) or assumptions:
         return None
-    limit = Goal(own, "->", wanted, goal.context)
+    limit = Goal(own, "->", without_indicators(wanted), goal.context)
     return by_subgoals(ask, [limit], "moment generating function", "It tends to that of the law.")
 
 

@@ -68,6 +68,8 @@ class RandomEstimates(Estimates):
             return self._local_moment(e)
         if not self.model.sources(e) or e.is_Add or e.is_Mul or e.has(Remainder, *self.unknowns):
             return super()._estimate(e)
+        if isinstance(product := e.as_base_exp()[0], sp.Product) and product.function.is_positive:
+            return self(sp.exp(e.as_base_exp()[1] * sp.Sum(sp.log(product.function), *product.limits)))
         if (e.is_Pow or e.is_Function or as_jet(e)) and e.has(sp.Sum):
             return super()._estimate(e)  # the delta method
         if not (self.varies(e) or self.laws_move or e.has(*self.regime.tied)):

@@ -31,6 +31,7 @@ class Algebra:
         self.pinned: list[sp.Basic] = []  # each X of which the goal has E(..., given=X == x)
         self.assumes: dict[str, None] = {}
         self._done: dict[tuple, sp.Expr] = {}
+        self._open: set[tuple] = set()
 
     def assume(self, sentence: str) -> None:
         self.assumes[sentence] = None
@@ -125,8 +126,14 @@ class Algebra:
     def _of_connected(self, monomial: sp.Expr, given: Sources) -> sp.Expr:
         monomial = monomials.on_first_rows(self.model, monomial, given)
         key = ("connected", monomial, given, self.context)
+        if key in self._open:  # the rules went round in a circle
+            return monomials.moment(self, monomial, given)
         if key not in self._done:
-            self._done[key] = monomials.expect(self, monomial, given)
+            self._open.add(key)
+            try:
+                self._done[key] = monomials.expect(self, monomial, given)
+            finally:
+                self._open.discard(key)
         return self._done[key]
 
     def _independent_parts(self, monomial: sp.Expr, given: Sources) -> Iterator[tuple[sp.Expr, Sources]]:

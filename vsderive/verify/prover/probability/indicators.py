@@ -143,7 +143,7 @@ _TOTAL = (
 
 def is_smooth(expression: sp.Basic) -> bool:
     """Whether it evidently has no kink or jump where it is defined."""
-    smooth = (sp.core.function.AppliedUndef, sp.exp, sp.log, sp.sin, sp.cos, sp.erf, sp.erfc, sp.gamma)
+    smooth = (sp.core.function.AppliedUndef, sp.exp, sp.log, sp.sin, sp.cos, sp.tan, sp.atan, sp.erf, sp.erfc, sp.gamma)
     return not expression.has(sp.Min, sp.Max) and all(isinstance(f, smooth) for f in expression.atoms(sp.Function))
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -75,12 +77,35 @@ def under_a_law(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr 
         place = sp.Dummy("t", **law.variable.assumptions0)
         if parents := algebra.model.sources(law.parameters):
             if others <= parents:
-                inner = integral(algebra, at_place(algebra, monomial, variable, place), place, law)
+                inner = integral(algebra, body := at_place(algebra, monomial, variable, place), place, law)
+                if not monomial.is_nonnegative and not algebra.model.is_known(law.parameters, given):
+                    _require_a_finite_size(algebra, monomial, given, partial(integral, algebra, body**2, place, law))
                 return Expectation(inner, given) if inner.has(sp.Integral, sp.Sum) else algebra.expect(inner, given)
         elif algebra.model.are_independent(frozenset([variable]), others):
+            if not monomial.is_nonnegative and others - algebra.model.sources_of(given):
+                _require_a_finite_size(algebra, monomial, given)
             with algebra.between(place, law.low, law.high):
                 inner = algebra.expect(at_place(algebra, monomial, variable, place), given)
             return integral(algebra, inner, place, law)
+    return None
+
+
+def _require_a_finite_size(
+    algebra: Algebra, monomial: sp.Expr, given: Sources, mean_square: Callable[[], sp.Expr] | None = None
+) -> None:
+    """An inner integral may be 0 where the whole has no mean. A root mean square over one variable bounds its size."""
+    with suppress(NoProof):
+        return require_a_mean(algebra, monomial)
+    with suppress(NoProof):
+        if mean_square and not (square := mean_square()).has(sp.Integral, sp.Sum):
+            algebra.expect(
+                sp.Add(*(sp.sqrt(sp.Abs(part, evaluate=not part.is_Add)) for part in algebra.terms(square, given))),
+                given,
+            )
+            return None
+    if not (size := sp.Mul(*(sp.Abs(factor) for factor in sp.Mul.make_args(monomial)))).is_nonnegative:
+        raise NoProof("an expectation is not shown to exist")
+    algebra.expect(size, given)
     return None
 
 
@@ -115,11 +140,24 @@ def integral(algebra: Algebra, body: sp.Expr, place: sp.Symbol, law: Law) -> sp.
     operator = sp.Sum if place.is_integer else sp.Integral
 
     def mean(part: sp.Expr) -> sp.Expr:
+        if place.is_integer:
+            _require_a_value_throughout(algebra, part, place, law)
         if law.family and (size := _envelope(part, place)) != part:
             _worked_out(algebra, operator(size * density, (place, law.low, law.high)))
         return sp.S.One if part == 1 else _worked_out(algebra, operator(part * density, (place, law.low, law.high)))
 
     return sp.Add(*(weight * mean(part) for part, weight in parts.items()))
+
+
+def _require_a_value_throughout(algebra: Algebra, monomial: sp.Expr, place: sp.Symbol, law: Law) -> None:
+    """Each value of a count has a positive probability, so none can be left out as singular."""
+    divisors = [part.base for part in monomial.atoms(sp.Pow) if part.exp.is_negative]
+    divisors = [each for each in (*divisors, *(part.args[0] for part in monomial.atoms(sp.log))) if each.has(place)]
+    guards = (factor.condition for factor in sp.Mul.make_args(monomial) if isinstance(factor, Indicator))
+    if divisors:
+        context = algebra.context.with_variable(place, law.low, law.high, integer=True).assuming(*guards)
+        if not all(each.has(AppliedUndef) or context.is_nonzero(without_indicators(each)) for each in divisors):
+            raise NoProof("the quantity may have no value at some outcome")
 
 
 def _envelope(monomial: sp.Expr, place: sp.Symbol) -> sp.Expr:
@@ -155,9 +193,12 @@ def _worked_out(algebra: Algebra, operator: sp.Expr) -> sp.Expr:
     if any(part.has(*operator.variables) for part in operator.atoms(AppliedUndef)):
         return operator
     unknowns = {node: sp.Dummy("m", real=True) for node in nodes}
-    value = closed_form(without_indicators(operator.xreplace(unknowns)), algebra.context)
+    context = algebra.context
+    for node in (node for node in nodes if isinstance(node.body, Indicator)):
+        context = context.with_variable(unknowns[node], 0, 1)
+    value = closed_form(without_indicators(operator.xreplace(unknowns)), context)
     is_open = value.has(sp.Integral, sp.Sum, sp.oo, -sp.oo, sp.zoo, sp.nan)
-    if is_open and not algebra.ask(Goal.exists(value, algebra.context)):
+    if is_open and not algebra.ask(Goal.exists(value, context)):
         raise NoProof("an expectation is not shown to exist")
     return with_indicators(value).xreplace({unknown: node for node, unknown in unknowns.items()})
 
@@ -199,5 +240,10 @@ def _has_all_moments(algebra: Algebra, source: sp.Basic) -> bool:
     law = algebra.model.record(source).law
     if law is None or law.family in HEAVY_TAILED:
         return False
-    is_bounded = not (law.high - law.low).is_infinite and not algebra.model.sources(law.high - law.low)
-    return is_bounded or not algebra.model.sources(law.parameters)
+    parents = algebra.model.sources(law.parameters)
+    if not parents or not ((law.high - law.low).is_infinite or algebra.model.sources(law.high - law.low)):
+        return True
+    is_polynomial = law.family in ("Normal", "Poisson", "Binomial", "Uniform") and all(
+        each.is_polynomial(*parents) for each in law.parameters
+    )
+    return is_polynomial and all(_has_all_moments(algebra, parent) for parent in parents)

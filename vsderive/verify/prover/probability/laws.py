@@ -8,19 +8,21 @@ from vsderive.language.expectation import Expectation, Law, expectation, varianc
 from vsderive.verify.prover.algebra.normal_form import simplified
 from vsderive.verify.prover.core import Ask, Context, Goal, NoProof, Proof, by_subgoals
 from vsderive.verify.prover.probability import integration
-from vsderive.verify.prover.probability.indicators import is_smooth, without_indicators
+from vsderive.verify.prover.probability.assumed import Setting
+from vsderive.verify.prover.probability.indicators import is_smooth
 from vsderive.verify.prover.probability.moments import concluded, in_unknowns, setting_of
+from vsderive.verify.prover.probability.sources import outermost
 from vsderive.verify.prover.probability.statistics import are_jointly_normal, is_linear
 
 
 def transforms(goal: Goal, ask: Ask) -> tuple[sp.Expr, sp.Expr]:
     """E(exp(-s X)) for the left side and for the law, at any positive s."""
-    algebra, law, rate = setting_of(goal, ask).algebra, goal.rhs, sp.Dummy("s", positive=True)
+    setting, rate = setting_of(goal, ask), sp.Dummy("s", positive=True)
+    algebra, law = setting.algebra, goal.rhs.xreplace({node: setting.normal(node) for node in outermost(goal.rhs)})
     if isinstance(goal.lhs, sp.MatrixExpr) or algebra.model.sources(law.parameters):
         raise NoProof
     place = sp.Dummy("t", **law.variable.assumptions0)
-    wanted = without_indicators(integration.integral(algebra, sp.exp(-rate * place), place, law))
-    return Expectation(sp.exp(-rate * goal.lhs)), wanted
+    return Expectation(sp.exp(-rate * goal.lhs)), integration.integral(algebra, sp.exp(-rate * place), place, law)
 
 
 def by_transform(goal: Goal, ask: Ask) -> Proof | None:
@@ -50,6 +52,8 @@ def carried_density(goal: Goal, ask: Ask) -> tuple[sp.Symbol, sp.Expr, Context]:
     laws = {s: law for s in sp.ordered(sources) if model.is_variable(s) and (law := model.record(s).law)}
     if not len(sources) == len(laws) == len(model.blocks(sources, distinct_rows=False)) <= 2:
         raise NoProof
+    if quantity in laws and model.sources(laws[quantity].parameters):
+        return _mixture(setting, laws[quantity], target)
     if any(law.variable.is_integer or model.sources(law.parameters) for law in (*laws.values(), target)):
         raise NoProof
     if quantity.has(Expectation, sp.Sum, sp.Integral, sp.MatrixExpr) or not is_smooth(quantity):
@@ -69,6 +73,21 @@ def carried_density(goal: Goal, ask: Ask) -> tuple[sp.Symbol, sp.Expr, Context]:
             carried = sp.Integral(simplified(carried * density, context), (place, laws[other].low, laws[other].high))
         return new, carried, outer
     raise NoProof
+
+
+def _mixture(setting: Setting, law: Law, target: Law) -> tuple[sp.Symbol, sp.Expr, Context]:
+    """The same for a variable whose law has one random parameter, which is integrated out."""
+    model, (parent, *others) = setting.algebra.model, setting.algebra.model.sources(law.parameters)
+    prior, are_alike = (
+        model.record(parent).law,
+        (law.low, law.high, law.variable) == (target.low, target.high, target.variable),
+    )
+    if others or not prior or not are_alike or law.variable.is_integer or model.sources_of([prior, target]):
+        raise NoProof
+    new, context = setting.algebra.context.variable(target.low, target.high)
+    place = sp.Dummy("t", **prior.variable.assumptions0)
+    joint = law.density.xreplace({law.variable: new, parent: place}) * prior.density.xreplace({prior.variable: place})
+    return new, (sp.Sum if place.is_integer else sp.Integral)(joint, (place, prior.low, prior.high)), context
 
 
 def _branches(equation: sp.Expr, old: sp.Symbol, law: Law, context: Context) -> list[sp.Expr]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from vsderive.language import OPERATORS
 from vsderive.language.expectation import Expectation, WholeSample
 from vsderive.verify.prover.probability import counting, integration, statistics, vectors
 from vsderive.verify.prover.probability.indicators import Indicator, Zero, indicator, is_total
@@ -67,6 +68,10 @@ def expect(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr:
     for rule in _RULES:
         if (value := rule(algebra, monomial, given)) is not None:
             return value
+    return moment(algebra, monomial, given)
+
+
+def moment(algebra: Algebra, monomial: sp.Expr, given: Sources) -> Expectation:
     integration.require_a_mean(algebra, monomial)
     return _moment(monomial, given)
 
@@ -100,12 +105,19 @@ def _at(expression: sp.Expr, variable: sp.Basic, place: sp.Expr) -> sp.Expr | No
 
 
 def _two_valued(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
-    """Any function of a variable that is 0 or 1 is linear in it."""
+    """Any function of a variable that is 0 or 1 is linear in it. So is the exponential of an indicator."""
     for variable in sp.ordered(filter(algebra.model.is_variable, algebra.model.sources(monomial) - given)):
         if algebra.model.record(variable).is_two_valued:
             zero, one = (_at(monomial, variable, sp.Integer(place)) for place in (0, 1))
             if zero is not None and one is not None and zero != one and monomial != variable * one:
                 return algebra.expect(variable * one + (1 - variable) * zero, given)
+    for factor in (
+        each for each in sp.Mul.make_args(monomial) if isinstance(each, sp.exp) and not each.has(*OPERATORS)
+    ):
+        for step in sp.ordered(step for step in factor.atoms(Indicator) if not algebra.model.is_known(step, given)):
+            zero, one = (_at(factor, step, sp.Integer(place)) for place in (0, 1))
+            if zero is not None and one is not None and zero != one:
+                return algebra.expect(monomial / factor * (step * one + (1 - step) * zero), given)
     return None
 
 

@@ -17,6 +17,7 @@ from vsderive.verify.prover.probability.sources import outermost
 if TYPE_CHECKING:
     from vsderive.verify.prover.probability.algebra import Algebra
 
+MOST_WRITTEN_OUT = 6
 DIFFERENTIATION = "An expectation may be differentiated under its sign."
 
 
@@ -42,6 +43,12 @@ def inside(algebra: Algebra, ranges: list[Range]) -> Iterator[None]:
 
 def around_expectations(algebra: Algebra, expression: sp.Basic) -> sp.Basic:
     """The normal form of something that is not an expectation, but holds some."""
+    if isinstance(expression, sp.Sum) and len(expression.limits) == 1:
+        index, low, high = expression.limits[0]
+        if (high - low).is_Integer and 0 <= high - low < MOST_WRITTEN_OUT:
+            return sp.Add(
+                *(algebra.normal(expression.function.xreplace({index: low + k})) for k in range(high - low + 1))
+            )
     if isinstance(expression, sp.Sum | sp.Integral | sp.Product):
         body, ranges = with_new_variables(expression)
         ranges = [(index, algebra.normal(low), algebra.normal(high)) for index, low, high in ranges]

@@ -143,7 +143,8 @@ def _over_a_product(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.E
     if not model.are_independent(samples, model.sources_of(given - designs)):
         return None
     each = algebra.expect(body, designs)
-    return sp.Product(each, (index, low, high)) if each.has(index) else each ** (high - low + 1)
+    is_a_power = not each.has(index) and algebra.context.is_nonnegative(high - low + 1)
+    return each ** (high - low + 1) if is_a_power else sp.Product(each, (index, low, high))
 
 
 def _as_product(factor: sp.Expr) -> tuple[sp.Expr, Range] | None:
