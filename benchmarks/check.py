@@ -1,8 +1,9 @@
 """The checker beside sympy's `simplify` and `.equals`: python benchmarks/check.py CLAIMS.jsonl [SECONDS]
 
-Each line of the file has `claim`, `declare`, `truth` and perhaps `assume`. Each tool runs in one warm process of its
-own, one claim at a time, with the same time limit (10 s by default). Every time includes reading the claim. sympy gets
-the symbols with their signs; it cannot be told of intervals or of kinds of matrix.
+Each line of the file has `claim` or `latex`, `declare`, `truth` and perhaps `assume`. Each tool runs in one warm
+process of its own, one claim at a time, with the same time limit (10 s by default). Every time includes reading the
+claim. sympy gets the symbols with their signs; it cannot be told of intervals or of kinds of matrix, and sits out a
+file that has random variables. The claims that the checker misses are listed on standard error.
 """
 
 import json
@@ -22,7 +23,7 @@ from vsderive.language import Scope, read_claim
 
 Row = dict[str, Any]
 Answer = tuple[bool | None, float]
-WARM_UP: Row = {"claim": "sin(x)**2 + cos(x)**2 == 1", "declare": {"x": "real"}}
+WARM_UP: Row = {"claim": "sin(x)**2 + cos(x)**2 == 1", "declare": {"x": "real"}, "truth": True}
 
 
 def relation(row: Row) -> sp.Basic:
@@ -47,8 +48,14 @@ def ours(rows: list[Row], limit: float) -> list[Answer]:
     answers = []
     for row in [WARM_UP, *rows]:
         start = time.perf_counter()
-        verdict = vd.check(row["claim"], row["declare"], row.get("assume", ()), time_limit=limit).verdict
+        try:
+            given = row.get("claim"), row["declare"], row.get("assume", ())
+            verdict = vd.check(*given, latex=row.get("latex"), time_limit=limit).verdict
+        except vd.InputError as error:
+            verdict = f"refused ({error})"
         answers.append(({"proved": True, "refuted": False}.get(verdict), time.perf_counter() - start))
+        if answers[-1][0] != row["truth"]:
+            print(f"{verdict}: {json.dumps(row)}", file=sys.stderr)
     return answers[1:]
 
 
@@ -76,11 +83,10 @@ def theirs(tool: Callable[[Row], bool | None], rows: list[Row], limit: float) ->
 def main(path: str, limit: str = "10") -> None:
     rows = [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines() if line.strip()]
     true = sum(row["truth"] for row in rows)
-    tools = {
-        "`vd.check`": ours(rows, float(limit)),
-        "`simplify`": theirs(by_simplify, rows, float(limit)),
-        "`.equals`": theirs(by_equals, rows, float(limit)),
-    }
+    tools = {"`vd.check`": ours(rows, float(limit))}
+    if not any("random" in kind for row in rows for kind in row["declare"].values()):
+        tools["`simplify`"] = theirs(by_simplify, rows, float(limit))
+        tools["`.equals`"] = theirs(by_equals, rows, float(limit))
     print(f"| Tool | Proved, of {true} true | Rejected, of {len(rows) - true} false | Wrong | Median, s | Total, s |")
     print("| --- | --- | --- | --- | --- | --- |")
     for name, answers in tools.items():
