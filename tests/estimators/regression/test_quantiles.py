@@ -64,7 +64,8 @@ def test_no_step_from_the_solution_lowers_the_loss(seed, n, level, size):
     random = np.random.default_rng(seed)
     terms = np.vander(random.normal(size=n), size, increasing=True).T
     y, weights = random.standard_cauchy(n), random.exponential(size=n) ** 3
-    best = simplex.solve(terms, y, weights, level, 10 * random.normal(size=size)).coefficients
+    problem = simplex.Problem(n, lambda rows: terms[:, rows], y, weights.__getitem__)
+    best = simplex.solve(problem, level, 10 * random.normal(size=size)).coefficients
     others = best + random.normal(size=(200, size)) * 10.0 ** random.integers(-5, 0, (200, 1))
     least = check_loss(y - best @ terms, level) @ weights
     assert (check_loss(y - others @ terms, level) @ weights).min() >= least * (1 - 1e-10)

@@ -4,6 +4,7 @@ Each cell has its own fast sums over the columns of numbers, and the weights bet
 So a search that changes those weights takes no new sums. Where cells are small, every pair of points is taken instead.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from typing import Any, Self
@@ -202,10 +203,13 @@ class _Rounded:
         totals = [
             np.bincount(places, row if cells.weights is None else row * cells.weights, count * _GRID) for row in table
         ]
-        self.spectra, self.places = np.fft.rfft(np.reshape(totals, (-1, count, _GRID)), 2 * _GRID), places[rows]
-        self.own = table[:, rows] * (1.0 if cells.removed is None else cells.removed[rows])
-        self.powers = np.array([term.exponents(cells.X.shape[1])[self.axis] for term in terms])[:, None]
+        self.totals, self.places = np.reshape(totals, (-1, count, _GRID)), places[rows]
+        self.spectra = np.fft.rfft(self.totals, 2 * _GRID)
+        self.powers = [term.exponents(cells.X.shape[1])[self.axis] for term in terms]
         self.orders, self.sources = np.array([[1 + term.squared] for term in terms]), [term.row for term in terms]
+        removed = 1.0 if cells.removed is None else cells.removed[rows]
+        self.own = self._along(np.zeros(1)) * table[:, rows][self.sources] * removed
+        self.log_scale = len(cells.categories) * math.log(cells.kernel(0.0))
 
     @staticmethod
     def serves(cells: CellSums) -> bool:
@@ -214,23 +218,43 @@ class _Rounded:
 
     def at(self, h: np.ndarray) -> Sums | None:
         """None for a bandwidth that varies, or is too fine for the grid."""
-        cells, units, points = self.cells, gaussian_units(self.cells.kernel), self.cells.X[self.rows]
+        cells, units = self.cells, gaussian_units(self.cells.kernel)
         if len(h) > 1 or h[0, self.axis] < _FEWEST_STEPS * units * self.step:
             return None
-        U = -np.fft.fftfreq(2 * _GRID, 0.5 / _GRID) * self.step / h[0, self.axis]
-        along = np.vander(U, self.powers.max() + 1, True).T[self.powers[:, 0]] * cells.kernel(U) ** self.orders
+        along = self._along(-np.fft.fftfreq(2 * _GRID, 0.5 / _GRID) * self.step / h[0, self.axis])
         grids = np.fft.irfft(self.spectra[self.sources] * np.fft.rfft(along)[:, None])[..., :_GRID]
         mixing = np.exp(self.orders[..., None] * log_weights(cells.categories, cells.corners, h / units, cells.corners))
-        values = (mixing @ grids).reshape(len(along), -1)[:, self.places] - along[:, :1] * self.own[self.sources]
+        values = (mixing @ grids).reshape(len(along), -1).take(self.places, axis=1)
+        return self._left_out(values, np.arange(len(self.rows)), h)
+
+    def _again(self, index: np.ndarray, h: np.ndarray) -> Sums:
+        """At a few of the rows, each with its own bandwidths."""
+        cells, (cell, place) = self.cells, np.divmod(self.places[index], _GRID)
+        mixing = np.exp(
+            log_weights(cells.categories, cells.corners[cell], h / gaussian_units(cells.kernel), cells.corners)
+        )
+        along = self._along((np.arange(_GRID) - place[:, None]) * (self.step / h[:, [self.axis]]))
+        by_cell = along @ self.totals[self.sources].swapaxes(1, 2)
+        return self._left_out((by_cell * mixing ** self.orders[..., None]).sum(axis=2), index, h)
+
+    def _along(self, U: np.ndarray) -> np.ndarray:
+        """Each term's kernel at these offsets."""
+        kernel = self.cells.kernel(U)
+        pairs = zip(self.terms, self.powers, strict=True)
+        return np.array([math.prod([kernel] * (1 + term.squared) + [U] * power) for term, power in pairs])
+
+    def _left_out(self, values: np.ndarray, index: np.ndarray, h: np.ndarray) -> Sums:
+        cells, rows = self.cells, self.rows[index]
+        values -= self.own.take(index, axis=1)
         # What is left of an empty window is rounding error.
         values[:, values[self.sources.index(0)] < 1e-6] = 0.0
-        log_scale = np.full(len(points), len(cells.categories) * np.log(cells.kernel(0.0)))
+        log_scale, points = np.full(len(rows), self.log_scale), cells.X.take(rows, axis=0)
 
-        def again(index: np.ndarray, h: Bandwidth) -> Sums:
-            return cells.at_data(h, self.terms, self.rows[index])
+        def again(chosen: np.ndarray, h: Bandwidth) -> Sums:
+            return self._again(index[chosen], bandwidths_at(h, points[chosen]))
 
-        own = cells.channels[:, self.rows]
-        return Sums(values, log_scale, points, h.repeat(len(points), axis=0), self.terms, own, again)
+        widths, own = np.broadcast_to(h, points.shape), cells.channels.take(rows, axis=1)
+        return Sums(values, log_scale, points, widths, self.terms, own, again)
 
 
 class _Total:

@@ -43,11 +43,11 @@ def best_bandwidths(
     leading = leading_coefficients([1.05 * side.extent / reach for side in sides], _GLOBAL_DEGREE)
     leading_variances, chosen = np.zeros(2), []
     for degree, wanted in _STAGES:
-        fits = [side.polynomial(unit, degree) for side in sides]
-        scores = [fit.influence[wanted] * (contrast @ fit.residuals) for fit in fits]
+        fits = [side.polynomial(unit, degree, wanted) for side in sides]
+        scores = [fit.influence * (contrast @ fit.residuals) for fit in fits]
         variances = np.array([variance(*each) for each in zip(sides, fits, scores, strict=True)])
         # Distances run the other way on the left, so the odd coefficients of a smooth curve change their sign there.
-        biases = np.array([fit.bias(wanted) for fit in fits]) * [-((-1.0) ** wanted), 1.0]
+        biases = np.array([fit.bias for fit in fits]) * [-((-1.0) ** wanted), 1.0]
         squared_bias = (biases @ leading) ** 2 + _REGULARISATION * (biases**2 @ leading_variances)
         with np.errstate(all="ignore"):
             best = pointwise.optimal_bandwidth(squared_bias, variances.sum(), 1.0, degree + 1 - wanted, 2 * wanted + 1)

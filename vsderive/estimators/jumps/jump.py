@@ -39,6 +39,7 @@ class Jump:
         if len(sample.X) == 1:
             raise InputError("a jump cannot be estimated from 1 sample")
         self.sample, self.cutoff, self.kernel, self.is_fuzzy = sample, float(cutoff), kernel, treatment is not None
+        self._shift = float(sample.y[0])
         self.sides = self._split(treatment)
         self.rule = inputs.check_choice(bandwidth, RULES, "bandwidth rule") if isinstance(bandwidth, str) else None
         given = None if self.rule else float(inputs.check_bandwidth(bandwidth, 1)[0])
@@ -61,7 +62,8 @@ class Jump:
     @cached_property
     def curves(self) -> list[Fit]:
         """The local linear fit of each side, at the bandwidth of the jump."""
-        return [fit_regression(side.sample, self.h, self.kernel, 1) for side in self.sides]
+        samples = (replace(side.sample, y=side.sample.y + self._shift) for side in self.sides)
+        return [fit_regression(sample, self.h, self.kernel, 1) for sample in samples]
 
     def grid(self, points: int | None = None) -> np.ndarray:
         return np.linspace(self.sample.X.min(), self.sample.X.max(), points or 400)[:, None]
@@ -109,8 +111,9 @@ class Jump:
                 )
             part = sample.take(rows)
             # A y far from 0 would lose its digits in the sums, and a jump is blind to a shift.
-            responses = [part.y - sample.y[0], *([] if treatment is None else [treatment[rows]])]
-            sides.append(Side(part, np.array(responses), self.cutoff, self.kernel))
+            np.subtract(part.y, self._shift, out=part.y)
+            responses = part.y[None] if treatment is None else np.array([part.y, treatment[rows]])
+            sides.append(Side(part, responses, self.cutoff, self.kernel))
         return sides
 
     def _check_windows(self, h: float) -> None:
@@ -149,8 +152,8 @@ class Jump:
         """The sandwich, and its degrees of freedom by Satterthwaite's rule."""
         scores, shares = [], []
         for sign, side, fit in zip((-1, 1), self.sides, fits, strict=True):
-            scores.append(self._by_unit(side, fit, sign * fit.influence[0] * (contrast @ fit.residuals)))
-            shares.append(self._by_unit(side, fit, np.abs(fit.influence[0])) ** 2)
+            scores.append(self._by_unit(side, fit, sign * fit.influence * (contrast @ fit.residuals)))
+            shares.append(self._by_unit(side, fit, np.abs(fit.influence)) ** 2)
         # A group may have rows on both sides, where what they share cancels from the jump.
         join = np.concatenate if self.sample.groups is None else sum
         total, share = np.asarray(join(scores)), np.asarray(join(shares))
@@ -190,7 +193,7 @@ def checked_treatment(treatment: Any, rows: int, sample_weight: Any) -> np.ndarr
 
 
 def _jumps(fits: list[Polynomial]) -> np.ndarray:
-    return fits[1].coefficients[:, 0] - fits[0].coefficients[:, 0]
+    return fits[1].value - fits[0].value
 
 
 def _observations(sample: Sample) -> float:

@@ -128,8 +128,12 @@ class LeastSquares:
 
     def total_loss(self, where: np.ndarray | None) -> Total:
         """The sum of the leave-one-out losses over the rows `where`, in a time that hardly depends on their number."""
-        scale = self.data.y_scale**2
-        return self._engine.total(self._loss, self._loss_terms, form="quadratic", where=where, scale=scale)
+        scale, solver = self.data.y_scale**2, self
+        if self.data.axes.categories:
+            # Rare categories always leave some windows thin, and widening those finely would take most of a search.
+            solver = copy(self)
+            solver.tolerance = 0.4
+        return self._engine.total(solver._loss, self._loss_terms, form="quadratic", where=where, scale=scale)
 
     def window(self, sums: Sums, derivative: Derivative | None = None, extrapolating: bool = False) -> Window:
         values, log_scale, growth = sums.values, sums.log_scale, np.ones(sums.values.shape[1])

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vsderive.errors import InputError
-from vsderive.estimators.data import Data
+from vsderive.estimators.data import Data, sampled_rows
 from vsderive.estimators.data.categories import log_weights, shift_terms
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.solvers.basis import basis_for
@@ -33,7 +33,7 @@ _MOST_STEPS = 60
 _OVERSHOOT = 1e4  # a curvature this many times the rows' weights and responses together
 _PAIRS_PER_BLOCK = 60_000
 _WIDEST_BLOCK = 100.0  # bandwidths; the queries of a block share an origin, and lose digits far from it
-_MANY_QUERIES, _STRIDE = 400, 10
+_MANY_QUERIES, _STRIDE = 1500, 10
 _EXACT_REACH = 12.0  # bandwidths, past which a row's weight is nothing even beside a negligible prior
 
 
@@ -70,7 +70,8 @@ class Newton:
         assert self.model.equations is not None
         if not self.mean:
             return 1.0
-        least = max(np.min(self.y, where=self.y > 0, initial=np.inf), 0.01 * self.mean)
+        y = self.y[sampled_rows(len(self.y), 20_000)]
+        least = max(np.min(y, where=y > 0, initial=self.y.max()), 0.01 * self.mean)
         return min(float(self.model.equations(self.level, 0.0, least)[0]), 1.0)
 
     def estimate(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vsderive.estimators.data import Data, quantiles, sampled_rows
+from vsderive.estimators.data import Data, sampled_rows
 from vsderive.estimators.solvers import simplex
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.protocol import Derivative, Estimate
@@ -72,15 +72,15 @@ class Quantile:
 
     @cached_property
     def _order(self) -> np.ndarray:
-        return self.data.X[:, 0].argsort(kind="stable")
+        return self.data.X[:, 0].argsort(kind="stable").astype(np.min_scalar_type(-len(self.data.X)))
 
     @cached_property
-    def _sorted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """X by columns, y, and y with a trace of noise, which keeps tied values from stalling the simplex method."""
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+        """X by columns, and y with a trace of noise, which keeps tied values from stalling the simplex method."""
         y = self.data.y[self._order]
         spread = np.median(np.abs(y[sampled_rows(len(y), 1000)])) or np.abs(y).max() or 1.0
-        jitter = _JITTER * spread * np.random.default_rng(0).uniform(-1, 1, len(y))
-        return np.ascontiguousarray(self.data.X[self._order].T), y, y + jitter
+        y += np.random.default_rng(0).uniform(-_JITTER * spread, _JITTER * spread, len(y))
+        return np.ascontiguousarray(self.data.X[self._order].T), y
 
     def _solved(
         self,
@@ -90,7 +90,7 @@ class Quantile:
         omitted: np.ndarray | None = None,
         levels: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        basis, (_, y, jittered) = self._windows.basis, self._sorted
+        basis = self._windows.basis
         degrees = np.rint(self._windows.estimate(points, h).degree).astype(int)
         h = np.broadcast_to(bandwidths_at(h, points) * self.growth(points, h), points.shape)
         found = np.zeros((len(points), len(basis.powers)))
@@ -100,14 +100,13 @@ class Quantile:
             if omitted is None and last is not None and (points[last] == point).all():
                 found[index] = found[last]
                 continue
-            rows, U, weights = self._window(point, h[index], None if omitted is None else omitted[index])
-            terms, level = _monomials(U, basis.powers[:size]), self.level if levels is None else levels[index]
-            start = self._start(through, point, h[index], size)
+            rows, problem = self._window(point, h[index], size, None if omitted is None else omitted[index])
+            start, level = self._start(through, point, h[index], size), self.level if levels is None else levels[index]
             if start is None:
-                start = np.r_[quantiles(y[rows], level, weights), np.zeros(size - 1)]
-            vertex = simplex.solve(terms, jittered[rows], weights, level, start)
-            through, last = np.arange(len(y))[rows][vertex.rows[vertex.rows >= 0]], index
-            vertex.values[vertex.rows >= 0] = y[through]
+                start = simplex.rough_start(problem, level)
+            vertex = simplex.solve(problem, level, start)
+            through, last = np.array([rows[k] for k in vertex.rows if k >= 0], dtype=int), index
+            vertex.values[vertex.rows >= 0] = self.data.y[self._order[through]]
             found[index, :size] = vertex.coefficients
         if not derivative:
             return found[:, 0] + self.data.centre, degrees
@@ -120,44 +119,52 @@ class Quantile:
         return value, degrees
 
     def _window(
-        self, point: np.ndarray, h: np.ndarray, omitted: int | None
-    ) -> tuple[np.ndarray | slice, np.ndarray, np.ndarray]:
-        """The sorted rows in reach of a point, their offsets in bandwidths, and their weights."""
-        X, data, reach = self._sorted[0], self.data, self.kernel.shape.radius
-        if self.kernel.shape.gaussian:
-            beside = X[0, np.clip(X[0].searchsorted(point[0]) + np.arange(-2, 2), 0, X.shape[1] - 1)]
-            reach = _GAUSSIAN_REACH + np.abs(beside - point[0]).max() / h[0] if data.dim == 1 else np.inf
+        self, point: np.ndarray, h: np.ndarray, size: int, omitted: int | None
+    ) -> tuple[range | np.ndarray, simplex.Problem]:
+        """The sorted rows in reach of a point, and their problem."""
+        (X, y), data, reach, nearest = self._sorted, self.data, self.kernel.shape.radius, 0.0
+        if self.kernel.shape.gaussian and data.dim == 1:
+            beside = np.abs(X[0, np.clip(X[0].searchsorted(point[0]) + np.arange(-2, 2), 0, len(y) - 1)] - point) / h
+            reach, nearest = _GAUSSIAN_REACH + beside.max(), beside.min() ** 2
         first, last = X[0].searchsorted(point[0] - reach * h[0]), X[0].searchsorted(point[0] + reach * h[0], "right")
-        U = (X[:, first:last] - point[:, None]) / h[:, None]
-        if self.kernel.shape.gaussian:
-            squares = np.einsum("pn,pn->n", U, U)
-            weights = np.exp((squares.min() - squares) / 2)  # far from the data, the kernel itself would underflow
-        else:
-            weights = self.kernel(U).prod(axis=0)
-        counts = None if data.weights is None else data.weights[self._order[first:last]]
-        if omitted is not None:
-            counts = np.ones(last - first) if counts is None else counts
-            counts[omitted - first] -= 1.0 if data.removed is None else data.removed[self._order[omitted]]
-        weights = weights if counts is None else weights * counts
-        if data.dim == 1:
-            return slice(first, last), U, weights
-        kept = np.flatnonzero(weights >= 1e-11 * weights.max())
-        return first + kept, U[:, kept], weights[kept]
+        kept: slice | np.ndarray = slice(first, last)
+        if self.kernel.shape.gaussian and data.dim > 1:
+            squares = (((X - point[:, None]) / h[:, None]) ** 2).sum(axis=0)
+            kept = np.flatnonzero(squares <= np.partition(squares, min(1, len(y) - 1))[:2].max() + _GAUSSIAN_REACH**2)
+            nearest = squares.min()
+        X, order, own = X[:, kept], self._order[kept], None if omitted is None else self._order[omitted]
+
+        def offsets(rows: simplex.Rows) -> np.ndarray:
+            return (X[:, rows] - point[:, None]) * (1 / h[:, None])
+
+        def weights(rows: simplex.Rows) -> np.ndarray:
+            U, counts = offsets(rows), 1.0 if data.weights is None else data.weights[order[rows]]
+            if own is not None:
+                counts = counts - (order[rows] == own) * (1.0 if data.removed is None else data.removed[own])
+            if self.kernel.shape.gaussian:
+                # Far from the data, the kernel itself would underflow.
+                return counts * np.exp((nearest - np.einsum("pn,pn->n", U, U)) / 2)
+            return counts * self.kernel(U).prod(axis=0)
+
+        powers = self._windows.basis.powers[:size]
+        problem = simplex.Problem(len(order), lambda rows: _monomials(offsets(rows), powers), y[kept], weights)
+        return range(first, last) if isinstance(kept, slice) else kept, problem
 
     def _start(self, through: np.ndarray, point: np.ndarray, h: np.ndarray, size: int) -> np.ndarray | None:
         """The polynomial that passes through the rows of the last solution, in this point's own terms."""
         if len(through) != size or self.data.dim > 1:
             return None
-        X, y, _ = self._sorted
+        X, y = self._sorted[0], self.data.y[self._order[through]]
         U = (X[:, through] - point[:, None]) / h[:, None]
         if np.abs(U).min() > 2 * _GAUSSIAN_REACH:
             return None
-        return np.linalg.lstsq(_monomials(U, self._windows.basis.powers[:size]).T, y[through])[0]
+        return np.linalg.lstsq(_monomials(U, self._windows.basis.powers[:size]).T, y)[0]
 
 
 def _monomials(U: np.ndarray, powers: list[tuple[int, ...]]) -> np.ndarray:
     terms = np.ones((len(powers), U.shape[1]))
     for term, power in zip(terms, powers, strict=True):
-        for axis in np.repeat(range(len(U)), power):
-            term *= U[axis]
+        for u, count in zip(U, power, strict=True):
+            for _ in range(count):
+                term *= u
     return terms

@@ -5,14 +5,19 @@ walks from vertex to vertex. Only rows near the polynomial can change sides on t
 and replaces the rest by their sum, and then confirms that none of the rest did (Portnoy and Koenker, 1997).
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+
+from vsderive.estimators.data import quantiles
 
 _MOST_PIVOTS = 2000
 _ROUNDING = 1e-13
 _SMALL_PROBLEM = 1500  # rows
 _NEAR_ROWS = 6.0  # times the square root of the number of rows
+_ROWS_AT_ONCE = 8000
+Rows = slice | np.ndarray
 
 
 class Vertex(NamedTuple):
@@ -31,31 +36,62 @@ class Vertex(NamedTuple):
         return np.linalg.solve(self.matrix, self.values)
 
 
-def solve(terms: np.ndarray, y: np.ndarray, weights: np.ndarray, level: float, start: np.ndarray) -> Vertex:
-    """`terms` has a row for each coefficient, the first all ones. No further row of data may lie on a vertex."""
-    if len(y) <= _SMALL_PROBLEM:
-        return _walk(terms, y, weights, level, start, np.zeros(len(terms)))[0]
-    # A change of the coefficients moves the polynomial most where the terms are large.
-    leverage, share = np.abs(terms).sum(axis=0), _NEAR_ROWS / np.sqrt(len(y))
-    residuals, near = y - start @ terms, np.zeros(len(y), dtype=bool)
+class Problem(NamedTuple):
+    """Functions of some of the rows, so that a large problem is never held whole."""
+
+    size: int
+    terms: Callable[[Rows], np.ndarray]
+    """A row for each coefficient, the first all ones."""
+    y: np.ndarray
+    weights: Callable[[Rows], np.ndarray]
+
+    def at(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.terms(rows), self.y[rows], self.weights(rows)
+
+    @property
+    def glimpse(self) -> slice:
+        return slice(None, None, max(self.size // 1000, 1))
+
+
+def rough_start(problem: Problem, level: float) -> np.ndarray:
+    """A constant; or for a large problem, nearly the solution on a few of its rows."""
+    terms, y, weights = problem.at(problem.glimpse)
+    start = np.r_[quantiles(y, level, weights + 1e-300), np.zeros(len(terms) - 1)]
+    # A start must pass through no row.
+    start[0] += 1e-6 * np.median(np.abs(y - start[0]))
+    if problem.size <= _SMALL_PROBLEM:
+        return start
+    return 1e-3 * start + (1 - 1e-3) * _walk(terms, y, weights, level, start, 0 * start)[0].coefficients
+
+
+def solve(problem: Problem, level: float, start: np.ndarray) -> Vertex:
+    """No further row of data may lie on a vertex."""
+    if problem.size <= _SMALL_PROBLEM:
+        return _walk(*problem.at(slice(None)), level, start, np.zeros(len(start)))[0]
+    blocks = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, problem.size, _ROWS_AT_ONCE)]
+    share, (near, is_below) = _NEAR_ROWS / np.sqrt(problem.size), np.zeros((2, problem.size), dtype=bool)
     while True:
-        distances = np.abs(residuals) / leverage
-        glimpse = distances[:: len(y) // 1000]
-        near |= distances <= (np.sort(glimpse)[int(share * len(glimpse))] if share < 1 else np.inf)
-        is_below, rows = residuals < 0, np.flatnonzero(near)
-        pulls = weights * (level - is_below)
-        pulls[rows] = 0
-        vertex, is_least = _walk(terms[:, rows], y[rows], weights[rows], level, start, terms @ pulls)
-        moved = y - (coefficients := vertex.coefficients) @ terms
-        crossed = ((moved < 0) != is_below) & ~near
-        count = np.count_nonzero(crossed)
+        terms, outside = problem.terms(problem.glimpse), np.zeros(len(start))
+        # A change of the coefficients moves the polynomial most where the terms are large.
+        distances = np.sort(np.abs(problem.y[problem.glimpse] - start @ terms) / np.abs(terms).sum(axis=0))
+        bound = distances[int(share * len(distances))] if share < 1 else np.inf
+        for block in blocks:
+            terms, y, weights = problem.at(block)
+            is_below[block] = (residuals := y - start @ terms) < 0
+            near[block] |= np.abs(residuals) <= bound * np.abs(terms).sum(axis=0)
+            outside += terms @ (weights * (level - is_below[block]) * ~near[block])
+        rows = np.flatnonzero(near)
+        vertex, is_least = _walk(*problem.at(rows), level, start, outside)
+        coefficients = vertex.coefficients
+        crossed = np.concatenate([problem.y[block] < coefficients @ problem.terms(block) for block in blocks])
+        count = np.count_nonzero(crossed := (crossed != is_below) & ~near)
         if near.all() or (is_least and not count):
             return vertex._replace(rows=np.where(vertex.rows < 0, -1, rows[vertex.rows]))
         if is_least and count < len(rows):
             near |= crossed
-            start, residuals = coefficients, moved
+            start = coefficients
         else:
-            share *= 3
+            share *= 2
 
 
 def _walk(
