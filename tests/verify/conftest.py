@@ -3,7 +3,10 @@ import warnings
 import pytest
 
 from vsderive.verify import verdicts
+from vsderive.verify.prover.algebra.constants import check_sympys_rounding
 from vsderive.verify.prover.core.search import MethodFault
+
+check_sympys_rounding()  # as in a worker
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.verify.claims import PATIENCE, each, parts, result_of
+from tests.verify.claims import PATIENCE, each, parts, proof_of, result_of
 from vsderive.language import FormulaError, Scope, read_claim
 from vsderive.verify import Minimum, Relation, Steps, verdicts
 from vsderive.verify.answers import decide
@@ -50,6 +50,13 @@ def test_what_does_not_exist_or_is_empty_is_refuted(line):
     n**4 == 9 | n: integer | n**2 == 3
     x > 0 | x: real | cosh(x) < x
     Limit(Sum(1, (k, 1, floor(x))) - x, x, oo) == 0
+    0*diff(Sum(cos(13**k*x)/2**k, (k, 1, oo)), x) == 0 | x: real
+    Sum(1/Abs(k - 10**6), (k, 1, oo)) == oo
+    harmonic(-n) - harmonic(-n - 1) == -1/n | n: positive integer
+    (asin(sin(x)) - x)/(asin(sin(x)) - x) == 1 | x: real
+    0/(Abs(x)*exp(sin(x)**2 + cos(x)**2 - 1) - x) == 0 | x: real
+    diff(sqrt(Max(x, 0)), x)**2 > 0 | x: real
+    Max(a, 0)*h + h**2 ~ Max(a, 0)*h | a: real; h: positive | h -> 0
 """)
 def test_a_claim_that_says_nothing_is_not_proved(line):
     assert briefly(line).verdict != "proved"
@@ -72,6 +79,12 @@ def test_a_claim_that_says_nothing_is_not_proved(line):
     diff(Integral(1/sqrt(x - t), (t, 0, x)), x) == 1/sqrt(x) | x: positive
     Product(Indicator(k < 20), (k, 1, oo)) == 0
     Subs(diff(x*y, x), y, x) == x | x, y: real
+    Product(Abs(k - 100), (k, 1, oo)) == 0
+    (1 + 1/n)**n == (1 + O(1/n))**n | n: positive integer
+    Max(x, 0)*h**2 == O(Max(x, 0)*h, (h, 0)) | x: real; h: positive
+    sqrt(n - 3)*Indicator(n > 3) >= 0 | n: positive integer
+    Sum(Sum(Indicator(Ne(k, l))/(k - l), (l, 1, 3)), (k, 1, 3)) == 0
+    Integral(sqrt(x), (t, 0, 0)) == 0 | x: real
 """)
 def test_a_true_claim_has_no_witness(line):
     assert briefly(line).verdict not in ("refuted", "suspect")
@@ -109,6 +122,37 @@ def test_the_witness_against_an_order_is_a_path_that_meets_the_assumptions(line)
     result = briefly(line)
     assert (result.verdict, result.witness["n"]) == ("refuted", "t")
     assert "t" in result.witness["h"]
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ("1/(1 - h) <= 2 | h: positive | h -> 0", "suspect"),
+        ("1/(1 + h) <= 1/2 | h: positive | h -> 0", "refuted"),
+        ("sin(h) == h | h: positive | h -> 0", "refuted"),
+        ("c >= 0 | c: real; n: positive integer; h: positive | n -> oo; n*h -> c", "suspect"),
+        ("Limit(w[k], k, oo) == 0 | w: real sequence; n: positive integer | n -> oo; w[n] -> 0", "suspect"),
+    ],
+)
+def test_a_witness_must_stand_near_the_assumed_limits(line, verdict):
+    assert briefly(line).verdict == verdict
+
+
+def test_one_remainder_in_several_places_may_cancel():
+    scope = Scope({"h": "positive"}).extended(define={"g(t)": "exp(t) - 1 - t"})
+    assert decide(Steps("g(O(h)) == O(h**2)", scope), PATIENCE).verdict == "proved"
+
+
+def test_sympy_rounds_no_constant_by_floating_point():
+    assert proof_of("Sum(floor(erf(k)), (k, 20, 21)) == 0")
+    assert not proof_of("Sum(floor(erf(k)), (k, 400, 401)) == 2")
+    with pytest.raises(FormulaError, match="too near a whole number"):
+        Scope({"n": "integer in (erf(40), 5]"})
+
+
+def test_a_minimum_is_at_a_real_point():
+    scope = Scope({"a, x, y": "real"})
+    assert decide(Minimum("y**2", {"x": "sqrt(a)"}, scope), PATIENCE).verdict == "refuted"
 
 
 def test_a_minimum_obeys_the_ranges_of_other_variables():

@@ -87,7 +87,8 @@ def _integral(term: Term, setting: Setting, values: Values) -> Value:
         return _enclosure(term, setting, values)
     if body.kind == "integral":
         return _multiple(term, setting, values)
-    return _Line(term, setting, values).integrate(compiled(low)(setting, values), compiled(high)(setting, values))
+    start, stop = (compiled(end)(setting, values) for end in (low, high))
+    return ZERO if type(start) is fmpq and start == stop else _Line(term, setting, values).integrate(start, stop)
 
 
 def _nest(term: Term) -> tuple[Term, list[Term]]:

@@ -79,7 +79,9 @@ def _endless_product(term: Term, low: Value, setting: Setting, values: Values) -
         raise CannotEvaluate("the product is infinite at its lower end")
     head = _finite(term, low, low + 15, setting, values)
     try:
-        logarithm = _Series(TERMS.log(term.args[0]), term.args[1], low + 16, 1, setting, values).total()
+        series = _Series(TERMS.log(term.args[0]), term.args[1], low + 16, 1, setting, values)
+        if (logarithm := series.total()) == Infinite(1):
+            series.add_all_before_tail()  # one factor of 0 outweighs any growth
     except (Undefined, Singular):
         raise CannotEvaluate("the factors are not all positive") from None
     if isinstance(logarithm, Infinite):
@@ -112,6 +114,14 @@ class _Series:
                 raise Undefined("the terms of the series do not tend to 0")
         rest = estimates.dying_tail(self._add_up_to, 10, ctx.prec // 3, self.setting)
         return self.head + rest
+
+    def add_all_before_tail(self) -> None:
+        for level in _LEVELS:
+            with suppress(Imprecise):
+                self._tail(level, 3)
+                self._add_up_to(level)
+                return
+        raise CannotEvaluate("it has too many terms before its tail")
 
     def _add_up_to(self, level: int) -> arb:
         for t in range(self.count, 2**level):

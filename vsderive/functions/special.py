@@ -69,6 +69,12 @@ def _binomial_domain(top: sp.Expr, bottom: sp.Expr) -> list[Condition]:
     return [] if bottom.is_integer else [each._replace(where=each.where & fractional) for each in _no_pole(top + 1)]
 
 
+def _rising_domain(x: sp.Expr, k: sp.Expr) -> list[Condition]:
+    """A pole of gamma(x + k) is cancelled by one of gamma(x)."""
+    alone = (x > 0) | sp.Ne(k, sp.floor(k))
+    return [] if k.is_integer and k.is_nonnegative else [c._replace(where=c.where & alone) for c in _no_pole(x + k)]
+
+
 def _gaussian(f: Algebra, x: Any) -> Any:
     return 2 / f.sqrt(f.pi) * f.exp(-(x**2))
 
@@ -170,14 +176,30 @@ RECORDS = [
         on_balls.rising,
         formula=lambda f, x, k: f.gamma(x + k) / f.gamma(x),
         arity=_TWO,
+        domain=_rising_domain,
         smooth=lambda x, k: positive(x, x + k),
     ),
     Function(
-        "ff", formula=lambda f, x, k: f.rf(x - k + 1, k), arity=_TWO, smooth=lambda x, k: positive(x + 1, x - k + 1)
+        "ff",
+        formula=lambda f, x, k: f.rf(x - k + 1, k),
+        arity=_TWO,
+        domain=lambda x, k: _rising_domain(x - k + 1, k),
+        smooth=lambda x, k: positive(x + 1, x - k + 1),
     ),
-    Function("catalan", formula=lambda f, n: f.binomial(2 * n, n) / (n + 1), smooth=nonnegative),
+    Function(
+        "catalan",
+        formula=lambda f, n: f.binomial(2 * n, n) / (n + 1),
+        domain=lambda n: [*nonzero(n + 1), *_binomial_domain(2 * n, n)],
+        smooth=nonnegative,
+    ),
     Function("fibonacci", on_balls.fibonacci, smooth=_unknown),
-    Function("harmonic", on_balls.harmonic, arity=(1, 2), smooth=lambda n, *order: positive(n + 1)),
+    Function(
+        "harmonic",
+        on_balls.harmonic,
+        arity=(1, 2),
+        domain=lambda n, *order: _no_pole(n + 1),
+        smooth=lambda n, *order: positive(n + 1),
+    ),
     Function(
         "bernoulli",
         lambda n, x=ONE: polynomial("bernoulli_poly")(n, x),

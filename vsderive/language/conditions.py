@@ -7,7 +7,7 @@ import sympy as sp
 
 from vsderive.language import matrices
 from vsderive.language.lowering import lower
-from vsderive.language.requirements import requirements
+from vsderive.language.requirements import Requirement, requirements
 from vsderive.language.terms import ONE, TRUE, ZERO, Term, compared, times
 from vsderive.language.tree import Node
 
@@ -49,14 +49,22 @@ def _indicator(builder: "Builder", node: Node) -> Term:
 
 
 def product(factors: list[Term]) -> Term:
-    """Where an indicator is 0, the other factors need not be real, as in sqrt(1 - u**2)*Indicator(u**2 < 1)."""
+    """Where an indicator is 0, the other factors need have no value, as in sqrt(1 - u**2)*Indicator(u**2 < 1)."""
     for place, factor in enumerate(factors):
         if factor.kind == "cases" and (factor.args[0], *factor.args[2:]) == (ONE, ZERO, TRUE):
             others, holds = times(*factors[:place], *factors[place + 1 :]), factor.args[1]
-            reals = {symbol for symbol in holds.free if not symbol.is_integer}
-            if any(need.need == "nonnegative" and need.source.free & reals for need in requirements(others)):
+            if any(_may_guard(holds, need) for need in requirements(others)):
                 return Term("cases", None, (product([*factors[:place], *factors[place + 1 :]]), holds, ZERO, TRUE))
     return times(*factors)
+
+
+def _may_guard(condition: Term, need: Requirement) -> bool:
+    """Other products stay as they are, since the prover does more with a factor than with cases."""
+    shared = need.source.free & condition.free
+    if need.need == "nonnegative" and any(not symbol.is_integer for symbol in shared):
+        return True
+    is_known = not need.source.has("declared", "moment", "matrix")
+    return need.need in ("nonnegative", "nonzero") and is_known and bool(shared) and shared == condition.free
 
 
 FORMS: dict[str, Any] = {

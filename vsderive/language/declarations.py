@@ -8,6 +8,7 @@ import sympy as sp
 from vsderive.errors import nearest
 from vsderive.language import matrices
 from vsderive.language.builder import Builder
+from vsderive.language.doubtful import hides_a_sign, is_doubtful
 from vsderive.language.errors import FormulaError
 from vsderive.language.lowering import lower
 from vsderive.language.terms import Term, compared, variable
@@ -137,6 +138,9 @@ def declare_variable(name: str, declaration: Declaration, builder: Builder) -> V
     ends = list(map(builder.scalar, declaration.parts))
     low, high = map(lower, ends)
     integer = declaration.noun == "integer"
+    for end, node in zip((low, high), declaration.parts, strict=True):
+        if hides_a_sign(end) or (integer and is_doubtful(end)):
+            raise node.error("this end may be too near a whole number to round", "State it in assume instead.")
     low_open = declaration.brackets[0] == "(" or bool(low.is_infinite)
     high_open = declaration.brackets[1] == ")" or bool(high.is_infinite)
     declared = Variable(sp.Symbol(name), low, high, low_open, high_open, integer)

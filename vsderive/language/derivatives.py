@@ -83,5 +83,7 @@ def is_regular(integral: sp.Integral) -> bool:
 
 def kinks(expression: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
     """Expressions whose zeros are the places where the formula for the derivative may fail."""
-    found = (sp.sin(sp.pi * at) if whole else at for at, kind, whole in breaks(expression) if kind != "edge")
+    # An edge counts if it may be met on a whole region, as that of sqrt(Max(x, 0)) is.
+    places = (each for each in breaks(expression) if any(b.kind != "edge" for b in (each, *breaks(each.at))))
+    found = (sp.sin(sp.pi * at) if whole else at for at, _, whole in places)
     return [kink for kink in found if kink.has(symbol) and kink.free_symbols <= expression.free_symbols]

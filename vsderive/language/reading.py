@@ -67,7 +67,9 @@ class Claim:
 
     @property
     def requires(self) -> tuple[Requirement, ...]:
-        return requirements(self.left, self.right)
+        """The right side of "~" is a divisor, since that says that the ratio tends to 1."""
+        is_ratio = self.relation in ("~", "~=") and self.scope.tendings and not self.right.has("law", "remainder")
+        return requirements(self.left, 1 / self.right if is_ratio and not is_matrix(self.right) else self.right)
 
 
 def parse(text: str | None = None, *, latex: str | None = None, declare: Mapping[str, str] | None = None) -> sp.Basic:

@@ -160,3 +160,5 @@ def _derivative(term: Term) -> Iterator[Requirement]:
         found += [Requirement(kink, "smooth", term) for kink in kinks(expression, by.value)]
     yield from unsettled(found if point is by else (item.at(by.value, lower(point)) for item in found))
     yield from requirements(point, order)
+    if any(each.has(*OPERATORS) for each in lower(term).atoms(sp.Derivative)):
+        yield Requirement(lower(term), "finite", term)

@@ -11,11 +11,12 @@ import sympy as sp
 
 from vsderive.errors import InputError, suggestion
 from vsderive.language import Claim, FormulaError, Scope, Term, read_chain, read_claim, read_value
+from vsderive.language.requirements import requirements
 from vsderive.language.terms import TERMS, ZERO, compared, variable
 from vsderive.verify.clock import Clock
 from vsderive.verify.printed import decide_printed
 from vsderive.verify.proof import Proof
-from vsderive.verify.questions import Minimum, Question, Relation, Steps
+from vsderive.verify.questions import Minimum, Question, Relation, Steps, wall_limit
 from vsderive.verify.result import Result, worst
 from vsderive.verify.verdicts import Report, decide_claim
 
@@ -25,7 +26,7 @@ _CONTINUES = re.compile(rf"\s*&?\s*{_RELATION}")
 
 def decide(question: Question, time_limit: float, report: Report = lambda result: None) -> Result:
     """The answer. Here the time limit is only cooperative; `decide_all` enforces it."""
-    clock, start = Clock(time_limit), time.monotonic()
+    clock, start = Clock(time_limit, time.monotonic() + wall_limit(question, time_limit)), time.monotonic()
     if isinstance(question, Relation):
         result = _relation(question, clock, report)
     elif isinstance(question, Steps):
@@ -167,7 +168,7 @@ def _is_allowed(best: dict[Term, Term], scope: Scope) -> list[Claim]:
         raise InputError(f"{held.pop()} cannot vary, since a declared matrix or density depends on it")
     conditions = [*scope.facts, *(each for declared in scope.variables.values() for each in declared.conditions)]
     conditions += [compared(each, "==", TERMS.floor(each)) for each in best if each.value.is_integer]
-    claims = []
+    claims = [Claim(at, "==", at, scope, f"{name} = {at}") for name, at in best.items() if requirements(at)]
     for condition in (each for each in conditions if each.free & symbols):
         if condition.kind != "compare":
             raise InputError(f"an assumption on the variables in at must be one relation, not {condition}")

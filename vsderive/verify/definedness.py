@@ -10,10 +10,12 @@ from dataclasses import replace
 
 import sympy as sp
 from flint import ctx
+from sympy.core.function import AppliedUndef
 
 from vsderive.evaluation import Setting, compiled, matrices
 from vsderive.functions import breaks
 from vsderive.functions.balls import NoValue, ball
+from vsderive.functions.regularity import own_breaks
 from vsderive.language import OPERATORS, Claim, Opaque, Range, Requirement, Term, lift, lower
 from vsderive.language.expectation import EXPECTATIONS, is_mean_square
 from vsderive.language.lowering import ORDERS
@@ -21,6 +23,8 @@ from vsderive.language.terms import ZERO
 from vsderive.verify.probability.consequences import is_in_probability
 from vsderive.verify.probability.names import has_chance
 from vsderive.verify.prover import Context, Goal, Proof, closed_form, exists, prove, split_cases, stays_nonzero
+from vsderive.verify.prover.core.expressions import MATRICES, is_opaque
+from vsderive.verify.prover.core.numbers import sampled
 from vsderive.verify.refuter.comparison import Comparison, is_limiting
 from vsderive.verify.sampling.space import Space
 
@@ -62,7 +66,8 @@ class Definedness:
         """No part may fail to be real, or be singular, on a whole region."""
         for need in self.needs:
             if not (_is_met(need, self.context) or self._is_met_in_probability(need)):
-                raise Unmet(f"{need.source} was not shown to be real throughout")
+                what = "real throughout" if need.need == "nonnegative" else "singular only at isolated points"
+                raise Unmet(f"{need.source} was not shown to be {what}")
 
     def _is_met_in_probability(self, need: Requirement) -> bool:
         is_plain = need.need == "nonnegative" and all(r.kind == "limit" for r in need.ranges)
@@ -198,7 +203,7 @@ def _is_ordered(low: sp.Expr, high: sp.Expr, context: Context) -> bool:
 
 
 def _is_met(need: Requirement, context: Context) -> bool:
-    if need.need not in ("nonnegative", "nonzero"):
+    if need.need not in ("nonnegative", "nonzero", "smooth"):
         return True
     expression, inner = need.expression, _inside(need, context)
     if need.need == "nonnegative":
@@ -209,7 +214,13 @@ def _is_met(need: Requirement, context: Context) -> bool:
         return prove(Goal(expression, ">=", sp.S.Zero, inner)) is not None
     # A pole on the very edge of the allowed values, as of gamma(n - 1), is only a singular point.
     where = sp.Gt(need.where.gts, need.where.lts) if isinstance(need.where, sp.Le | sp.Ge) else need.where
-    return _vanishes_on_no_region(expression, inner) or _inside(replace(need, where=where), context).is_empty()
+    # One singular term spoils every sum that reaches it.
+    is_whole = all(symbol.is_integer for symbol in expression.free_symbols) and not is_opaque(expression)
+    if is_whole and any(r.kind == "sum" and expression.has(r.symbol) for r in need.ranges):
+        is_regular = inner.is_nonzero(expression)
+    else:
+        is_regular = _vanishes_on_no_region(expression, inner)
+    return is_regular or _inside(replace(need, where=where), context).is_empty()
 
 
 def _is_met_by_a_sequence(need: Requirement) -> bool:
@@ -235,19 +246,38 @@ def _is_eventually_positive(need: Requirement, context: Context) -> bool:
     return True
 
 
+def _is_analytic(expression: sp.Expr, context: Context) -> bool:
+    """But for poles. A branch point is a kink if its argument turns back there, as in asin(sin(x))."""
+    if expression.has(Opaque) or any(each.kind != "edge" for each in breaks(expression)):
+        return False
+    # A pole under an arctangent is a jump, on one side of which the whole may be 0.
+    poles = (each.at for call in expression.atoms(sp.atan) for each in breaks(call))
+    branched = [power for power in expression.atoms(sp.Pow) if not power.exp.is_integer]
+    branched += expression.atoms(sp.log, sp.asin, sp.acos, sp.asec, sp.acsc, sp.acosh, sp.LambertW)
+    points = (each.at for part in branched for each in own_breaks(part) if not is_opaque(each.at))
+    return all(context.is_nonnegative(at) or context.is_nonpositive(at) for at in poles) and all(
+        at.is_number or (at.is_polynomial() and at.as_poly(*at.free_symbols).is_sqf) or context.is_nonzero(at)
+        for at in points
+    )
+
+
 def _vanishes_on_no_region(expression: sp.Expr, context: Context, depth: int = 0, given: tuple = ()) -> bool:
     """An analytic expression that was found nonzero somewhere vanishes on no region. One with kinks may."""
-    if expression == 0:
+    values = sampled(expression, context) if depth else []
+    if expression == 0 or (values and not any(value > 0 or value < 0 for value in values)):
         # It may be 0 in a case that is one point, such as x == 0, and not in one such as floor(x) == 0.
         equations = (fact for fact in context.facts if isinstance(fact, sp.Eq) and fact not in given)
         return depth > 0 and any(all(each.kind == "edge" for each in breaks(e.lhs - e.rhs)) for e in equations)
-    # The root of a square has a kink too, but sympy writes that with Abs.
-    is_analytic = all(each.kind == "edge" for each in breaks(expression)) and not expression.has(Opaque)
-    # A pole under an arctangent is a jump, on one side of which the whole may be 0.
-    poles = (each.at for call in expression.atoms(sp.atan) for each in breaks(call))
-    is_analytic = is_analytic and all(context.is_nonnegative(at) or context.is_nonpositive(at) for at in poles)
-    if is_analytic or expression.has(*OPERATORS, *EXPECTATIONS) or context.is_nonzero(expression):
+    if _is_analytic(expression, context) or context.is_nonzero(expression):
         return True
+    if expression.has(*EXPECTATIONS) or (expression.has(*OPERATORS) and expression.has(AppliedUndef, *MATRICES)):
+        return True
+    if expression.is_Mul or (expression.is_Pow and expression.exp.is_number):
+        factors = expression.args if expression.is_Mul else [expression.base]
+        return all(_vanishes_on_no_region(factor, context, depth, given) for factor in factors)
+    if expression.has(*OPERATORS):
+        value = closed_form(expression, context)
+        return not value.has(*OPERATORS) and _vanishes_on_no_region(value, context, depth, given)
     if depth >= 5 or (cases := split_cases(expression, context)) is None:
         return False
     # A new variable in a piece is the integer part of a real one, and is 0 on a whole interval.

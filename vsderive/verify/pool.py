@@ -23,7 +23,7 @@ from numbers import Real
 from typing import Any
 
 from vsderive.errors import InputError
-from vsderive.verify.questions import Question
+from vsderive.verify.questions import Question, wall_limit
 from vsderive.verify.result import Result
 
 Message = tuple["_Worker", str, Any]
@@ -61,7 +61,7 @@ class _Worker:
     def ask(self, question: Question, time_limit: float, mailbox: queue.SimpleQueue[Message]) -> None:
         assert self.process.stdin is not None
         self.mailbox = mailbox
-        request = pickle.dumps((pickle.dumps(question), time_limit))
+        request = pickle.dumps((pickle.dumps(question), time_limit, wall_limit(question, time_limit)))
         try:
             self.process.stdin.write(request)
             self.process.stdin.flush()
@@ -80,6 +80,7 @@ class _Worker:
 class _Job:
     index: int
     best: Result
+    limit: float  # on the wall clock
     started: float | None = None
 
 
@@ -113,7 +114,7 @@ def decide_all(
             while waiting and len(busy) < most:
                 index, question = waiting.popleft()
                 worker = _take()
-                busy[worker] = _Job(index, Result("undecided", "The time ran out."))
+                busy[worker] = _Job(index, Result("undecided", "The time ran out."), wall_limit(question, time_limit))
                 # The worker aims to finish a little early, so that it seldom has to be killed.
                 worker.ask(question, 0.95 * time_limit, mailbox)
             # Short waits, because Windows delivers no Ctrl-C during one.
@@ -122,7 +123,7 @@ def decide_all(
             for worker, job in list(busy.items()):
                 if (
                     job.started is not None
-                    and (seconds := time.monotonic() - job.started) > time_limit
+                    and (seconds := time.monotonic() - job.started) > job.limit
                     and mailbox.empty()
                 ):
                     worker.kill()

@@ -53,3 +53,8 @@ class Printed:
 
 
 Question = Relation | Steps | Minimum | Printed
+
+
+def wall_limit(question: Question, time_limit: float) -> float:
+    """Brief questions come by the hundred, with little time each, so they may wait longer for a busy processor."""
+    return 5 * time_limit if isinstance(question, Relation) and question.brief else time_limit

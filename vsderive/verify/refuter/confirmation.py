@@ -17,11 +17,14 @@ from vsderive.language.terms import ZERO, compared
 from vsderive.verify.prover import Context
 from vsderive.verify.refuter.comparison import Comparison, Means, Outcome, State
 from vsderive.verify.refuter.oracle import is_proved
+from vsderive.verify.refuter.paths import Paths
+from vsderive.verify.refuter.search import has_kinks
 from vsderive.verify.sampling.assumptions import conditions_of, connected
 from vsderive.verify.sampling.points import Point, as_sympy
 from vsderive.verify.sampling.space import Space
 
 SINGULAR_NEARBY = "It was seen to be singular only at some points nearby."
+_AWAY_FROM_LIMITS = "It was not shown to fail near the assumed limits."
 _MOST_INDICES = 2000
 
 
@@ -40,7 +43,36 @@ def confirmed(comparison: Comparison, found: Outcome) -> Outcome:
         )
     except NoValue:
         return Outcome(found.point, State.LEFT_OUT, note="an assumption does not hold")
-    return replace(found, doubt=f"It was not shown that {doubtful} is met.") if doubtful else found
+    if doubtful:
+        return replace(found, doubt=f"It was not shown that {doubtful} is met.")
+    return found if _fails_near_limits(comparison, found) else replace(found, doubt=_AWAY_FROM_LIMITS)
+
+
+def _fails_near_limits(comparison: Comparison, found: Outcome) -> bool:
+    """Under "h -> 0", a claim with no remainder may still be meant only for small h, and "n*h -> c" restricts c."""
+    claim, scope = comparison.claim, comparison.claim.scope
+    if comparison.asymptotics or not scope.tendings:
+        return True
+    reached, _ = connected([*scope.tendings, *conditions_of(comparison.space.context)], [comparison.sides], scope)
+    tendings = [each.args for each in scope.tendings if each in reached]
+    if not tendings:
+        return True
+    is_analytic = claim.relation == "==" and found.state is State.FAILS and not has_kinks(comparison.sides)
+    if is_analytic and not any(point.free or quantity.has("declared") for quantity, point in tendings):
+        return True  # such an equation holds near the limit only if it holds everywhere
+    space = Space(comparison.space.context, [comparison.sides, *(each for each in scope.tendings if each in reached)])
+    paths, relation = Paths(tendings, space), compared(claim.left, claim.relation, claim.right)  # type: ignore[arg-type]
+    for drawn in space.points(3):
+        point = replace(
+            drawn,
+            numbers={**drawn.numbers, **found.point.numbers},
+            functions={**drawn.functions, **found.point.functions},
+        )
+        with suppress(NoValue):
+            values = space.realise(point, setting := Setting(may_estimate=False))
+            if any(not path.ends_with(relation, setting, values) for path in paths.at(point, setting, values)):
+                return True
+    return False
 
 
 def _without_estimates(comparison: Comparison, found: Outcome) -> Outcome:

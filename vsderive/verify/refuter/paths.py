@@ -40,6 +40,11 @@ class Path:
     def along(self, term: Term) -> Term:
         return term.replaced(self.places)
 
+    def ends_with(self, condition: Term, setting: Setting, values: Values) -> bool:
+        """Whether the condition holds from some t on, or fails. Imprecise if neither is shown."""
+        straight, is_whole = {self.t.value: line(ZERO, ONE, True)}, bool(self.t.value.is_integer)
+        return Approach(straight, setting, values, two_to(4096), 4, is_whole).holds(self.along(condition))
+
 
 class Paths:
     """`tendings` pairs each quantity with its limit. Other variables stay fixed, unless the assumptions forbid that."""
@@ -113,11 +118,8 @@ class Paths:
                 return False
         if any(symbol.value.is_integer and not lower(place).is_integer for symbol, place in path.places.items()):
             return False
-        is_whole = bool(path.t.value.is_integer)
-        approach = Approach({path.t.value: line(ZERO, ONE, True)}, setting, values, two_to(4096), 4, is_whole)
-        moved = (path.along(each) for each in self.space.assumptions.conditions)
+        moved = (each for each in self.space.assumptions.conditions if path.t.value in path.along(each).free)
         return all(
-            is_proved(each, Context()) if each.value == "==" else approach.holds(each)
+            is_proved(path.along(each), Context()) if each.value == "==" else path.ends_with(each, setting, values)
             for each in moved
-            if path.t.value in each.free
         )

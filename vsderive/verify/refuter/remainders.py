@@ -19,7 +19,7 @@ from vsderive.evaluation.expansions import Expansion
 from vsderive.evaluation.formulas import holds
 from vsderive.evaluation.limits import approached, is_narrow
 from vsderive.functions import balls
-from vsderive.functions.balls import CannotEvaluate, Imprecise, Infinite, LeftOut, Undefined, Value, two_to
+from vsderive.functions.balls import CannotEvaluate, Imprecise, Infinite, LeftOut, Singular, Undefined, Value, two_to
 from vsderive.language import Claim, Term, lower
 from vsderive.language.terms import INFINITY, ONE, TERMS, ZERO, times, total
 from vsderive.verify.prover import Context
@@ -61,7 +61,8 @@ def split(term: Term) -> Split:
         if exponent.kind == "number" and exponent.value in (1, 2, 3, 4):
             return split(times(*[term.args[0]] * int(exponent.value)))
         relative = tuple(Size(bound / main, is_little) for bound, is_little in sizes)
-        return _multiplied(Split(main**exponent), Split(ONE, relative, small + relative))
+        raised = tuple(Size(exponent * bound, is_little) for bound, is_little in relative)
+        return _multiplied(Split(main**exponent), Split(ONE, raised, small + relative + raised))
     if term.kind == "function" and term.value in ("exp", "log", "sqrt"):
         main, sizes, small = split(term.args[0])
         if term.value == "exp":
@@ -71,6 +72,10 @@ def split(term: Term) -> Split:
         relative = tuple(Size(bound / main, is_little) for bound, is_little in sizes)
         return Split(TERMS.log(main), relative, small + relative)
     raise CannotEvaluate("a remainder stands where it has no numerical method")
+
+
+def _occurrences(term: Term) -> int:
+    return (term.kind == "remainder") + sum(map(_occurrences, term.args)) if term.has("remainder") else 0
 
 
 def _added(first: Split, second: Split) -> Split:
@@ -99,6 +104,8 @@ class Asymptotics:
         if len(self.limits) > 1:
             raise CannotEvaluate("its remainders are about different limits")
         claim = self.claim
+        if _occurrences(claim.left) > len(claim.left.parts("remainder")):
+            raise CannotEvaluate("one remainder stands in several places, and may cancel")
         left, right = split(claim.left), split(claim.right)
         if claim.relation in ("~", "~=", "->", "->p"):
             bound = ONE if claim.relation.startswith("->") else right.main
@@ -134,7 +141,7 @@ class Asymptotics:
                 if note := self._failure_along(walk, parts):
                     return note, path
                 is_tried = True
-            except Undefined:  # on one side of the limit point, it may not be real
+            except (Undefined, Singular):  # it may be real on one side alone, or its bound may be 0 on this path
                 continue
             except CannotEvaluate as error:
                 obstacle = error

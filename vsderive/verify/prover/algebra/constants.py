@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import sympy as sp
+from sympy.core.evalf import get_integer_part
+from sympy.functions.elementary import integers
 from sympy.polys.polyerrors import NotAlgebraic
 
 from vsderive.language import OPERATORS
-from vsderive.verify.prover.algebra.normal_form import Field, in_field, is_zero, tidy
+from vsderive.language.doubtful import is_doubtful
+from vsderive.verify.prover.algebra.normal_form import Field, in_field, is_zero, simplified, tidy
 from vsderive.verify.prover.core import Context, NoProof
+from vsderive.verify.prover.core.numbers import enclosure
 
 _LARGEST_MULTIPLE = 240
 
@@ -69,3 +73,20 @@ def _is_algebraic_zero(number: sp.Expr) -> bool:
         return bool(sp.minimal_polynomial(number).is_Symbol)
     except NotImplementedError as error:
         raise NotAlgebraic from error
+
+
+def check_sympys_rounding() -> None:
+    """For a process that only decides claims. sympy takes floor(erf(40)) for 1, wherever a method puts in a value."""
+    integers.get_integer_part = _integer_part
+
+
+def _integer_part(number: sp.Expr, side: int, options: dict, return_ints: bool = False) -> tuple[int, int]:
+    """The floor (side -1) or the ceiling (side 1) of a constant, and of its imaginary part."""
+    if is_doubtful(number) and not (number := simplified(number, Context())).is_Rational:
+        if (value := enclosure(number)) is None:
+            raise NoProof
+        nearest = int((value.mid() + 0.5).floor().mid().unique_fmpz())
+        if (gap := enclosure(number - nearest)) is None or not abs(gap) < 1:
+            raise NoProof
+        return nearest + side * bool(side * gap > 0), 0
+    return get_integer_part(number, side, options, return_ints)

@@ -28,6 +28,8 @@ def by_each_operator(goal: Goal, ask: Ask) -> Proof | None:
     operators = list(dict.fromkeys(_guarded_operators(goal.lhs, goal.context)))
     if len(operators) != 1 or operators[0] != (goal.lhs, goal.context):
         return by_subgoals(ask, (Goal.exists(*each) for each in operators), "its parts")
+    if isinstance(goal.lhs, sp.Derivative):
+        return in_cases(_derivative_exists, goal, ask)
     return in_cases(_limit_exists if isinstance(goal.lhs, sp.Limit) else _total_exists, goal, ask) or _granted(
         goal, ask
     )
@@ -35,7 +37,7 @@ def by_each_operator(goal: Goal, ask: Ask) -> Proof | None:
 
 def _guarded_operators(e: sp.Basic, context: Context) -> Iterator[tuple[sp.Expr, Context]]:
     """The outermost operators, each with the facts that select its branch."""
-    if isinstance(e, OPERATORS):
+    if isinstance(e, OPERATORS) or (isinstance(e, sp.Derivative) and e.has(*OPERATORS)):
         yield e, context
     elif isinstance(e, sp.Piecewise) and e.has(*OPERATORS):
         for value, condition in e.args:
@@ -70,6 +72,18 @@ def _with_parts(goal: Goal, ask: Ask, method: str, detail: str = "") -> Proof | 
         body, _, inner = _inside(e, goal.context)
         goals.append(Goal.exists(body, inner))
     return by_subgoals(ask, goals, method, detail)
+
+
+def _derivative_exists(goal: Goal, ask: Ask) -> Proof | None:
+    """A series or an integral that converges everywhere may have a derivative nowhere."""
+    e, context = goal.lhs, goal.context
+    if not isinstance(e, sp.Derivative):  # a case has put in a value
+        return None
+    if e.has(AppliedUndef):
+        assume(f"{written(e)} exists.")
+    elif closed_form(e, context).has(sp.Derivative):
+        return None
+    return by_subgoals(ask, [Goal.exists(e.expr, context)], "assumption" if e.has(AppliedUndef) else "its value")
 
 
 def _limit_exists(goal: Goal, ask: Ask) -> Proof | None:
