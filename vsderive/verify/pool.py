@@ -42,7 +42,7 @@ class _Worker:
             [sys.executable, "-P", "-W", "ignore", "-m", "vsderive.verify.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONHASHSEED": "0", "PYTHONPATH": paths},
+            env=os.environ | {"PYTHONHASHSEED": "0", "PYTHONPATH": paths, "SYMPY_CACHE_SIZE": "20000"},
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )

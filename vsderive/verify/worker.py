@@ -9,7 +9,7 @@ import pickle
 import queue
 import sys
 import threading
-from typing import Any
+from typing import Any, BinaryIO
 
 from sympy.core import random
 
@@ -23,10 +23,13 @@ _GRACE = 3  # seconds past the limit, after which a worker whose parent has not 
 
 def serve() -> None:
     channel = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    sink = open(os.devnull, "w")  # noqa: SIM115 - it lasts as long as the process
-    os.dup2(sink.fileno(), sys.stdout.fileno())
+    # On Windows, a library that looks at the standard input as it loads hangs while a thread is reading from it.
+    questions = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    sink = open(os.devnull, "r+")  # noqa: SIM115 - it lasts as long as the process
+    for stream in (sys.stdin, sys.stdout):
+        os.dup2(sink.fileno(), stream.fileno())
     requests: queue.SimpleQueue[tuple[bytes, float, float]] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    threading.Thread(target=_listen, args=(questions, requests), daemon=True).start()
 
     def send(kind: str, content: Any = None) -> None:
         channel.write(pickle.dumps((kind, content)))
@@ -34,6 +37,7 @@ def serve() -> None:
 
     check_sympys_rounding()
     gc.freeze()
+    gc.set_threshold(50_000)  # sympy makes many objects and few cycles
     sys.setrecursionlimit(3000)
     while True:
         question, time_limit, wall_limit = requests.get()
@@ -50,10 +54,10 @@ def serve() -> None:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _listen(requests: queue.SimpleQueue[tuple[bytes, float, float]]) -> None:
+def _listen(questions: BinaryIO, requests: queue.SimpleQueue[tuple[bytes, float, float]]) -> None:
     try:
         while True:
-            requests.put(pickle.load(sys.stdin.buffer))
+            requests.put(pickle.load(questions))
     finally:
         os._exit(0)
 

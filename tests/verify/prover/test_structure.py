@@ -1,4 +1,5 @@
 import ast
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -39,3 +40,8 @@ def test_a_proof_shows_its_cases_and_subgoals():
     proof = proof_of("exp(x) >= 1 + x | x: nonnegative")
     assert (proof.method, proof.statement) == ("monotonicity", "exp(x) >= 1 + x")
     assert [step.statement for step in proof.steps] == ["0 >= 0", "-1 + exp(x) >= 0"]
+
+
+def test_the_checker_imports_neither_numpy_nor_scipy():
+    for path in Path(prover.__file__).parents[1].rglob("*.py"):
+        assert not re.search(r"(import|from) (numpy|scipy)", path.read_text(encoding="utf-8")), path
