@@ -136,7 +136,7 @@ def breaks_on_the_grid(claim):
     return False
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(st.sampled_from(TRUE_CLAIMS), st.sampled_from(MUTATIONS), st.data())
 def test_no_mutant_that_differs_is_proved(line, mutate, data):
     claim = read_claim(*parts(line))

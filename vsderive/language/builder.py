@@ -186,9 +186,6 @@ class Builder:
             check_arity(node, len(parameters), len(parameters))
             arguments = dict(zip(parameters, map(self.value, node.children), strict=True))
             return self._definition(scope.definitions[name].body, arguments)
-        if name in scope.builtins:
-            result = scope.builtins[name](*(lower(self.value(child)) for child in node.children))
-            return Term("ready", None, (lift(sp.sympify(result, strict=True)),))
         if self.knows(name):
             advice = f'Write {name}*(...) for a product, or declare {name} as a "real function".'
             is_operator = _OPERATOR_WORDS.fullmatch(name)

@@ -1,6 +1,6 @@
 """The names that a formula may use, and what is assumed of them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
@@ -36,7 +36,6 @@ class _Sources:
     meanings: dict[str, Declaration | Definition] = field(default_factory=dict)
     assume: tuple[Node, ...] = ()
     values: dict[str, sp.Basic] = field(default_factory=dict)
-    builtins: dict[str, Callable[..., Any]] = field(default_factory=dict)
 
 
 class Scope:
@@ -71,10 +70,6 @@ class Scope:
         """Names for ready expressions, whose symbols and functions are matched to this scope's by name."""
         return self._with(values=self.values | {name: sp.sympify(value, strict=True) for name, value in values.items()})
 
-    def with_builtins(self, builtins: Mapping[str, Callable[..., Any]]) -> "Scope":
-        """Names for functions that take and give sympy expressions."""
-        return self._with(builtins=self.builtins | dict(builtins))
-
     def restated(
         self, facts: Iterable[Term], random: Mapping[str, RandomName], independence: Iterable[Independence] = ()
     ) -> "Scope":
@@ -87,7 +82,7 @@ class Scope:
 
     def is_function(self, name: str) -> bool:
         takes_arguments = name in self.definitions and bool(self.definitions[name].parameters)
-        return takes_arguments or name in self.functions or name in self.builtins
+        return takes_arguments or name in self.functions
 
     def is_kernel(self, name: str) -> bool:
         return name in self.functions and self.functions[name].kernel_order > 0
@@ -106,8 +101,8 @@ class Scope:
         assumed = [part for node in sources.assume for part in randomness.conjuncts(node)]
         for pair in filter(None, map(randomness.assumed_law, assumed)):
             meanings = randomness.with_law(meanings, *pair)
-        self._sources, self.values, self.builtins = sources, sources.values, sources.builtins
-        self.names = frozenset({*meanings, *self.values, *self.builtins})
+        self._sources, self.values = sources, sources.values
+        self.names = frozenset({*meanings, *self.values})
         self.definitions = {name: meaning for name, meaning in meanings.items() if isinstance(meaning, Definition)}
         self.variables: dict[str, Variable] = {}
         self.functions: dict[str, DeclaredFunction] = {}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.verify.claims import each, goal_of, proof_of
+from tests.verify.claims import each, goal_of, is_not_proved, proof_of
 from vsderive.verify.prover import diverges, exists
 
 
@@ -61,7 +61,7 @@ def test_is_proved(line):
     Sum(2, (i, 1, n)) == 2*Abs(n) | n: integer
 """)
 def test_is_not_proved(line):
-    assert proof_of(line) is None
+    assert is_not_proved(line)
 
 
 def test_an_integral_of_a_declared_function_is_granted_in_so_many_words():

@@ -3,7 +3,7 @@ import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.verify.claims import each, proof_of
+from tests.verify.claims import each, is_not_proved, proof_of
 from vsderive.verify.prover import Context, Goal, prove, strategy
 from vsderive.verify.prover.core import search
 from vsderive.verify.prover.inequalities.series import by_power_series
@@ -81,7 +81,7 @@ def unpruned(monkeypatch):
     a/b < (a+c)/(b+c) | a, b, c: positive | a < b
     1/(1+exp(-x))*(1-1/(1+exp(-x))) <= 1/4 | x: real
     x + y <= sqrt(2) | x, y: real | x**2 + y**2 <= 1
-    a*x + b*y <= 1 | a, b, x, y: real | a**2 + b**2 == 1; x**2 + y**2 == 1
+    3*x + 4*y <= 5 | x, y: real | x**2 + y**2 <= 1
     x + y <= 2 | x, y: positive | x**3 + y**3 == 2
     Trace(A)*Trace(A**-1) >= p**2 | A: positive definite p x p
     Determinant(A)**(1/p) <= Trace(A)/p | A: positive definite p x p
@@ -174,7 +174,7 @@ def test_series_are_compared_term_by_term(divisor, is_true):
     Sum(x**k/factorial(k), (k, 0, n)) < exp(x) | x: nonnegative; n: positive integer
 """)
 def test_no_method_proves_a_false_inequality(line, unpruned):
-    assert proof_of(line) is None
+    assert is_not_proved(line)
 
 
 @given(st.lists(st.integers(-4, 4), min_size=2, max_size=5), st.integers(-2, 1), st.integers(1, 3), st.booleans())

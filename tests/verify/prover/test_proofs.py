@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.verify.claims import proof_of
+from tests.verify.claims import is_not_proved, proof_of
 
 SHORTHAND = {
     "FH": "(Sum(K((x - X[i])/h), (i, 1, n))/(n*h))",
@@ -30,14 +30,14 @@ def test_identity_is_proved(line):
 
 @pytest.mark.parametrize("line", cases("near_misses.txt"))
 def test_near_miss_is_not_proved(line):
-    assert proof_of(line) is None
+    assert is_not_proved(line)
 
 
 @pytest.mark.parametrize("line", cases("kernels.txt") + cases("orders.txt"))
 def test_just_the_true_claims_are_proved(line):
     for name, formula in SHORTHAND.items():
         line = line.replace(name, formula)
-    assert (proof_of(line.removeprefix("! ")) is None) == line.startswith("!")
+    assert is_not_proved(line[2:]) if line.startswith("!") else proof_of(line)
 
 
 def test_an_expansion_under_a_kernel_says_what_it_needs():

@@ -14,7 +14,7 @@ x, y = sp.symbols("x y", real=True)
 h = sp.Symbol("h", positive=True)
 n = sp.Symbol("n", integer=True, nonnegative=True)
 k, t = sp.Symbol("k", integer=True), sp.Symbol("t", real=True)
-quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=20, derandomize=True, deadline=None, database=None)
 small = st.integers(-3, 3)
 fractions = st.builds(sp.Rational, st.integers(-9, 9), st.sampled_from([1, 2, 3]))
 

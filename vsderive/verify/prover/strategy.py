@@ -26,7 +26,7 @@ from vsderive.verify.prover.core.signs.naming import by_naming
 from vsderive.verify.prover.core.signs.squares import by_squares
 from vsderive.verify.prover.core.signs.sturm import by_sturm
 from vsderive.verify.prover.equalities.derivatives import by_derivative, by_order
-from vsderive.verify.prover.equalities.direct import by_equal_powers, by_integer_part, directly
+from vsderive.verify.prover.equalities.direct import by_integer_part, directly
 from vsderive.verify.prover.equalities.induction import by_induction
 from vsderive.verify.prover.inequalities.convexity import by_convexity
 from vsderive.verify.prover.inequalities.eigenvalues import by_eigenvalues
@@ -39,12 +39,10 @@ from vsderive.verify.prover.inequalities.means import by_means
 from vsderive.verify.prover.inequalities.monotonicity import by_monotonicity, by_splitting
 from vsderive.verify.prover.inequalities.multipliers import by_multipliers
 from vsderive.verify.prover.inequalities.powers import (
-    by_exponentiating,
     by_logarithms,
     by_logarithms_of_products,
     by_raising,
     by_splitting_logarithms,
-    by_substitution,
 )
 from vsderive.verify.prover.inequalities.restatements import by_cases, by_equations, by_terms
 from vsderive.verify.prover.inequalities.series import by_power_series
@@ -66,13 +64,13 @@ EFFORT = 500  # subgoals of one inequality
 _ALGEBRAIC: list[SearchMethod] = [evident, by_sturm, by_factors, by_squares, by_means, by_ordering]
 INEQUALITY_METHODS: list[SearchMethod] = [
     *(by_enclosure, evident, by_equations, by_naming, by_sturm, by_means, by_factors, by_squares, by_ordering),
-    *(by_shifting, by_cases, by_splitting_logarithms, by_exponentiating, by_raising),
+    *(by_shifting, by_cases, by_splitting_logarithms, by_raising),
     *(by_integrands, by_tangents, by_holder, by_jensen, by_inner_products, by_eigenvalues, by_linearity),
     *(by_multipliers, by_gamma_recurrence, by_stirling, by_subdivision, by_logarithms_of_products),
-    *(by_monotonicity, by_power_series, by_convexity, by_logarithms, by_substitution, by_terms),
+    *(by_monotonicity, by_power_series, by_convexity, by_logarithms, by_terms),
     *(by_inequality_induction, by_completing, by_integral_test, by_splitting),
 ]
-EQUALITY_METHODS: list[Method] = [directly, by_induction, by_derivative, by_order, by_equal_powers, by_integer_part]
+EQUALITY_METHODS: list[Method] = [directly, by_induction, by_derivative, by_order, by_integer_part]
 
 
 def attempts(goal: Goal) -> Iterator[Attempt]:

@@ -15,7 +15,7 @@ from vsderive.verify.prover.algebra.constants import is_zero_constant
 from vsderive.verify.prover.algebra.normal_form import is_zero
 from vsderive.verify.prover.calculus.closed_forms import closed_form
 from vsderive.verify.prover.calculus.linearity import Linearity
-from vsderive.verify.prover.core import NONZERO, Ask, Context, Goal, Proof, doubt, outer_operators
+from vsderive.verify.prover.core import Ask, Context, Goal, Proof, outer_operators
 
 _KINDS = {sp.Limit: "limits", sp.Integral: "integrals", sp.Sum: "sums", sp.Product: "products"}
 
@@ -71,17 +71,4 @@ def by_integer_part(goal: Goal, ask: Ask) -> Proof | None:
         for whole in (each for each in (rounded - gap, rounded + gap) if each.is_integer and not each.has(rounded)):
             if context.is_nonnegative(part := rounded.args[0] - whole) and context.is_positive(1 - part):
                 return Proof("integer part", "The argument lies between the stated integer and the next.")
-    return None
-
-
-def by_equal_powers(goal: Goal, ask: Ask) -> Proof | None:
-    """Move one root to a side of its own. Sides of one sign are equal if their powers are."""
-    gap, context = resolve_kinks(goal.gap, goal.context), goal.context
-    for term in () if gap.has(*OPERATORS) else sp.Add.make_args(gap):
-        powers = [factor.exp for factor in sp.Mul.make_args(term) if factor.is_Pow and factor.exp.is_Rational]
-        degree, rest = sp.ilcm(1, 1, *(power.q for power in powers)), term - gap
-        if 1 < degree <= 6 and is_zero(term**degree - rest**degree, context):
-            if not context.signs(term) | context.signs(rest) >= NONZERO:
-                return Proof("equal powers", f"Both sides have one sign, and agree when raised to the power {degree}.")
-            doubt(rest, weak=True)
     return None

@@ -1,17 +1,14 @@
-"""Increasing functions applied to both sides, and changes of variable that remove roots, exponentials or a scale."""
+"""Increasing functions applied to both sides: powers and logarithms."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import combinations
 
 import sympy as sp
 
-from vsderive.verify.prover.core import Bounds, Goal, Line, Proof, Search, is_opaque, stand_in
-from vsderive.verify.prover.core.signs.factors import factors_of, sign_core
-
-_HYPERBOLIC = (sp.sinh, sp.cosh, sp.tanh, sp.sech)
+from vsderive.verify.prover.core import Goal, Proof, Search, is_opaque
+from vsderive.verify.prover.core.signs.factors import factors_of
 
 
 def _sides(goal: Goal, lone: list[sp.Expr]) -> Iterator[tuple[sp.Expr, sp.Expr]]:
@@ -102,75 +99,3 @@ def by_splitting_logarithms(goal: Goal, ask: Search) -> Proof | None:
 def by_logarithms_of_products(goal: Goal, ask: Search) -> Proof | None:
     """With a single product on each side, logarithms are the first thing to try."""
     return by_logarithms(goal, ask) if len(sp.Add.make_args(goal.gap)) == 2 else None
-
-
-def by_exponentiating(goal: Goal, ask: Search) -> Proof | None:
-    """A sum of rational multiples of logarithms is compared with 0 as a product is with 1."""
-    pairs = [term.as_coeff_Mul() for term in sp.Add.make_args(goal.gap)]
-    if ask.depth <= 0 or not all(c.is_Rational and isinstance(rest, sp.log) for c, rest in pairs):
-        return None
-    scale = sp.ilcm(1, *(c.q for c, _ in pairs))
-    above, below = (sp.Mul(*(rest.args[0] ** abs(c * scale) for c, rest in pairs if side * c > 0)) for side in (1, -1))
-    is_small = sum(abs(c * scale) for c, _ in pairs) <= 16
-    return ask.by("exponentiating", "", goal.about(above - below)) if is_small else None
-
-
-def by_substitution(goal: Goal, ask: Search) -> Proof | None:
-    if ask.depth <= 0 or is_opaque(goal.gap):
-        return None
-    pairs = combinations([symbol for symbol in goal.symbols if symbol.is_positive][:3], 2)
-    changes = [partial(change, goal, s) for s in goal.symbols for change in (_without_roots, _without_exponentials)]
-    for change in (*changes, *(partial(_without_scale, goal, *pair) for pair in pairs)):
-        if (changed := change()) is not None and (proof := ask.by("a change of variable", "", changed)):
-            return proof
-    return None
-
-
-def _moved(line: Line, expression: sp.Expr, new: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Goal:
-    bounds = Bounds(low, high, line.is_open(-1), line.is_open(1))
-    return Goal.sign(expression, line.goal.strict, line.others.with_bounds(new, bounds))
-
-
-def _without_roots(goal: Goal, symbol: sp.Symbol) -> Goal | None:
-    exponents = [p.exp for p in goal.gap.atoms(sp.Pow) if p.base == symbol and p.exp.is_Rational]
-    if not 1 < (degree := sp.ilcm(1, 1, *(exponent.q for exponent in exponents))) <= 12:
-        return None
-    line = Line.through(goal, symbol)
-    if not line.variable.is_nonnegative:
-        return None
-    root = stand_in(symbol, "root", "positive" if line.variable.is_positive else "nonnegative")
-    ends = (sp.root(end, degree) for end in (line.bounds.low, line.bounds.high))
-    return _moved(line, sp.expand_log(line.goal.gap.xreplace({line.variable: root**degree})), root, *ends)
-
-
-def _without_exponentials(goal: Goal, symbol: sp.Symbol) -> Goal | None:
-    if not any(call.has(symbol) for call in goal.gap.atoms(sp.exp, *_HYPERBOLIC)):
-        return None
-    line, new = Line.through(goal, symbol), stand_in(symbol, "exponential", "positive")
-    rewritten = line.goal.gap.replace(lambda node: isinstance(node, _HYPERBOLIC), lambda node: node.rewrite(sp.exp))
-    changed = sp.expand_power_exp(rewritten.xreplace({line.variable: sp.log(new)}))
-    if changed.has(sp.log(new)):
-        return None
-    return _moved(line, changed, new, sp.exp(line.bounds.low), sp.exp(line.bounds.high))
-
-
-def _without_scale(goal: Goal, first: sp.Symbol, second: sp.Symbol) -> Goal | None:
-    """If the sign depends only on the ratio of two variables, use the ratio."""
-    if goal.gap.is_polynomial(first, second) and len(goal.symbols) > 2:
-        return None
-    ratio = stand_in(first, "ratio", "positive")
-    values = {first: ratio * second}
-    changed = goal.gap.xreplace(values).replace(
-        lambda node: node.is_Pow or isinstance(node, sp.log),
-        lambda node: node.func(sp.factor_terms(node.args[0]), *node.args[1:]),
-    )
-    context = goal.context.substituted(values)
-    core = sign_core(Goal.sign(sp.expand(changed, multinomial=False), goal.strict, context))
-    if core.has(second):
-        return None
-    scaled = [
-        fact.func(sp.expand((fact.lhs - fact.rhs) / second), 0, evaluate=False)
-        for fact in context.facts
-        if fact.is_Relational
-    ]
-    return Goal.sign(core, goal.strict, context.assuming(*(fact for fact in scaled if fact.free_symbols == {ratio})))

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.verify.prover.algebra.continuity import is_smooth
-from vsderive.verify.prover.algebra.factor_shapes import Shape, binomial_parts, coefficients
+from vsderive.verify.prover.algebra.factor_shapes import coefficients
 from vsderive.verify.prover.algebra.normal_form import tidy
 from vsderive.verify.prover.core import NONZERO, NoProof
 from vsderive.verify.prover.integrals.antiderivatives import Interval, standard_antiderivative
@@ -80,12 +80,6 @@ def by_logarithm(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
     return _changed(term, interval, tuple(-sp.oo if end == 0 else sp.log(end) for end in interval.ends), sp.exp, solve)
 
 
-def by_reciprocal(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
-    if interval.high != sp.oo or not interval.outer.is_positive(interval.low):
-        raise NoProof
-    return _changed(term, interval, (0, 1), lambda u: interval.low / u, solve)
-
-
 def by_quadrants(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
     """For a function of sin(t) and cos(t) over whole quadrants: put u = tan(t), sin(t) or tan(t/2) in each."""
     t = interval.t
@@ -148,25 +142,6 @@ def _inner_functions(term: sp.Expr, t: sp.Symbol) -> Iterator[sp.Expr]:
             yield candidate
 
 
-def by_radicand(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
-    """Put u = sqrt(a + b t), or u = t**p under a root of a + b t**p."""
-    t = interval.t
-    roots = {base: power for base, power in Shape.of(term, t, interval.inner).bases.items() if not power.is_integer}
-    if not roots or not interval.is_finite or not all(interval.inner.is_positive(base) for base in roots):
-        raise NoProof
-    level, slope, power = binomial_parts(sp.Mul(*roots), t)
-    side = interval.outer.sign(slope)
-    if power == 1 and side and all((2 * each).is_Integer for each in roots.values()):
-        ends = tuple(sp.sqrt(level + slope * end) for end in interval.ends)[::side]
-        return _changed(term, interval, ends, lambda u: (u**2 - level) / slope, solve)
-    if power == 1 or not side or not interval.inner.is_positive(t) or not power.is_positive:
-        raise NoProof
-    u, (first, *_) = sp.Dummy("u", positive=True), roots.values()
-    rest = tidy(term / sp.Mul(*(base**first for base in roots)), interval.inner).subs(t, u ** (1 / power))
-    new = Interval(interval.low**power, interval.high**power, interval.outer)
-    return solve((rest * (level + slope * u) ** first * u ** (1 / power - 1) / power).subs(u, new.t), new)
-
-
 def by_parts(term: sp.Expr, interval: Interval, solve: Solver) -> sp.Expr:
     t = interval.t
     factors = sp.Mul.make_args(term)
@@ -199,8 +174,6 @@ TRANSFORMATIONS = (
     by_halves,
     by_quadrants,
     by_half_angle,
-    by_reciprocal,
-    by_radicand,
     by_rescaling,
     by_inner_function,
     by_exponential,

@@ -69,11 +69,6 @@ def is_integrable_near(e: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int,
     return is_big_o(e, 1 / (distance * sp.log(distance) ** 2), symbol, point, side, context)
 
 
-def eventual_sign(e: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int, context: Context) -> int:
-    x, (moved,) = _towards_infinity([e], symbol, point, side)
-    return _with_enough_terms(lambda _, expand: expand.sign(moved), x, context)
-
-
 def near(symbol: sp.Symbol, point: sp.Expr, sides: list[int], context: Context) -> tuple[sp.Dummy, Context]:
     """A variable in a punctured neighbourhood of the point."""
     if point.is_infinite:

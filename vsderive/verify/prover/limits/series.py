@@ -105,9 +105,6 @@ class SeriesAlgebra:
         ]
         return self.series(((self.scale(s, t), a * b) for s, a in first.terms for t, b in second.terms), *errors)
 
-    def times(self, series: Series, factor: sp.Expr | int) -> Series:
-        return self.multiply(series, self.constant(factor))
-
     def leading(self, series: Series) -> tuple[Scale, sp.Expr, Series]:
         """The scale s, the coefficient c != 0 and the small e in series = c * s * (1 + e)."""
         if not series.terms:

@@ -83,26 +83,9 @@ class _Series:
             self._require_convergence(context)
         if shape == (1, 0):
             return (1 - self.z) ** -self.above[0]
-        if self.last is not None:
+        if self.last is not None or not all(x.is_Rational for x in self.above + self.below):
             raise NoProof
-        return (
-            self._looked_up(context)
-            if all(x.is_Rational for x in self.above + self.below)
-            else self._confluent(context)
-        )
-
-    def _confluent(self, context: Context) -> sp.Expr:
-        """The series of a Bessel function, and that of the incomplete gamma function."""
-        if len(self.below) != 1 or self.above not in ((), (1,)):
-            raise NoProof
-        (b,), side = self.below, context.sign(self.z)
-        if not self.above:
-            context.require(b, POSITIVE)
-            size, bessel = sp.sqrt(side * self.z), sp.besseli if side > 0 else sp.besselj
-            return sp.gamma(b) * size ** (1 - b) * bessel(b - 1, 2 * size)
-        context.require(self.z, POSITIVE)
-        context.require(b, POSITIVE)
-        return 1 + self.z ** (1 - b) * sp.exp(self.z) * sp.lowergamma(b, self.z)
+        return self._looked_up(context)
 
     def _require_convergence(self, context: Context) -> None:
         if len(self.above) > len(self.below) + 1:
