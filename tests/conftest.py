@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=30, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # the heap of a whole run is large, and searching it often takes seconds
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

@@ -1,5 +1,6 @@
 """`vsderive check`: decide the claims of derivation files and marked papers."""
 
+import gc
 import json
 import os
 import sys
@@ -58,6 +59,8 @@ def command(
     from vsderive.verify import Desk, start_workers
 
     start_workers(jobs)  # they load sympy while this process reads and derives
+
+    gc.set_threshold(50_000)  # sympy makes many objects and few cycles
 
     from vsderive.documents.audit import audit_files, count_links, submit
     from vsderive.documents.paths import find_documents, read_documents
