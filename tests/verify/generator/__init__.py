@@ -39,6 +39,10 @@ WEIGHTS = {
     chance.samples: 1.5,
     chance.named_laws: 1,
     chance.smoothing_orders: 0.3,
+    chance.derived_laws: 0.5,
+    chance.mixtures: 0.5,
+    chance.limit_laws: 0.3,
+    chance.random_vectors: 0.5,
 }
 FAMILIES = {family.__name__: family for family in WEIGHTS}
 

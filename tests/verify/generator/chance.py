@@ -278,3 +278,98 @@ def smoothing_orders(dice):
     declare = {"X": "iid with density f", "f": "density on (-oo, oo)", "K": "kernel", "x": "real", "h": "positive"}
     claim = f"{text} + {'o' if little else 'O'}{mark}(h**{c}/(n*h)**{number(d)})"
     return Case(claim, truth, declare | {"n": "positive integer"}, ("h -> 0", "n*h -> oo"))
+
+
+def fraction(dice):
+    return Fraction(dice.randint(1, 6), dice.pick(1, 2))
+
+
+def slipped(dice, right):
+    return dice.pick(right, right, right, 2 * right, right + 1, right / 2)
+
+
+def derived_laws(dice):
+    """A statistic with its textbook law, in which one parameter may be wrong."""
+    a, b, k = fraction(dice), fraction(dice), dice.randint(2, 4)
+    total = f"Sum(X[i], (i, 1, {k}))"
+    law, statistic, derived, right = dice.pick(
+        (f"Normal({a}, {b})", f"X[1] - {k}*X[2]", f"Normal({a * (1 - k)}, @)", b * (1 + k * k)),
+        (f"Normal({a}, {b})", f"X[1] + {total}", f"Normal({a * (1 + k)}, @)", b * (3 + k)),
+        (f"Normal(0, {b})", f"Sum(X[i]**2, (i, 1, {k}))/({b})", "ChiSquared(@)", Fraction(k)),
+        (f"Normal({a}, 1)", f"Sum((X[j] - {total}/{k})**2, (j, 1, {k}))", "ChiSquared(@)", Fraction(k - 1)),
+        (f"Normal(0, {b})", f"{k}*X[1]/X[2]", "Cauchy(0, @)", Fraction(k)),
+        (f"Gamma({a}, {b})", f"{total}/{k}", f"Gamma({a * k}, @)", b * k),
+        (f"Gamma({a}, {b})", "X[1]/(X[1] + X[2])", f"Beta({a}, @)", a),
+        (f"Gamma({a}, {b})", f"{k}/X[1]", f"InverseGamma({a}, @)", b * k),
+        (f"Poisson({a})", total, "Poisson(@)", a * k),
+        (f"Exponential({a})", "Min(X[1], X[2])", "Exponential(@)", 2 * a),
+        (f"Exponential({a})", f"exp(X[1]/{k})", "Pareto(1, @)", a * k),
+        (f"Cauchy(0, {b})", f"{k}*X[1] + 1", "Cauchy(1, @)", b * k),
+        (f"StudentT({a})", "X[1]**2", "FisherF(1, @)", a),
+    )
+    claimed = slipped(dice, right)
+    return Case(f"{statistic} ~ {derived.replace('@', str(claimed))}", claimed == right, {"X": f"iid {law}"})
+
+
+def mixtures(dice):
+    """A law with a random parameter. A mean that does not exist makes any claim about it false."""
+    a, b, k = fraction(dice), fraction(dice), dice.randint(0, 3)
+    law, text, right = dice.pick(
+        ("Poisson(X)", "Var(Y)", a / b + a / b**2),
+        ("Poisson(X)", f"E(X, given=Y == {k})", (a + k) / (b + 1)),
+        ("Normal(X, 2)", "Cov(X, Y)", a / b**2),
+        ("Normal(1, 1/X)", "E(Y)", Fraction(1) if 2 * a > 1 else None),
+        ("Normal(1, 1/X)", "Var(Y)", b / (a - 1) if a > 1 else None),
+        ("Exponential(X)", "E(Y)", b / (a - 1) if a > 1 else None),
+        ("Exponential(X)", f"E(X, given=Y == {k + 1})", (a + 1) / (b + k + 1)),
+        ("Uniform(0, X)", "E(X*Y)", a * (a + 1) / (2 * b**2)),
+    )
+    claimed = slipped(dice, right or Fraction(1))
+    return Case(f"{text} == {number(claimed)}", claimed == right, {"X": f"Gamma({a}, {b})", "Y": law})
+
+
+def limit_laws(dice):
+    """The delta method for a power of a sample mean, as a limit in law, of a probability, or in probability."""
+    mean, spread, k = fraction(dice), fraction(dice), dice.pick(1, 2, 3, -1)
+    power = f"(Sum(X[i], (i, 1, n))/n)**({k})"
+    error, right = f"sqrt(n)*({power} - {mean**k})", (k * mean ** (k - 1)) ** 2 * spread
+    claimed, rate = slipped(dice, right), dice.pick(Fraction(1, 4), Fraction(1, 2), Fraction(1))
+    text, truth = dice.pick(
+        (f"{error} ->d Normal(0, {claimed})", claimed == right),
+        (f"({error})**2/({claimed}) ->d ChiSquared(1)", claimed == right),
+        (f"P({error} <= 1) -> pnorm(1/sqrt({claimed}))", claimed == right),
+        (f"{power} ->p {mean**k * claimed / right}", claimed == right),
+        (f"{power} == {mean**k} + O_p(n**(-{rate}))", 2 * rate <= 1),
+        (f"{power} == {mean**k} + o_p(n**(-{rate}))", 2 * rate < 1),
+    )
+    moments, gamma = (f"E(X[1]) == {mean}", f"Var(X[1]) == {spread}"), f"Gamma({mean**2 / spread}, {mean / spread})"
+    law, assume = dice.pick(("positive random", moments), (gamma, ()))
+    return Case(text, truth, {"X": f"iid {law}", "n": "positive integer"}, (*assume, "n -> oo"))
+
+
+def random_vectors(dice):
+    """Moments of forms in a vector of length 2, against the four equally likely points that have them."""
+    mean, weights = ([dice.randint(-2, 3) for _ in range(2)] for _ in range(2))
+    a, b, c = dice.randint(1, 3), dice.randint(-2, 2), dice.randint(1, 2)
+    points = [(mean[0] + a * s, mean[1] + b * s + c * t) for s in (1, -1) for t in (1, -1)]
+    form = f"Matrix([[{weights[0]}], [{weights[1]}]])"
+
+    def average(function):
+        return Fraction(sum(function(*point) for point in points), 4)
+
+    def linear(x, y):
+        return weights[0] * x + weights[1] * y
+
+    text, right = dice.pick(
+        (f"Var({form}.T*u)", average(lambda x, y: linear(x, y) ** 2) - average(linear) ** 2),
+        ("E(u.T*u)", average(lambda x, y: x * x + y * y)),
+        (f"E(norm(u - {form})**2)", average(lambda x, y: (x - weights[0]) ** 2 + (y - weights[1]) ** 2)),
+        (f"E(u[0]*({form}.T*u)[0, 0])", average(lambda x, y: x * linear(x, y))),
+    )
+    moments = f"Matrix([[{mean[0]}], [{mean[1]}]])", f"Matrix([[{a * a}, {a * b}], [{a * b}, {b * b + c * c}]])"
+    assumed = (f"E(u) == {moments[0]}", f"Cov(u) == {moments[1]}")
+    (law, assume), claimed = (
+        dice.pick(("random vector 2", assumed), (f"Normal({', '.join(moments)})", ())),
+        slipped(dice, right),
+    )
+    return Case(f"{text} == {number(claimed)}", claimed == right, {"u": law}, assume)

@@ -280,9 +280,12 @@ class Choice:
 
 def _to_be_a_covariance(matrix: sp.MatrixExpr, scope: Scope) -> list[Term]:
     """A witness must give a normal vector a semidefinite covariance. NoProof where that cannot be seen."""
-    scale, factors = matrix.as_coeff_matrices() if matrix.is_MatMul else (sp.S.One, [matrix])
+    scale, factors = matrix.as_coeff_matrices() if isinstance(matrix, sp.MatMul) else (sp.S.One, [matrix])
     while len(factors) > 1 and factors[0] == factors[-1].T:
         factors = factors[1:-1]
+    if len(factors) == 1 and isinstance(grid := factors[0], sp.MatrixBase) and grid == grid.T:
+        rows = (list(each) for size in range(grid.rows) for each in itertools.combinations(range(grid.rows), size + 1))
+        return [compared(lift(each), ">=", ZERO) for each in (scale, *(grid.extract(r, r).det() for r in rows))]
     if len(factors) == 1 and isinstance(factors[0], sp.Inverse):
         return [compared(lift(scale), ">=", ZERO), *_to_be_a_covariance(factors[0].arg, scope)]
     is_declared = all(each.is_Identity or Context(scope).kind_of(each).startswith("positive") for each in factors)

@@ -109,7 +109,11 @@ class Refuter:
                 for at in points[:2]
                 for each in choices
             ]
-        for point in [*space.points(2), *points[:12]]:
+        # Under a double integral, only the simple functions have closed forms that are soon found.
+        is_nested = space.functions and any(
+            part.args[0].has("integral") for part in self.comparison.sides.parts("integral")
+        )
+        for point in [*space.points(0 if is_nested else 2), *points[:12]]:
             known = self.outcomes.get(point.key) or self.comparison.at(point)
             if known.state is State.UNKNOWN or known.refutes:
                 outcome = self.comparison.at(point, means=Means.PROOFS)
