@@ -61,7 +61,7 @@ class Setting:
         for owner, name in RESULT_NAME.findall(" ".join(texts)):
             if owner in self.uses:
                 results = self.uses[owner].results
-                if name not in list(results):
+                if name not in results:
                     raise InputError(f"{owner} has no result {name!r}. {suggestion(name, results)}")
                 values[f"{owner}.{name}"] = results[name]
         return self.scope.with_values(values) if values else self.scope

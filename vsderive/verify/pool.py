@@ -27,6 +27,7 @@ from vsderive.verify.questions import Question, wall_limit
 from vsderive.verify.result import Result
 
 Message = tuple["_Worker", str, Any]
+_START = "import gc; gc.disable(); from vsderive.verify.worker import serve; serve()"  # it loads faster so
 _LONGEST = 86_400
 _MOST_DEFAULT_JOBS = 8
 _idle: list[_Worker] = []
@@ -39,7 +40,7 @@ class _Worker:
         # get the terminal's Ctrl-C; the parent does, and kills it.
         paths = os.pathsep.join(os.path.abspath(path) for path in sys.path)
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-W", "ignore", "-m", "vsderive.verify.worker"],
+            [sys.executable, "-P", "-W", "ignore", "-c", _START],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONHASHSEED": "0", "PYTHONPATH": paths, "SYMPY_CACHE_SIZE": "20000"},

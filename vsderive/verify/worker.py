@@ -38,6 +38,7 @@ def serve() -> None:
     check_sympys_rounding()
     gc.freeze()
     gc.set_threshold(50_000)  # sympy makes many objects and few cycles
+    gc.enable()
     sys.setrecursionlimit(3000)
     while True:
         question, time_limit, wall_limit = requests.get()
@@ -60,7 +61,3 @@ def _listen(questions: BinaryIO, requests: queue.SimpleQueue[tuple[bytes, float,
             requests.put(pickle.load(questions))
     finally:
         os._exit(0)
-
-
-if __name__ == "__main__":
-    serve()

@@ -21,9 +21,10 @@ _SQUARE = bandwidth_matrix(2) ** 2
 def _product_integral(first: Index, second: Index) -> Expr:
     """∫ ∂^first φ ∂^second φ for the normal density φ: by parts, a derivative of φ ∗ φ at zero."""
     x, y = point(2)
-    doubled = sp.exp(-(x**2 + ((y - correlation * x) / _spread) ** 2) / 4) / (4 * sp.pi * _spread)
-    slope = doubled.diff(*zip((x, y), added(first, second), strict=True)).subs({x: 0, y: 0})
-    return (-1) ** sum(first) * slope
+    exponent, (i, j) = -(x**2 + ((y - correlation * x) / _spread) ** 2) / 4, added(first, second)
+    degree = (i + j) // 2  # of the one term of the exponential series that holds x^i y^j
+    coefficient = sp.expand(exponent**degree).coeff(x, i).coeff(y, j) / sp.factorial(degree)
+    return (-1) ** sum(first) * sp.factorial(i) * sp.factorial(j) * coefficient / (4 * sp.pi * _spread)
 
 
 class NormalReference:

@@ -58,10 +58,18 @@ class Context:
         return cls(scope, ranges).assuming(*scope.assumptions)
 
     def bounds(self, symbol: sp.Symbol) -> Bounds:
-        for known, bounds in self.ranges:
-            if known == symbol:
-                return bounds
-        return Bounds.implied_by(symbol)
+        return self._bounds.get(symbol) or Bounds.implied_by(symbol)
+
+    @cached_property
+    def _bounds(self) -> dict[sp.Symbol, Bounds]:
+        return dict(self.ranges)
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.scope, self.ranges, self.facts, self.matrices))
+
+    def __hash__(self) -> int:
+        return self._hash
 
     def with_variable(
         self,
