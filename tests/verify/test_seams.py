@@ -85,6 +85,8 @@ def test_a_claim_that_says_nothing_is_not_proved(line):
     sqrt(n - 3)*Indicator(n > 3) >= 0 | n: positive integer
     Sum(Sum(Indicator(Ne(k, l))/(k - l), (l, 1, 3)), (k, 1, 3)) == 0
     Integral(sqrt(x), (t, 0, 0)) == 0 | x: real
+    Limit(1/(1 - x), x, 1, "+-") == oo | x: real | x < 1
+    Sum(x**k/factorial(k - 1), (k, 0, oo)) == x*exp(x) | x: real
 """)
 def test_a_true_claim_has_no_witness(line):
     assert briefly(line).verdict not in ("refuted", "suspect")
@@ -129,6 +131,8 @@ def test_the_witness_against_an_order_is_a_path_that_meets_the_assumptions(line)
     [
         ("1/(1 - h) <= 2 | h: positive | h -> 0", "suspect"),
         ("1/(1 + h) <= 1/2 | h: positive | h -> 0", "refuted"),
+        ("a**2 == 0 | a: real; h: positive | h -> 0; a + h -> 0", "suspect"),
+        ("a > 0 | a: real; n: positive integer | n -> oo; n**(-a) -> 0", "suspect"),
         ("sin(h) == h | h: positive | h -> 0", "refuted"),
         ("c >= 0 | c: real; n: positive integer; h: positive | n -> oo; n*h -> c", "suspect"),
         ("Limit(w[k], k, oo) == 0 | w: real sequence; n: positive integer | n -> oo; w[n] -> 0", "suspect"),
@@ -136,6 +140,26 @@ def test_the_witness_against_an_order_is_a_path_that_meets_the_assumptions(line)
 )
 def test_a_witness_must_stand_near_the_assumed_limits(line, verdict):
     assert briefly(line).verdict == verdict
+
+
+def test_an_assumption_that_may_be_meant_for_every_vector_leaves_a_doubt():
+    assert briefly("Trace(A) >= 0 | A: matrix p x p; u: vector p | u.T*A*u >= 0").verdict == "suspect"
+
+
+def test_a_limit_along_some_whole_numbers_is_refused():
+    with pytest.raises(FormulaError, match="runs over every n"):
+        read_claim(*parts("Limit((-1)**n, n, oo) == 1 | n: integer | Mod(n, 2) == 0"))
+
+
+def test_a_smoothed_density_is_biased_at_the_ends_of_its_support():
+    line = "Integral(K(t)*f(x + h*t), (t, -oo, oo)) == f(x) + O(h**2) | K: kernel; f: density on (0, 1); h: positive"
+    assert proof_of(f"{line}; x: (0, 1)")
+    assert not proof_of(f"{line}; x: [0, 1]")
+
+
+def test_a_minimum_ignores_the_range_of_a_variable_that_nothing_uses():
+    scope = Scope({"n": "positive integer", "i": "integer in [1, n]"})
+    assert decide(Minimum("(n - 3)**2", {"n": "3"}, scope), PATIENCE).verdict == "proved"
 
 
 def test_one_remainder_in_several_places_may_cancel():

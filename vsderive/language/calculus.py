@@ -85,6 +85,8 @@ def _limit(builder: "Builder", node: Node) -> Term:
         builder.explicit[node] = node.make("builtin", "Limit", body, tending, target, node.make("string", side))
     declared = builder.scope.variables.get(name)
     integer = bool(point.is_infinite) and (_counts_terms(body, name) or bool(declared and declared.integer))
+    if integer and declared and any(_is_periodic_in(fact, declared.symbol) for fact in builder.scope.facts):
+        raise tending.error(f"a limit runs over every {name}, whatever is assumed of it", "Write 2*k for an even one.")
     positive = point.is_extended_positive or (point.is_zero and side == "+")
     negative = point.is_extended_negative or (point.is_zero and side == "-")
     with (
@@ -94,8 +96,13 @@ def _limit(builder: "Builder", node: Node) -> Term:
         return Term("limit", side, (builder.scalar(body), moving, end))
 
 
+def _is_periodic_in(fact: Term, symbol: sp.Symbol) -> bool:
+    """Whether it picks out some whole numbers, as "Mod(n, 2) == 0" does."""
+    return fact.value in ("==", "!=") and fact.free == {symbol} and fact.has("function", "pow")
+
+
 def _side(builder: "Builder", node: Node, point: sp.Expr) -> str:
-    """As written; else the one side that the declaration allows; else sympy's default, from above."""
+    """As written; else the one side that is declared or assumed; else sympy's default, from above."""
     written = node.children[3] if len(node.children) == 4 else None
     if written and (written.kind != "string" or written.value not in ("+", "-", "+-")):
         raise written.error('the direction of a limit is "+", "-" or "+-"')
@@ -104,6 +111,9 @@ def _side(builder: "Builder", node: Node, point: sp.Expr) -> str:
     declared = builder.scope.variables.get(node.children[1].value)
     if declared and point in (declared.low, declared.high):
         return "+" if point == declared.low else "-"
+    for fact in (each for each in builder.scope.assumptions if isinstance(each, sp.Gt | sp.Ge | sp.Lt | sp.Le)):
+        if declared and {fact.gts, fact.lts} == {declared.symbol, point}:
+            return "+" if fact.lts == point else "-"
     return "+-" if written else "+"
 
 

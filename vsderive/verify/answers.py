@@ -135,7 +135,10 @@ def _minimum(question: Minimum, clock: Clock, report: Report) -> Result:
     reading = f"{objective.reading} is least at {place}"
     typeset = r",\ ".join(f"{sp.latex(symbol)} = {value.latex}" for symbol, value in at.items())
     latex = rf"{objective.latex} \text{{ is least at }} {typeset}"
-    claims = [*_is_allowed(best, scope), Claim(objective.term, ">=", objective.term.replaced(best), scope)]
+    claims = [
+        *_is_allowed(best, objective.term, scope),
+        Claim(objective.term, ">=", objective.term.replaced(best), scope),
+    ]
     report(Result("undecided", "The time ran out.", reading=reading, latex=latex))
     results = []
     for claim, result in zip(claims, _decide_each(claims, clock), strict=True):
@@ -159,14 +162,16 @@ def _variable(name: str, scope: Scope) -> sp.Symbol:
     return scope.variables[name].symbol
 
 
-def _is_allowed(best: dict[Term, Term], scope: Scope) -> list[Claim]:
+def _is_allowed(best: dict[Term, Term], objective: Term, scope: Scope) -> list[Claim]:
     """The claims that together say that the point obeys every declaration and assumption that mentions it."""
     symbols = {each.value for each in best}
     sizes = [size for matrix in scope.matrices.values() for size in matrix.symbol.shape]
     ends = [end for function in scope.functions.values() for end in function.density_on or ()]
     if held := sp.Tuple(*sizes, *ends).free_symbols & symbols:
         raise InputError(f"{held.pop()} cannot vary, since a declared matrix or density depends on it")
-    conditions = [*scope.facts, *(each for declared in scope.variables.values() for each in declared.conditions)]
+    used = symbols.union(*(each.free for each in (objective, *best.values(), *scope.facts)))
+    ranges = (each.conditions for each in scope.variables.values() if each.symbol in used)
+    conditions = [*scope.facts, *(condition for each in ranges for condition in each)]
     conditions += [compared(each, "==", TERMS.floor(each)) for each in best if each.value.is_integer]
     claims = [Claim(at, "==", at, scope, f"{name} = {at}") for name, at in best.items() if requirements(at)]
     for condition in (each for each in conditions if each.free & symbols):

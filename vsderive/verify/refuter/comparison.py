@@ -8,7 +8,7 @@ from enum import Enum, auto
 from flint import acb, arb, ctx, fmpq
 
 from vsderive.evaluation import Setting, Values, compiled, matrices
-from vsderive.evaluation.formulas import holds
+from vsderive.evaluation.formulas import factors, holds, plain
 from vsderive.evaluation.program import DIVERGES
 from vsderive.functions.balls import (
     SIGNS,
@@ -29,7 +29,7 @@ from vsderive.functions.balls import (
     upper,
 )
 from vsderive.language import Claim, Term
-from vsderive.language.terms import INFINITY
+from vsderive.language.terms import INFINITY, MINUS_ONE
 from vsderive.verify.probability.names import has_chance
 from vsderive.verify.probability.space import ChanceSpace
 from vsderive.verify.prover import Context
@@ -148,11 +148,17 @@ class Comparison:
         if isinstance(error, Undefined):
             note = f"{culprit} has no real value: {error}" if culprit else str(error)
             return Outcome(point, State.UNDEFINED, note=note, culprit=culprit)
+        if isinstance(error, Singular) and culprit and culprit.value == "gamma" and culprit in self._divisors():
+            return Outcome(point, State.LEFT_OUT, note="many take 1/gamma to be 0 at a pole")
         if isinstance(error, Singular):
             return Outcome(point, State.SINGULAR, note=str(error), culprit=culprit)
         if isinstance(error, LeftOut):
             return Outcome(point, State.LEFT_OUT, note=str(error))
         return Outcome(point, State.UNKNOWN, note=_TOO_WIDE if isinstance(error, Imprecise) else str(error))
+
+    def _divisors(self) -> set[Term]:
+        powers = (part for part in plain(self.sides).parts("pow") if part.args[1] is MINUS_ONE)
+        return {factor for power in powers for factor in factors(power.args[0])}
 
     def _compare(self, point: Point, setting: Setting) -> Outcome:
         values = self.space.realise(point, setting)

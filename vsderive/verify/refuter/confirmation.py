@@ -13,7 +13,7 @@ from flint import arb, ctx, fmpq
 from vsderive.evaluation import Setting, Values, compiled, truth
 from vsderive.functions.balls import CannotEvaluate, NoValue, Singular, as_integer
 from vsderive.language import Term, lift
-from vsderive.language.terms import ZERO, compared
+from vsderive.language.terms import ZERO, compared, variable
 from vsderive.verify.prover import Context
 from vsderive.verify.refuter.comparison import Comparison, Means, Outcome, State
 from vsderive.verify.refuter.oracle import is_proved
@@ -43,9 +43,19 @@ def confirmed(comparison: Comparison, found: Outcome) -> Outcome:
         )
     except NoValue:
         return Outcome(found.point, State.LEFT_OUT, note="an assumption does not hold")
-    if doubtful:
+    if doubtful := doubtful or _for_every_vector(comparison):
         return replace(found, doubt=f"It was not shown that {doubtful} is met.")
     return found if _fails_near_limits(comparison, found) else replace(found, doubt=_AWAY_FROM_LIMITS)
+
+
+def _for_every_vector(comparison: Comparison) -> Term | None:
+    """An inequality such as "u.T*A*u >= 0", in which u stands nowhere else. It may be meant for every u."""
+    conditions = comparison.space.assumptions.conditions
+    for condition in (each for each in conditions if each.value in ("<", "<=", ">", ">=")):
+        elsewhere = comparison.sides.free.union(*(each.free for each in conditions if each is not condition))
+        if any(symbol.is_Matrix and symbol.cols == 1 for symbol in condition.free - elsewhere):
+            return condition
+    return None
 
 
 def _fails_near_limits(comparison: Comparison, found: Outcome) -> bool:
@@ -57,8 +67,13 @@ def _fails_near_limits(comparison: Comparison, found: Outcome) -> bool:
     tendings = [each.args for each in scope.tendings if each in reached]
     if not tendings:
         return True
+    # The a of "n**a -> oo" or "a + h -> 0" may be meant to stay as it is, and then the limit restricts it.
+    parts = (part.args[-1] if part.kind == "pow" else part for each, _ in tendings for part in each.parts("add", "pow"))
+    fixed = {s for part in parts for s in part.free} - {quantity.value for quantity, _ in tendings}
+    held = {variable(s): lift(as_sympy(n)) for s, n in found.point.numbers.items() if s in fixed}
+    tendings = [(quantity.replaced(held), point) for quantity, point in tendings]
     is_analytic = claim.relation == "==" and found.state is State.FAILS and not has_kinks(comparison.sides)
-    if is_analytic and not any(point.free or quantity.has("declared") for quantity, point in tendings):
+    if is_analytic and not held and not any(point.free or quantity.has("declared") for quantity, point in tendings):
         return True  # such an equation holds near the limit only if it holds everywhere
     space = Space(comparison.space.context, [comparison.sides, *(each for each in scope.tendings if each in reached)])
     paths, relation = Paths(tendings, space), compared(claim.left, claim.relation, claim.right)  # type: ignore[arg-type]

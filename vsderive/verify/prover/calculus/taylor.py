@@ -8,11 +8,20 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.functions import breaks
-from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth
+from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth, support
 from vsderive.verify.prover.algebra.differentiation import by_dependence, taylor_coefficients
 from vsderive.verify.prover.algebra.factor_shapes import coefficients
 from vsderive.verify.prover.calculus.kernels import damping_jets, is_tame, kernel_arguments
-from vsderive.verify.prover.core import UNDEFINED, Context, NoProof, assume, outer_operators, outermost, stand_in
+from vsderive.verify.prover.core import (
+    POSITIVE,
+    UNDEFINED,
+    Context,
+    NoProof,
+    assume,
+    outer_operators,
+    outermost,
+    stand_in,
+)
 from vsderive.verify.prover.core.expressions import Jet, has_infinity, jets_in
 from vsderive.verify.prover.limits.expansions import Bounded
 
@@ -60,6 +69,7 @@ class _Taylor:
         total = sp.S.Zero
         for factor, terms in self._by_factor(self.prepared(body, inner, (*outer, u)), u).items():
             self._require_smooth(sp.Add(*terms), u, inner)
+            self._require_support(sp.Add(*terms), inner)
             if low.is_infinite or high.is_infinite:
                 self._require_damping(terms, u, inner)
                 self._is_nested |= bool(outer)
@@ -134,6 +144,15 @@ class _Taylor:
         is_regular = all(is_smooth(body.xreplace(zeros), zero, inner) for zero in zeros.values())
         if not (is_regular and is_locally_bounded(body.xreplace(zeros), u, inner)):
             raise NoProof
+
+    def _require_support(self, body: sp.Expr, inner: Context) -> None:
+        """A density may jump at an end of its support, so its argument must keep away from there, or move inwards."""
+        for function, _, point in jets_in(body).values():
+            for end, side in zip(support(function, inner) or (), (1, -1), strict=False):
+                for moving in (each for each in point if each.has(*self._steps) and not end.is_infinite):
+                    rest = moving.xreplace(dict.fromkeys(self._steps, sp.S.Zero))
+                    if not inner.is_nonnegative(side * (moving - rest)):
+                        inner.require(side * (rest - end), POSITIVE)
 
     def _require_damping(self, terms: list[sp.Expr], u: sp.Symbol, inner: Context) -> None:
         for term in terms:
