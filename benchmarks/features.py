@@ -84,6 +84,11 @@ def simulation_job(folder, n):
 
 
 def jobs(folder):
+    yield (
+        '`python -c "import pandas"`, for scale',
+        partial(subprocess.run, [sys.executable, "-c", "import pandas"]),
+        None,
+    )
     yield "`--help`", command("--help"), None
     # Derivations are remembered, so only a new process times them; benchmarks/derive.py has more.
     yield "derive Nadaraya–Watson", command("derive", "nadaraya-watson"), None
@@ -95,6 +100,13 @@ def jobs(folder):
     yield "table of three rules", command("table", folder / "200.toml"), lambda: vd.Scenario(**SCENARIO).table()
     yield "all the papers' tables", command("table", DERIVATIONS / "nishida-kanazawa-tables.toml"), None
     yield from (small, simulation_job(folder, 20_000))
+    rng = np.random.default_rng(0)
+    X, y = rng.random((500, 20)), rng.normal(size=500)
+    yield (
+        "200 intervals, 500 rows of 20 columns",
+        None,
+        lambda: vd.KernelRegressor(0.5).fit(X, y).predict_interval(X[:200]),
+    )
     for n in (200, 1_000_000):
         yield from data_jobs(folder, n)
 

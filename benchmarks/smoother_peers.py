@@ -28,6 +28,7 @@ def _smooth(rng: np.random.Generator, size: int) -> np.ndarray:
 
 DESIGNS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
     "smooth": _smooth,
+    "Beta(2, 3)": lambda rng, size: rng.beta(2, 3, size),
     "clustered": lambda rng, size: rng.choice([0.1, 0.25, 0.6, 0.9], size) + 0.025 * rng.normal(size=size),
     "heavy-tailed": lambda rng, size: 0.5 + 0.15 * rng.standard_t(3, size),
 }
@@ -156,15 +157,8 @@ def _statsmodels_regression(case: Case) -> tuple[np.ndarray, np.ndarray]:
     return model.bw, model.fit(case.queries)[0]
 
 
-def _statsmodels_density(case: Case) -> tuple[np.ndarray, np.ndarray]:
-    from statsmodels.nonparametric.kernel_density import KDEMultivariate
-
-    model = KDEMultivariate(case.X, "c" * case.X.shape[1], bw="cv_ml")
-    return model.bw, model.pdf(case.queries)
-
-
 LOCPOLY, DPILL, SM = r_peer("R locpoly", "locpoly"), r_peer("R dpill", "dpill"), r_peer("R sm", "sm")
 DPIK, DENSITY = r_peer("R dpik, bkde", "dpik"), r_peer("R density", "density")
 EXACT_CV = python_peer("kernelsmooth", _kernelsmooth_regression), python_peer("statsmodels", _statsmodels_regression)
-EXACT_LIKELIHOOD = python_peer("kernelsmooth", _kernelsmooth_density), python_peer("statsmodels", _statsmodels_density)
+EXACT_LIKELIHOOD = (python_peer("kernelsmooth", _kernelsmooth_density),)
 EXACT_CLASSES = (python_peer("kernelsmooth", _kernelsmooth_classes),)

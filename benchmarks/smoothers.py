@@ -1,4 +1,4 @@
-"""Time the estimators beside R's binned smoothers and Python's exact ones, and print Markdown tables.
+"""Time the estimators beside R's binned smoothers and Python's exact ones, and print the tables of docs/speed.md.
 
     python benchmarks/smoothers.py [JOB ...] [--design NAME] [--cap SECONDS] [--plot docs/images/speed.png]
 
@@ -20,15 +20,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import features
 import numpy as np
 import smoother_peers as peers
 from smoother_peers import CHECKED, DESIGNS, Case, Peer, Run, Unavailable, best_time, largest_error, make_case
 
-from vsderive import KernelClassifier, KernelDensity, KernelRegressor
+from vsderive import KernelClassifier, KernelDensity, KernelRegressor, estimator
 from vsderive.generated import KERNELS
 from vsderive.sums import use_compiled
 
-UP_TO_A_MILLION = (10**3, 10**4, 10**5, 10**6)
+UP_TO_A_MILLION = (10**3, 10**5, 10**6)
 TRIAL, LARGEST_QUADRATIC = 1500, 10**4
 COMPACT = [name for name in KERNELS if name != "gaussian"]
 
@@ -67,14 +68,16 @@ JOBS = {
     "everywhere": Job("given h, at every point", "mean", None, UP_TO_A_MILLION, (peers.LOCPOLY,), everywhere=True),
     "plugin": Job("plug-in h", "mean", "plugin", UP_TO_A_MILLION, (peers.DPILL,)),
     "density": Job("density, plug-in h", "density", "dpi", UP_TO_A_MILLION, (peers.DPIK, peers.DENSITY)),
-    "cv": Job("CV", "mean", "cv", UP_TO_A_MILLION, (peers.SM, *peers.EXACT_CV)),
-    "cv2": Job("CV, 2 columns", "mean", "cv", (10**4, 10**5), (peers.SM, peers.EXACT_CV[0]), 2),
+    "cv": Job("CV", "mean", "cv", UP_TO_A_MILLION, (peers.SM,)),
+    "exact": Job("CV, beside exact peers", "mean", "cv", (10**3,), peers.EXACT_CV),
+    "cv2": Job("CV, 2 columns", "mean", "cv", (10**4, 10**5), (peers.SM,), 2),
     "cv3": Job("CV, 3 columns", "mean", "cv", (10**4, 10**5), peers.EXACT_CV[:1], 3),
     "cv5": Job("CV, 5 columns", "mean", "cv", (10**4,), peers.EXACT_CV[:1], 5),
-    "likelihood": Job("density, likelihood CV", "density", "mlcv", (10**3, 10**4), peers.EXACT_LIKELIHOOD),
+    "logistic": Job("classifier, default", "classes", "cv", (10**3, 10**6), ()),
+    "likelihood": Job("density, likelihood CV", "density", "mlcv", (10**4,), peers.EXACT_LIKELIHOOD),
     "classes": Job("classifier, likelihood CV", "classes", "mlcv", (10**4,), peers.EXACT_CLASSES),
 }
-SECTIONS = ("kernels", "variants", "memory", "startup")
+SECTIONS = ("kernels", "variants", "memory", "startup", "commands")
 FIRST_FITS = """
 import time, numpy as np
 from vsderive import KernelRegressor
@@ -93,20 +96,20 @@ class Comparison:
     times: dict[tuple[str, str, str], dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
     skipped: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def row(self, job: Job, design: str, n: int, cap: float) -> list[str]:
+    def cells(self, job: Job, design: str, n: int, cap: float) -> tuple[str, str, str]:
+        """Our time, the fastest peer's, and their ratio. With no peer, our time stands in for the ratio."""
         case = make_case(design, n, job.columns, job.everywhere)
-        ours, cells, ratios = job.run(case), [], []
+        ours, rivals = job.run(case), []
         self.times[job.title, design, "vsderive"][n] = ours.seconds
         for peer in job.peers:
             try:
-                seconds, cell = self._measure(job, peer, design, case, cap)
+                rivals.append((*self._measure(job, peer, design, case, cap), peer.name))
             except Unavailable as reason:
                 self.skipped[peer.name, str(reason)].append(f"{job.title} ({design}, {n:,})")
-                continue
-            cells.append(f"{peer.name} {cell}")
-            ratios.append((seconds / ours.seconds, "≈ " * cell.startswith("≈")))
-        ratio, mark = min(ratios, default=(0.0, ""))
-        return [job.title, design, f"{n:,}", _cell(job, case, ours), "; ".join(cells), mark + _ratio(ratio)]
+        if not rivals:
+            return _cell(job, case, ours), "", _duration(ours.seconds)
+        seconds, cell, name = min(rivals)
+        return _cell(job, case, ours), f"{name} {cell}", "≈ " * cell.startswith("≈") + _ratio(seconds / ours.seconds)
 
     def _measure(self, job: Job, peer: Peer, design: str, case: Case, cap: float) -> tuple[float, str]:
         """A peer's seconds and its cell. One that would take too long is scaled up from a smaller n, and marked."""
@@ -171,15 +174,16 @@ def print_variants(n: int) -> None:
         return lambda: KernelRegressor(bandwidth=rule).fit(X, y).predict(queries)
 
     compare('`"cv"`', {f'`"{rule}"`': fitting(rule) for rule in ("cv", "vs", "vs-exact")})
+    own = estimator("local-linear")
+    compare('`"cv"`', {"cv": fitting("cv"), '`vd.estimator("local-linear")`': lambda: own.fit(X, y).predict(queries)})
     model = KernelRegressor().fit(X, y)
     model.predict_interval(queries)
-    for place, points in (("1,000 queries", queries), ("every point", X)):
-        tasks = {
-            "predict": lambda points=points: model.predict(points),
-            f"standard errors at {place}": lambda points=points: model.predict(points, return_std=True),
-            f"intervals at {place}": lambda points=points: model.predict_interval(points),
-        }
-        compare("`predict`", tasks)
+    tasks = {
+        "predict": lambda: model.predict(X),
+        "standard errors at every point": lambda: model.predict(X, return_std=True),
+        "intervals at every point": lambda: model.predict_interval(X),
+    }
+    compare("`predict`", tasks)
 
 
 def print_memory(n: int) -> None:
@@ -224,7 +228,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join([*JOBS, *SECTIONS])}; default: all")
     parser.add_argument("--design", action="append", choices=DESIGNS, help="default: all")
-    parser.add_argument("--cap", type=float, default=30, help="seconds beyond which an exact peer's time is estimated")
+    parser.add_argument("--cap", type=float, default=2, help="seconds beyond which an exact peer's time is estimated")
     parser.add_argument("--largest", type=float, default=1e6, help="the greatest n")
     parser.add_argument("--plot", help="a PNG file for time against n")
     options = parser.parse_args()
@@ -235,25 +239,26 @@ def main() -> None:
     chosen, designs = options.jobs or [*JOBS, *SECTIONS], options.design or list(DESIGNS)
     jobs, comparison = [JOBS[name] for name in chosen if name in JOBS], Comparison()
     if jobs:
-        _print_heading(["Job", "Design", "n", "vsderive (error)", "Peers (error)", "Fastest peer over vsderive"])
+        _print_heading(["Job", "n", "vsderive (error)", "Fastest peer (error)", *designs])
     for job in jobs:
         print(f"{job.title} ...", file=sys.stderr)
         job.run(make_case("smooth", 9000 // job.columns, job.columns, job.everywhere))
-        for design in designs:
-            # A quadratic peer takes about as long on every design, so the long waits are spent on the first.
-            cap = options.cap if design == designs[0] else options.cap / 10
-            for n in (n for n in job.sizes if n <= options.largest):
-                _print_row(comparison.row(job, design, n, cap))
+        for n in (n for n in job.sizes if n <= options.largest):
+            cells = [comparison.cells(job, design, n, options.cap) for design in designs]
+            _print_row([job.title, f"{n:,}", *cells[0][:2], *(ratio for _, _, ratio in cells)])
     if "kernels" in chosen:
-        print_kernels([job for job in jobs or JOBS.values() if job.columns <= 3], int(options.largest))
+        print_kernels([JOBS[name] for name in ("given", "everywhere", "cv", "cv2")], int(options.largest))
     if "variants" in chosen:
         print_variants(int(options.largest))
     if "memory" in chosen:
         print_memory(10 * int(options.largest))
     if "startup" in chosen:
         print_startup()
+    if "commands" in chosen:
+        print()
+        features.main()
     for (peer, reason), places in comparison.skipped.items():
-        print(f"\nSkipped {peer}, because {reason}: {'; '.join(places)}.")
+        print(f"\nSkipped {peer}, because {reason}: {'; '.join(places)}.", file=sys.stderr)
     if options.plot:
         save_plot(comparison, designs[0], options.plot)
 
