@@ -180,3 +180,11 @@ def test_a_huge_sample_is_copied_too(make):
     assert getattr(fit, "predict" if make is vd.KernelRegressor else "pdf")([[0.5]])[0] == pytest.approx(
         0.5 if make is vd.KernelRegressor else 1, abs=0.01
     )
+
+
+@pytest.mark.parametrize("query", [[0.5, 0.5], [4.0, 4.0]])
+def test_nearly_collinear_columns_keep_their_slopes_even_far_out(query):
+    rng = np.random.default_rng(0)
+    X = rng.random((150, 1)) + 4e-4 * rng.normal(size=(150, 2))
+    fit = vd.KernelRegressor().fit(X, X @ [3, -1] + 1e-4 * rng.normal(size=150))
+    assert fit.predict([query])[0] == pytest.approx(2 * query[0], abs=1e-3)

@@ -92,7 +92,7 @@ class Data:
         other = copy(self)
         other.centre = _typical(y) if centred else 0.0
         other.y = y - other.centre if other.centre else y
-        for name in ("y_scale", "two_values", "limits"):
+        for name in ("y_scale", "two_values", "limits", "is_planar"):
             vars(other).pop(name, None)
         other.engines = {GAUSSIAN: self.sums([other.y])}
         return other
@@ -190,6 +190,19 @@ class Data:
         if self.y[:16].min() + self.centre < 0 or self.y.min() + self.centre < 0:
             return -np.inf, np.inf
         return 0.0, 1.0 if self.y.max() + self.centre <= 1 else np.inf
+
+    @cached_property
+    def is_planar(self) -> bool:
+        """Whether a linear function of X explains 95% of the variance of y."""
+        rows = sampled_rows(len(self.X), _ROWS_FOR_SCALES)
+        if self.y is None or self.observations < 10 * self.dim:
+            return False
+        weights = self.weights_of(rows)
+        table = np.column_stack([self.X[rows], self.y[rows]])
+        table = (table - np.average(table, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
+        table /= np.abs(table).max(axis=0).clip(min=1e-300)
+        X, y = table[:, :-1], table[:, -1]
+        return bool(np.var(y - X @ np.linalg.lstsq(X, y)[0]) < 0.05 * np.var(y))
 
     @cached_property
     def bounds(self) -> np.ndarray:

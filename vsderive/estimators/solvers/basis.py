@@ -50,15 +50,15 @@ class Basis:
         a, conditioning = equivalent_weights(np.moveaxis(values[self.matrix[:size, :size]], -1, 0), target)
         return a.T, conditioning
 
-    def is_sound(self, values: np.ndarray, a: np.ndarray, conditioning: np.ndarray) -> np.ndarray:
-        """Where the fit whose first row of weights is `a` is well conditioned."""
-        sound = conditioning > _LEAST_PIVOT
+    def is_sound(self, values: np.ndarray, a: np.ndarray, conditioning: np.ndarray, slack: float = 1.0) -> np.ndarray:
+        """Where the fit whose first row of weights is `a` is well conditioned, or within a factor `slack` of it."""
+        sound = conditioning > _LEAST_PIVOT / slack
         # Several small pivots multiply, so the least of them does not tell all.
         if len(doubtful := (sound & (conditioning < 0.02)).nonzero()[0]):
             values, a = values[:, doubtful], a[:, doubtful]
             lengths = np.sqrt(np.abs(values[self.matrix.diagonal()[: len(a)]] / values[0]))
             amplification = (np.abs(a * values[0]) * lengths).sum(axis=0)
-            sound[doubtful] = amplification < self._most_amplification(len(a), a[0] * values[0])
+            sound[doubtful] = amplification < slack * self._most_amplification(len(a), a[0] * values[0])
         return sound
 
     def _most_amplification(self, size: int, inflation: np.ndarray) -> np.ndarray | float:
@@ -69,7 +69,7 @@ class Basis:
         return np.where(extrapolating, _MOST_AMPLIFICATION["compact extrapolation"], _MOST_AMPLIFICATION["curve"])
 
     def stable_weights(
-        self, values: np.ndarray, contrast: Mapping[Power, float | np.ndarray], degree: int
+        self, values: np.ndarray, contrast: Mapping[Power, float | np.ndarray], degree: int, slack: float = 1.0
     ) -> tuple[np.ndarray, np.ndarray]:
         """The weights of a combination of coefficients, at the highest well-conditioned degree; and that degree."""
         m = values.shape[1]
@@ -80,7 +80,7 @@ class Basis:
                 if power in self.powers[: len(first)]:
                     target = self.powers.index(power)
                     a[: len(first)] += factor * (self.weights(values, degree, target)[0] if target else first)
-        if degree and not (sound := self.is_sound(values, first, conditioning)).all():
+        if degree and not (sound := self.is_sound(values, first, conditioning, slack)).all():
             rest = {power: np.broadcast_to(factor, m)[~sound] for power, factor in contrast.items()}
             a[:, ~sound], degrees[~sound] = self.stable_weights(values[:, ~sound], rest, degree - 1)
         return a, degrees

@@ -56,6 +56,8 @@ class LeastSquares:
         self.basis = basis_for(degree, data.axes.highest_powers, not kernel.shape.gaussian, apart=data.axes.apart)
         self.degree = self.basis.degree
         self.least_points = min(EFFECTIVE_POINTS, 0.75 * max(data.observations - 1, 1)) * data.unit
+        # Nearly collinear columns cost a few digits, which under a rule is better than losing every slope.
+        self.slack = 1e3 if cautious and data.dim > 1 and self.degree == 1 else 1.0
         self.tolerance = 1e-4 if data.dim == 1 else 2e-3
 
     def for_weak_signal(self, weakness: float) -> "LeastSquares":
@@ -76,6 +78,9 @@ class LeastSquares:
             outputs = [self._combined(window), window.marked_degree()]
             if noise:
                 deviation = np.sqrt(basis.quadratic_form(window.weights, window.values[len(basis.terms) :]))
+                if not (self.cautious or self.degree) and (empty := window.growth > 1).any():
+                    # However many distant rows stand in for an empty window, they say no more of it than one would.
+                    deviation[empty] = np.maximum(deviation[empty], np.sqrt(noise(sums.points[empty])))
                 outputs.append(deviation * self.model.slope(outputs[0]))
             return np.array(outputs)
 
@@ -140,7 +145,11 @@ class LeastSquares:
         a, conditioning = self.basis.weights(values, self.degree)
         support = self._support(values, a[0], conditioning) if self.cautious else np.where(values[0] > 0, 2.0, 0.0)
         nearly_thin = support < _NEARLY_THIN
-        if not derivative and support.min(initial=1) >= 1 and self.basis.is_sound(values, a, conditioning).all():
+        if (
+            not derivative
+            and support.min(initial=1) >= 1
+            and self.basis.is_sound(values, a, conditioning, self.slack).all()
+        ):
             return Window(values, log_scale, growth, a, np.full(len(growth), self.degree), nearly_thin)
         thin = support < 1
         far = thin & self._far(sums.points) if extrapolating and self.degree and thin.any() else thin & False
@@ -150,7 +159,7 @@ class LeastSquares:
                 if len(index := np.flatnonzero(group)):
                     values[:, index], log_scale[index], growth[index] = self._widened(sums, index, degree)
         contrast = self._contrast(derivative, sums.h * growth[:, None])
-        a, degrees = self.basis.stable_weights(values, contrast, self.degree)
+        a, degrees = self.basis.stable_weights(values, contrast, self.degree, self.slack)
         if far.any():
             a[:, far], degrees[far] = self.basis.stable_weights(values[:, far], {} if derivative else contrast, 0)
         return Window(values, log_scale, growth, a, degrees, nearly_thin)
@@ -230,8 +239,10 @@ class LeastSquares:
         return np.maximum(2 * np.minimum(distances, 1e280) / (self.kernel.shape.radius * h[:, 0]), 1.0)
 
     def _far(self, points: np.ndarray) -> np.ndarray:
+        """Where a local slope is no guide. That of data which lie on a plane holds much further out."""
         low, high = self.data.bounds
-        return ((points < low - (high - low) / 2) | (points > high + (high - low) / 2)).any(axis=1)
+        beyond = (np.maximum(low - points, points - high) / np.where(high > low, high - low, 1.0)).max(axis=1)
+        return beyond > (10.0 if (beyond > 0.5).any() and self.degree == 1 and self.data.is_planar else 0.5)
 
     def _contrast(self, derivative: Derivative | None, h: np.ndarray) -> dict[Power, float | np.ndarray]:
         if not derivative:
