@@ -54,7 +54,7 @@ def test_every_result_is_explained_with_its_assumptions(text, options):
 def test_an_explanation_is_short_and_states_the_remainder():
     explanation = derive("nadaraya-watson").explain("h_vs")
     assert "α(x) = f(x)*m''(x) + 2*f'(x)*m'(x)" in explanation
-    assert "O(h^4 + 1/(h*n))" in explanation
+    assert "O(h^4 + 1/(n*h))" in explanation
     assert max(map(len, explanation.splitlines())) <= 110
     assert r"\alpha(x)" in explanation.latex
     assert "$$" in explanation._repr_markdown_()

@@ -169,6 +169,10 @@ class Model:
             )
         if self.r <= 0 or self.s <= 0:
             raise NoAnswer("this estimator has no best bandwidth: its bias must grow with h, and its variance fall")
+        try:
+            self.derivation.rules.require_balance()
+        except InputError as error:
+            raise NoAnswer(str(error)) from None
         if not piecewise and self._roughness:
             raise self._roughness.with_traceback(None)
 

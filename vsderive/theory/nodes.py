@@ -89,7 +89,10 @@ class Sample(Estimate):
     def _by_unknown(self, symbol: Symbol) -> Expr:
         if any(symbol in part.free_symbols for part in self.args[1:]):
             raise InputError(f"a bandwidth cannot depend on the unknown {symbol}")
-        return self.of(without_empty_spikes(stepped(self.args[0]).diff(symbol)))
+        slope = without_empty_spikes(stepped(self.args[0]).diff(symbol))
+        # The slope of log(cosh(r)) reads better as tanh(r), which also does not overflow.
+        angles = [each.base.args[0] for each in slope.atoms(sp.Pow) if each.exp == -1 and each.base.func == sp.cosh]
+        return self.of(slope.xreplace({sp.sinh(each): sp.tanh(each) * sp.cosh(each) for each in angles}))
 
 
 class Avg(Sample):

@@ -26,7 +26,7 @@ MAX_SIZE = 4000
 MAX_EXPONENT = 1000
 TRUE_FUNCTIONS = ("f", "m", "sigma2")
 
-_RESULT_NAMES = r"[nmfuxgFKRW]|h0|rho|sigma2|theta\d*|(mu|nu|R|x|K|I|C)_\w+|(moment|mean)\d+|[YUXZ]\w*"
+_RESULT_NAMES = r"[nmfuxgFKRW]|h0|rho|sigma2|theta\d*|(mu|nu|R|x|K|I|J|C)_\w+|(moment|mean)\d+|[YUXZ]\w*"
 _NO_BANDWIDTH = re.compile(rf"{_RESULT_NAMES}|[pijwV]|f[01]|(eta|alpha)(_\w+)?|mu|nu|\w+_\d+")
 _BANDWIDTH_PLACE = {"avg": 1, "kint": 1, "K": 1, "W": 1, "fit": 2}
 _CONSTANTS = ("pi", "E", "I", "oo", "True", "False")

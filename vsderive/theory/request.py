@@ -98,11 +98,11 @@ class Request:
         if not self.general:
             influence = Influence(self._expansion(int(self.dim)))
             kind: type[Rules] = Rules
-            if influence.expansion.function.has(Mean) and influence.variance_power == 0:
+            if influence.expansion.function.has(Mean) and influence.variance_power >= 0:
                 pairs = PairTerms(influence).leading
                 if pairs and influence.law.varies(influence.expansion.definition.source):
                     raise InputError("a mean(...) of at(..., X) is one number; derive it apart from functions of x")
-                kind = Functional if pairs else Smoothing
+                kind = Functional if pairs else Smoothing if influence.variance_power == 0 else Rules
             return kind(influence, self._weight(influence.expansion.definition), self.order)
         line = self._expansion(1)
         try:

@@ -14,8 +14,8 @@ from vsderive.theory.engine.coefficients import Coefficient
 from vsderive.theory.engine.combinations import Combination
 from vsderive.theory.engine.expectations import taylor_weight
 from vsderive.theory.engine.series import Series, add, single_term, taylor_sum
-from vsderive.theory.kinks import Spike, Step, replaced, stepped
-from vsderive.theory.nodes import At, Estimate, Kern, Mean, Smoothed, in_offsets
+from vsderive.theory.kinks import Spike, Step, own_parts, replaced, stepped
+from vsderive.theory.nodes import At, Estimate, Kern, Mean, Smoothed, estimates_in, in_offsets
 from vsderive.theory.symbols import (
     Index,
     columns_in,
@@ -28,10 +28,13 @@ from vsderive.theory.symbols import (
     offsets,
     point,
     widths,
+    x,
 )
 
 if TYPE_CHECKING:
     from vsderive.theory.engine.expansion import Expansion
+
+_TRIAL_PLACES = [side * sp.Rational(7, 3) ** power for side in (1, -1) for power in range(-4, 6) if power]
 
 
 def integrand_of(node: Expr, expansion: "Expansion") -> tuple[Expr, "Integrands"]:
@@ -42,7 +45,8 @@ def integrand_of(node: Expr, expansion: "Expansion") -> tuple[Expr, "Integrands"
     direct = replaced(holder, dict.fromkeys(holder.atoms(Estimate) - {node}, sp.S.One)).free_symbols
     name = next((each for each in names if each in direct), names[0])
     if isinstance(node, Mean):
-        sizes = widths(name, dim)
+        scale = _own_scale(g, name) if dim == 1 else sp.S.One
+        sizes = [scale * width for width in widths(name, dim)]
         axes = zip(observation(dim), point(dim), sizes, variables, strict=True)
         g = stepped(in_offsets(g, {column: place + size * offset for column, place, size, offset in axes}))
         terms = multiplied_out(g, filter(is_observed, g.free_symbols))
@@ -50,7 +54,7 @@ def integrand_of(node: Expr, expansion: "Expansion") -> tuple[Expr, "Integrands"
             any(isinstance(each, Kern) and each.args[0] >= 0 for each in term.as_powers_dict()) for term in terms
         )
         kernel = sp.Mul(*(size / Kern(0, offset) for size, offset in zip(sizes, variables, strict=True)))
-        return g * kernel, expansion.integrands(name, sp.S.One, near)
+        return g * kernel, expansion.integrands(name, scale, near)
     scale = node.args[1] / name
     limit = expansion.integrands(name, sp.S.One, True).series(scale)
     fixed = limit[0].to_expr()
@@ -68,6 +72,27 @@ def integrand_of(node: Expr, expansion: "Expansion") -> tuple[Expr, "Integrands"
     axes = zip(observation(dim), point(dim), widths(name, dim), variables, strict=True)
     g = in_offsets(replaced(g, steps), {column: place + fixed * size * offset for column, place, size, offset in axes})
     return stepped(g) * kernel, expansion.integrands(name, fixed, True)
+
+
+def bent_kernels(g: Expr) -> list[Expr]:
+    """The arguments of the kernels on a transformed scale, such as (log(X) - log(x))/h."""
+    (X,), kernels = observation(1), (each.args[1] for each in own_parts(g) if isinstance(each, Kern))
+    return [each for each in kernels if X in each.free_symbols and not estimates_in(each) and each.diff(X).has(X)]
+
+
+def _own_scale(g: Expr, bandwidth: Symbol) -> Expr:
+    """How many bandwidths in X a kernel on a transformed scale is wide."""
+    (X,) = observation(1)
+    for argument in bent_kernels(g):
+        transformed = sp.expand_mul(argument * bandwidth).as_independent(X, as_Add=True)[1]
+        slope = sp.factor(transformed.diff(X).subs(X, x))
+        # Its direction is read wherever it is real. That it keeps one is an assumption of the results.
+        places = [each for each in _TRIAL_PLACES if transformed.subs({X: each, x: each}).is_real is not False]
+        signs = {sp.sign(slope.subs(x, each)) for each in places}
+        if signs not in ({1}, {-1}):
+            raise InputError(f"a kernel's argument must rise or fall with X, and {transformed} is not known to")
+        return signs.pop() / slope
+    return sp.S.One
 
 
 class Integrands:

@@ -178,7 +178,7 @@ class Response:
             return (-slope) ** order * self.named(name, (-1) ** order * Spike(order, column - centre), stratum)
         powers = [each.as_base_exp() for each in factors]
         if all(base.is_Symbol and count.is_Integer and count > 0 for base, count in powers):
-            return self.named("mean_" + "".join(base.name * int(count) for base, count in powers), term, stratum)
+            return self.named("mean_" + "".join(sorted(base.name * int(k) for base, k in powers)), term, stratum)
         term = sp.piecewise_fold(term)
         return self.named("mean" + self.numbered("mean", term, "1"), term, stratum)
 

@@ -21,10 +21,14 @@ def total(law: Response, value: Coefficient) -> Coefficient:
         elif term == jet("f", (0,) * law.dim):
             terms.append(law.field(number))
         else:
-            name = "I_" + law.numbered("total", term, "1")
-            law.meanings.setdefault(name, Meaning("total", term))
-            terms.append(law.field(number * law.value(name)))
+            terms.append(law.field(number * named_total(law, term)))
     return law.field.sum(terms)
+
+
+def named_total(law: Response, integrand: Expr, stem: str = "J_") -> Expr:
+    name = stem + law.numbered(stem, integrand, "1")
+    law.meanings.setdefault(name, Meaning("total", integrand))
+    return law.value(name)
 
 
 def _by_parts(law: Response, term: Expr) -> Coefficient | None:

@@ -16,10 +16,9 @@ from vsderive.theory.engine.pair_terms import PairTerms
 from vsderive.theory.engine.responses import Meaning
 from vsderive.theory.layouts import Axes, GeneralAxes, factored_sum, pull_out_constants
 from vsderive.theory.nodes import At, Avg, Slope
+from vsderive.theory.results.grouping import grouped
 from vsderive.theory.results.tidy import Tidy
 from vsderive.theory.symbols import box, h, i, j, jet, jets_in, monomial, n, x
-
-_FEW_TOTALS = 12
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class LeadingTerms:
             for name, value in self.tidy.constants.items()
             if value.has(long) and (is_general or has_parameters)
         }
-        return kept | (self.totals if self.pairs.leading and (is_general or len(self.totals) > _FEW_TOTALS) else {})
+        return kept | (self.totals if self.pairs.leading and is_general else {})
 
     def spelled_out(self, expr: Expr, in_full: bool = False) -> Expr:
         """As a result is given; `in_full`, with each derivative taken and each constant written out."""
@@ -106,9 +105,9 @@ class LeadingTerms:
                 folds[symbol] = formula.diff(x, index[0]) if in_full else sp.Derivative(formula, (x, index[0]))
         return self.axes.publish(expr.xreplace(folds))
 
-    @property
+    @cached_property
     def limit(self) -> Expr:
-        return self.expansion.limit
+        return self.tidy.totals.gathered(self.expansion.limit)
 
     @cached_property
     def raw_bias_terms(self) -> tuple[Term, ...]:
@@ -159,7 +158,8 @@ class LeadingTerms:
 
     @cached_property
     def leading_bias(self) -> Expr:
-        return self.axes.total(self.monomials(self.bias_terms))
+        bias = self.axes.total(self.monomials(self.bias_terms))
+        return grouped(bias, self.axes.count) if self.expansion.matrix else bias
 
     @property
     def bias(self) -> Expr:

@@ -19,7 +19,12 @@ def _at_one_bandwidth(terms: list[Term]) -> tuple[Expr, int]:
 
 class RootN(Rules):
     def _over(self, terms: list[Term], size: Expr) -> Expr:
-        return sp.Add(*(each.coefficient / (size * monomial(self.widths, each.powers)) for each in terms))
+        return sp.Add(
+            *(
+                self.tidy.totals.gathered(each.coefficient) / (size * monomial(self.widths, each.powers))
+                for each in terms
+            )
+        )
 
     @property
     def first_order_variance(self) -> Expr:
@@ -119,7 +124,9 @@ class Functional(RootN):
 
     @property
     def variance_remainder(self) -> Expr:
-        return 1 / n + self._over([Term(sp.S.One, each.powers) for each in self.pairs.variance], n**2)
+        return super().variance_remainder + self._over(
+            [Term(sp.S.One, each.powers) for each in self.pairs.variance], n**2
+        )
 
     @property
     def sample_power(self) -> Expr:
@@ -135,12 +142,12 @@ class Functional(RootN):
         if self.pairs.diagonal:
             # The biases cancel if they can; otherwise their sum is least. Either way they outweigh the pairs' variance.
             size, power = _at_one_bandwidth(self.pairs.diagonal)
-            ratio = size / (n * self.common_bias)
+            ratio = self.tidy.totals.gathered(size) / (n * self.common_bias)
             cases = sp.Piecewise((-ratio, self._opposed), (power * ratio / self.r, True))
             best = cases ** (sp.S.One / (self.r + power))
         elif self.pairs.variance:
             size, power = _at_one_bandwidth(self.pairs.variance)
-            best = balance(self.common_bias**2, size / n, self.r, power).bandwidth
+            best = balance(self.common_bias**2, self.tidy.totals.gathered(size) / n, self.r, power).bandwidth
         else:
             raise InputError("no term grows as the bandwidth shrinks, so none balances the bias")
         values = dict.fromkeys(self.widths, best)
@@ -167,5 +174,5 @@ class Functional(RootN):
     @property
     def risk_rate(self) -> Expr:
         cancelled = self.pairs.diagonal and self._opposed is sp.true
-        powers = [1, 2 * (self.next_order if cancelled else self.r) * self._exponent]
+        powers = [1 - self.s * self._exponent, 2 * (self.next_order if cancelled else self.r) * self._exponent]
         return n ** -min(*powers, *(2 - sum(each.powers) * self._exponent for each in self.pairs.variance))

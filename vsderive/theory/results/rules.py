@@ -1,6 +1,8 @@
 """The fixed, pointwise and variance-stabilising bandwidths, each with its risk."""
 
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import sympy as sp
 from sympy import Expr
@@ -13,12 +15,25 @@ from vsderive.theory.symbols import h0, n, unit
 
 
 class Rules(LeadingTerms):
-    def _require_growing_variance(self) -> None:
+    def require_balance(self) -> None:
         if not self.s > 0:
             raise InputError("the variance does not grow as the bandwidth shrinks, so no bandwidth balances the bias")
+        if (self.sample_power - 2 * self.r - self.s).is_nonnegative:
+            raise InputError(
+                f"the bias and variance hold only while n*h**{self.sample_power} grows, and it does not at the "
+                "bandwidth that balances them: a part of the estimator is too noisy there"
+            )
+
+    def in_terms_of(self, factor: Expr) -> Self:
+        """The same rules, with a name for the part of the variance that varies with the point."""
+        named, constant = copy(self), self.variance_parts[0]
+        for name in vars(Rules):
+            vars(named).pop(name, None)
+        named.variance_parts, named.common_variance = (constant, factor), constant * factor
+        return named
 
     def balanced(self, squared_bias: Expr, variance: Expr) -> Balance:
-        self._require_growing_variance()
+        self.require_balance()
         return balance(squared_bias, variance, self.r, self.s)
 
     @cached_property
@@ -86,7 +101,7 @@ class Rules(LeadingTerms):
     def _vs_shapes(self) -> list[Expr]:
         """h/h0 on each axis."""
         self.require_domain()
-        self._require_growing_variance()
+        self.require_balance()
         if self.separable:
             return [self.variance_factor**eta for eta in self.axes.etas]
         return [self.variance_factor ** (1 / self.s)]
@@ -139,7 +154,7 @@ class Rules(LeadingTerms):
     @cached_property
     def eta_star(self) -> Expr:
         self.require_domain()
-        self._require_growing_variance()
+        self.require_balance()
         if self.axes.dim == 1:
             return 1 / self.s
         sizes, mean = self._sizes

@@ -14,66 +14,24 @@ from vsderive.theory.engine.responses import Stratum
 from vsderive.theory.engine.weights import products
 from vsderive.theory.kinks import Step
 from vsderive.theory.nodes import Avg, Smoothed
-from vsderive.theory.symbols import columns_in, jet, jets_in, multiplied_out, point, u, x
+from vsderive.theory.results.grouping import SHORT, grouped, renamed, size
+from vsderive.theory.results.totals import Totals
+from vsderive.theory.symbols import columns_in, jet, jets_in, point, u, x
 
-SHORT = 7
-"""An expression with at most this many names in it is left as it is."""
 _LONG_CONSTANT = 16
-
-
-def size(expr: Expr) -> int:
-    """How many names it shows."""
-    return sum(each.is_Symbol for each in sp.preorder_traversal(expr))
-
-
-def grouped(expr: Expr, dim: int) -> Expr:
-    """Each long sum grouped by its constants, by its derivatives or by its functions, whichever is shortest."""
-    jets = jets_in(expr)
-    slopes = [symbol for symbol, (_, index) in jets.items() if any(index)]
-
-    def shortest(total: Expr) -> Expr:
-        if not total.is_Add or size(total) < SHORT:
-            return total
-        forms = [
-            total,
-            _grouped_by(total, [*jets, *point(dim)]),
-            _grouped_by(total, slopes),
-            _grouped_by(total, list(jets)),
-        ]
-        best = min(forms, key=size)
-        return best if size(best) <= 0.9 * size(total) else total
-
-    number, rest = sp.factor_terms(expr).as_coeff_Mul() if expr.is_Add else expr.as_coeff_Mul()
-    powers = [(shortest(base), power) for base, power in (each.as_base_exp() for each in sp.Mul.make_args(rest))]
-    for k, (base, power) in enumerate(powers):
-        # A minus in front goes into a sum that has as many minuses as pluses.
-        minuses = sum(term.could_extract_minus_sign() for term in sp.Add.make_args(base))
-        if number < 0 and power == 1 and base.is_Add and 2 * minuses >= len(base.args):
-            number, powers[k] = -number, (-base, power)
-    return sp.Mul(number, *(base**power for base, power in powers))
-
-
-def _grouped_by(total: Expr, variables: list[Symbol]) -> Expr:
-    """The products of the variables, gathered behind the sums that their coefficients share."""
-    groups: dict[Expr, Expr] = defaultdict(int)
-    for term, weight in multiplied_out(total, variables).items():
-        factors = sp.Mul.make_args(sp.factor_terms(weight))
-        shared = sp.Mul(*(each for each in factors if each.is_Add))
-        sign = -1 if shared.could_extract_minus_sign() else 1
-        groups[sign * shared] += sign * term * sp.Mul(*(each for each in factors if not each.is_Add))
-    return sp.Add(*(shared * sp.factor_terms(rest) for shared, rest in groups.items()))
 
 
 class Tidy:
     def __init__(self, influence: Influence) -> None:
         self.influence, self.expansion = influence, influence.expansion
         self.field, self.law, self.dim = influence.field, influence.law, influence.dim
+        self.totals = Totals(self.expansion)
         self.folds: dict[str, Expr] = {}
         """Functions whose derivatives the bias is written in, such as T for the limit."""
         self.constants: dict[Symbol, Expr] = {}
 
     def bias(self, coefficient: Expr) -> Expr:
-        expansion = self.expansion
+        expansion, coefficient = self.expansion, self.totals.gathered(coefficient)
         if (
             size(coefficient) > SHORT
             and self.dim == 1
@@ -110,20 +68,13 @@ class Tidy:
         for order in range(_highest_order(coefficient) - _highest_order(formula), 0, -1):
             slope = self.law.partial(self.field(formula), (order,)).to_expr()
             highest = [each for each, (_, index) in jets_in(slope).items() if index[0] == _highest_order(slope)]
-            forms = [self._renamed(current, each, slope, jet(name, (order,))) for each in highest]
+            forms = [renamed(self.field, current, each, slope, jet(name, (order,))) for each in highest]
             current = min(forms, key=size, default=current)
             best = min(best, current, key=size)
         return size(best) + (size(formula) if best != coefficient else 0) // 2, best, name, formula
 
-    def _renamed(self, expr: Expr, symbol: Symbol, formula: Expr, name: Expr) -> Expr:
-        """The expression with a name for the formula, in place of a symbol in which the formula is linear."""
-        parts = self.field(formula).split((symbol,))
-        if set(parts) - {(0,)} != {(1,)} or any(each.to_expr().has(symbol) for each in parts.values()):
-            return expr
-        rest = self.field.sum([self.field(name), -parts.get((0,), self.field.zero)])
-        return self.field(expr.xreplace({symbol: (rest * parts[1,].inverse()).to_expr()})).to_expr()
-
     def variance(self, coefficient: Expr) -> Expr:
+        coefficient = self.totals.gathered(coefficient)
         names = [name for name, _ in jets_in(coefficient).values()]
         if size(coefficient) > SHORT + 2 and any(name.startswith(("mean", "F", "g", "theta")) for name in names):
             coefficient = self._with_mean_squares(coefficient)
@@ -171,7 +122,9 @@ class Tidy:
                 stratum = Stratum(side)
                 square = self.field(self.law.mean(residual**2, stratum)).to_expr()
                 name = jet("v" + stratum.ending, (0,) * self.dim)
-                forms = (self._renamed(best, each, square, name) for each in jets_in(square) if not residual.has(each))
+                forms = (
+                    renamed(self.field, best, each, square, name) for each in jets_in(square) if not residual.has(each)
+                )
                 if (form := min(forms, key=size, default=best)) != best and name in form.free_symbols:
                     best = form
                     self.law.named("v", residual**2, stratum)

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import combinations
 
 import sympy as sp
 from sympy import Expr, Symbol
 
+from vsderive.theory import kinks
 from vsderive.theory.derivation import Derivation
+from vsderive.theory.engine.integrands import bent_kernels
 from vsderive.theory.engine.responses import ROOT, Below, BinaryResponse, ClassDensities, Meaning
 from vsderive.theory.kinks import Spike, zero_of
 from vsderive.theory.nodes import At, Mean, Peak, Root, estimates_in
@@ -41,6 +44,11 @@ def pointwise_assumptions(derivation: Derivation) -> Iterator[Step]:
     yield from _place(derivation)
     rate = "The bandwidths shrink at one rate {}, and {} grows without bound."
     yield Step(rate, [h, n * h**rules.sample_power])
+    for argument in (argument for each in _closed_means(derivation) for argument in bent_kernels(each.args[0])):
+        yield Step(
+            "Over the domain, {} is monotone near the point, and zero only there.",
+            [shown(sp.numer(sp.together(argument)))],
+        )
     if expansion.function.has(Root):
         yield Step(
             "The limiting equations have one root, at which their Jacobian is not singular; the estimate tends to it."
@@ -127,7 +135,21 @@ def _meaning(name: str, meaning: Meaning) -> tuple[str, list[Expr]]:
         column = columns_in(level).pop()
         kind = f"derivative {order} of " * bool(order) + "the conditional density of {} at {}"
         return kind, [column, zero_of(level, column)[1]]  # type: ignore[index]
-    return "the conditional mean of {}", [shown(formula)]
+    return "the conditional mean of {}", [shown(_by_cases(formula))]
+
+
+def _by_cases(formula: Expr) -> Expr:
+    """A function of Y with several kinks, such as Huber's, as one formula for each stretch between them."""
+    lines = {step: line for step in formula.atoms(kinks.Step) if (line := zero_of(step.args[0], Y))}
+    cuts = list(dict.fromkeys(cut for _, cut in lines.values()))
+    if len(cuts) < 2 or not all((a - b).is_positive or (b - a).is_positive for a, b in combinations(cuts, 2)):
+        return formula
+    cuts = sorted(cuts, key=lambda cut: sum(bool((cut - other).is_positive) for other in cuts))
+    cases = []
+    for k, condition in enumerate([*(cut >= Y for cut in cuts), True]):
+        values = {step: int((cut in cuts[:k]) == slope.is_positive) for step, (slope, cut) in lines.items()}
+        cases.append((sp.factor(formula.xreplace(values)), condition))
+    return sp.Piecewise(*cases, evaluate=False)
 
 
 def _kernel(derivation: Derivation) -> Iterator[Step]:

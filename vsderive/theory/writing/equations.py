@@ -34,16 +34,17 @@ def result_label(name: str) -> Label:
     return label(name, written + star + rf"_{{\mathrm{{{lowered}}}}}" * bool(lowered))
 
 
-def result_equations(derivation: Derivation, *names: str) -> list[tuple[Expr, Expr]]:
-    """Those of the results that exist. A column is given entry by entry."""
-    equations = []
-    for name in filter(derivation.results.__contains__, names):
-        value = derivation.results.short(name)
-        entries = (
-            {f"{name}_{k}": each for k, each in enumerate(value)} if isinstance(value, sp.MatrixBase) else {name: value}
-        )
-        equations += [(result_label(each), entry) for each, entry in entries.items()]
-    return equations
+def named_equations(name: str, value: Expr) -> Equations:
+    """A column is given entry by entry."""
+    if isinstance(value, sp.MatrixBase):
+        return [(result_label(f"{name}_{k}"), entry) for k, entry in enumerate(value)]
+    return [(result_label(name), value)]
+
+
+def result_equations(derivation: Derivation, *names: str) -> Equations:
+    """Those of the results that exist."""
+    results = derivation.results
+    return [each for name in names if name in results for each in named_equations(name, results.short(name))]
 
 
 def _long_shift(definition: Definition) -> tuple[Expr, Expr] | None:

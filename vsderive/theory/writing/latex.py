@@ -14,12 +14,13 @@ from vsderive.theory.writing.notation import (
     ELLIPSIS,
     Bracket,
     Label,
-    as_a_residual,
     condition_of,
+    in_reading_order,
     is_indicator,
     is_over_kernel,
     name_parts,
     system_of,
+    with_n_first,
 )
 
 _LATEX = {"sigma2": r"\sigma^2", "h0": r"h_{\circ}", "lam": r"\lambda", "ell": r"\ell", "R_star": "R(K^*)"}
@@ -72,10 +73,13 @@ class LatexNotation(LatexPrinter):
         return re.sub(r"^[A-Za-z]{2,}", lambda word: rf"\mathrm{{{word[0]}}}", written)
 
     def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
-        return as_a_residual(list(super()._as_ordered_terms(expr, order)))
+        return in_reading_order(list(super()._as_ordered_terms(expr, order)))
 
     def _print_Add(self, expr: Expr, order: str | None = None) -> str:
         return super()._print_Add(expr, "none" if ELLIPSIS in expr.args else order)
+
+    def _print_Mul(self, expr: Expr) -> str:
+        return super()._print_Mul(with_n_first(expr))
 
     def _print_Label(self, expr: Label) -> str:
         return expr.name.partition("|")[2]

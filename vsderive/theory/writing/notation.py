@@ -108,11 +108,22 @@ def condition_of(indicator: Expr) -> Expr:
     return _as_inequality(condition.gts - condition.lts, isinstance(condition, sp.Gt | sp.Lt))
 
 
-def as_a_residual(terms: list[Expr]) -> list[Expr]:
-    """Y - a - b U, in that order."""
-    if not any(map(is_column, terms)):
-        return terms
-    return sorted(terms, key=lambda term: (not is_column(term), any(map(is_observed, term.free_symbols))))
+def in_reading_order(terms: list[Expr]) -> list[Expr]:
+    """Y - a - b U, in that order; and any other sum from a positive term."""
+    if any(map(is_column, terms)):
+        return sorted(terms, key=lambda term: (not is_column(term), any(map(is_observed, term.free_symbols))))
+    first = next((k for k, term in enumerate(terms) if not term.could_extract_minus_sign()), 0)
+    return [terms[first], *terms[:first], *terms[first + 1 :]]
+
+
+class SampleSize(Symbol):
+    """sympy sorts factors by the name of their class, so this one prints after pi and before the other symbols."""
+
+
+def with_n_first(product: Expr) -> Expr:
+    """n h, and not h n."""
+    first = {n: SampleSize("n", positive=True)}
+    return sp.Mul._from_args([each.xreplace(first) if each.as_base_exp()[0] == n else each for each in product.args])
 
 
 ELLIPSIS = label("...", r"\ldots")

@@ -13,12 +13,13 @@ from vsderive.theory.writing.notation import (
     ELLIPSIS,
     Bracket,
     Label,
-    as_a_residual,
     condition_of,
+    in_reading_order,
     is_indicator,
     is_over_kernel,
     name_parts,
     system_of,
+    with_n_first,
 )
 
 _GREEK = {"alpha": "α", "mu": "μ", "nu": "ν", "eta": "η", "rho": "ρ", "sigma2": "σ²"}
@@ -61,10 +62,13 @@ class TextNotation(StrPrinter):
         )
 
     def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
-        return as_a_residual(list(super()._as_ordered_terms(expr, order)))
+        return in_reading_order(list(super()._as_ordered_terms(expr, order)))
 
     def _print_Add(self, expr: Expr, order: str | None = None) -> str:
         return super()._print_Add(expr, "none" if ELLIPSIS in expr.args else order)
+
+    def _print_Mul(self, expr: Expr) -> str:
+        return super()._print_Mul(with_n_first(expr))
 
     def _print_Label(self, expr: Label) -> str:
         return expr.name.partition("|")[0]

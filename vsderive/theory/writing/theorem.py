@@ -6,18 +6,19 @@ import sympy as sp
 from sympy import Expr
 
 from vsderive.theory.derivation import Derivation
-from vsderive.theory.nodes import At, KernelIntegral, Mean
-from vsderive.theory.symbols import n
+from vsderive.theory.nodes import At, Avg, KernelIntegral, Mean
+from vsderive.theory.results.grouping import size
+from vsderive.theory.symbols import h, h0, jet, n
 from vsderive.theory.writing.assumptions import glossary
 from vsderive.theory.writing.equations import (
     abbreviations,
     at_the_point,
     definition_equations,
+    named_equations,
     outline,
-    result_equations,
 )
 from vsderive.theory.writing.explanation import Outline, Step
-from vsderive.theory.writing.notation import ELLIPSIS, label, one_root
+from vsderive.theory.writing.notation import ELLIPSIS, in_reading_order, label, one_root
 from vsderive.theory.writing.steps import bias_remainder, undersmoothing
 from vsderive.theory.writing.working import expectations, how_the_variance_follows, linearisation
 
@@ -28,7 +29,7 @@ PREAMBLE = r"""\documentclass{article}
 \allowdisplaybreaks
 \sloppy
 """
-_LINE = 70
+_LINE = 75
 """About how many printed characters a line of a display holds."""
 
 _ESTIMATE, _TARGET, _AT_TRUTH = label("", r"\widehat{T}"), label("", "T_0"), label("", "T_h")
@@ -40,14 +41,11 @@ def _estimator(derivation: Derivation) -> Iterator[Step]:
     words = [r"$\operatorname{avg}(g)$ is the mean of $K_h(X_i - x)\, g$ over the $n$ observations"]
     words += [r"$\operatorname{mean}(g)$ is the mean of $g$ alone"] * source.has(Mean)
     words += [r"$\operatorname{kint}(g)$ is the integral of $K(U)\, g$ over $U$"] * source.has(KernelIntegral)
-    words += [r"$\operatorname{at}(e, t)$ is the estimate $e$ at the place $t$"]
-    words = (
-        words
-        if source.has(At) or any(each.shift for each in derivation.rules.expansion.averages.values())
-        else words[:-1]
-    )
+    moves = source.has(At) or any(each.shift for each in derivation.rules.expansion.averages.values())
+    words += [r"$\operatorname{at}(e, t)$ is the estimate $e$ at the place $t$"] * moves
     scaled = r"$K_h(v) = K(v/h)/h$, and $U$ is $(X_i - x)/h$" + ", on each axis" * (dim > 1 or derivation.dim == "p")
-    sentence = f"Here {'; '.join(words)}; {scaled}. A second argument is another bandwidth. The estimator is"
+    other = ". A second argument is another bandwidth" * any(each.args[1] != h for each in source.atoms(Avg))
+    sentence = f"In what follows, {'; '.join(words)}; {scaled}{other}. The estimator is"
     estimator, parts = definition_equations(derivation)
     yield Step(sentence.replace("{", "{{").replace("}", "}}"), equations=[(_ESTIMATE, estimator)])
     if parts:
@@ -69,14 +67,23 @@ def _statement(derivation: Derivation) -> Iterator[Step]:
         "The bias is exact up to {}. If {} tends to 0, then {} tends in distribution to the standard normal.",
         [bias_remainder(derivation), undersmoothing(derivation), error],
     )
-    sentences = {
-        "h_var": "Where the leading bias is not zero, the asymptotic mean squared error is least at the bandwidth",
-        "h_fixed": "Among constant bandwidths, its weighted integral is least at",
-        "h_vs": "Among those that make the variance the same at every point, that integral is least at",
-    }
-    for name, sentence in sentences.items():
-        if equations := result_equations(derivation, name):
-            yield Step(sentence, equations=equations)
+    yield from _bandwidths(derivation)
+
+
+def _bandwidths(derivation: Derivation) -> Iterator[Step]:
+    rules, factor = derivation.rules, jet("V", (0,) * derivation.rules.axes.count)
+    if "h_vs" in derivation.results and size(rules.variance_factor) > 1:
+        yield Step("The variance depends on the point only through", equations=[(factor, rules.variance_factor)])
+        rules = rules.in_terms_of(factor)
+    if "h_var" in derivation.results:
+        sentence = "Where the leading bias is not zero, the asymptotic mean squared error is least at the bandwidth"
+        yield Step(sentence, equations=named_equations("h_var", rules.h_var))
+    if "h_fixed" in derivation.results:
+        sentence = "Among constant bandwidths, its weighted integral is least at"
+        yield Step(sentence, equations=named_equations("h_fixed", rules.h_fixed))
+    if "h_vs" in derivation.results:
+        yield Step("The variance is the same at every point if", equations=named_equations("h_vs", rules.h_vs_form))
+        yield Step("and then that integral is least at", equations=named_equations("h0", rules.h0))
 
 
 def _proof(derivation: Derivation) -> Iterator[Step]:
@@ -91,7 +98,7 @@ def _proof(derivation: Derivation) -> Iterator[Step]:
     yield Step(
         "Each average differs from its expectation by a mean of independent terms. The quadratic terms in these "
         "differences are of the order {}, which the growth of {} makes negligible beside the linear ones.",
-        [rules.noise, n * sp.Symbol("h", positive=True) ** rules.sample_power],
+        [rules.noise, n * h**rules.sample_power],
     )
     yield from linearisation(derivation)
     yield Step(how_the_variance_follows(derivation) + " This gives {}.", [_VARIANCE])
@@ -107,29 +114,43 @@ def _proof(derivation: Derivation) -> Iterator[Step]:
             [_BIAS, _VARIANCE],
         )
     if "h_vs" in derivation.results:
-        yield Step(
-            "For the last, the variance depends on the point only through {}, so the bandwidth must be proportional "
-            "to a power of that; only its constant is left to choose.",
-            [rules.variance_factor],
-        )
+        yield Step("A flat variance fixes the bandwidth but for the constant {}, which is found in that way.", [h0])
+
+
+def _pieces(page: Outline, expr: Expr, room: int) -> list[tuple[str, int]]:
+    """The LaTeX between the places where a line may break, each with its length in print.
+
+    A long sum breaks between its terms, also where it is a factor.
+    """
+    latex, text = page.printer("latex").doprint, page.printer("text").doprint
+
+    def length(part: Expr) -> int:
+        return len(text(part).replace("*", "").replace("^", ""))
+
+    total = max(sp.Mul.make_args(expr), key=length)
+    if length(expr) <= room or not total.is_Add:
+        return [(latex(expr), min(length(expr), room))]
+    pieces = []
+    for k, term in enumerate(total.args if ELLIPSIS in total.args else in_reading_order(total.as_ordered_terms())):
+        (first, width), *rest = _pieces(page, term, room)
+        pieces += [("+ " * bool(k and not first.startswith("-")) + first, width + 2), *rest]
+    if total == expr:
+        return pieces
+    factor = sp.Mul(*(each for each in expr.args if each != total))
+    opening = ("-" if factor == -1 else latex(factor)) + r" \Bigl(", max(map(length, factor.as_numer_denom()))
+    return [opening, *pieces[:-1], (pieces[-1][0] + r" \Bigr)", pieces[-1][1])]
 
 
 def _display(page: Outline, left: Expr, right: Expr) -> str:
-    """A long sum is broken between its terms, also where it is a factor."""
-    latex, text = page.printer("latex"), page.printer("text")
-    right, start = one_root(right), latex.doprint(left)
-    total = max(sp.Mul.make_args(right), key=lambda each: len(text.doprint(each)))
-    if not total.is_Add or len(text.doprint(left) + text.doprint(total)) <= _LINE:
-        return rf"\[ {start} = {latex.doprint(right)} \]"
-    factor = sp.Mul(*(each for each in sp.Mul.make_args(right) if each != total))
-    lines, room = ["" if factor == 1 else rf" {latex.doprint(factor)} \Bigl("], _LINE - len(text.doprint(left))
-    for k, term in enumerate(total.args if ELLIPSIS in total.args else total.as_ordered_terms()):
-        size, written = len(text.doprint(term)), latex.doprint(term)
-        if size > room and k and term != ELLIPSIS:
-            lines, room = [*lines, ""], _LINE - len(text.doprint(left))
-        lines[-1] += (" " if written.startswith("-") or not k else " + ") + written
-        room -= size
-    body = "\\\\\n  &\\quad".join(lines) + r" \Bigr)" * (factor != 1)
+    start, room = page.printer("latex").doprint(left), _LINE - len(page.printer("text").doprint(left))
+    lines, used = [""], 0
+    for piece, length in _pieces(page, one_root(right), room):
+        if used and used + length > room and not piece.endswith(r"\ldots"):
+            lines, used = [*lines, ""], 0
+        lines[-1], used = f"{lines[-1]} {piece}", used + length
+    if len(lines) == 1:
+        return rf"\[ {start} ={lines[0]} \]"
+    body = "\\\\\n  &\\quad".join(lines)
     return f"\\begin{{align*}}\n{start} &={body}\n\\end{{align*}}"
 
 

@@ -6,19 +6,21 @@ from itertools import combinations_with_replacement, product
 import sympy as sp
 from sympy import Expr, Symbol
 
+from vsderive.theory import kinks
 from vsderive.theory.derivation import Derivation
 from vsderive.theory.engine.series import Series, add, single_term
 from vsderive.theory.layouts import factored_sum
 from vsderive.theory.nodes import At, Peak, Root, estimates_in
+from vsderive.theory.results.grouping import grouped
 from vsderive.theory.results.root_n import Functional
 from vsderive.theory.results.rules import Rules
-from vsderive.theory.results.tidy import grouped
 from vsderive.theory.symbols import jet, jets_in, n, observation, offsets, point, u, widths
 from vsderive.theory.writing.explanation import Step
 from vsderive.theory.writing.notation import ELLIPSIS, label
 from vsderive.theory.writing.shown import as_avg, shown
 
 MAX_AVERAGES_SHOWN = 6
+_FEW_AVERAGES = 3
 INFLUENCE = label("φ", r"\varphi")
 _EXPECTED, _SLOPE, _COV = map(sp.Function, ("E", "slope", "Cov"))
 
@@ -79,7 +81,8 @@ def influence_function(derivation: Derivation) -> Expr:
             )
         ]
         weights = [
-            each.xreplace({u: ratio * at}) for each, ratio, at in zip(average.weights, ratios, variables, strict=True)
+            kinks.stepped(each).xreplace({u: ratio * at})
+            for each, ratio, at in zip(average.weights, ratios, variables, strict=True)
         ]
         response = average.response.xreplace(dict(zip(point(len(variables)), observation(len(variables)), strict=True)))
         response = response.xreplace(
@@ -91,12 +94,22 @@ def influence_function(derivation: Derivation) -> Expr:
         rest = (whole * field(star.xreplace({u: variables[0]})).inverse()).to_expr()
         if not rest.has(*variables):
             return label("K*(U)", "K^*(U)") * shown(rest)
-    return shown(grouped(whole.to_expr(), len(variables)))
+    right, function = kinks.Step(variables[0]), whole.to_expr()
+    sides = {right: 1, sp.Piecewise((1, variables[0] < 0), (0, True)): 0} if function.has(right) else {sp.S.One: 0}
+    parts = {side: field.sum([field(function.xreplace({right: on}))]).to_expr() for side, on in sides.items()}
+    return shown(sp.Add(*(side * grouped(part, len(variables)) for side, part in parts.items())))
+
+
+def _is_by_slopes(derivation: Derivation) -> bool:
+    """A few averages are shown with their covariances. Those of many would fill pages."""
+    rules = derivation.rules
+    few = len(rules.definition.averages) <= _FEW_AVERAGES
+    return rules.definition.is_plain and (few or rules.general or rules.expansion.matrix is not None)
 
 
 def linearisation(derivation: Derivation) -> Iterator[Step]:
     rules = derivation.rules
-    if rules.definition.is_plain:
+    if _is_by_slopes(derivation):
         yield from _slopes(derivation)
     elif rules.definition.source.has(Peak):
         yield Step("To the leading order the kernel is Gaussian, so the delta method for kernel averages applies.")
@@ -150,7 +163,7 @@ def _some(sentence: str, equations: list[tuple[Expr, Expr]]) -> Step:
 
 
 def how_the_variance_follows(derivation: Derivation) -> str:
-    if derivation.rules.definition.is_plain:
+    if _is_by_slopes(derivation):
         return "Sum slope times slope times covariance over all pairs of averages."
     if isinstance(derivation.rules, Functional):
         return (
