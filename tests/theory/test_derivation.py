@@ -63,7 +63,7 @@ def test_an_explanation_is_short_and_states_the_remainder():
 @pytest.mark.parametrize("name", ["variance", "a_fixed"])
 def test_the_steps_name_the_covariances_and_the_integrals(name):
     explanation = derive("binary").explain(name)
-    assert "Cov(avg(Y, a), avg(Y, a)) = R*f(x)*m(x)/(a*n)" in explanation
+    assert "Cov(avg(Y, a), avg(Y, a)) = R*f(x)*m(x)/(n*a)" in explanation
     assert ("pair_equation = -B_00*V_1 + " in explanation) == (name == "a_fixed")
 
 
@@ -80,7 +80,7 @@ def test_the_steps_name_the_covariances_and_the_integrals(name):
 def test_the_remainder_and_the_assumptions_cover_the_quadratic_terms(text, noise, needed):
     d, (n, h) = derive(text), sp.symbols("n h", positive=True)
     assert d.remainder.coeff(n, -1) == h**-noise
-    assert f"h^{needed}*n grows".replace("^1", "") in " ".join(d.assumptions)
+    assert f"n*h^{needed} grows".replace("^1", "") in " ".join(d.assumptions)
 
 
 def test_two_bandwidths_that_are_set_equal_give_the_results_for_one():
