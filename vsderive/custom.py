@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,9 @@ from vsderive.estimators.curve import CurveEstimator
 from vsderive.estimators.data import Sample
 from vsderive.estimators.fitting import fit_sample
 from vsderive.estimators.report import summarize
+from vsderive.estimators.rules.for_definitions import DensityCrossValidation, FromWidths
+from vsderive.estimators.selection import Rule
+from vsderive.estimators.solvers.programs.solver import Program
 from vsderive.estimators.summary import Summary
 from vsderive.records import Compiled, CompiledProgram, LocalModel
 
@@ -63,7 +67,7 @@ class DefinedEstimator(CurveEstimator):
     bandwidth : a number, one for each column, a function of X, a mapping such as {"a": 0.1, "c": 0.2}, or a rule
         "plugin", "var", "vs" and "vs-exact" work from the derived bias and variance, and "cv" needs an estimate of a
         conditional mean or a density. None is "cv" for a conditional mean, and otherwise "plugin".
-    parameters : a number for each of the definition's parameters, as in {"tau": 0.9}
+    parameters : a number for each of the definition's constants and a formula for each function, as in {"tau": 0.9}
     kernel, region, errors, weights : as for `KernelRegressor`
     """
 
@@ -75,7 +79,7 @@ class DefinedEstimator(CurveEstimator):
         *,
         degree: int | None = None,
         derivative: Any = None,
-        parameters: Mapping[str, float] | None = None,
+        parameters: Mapping[str, float | str] | None = None,
         region: Any = None,
         errors: str | None = None,
         weights: str | None = None,
@@ -115,6 +119,9 @@ class DefinedEstimator(CurveEstimator):
             raise InputError("the definition has Y in it, so fit requires y to be passed, but the target y is None")
         if bandwidth is None:
             bandwidth = "cv" if compiled.asymptotics and callable(compiled.asymptotics.target) else "plugin"
+        if isinstance(compiled, CompiledProgram) and not (isinstance(bandwidth, str) and bandwidth == "cv"):
+            # The other rules, and the summary, would also score held-out rows, which takes a root for each.
+            compiled = replace(compiled, loss=None)
         names = ("h",) if isinstance(compiled, LocalModel) else compiled.bandwidths
         if len(names) > self.n_features_in_ == 1 and not isinstance(bandwidth, Mapping) and np.ndim(bandwidth) == 1:
             bandwidth = dict(zip(names, inputs.check_bandwidth(bandwidth, len(names), "name"), strict=True))
@@ -122,7 +129,15 @@ class DefinedEstimator(CurveEstimator):
         if in_response and not isinstance(bandwidth, Mapping | str):
             example = ", ".join(f'"{name}": ...' for name in names)
             raise InputError(f"{in_response[0]} is a bandwidth in the response, so give bandwidth={{{example}}}")
-        self._result = fit_sample(compiled, sample, bandwidth, kernel, region=self.region)
+        fitted = partial(fit_sample, sample=sample, bandwidth=bandwidth, kernel=kernel, region=self.region)
+        rule: Rule | None = None
+        if isinstance(bandwidth, str):
+            if bandwidth == "cv" and self.n_features_in_ == 1 and DensityCrossValidation.serves(compiled):
+                rule = DensityCrossValidation()
+            if isinstance(compiled, CompiledProgram) and compiled.from_width is not None:
+                in_widths = fitted(replace(compiled, takes_widths=True), rule=rule)
+                rule = FromWidths(in_widths.selection, cast(Program, in_widths.solver))
+        self._result = fitted(compiled, rule=rule)
         return self
 
     def bandwidth_at(self, X: ArrayLike, name: str | None = None) -> np.ndarray:

@@ -264,6 +264,13 @@ class CompiledProgram:
     """The columns that it uses: Y, Z, Z1, ..."""
     estimate: Formula
     is_nested: bool
+    loss: Function | None = None
+    """Of the value and y, if the estimate is the level that minimises a local loss."""
+    from_width: Function | None = None
+    """Where a density serves as the kernel, h is no length. This gives it from the kernel's width at a place."""
+    takes_widths: bool = False
+    """Whether the bandwidths that the solver is given are such widths, which is what the rules choose."""
+    is_density: bool = False
     asymptotics: Asymptotics | None = None
     homogeneity = None
     conditional = False

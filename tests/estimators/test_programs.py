@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.optimize import linprog
+from scipy.optimize import linprog, minimize_scalar
+from scipy.stats import gamma
 
 import vsderive as vd
 from tests.theory.direct import KERNELS, Direct
@@ -117,14 +118,55 @@ def test_a_rule_chooses_about_the_derived_bandwidth(rule):
     assert 0.025 < vd.estimator("robust", rule, parameters={"k": 0.5}).fit(x[:, None], y).bandwidth_[0] < 0.08
 
 
+def test_a_function_of_the_definition_takes_a_formula():
+    x, _, _ = sample(40)
+    kernel = KERNELS["gaussian"][0]((x - POINTS[:, None]) / H) / H
+    fit = vd.estimator("parametric-start", H, parameters={"f0": "exp(-x**2)"}).fit(x[:, None])
+    assert fit.predict(POINTS[:, None]) == approx(np.exp(-(POINTS**2)) * (kernel * np.exp(x**2)).mean(axis=1))
+
+
+def test_cross_validation_of_a_gamma_kernel_minimises_the_least_squares_score():
+    x = np.random.default_rng(3).gamma(4, 50, 120)
+    grid, lengths = panels(np.linspace(x.min(), x.max(), 40), 5)
+
+    def score(h):
+        on_grid, at_rows = (gamma.pdf(x, each[:, None] / h + 1, scale=h) for each in (grid, x))
+        return lengths @ on_grid.mean(axis=1) ** 2 - 2 * (at_rows.sum() - at_rows.trace()) / (120 * 119)
+
+    best = minimize_scalar(score, bounds=(1, 50)).x
+    assert vd.estimator("gamma-kernel", "cv").fit(x[:, None]).bandwidth_[0] == approx(best, rel=0.03)
+    # Chen's (2000) formula gives 5.8 for this density.
+    assert 3 < vd.estimator("gamma-kernel").fit(x[:, None]).bandwidth_[0] < 12
+
+
+def test_a_boundary_correction_gets_the_bandwidth_of_the_estimate_that_it_corrects():
+    x = np.random.default_rng(0).normal(size=(200, 1))
+    assert vd.estimator("reflection").fit(x).bandwidth_ == approx(1.06 * 200**-0.2, rel=0.3)
+
+
+def test_cross_validation_scores_a_root_by_its_own_loss():
+    x, y, _ = sample(60)
+    own = vd.estimator("argmin(avg((Y - a - b*U)**2), (a, b))[0]", "cv").fit(x[:, None], y).bandwidth_
+    assert vd.estimator("robust", "cv", parameters={"k": 100}).fit(x[:, None], y).bandwidth_ == approx(own, rel=0.02)
+
+
+@pytest.mark.parametrize("loss", ["log(cosh(Y - a - b*U))", "huber(0.3, Y - a - b*U)"])
+def test_a_robust_fit_does_not_mind_how_wild_a_row_is(loss):
+    x, y, _ = sample(40)
+    wild, tame = (np.r_[each, y[1:]] for each in (1e5, 50))
+    first, second = (fitted(f"argmin(avg({loss}), (a, b))[0]", x, each, None) for each in (wild, tame))
+    assert first.predict(POINTS[:, None]) == approx(second.predict(POINTS[:, None]))
+
+
 @pytest.mark.parametrize(
     ("name", "bandwidth", "reason"),
     [
         ("quantile", H, "tau needs a number"),
         ("square-root-law", H, "f is not known"),
         ("fit(K(Y - 4, b), 1)", H, "bandwidth in the response"),
-        ("sharp-discontinuity", "plugin", "no rule serves"),
-        ("distribution", None, "no rule serves"),
+        ("sharp-discontinuity", "plugin", "a jump at one point"),
+        ("distribution", None, "of the order 1/n"),
+        ("mode", None, "one number"),
         ("avg(Z*Y)/avg(Z)", H, "needs Z="),
     ],
 )

@@ -26,7 +26,7 @@ def compile_asymptotics(derivation: Derivation, compiler: Compiler, any_columns:
     means = {name: each.formula for name, each in derivation.meanings.items() if _is_a_mean_of_y(each)}
     coefficients = sp.Tuple(*(term.coefficient for term in (*structure.bias, *structure.variance)))
     estimable = all(each.name in means or _ESTIMABLE.fullmatch(each.name) for each in coefficients.atoms(AppliedUndef))
-    if not (estimable and derivation.rules.definition.is_plain):
+    if not (estimable and derivation.rules.definition.is_plain) or derivation.request.at_boundary:
         return _from_the_fit(derivation, _target(derivation.limit, dim, means, compiler))
 
     def compiled(name: str, powers: tuple[float, ...], coefficient: Expr) -> CompiledTerm:
@@ -58,12 +58,13 @@ def _is_a_mean_of_y(meaning: Meaning) -> bool:
 def _from_the_fit(derivation: Derivation, target: Function | str | None) -> Asymptotics:
     """The derived powers of the bandwidths, with coefficients that are left to a pilot fit of the definition."""
     structure, dim, definition = derivation.structure, int(derivation.dim), derivation.rules.definition
-    axes = [unit(dim, axis) for axis in range(dim)]
+    # The rules choose a length, of which the h of a gamma kernel is the square.
+    axes, grain = [unit(dim, axis) for axis in range(dim)], derivation.rules.expansion.grain
     bias = [
-        CompiledTerm(tuple(float(structure.bias_order * k) for k in each), (Pilot("bias", each),), np.asarray)
+        CompiledTerm(tuple(float(grain * structure.bias_order * k) for k in each), (Pilot("bias", each),), np.asarray)
         for each in axes
     ]
-    powers = (-float(structure.variance_order) / dim,) * dim
+    powers = (-float(grain * structure.variance_order) / dim,) * dim
     variance = CompiledTerm(powers, (Pilot("variance", (0,) * dim),), np.asarray)
     # An observation that is left out would stay in the inner estimates, and a density's loss needs its integral.
     usable = callable(target) and not definition.source.has(At)

@@ -1,5 +1,6 @@
 """An estimator's definition as the record that fitting needs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -14,18 +15,21 @@ from vsderive.codegen.printing import compile_expression
 from vsderive.codegen.programs import compile_program
 from vsderive.codegen.symmetries import with_symmetries
 from vsderive.errors import InputError
-from vsderive.records import Compiled, CompiledAverage, CompiledEstimator, CompiledFunction, LocalModel
+from vsderive.records import Compiled, CompiledAverage, CompiledEstimator, CompiledFunction, CompiledProgram, LocalModel
 from vsderive.theory import Derivation, derive
 from vsderive.theory.averages import Average, Definition, define
 from vsderive.theory.definitions import definition_of, local_polynomial
 from vsderive.theory.engine.expansion import require_smooth
 from vsderive.theory.kernels import exact_number
 from vsderive.theory.nodes import EDGE, Kern, Known, Peak, Smoothed, avg
-from vsderive.theory.symbols import SIDES, Y, offsets, point, u
+from vsderive.theory.published import published
+from vsderive.theory.symbols import SIDES, Y, as_function, offsets, point, u
 
 t, s_0, s_1 = sp.symbols("t s_0 s_1", real=True)
 SQUARED_ERROR = (Y - t) ** 2
 MOST_DEGREE = 3
+_FAR_INSIDE = 100
+"""Bandwidths from the end, where a boundary correction of a compact kernel has no effect."""
 
 
 def compile_estimator(
@@ -34,14 +38,24 @@ def compile_estimator(
     *,
     degree: int | None = None,
     derivative: int | tuple[int, ...] | None = None,
-    parameters: Mapping[str, float] | None = None,
+    parameters: Mapping[str, float | str] | None = None,
     derived: bool = False,
 ) -> Compiled:
     """Compile a definition, or an estimator by its name. `derived` adds the bias and variance, which a rule needs."""
     if not isinstance(parameters, Mapping | None):
         raise InputError(f'parameters takes a table such as {{"tau": 0.9}}, not {parameters!r}')
-    numbers = tuple((name, exact_number(value, f"the parameter {name}")) for name, value in (parameters or {}).items())
+    text, rest = _with_functions(text, dim, dict(parameters or {}))
+    numbers = tuple((name, exact_number(value, f"the parameter {name}")) for name, value in rest.items())
     return _compiled(text, dim, degree, derivative, numbers, derived)
+
+
+def _with_functions(text: str, dim: int, parameters: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The definition with the formula of each function in front of it, and the other parameters."""
+    whole = entry.text if (entry := published(text)) else text
+    functions = [name for name in parameters if re.search(rf"\b{re.escape(str(name))}\s*\(", whole)]
+    place = ", ".join(map(str, point(dim)))
+    formulas = "".join(f"{name}({place}) = {parameters.pop(name)}; " for name in functions)
+    return formulas + whole if functions else text, parameters
 
 
 @lru_cache(maxsize=64)
@@ -60,20 +74,35 @@ def _compiled(
     if not derived:
         return compiled
     options = {"degree": degree, "derivative": derivative, "parameters": dict(numbers)}
-    return replace(compiled, asymptotics=compile_asymptotics(_for_a_rule(text, definition, options), _compile))
+    derivation = _for_a_rule(text, definition, options)
+    if isinstance(compiled, CompiledProgram):
+        compiled = replace(compiled, is_density=derivation.limit == as_function("f", (0,) * dim))
+    return replace(compiled, asymptotics=compile_asymptotics(derivation, _compile))
 
 
 def _for_a_rule(text: str, definition: Definition, options: dict[str, Any]) -> Derivation:
     """A rule balances the risk of a whole curve, inside the data."""
-    if not definition.source.has(Peak, EDGE):
-        derivation = derive(text, definition.dim, kernel="gaussian", jump=False, **options)
-        sided = str(derive(text, definition.dim, **options).limit) if definition.is_one_sided else ""
-        is_jump = all(f"{ending}(" in sided for ending in SIDES.values())
-        if not is_jump and "h_vs_form" in derivation.results:
-            return derivation
-    raise InputError(
-        "no rule serves this definition, as it is no smooth curve whose variance grows as a kernel narrows; "
-        "give the bandwidth, for which vd.derive has a formula"
+    if definition.is_one_sided:
+        limit = str(derive(text, definition.dim, **options).limit)
+        if all(f"{ending}(" in limit for ending in SIDES.values()):
+            raise _no_rule("it estimates a jump at one point (vd.Discontinuity chooses a bandwidth for that)")
+    kernel, boundary = None if definition.source.has(Peak) else "gaussian", False
+    if any(each == EDGE or each.name.endswith("c") for each in definition.kernel_constants):
+        kernel, boundary = "epanechnikov", _FAR_INSIDE
+    derivation = derive(text, definition.dim, kernel=kernel, boundary=boundary, jump=False, **options)
+    rules = derivation.rules
+    if rules.is_one_number:
+        raise _no_rule("it estimates one number")
+    if not rules.s > 0:
+        raise _no_rule("its variance is of the order 1/n at any bandwidth")
+    rules.require_balance()
+    return derivation
+
+
+def _no_rule(reason: str) -> InputError:
+    return InputError(
+        f"a rule balances the bias and variance of a whole curve, and none serves this definition: {reason}. "
+        "Give the bandwidth, for which vd.derive has a formula"
     )
 
 

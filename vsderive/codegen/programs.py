@@ -6,12 +6,14 @@ from typing import Any
 
 import sympy as sp
 from sympy import Expr, Symbol
+from sympy.codegen.numpy_nodes import logaddexp
 from sympy.core.function import AppliedUndef
 
 from vsderive import records
 from vsderive.codegen.asymptotics import Compiler
 from vsderive.errors import InputError
 from vsderive.theory.averages import Definition
+from vsderive.theory.engine.peaks import bandwidth_of
 from vsderive.theory.kinks import Cell, Spike, Step, own_parts, replaced, stepped
 from vsderive.theory.nodes import (
     EDGE,
@@ -30,7 +32,7 @@ from vsderive.theory.nodes import (
     Solution,
     estimates_in,
 )
-from vsderive.theory.symbols import Y, columns_in, h, is_observed, observation, offsets, widths, x
+from vsderive.theory.symbols import Y, columns_in, h, is_observed, observation, offsets, point, widths, x
 
 SMOOTHING, LOWEST = Symbol("smoothing", positive=True), Symbol("x_lo", real=True)
 (U,) = offsets(1)
@@ -59,17 +61,32 @@ def compile_program(text: str, definition: Definition, compiler: Compiler) -> re
     if unknown := [*source.atoms(AppliedUndef), *source.atoms(Known)]:
         name = min(type(each).__name__ for each in unknown)
         raise InputError(
-            f"the function {name} is not known, so this cannot be fitted; write a formula or an estimate for it"
+            f"the function {name} is not known; to fit this, give a formula or an estimate for it, as in "
+            f'parameters={{"{name}": "exp(-x)"}} or {{"{name}": "at(avg(1), x)"}}'
         )
     source = source.xreplace({each: _kernel_constant(each, definition.dim) for each in definition.kernel_constants})
+    is_nested = any(each.is_at_observation for each in source.atoms(At))
+    peak = min(source.atoms(Peak), key=sp.default_sort_key, default=None)
     return records.CompiledProgram(
         text,
         tuple(each.name for each in (*definition.bandwidths, *definition.response_bandwidths)),
         tuple(each.name for each in definition.response_bandwidths),
         tuple(each.name for each in definition.columns),
         _Graph(compiler).formula(_Lowering(definition).lowered(source)),
-        any(each.is_at_observation for each in source.atoms(At)),
+        is_nested,
+        None if is_nested else _level_loss(source, definition.dim, compiler),
+        compiler("from_width", bandwidth_of(peak, h), [h, x]) if peak is not None else None,
     )
+
+
+def _level_loss(source: Expr, dim: int, compiler: Compiler) -> records.Function | None:
+    """What one row adds to the loss at its own place, if only the estimate and its y decide that."""
+    if not isinstance(source, Root) or not isinstance(loss := source.args[3], Avg):
+        return None
+    centre = dict.fromkeys(offsets(dim), sp.S.Zero) | dict(zip(observation(dim), point(dim), strict=True))
+    own, level = loss.args[0].xreplace(centre), source.args[2][source.args[0]]
+    is_simple = own.free_symbols == {level, Y} and not own.has(Estimate, Smoothed, Kern)
+    return compiler("loss", _printable(own), [level, Y]) if is_simple else None
 
 
 def _kernel_constant(name: Symbol, dim: int) -> Expr:
@@ -229,9 +246,17 @@ def _outermost(expr: Expr) -> list[Expr]:
     return list(dict.fromkeys(each for argument in expr.args for each in _outermost(argument)))
 
 
+def _steady_logarithm(argument: Expr) -> Expr:
+    """log(cosh(r)) and log(1 + exp(r)) in forms that do not overflow."""
+    if isinstance(argument, sp.cosh):
+        return logaddexp(argument.args[0], -argument.args[0]) - sp.log(2)
+    return logaddexp(0, (argument - 1).exp) if isinstance(argument - 1, sp.exp) else sp.log(argument)
+
+
 def _printable(expr: Expr) -> Expr:
     if expr.has(Spike):
         raise InputError("a jump in an average cannot be differentiated, so this cannot be fitted")
+    expr = expr.replace(sp.log, _steady_logarithm)
     expr = expr.replace(Step, lambda level: sp.Piecewise((1, level >= 0), (0, True)))
     expr = expr.replace(Cell, lambda column, value: sp.Piecewise((1, sp.Eq(column, value)), (0, True)))
     return expr.xreplace(dict.fromkeys(expr.atoms(sp.DiracDelta), sp.S.Zero))

@@ -12,7 +12,7 @@ from vsderive.estimators.data.bins import binned
 from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
-from vsderive.records import Compiled, LocalModel
+from vsderive.records import Compiled, CompiledProgram, LocalModel
 from vsderive.sums import Bandwidth, bandwidths_at
 
 if TYPE_CHECKING:
@@ -47,6 +47,8 @@ def loss_of(compiled: Compiled) -> Loss | None:
         return partial(_above_least, compiled)
     if isinstance(compiled, LocalModel):
         return lambda value, y: compiled.loss(compiled.inverse(value), y)
+    if isinstance(compiled, CompiledProgram) and compiled.loss is not None:
+        return compiled.loss
     target = compiled.asymptotics.target if compiled.asymptotics else None
     return (lambda value, y: (target(y) - value) ** 2) if callable(target) else None
 

@@ -157,7 +157,7 @@ CONDITIONAL_DISTRIBUTIONS = {
     "weighted-nadaraya-watson": Published(
         "Weighted Nadaraya–Watson conditional distribution",
         "Hall, Wolff and Yao (1999)",
-        "w = 1/(1 + t*U*K(U)); t = solve(avg(w*U), t); avg(w*Indicator(Y <= y))/avg(w)",
+        "w = 1/(1 + t*U*K(U)); t = argmin(mean(log(w)), t); avg(w*Indicator(Y <= y))/avg(w)",
     ),
     "conditional-density": Published(
         "Kernel conditional density", "Hyndman, Bashtannyk and Grunwald (1996)", "avg(K(Y - y, b))/avg(1)"

@@ -32,6 +32,12 @@ def with_gaussian_kernels(definition: Definition) -> tuple[Definition, int]:
     return definition.rewritten(source), grain
 
 
+def bandwidth_of(peak: Expr, width: Expr) -> Expr:
+    """The h at which its standard deviation is about `width`."""
+    size, power = _curvature(peak.args[0])
+    return (abs(size) * width**2) ** (-1 / power)
+
+
 def _curvature(logarithm: Expr) -> tuple[Expr, Expr]:
     """The leading term in h of minus the second derivative at the point, as its coefficient and its power."""
     return sp.factor(-logarithm.diff(X, 2).subs(X, x)).as_leading_term(h).as_coeff_exponent(h)

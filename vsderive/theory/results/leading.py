@@ -248,12 +248,17 @@ class LeadingTerms:
     def amse(self) -> Expr:
         return self.leading_bias**2 + self.variance
 
+    @property
+    def is_one_number(self) -> bool:
+        expansion = self.expansion
+        return bool(expansion.roots.place_facts) or not expansion.response.varies(expansion.definition.source)
+
     def require_domain(self) -> None:
         expansion = self.expansion
         if expansion.at_boundary or expansion.expectations.jumps:
             kind = "a boundary derivation" if expansion.at_boundary else "a derivation at a jump"
             raise InputError(f"{kind} is for one point, so it has no results for the whole domain; see h_var")
-        if expansion.roots.place_facts or not expansion.response.varies(expansion.definition.source):
+        if self.is_one_number:
             raise InputError("this estimates one number, so it has no results for the whole domain; see h_var")
 
     def integral(self, integrand: Expr, weighted: bool = True) -> Expr:

@@ -1,17 +1,18 @@
 """The unknowns of a compiled program, by Newton's method at all the points together."""
 
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vsderive.estimators.solvers.programs.values import Scope, Value, combined, evaluated
 from vsderive.records import System, Unknown
 
-_MOST_STEPS, _MOST_HALVINGS = 60, 40
-_TOLERANCE = 1e-10
+_MOST_TRIALS, _LEAST_SHARE = 100, 1e-12
+_TOLERANCE, _FARTHEST_STEP = 1e-10, 1e9
 _PLACES_SCANNED = 200
-_SMOOTHINGS = 0.2 ** np.arange(13)
-"""The widths over which a jump is smoothed, one after another, as shares of the size of what it jumps in."""
+_SMOOTHINGS, _NARROWING = 13, 0.2
+"""A jump is smoothed over the size of what it jumps in, and then over ever narrower widths."""
 _SMOOTHING_FOR_ERRORS = 0.75
 
 
@@ -39,12 +40,12 @@ def _equations(system: System, scope: Scope) -> np.ndarray:
     return np.hstack([scope.column(scope(each).value) for each in system.equations])
 
 
-def _inverse_jacobian(system: System, scope: Scope, downhill: bool) -> np.ndarray:
+def _inverse_jacobian(system: System, scope: Scope, downhill: bool, ridge: Any = 0.0) -> np.ndarray:
     """(m, k, k), with nan where it is singular. `downhill` turns each direction of negative curvature around."""
     rows = [
         [scope.column(scope(each).slopes.get(name, 0.0))[:, 0] for name in system.unknowns] for each in system.equations
     ]
-    jacobian = np.moveaxis(np.array(rows), -1, 0)
+    jacobian = np.moveaxis(np.array(rows), -1, 0) + np.multiply.outer(ridge, np.eye(len(rows)))
     sizes = np.sqrt(np.abs(jacobian).max(axis=2))
     scale = sizes[:, :, None] * sizes[:, None, :]
     usable = np.isfinite(jacobian).all(axis=(1, 2)) & (sizes > 0).all(axis=1)
@@ -75,41 +76,78 @@ def _solved(system: System, scope: Scope) -> np.ndarray:
         return np.where(settled, values, np.nan)
     size = _at(system, scope, values)(system.steps[0]).value
     size = np.where(size > 0, size, 1.0)
-    for share in _SMOOTHINGS:
-        closer, settled = _newton(system, scope.given(smoothing=share * size), values, 1e-3)
+    moved = 0 * values
+    for share in _NARROWING ** np.arange(_SMOOTHINGS):
+        # The root moves in proportion to the width, so its last move foretells the next.
+        closer, settled = _newton(system, scope.given(smoothing=share * size), values + _NARROWING * moved, 1e-3)
+        moved = np.where(settled & (share < 1), closer - values, 0.0)
         values = np.where(settled | (share < 1), closer, np.nan)
     return values
 
 
+class _Trial(NamedTuple):
+    """What is known at one value of the unknowns, with a row for each point."""
+
+    values: np.ndarray
+    equations: np.ndarray
+    inverse: np.ndarray
+    loss: np.ndarray
+    flat: np.ndarray
+    """Where the loss has no curvature to speak of, as a robust one has none far from the data."""
+
+    def step(self, equations: np.ndarray) -> np.ndarray:
+        return -(self.inverse @ equations[..., None])[..., 0]
+
+    def only(self, chosen: np.ndarray) -> "_Trial":
+        return _Trial(*(each[chosen] for each in self))
+
+
+def _tried(system: System, scope: Scope, values: np.ndarray, reach: np.ndarray) -> _Trial:
+    """Where the loss is flat, a ridge keeps the step to about `reach`."""
+    here = _at(system, scope, values, moving=True)
+    loss = here(system.loss).value if system.loss and not system.steps else 0.0
+    inverse = _inverse_jacobian(system, here, system.loss is not None)
+    equations, flat = _equations(system, here), np.zeros(len(values), dtype=bool)
+    if system.loss is not None:
+        flat = ~(np.abs(inverse @ equations[..., None]).max(axis=(1, 2)) < _FARTHEST_STEP * reach)
+    if flat.any():
+        inverse[flat] = _inverse_jacobian(system, here, True, np.abs(equations).max(axis=1) / reach)[flat]
+    return _Trial(values.copy(), equations, inverse, scope.column(loss)[:, 0].copy(), flat)
+
+
+def _improves(system: System, old: _Trial, new: _Trial, share: np.ndarray) -> np.ndarray:
+    """By the loss, or where that jumps or is missing, by the equations."""
+    step = old.step(old.equations)
+    slope = (old.equations * step).sum(axis=1)
+    if system.loss is None:
+        return np.abs(old.step(new.equations)).max(axis=1) < np.abs(step).max(axis=1)
+    if system.steps:
+        return (new.equations * step).sum(axis=1) <= -0.5 * slope
+    return new.loss <= old.loss + 1e-4 * share * slope + 1e-14 * np.abs(old.loss)
+
+
 def _newton(system: System, scope: Scope, values: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each step is halved until it improves: the loss, or where that jumps or is missing, the equations."""
-    settled = np.zeros((len(values), 1), dtype=bool)
-    active, is_loss = ~settled, system.loss is not None
-    for _ in range(_MOST_STEPS):
-        here = _at(system, scope, values, moving=True)
-        equations, inverse = _equations(system, here), _inverse_jacobian(system, here, is_loss)
-        step = -(inverse @ equations[..., None])[..., 0]
+    """Each step is halved until it improves. Points that are done drop out, so that a few slow ones cost little."""
+    values, settled = values.astype(float), np.zeros((len(values), 1), dtype=bool)
+    reach = np.abs(values).max(axis=1) + 1.0 * ~values.any(axis=1)
+    places, share, best = np.arange(len(values)), np.ones(len(values)), _tried(system, scope, values, reach)
+    for _ in range(_MOST_TRIALS):
+        values[places], step = best.values, best.step(best.equations)
         size = np.abs(step).max(axis=1, keepdims=True)
-        unit = scope.names["smoothing"] if system.steps else np.abs(values).max(axis=1, keepdims=True) + 1e-3
-        settled |= active & (size <= tolerance * unit)
-        active &= ~settled & np.isfinite(size)
+        unit = scope.names["smoothing"] if system.steps else np.abs(best.values).max(axis=1, keepdims=True) + 1e-3
+        settled[places] = (size <= tolerance * unit) & ~best.flat[:, None]
+        active = ((size > tolerance * unit) & np.isfinite(size))[:, 0] & (share > _LEAST_SHARE)
         if not active.any():
             break
-        slope, share = (equations * step).sum(axis=1, keepdims=True), 1.0 * active
-        loss = here(system.loss).value if system.loss and not system.steps else None
-        for _ in range(_MOST_HALVINGS):
-            there = _at(system, scope, np.where(active, values + share * step, values))
-            if system.loss and loss is not None:
-                better = there(system.loss).value <= loss + 1e-4 * share * slope + 1e-14 * np.abs(loss)
-            elif is_loss:
-                better = (_equations(system, there) * step).sum(axis=1, keepdims=True) <= -0.5 * slope
-            else:
-                better = np.abs(inverse @ _equations(system, there)[..., None]).max(axis=1) < size
-            if (better | ~active).all():
-                break
-            share = np.where(better, share, share / 2)
-        active &= better
-        values = np.where(active, values + share * step, values)
+        if active.mean() <= 0.5:
+            scope, best = scope.only(active), best.only(active)
+            places, share, step, active = places[active], share[active], step[active], active[active]
+        trial = np.where(active[:, None], best.values + share[:, None] * step, best.values)
+        new = _tried(system, scope, trial, reach[places])
+        better = active & _improves(system, best, new, share)
+        for old, found in zip(best, new, strict=True):
+            old[better] = found[better]
+        share = np.where(better, np.minimum(4 * share, 1.0), share / 2)
     return values, settled
 
 

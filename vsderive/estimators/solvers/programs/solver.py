@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _DOUBLINGS = 6
 _MOST_POINTS = 256
+_MOST_MISSING = 0.2
 
 
 class Program:
@@ -60,7 +61,13 @@ class Program:
         return self._widened(points, h, None)[2][:, None]
 
     def left_out(self, rows: np.ndarray, h: Bandwidth) -> np.ndarray:
-        return self._widened(self.data.X[rows], h, None, rows)[0]
+        """A row with no value, as where an equation has no root at an end, takes that of the nearest that has one."""
+        points = self.data.X[rows]
+        values = self._widened(points, h, None, rows)[0]
+        if 0 < (missing := ~np.isfinite(values)).mean() < _MOST_MISSING:
+            distances = np.abs((points[missing, None] - points[~missing]) / self.data.extent).sum(axis=2)
+            values[missing] = values[~missing][distances.argmin(axis=1)]
+        return values
 
     def _widened(
         self, points: np.ndarray, h: Bandwidth, noise: "Noise | None", left_out: np.ndarray | None = None
@@ -68,7 +75,8 @@ class Program:
         """Values, errors and the growth of h. A window too thin for a value is doubled until it has one."""
         h = np.broadcast_to(bandwidths_at(h, points), points.shape)
         growth = np.ones(len(points))
-        if self.cautious and self.data.y is not None and not self.compiled.is_nested:
+        is_length = self.compiled.from_width is None or self.compiled.takes_widths
+        if self.cautious and self.data.y is not None and is_length and not self.compiled.is_nested:
             growth = growth * LeastSquares(self.data, self.kernel, 1).growth(points, h)[:, 0]
         found, pending = np.full((2, len(points)), np.nan), np.arange(len(points))
         for _ in range(_DOUBLINGS + 1):
@@ -97,8 +105,15 @@ class Program:
                     found[1, block] = np.sqrt(scope.influence(value) ** 2 @ (rows.shares * inflation) / data.count)
         return found
 
+    def from_width(self, width: np.ndarray) -> np.ndarray:
+        """The h at which a density that serves as a kernel has this standard deviation, at the middle row."""
+        assert self.compiled.from_width is not None
+        return np.abs(self.compiled.from_width(width, self._rows.X[len(self._rows.X) // 2, 0]))
+
     def _names(self, h: np.ndarray) -> dict[str, np.ndarray | float]:
         names: dict[str, np.ndarray | float] = {"x_lo": self._rows.X[0, 0], "count": self.data.observations}
+        if self.compiled.takes_widths:
+            h = self.from_width(h)
         for name, width in self.widths.items():
             axes = [name] if name in self.compiled.response_bandwidths else axis_names(name, self.data.dim)
             names |= {each: (h * width)[:, axis, None] for axis, each in enumerate(axes)}

@@ -102,6 +102,17 @@ class Scope:
     def moved(self, points: np.ndarray, **changes: Any) -> "Scope":
         return replace(self, points=points, window=None, lasting={}, passing={}, **changes)
 
+    def only(self, chosen: np.ndarray) -> "Scope":
+        """For some of the points."""
+
+        def part(value: Any) -> Any:
+            if isinstance(value, Value):
+                return Value(part(value.value), value.slopes)
+            return value[chosen] if np.ndim(value) and len(value) == len(chosen) else value
+
+        removed = self.removed and tuple(map(part, self.removed))
+        return self.moved(self.points[chosen], names={k: part(v) for k, v in self.names.items()}, removed=removed)
+
     def column(self, value: Any) -> np.ndarray:
         return np.broadcast_to(value, (len(self.points), 1))
 
