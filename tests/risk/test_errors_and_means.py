@@ -176,3 +176,9 @@ def test_the_error_at_one_point_and_at_a_discontinuity():
 def test_refusals(changes, options, message):
     with pytest.raises(InputError, match=message):
         vd.Scenario(**{"m": "x**2", "variance": 1, "domain": UNIT} | changes).amise(**options)
+
+
+def test_a_mode_at_a_corner_of_the_errors_density_has_no_amise():
+    laplace = vd.Scenario("sin(3*x)", 0.1, domain={"x": (0, 1)}, errors="Laplace")
+    with pytest.raises(InputError, match="corner"):
+        laplace.amise(estimator="modal")

@@ -72,9 +72,12 @@ def test_the_best_bandwidth_is_in_the_deeper_of_two_valleys(n):
     assert (found, found.h[0]) == (pytest.approx(expected.fun, rel=1e-9), pytest.approx(expected.x, rel=1e-4))
 
 
-def test_the_first_n_at_which_a_fourth_order_kernel_wins():
+@pytest.mark.parametrize(("lasting", "low", "high"), [(False, 1, 11), (True, 71, 90)])
+def test_the_n_at_which_a_fourth_order_kernel_wins(lasting, low, high):
+    """By the closed form it leads from n = 2 to about 12, and again from about 80."""
     name = "bimodal"
-    n = scenario(name).break_even({"kernel": FOURTH_ORDER})
+    n = scenario(name).break_even({"kernel": FOURTH_ORDER}, lasting=lasting)
+    assert low < n <= high
     assert [least(name, size, 2).fun < least(name, size).fun for size in (n - 1, n)] == [False, True]
 
 

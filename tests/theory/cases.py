@@ -10,6 +10,8 @@ from tests.theory.worlds import HUMPED, x
 MODE = float(sp.nsolve(HUMPED[0].diff(x), 0.2))
 QUANTILE = brentq(lambda t: (2 * ndtr(t) + ndtr(t - 1)) / 3 - 0.3, -3, 3)
 _TAU, _Y = {"tau": 0.75}, {"y": 3.6}
+TRANSFORMED = "mean(K(log(X) - log(x), h))/x"
+_SIDED_MEDIAN = "argmin(avg(Indicator(U {} 0)*check(0.5, Y - a - b*U)), (a, b))[0]"
 
 
 def named(*cases):
@@ -82,5 +84,18 @@ FURTHER_CASES = named(
         "gaussian",
         0.005,
         reach=14,
+    ),
+    Case("solve(fit(W(t - Y, b), 1) - 0.75, t)", "gaussian", 0.01, {"b": 1.5}, start=3.7),
+    Case("q = argmin(avg(check(0.75, Y - a - b*U)), (a, b))[0]; q + 4*fit(Max(Y - q, 0), 1)", h=0.1),
+    Case("argmin(avg(s + c*U + (Y - a - b*U)**2*exp(-s - c*U)), (a, b, s, c))[2]", h=0.03),
+    Case('fit(Y, 2, derivative=1, side="right") - fit(Y, 2, derivative=1, side="left")', "triangular", 0.005),
+    Case("mean(K(at(x + h*avg(U)/avg(1)/2, X) - x, h))", "gaussian", reach=16),
+    Case(TRANSFORMED, "gaussian"),
+    Case("fit(K(Y - y, b), 1)/(1 - fit(Indicator(Y <= y), 1))", "gaussian", 0.008, _Y | {"b": 1.5}),
+    Case(f"{_SIDED_MEDIAN.format('>')} - {_SIDED_MEDIAN.format('<')}", "triangular", 0.03),
+    Case("e = avg(Y)/avg(1); fit(Abs(Y - at(e, X)), 1)", "gaussian", 0.04, reach=14),
+    Case(
+        "k = lognormal_pdf(X, log(x), h); s1 = mean(k*(X - x)); s2 = mean(k*(X - x)**2); "
+        "(s2*mean(k*Y) - s1*mean(k*(X - x)*Y))/(mean(k)*s2 - s1**2)"
     ),
 )

@@ -58,6 +58,7 @@ def test_two_ways_to_write_one_estimator_give_the_same_results(text, same):
         ("avg(at(avg(1), X))", {"boundary": True}, "not smooth at a boundary"),
         ("at(avg(1), 2*x)", {}, "must tend to the point"),
         ("avg(1) + at(avg(1), 2*x_lo - x)", {}, "boundary=True"),
+        ("mean(K(X**2 - x**2, h))", {}, "must rise or fall"),
         ("avg(1)*mean(U)", {}, "does not settle"),
         ("avg(1, c*h)", {"parameters": {"c": "real"}}, "not known to be positive"),
         ("avg(tau*Y)", {}, "parameters="),
@@ -77,6 +78,33 @@ def test_two_ways_to_write_one_estimator_give_the_same_results(text, same):
 def test_a_bad_definition_is_refused_with_the_cause(text, options, reason):
     with pytest.raises(InputError, match=reason):
         derive(text, **options)
+
+
+def test_no_bandwidth_is_given_where_the_linearisation_fails():
+    """At h = n**(-1/5) the squared difference has a mean of the order 1/(n h**3), which is that of the bias."""
+    with pytest.raises(InputError, match="too noisy"):
+        derive("avg(1) + (avg(1) - avg(1, 2*h))**2/h**2", kernel="uniform").h_fixed  # noqa: B018
+
+
+def test_the_mean_squared_error_of_a_fit_as_a_statistic():
+    """For a constant m, it is a quadratic form in the errors, whose mean and variance are traces."""
+    n, h = 1500, 0.01
+    places = np.random.default_rng(0).random(n)
+    weights = norm.pdf(((places[:, None] - places + 0.5) % 1 - 0.5) / h)
+    weights /= weights.sum(axis=1, keepdims=True)
+    form = weights.T @ weights / n
+    derivation = derive("mean((at(fit(Y, 0), X) - m(X))**2)", kernel="gaussian")
+    values = {"m": 0, "f": 1, "sigma2": 1, "x_lo": 0, "x_hi": 1, "n": n, "h": h}
+    found = [float(substitute(each, values).doit()) for each in (derivation.bias, derivation.variance)]
+    assert found == approx([form.trace(), 2 * (form**2).sum()], rel=0.05)
+
+
+def test_each_sum_of_integrals_has_one_name():
+    """Robinson's (1988) slope tends to ∫ f Cov(Y, Z) over ∫ f Var(Z)."""
+    derivation = derive("r = Y - at(fit(Y, 1), X); s = Z - at(fit(Z, 1), X); mean(r*s)/mean(s**2)")
+    assert str(derivation.limit) == "I_2/I_1" and len(str(derivation.bias)) < 300
+    values = {"f": 1, "m": x, "mean_Z": 2 * x, "mean_YZ": 5 * x**2, "mean_ZZ": 1 + 4 * x**2, "x_lo": 0, "x_hi": 1}
+    assert substitute(derivation.in_full["limit"], values).doit() == 1
 
 
 def test_a_one_sided_definition_says_what_it_takes_to_be_smooth():

@@ -62,10 +62,22 @@ class LocationScale:
 
     def _at_spike(self, factor: sp.Expr, spike: sp.Expr) -> sp.Expr:
         (slope, place), order = _line(spike.args[0]), int([*spike.args, 0][1])
+        if (error := sp.expand((place - centre) / spread)).is_number and self._is_rough(error, order):
+            raise NoAnswer("this estimator needs the errors' density to be smooth at a place where it has a corner")
         weighted = _with_cases(factor) * self.noise.density((Y - centre) / spread) / spread
         for _ in range(order):
             weighted = -differentiated(weighted, Y) / slope
         return weighted.subs(Y, place) / abs(slope)
+
+    def _is_rough(self, error: sp.Expr, order: int) -> bool:
+        """Whether the density, or a derivative of it up to this order, jumps there."""
+        slope = self.noise.density(e)
+        for _ in range(order + 1):
+            left, right = (float(slope.subs(e, error + side * 1e-9)) for side in (-1, 1))
+            if abs(right - left) > 1e-4 * (1 + abs(left) + abs(right)):
+                return True
+            slope = differentiated(slope, e)
+        return False
 
     def _by_pieces(self, g: sp.Expr) -> sp.Expr:
         """Between one step and the next, g is smooth."""

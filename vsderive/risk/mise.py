@@ -102,15 +102,26 @@ class ExactRisk:
         return self.at(np.full(self._dim, math.exp(self._log_scale + _LOG_STEP * step)), n)
 
 
-def first_win(challenger: ExactRisk, baseline: ExactRisk) -> int:
-    """The least n at which the challenger has the smaller MISE, each at its own best bandwidth."""
-    before, n = 0, 1
-    while challenger.located(n)[1] >= baseline.located(n)[1]:
-        if n > LARGEST_N:
-            raise NoAnswer(f"the estimator does not beat the baseline at any n up to {LARGEST_N:,}")
-        before, n = n, max(n + 1, int(1.2 * n))
-    sizes = range(before + 1, n + 1)
-    n = sizes[bisect_left(sizes, True, key=lambda size: challenger.located(size)[1] < baseline.located(size)[1])]
+def first_win(challenger: ExactRisk, baseline: ExactRisk, lasting: bool) -> int:
+    """The least n at which the challenger has the smaller MISE, each at its own best bandwidth.
+
+    A `lasting` lead is one that it does not lose again.
+    """
+
+    def leads(size: int) -> bool:
+        return challenger.located(size)[1] < baseline.located(size)[1]
+
+    scanned = [0, 1]
+    while scanned[-1] <= LARGEST_N:
+        scanned.append(max(scanned[-1] + 1, int(1.2 * scanned[-1])))
+    if lasting:
+        first = 1 + next((k for k in range(len(scanned) - 1, 0, -1) if not leads(scanned[k])), 0)
+    else:
+        first = next((k for k in range(1, len(scanned)) if leads(scanned[k])), len(scanned))
+    if first == len(scanned):
+        raise NoAnswer(f"the estimator gains no {'lasting ' * lasting}lead on the baseline by n = {LARGEST_N:,}")
+    sizes = range(scanned[first - 1] + 1, scanned[first] + 1)
+    n = sizes[bisect_left(sizes, True, key=leads)]
 
     def wins(size: int) -> bool:
         return challenger.least(size) < baseline.least(size)

@@ -167,8 +167,11 @@ class Model:
             raise NoAnswer(
                 f"this estimator tends to {self.limit}, not to the target {target}, so its error does not fall to 0"
             )
-        if self.r <= 0 or self.s <= 0:
-            raise NoAnswer("this estimator has no best bandwidth: its bias must grow with h, and its variance fall")
+        if self.s <= 0:
+            raise NoAnswer(
+                "this estimator's variance does not grow as h shrinks, so its risk is no power of n that a rule "
+                "balances. Simulate it; vd.derive gives any second-order terms"
+            )
         try:
             self.derivation.rules.require_balance()
         except InputError as error:

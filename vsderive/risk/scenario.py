@@ -130,17 +130,20 @@ class Scenario:
         risk = self._exact(self.model(kernel, **options), self.target(target))
         return risk.least(size) if widths is None else risk.at(widths, size)
 
-    def break_even(self, estimator: Any, baseline: Any = None, *, target: Formula = None, **options: Any) -> int:
+    def break_even(
+        self, estimator: Any, baseline: Any = None, *, lasting: bool = False, target: Formula = None, **options: Any
+    ) -> int:
         """The least n at which one linear estimator has a smaller exact MISE than another, each at its best h.
 
         Each is a definition, or settings such as {"kernel": ...}. The baseline is by default the usual estimator.
+        A lead at a small n may be lost again; `lasting` asks for the n from which it is kept.
         """
         from vsderive.risk.mise import first_win
 
         pairs = {"the estimator": estimator, "the baseline": {} if baseline is None else baseline}
         models = [self.model(**options | read_settings(each, label)) for label, each in pairs.items()]
         shared = self.target(target) or shared_target([model.limit for model in models[::-1]], self.population)
-        return first_win(*(self._exact(model, shared) for model in models))
+        return first_win(self._exact(models[0], shared), self._exact(models[1], shared), lasting)
 
     def _exact(self, model: Model, target: Target | None) -> "ExactRisk":
         from vsderive.risk.mise import ExactRisk

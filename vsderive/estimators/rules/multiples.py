@@ -13,6 +13,7 @@ from vsderive.estimators.rules.search import Search, minimize_bandwidth, minimiz
 from vsderive.estimators.selection import Field, Selection
 from vsderive.estimators.solvers.least_squares import THIN_PENALTY, LeastSquares
 from vsderive.estimators.solvers.newton import Newton
+from vsderive.estimators.solvers.programs.solver import Program
 from vsderive.sums import Bandwidth
 
 _MOST_COSTLY_COLUMNS = 6  # past which a fit by Newton's method gets one factor for all
@@ -91,7 +92,7 @@ class _Family:
     def __init__(
         self, fit: Fit, criterion: Callable[[int | None], Criterion], profile: Field | None, least: np.ndarray | float
     ) -> None:
-        self.fit, self.data, self.costly = fit, fit.data, isinstance(fit.solver, Newton)
+        self.fit, self.data, self.costly = fit, fit.data, isinstance(fit.solver, Newton | Program)
         self.criterion, self.widest_value = cache(criterion), -np.inf
         self.profile = None if profile is None else _Remembered(profile)
         self.typical = np.ones(self.data.dim) if self.profile is None else self.data.median(self.profile)
