@@ -77,6 +77,14 @@ def test_a_condition_is_used_and_a_reason_passed_over(latex, steps):
         (r"\operatorname{a}(x + y) = 0", "written as a function"),
         (r"q(x + y) = 0", "real function"),
         (r"a = b \pmod 2", "pmod"),
+        (r"a = b \quad \text{(on the unit interval)}", "could be a condition"),
+        (r"a = b \quad \text{(eventually)}", "could be a condition"),
+        (r"a = b \quad \text{(leading term)}", "could be a condition"),
+        (r"x y > 0 \quad \text{for } x \text{ and } y \text{ positive}", "each name"),
+        (r"x y > 0 \quad \text{for positive } x \text{ and } y", "each name"),
+        (r"x y > 0 \quad \text{for } x \text{ or } y \text{ positive}", "each name"),
+        (r"\sum_{i > n} 1/i = 0", "both its limits"),
+        (r"1 + \frac{1}{4} + \dots + \frac{1}{100} < 2", "dots"),
     ],
 )
 def test_what_could_be_a_condition_is_refused(latex, message):
@@ -150,3 +158,32 @@ def test_an_integrator_with_a_jump_is_refused():
     scope = SCOPE.extended(define={"F(x)": "Indicator(x >= 1)"})
     with pytest.raises(FormulaError, match="may jump"):
         read_chain(r"\int_0^2 x \, dF(x) = 1", scope, latex=True)
+
+
+@pytest.mark.parametrize(
+    ("latex", "verdict"),
+    [
+        (r"\sum_{i=1}^{2n} \sum_{j \le i} 1 = n(2n+1)", "proved"),
+        (r"\sum_{i=0}^n \sum_{j < i} 1 = \frac{n(n+1)}{2}", "proved"),
+        (r"v_n + \dots + v_1 = \sum_{i=1}^n v_i", "proved"),
+        (r"\sum_{m \le k \le n} 1 = n - m + 1", "refuted"),
+        (r"\int_{[a, b]} 1 \, dt \ge 0", "proved"),
+        (r"\begin{align} |a| &\ge 0 \\ |a| &\le 1 \end{align}", "refuted"),
+    ],
+)
+def test_a_set_has_no_direction_and_a_row_is_a_claim(latex, verdict):
+    declare = {"m, n": "positive integer", "v": "real sequence", "a, b": "real"}
+    assert vd.check_steps(latex=latex, declare=declare).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "latex",
+    [
+        r"\mathbb{E}[X_{n+1} \mid X_1, \dots, X_n] = 0",
+        r"\mathbb{E}[X_n \mid X_1, \dots, X_k] = X_n",
+        r"\mathbb{E}\left(\sum_{i=1}^n X_i\right)^2 = 0",
+    ],
+)
+def test_an_expectation_with_two_readings_is_refused(latex):
+    with pytest.raises(FormulaError, match=r"whole sample|inside the expectation"):
+        vd.parse(latex=latex, declare={"X": "iid Normal(0, 1)", "k, n": "positive integer"})

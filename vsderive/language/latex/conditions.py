@@ -56,7 +56,10 @@ def _check_no_decimal_comma(parser: "Parser") -> None:
 
 def condition(parser: "Parser") -> Node:
     """x > 0; a, b > 0; i = 1, ..., n; n even; h -> 0; or only a name, as in "for all x"."""
-    return parser.joined("or", "or", lambda: _relations(parser))
+    node = parser.joined("or", "or", lambda: _relations(parser))
+    if node.kind == "or" and any(part.value == "True" for part in node.children):
+        raise node.error("it is not clear what is said of each name", "Give each its own condition.")
+    return node
 
 
 def _relations(parser: "Parser") -> Node:
@@ -104,7 +107,8 @@ def _related(parser: "Parser", left: Node, sign: Token, right: Node) -> list[Nod
 def could_be_one(parser: "Parser", statement: Statement) -> bool:
     """Whether a statement that no word announces is worth reading as a condition."""
     signs = {sign.value for sign in statement.signs}
-    if parser.policy.is_lenient and statement.starts_row:
+    is_indented = any("quad" in mark.written for mark in statement.marks)
+    if statement.starts_row and (parser.policy.is_lenient or not is_indented):
         return False
     if signs == {"=="}:
         return len(statement.sides[0]) < 6 and statement.sides[-1][:1] != [] and statement.sides[-1][0].kind == "digit"

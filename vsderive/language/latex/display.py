@@ -102,6 +102,10 @@ class DisplayReader:
             if found := self._conditions(statement, last, is_announced):
                 if last and last.conditions and settled == len(chains) and statement.keyword == "if":
                     self._check_second_condition(statement, last)
+                is_joined = previous and statement.keyword == "and" and settled == len(chains)
+                if previous and is_joined and previous.says_something != statement.says_something:  # x and y positive
+                    message = "it is not clear what is said of each name"
+                    self.policy.unknown(statement.marks[-1], message, "Part the names by a comma.")
                 first = first if settled == len(chains) else settled
                 shared = (*(chains[-1].conditions if chains else ()), *found)
                 chains[first:] = [replace(chain, conditions=shared) for chain in chains[first:]]

@@ -42,6 +42,9 @@ def _written_out(parser: "Parser", node: Node, place: int) -> Node | None:
     if not pattern or not ends or not all(same(low, ends[0][0]) and same(high, ends[0][1]) for low, high in ends):
         return None
     (low, high), first = ends[0], place - 1
+    if high.kind == "number" and (low.kind != "number" or float(low.value) > float(high.value)):
+        is_whole_sum = node.kind == "sum" and len(parts) == 3  # v_n + ... + v_1
+        return _written_out(parser, node.make("sum", signs, *reversed(parts)), place) if is_whole_sum else None
     count = int(low.value) if low.kind == "number" and low.value.isdigit() and len(low.value) < 9 else None
     is_start = low.kind == "name" or (low.kind == "sum" and _counts_by_one(low) and low.children[-1].value == "1")
     if not _counts_by_one(high) or (count is None and not is_start):
@@ -54,6 +57,15 @@ def _written_out(parser: "Parser", node: Node, place: int) -> Node | None:
         if earlier != count - 1 or signs[first - 1] != signs[place]:
             return None
         first, count = first - 1, earlier
+    # One term before the dots does not tell 1/4 + ... + 1/100 from a sum of squares.
+    is_subscript = any(part.kind in ("call", "index") and part.children[-1] is index for part in pattern.walk())
+    if (
+        first == place - 1
+        and not is_subscript
+        and count is not None
+        and (count > 2 or (first and high.kind == "number"))
+    ):
+        return None
     extent = index.make("tuple", None, index, low if count is None else low.make("number", str(count)), high)
     whole = index.make("builtin", "Sum" if node.kind == "sum" else "Product", pattern, extent)
     if parts[first] in parser.spans and last in parser.spans:
@@ -118,6 +130,24 @@ def counted(items: list[Node]) -> tuple[Node, Node] | None:
         return None
     high = items[-1] if place + 1 < len(items) else items[-1].make("constant", "oo")
     return (items[0], high) if is_whole or items[0].kind == "sum" or items[0].kind == "name" else None
+
+
+def stays_within(parser: "Parser", node: Node, count: Node, bound: frozenset[str] = frozenset("ij1")) -> bool:
+    """Whether the terms of sequences in it are plainly among the first `count`."""
+
+    def is_within(end: Node) -> bool:
+        is_less = end.kind == "sum" and end.value == "+-" and end.children[1].kind == "number"
+        return is_within(end.children[0]) if is_less else same(end, count) or (not end.children and end.value in bound)
+
+    if node.kind == "builtin" and node.value in ("Sum", "Product"):
+        if not all(is_within(extent.children[-1]) for extent in node.children[1:]):
+            return False
+        bound |= {extent.children[0].value for extent in node.children[1:]}
+    elif node.kind == "call" and parser.policy.is_sequence(node.value) and not all(map(is_within, node.children)):
+        return False
+    elif node.kind in ("name", "call") and count.value != "n" and parser.policy.may_be_matrix(node.value):
+        return False  # a defined name, which may hold any row
+    return all(stays_within(parser, child, count, bound) for child in node.children)
 
 
 def sample(items: list[Node]) -> Node | None:

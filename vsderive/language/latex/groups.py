@@ -258,7 +258,7 @@ def _annotated(parser: "Parser") -> Node:
         stated = (token for token in note if not token.written.startswith(DEFINING))
         is_statement = any(token.sign in (*RELATIONS, "if") or token.kind == "quality" for token in stated)
         is_unclear = is_words and not all(
-            words.states_nothing(token.value) for token in note if token.kind in ("prose", "word")
+            words.names_term(token.value) for token in note if token.kind in ("prose", "word")
         )
         if is_statement or is_unclear or (sign.value == r"\overset" and inside.kind == "name"):
             message, advice = "this note could be a condition or a claim", "State it after the equation, or remove it."

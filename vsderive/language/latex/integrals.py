@@ -201,7 +201,10 @@ def _region(parser: "Parser", sign: Node) -> tuple[Node | None, list[Node]]:
         low, high = real_line(sign)
         return None, [low if spelt == "ℝ" else sign.make("number", "0"), high]
     if sets.is_interval(below):
-        return None, list(parser.within(below[1:-1], lambda: _pair(parser)).children)
+        low, high = parser.within(below[1:-1], lambda: _pair(parser)).children
+        is_plain = parser.policy.is_lenient or not (low.free_names() or high.free_names())
+        is_plain |= any(part.value == "oo" for end in (low, high) for part in end.walk())
+        return None, [low, high if is_plain else high.make("builtin", "Max", high, low)]  # a set has no direction
     if sets.holds_condition(below) and (region := _solved(parser.within(below, parser.comparison))):
         return region
     if not below:

@@ -1,5 +1,6 @@
 """E, Var, Cov and P in their usual spellings, and the named distributions."""
 
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import brackets, calls, dots, sets, spelling, subscripts
@@ -149,6 +150,11 @@ def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]
     count = between.index("|") + 1 if "|" in between else len(items)
     arguments, conditions = items[:count], items[count:]
     if whole := dots.sample(conditions):
+        count = conditions[-1].children[0]
+        others = (after for token, after in pairwise(parser.everything) if token.sign == "_")
+        is_plain = count.value == "n" or "n" not in {token.value for token in others}
+        if not (parser.policy.is_lenient or (is_plain and all(dots.stays_within(parser, a, count) for a in arguments))):
+            raise opener.error("only a condition on the whole sample can be checked", "Use no row beyond its last.")
         conditions = [whole]
     if any(map(dots.is_dots, (*arguments, *conditions))):
         parser.policy.unknown(opener, "the pattern of these dots is not plain")
@@ -164,9 +170,12 @@ def _with_what_follows(parser: "Parser", opener: Token, inside: Node) -> Node:
     is_raised = parser.at("^", "'") and not (
         is_transposed and not any(parser.ahead("(", start=1)) and not _goes_on(parser)
     )
-    if inside.kind != "sum" or not (is_raised or (opener.value == "(" and parser.at("("))) or _brackets_powers(parser):
+    factors = inside.children if inside.kind == "product" else (inside,)
+    is_series = is_raised and opener.value == "(" and any(part.value in ("Sum", "Integral") for part in factors)
+    is_open = inside.kind == "sum" and (is_raised or (opener.value == "(" and parser.at("(")))
+    if not (is_series or is_open) or _brackets_powers(parser):
         return inside
-    if not (is_raised and opener.value == "(" and "-" in inside.value[1:]):
+    if is_series or not (is_raised and opener.value == "(" and "-" in inside.value[1:]):
         message, advice = "it is not clear whether this is inside the expectation", "Write E[(...)^2] or (E[...])^2."
         parser.policy.doubt(parser.peek(), message, advice, "what follows the bracket of E is inside it")
     parser.policy.convention("E(a - b)^2 is the mean of the square")

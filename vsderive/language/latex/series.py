@@ -49,8 +49,8 @@ def _series(parser: "Parser") -> Node:
 
 
 def _check_no_differential(parser: "Parser") -> None:
-    r"""\sum ... \mathrm{d}x, with no integral sign in the display, is a sum written for an integral."""
-    has_integral = any("int" in token.sign for token in parser.everything)
+    r"""\sum ... \mathrm{d}x, with no integral sign on its side, is a sum written for an integral."""
+    has_integral = any("int" in token.sign for token in parser.tokens) or parser.enclosure.integrals
     if parser.at("d") and symbols.at_variable(parser, 1) and not has_integral and parser.peek(2).kind == "end":
         raise MalformedError("this sum ends with a differential", parser.peek().source, parser.peek().position)
 
@@ -109,15 +109,19 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
         return [sign.make("tuple", None, name, *ends) for name in (*names, bounds.children[0])], []
     if bounds.kind == "compare" and bounds.children[0].kind in ("name", "index"):
         variable, low = bounds.children
+        if bounds.value in ("!=", "<", "<=", ">", ">=") and not names and (outer := _range_of(parser, low, high)):
+            return [sign.make("tuple", None, variable, *outer.children[1:])], [bounds, *kept]
         if bounds.value == ">=" or (bounds.value == "==" and high):
             high = high or sign.make("constant", "oo")
             return [sign.make("tuple", None, name, low, high) for name in (*names, variable)], kept
-        if bounds.value == "!=" and not names and (outer := _range_of(parser, low, high)):
-            return [sign.make("tuple", None, variable, *outer.children[1:])], [bounds, *kept]
         if bounds.value == "in" and not high:
             over = low.children if low.value == "Range" else (low,)
             return [sign.make("tuple", None, name, *over) for name in (*names, variable)], kept
     if bounds.kind == "and" and not (high or names) and (ranges := _chained_ranges(bounds)):
+        index, low, high = ranges[0].children
+        if not parser.policy.is_lenient and low.value not in ("0", "1"):  # a set is empty where a range is reversed
+            before = low.make("sum", "+-", low, low.make("number", "1"))
+            ranges[0] = sign.make("tuple", None, index, low, high.make("builtin", "Max", high, before))
         return ranges, kept
     return _implied_ranges(parser, sign, names, [] if bounds is sign else [bounds, *kept], high)
 
@@ -155,6 +159,10 @@ def _implied_ranges(
             or (is_pair and right.value in parser.policy.names)
         ):
             raise sign.error("this needs an index with both its limits", advice)
+        if not is_pair and conditions[0].value != "!=":
+            parser.policy.doubt(
+                left, "this needs an index with both its limits", advice, "an index has its usual range"
+            )
         if is_pair:
             parser.policy.doubt(
                 right,
@@ -214,7 +222,7 @@ def _unbraced(script: list[Token]) -> list[Token]:
 
 
 def _range_of(parser: "Parser", index: Node, high: Node | None) -> Node | None:
-    """In a sum over i, the j of j != i has the range of i."""
+    """In a sum over i, the j of j != i or of j < i has the range of i."""
     outer = parser.indices.get(index.value) if index.kind == "name" else None
     return outer if outer and (high is None or dots.same(high, outer.children[-1])) else None
 

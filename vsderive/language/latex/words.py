@@ -50,8 +50,9 @@ _CONDITION = re.compile(
     r"\b(?:if|for|when\w*|where|while|as(?! (?:in|above|before|required|claimed|desired)\b)|at|unless|except|only"
     r"|provided|given|with|under|since|because|not?|some|almost|is|are|be|has|assum(?:e|ing)|suppos\w+|setting"
     r"|even|odd|(?:non-?)?(?:positiv|negativ|zero)\w*|integers?|real|small|large"
-    r"|up to|to \w+ order|approx\w*|asymptotic\w*|rough\w*|round\w*|mod|modulo|const\w*|neglect\w*|ignor\w+|drop\w*"
-    r"|limit|whp|in (?:probability|distribution|law|mean|expectation)"
+    r"|approx\w*|asymptotic\w*|rough\w*|round\w*|mod|modulo|const\w*|neglect\w*|ignor\w+|drop\w*"
+    r"|limit|whp|order(?! condition)|leading|base|case|(?!(?:app|multip|simp|similar)ly)\w+ly"
+    r"|on|to|near|over|within|inside|outside|away|beyond|in(?! [a-z]\b|$)"
     r"|(?<!of )(?<!by )(?<!in )(?<!ing )[b-z])\b|[^\w\s'’–-]",  # a symbol that something is said of, or a formula
     re.IGNORECASE,
 )
@@ -129,6 +130,11 @@ def changes_sign(text: str) -> bool:
 def states_nothing(text: str) -> bool:
     """Whether these words only name a term, a step or its reason, as "squared bias" and "by symmetry" do."""
     return is_reference(text) or not _CONDITION.search(_bare(text.replace("i.i.d", "iid")))
+
+
+def names_term(text: str) -> bool:
+    """Under a brace, "leading term" is a name. Beside an equation, it makes that an approximation."""
+    return states_nothing(re.sub(r"(?i)\b(?:leading|order)\b", "", text))
 
 
 def cites_assumption(text: str) -> bool:
