@@ -8,6 +8,7 @@ those whose name, up to its first dot, has a SHA-256 that is a multiple of 3.
 
 import argparse
 import json
+import os
 import random
 import re
 import statistics
@@ -88,7 +89,7 @@ def score_slips(folder: Path, part: str, jobs: int | None) -> None:
     slips = [slip for slip in slips if is_in_part(slip["file"], part)]
     found = []
     for slip in slips:
-        alarms = checked(folder / slip["file"], jobs, slip["line"]).alarms
+        alarms = checked(folder / slip["file"], jobs).alarms
         if any(slip["line"] in lines_of(alarm) for alarm in alarms):
             found.append(slip)
         word = "found " if slip in found else "missed"
@@ -126,6 +127,7 @@ def score_planted(findings: list[Finding], count: int, jobs: int | None) -> None
     draw.shuffle(proved)
     tried: Counter[str] = Counter()
     found: Counter[str] = Counter()
+    still_proved = 0
     with TemporaryDirectory() as folder:
         for finding in proved:
             kinds = sorted(PLANTS, key=lambda kind: (tried[kind], draw.random()))
@@ -139,8 +141,10 @@ def score_planted(findings: list[Finding], count: int, jobs: int | None) -> None
             if any(each.verdict in ALARMS for each in here):
                 found[kind] += 1
             else:
+                still_proved += all(each.verdict == "proved" for each in here)
                 print(f"  missed {path.name}:{line} ({', '.join(each.verdict for each in here)}) {shown}")
     print(f"Planted slips with an alarm: {share(found.total(), tried.total())}")
+    print(f"  of the others, {still_proved} are still proved, as where the change is inside O(...)")
     print("  " + ", ".join(f"{kind} {found[kind]}/{tried[kind]}" for kind in tried))
 
 
@@ -168,25 +172,31 @@ def score_steps(folder: Path, jobs: int | None) -> None:
     print(f"  their links: {dict(Counter(links))}")
 
 
-def score_times(pages: list[Path]) -> None:
-    """The whole command, start-up included: on single pages, and on pages joined into one long text."""
+def timed(path: Path) -> tuple[float, float, str]:
+    """The seconds of the whole command on the wall clock and on the processors, and its last line."""
+    start, used = time.perf_counter(), sum(os.times()[2:4])
+    command = [sys.executable, "-m", "vsderive", "check", str(path), "--jobs", "2"]
+    counts = subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip().rpartition("\n")[2]
+    return time.perf_counter() - start, sum(os.times()[2:4]) - used, counts
 
-    def seconds(path: Path) -> float:
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "vsderive", "check", path], capture_output=True, check=False)
-        return time.perf_counter() - start
 
-    print(f"The command on one page: median {statistics.median(map(seconds, pages[:: max(len(pages) // 7, 1)])):.1f} s")
+def score_times(folder: Path, pages: list[Path]) -> None:
+    """Start-up included: on single pages, on pages joined into one long text, and on the longest notes."""
+    walls, used, _ = zip(*map(timed, pages[:: max(len(pages) // 9, 1)]), strict=True)
+    print(f"One page: median {statistics.median(walls):.1f} s, {statistics.median(used):.1f} s of CPU")
     bodies = [page.read_text(encoding="utf-8").split("\n---\n", 1)[-1] for page in pages]
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as temporary:
+        texts = {"82 displays of kernel smoothing": folder / "smoothing" / "density-notes.Rmd"}
         for wanted in (100, 400):
             text, displays = "", 0
             for number, body in enumerate(bodies * 4):
                 if displays < wanted:
-                    text += f"\n\n## Part {number}\n\n" + re.sub(r"\{eq:", f"{{eq{number}:", body)
+                    text += f"\n\n# Part {number}\n\n" + re.sub(r"\{eq:", f"{{eq{number}:", body)
                     displays += body.count("$$") // 2
-            (path := Path(folder, "long.md")).write_text(text, encoding="utf-8")
-            print(f"The command on {displays} displays: {seconds(path):.1f} s")
+            texts[f"{displays} displays of proofs"] = path = Path(temporary, f"{wanted}.md")
+            path.write_text(text, encoding="utf-8")
+        for label, path in texts.items():
+            print("{}: {:.1f} s, {:.1f} s of CPU. {}".format(label, *timed(path)))
 
 
 def main() -> None:
@@ -210,7 +220,7 @@ def main() -> None:
     if "steps" in given.only:
         score_steps(given.folder, given.jobs)
     if "times" in given.only:
-        score_times(pages)
+        score_times(given.folder, pages)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ import pytest
         r"$$ \frac{p(a|b) \, p(b)}{p(a)} = p(b|a) $$",
         r"Let $\bar u = \frac{1}{m} \sum_{i=1}^m u_i$. Then $$ \sum_{j=1}^m (u_j - \bar u) = 0 $$",
         r"$$ (s + 1)^2 - 1 = s t, $$ where $t = s + 2$.",
+        r"Let $|r| < 1$. $$ c \sum_{j=0}^\infty r^{2j} = \frac{c}{1 - r^2} $$",
+        r"Write $T_k = \sum_{i=1}^m u_i^k$. $$ \sum_{i=1}^m u_i (u_i - c) = T_2 - c T_1 $$",
         r"$$ g(t) = t^2 + c $$ and so $$ g(a + 1) - g(a) = 2a + 1 $$",
         r"$$ 3 r - 1 = q r^0 + 2 $$ gives $$ r + 1 = \frac{q + 6}{3} $$",
         r"$$ \mathcal{N}(u; 0, s^2) = \frac{1}{\sqrt{2 \pi s^2}} e^{-u^2/(2s^2)} $$",
@@ -136,3 +138,53 @@ def test_a_link_that_rests_on_an_unproved_display_says_so(findings):
 def test_a_display_with_a_macro_in_doubt_is_unread(findings):
     text = r"\def\k{1} \ifdim\textwidth>3in \def\k{2}\fi \[ \k + \k = 2 \k \]"
     assert [found.verdict for found in findings(text, "a.tex")] == ["unread"]
+
+
+def test_what_a_theorem_says_is_given_by_is_its_conclusion_and_no_hypothesis(findings):
+    text = r"""\begin{theorem} Given a model \[ y = a + t, \] the estimate is given by \[ b = 2 y + c. \] \end{theorem}
+\begin{proof} \[ b - c = 2 y \] \end{proof}"""
+    assert findings(text, "a.tex")[-1].verdict == "undecided"
+
+
+NORMAL_EQUATIONS = r"""$$ S(b) = (y - X b)^\top (y - X b) $$ $$ \frac{dS(b)}{db} = -2 X^\top y + 2 X^\top X b $$
+Setting this to zero, \begin{align} \frac{dS(\hat b)}{db} &= 0 \\ 0 &= -2 X^\top y + 2 X^\top X \hat b \\
+\hat b &= (X^\top X)^{-1} X^\top y \end{align}"""
+
+
+def test_a_derivative_is_set_to_zero_and_solved(findings):
+    verdicts = [found.verdict for found in findings(NORMAL_EQUATIONS)]
+    assert verdicts == ["definition", "proved", "definition", "proved", "proved"]
+
+
+@pytest.mark.parametrize(
+    ("text", "after"),
+    [
+        (r"Let $U \sim \mathrm{Gam}(a, b)$. Then $$ E[U^2] = \frac{a (a + 1)}{b^3} $$", "b^2"),
+        (r"$$ L(t) = t^3 + c t $$ so $$ \frac{dL}{dt} = 2 t^2 + c $$", "3"),
+        (r"\newcommand{\w}{\omega} \[ (\w + 1)^2 = \w^2 - 2 \w + 1 \]", r"+ 2\w"),
+        (
+            r"Let $X_1, \dots, X_n$ be i.i.d. with distribution function $F$. Then"
+            r"$$ \operatorname{Var}(\mathbb{1}\{X_i \le t\}) = F(t) (1 + F(t)) $$",
+            "- F(t)",
+        ),
+    ],
+)
+def test_a_slip_that_needs_the_context_is_shown(findings, text, after):
+    found = findings(text, "a.tex")[-1]
+    assert found.verdict == "suspect"
+    assert after in found.mend.after
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (r"For i.i.d. data, $$ \sum_{i=1}^n E[Y_i] = \sum_{i=1}^n E[Y_j] $$", "Nothing gives the index j"),
+        (r"$$ g(c) = \sum_{t \in T} w(t) \, v(t, c) \, \mathrm{d}t $$", "differential"),
+        (r"Let $A$ be an $n \times n$ matrix. $$ D(A) = \operatorname{tr}(A) - k $$", "does not say what k is"),
+        (r"$$ \mathrm{wSSE}(a) = a^2 $$ $$ \mathrm{wSSE}(2a) = 4 \, \mathrm{SSE}(a) $$", "wSSE"),
+    ],
+)
+def test_a_symbol_out_of_place_is_suspect(findings, text, reason):
+    found = findings(text)[-1]
+    assert found.verdict == "suspect"
+    assert reason in found.reason

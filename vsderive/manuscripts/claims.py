@@ -184,8 +184,10 @@ class _Guesser:
         return [*limits, *(f"{self.writer.text(part)} > 0" for part in heights)]
 
     def moments(self) -> list[str]:
-        """What the text supposes of the means and variances of the samples in the link, said of their first row."""
+        """What the text supposes of the means and variances in the link. Of a sample, that is said of its first row."""
         rows = {value for kind, value in self.whole.heads if kind == "index" and f"{value}[]" in self.names.random}
+        rows = rows if self.context.samples == "iid" else set()
+        known = (rows | (self.whole.free & self.names.random)) - {word.removesuffix("[]") for word in self.context.laws}
 
         def of_first_row(tree: Tree) -> Tree:
             return (
@@ -195,11 +197,15 @@ class _Guesser:
             )
 
         assume = {}
-        for left, right in self.context.moments.items() if self.context.samples == "iid" else ():
-            if (word := left.children[0].value) in rows and f"{word}[]" not in self.context.laws:
+        for left, right in self.context.moments.items():
+            if left.children[0].value in (rows if left.children[0].kind == "index" else known) & known:
                 moment, value = of_first_row(left), of_first_row(right)
                 if not value.free & {each.value for row in left.walk() if row.kind == "index" for each in row.children}:
-                    assume[moment] = f"{self.writer.text(moment)} == {self.writer.text(value)}"
+                    (first, size), (second, other) = self.writer.write(moment, {}), self.writer.write(value, {})
+                    if self.writer.dimensions.is_scalar(size) != self.writer.dimensions.is_scalar(other):
+                        continue
+                    self.writer.dimensions.same(size, other)
+                    assume[moment] = f"{first} == {second}"
                     self.guesses.append(f"{left.written} = {right.written}")
         return list(assume.values())
 
@@ -253,6 +259,8 @@ class _Guesser:
             is_likely = (
                 word in names.usage.positive or _POSITIVE_BY_CUSTOM.fullmatch(word) or word.startswith(UNKNOWN + "P(")
             )
+            if names.has(word, "below 1") and not is_positive and self.whole.has("Sum", "Limit"):
+                return "real in (-1, 1)"
             is_positive |= self.needs_signs and bool(is_likely)
             return "positive" if is_positive else "real"
         if tree.kind == "call" and entry.arity == 1 and names.is_on_line:

@@ -34,6 +34,7 @@ _EQUATIONS = {
         "pdf(Normal(mu, v), x)": "exp(-Transpose(x - mu)*v**-1*(x - mu)/2)/sqrt(Determinant(2*pi*v))",
     },
     "the definition of a correlation": {"Corr(X, Y)": "Cov(X, Y)/sqrt(Var(X))/sqrt(Var(Y))"},
+    "the mean and variance of an indicator": {"E(Indicator(A))": "P(A)", "Var(Indicator(A))": "P(A)*(1 - P(A))"},
     "the rule for the probability of a complement": {"P(X > t)": "1 - P(X <= t)", "P(X >= t)": "1 - P(X < t)"},
     "the addition of the probabilities of disjoint events": {"P(X < t)": "P(X <= t) - P(X == t)"},
 }
@@ -229,6 +230,21 @@ def density_by_law(head: Head, laws: Mapping[str, Tree]) -> list[Rule]:
         if is_density and laws
         else []
     )
+
+
+def by_distribution_function(head: Head, traits: Mapping[str, frozenset[str]]) -> list[Rule]:
+    """Where the text has one distribution function F, P(X ≤ t) and P(X_i ≤ t) are F(t)."""
+    functions = [word for word in traits if "distribution function" in traits[word] and "hat" not in word]
+
+    def at_end(tree: Tree) -> Tree | None:
+        event = tree.children[0]
+        if len(tree.children) != 1 or (event.kind, event.value) != ("compare", "<=") or event.children[0].value != "X":
+            return None
+        end = event.children[1]
+        return None if any(word[0].isupper() for word in end.unknowns) else Tree("call", functions[0], (end,))
+
+    is_plain = head == ("builtin", "P") and len(functions) == 1 and "_" not in functions[0]
+    return [Rule(head, at_end, f"{functions[0]} is the distribution function of X")] if is_plain else []
 
 
 def _functional(tree: Tree) -> Tree | None:

@@ -66,7 +66,8 @@ class _Editor:
         missing = [part for part in dict.fromkeys(theirs) if theirs.count(part) > here.count(part) and part.written]
         terms = {term for part in theirs if part.kind == "sum" for term in part.children}
         factors = {factor for part in theirs if part.kind == "product" for factor in part.children}
-        self.terms = [part for part in missing if part in terms][:8]
+        lacking = [part for part in missing if part.is_symbol and part not in here and part.value in other.unknowns]
+        self.terms = list(dict.fromkeys([*(part for part in missing if part in terms), *lacking[:2]]))[:8]
         self.factors = [part for part in missing if part in factors and part.unknowns and part.size < 12][:5]
         self.numbers = sorted({part.value for part in theirs if part.kind == "number"} | {"1", "2"})[:6]
 
@@ -113,7 +114,7 @@ class _Editor:
             yield "function", builtin("log", tree), rf"\log {text}", None
         if tree.kind == "product":
             yield from self.of_factors(tree)
-        if is_whole or parent.kind != "product" or tree.kind == "sum":
+        if is_whole or parent.kind != "product" or tree.kind == "sum" or text.startswith(("(", r"\left(")):
             yield from self.of_term(tree, is_alone=is_whole or parent.kind != "sum")
 
     def near(self, digits: str) -> list[str]:

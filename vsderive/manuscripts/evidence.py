@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 
 from vsderive.manuscripts.edits import Edit
-from vsderive.manuscripts.facts import is_term
+from vsderive.manuscripts.facts import DERIVATIVE, is_term
 from vsderive.manuscripts.links import Display, Fact, Link
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
 from vsderive.manuscripts.search import Rewriting
@@ -56,20 +56,31 @@ def _is_opaque(tree: Tree) -> bool:
 
 def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, display: Display) -> Claimed:
     earlier = [rule.source for rule in state.rules if isinstance(rule.source, Fact)]
+    is_own = bool(earlier) and all(fact.display is display for fact in earlier)
+    is_new_case = bool(_NEW_CASE.search(display.lead)) and not (display.is_conclusion or is_own)
+    is_far = any(fact.order < display.order - _FAR and fact.block.role == "other" for fact in earlier)
+    # An equation that the lines just above it settle is a step, however short it is.
+    follows = Claimed.PERHAPS if earlier and not (is_new_case or is_far) else Claimed.NOT
     if is_term(left) and any(rule.is_solved for rule in state.rules[:1]):
-        return Claimed.NOT
-    is_new_case = bool(_NEW_CASE.search(display.lead)) and not display.is_conclusion
+        return follows if right.unknowns else Claimed.NOT
     if ZERO in (left, right):
         return Claimed.PERHAPS if earlier and left.size + right.size > 9 else Claimed.NOT
-    if not right.unknowns or right.size < 4:
-        return Claimed.NOT
-    if not is_term(left) or left.is_a("diff") or (right.has(*REMAINDERS) and left.value in right.unknowns):
-        return Claimed.SURELY if left.size > 2 and right.size > 4 else Claimed.NOT
+    if not right.unknowns:
+        return follows if not is_term(left) else Claimed.NOT
+    if right.size < 4:
+        return max(follows, Claimed.PERHAPS if left.size > 6 and not is_term(left) else Claimed.NOT)
+    if (
+        not is_term(left)
+        or left.is_a("diff")
+        or left.value == DERIVATIVE
+        or (right.has(*REMAINDERS) and left.value in right.unknowns)
+    ):
+        is_sure = left.size > 2 and right.size > 4 and not (is_new_case and earlier)
+        return Claimed.SURELY if is_sure else Claimed.PERHAPS
     if not state.rules:
-        return Claimed.PERHAPS if left.kind == "builtin" and right.size > 4 else Claimed.NOT
+        return Claimed.PERHAPS if left.kind == "builtin" else Claimed.NOT
     # A term with a second value may have been given a new meaning, unless the text says that it is the same one.
     is_cited = any(fact.display and set(fact.display.labels) & set(link.cites) for fact in earlier)
-    is_far = any(fact.order < display.order - _FAR and fact.block.role == "other" for fact in earlier)
     if any(rule.assumes and rule.head == (left.kind, left.value) for rule in state.rules):  # it is said to be optimal
         return Claimed.SURELY
     if is_far and not (is_cited or display.is_conclusion):
@@ -83,7 +94,7 @@ def is_telling(edit: Edit, side: str, state: Rewriting, link: Link, level: Claim
     """The wrong line `is_isolated` if the same edit also mends the link after it, which no missing fact would do."""
     if (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or INFINITY in (edit.piece, edit.old):
         return False
-    if edit.piece and edit.piece.has(*REMAINDERS):
+    if edit.piece and (edit.piece.has(*REMAINDERS) or (edit.kind == "term" and edit.piece == link.right)):
         return False
     if (
         link.left
@@ -98,7 +109,11 @@ def is_telling(edit: Edit, side: str, state: Rewriting, link: Link, level: Claim
     if is_isolated:
         return True
     piece = edit.piece
-    if level <= Claimed.IF_ISOLATED or (level == Claimed.PERHAPS and piece and edit.kind != "index"):
+    # A restated equation may have lost a term or a factor, but one with more in it may be a more general case.
+    is_restored = side == "right" and bool(state.rules) and edit.kind != "symbol" and edit.new.size > edit.old.size
+    if level <= Claimed.IF_ISOLATED or (
+        level == Claimed.PERHAPS and piece and edit.kind != "index" and not is_restored
+    ):
         return False
     if not piece:
         return edit.new != ZERO

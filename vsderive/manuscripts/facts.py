@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from vsderive.manuscripts.names import Usage
 from vsderive.manuscripts.shapes import shape_of
 from vsderive.manuscripts.trees import (
+    MINUS_ONE,
     MOMENTS,
     ONE,
     REMAINDERS,
@@ -16,6 +17,7 @@ from vsderive.manuscripts.trees import (
     ZERO,
     Tree,
     builtin,
+    factors_of,
     fresh,
     matches,
     name,
@@ -30,6 +32,7 @@ from vsderive.manuscripts.trees import (
 Head = tuple[str, str]
 # p(y) and p(θ) are different functions, which only their arguments' names tell apart.
 OVERLOADED = re.compile(r"(?:[pq]|pi|Pr|P)(?:\(.*)?")
+DERIVATIVE = "d(_)/d(_)"  # the call that stands for dy/dx, where y does not show its x
 SPREAD = re.compile(r"(?:sigma(?:hat)?|s)(?:_\w+)?")  # the usual names of a standard deviation
 
 
@@ -156,6 +159,13 @@ def rules_of(left: Tree, right: Tree, source: object, usage: Usage) -> Iterator[
             and not (pattern.kind == "name" and pattern.value in result.free)
         ):
             yield replacing(pattern, result, source)
+    if left.kind == "call" and left.value.isalpha() and all(each.kind == "name" for each in left.children):
+        for variable in left.children:  # dL/dβ, for the L(β) that is defined here
+            slope = builtin("diff", right, Tree("tuple", "", (variable, ONE)))
+            yield replacing(Tree("call", DERIVATIVE, (name(left.value), variable)), slope, source, frozenset())
+    first = leading_factor(left)
+    if first.is_a("diff") and first.children[0].kind == "call" and first.children[1].children[1] == ONE:
+        yield _at_estimate(left, right, source)
     if left.kind == "power" and left.children[0].kind == "name" and left.children[1] == TWO:
         yield from _powers_of(left.children[0], right, source)
     if left.size + right.size > 60 or left.has(*REMAINDERS) or right.has(*REMAINDERS):
@@ -175,6 +185,25 @@ def rules_of(left: Tree, right: Tree, source: object, usage: Usage) -> Iterator[
                 rule.is_expansion = rule.is_expansion and side is left and is_term(side)
                 rule.is_solved, rule.divides = True, bool(_divisors(value) - _divisors(left) - _divisors(right))
                 yield rule
+
+
+def leading_factor(tree: Tree) -> Tree:
+    """The derivative in dL/dσ², which is read as (dL/dσ)/2/σ."""
+    return factors_of(tree)[0][1]
+
+
+def _at_estimate(left: Tree, slope: Tree, source: object) -> Rule:
+    """dL(b)/dβ, as authors write it for an estimate b, is the formula for dL(β)/dβ at b."""
+    call, by = (derivative := leading_factor(left)).children
+
+    def rewrite(tree: Tree) -> Tree | None:
+        own, found = leading_factor(tree), dict[str, Tree]()
+        is_same = (
+            own.value == DERIVATIVE and own.children[1] == by.children[0] and tree.replaced(own, derivative) == left
+        )
+        return slope.substituted(found) if is_same and matches(call, own.children[0], call.free, found) else None
+
+    return Rule(("call", DERIVATIVE) if derivative is left else (left.kind, left.value), rewrite, source)
 
 
 def _powers_of(base: Tree, square: Tree, source: object) -> Iterator[Rule]:
@@ -203,6 +232,10 @@ def _bare_names(tree: Tree) -> frozenset[str]:
     return frozenset().union(*map(_bare_names, tree.children))
 
 
+def _is_never_zero(factor: Tree) -> bool:
+    return (factor.kind == "number" and factor != ZERO) or factor == name("n") or factor.is_a("exp")
+
+
 def _solved(side: Tree, value: Tree, is_number: Callable[[Tree], bool]) -> Iterator[tuple[Tree, Tree]]:
     if side.kind in ("name", "index", "call") or side.is_a(*MOMENTS, "P", "Sum", "Integral"):
         yield side, value
@@ -211,13 +244,24 @@ def _solved(side: Tree, value: Tree, is_number: Callable[[Tree], bool]) -> Itera
         for place, (sign, term) in enumerate(terms):
             moved = [("+" if own != sign else "-", other) for own, other in terms[:place] + terms[place + 1 :]]
             yield from _solved(term, total([(sign, value), *moved]), is_number)
-    elif side.kind == "product" and value.unknowns | {value.value} != {"0"}:
+    elif side.kind == "product" and value == ZERO:
+        vanishing = [factor for sign, factor in factors_of(side) if sign == "*" and not _is_never_zero(factor)]
+        yield from _solved(vanishing[0], ZERO, is_number) if len(vanishing) == 1 else ()
+    elif side.kind == "product":
         factors = side.signed()
         for place, (sign, factor) in enumerate(factors):
             others = factors[:place] + factors[place + 1 :]
             if all(is_number(other) for _, other in others):
                 rest = product(others)
                 yield from _solved(factor, quotient(value, rest) if sign == "*" else quotient(rest, value), is_number)
+        *front, last = (
+            (factor for _, factor in factors if not is_number(factor))
+            if not all(map(is_number, side.children))
+            else (ONE,)
+        )
+        if len(front) > 1 and last.kind == "name" and front[0] == builtin("Transpose", front[-1]):  # normal equations
+            scale = product([each for each in factors if is_number(each[1])])
+            yield last, quotient(times(power(times(*front), MINUS_ONE), value), scale)
     elif side.kind == "power" and not side.children[1].unknowns and is_number(side.children[0]):
         yield side, value
         if side.children[0].value.startswith("sigma"):  # other bases could be negative

@@ -1,6 +1,6 @@
 """The verdict on one link. A trial yields the questions that it has for the checker, and is sent their answers."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -22,6 +22,7 @@ from vsderive.verify import Relation, Result
 from vsderive.verify.proof import Proof
 
 MOST_PROOFS_TRIED = 2
+MOST_STATES_EDITED = 7
 _Asking = Generator[list[Relation], list[Result | InputError], "Answer"]
 Trial = Generator[list[Relation], list[Result | InputError], Finding]
 SUPPOSED = "The text asks the reader to assume it."
@@ -63,7 +64,9 @@ class Judge:
         link = self.link
         if not (link.left and link.right):
             return self.finding("unread", f"It could not be read: {link.problem}.")
-        if link.defines or (not link.previous and (self.relation == "~" or self.display.explains)):
+        if link.defines or (
+            not link.previous and (self.relation == "~" or (self.display.explains and not self.applies()))
+        ):
             return self.finding(
                 "definition", "It defines its left side." if link.right != ZERO else "It sets a condition."
             )
@@ -84,7 +87,8 @@ class Judge:
 
     def searched(self, left: Tree, right: Tree) -> Trial:
         is_naming = not self.link.previous and is_term(left) and not left.has(*MOMENTS, "P", "diff")
-        is_naming = is_naming and not right.has(*REMAINDERS)
+        is_naming = is_naming and not self.link.is_set_to_zero
+        is_naming = is_naming and not right.has(*REMAINDERS) and not self.applies()
         states: dict[bool | None, list[Rewriting]] = {True: [], False: [], None: []}  # by what the screen says
         unproved = None
         for state in rewritings(left, right, self.rulebook):
@@ -113,7 +117,8 @@ class Judge:
             if answer.verdict == "proved":
                 return self.proved(state, answer)
             states[False] += [state] * (answer.verdict in ALARMS)
-        if not (unproved and self.link.is_asymptotic) and (alarm := (yield from self.alarm(states[False]))):
+        unsure = [state for state in states[None] if state not in states[False]]
+        if not (unproved and self.link.is_asymptotic) and (alarm := (yield from self.alarm(states[False], unsure))):
             return alarm
         if self.display.is_supposed and not (self.link.previous or self.link.following or self.link.is_asymptotic):
             return self.finding("definition", NAMED if is_naming and self.relation == "==" else SUPPOSED)
@@ -149,6 +154,15 @@ class Judge:
             if alarm:
                 return alarm
         return self.finding("undecided", answer.reason)
+
+    def applies(self) -> bool:
+        """Whether the left side is a function that has a formula, taken at another point or differentiated."""
+        left = self.link.left
+        assert left
+        rules = (rule for _, rule in self.rulebook((left.kind, left.value)) if rule.is_expansion)
+        return left.kind == "call" and any(
+            isinstance(rule.source, Fact) and rule.source.left != left and rule.rewrite(left) for rule in rules
+        )
 
     def restates(self) -> bool:
         """Whether the left side already has a value."""
@@ -211,20 +225,28 @@ class Judge:
             proofs=answer.proofs,
         )
 
-    def alarm(self, failing: list[Rewriting]) -> Generator[list[Relation], list[Result | InputError], Finding | None]:
-        levels = {state: claimed(state, self.link, self.display) for state in _most_promising(failing, 12, reach=4)}
+    def alarm(
+        self, failing: list[Rewriting], unsure: Sequence[Rewriting] = ()
+    ) -> Generator[list[Relation], list[Result | InputError], Finding | None]:
+        levels = {
+            state: claimed(state, self.link, self.display)
+            for state in _most_promising(failing, 16, reach=9 if ZERO in (self.link.left, self.link.right) else 5)
+        }
+        for state in _most_promising(list(unsure), 2):  # these fail only where nothing is independent or alike
+            levels[state] = min(claimed(state, self.link, self.display), Claimed.PERHAPS)
         if self.link.relation == "~=":  # an approximation may drop a constant factor on purpose
             levels = {
                 state: min(level, Claimed.PERHAPS) for state, level in levels.items() if state.right.free & {*"hn"}
             }
         elif self.relation != "==" or self.link.relation in ASYMPTOTIC:
             return None
-        states = {state: levels[state] for state in [each for each in levels if levels[each]][:4]}
+        states = {state: levels[state] for state in [each for each in levels if levels[each]][:MOST_STATES_EDITED]}
         states = {state: level for state, level in states.items() if self.worlds.can_judge(state, self.link.relation)}
         for slip in islice(slips(self.link, states, self.rulebook, self.worlds), MOST_PROOFS_TRIED):
             answer = yield from self.asked(slip.edited)
             if answer.verdict == "proved":
-                mend = Mend(slip.edit.kind, slip.edit.before, slip.edit.after, slip.side)
+                before, after = map(self.display.formula.with_macros, (slip.edit.before, slip.edit.after))
+                mend = Mend(slip.edit.kind, before, after, slip.side)
                 at = self.display.formula.place_of(slip.edit.start)
                 return replace(
                     self.proved(slip.state, answer), verdict="suspect", reason=_described(mend), mend=mend, at=at
@@ -235,7 +257,9 @@ class Judge:
         assert self.link.left and self.link.right
         parts = (part for side in (self.link.left, self.link.right, state.left, state.right) for part in side.walk())
         written = {part.value: part.written for part in reversed(list(parts)) if part.written and part.kind != "number"}
-        lacking = sorted(" ".join(written[word].split())[:60] for word in state.one_sided if word in written)
+        lacking = sorted(
+            self.display.formula.with_macros(written[word])[:60] for word in state.one_sided if word in written
+        )
         if lacking:
             listed = ", ".join(lacking[:3]) + " and more" * (len(lacking) > 3)
             return f"Nothing found in the text ties {listed} to the other side."

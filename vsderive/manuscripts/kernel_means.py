@@ -5,16 +5,14 @@ kernels, the same steps serve as rules.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from vsderive.manuscripts.facts import Head, Rule
-from vsderive.manuscripts.names import Names
+from vsderive.manuscripts.means import Means, NotPlain
 from vsderive.manuscripts.trees import (
     ONE,
     REMAINDERS,
     TWO,
     WHOLE_LINE,
-    ZERO,
     Tree,
     builtin,
     factors_of,
@@ -29,79 +27,24 @@ from vsderive.manuscripts.trees import (
 )
 
 
-class _NotPlain(Exception):
-    """More is random here than one sample with a known density."""
+class KernelMeans(Means):
+    def simpler(self, tree: Tree) -> Tree | None:
+        return self.of_moment(tree) or self.rescaled(tree)
 
-
-@dataclass(frozen=True)
-class KernelMeans:
-    names: Names
-    _done: dict[Tree, Tree] = field(default_factory=dict)
-
-    def explicit(self, tree: Tree) -> Tree:
-        """The tree with every part written out that can be."""
-        if not tree.has("E", "Var", "Integral"):
-            return tree
-        if tree not in self._done:
-            inner = tree.mapped(self.explicit)
-            self._done[tree] = self.of_moment(inner) or self.rescaled(inner) or inner
-        return self._done[tree]
-
-    def of_moment(self, tree: Tree) -> Tree | None:
-        if not tree.is_a("E", "Var") or len(tree.children) != 1:
-            return None
-        try:
-            return (self.mean if tree.value == "E" else self.variance)(tree.children[0])
-        except _NotPlain:
-            return None
-
-    def rows(self, tree: Tree) -> set[Tree]:
-        """The observations in it."""
+    def observations(self, tree: Tree) -> set[Tree]:
         random = {part for part in tree.walk() if part.kind == "index" or self.names.is_random(part)}
         if any(part.value not in ("X", "x") for part in random):
-            raise _NotPlain
+            raise NotPlain
         return random
 
-    def mean(self, tree: Tree) -> Tree:
-        constants, varying = split_factors(tree, lambda factor: bool(self.rows(factor)))
-        if not (rows := self.rows(tree)):
-            return tree
-        if len(rows) == 1 and not tree.has("Sum", "Integral"):
-            point = name(fresh("y", tree.free))
-            body = times(varying.replaced(rows.pop(), point), Tree("call", self.names.sample_density or "f", (point,)))
-            space = self.names.context.space
-            integral = builtin("Integral", body, Tree("tuple", "", (point, space) if space else (point,)))
-            return times(constants, self.rescaled(integral) or integral)
-        if varying.kind == "sum":
-            return times(constants, total([(sign, self.mean(term)) for sign, term in varying.signed()]))
-        if varying.is_a("Integral"):
-            return times(constants, varying.replaced_at((0,), self.mean(varying.children[0])))
-        if varying.kind == "power" and varying.children[1] == TWO:
-            base = varying.children[0]
-            return times(constants, total([("+", self.variance(base)), ("+", power(self.mean(base), TWO))]))
-        return times(constants, self.count(varying), self.mean(varying.children[0]))
-
-    def variance(self, tree: Tree) -> Tree:
-        constants, varying = split_factors(tree, lambda factor: bool(self.rows(factor)))
-        terms = [term for _, term in terms_of(varying) if self.rows(term)]
-        if not terms:
-            return ZERO
-        if len(self.rows(tree)) == 1 and not tree.has("Sum", "Integral"):
-            spread = total([("+", self.mean(power(varying, TWO))), ("-", power(self.mean(varying), TWO))])
-        elif varying.kind == "sum" and len(terms) == 1:
-            spread = self.variance(terms[0])
-        else:
-            spread = times(self.count(varying), self.variance(varying.children[0]))
-        return times(power(constants, TWO), spread)
-
-    def count(self, tree: Tree) -> Tree:
-        """The number of terms of a sum over the sample, which are independent and alike."""
-        if not tree.is_a("Sum") or len(bounds := tree.children[1].children) != 3 or bounds[1] != ONE:
-            raise _NotPlain
-        body, rows = tree.children[0], self.rows(tree)
-        if [row.children for row in rows] != [bounds[:1]] or tree.bound in body.replaced(rows.pop(), ZERO).free:
-            raise _NotPlain
-        return bounds[2]
+    def mean_of_row(self, tree: Tree, observations: set[Tree]) -> Tree:
+        if len(observations) > 1:
+            raise NotPlain
+        point, space = name(fresh("y", tree.free)), self.names.context.space
+        density = Tree("call", self.names.sample_density or "f", (point,))
+        body = times(tree.replaced(observations.pop(), point), density)
+        integral = builtin("Integral", body, Tree("tuple", "", (point, space) if space else (point,)))
+        return self.rescaled(integral) or integral
 
     def is_over_everything(self, tree: Tree) -> bool:
         if not (tree.is_a("Integral") and tree.bound):

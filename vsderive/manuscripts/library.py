@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from vsderive.manuscripts.bounds import DIRECTIONS, bounds_of, towards
-from vsderive.manuscripts.conventions import conventions, density_by_law
+from vsderive.manuscripts.conventions import by_distribution_function, conventions, density_by_law
 from vsderive.manuscripts.facts import Head, Rule, approximation, rules_of
 from vsderive.manuscripts.kernel_means import KernelMeans
 from vsderive.manuscripts.links import Display, Fact, Link
@@ -74,6 +74,7 @@ class Library:
             ranked += [(0.3 + 0.02 * rank + 0.3 * rule.is_solved, rule) for rank, rule in enumerate(others)]
             ranked += [(0.1, rule) for rule in self._optimum(head, view)]
             customary = [*conventions(head), *density_by_law(head, display.context.laws)]
+            customary += by_distribution_function(head, display.context.traits)
             customary += filter(fits, KernelMeans(names).rules(head)) if display.context.space else ()
             return [(cost, directed(rule)) for cost, rule in ranked] + [(0.6, rule) for rule in customary]
 
@@ -82,7 +83,7 @@ class Library:
     def _optimum(self, head: Head, view: "_View") -> list[Rule]:
         if head[0] != "name" or not SEEKS_OPTIMUM.search(view.display.lead):
             return []
-        end = bisect_right(self.facts, view.display.order, key=lambda fact: fact.order)
+        end = bisect_right(self.facts, float(view.display.order), key=lambda fact: fact.order)
         latest = reversed(self.facts[max(0, end - MOST_CONSIDERED) : end])
         rule = optimum_rule(head[1], [fact for fact in latest if view.sees(fact) and view.is_near(fact)])
         return [rule] if rule else []

@@ -38,6 +38,7 @@ class Link:
     problem: str = ""  # why a side could not be read
     guesses: tuple[str, ...] = ()
     is_doubtful: bool = False  # it could be read in another way
+    is_set_to_zero: bool = False  # it is written 0 = ..., and its left side is the derivative in the row above
     introduces: Tree | None = None  # a new name for what is left over, as in A = B + R_n
 
     @property

@@ -11,6 +11,7 @@ from vsderive.manuscripts.links import Display, Link
 from vsderive.manuscripts.trees import MOMENTS, Tree, terms_of
 
 Fault = tuple[int, str]
+_INDICES = frozenset("ij")
 
 _WORDS = re.compile(
     r"\\(?:text\w*|math(?:rm|it|sf|tt)|operatorname\*?|mbox|label|tag\*?|\w*ref|cite\w*|begin|end)"
@@ -58,6 +59,28 @@ def _indices(tree: Tree) -> set[str]:
     return {
         index.value for part in tree.walk() if part.kind == "index" for index in part.children if index.kind == "name"
     }
+
+
+def loose_indices(display: Display) -> Iterator[Fault]:
+    """An index that nothing gives a value, beside one that has. Terms that are all alike can hide it from a proof."""
+    for link in (link for link in display.links if link.left and link.right and link.relation == "=="):
+        for side in filter(None, (None if link.previous else link.left, link.right)):
+            given = link.first.left.free if link.first.left and side is link.right else _given_names(link, side)
+            given = given.union(*(each.free for each in link.conditions if each))
+            if None not in link.conditions and not any(
+                kind == "unknown" for kind, _ in (link.first.left or side).heads
+            ):
+                yield from _loose_in(
+                    side, (side.free - given) & _INDICES, given & _INDICES if side is link.right else frozenset()
+                )
+
+
+def _loose_in(tree: Tree, loose: frozenset[str], valued: frozenset[str]) -> Iterator[Fault]:
+    if tree.kind == "index" and len(tree.children) == 1 and (use := tree.children[0]).value in loose and valued:
+        yield use.start, f"nothing gives the index {use.value} a value here; it may be meant to be {min(valued)}"
+    elif tree.kind not in ("unknown", "keyword") and loose & tree.free:
+        for child in tree.children:
+            yield from _loose_in(child, loose - {tree.bound}, _INDICES & {tree.bound} or valued)
 
 
 def _index_outside(side: Tree, given: frozenset[str]) -> Iterator[Fault]:

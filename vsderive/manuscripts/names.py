@@ -39,8 +39,8 @@ def usage_of(trees: Iterable[Tree], shapes: Mapping[str, Shape]) -> Usage:
         if part.is_a("Sum", "Product") and len(part.children[1].children) == 3:
             counts.update(*map(_symbols, part.children[1].children[1:]))
             starts |= _symbols(part.children[1].children[1]) - {part.bound}
-        elif part.is_a("Identity", "Ones"):
-            counts |= part.free
+        elif part.is_a("Identity", "Ones", "Binomial"):
+            counts.update(*(child.free for child in part.children[:1]))
         elif part.is_a(*MOMENTS):
             random |= {symbol_key(child) for child in part.children if child.is_symbol}
         elif part.is_a("Normal") or (part.kind == "call" and re.match(r"M?Ncal|MN", part.value)):

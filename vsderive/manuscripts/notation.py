@@ -15,7 +15,21 @@ from vsderive.language.text import parse_text
 from vsderive.language.tree import Node
 from vsderive.manuscripts.trees import BINDERS, MINUS_ONE, ONE, ZERO, Tree, builtin, name, power
 
-_OPERATORS = {"E", "Var", "Cov", "P", "pdf", "Transpose", "Determinant", "Trace", "Sum", "Product", "Integral", "diff"}
+_OPERATORS = {
+    "Indicator",
+    "E",
+    "Var",
+    "Cov",
+    "P",
+    "pdf",
+    "Transpose",
+    "Determinant",
+    "Trace",
+    "Sum",
+    "Product",
+    "Integral",
+    "diff",
+}
 
 
 class Notation:
@@ -29,7 +43,18 @@ class Notation:
                 self.indices |= {str(each.children[0].value) for each in node.children[1:] if each.children}
             elif node.kind == "builtin" and node.value == "Limit":
                 self.indices.add(str(node.children[1].value))
-        self.indexed = {
+        # The k of S_k = ..., if that formula has it.
+        general = {
+            (_stem(left), place)
+            for left, right in (
+                (c.sides[0].node, c.sides[1].node) for c in chains if c.signs and c.signs[0].value == "=="
+            )
+            if left and right and left.kind == "index" and left.children[0].kind == "name"
+            for place, subscript in enumerate(left.children[1:])
+            if subscript.value in tuple("klr")
+            and any(part.kind == "power" and part.children[1].value == subscript.value for part in right.walk())
+        }
+        self.indexed = general | {
             (_stem(node), place)
             for node in nodes
             if node.kind == "index" and node.children[0].kind == "name"
@@ -77,7 +102,7 @@ class _Converter:
     def unwritten(self, node: Node, parts: tuple[Tree, ...]) -> Tree:
         kind, value = node.kind, "" if node.value is None else str(node.value)
         if kind == "builtin" or (kind == "call" and self.is_text and value in (*FUNCTIONS, *_OPERATORS, *FAMILIES)):
-            return _builtin(SYNONYMS.get(value, value), parts)
+            return _builtin(value if value in FAMILIES and len(parts) == 2 else SYNONYMS.get(value, value), parts)
         if kind == "prime" and parts[0].kind != "call":  # a derivative as a whole, as in R(f'')
             return Tree("call", "derivative of", parts)
         if kind == "index":

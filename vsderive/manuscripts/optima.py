@@ -2,7 +2,7 @@
 
 import re
 
-from vsderive.manuscripts.facts import Rule
+from vsderive.manuscripts.facts import DERIVATIVE, Rule
 from vsderive.manuscripts.links import Fact
 from vsderive.manuscripts.trees import (
     ONE,
@@ -74,7 +74,7 @@ def optimum_rule(word: str, latest: list[Fact]) -> Rule | None:
         return None
     for fact in latest:
         formula = fact.left if fact.right == ZERO else fact.right
-        is_slope = fact.right == ZERO or fact.left.is_a("diff") or fact.left.value.startswith("d(")
+        is_slope = fact.right == ZERO or fact.left.is_a("diff") or fact.left.value == DERIVATIVE
         if best := best_value(formula, stem[1], is_slope):
             meaning = f"{word} is the best {stem[1]} there, and the coefficients of its two powers are positive"
             return Rule(("name", word), lambda tree: best, fact, best.unknowns, assumes=meaning)

@@ -23,6 +23,7 @@ _TRAITS = {
     "symmetric": r"(?:symmetric|definite|covariance|precision|correlation|diagonal) (?:\S+ )?(?:matri|structure)",
     "kernel": r"kernel(?: function)?\W*$",
     "density": r"(?:density|densities|pdf)(?: functions?)?\W*$",
+    "distribution function": r"(?:distribution function|c\.?d\.?f\.?)\W*$",
     "positive": r"\bpositive(?! ?-?(?:semi|def))|bandwidth\W*$|standard deviation\W*$|sample size\W*$",
     "constant": r"constants?\b|non-?random|deterministic|\bfixed\b",
 }
@@ -118,6 +119,8 @@ def after_relation(context: Context, left: Tree, relation: str, right: Tree) -> 
         return replace(context, limits=(*others, (left, right)))
     if relation == r"\perp" and len(pair := _subjects(left) + _subjects(right)) == 2:
         return replace(context, independent=(*context.independent[-8:], frozenset(pair)))
+    if relation == "<" and left.is_a("bars") and left.children[0].kind == "name" and right == ONE:
+        return context.noting(left.children[0].value, "below 1")
     if relation == "<":
         left, relation, right = right, ">", left
     for subject in _subjects(left) if left.kind != "call" else []:

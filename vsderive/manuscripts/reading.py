@@ -12,7 +12,7 @@ from vsderive.language.latex.display import Display as Parsed
 from vsderive.language.latex.roles import roles_from_use
 from vsderive.manuscripts import overrides
 from vsderive.manuscripts.bounds import DIRECTIONS
-from vsderive.manuscripts.facts import is_term
+from vsderive.manuscripts.facts import DERIVATIVE, is_term, leading_factor
 from vsderive.manuscripts.links import Display, Fact, Link
 from vsderive.manuscripts.names import usage_of
 from vsderive.manuscripts.notation import Notation
@@ -20,7 +20,7 @@ from vsderive.manuscripts.outline import LABEL, REFERENCE, Block, Stretch, stret
 from vsderive.manuscripts.phrases import SLOT, Context, after_formula, after_prose, after_relation, after_supposing
 from vsderive.manuscripts.shapes import Shape, infer_shapes
 from vsderive.manuscripts.sources import Formula, Problem, Source
-from vsderive.manuscripts.trees import WHOLE_LINE, Tree, terms_of, total
+from vsderive.manuscripts.trees import WHOLE_LINE, ZERO, Tree, terms_of, total
 
 _SENTENCE_END = re.compile(r"(?<!\b[a-zA-Z])(?<!eq)(?<!Eq)(?<!cf)[.?!](?: |$)")
 _EXPLAINS = re.compile(r"\W*(?:where|with|in which|here|whose|for)\b", re.I)
@@ -36,6 +36,7 @@ _ASKS_TO_ASSUME = re.compile(
 )
 _NAMES_A_REST = re.compile(r"[A-Z][A-Za-z]{2,}|(?:[Rr]|Delta)_\w+")
 _FOR_ALL = re.compile(r"\bfor (?:all|any|every|each)\b|Lipschitz|H.{1,4}lder|\\forall")
+_STATES = re.compile(r"(?!\W*and\b).*\b(?:is|are)(?: given by| equal to| as follows)?\W*", re.I)
 _ONE_CASE = re.compile(r"\b(?:if|when|case|under|hypothesis|e\.g|example|instance|setting|wlog|without loss)\b", re.I)
 
 
@@ -126,12 +127,15 @@ class _Reader:
             is_joined = before and before.explains and re.fullmatch(r"\W*(and)?\W*", stretch.text)
             display.explains = before.explains if before and is_joined else explained if len(sentences) == 1 else None
             display.explains = display.explains if display.links and all(map(_may_define, display.links)) else None
+            if display.explains and _evaluates(display, display.explains):
+                display.explains = None
             supposes = stretch.block not in self.has_concluded and (
-                _SUPPOSES.search(lead) or (before and not before.is_conclusion and len(sentences) == 1)
+                _SUPPOSES.search(lead)
+                or (before and not before.is_conclusion and len(sentences) == 1 and not _STATES.fullmatch(lead))
             )
             is_named = any(link.opener.endswith(":") for link in display.links)  # as a hypothesis or a model is
             display.is_conclusion = stretch.block.role == "theorem" and not (supposes or display.explains or is_named)
-            display.is_supposed = not display.is_conclusion and bool(_ASKS_TO_ASSUME.search(lead))
+            display.is_supposed = not display.is_conclusion and bool(_ASKS_TO_ASSUME.search(sentences[-1]))
             context = _in_space(context, display.links)
             if not display.is_conclusion:
                 context = _after_links(context, display.links, display.is_supposed)
@@ -156,7 +160,8 @@ class _Reader:
             if is_concluding and not re.search(rf"\b(?:of|for|with|variables?|statistic) ⟦{slot}⟧", sentence):
                 continue
             context = _in_space(context, links)
-            context = _after_links(context, [link for link in links if not is_local or link.relation == "->"], True)
+            lasting = [link for link in links if not is_local or link.relation == "->" or _is_on_moment(link)]
+            context = _after_links(context, lasting, is_supposed=True)
             order = explained.order - 0.5 if explained else self.order[stretch] - 0.5
             for link in links:
                 if (first := link.first.left) and link.right and _is_equation(link):
@@ -194,6 +199,8 @@ class _Reader:
             links += self.links_of(chain, formula, continued[0] if continued else None)
         for link in links:
             link.introduces = self.new_term(link)
+        _set_to_zero(links, lead)
+        for link in links:
             link.cites += tuple(
                 label.strip() for labels in REFERENCE.findall(stretch.text[-600:]) for label in labels.split(",")
             )
@@ -240,6 +247,26 @@ class _Reader:
         ]
         self.trees += filter(None, trees)
         return links
+
+
+def _set_to_zero(links: list[Link], lead: str) -> None:
+    """ "dL/dβ = 0" sets a condition, and a row "0 = ..." after it says what that derivative is."""
+    for link, after in zip(links, [*links[1:], None], strict=False):
+        is_slope = link.left and leading_factor(link.left).value in ("diff", DERIVATIVE)
+        if is_slope and link.right == ZERO and re.search(r"(?i)\bset(?:ting)?\b|\bequating\b", lead):
+            link.defines = True
+            if after and after.left == ZERO and after.relation == "==" and not after.previous:
+                after.left, after.is_set_to_zero = link.left, True
+
+
+def _evaluates(display: Display, earlier: Display) -> bool:
+    """Whether it takes a function at the point that the earlier display names, as in "h* = ..., with R(h*) = ..."."""
+    named = {link.left for link in earlier.links if link.left and link.left.kind == "name"}
+    return any(link.left and link.left.kind == "call" and named & {*link.left.children} for link in display.links)
+
+
+def _is_on_moment(link: Link) -> bool:
+    return link.relation == "==" and bool(link.left and link.left.is_a("E", "Var"))
 
 
 def _may_define(link: Link) -> bool:
@@ -300,7 +327,9 @@ def _loose_facts(display: Display, order: float) -> Iterator[Fact]:
         assert link.left and link.right
         place, links = display.formula.place_of(link.offset), [link]
         fact = Fact(link.left, link.right, place, order, display.block, (link,), display, relation=link.relation)
-        if link.introduces:
+        if link.is_set_to_zero:
+            yield replace(fact, left=ZERO)
+        elif link.introduces:
             sign = next(sign for sign, term in terms_of(link.right) if term == link.introduces)
             rest = total([term for term in terms_of(link.right) if term[1] != link.introduces])
             value = total([("+", link.left), ("-", rest)] if sign == "+" else [("+", rest), ("-", link.left)])

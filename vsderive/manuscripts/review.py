@@ -8,7 +8,7 @@ from vsderive.errors import InputError
 from vsderive.manuscripts.judging import Judge, Trial
 from vsderive.manuscripts.library import Library
 from vsderive.manuscripts.links import ALARMS, SAME_ORDER, Display, Finding, Link
-from vsderive.manuscripts.malformed import oddities
+from vsderive.manuscripts.malformed import loose_indices, oddities
 from vsderive.manuscripts.reading import Manuscript
 from vsderive.manuscripts.sources import Formula
 from vsderive.manuscripts.strays import Symbols
@@ -116,15 +116,17 @@ def _is_shown(finding: Finding) -> bool:
 
 
 def _with_repeats(findings: dict[object, Finding]) -> dict[object, Finding]:
-    """A theorem that follows from a wrong line, and has the same wrong part, has the slip too."""
+    """A theorem or a later display that follows from a wrong line, and has the same wrong part, has the slip too."""
     kept = dict(findings)
-    for key, finding in findings.items():
-        if finding.verdict == "proved" and finding.display.is_conclusion:
+    alarmed = {finding.display for finding in findings.values() if finding.mend}
+    for key, finding in findings.items() if alarmed else ():
+        if finding.verdict == "proved" and finding.display not in alarmed:
             for source in _grounds(finding, findings):
                 part = "".join(source.mend.before.split()) if source.mend and source.mend.after else ""
-                if len(part) > 5 and part in "".join(finding.written.split()):
+                if len(part) > 5 and part in "".join(finding.display.formula.with_macros(finding.written).split()):
                     reason = f"It repeats the slip at line {source.place.line}, from which it follows."
                     kept[key] = replace(finding, verdict="suspect", reason=reason, at=finding.place)
+                    alarmed.add(finding.display)
     return kept
 
 
@@ -145,14 +147,14 @@ def _add_faults(display: Display, symbols: Symbols, findings: dict[object, Findi
     """Malformed mathematics is an alarm at the link whose right side has it, or else whose left side has."""
     links = [link for link in display.links if link in findings]
     doubts = [] if display.formula.error else [*oddities(display), *symbols.strays(display)]
-    for offset, message in (*doubts, *display.faults):
+    for offset, message in (*([] if display.formula.error else loose_indices(display)), *doubts, *display.faults):
         around = [link for link in links if link.start <= offset <= link.end] or [
             e for e in links if e.offset <= offset
         ][-1:]
         link = around[0] if around else None
         reason = f"{message[0].upper()}{message[1:].rstrip('.')}."
         place = display.formula.place_of(link.offset if link else offset)
-        is_cleared = (offset, message) in doubts and any(_is_shown(findings[each]) for each in around)
+        is_cleared = (offset, message) in doubts and any(_is_shown(findings[e]) or findings[e].mend for e in around)
         if not is_cleared and (link not in findings or not findings[link].mend):
             findings[link or (display, offset)] = Finding(
                 display, link, place, "suspect", reason, at=display.formula.place_of(offset)

@@ -78,7 +78,9 @@ def _sums_remainder(tree: Tree) -> bool:
 def _steps(state: Rewriting, rulebook: Rulebook) -> Iterator[Rewriting]:
     for head in sorted(state.left.heads | state.right.heads):
         for cost, rule in rulebook(head):
-            if state.rules.count(rule) > 1:
+            # An equation that is used again, solved for another term, only undoes its first use.
+            same = [each for each in state.rules if each.source is rule.source and each is not rule]
+            if state.rules.count(rule) > 1 or any(each.is_solved or rule.is_solved for each in same):
                 continue
             # What was divided by to solve one equation may be just what another makes 0.
             used = (*state.rules, rule)

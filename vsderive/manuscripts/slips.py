@@ -32,7 +32,7 @@ def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, w
     sides: dict[Side, Tree] = {"right": link.right, "left": link.left}
     if min(states.values(), default=Claimed.SURELY) == Claimed.IF_ISOLATED and not _next_fails(link, rulebook, worlds):
         states = {state: level for state, level in states.items() if level > Claimed.IF_ISOLATED}
-    lacking = {state: Rewriting(*worlds.explicit(state.left, state.right)).one_sided for state in states}
+    lacking = {state: worlds.lacking(state) for state in states}
     candidates = [
         (edit, side, state)
         for state in states
@@ -40,8 +40,14 @@ def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, w
         for edit in edits_of(written, state.left if side == "right" else state.right, _symbols(link, state))
         if (side == "right" or states[state] > Claimed.IF_ISOLATED) and _could_balance(edit, state, lacking[state])
     ]
+    first_states = list(states)[:4]
     pinned = {state: worlds.pinned(state) for state in states}
-    candidates = sorted(candidates[:MOST_EDITS], key=lambda candidate: KINDS.index(candidate[0].kind))
+    candidates.sort(key=lambda each: KINDS.index(each[0].kind) >= KINDS.index("symbol") and each[2] not in first_states)
+    # In a chain, the left side has been a right side, and its slips have had their turn.
+    candidates = sorted(
+        candidates[:MOST_EDITS],
+        key=lambda each: (each[1] == "left" and bool(link.previous), KINDS.index(each[0].kind), bool(each[0].piece)),
+    )
     for edit, side, state in candidates:
         new = sides[side].replaced_at(edit.path, edit.new)
         edited = (
@@ -50,10 +56,14 @@ def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, w
             else replace(state, left=state.applied_to(new))
         )
         if (
-            (new in sides.values() and new.size < 7)  # any short step can be made a copy of its other side
+            (new in (link.left, link.right) and new.size < 7)  # any short step can be made a copy of its other side
             or not pinned[state].is_mended(edited.left, link.relation, edited.right)
             or _annihilates(edit, sides[side], new, state, worlds)
         ):
+            continue
+        # A wrong sign in a left side would have broken the link before.
+        before = link.previous
+        if side == "left" and edit.kind == "sign" and before and _holds(before, before.left, rulebook, worlds):
             continue
         is_isolated = side == "right" and _mends_next(link, new, rulebook, worlds)
         if is_telling(edit, side, state, link, states[state], is_isolated):
@@ -64,7 +74,7 @@ def _could_balance(edit: Edit, state: Rewriting, lacking: frozenset[str]) -> boo
     """Of the symbols that one side lacks, the edit must bring or take all but one, which may cancel."""
     touched = [edit.piece, edit.old] if edit.kind in ("symbol", "index") else [edit.piece]
     left_over = lacking.difference(MOMENTS, *(state.applied_to(part).unknowns for part in touched if part))
-    return len(left_over) < 2
+    return len(left_over) < 2 or (ZERO in (state.left, state.right) and not edit.piece)
 
 
 def _symbols(link: Link, state: Rewriting) -> list[Tree]:
@@ -92,17 +102,16 @@ def _annihilates(edit: Edit, old: Tree, new: Tree, state: Rewriting, worlds: Wor
 
 
 def _next_fails(link: Link, rulebook: Rulebook, worlds: Worlds) -> bool:
-    return bool(link.right) and _next_holds(link, link.right, rulebook, worlds) is False
+    return bool(link.right) and _holds(link.following, link.right, rulebook, worlds) is False
 
 
 def _mends_next(link: Link, edited: Tree, rulebook: Rulebook, worlds: Worlds) -> bool:
-    return bool(_next_holds(link, edited, rulebook, worlds)) and _next_fails(link, rulebook, worlds)
+    return bool(_holds(link.following, edited, rulebook, worlds)) and _next_fails(link, rulebook, worlds)
 
 
-def _next_holds(link: Link, left: Tree | None, rulebook: Rulebook, worlds: Worlds) -> bool | None:
-    """Whether the next link holds with this left side. None if there is no such equation."""
-    after = link.following
-    if not (after and after.right and left and after.relation == "=="):
+def _holds(link: Link | None, left: Tree | None, rulebook: Rulebook, worlds: Worlds) -> bool | None:
+    """Whether a neighbouring link holds with this left side. None if there is no such equation."""
+    if not (link and link.right and left and link.relation == "=="):
         return None
-    states = islice(rewritings(left, after.right, rulebook), 30)
+    states = islice(rewritings(left, link.right, rulebook), 30)
     return any(worlds.holds(state.left, "==", state.right) for state in states)

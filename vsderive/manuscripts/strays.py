@@ -11,9 +11,10 @@ from vsderive.language.latex.vocabulary import DOTS
 from vsderive.manuscripts.links import Display, Link
 from vsderive.manuscripts.malformed import Fault
 from vsderive.manuscripts.reading import Manuscript
-from vsderive.manuscripts.trees import MOMENTS, Tree
+from vsderive.manuscripts.trees import MOMENTS, ZERO, Tree
 
 _ARGUMENTS = frozenset("xyztu")
+_SIZES = frozenset("kmnpdq")
 _NEVER_INTRODUCED = ("e", "pi", "i", "j", "n", "I", "C", "c", "epsilon")
 
 
@@ -51,9 +52,19 @@ class Symbols:
         self.in_prose |= {word for stretch in manuscript.stretches for word in re.findall(r"\b[A-Z]\b", stretch.text)}
         self.tokens = {display: _tokens(display.formula.text) for display in manuscript.displays}
         self.letters = Counter(token.value for tokens in self.tokens.values() for token in tokens)
+        self.words = {word for stretch in manuscript.stretches for word in re.findall(r"\w+", stretch.text)}
+        self.introduced: set[str] = set()  # on a left side, in a condition or as a bound variable
         self.first_seen: dict[Tree, int] = {}
         self.arities: dict[str, Counter[int]] = defaultdict(Counter)
         for display in manuscript.displays:
+            for link in display.links:
+                given = (
+                    None if link.previous else link.left,
+                    *link.conditions,
+                    link.right if link.relation != "==" else None,
+                )
+                self.introduced.update(*(each.unknowns for each in given if each))
+                self.introduced.update(part.bound for part in (link.right or ZERO).walk() if part.bound)
             for part in (part for side in _sides(display) for part in side.walk()):
                 self.first_seen.setdefault(part, display.order)
                 if part.kind == "index":
@@ -61,9 +72,11 @@ class Symbols:
 
     def strays(self, display: Display) -> Iterator[Fault]:
         yield from self._wrong_case(display)
+        yield from self._misspelt(display)
         for link in display.links:
             if link.relation == "==" and link.left and link.right and not link.defines:
                 yield from self._used_once(display, link, link.left, link.right)
+                yield from self._never_introduced(link.left, link.right)
                 yield from self._lost_argument(link, link.left, link.right) if not link.previous else ()
         for side in _sides(display):
             yield from self._lost_indices(side)
@@ -77,6 +90,27 @@ class Symbols:
         new = [(value, letter) for value, letter in uses if self.letters[letter] == 1 and letter not in self.in_prose]
         if len(new) == 1 and new[0][1] not in _NEVER_INTRODUCED and len(uses) > 2 and not link.conditions:
             yield new[0][0].start, f"the symbol {new[0][0].written} stands nowhere else in the text"
+
+    def _never_introduced(self, left: Tree, right: Tree) -> Iterator[Fault]:
+        """A size such as k comes in, where the text introduces its sizes and has no such one."""
+        for value in _values(right) if self.named & _SIZES else ():
+            is_size = (
+                value.kind == "name" and value.value in _SIZES - left.free - {"n"} and value.written == value.value
+            )
+            if is_size and value.value not in self.introduced and value.value not in self.in_prose | self.words:
+                yield value.start, f"the text does not say what {value.value} is"
+                return
+
+    def _misspelt(self, display: Display) -> Iterator[Fault]:
+        """RSS, used once and never defined, where the text has wRSS."""
+        defined = {link.left.value for link in display.links if link.left and not link.previous}
+        for token in (token for token in self.tokens[display] if token.kind == "word" and len(token.value) > 2):
+            word = token.value
+            if self.letters[word] == 1 and word not in (*defined, *self.in_prose, *self.words) and word[-1].isupper():
+                for other in (
+                    other for other in self.letters if word in (other[1:], other[2:]) and self.letters[other] > 1
+                ):
+                    yield token.start, f"the text has {word} only here, and {other} elsewhere"
 
     def _lost_argument(self, link: Link, left: Tree, right: Tree) -> Iterator[Fault]:
         """f(z) = a formula in x."""

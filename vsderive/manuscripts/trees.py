@@ -43,7 +43,7 @@ class Tree:
     start: int = 0
 
     def __post_init__(self) -> None:
-        self._hash = hash((self.kind, self.value, *[child._hash for child in self.children]))
+        self._hash: int = hash((self.kind, self.value, *[child._hash for child in self.children]))
 
     def __hash__(self) -> int:
         return self._hash

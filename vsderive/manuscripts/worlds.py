@@ -6,6 +6,7 @@ import numpy as np
 
 from vsderive.manuscripts.kernel_means import KernelMeans
 from vsderive.manuscripts.links import ASYMPTOTIC, SAME_ORDER
+from vsderive.manuscripts.means import Means
 from vsderive.manuscripts.names import Names, Usage
 from vsderive.manuscripts.phrases import Context
 from vsderive.manuscripts.screen import World
@@ -15,11 +16,14 @@ from vsderive.manuscripts.trees import (
     MOMENTS,
     ONE,
     REMAINDERS,
+    TWO,
     ZERO,
     Tree,
     builtin,
+    name,
     quotient,
     terms_of,
+    times,
     total,
 )
 
@@ -35,7 +39,7 @@ class Worlds:
         self.usage, self.context = usage, context
         self._worlds: dict[object, World] = {}
         self._latest = Names(usage, context, ())
-        self._means: dict[frozenset[str], KernelMeans] = {}
+        self._means: dict[object, Means] = {}
         self._is_pinned = False
 
     def pinned(self, state: Rewriting) -> "Worlds":
@@ -60,14 +64,21 @@ class Worlds:
 
     def explicit(self, left: Tree, right: Tree) -> tuple[Tree, Tree]:
         names = self.names(left, right)
-        if not (names.sample_density and names.is_on_line):
+        has_kernel = bool(names.sample_density)
+        if not (names.is_on_line if has_kernel else names.random and (self.context.laws or self.context.samples)):
             return left, right
-        means = self._means.setdefault(names.random, KernelMeans(names))
+        means = self._means.setdefault((names.random, has_kernel), (KernelMeans if has_kernel else Means)(names))
         return means.explicit(left), means.explicit(right)
 
     def holds(self, left: Tree, relation: str, right: Tree) -> bool | None:
         """None where only the checker can tell."""
-        left, right = self.explicit(left, right)
+        names = self.names(left, right)
+        if not names.sample_density and self.explicit(left, right) != (left, right):
+            # A made-up parameter may lie outside its range, so only agreement counts.
+            if relation == "==" and self.pinned(Rewriting(left, right)).is_mended(left, relation, right):
+                return True
+        else:
+            left, right = self.explicit(left, right)
         world = self.world(left, right)
         if relation in ASYMPTOTIC or left.has(*REMAINDERS) or right.has(*REMAINDERS):
             return self._holds_in_the_limit(left, relation, right)
@@ -83,6 +94,18 @@ class Worlds:
         if relation != "==":
             return self._is_ordered(left, right) if "<" in relation else self._is_ordered(right, left)
         return None if self._needs_checker(self.names(left, right)) else False
+
+    def lacking(self, state: Rewriting) -> frozenset[str]:
+        """What only one side has, but for the names that cancel there."""
+        left, right = self.explicit(state.left, state.right)
+        world = self.world(state.left, state.right)
+
+        def cancels(word: str) -> bool:
+            side = left if word in left.free else right
+            moved = side.substituted({word: times(TWO, name(word))})
+            return word in side.free and bool(world.agree(side, moved))
+
+        return frozenset(word for word in left.unknowns ^ right.unknowns if not cancels(word))
 
     def can_judge(self, state: Rewriting, relation: str) -> bool:
         """Whether the screen could see that an edit mends it."""
@@ -101,7 +124,8 @@ class Worlds:
     def _needs_checker(self, names: Names) -> bool:
         """The screen knows nothing of distributions or independence, and cuts a series short."""
         parts = [part for side in names.sides for part in side.walk()]
-        knows_more = self.context.laws or self.context.samples or self.context.independent or names.sample_density
+        context = self.context
+        knows_more = context.laws or context.samples or context.independent or context.moments or names.sample_density
         if any(part.kind == "unknown" or part.is_a("P") for part in parts):
             return False
         has_series = not any(part.kind == "call" for part in parts) and any(

@@ -1,5 +1,6 @@
 """What a manuscript is made of."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,6 +39,17 @@ class Formula:
     @property
     def place(self) -> Place:
         return self.place_of(0)
+
+    def with_macros(self, part: str) -> str:
+        """A part of the text on one line, with the author's macros put back as far as they have no arguments."""
+        part = f" {' '.join(part.split())} "
+        bodies = {
+            command: " ".join(macro.body.split()) for command, macro in self.macros.items() if not macro.arguments
+        }
+        for command in sorted(bodies, key=lambda command: -len(bodies[command])):
+            if "\\" in bodies[command]:
+                part = re.sub(rf" ?{re.escape(bodies[command])}(?: (?![A-Za-z]))?(?![A-Za-z])", lambda _: command, part)  # noqa: B023
+        return part.strip()
 
     def place_of(self, offset: int) -> Place:
         return Place(self.path, self.lines[min(self.text.count("\n", 0, offset), len(self.lines) - 1)])
