@@ -30,7 +30,7 @@ REAL = [
     ("AER", "CPS1985", "experience", "wage"),
     ("carData", "Prestige", "income", "prestige"),
     ("ISLR", "Auto", "horsepower", "mpg"),
-    ("mice", "boys", "age", "wgt"),
+    ("carData", "Davis", "height", "weight"),
     ("AER", "HousePrices", "lotsize", "price"),
 ]
 # The polynomials below and above the cutoff in two designs of Calonico, Cattaneo and Titiunik (2014).

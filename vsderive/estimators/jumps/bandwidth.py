@@ -58,4 +58,6 @@ def best_bandwidths(
                 leading_coefficients([h, h], degree),
                 variances * (unit / h) ** (2 * wanted + 1),
             )
-    return chosen[-1], max(chosen[-2:])
+    # The pilot that is best for the bias leaves enough of it to spoil an interval. One equal to h does not, but widens
+    # the interval by a third. This lies halfway.
+    return chosen[-1], (chosen[-1] * max(chosen[-2:])) ** 0.5

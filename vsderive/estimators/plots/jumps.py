@@ -25,6 +25,7 @@ def plot(jump: Jump, ax: "Axes | None", level: float) -> "Axes":
         mass = np.bincount(bins, weights)
         means = [np.bincount(bins, weights * values)[mass > 0] / mass[mass > 0] for values in (x, y)]
         dots = plotting.scatter(ax, means[0], means[1])
+        dots.set_sizes(3 + 27 * mass[mass > 0] / mass.max())
         line = jump.cutoff + direction * np.linspace(0, extent, 200)
         (drawn,) = ax.plot(line, curve.estimate(line[:, None]).value, color=plotting.COLORS[0], linewidth=1.8)
     ax.axvline(jump.cutoff, color=plotting.DATA_COLOR, linewidth=0.8, linestyle="--")
@@ -33,5 +34,5 @@ def plot(jump: Jump, ax: "Axes | None", level: float) -> "Axes":
     name = "Effect of the treatment" if jump.is_fuzzy else "Jump"
     title = f"{name} {jump.value:.3g}, with the {100 * level:g}% interval {low:.3g} to {high:.3g}"
     plotting.label(ax, x=jump.sample.columns[0], y=jump.sample.target, title=title)
-    plotting.legend(ax, [dots, drawn, window], ["means in bins", "local linear", "bandwidth"], loc="best")
+    plotting.legend(ax, [dots, drawn, window], ["means in bins, sized by count", "local linear", "bandwidth"], loc="best")
     return ax

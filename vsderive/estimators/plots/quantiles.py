@@ -20,11 +20,9 @@ def plot_quantiles(data: Data, fits: Sequence[Fit], levels: Sequence[float], ax:
     ax, X, rows = plotting.new_axes(ax), grid(data, 200), data.rows_of(data.drawn, plotting.MOST_POINTS)
     plotting.scatter(ax, data.axes.original(data.X[rows])[:, 0], data.y[rows] + data.centre)
     curves = uncrossed([fit.estimate(data.axes.coordinates(X)).value for fit in fits], levels)
-    lines = [
-        ax.plot(X[:, 0], curve, color=plotting.COLORS[0], linewidth=2.0 - 2 * abs(level - 0.5))[0]
-        for level, curve in zip(levels, curves.T, strict=True)
-    ]
-    percentiles = ", ".join(f"{100 * level:g}" for level in sorted(levels))
-    plotting.legend(ax, lines[:1], [f"percentiles {percentiles}"], loc="best")
+    style = {"xytext": (4, 0), "textcoords": "offset points", "va": "center", "fontsize": "small"}
+    for level, curve in zip(levels, curves.T, strict=True):
+        ax.plot(X[:, 0], curve, color=plotting.COLORS[0], linewidth=2.0 - 2 * abs(level - 0.5))
+        ax.annotate(f"{100 * level:g}%", (X[-1, 0], curve[-1]), color=plotting.COLORS[0], **style)  # type: ignore[arg-type]
     plotting.label(ax, x=data.columns[0], y=data.target)
     return ax
