@@ -157,8 +157,8 @@ def _surprise(data: Data, joint: Data, kernel: CompiledKernel) -> Criterion:
         @lru_cache(8)
         def logs(*h: float) -> np.ndarray:
             if folds:
-                return np.concatenate([_logs(engine.at(points, [h], [Term()])) for engine, points in parts])
-            return _logs(whole.engine(kernel).at_data([h], [Term()], rows))
+                return np.concatenate([_logs(engine.at(points, np.array([h]), [Term()])) for engine, points in parts])
+            return _logs(whole.engine(kernel).at_data(np.array([h]), [Term()], rows))
 
         return logs
 

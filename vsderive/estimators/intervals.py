@@ -47,6 +47,7 @@ def interval(
         polynomial = LeastSquares(corrected.data, corrected.kernel, corrected.degree)
         correlation = _correlation(polynomial, noise, np.tile(points[rows], (len(factors), 1)), widths, derivative)
         tail = min(tail, normal_cdf(-_largest_quantile(correlation, level)))
+    multiple: np.ndarray | float
     if isinstance(solver, Newton):
         freedom = min(noise.dispersion(solver.model).freedom, np.inf if noise.inflation is None else noise.freedom)
         multiple = student_point(tail, freedom)

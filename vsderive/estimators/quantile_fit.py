@@ -93,7 +93,7 @@ def linearised(data: Data, level: float, h: np.ndarray | None = None) -> Data:
         normal_quantile(level),
         data.observations * np.minimum(h / data.scales.length / GAUSSIAN.roughness, 1).prod(),
     )
-    step = min((1.96**2 * 1.5 * GAUSSIAN(z) ** 2 / (2 * z**2 + 1) / max(points, 1)) ** (1 / 3), 0.8 * rarer)
+    step = min(float(1.96**2 * 1.5 * GAUSSIAN(z) ** 2 / (2 * z**2 + 1) / max(points, 1)) ** (1 / 3), 0.8 * rarer)
     slope = np.maximum(_pilot(residuals, level + step, 0, h) - _pilot(residuals, level - step, 0, h), 0) / (2 * step)
     # Where many values are tied at the quantile, the step finds no slope; the usual one then stands in.
     slope = np.maximum(slope, 0.05 * slope.mean() or np.abs(residuals.y).mean())

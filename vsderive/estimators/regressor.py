@@ -129,6 +129,12 @@ class KernelRegressor(CurveEstimator):
         curves = np.column_stack(values) if np.any(derivative) else uncrossed(values, self.quantile)
         return (curves, np.column_stack(errors)) if return_std else curves
 
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R². For a list of quantiles, it is that of the middle entry."""
+        from sklearn.metrics import r2_score
+
+        return r2_score(y, predict(self._fitted, self._points(X), 0, False)[0], sample_weight=sample_weight)
+
     def predict_interval(
         self, X: ArrayLike, level: float = 0.95, *, simultaneous: bool = False, derivative: Any = 0
     ) -> tuple[np.ndarray, np.ndarray]:
