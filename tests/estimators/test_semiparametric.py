@@ -55,6 +55,12 @@ def test_a_wide_bandwidth_gives_the_linear_model_and_its_robust_errors():
     assert_allclose(fit.se_.copy(), fit.fit(X.iloc[rows], y[rows], groups=rows).se_, rtol=0.02)
 
 
+def test_with_no_terms_it_is_the_local_linear_fit():
+    X, y = draw(60)
+    own, plain = (each(bandwidth=0.1).fit(X[["x"]], y) for each in (vd.SemiparametricRegressor, vd.KernelRegressor))
+    assert_allclose(own.predict(X[["x"]]), plain.predict(X[["x"]]), atol=1e-9)
+
+
 def test_intervals_cover_each_coefficient():
     covered = []
     for seed in range(8):

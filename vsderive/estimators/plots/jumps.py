@@ -34,5 +34,7 @@ def plot(jump: Jump, ax: "Axes | None", level: float) -> "Axes":
     name = "Effect of the treatment" if jump.is_fuzzy else "Jump"
     title = f"{name} {jump.value:.3g}, with the {100 * level:g}% interval {low:.3g} to {high:.3g}"
     plotting.label(ax, x=jump.sample.columns[0], y=jump.sample.target, title=title)
-    plotting.legend(ax, [dots, drawn, window], ["means in bins, sized by count", "local linear", "bandwidth"], loc="best")
+    plotting.legend(
+        ax, [dots, drawn, window], ["means in bins, sized by count", "local linear", "bandwidth"], loc="best"
+    )
     return ax

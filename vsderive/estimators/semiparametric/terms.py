@@ -30,9 +30,9 @@ class Terms:
             self._sources += [(axis, code) for code in (others if categories else [None])]
         self.varying = 1 + sum(axis in varying for axis, _ in self._sources)
         """How many coefficients are curves, the intercept among them."""
-        raw = self._raw(sample.X)
-        mean = np.average(raw, axis=0, weights=sample.weights)
-        scale = np.sqrt(np.average((raw - mean) ** 2, axis=0, weights=sample.weights))
+        raw, weights = self._raw(sample.X), np.ones(len(sample.X)) if sample.weights is None else sample.weights
+        mean = weights @ raw / sample.count
+        scale = np.sqrt(weights @ (raw - mean) ** 2 / sample.count)
         self._mean, self._scale = mean, np.where(np.ptp(raw, axis=0) > 0, scale, np.inf)
 
     def split(self, sample: Sample) -> Sample:
