@@ -1,4 +1,8 @@
-"""The prover's front door. None means "not shown", never "shown false"."""
+"""The prover's front door. None means "not shown", never "shown false".
+
+Each folder imports only from those before it: `core`, `algebra`, `limits`, `integrals`, `sums`, `calculus`, and then the
+methods, in `matrices`, `equalities`, `inequalities`, `probability` and `orders`.
+"""
 
 from dataclasses import replace
 
