@@ -1,8 +1,10 @@
+import sys
 import warnings
 
 import pytest
 
 from vsderive.verify import verdicts
+from vsderive.verify.clock import Overrun
 from vsderive.verify.prover.algebra.constants import check_sympys_rounding
 from vsderive.verify.prover.core.search import MethodFault
 
@@ -12,6 +14,9 @@ check_sympys_rounding()  # as in a worker
 @pytest.fixture(autouse=True)
 def no_method_may_raise(monkeypatch):
     monkeypatch.setattr(verdicts, "TOLERATED", ())
+    # An interruption that lands in a callback of the garbage collector is dropped, and raised again.
+    report = sys.unraisablehook
+    monkeypatch.setattr(sys, "unraisablehook", lambda event: event.exc_type is Overrun or report(event))
     with warnings.catch_warnings():
         warnings.simplefilter("error", MethodFault)
         yield

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.verify.claims import PATIENCE, each, parts, proof_of, result_of
+from tests.verify.claims import PATIENCE, each, is_not_proved, parts, proof_of, result_of
 from vsderive.language import FormulaError, Scope, read_claim
 from vsderive.verify import Minimum, Relation, Steps, verdicts
 from vsderive.verify.answers import decide
@@ -31,7 +31,7 @@ def test_the_claim_is_what_was_written_and_not_what_sympy_makes_of_it(line):
     Sum(1/k**(1 + 1/k), (k, 1, oo)) < oo
     Integral(f(x)**2, (x, -oo, oo)) < oo | f: real function
     oo - Sum(1/k, (k, 1, oo)) > 0
-    0*Sum((-1)**k, (k, 1, oo)) == 0
+    Sum((-1)**k, (k, 1, oo)) == -1/2
     Limit(cos(log(x)), x, oo)**2 >= 0
     Integral(1/x**2, (x, 0, 1)) + 1 > Integral(1/x**2, (x, 0, 1))
     Integral(f(x), (x, 0, Abs(a - b))) > 0 | f: positive function; a, b: real
@@ -51,6 +51,8 @@ def test_what_does_not_exist_or_is_empty_is_refuted(line):
     x > 0 | x: real | cosh(x) < x
     Limit(Sum(1, (k, 1, floor(x))) - x, x, oo) == 0
     0*diff(Sum(cos(13**k*x)/2**k, (k, 1, oo)), x) == 0 | x: real
+    0*Sum((-1)**k, (k, 1, oo)) == 0
+    im(Sum(exp(I*k), (k, 1, 10**7))) == 0
     Sum(1/Abs(k - 10**6), (k, 1, oo)) == oo
     harmonic(-n) - harmonic(-n - 1) == -1/n | n: positive integer
     (asin(sin(x)) - x)/(asin(sin(x)) - x) == 1 | x: real
@@ -79,6 +81,7 @@ def test_a_claim_that_says_nothing_is_not_proved(line):
     diff(Integral(1/sqrt(x - t), (t, 0, x)), x) == 1/sqrt(x) | x: positive
     Product(Indicator(k < 20), (k, 1, oo)) == 0
     Subs(diff(x*y, x), y, x) == x | x, y: real
+    Sum(2 + (-1)**k, (k, 1, oo)) == oo
     Product(Abs(k - 100), (k, 1, oo)) == 0
     (1 + 1/n)**n == (1 + O(1/n))**n | n: positive integer
     Max(x, 0)*h**2 == O(Max(x, 0)*h, (h, 0)) | x: real; h: positive
@@ -151,10 +154,29 @@ def test_a_limit_along_some_whole_numbers_is_refused():
         read_claim(*parts("Limit((-1)**n, n, oo) == 1 | n: integer | Mod(n, 2) == 0"))
 
 
-def test_a_smoothed_density_is_biased_at_the_ends_of_its_support():
-    line = "Integral(K(t)*f(x + h*t), (t, -oo, oo)) == f(x) + O(h**2) | K: kernel; f: density on (0, 1); h: positive"
-    assert proof_of(f"{line}; x: (0, 1)")
-    assert not proof_of(f"{line}; x: [0, 1]")
+@each("""
+    Integral(K(t)*f(x + h*t), (t, -oo, oo)) == f(x) + O(h**2) | K: kernel
+    f(x + h) + f(x - h) == 2*f(x) + O(h**2) |
+    Limit(f(x - h), h, 0) == f(x) |
+""")
+def test_a_density_may_jump_at_the_ends_of_its_support(line):
+    assert proof_of(f"{line}; f: density on (0, 1); h: positive; x: (0, 1)")
+    assert is_not_proved(f"{line}; f: density on (0, 1); h: positive; x: [0, 1]")
+
+
+@each("""
+    Limit(1/(n*h), n, oo) == 0 | n: positive integer; h: positive | h == 1/n**2
+    Limit(n*h**2, n, oo) == oo | n: positive integer; h: positive | n -> oo; h -> 0
+    diff(x*y, x) == y | x, y: real | y == x**2
+    Integral(y, (x, 0, 1)) == y | x, y: real | y == x**2
+""")
+def test_a_variable_that_is_tied_to_a_moving_one_is_not_held_fixed(line):
+    with pytest.raises(FormulaError, match="would be held fixed"):
+        read_claim(*parts(line))
+
+
+def test_an_equation_may_name_the_point_of_a_derivative():
+    assert briefly("diff(h + v/h, h) == 0 | h, v: positive | h == sqrt(v)").verdict == "proved"
 
 
 def test_a_minimum_ignores_the_range_of_a_variable_that_nothing_uses():

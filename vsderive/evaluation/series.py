@@ -17,6 +17,7 @@ from vsderive.functions.balls import (
     ZERO,
     Backwards,
     CannotEvaluate,
+    Diverges,
     Imprecise,
     Infinite,
     Singular,
@@ -82,7 +83,7 @@ def _endless_product(term: Term, low: Value, setting: Setting, values: Values) -
         series = _Series(TERMS.log(term.args[0]), term.args[1], low + 16, 1, setting, values)
         if (logarithm := series.total()) == Infinite(1):
             series.add_all_before_tail()  # one factor of 0 outweighs any growth
-    except (Undefined, Singular):
+    except (Undefined, Singular, Diverges):
         raise CannotEvaluate("the factors are not all positive") from None
     if isinstance(logarithm, Infinite):
         return logarithm * head if logarithm.sign > 0 else ZERO
@@ -111,7 +112,7 @@ class _Series:
                 isinstance(end, Infinite) or lower(end) > 0
                 for end in approached(self.body, way, self.setting, self.values)[-2:]
             ):
-                raise Undefined("the terms of the series do not tend to 0")
+                raise Diverges("the terms of the series do not tend to 0")
         rest = estimates.dying_tail(self._add_up_to, 10, ctx.prec // 3, self.setting)
         return self.head + rest
 

@@ -59,6 +59,8 @@ def _over_ranges(builder: "Builder", node: Node, kind: str) -> Term:
             stack.enter_context(builder.inside(ranges=(*builder.place.ranges, extent)))
             ranges.append((index, *ends))
         term = builder.value(node.children[0])
+        for bounds in node.children[1:]:
+            _check_untied(builder, bounds.children[0], term)
         is_finite_sum = kind == "sum" and not any(lower(end).is_infinite for _, *ends in ranges for end in ends)
         if not is_finite_sum or matrices.shape(term) == (1, 1):
             term = matrices.as_scalar(term, node.children[0])
@@ -93,7 +95,29 @@ def _limit(builder: "Builder", node: Node) -> Term:
         _bound(builder, name, integer=integer, positive=positive, negative=negative) as moving,
         builder.inside(ranges=(*builder.place.ranges, Range(moving.value, point, point, "limit"))),
     ):
-        return Term("limit", side, (builder.scalar(body), moving, end))
+        term = builder.scalar(body)
+    _check_untied(builder, tending, term, is_limit=True)
+    return Term("limit", side, (term, moving, end))
+
+
+def _check_untied(builder: "Builder", name: Node, body: Term, is_limit: bool = False) -> None:
+    """Other variables stay fixed while this one moves, which "y == x**2" or "h -> 0" would seem to deny."""
+    scope, declared = builder.scope, builder.scope.variables.get(name.value)
+    if declared is None:
+        return
+    ties = [fact for fact in scope.facts if fact.value == "==" and not fact.has("declared", "moment")]
+    # An equation may also name the point at which a derivative is taken, so there it must define another variable.
+    groups = [each.free if is_limit else each.args[0].free for each in ties if _ties(each, declared.symbol, is_limit)]
+    if is_limit and any(declared.symbol in each.args[0].free for each in scope.tendings):
+        groups += [each.args[0].free for each in scope.tendings if each.args[0].kind == "variable"]
+    if tied := sorted(str(s) for group in groups for s in group & body.free - {declared.symbol}):
+        advice = f'Give {tied[0]} under define, or state a limit with "->".'
+        raise name.error(f"{tied[0]} is assumed to move with {name.value}, but would be held fixed here", advice)
+
+
+def _ties(equation: Term, symbol: sp.Symbol, is_limit: bool) -> bool:
+    left = equation.args[0]
+    return symbol in equation.free and (is_limit or (left.kind == "variable" and left.value != symbol))
 
 
 def _is_periodic_in(fact: Term, symbol: sp.Symbol) -> bool:
@@ -152,6 +176,7 @@ def _diff(builder: "Builder", node: Node) -> Term:
         for each, order in orders:
             if not (lower(order).is_integer and lower(order).is_nonnegative):
                 raise node.error("the order of a derivative must be a nonnegative integer")
+            _check_untied(builder, each, term)
             by = _differentiable(builder, each)
             term = Term("derivative", None, (term, by, by, order))
     for stand_in, point in stand_ins.items():

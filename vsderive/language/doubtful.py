@@ -45,11 +45,11 @@ def _restored(expression: sp.Basic, constants: dict[sp.Dummy, sp.Expr]) -> sp.Ba
 
 
 def applied(operation: Callable[..., Any], *arguments: sp.Basic) -> Any:
-    """`operation(*arguments)`, with each doubtful constant treated as an unknown real number."""
+    """`operation(*arguments)`, with each doubtful constant treated as an unknown number."""
     parts = dict.fromkeys(part for argument in arguments for part in _doubtful_parts(argument))
     if not parts:
         return operation(*arguments)
-    unknowns = {part: sp.Dummy(real=True) for part in parts}
+    unknowns = {part: sp.Dummy(real=None if part.has(sp.I) else True) for part in parts}
     result = operation(*(argument.xreplace(unknowns) for argument in arguments))
     return _restored(result, {unknown: part for part, unknown in unknowns.items()})
 

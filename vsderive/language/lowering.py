@@ -170,7 +170,8 @@ def _function(term: Term) -> sp.Expr:
     limits.check_application(getattr(sp, term.value, None), arguments)
     if FUNCTIONS[term.value].misleads(*arguments):
         return opaque(term) if any(part.has(sp.I) for part in arguments) else opaque(term, term.args)
-    return _unless_spoilt(applied(lambda *values: as_real(getattr(SYMPY, term.value)(*values)), *arguments), term)
+    function, is_complex = getattr(SYMPY, term.value), any(part.has(sp.I) for part in arguments)
+    return _unless_spoilt(applied(function if is_complex else lambda *at: as_real(function(*at)), *arguments), term)
 
 
 def _unless_spoilt(result: sp.Expr, term: Term) -> sp.Expr:

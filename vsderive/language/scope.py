@@ -109,6 +109,7 @@ class Scope:
         self.matrices: dict[str, DeclaredMatrix] = {}
         self.random: dict[str, RandomName] = {}
         self.tendings: tuple[Term, ...] = ()
+        self.facts: tuple[Term, ...] = ()
         self.assumptions: tuple[sp.Basic, ...] = ()
         facts = []
         for name in _in_order(meanings):

@@ -1,7 +1,7 @@
 """The prover's front door. None means "not shown", never "shown false".
 
-Each folder imports only from those before it: `core`, `algebra`, `limits`, `integrals`, `sums`, `calculus`, and then the
-methods, in `matrices`, `equalities`, `inequalities`, `probability` and `orders`.
+Each folder imports only from those before it: `core`, `algebra`, `limits`, `integrals`, `sums`, `calculus`, and then
+the methods, in `matrices`, `equalities`, `inequalities`, `probability` and `orders`.
 """
 
 from dataclasses import replace

@@ -13,7 +13,7 @@ from vsderive.language import OPERATORS
 from vsderive.verify.prover.algebra.branches import resolve_kinks
 from vsderive.verify.prover.algebra.continuity import is_defined
 from vsderive.verify.prover.core import POSITIVE, UNDEFINED, Ask, Context, Goal, Method, Proof, noting
-from vsderive.verify.prover.core.expressions import written
+from vsderive.verify.prover.core.expressions import slope_in, written
 from vsderive.verify.prover.core.notes import Question, notes
 from vsderive.verify.prover.core.search import attempt
 from vsderive.verify.prover.core.signs.linear import without_logs
@@ -164,8 +164,7 @@ def _simplest(question: Question, context: Context) -> Question:
 def solve_linear(quantity: sp.Expr, context: Context) -> dict[sp.Basic, sp.Expr] | None:
     """The zero of a quantity that is linear in some variable; a real one if possible, so that integers stay."""
     for symbol in sorted(quantity.free_symbols, key=lambda each: (bool(each.is_integer), str(each))):
-        slope = sp.diff(quantity, symbol)
-        if quantity.is_polynomial(symbol) and not slope.has(symbol) and context.is_nonzero(slope):
+        if (slope := slope_in(quantity, symbol)) and context.is_nonzero(slope):
             return {symbol: sp.expand(-quantity.subs(symbol, 0) / slope)}
     return None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -11,7 +11,17 @@ from vsderive.functions import own_breaks, record_of, regular_where
 from vsderive.language import OPERATORS, Remainder
 from vsderive.language.expectation import EXPECTATIONS
 from vsderive.verify.prover.algebra.rewriting import in_core_functions
-from vsderive.verify.prover.core import NONNEGATIVE, NONZERO, POSITIVE, UNDEFINED, Context, doubt, is_opaque, outermost
+from vsderive.verify.prover.core import (
+    NONNEGATIVE,
+    NONZERO,
+    POSITIVE,
+    UNDEFINED,
+    Context,
+    NoProof,
+    doubt,
+    is_opaque,
+    outermost,
+)
 from vsderive.verify.prover.core.expressions import MATRICES, Jet, as_jet
 from vsderive.verify.prover.core.signs.sets import Signs
 
@@ -61,6 +71,17 @@ def support(function: type, context: Context) -> tuple[sp.Expr, sp.Expr] | None:
     """The ends of the interval on which the function was declared to be a density."""
     declared = context.declaration(function)
     return declared.density_on if declared else None
+
+
+def require_support(
+    function: type, moving: sp.Expr, limit: sp.Expr, sign: Callable[[sp.Expr], int], context: Context
+) -> None:
+    """A density may jump at an end of its support, so its argument must tend elsewhere, or come from inside."""
+    if (declared := context.declaration(function)) and declared.sequence:  # it has no values between its terms
+        raise NoProof
+    for end, side in zip(support(function, context) or (), (1, -1), strict=False):
+        if not (end.is_infinite or context.has(side * (limit - end), POSITIVE) or sign(moving - limit) == side):
+            raise NoProof
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ class Powers:
         if not self._field(base):
             zero_power = self._field.call("power of zero", [value], lambda: sp.Pow(0, exponent))
             return self._ring.zero if self._context.is_positive(exponent) else zero_power
+        if self._field(base).expression().has(sp.KroneckerDelta, sp.sign):  # sympy takes d**n/d**2 for 1
+            raise NoProof
         return self.exp(value * self.log(base, any_branch=bool(exponent.is_integer)))
 
     def absolute(self, expression: sp.Expr) -> Ratio:

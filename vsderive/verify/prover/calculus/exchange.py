@@ -10,7 +10,7 @@ from sympy.core.function import AppliedUndef
 from vsderive.verify.prover.algebra.continuity import support
 from vsderive.verify.prover.calculus.kernels import damping_jets, is_under_a_kernel
 from vsderive.verify.prover.core import NONZERO, Context, assume, outermost
-from vsderive.verify.prover.core.expressions import jets_in, written
+from vsderive.verify.prover.core.expressions import jets_in, slope_in, written
 
 
 class _Level(NamedTuple):
@@ -90,7 +90,7 @@ def _turned(body: sp.Expr, outer: _Level, inner: _Level, context: Context) -> sp
 def _has_integrable_terms(body: sp.Expr, variable: sp.Symbol, context: Context) -> bool:
     """A finite sum may have an integral while its terms have none. A density or kernel has; known terms are checked."""
     part = body.as_independent(variable, as_Add=False)[1]
-    is_density = isinstance(part, AppliedUndef) and support(part.func, context) and not part.args[0].diff(variable, 2)
+    is_density = isinstance(part, AppliedUndef) and support(part.func, context) and slope_in(part.args[0], variable)
     if is_density or is_under_a_kernel(part, variable, context):
         return True
     return not any(call.has(variable) for call in body.atoms(AppliedUndef))

@@ -18,7 +18,7 @@ from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, 
 from vsderive.verify.prover.calculus.closed_forms import closed_form, is_worked_out, sides_of
 from vsderive.verify.prover.calculus.kernels import is_under_a_kernel
 from vsderive.verify.prover.core import NONZERO, Ask, Context, Goal, Proof, assume, by_subgoals, noting, outermost
-from vsderive.verify.prover.core.expressions import as_jet, has_infinity, opaque_parts, written
+from vsderive.verify.prover.core.expressions import as_jet, has_infinity, opaque_parts, slope_in, written
 from vsderive.verify.prover.core.notes import Question
 from vsderive.verify.prover.core.search import attempt
 from vsderive.verify.prover.limits.leading_terms import is_big_o, is_integrable_near, is_little_o, near
@@ -180,9 +180,15 @@ def _converges(
 def _oscillates_and_settles(body: sp.Expr, t: sp.Symbol, end: sp.Expr, side: int, context: Context) -> bool:
     """Dirichlet's test: a wave with bounded totals, times something that tends to 0 with bounded variation."""
     for wave in sp.Mul.make_args(body):
-        if wave.is_Pow and wave.base == -1 and t.is_integer and wave.exp.is_integer and wave.exp.diff(t) in (1, -1):
+        if (
+            wave.is_Pow
+            and wave.base == -1
+            and t.is_integer
+            and wave.exp.is_integer
+            and slope_in(wave.exp, t) in (1, -1)
+        ):
             size = body / wave
-        elif isinstance(wave, sp.sin | sp.cos) and not (rate := wave.args[0].diff(t)).has(t):
+        elif isinstance(wave, sp.sin | sp.cos) and (rate := slope_in(wave.args[0], t)) is not None:
             size = body / wave if context.has(sp.sin(rate / 2) if t.is_integer else rate, NONZERO) else None
         else:
             size = None

@@ -10,7 +10,7 @@ from vsderive.verify.prover.algebra.continuity import is_smooth, support
 from vsderive.verify.prover.algebra.differentiation import derivative
 from vsderive.verify.prover.algebra.normal_form import is_zero, tidy
 from vsderive.verify.prover.core import Context, assume
-from vsderive.verify.prover.core.expressions import Jet, as_jet, jets_in, written
+from vsderive.verify.prover.core.expressions import Jet, as_jet, jets_in, slope_in, written
 
 WHOLE_LINE = (-sp.oo, sp.oo)
 
@@ -87,10 +87,7 @@ def vanishes_far_out(boundary: sp.Expr, t: sp.Symbol, context: Context) -> bool:
         are_densities = all(support(jet[0], context) == WHOLE_LINE for jet in calls.values())
         weight = term.xreplace(dict.fromkeys(calls, sp.S.One))
         is_light = (
-            are_densities
-            and all(p.exp.is_positive for p in term.atoms(sp.Pow))
-            and weight.is_polynomial(t)
-            and weight.diff(t, 2) == 0
+            are_densities and all(p.exp.is_positive for p in term.atoms(sp.Pow)) and slope_in(weight, t) is not None
         )
         if not (calls and damping_jets(term, t, context) and (is_light or is_under_a_kernel(term, t, context))):
             return False

@@ -8,12 +8,11 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.functions import breaks
-from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth, support
+from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth, require_support
 from vsderive.verify.prover.algebra.differentiation import by_dependence, taylor_coefficients
 from vsderive.verify.prover.algebra.factor_shapes import coefficients
 from vsderive.verify.prover.calculus.kernels import damping_jets, is_tame, kernel_arguments
 from vsderive.verify.prover.core import (
-    POSITIVE,
     UNDEFINED,
     Context,
     NoProof,
@@ -146,13 +145,11 @@ class _Taylor:
             raise NoProof
 
     def _require_support(self, body: sp.Expr, inner: Context) -> None:
-        """A density may jump at an end of its support, so its argument must keep away from there, or move inwards."""
         for function, _, point in jets_in(body).values():
-            for end, side in zip(support(function, inner) or (), (1, -1), strict=False):
-                for moving in (each for each in point if each.has(*self._steps) and not end.is_infinite):
-                    rest = moving.xreplace(dict.fromkeys(self._steps, sp.S.Zero))
-                    if not inner.is_nonnegative(side * (moving - rest)):
-                        inner.require(side * (rest - end), POSITIVE)
+            for moving in (each for each in point if each.has(*self._steps)):
+                require_support(
+                    function, moving, moving.xreplace(dict.fromkeys(self._steps, sp.S.Zero)), inner.side, inner
+                )
 
     def _require_damping(self, terms: list[sp.Expr], u: sp.Symbol, inner: Context) -> None:
         for term in terms:

@@ -38,6 +38,11 @@ def opaque_parts(expression: sp.Basic) -> list[sp.Expr]:
     return list(dict.fromkeys(part for argument in expression.args for part in opaque_parts(argument)))
 
 
+def slope_in(e: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
+    """None unless it is linear in x. A constant derivative does not show that, since a step has the derivative 0."""
+    return slope if e.is_polynomial(x) and not (slope := e.diff(x)).has(x) else None
+
+
 def has_infinity(e: sp.Basic) -> bool:
     """Whether infinity stands in it as a number, and not just as the end of a range."""
     return e in (sp.oo, -sp.oo) if e.is_Atom else not isinstance(e, _WITH_ENDS) and any(map(has_infinity, e.args))

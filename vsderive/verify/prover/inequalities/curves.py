@@ -11,6 +11,7 @@ from vsderive.verify.prover.algebra.continuity import is_continuous_at, is_defin
 from vsderive.verify.prover.algebra.normal_form import simplified
 from vsderive.verify.prover.calculus.closed_forms import closed_form
 from vsderive.verify.prover.core import Goal, Line, NoProof, Search, is_opaque, stand_in
+from vsderive.verify.prover.core.expressions import slope_in
 
 _INVERSE_FUNCTIONS = (sp.log, sp.atan, sp.asin, sp.acos, sp.atanh, sp.asinh, sp.erf, sp.erfc)
 _LARGEST = 150
@@ -78,7 +79,7 @@ def _freed(line: Curve) -> Iterator[Curve]:
     if calls:
         name = sp.Dummy()
         named = expression.xreplace({calls[0]: name})
-        factor = named.diff(name)
-        for sign in (1, -1) if factor.has(x) and not factor.has(name) else ():
+        factor = slope_in(named, name) or sp.S.Zero
+        for sign in (1, -1) if factor.has(x) else ():
             if line.goal.context.is_positive(sign * factor):
                 yield line.about(sign * (calls[0] + named.xreplace({name: sp.S.Zero}) / factor))

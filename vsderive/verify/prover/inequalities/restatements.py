@@ -8,7 +8,7 @@ import sympy as sp
 
 from vsderive.verify.prover.algebra.cases import Case, branches
 from vsderive.verify.prover.core import Goal, Proof, Search, by_subgoals
-from vsderive.verify.prover.core.expressions import written
+from vsderive.verify.prover.core.expressions import slope_in, written
 
 
 def by_cases(goal: Goal, ask: Search) -> Proof | None:
@@ -30,7 +30,7 @@ def by_equations(goal: Goal, ask: Search) -> Proof | None:
             continue
         gap = sp.together(fact.lhs - fact.rhs).as_numer_denom()[0]
         for symbol in reversed(goal.symbols):
-            if not gap.has(symbol) or not gap.is_polynomial(symbol) or (slope := gap.diff(symbol)).has(symbol):
+            if not (slope := slope_in(gap, symbol)):
                 continue
             if goal.context.is_nonzero(slope) and not goal.gap.has(sp.Derivative):
                 values = {symbol: -gap.xreplace({symbol: sp.S.Zero}) / slope}

@@ -10,7 +10,7 @@ from vsderive.verify.prover.algebra.continuity import is_defined
 from vsderive.verify.prover.calculus.closed_forms import closed_form
 from vsderive.verify.prover.calculus.linearity import in_assumed_terms
 from vsderive.verify.prover.core import UNDEFINED, Context, Goal, Proof, Search, by_subgoals, stand_in
-from vsderive.verify.prover.core.expressions import opaque_parts
+from vsderive.verify.prover.core.expressions import opaque_parts, slope_in
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ def by_integrands(goal: Goal, ask: Search) -> Proof | None:
     for family in families(goal) if ask.depth > 0 else ():
         names = {node: sp.Dummy() for node in family.bodies}
         named = goal.gap.xreplace(names)
-        factors = {node: named.diff(name) for node, name in names.items()}
-        if any(factor.has(*names.values()) for factor in factors.values()):
+        factors = {node: slope_in(named, name) for node, name in names.items()}
+        if any(factor is None or factor.has(*names.values()) for factor in factors.values()):
             continue
         body = sp.Add(*(factor * family.bodies[node] for node, factor in factors.items()))
         rest = named.xreplace(dict.fromkeys(names.values(), sp.S.Zero))

@@ -7,7 +7,7 @@ from functools import lru_cache
 import sympy as sp
 
 from vsderive.functions import record_of
-from vsderive.verify.prover.algebra.continuity import is_smooth
+from vsderive.verify.prover.algebra.continuity import is_smooth, require_support
 from vsderive.verify.prover.algebra.rewriting import in_core_functions
 from vsderive.verify.prover.core import NoProof, doubt
 from vsderive.verify.prover.core.expressions import as_jet, from_jet
@@ -188,6 +188,7 @@ class Expander:
         z, at_level = self._context.closed_variable(level, level)
         if large.terms or not is_smooth(function(z), z, at_level):
             raise NoProof
+        require_support(function, point[place], level, self.sign, self._context)
 
         def coefficient(j: int) -> Series:
             raised = (*orders[:place], orders[place] + j, *orders[place + 1 :])

@@ -8,6 +8,7 @@ from sympy.core.function import AppliedUndef
 from vsderive.verify.prover.algebra.continuity import is_continuous, is_defined, is_locally_bounded, is_smooth
 from vsderive.verify.prover.algebra.normal_form import tidy
 from vsderive.verify.prover.core import Context, NoProof, outer_operators, outermost
+from vsderive.verify.prover.core.expressions import slope_in
 from vsderive.verify.prover.limits.leading_terms import is_big_o, is_integrable_near, limit
 
 
@@ -40,7 +41,7 @@ class Rates:
         if len(moving) != 1 or not isinstance(total := moving.pop(), sp.Sum | sp.Integral):
             raise NoProof
         linear = e.xreplace({total: mark})
-        if not linear.is_polynomial(mark) or (slope := linear.diff(mark)).has(mark) or slope == 0:
+        if not (slope := slope_in(linear, mark)):
             raise NoProof
         self._discrete = isinstance(total, sp.Sum)
         self._divisor, self._offset = 1 / slope, tidy(linear.subs(mark, 0) / slope, context)

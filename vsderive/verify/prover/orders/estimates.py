@@ -16,7 +16,7 @@ from vsderive.functions import record_of
 from vsderive.language import OPERATORS, LittleO, Remainder
 from vsderive.language.expectation import EXPECTATIONS
 from vsderive.language.remainders import BigOp, LittleOp
-from vsderive.verify.prover.algebra.continuity import is_smooth_at
+from vsderive.verify.prover.algebra.continuity import is_smooth_at, require_support
 from vsderive.verify.prover.algebra.differentiation import taylor_coefficients
 from vsderive.verify.prover.algebra.normal_form import is_zero
 from vsderive.verify.prover.calculus.closed_forms import closed_form
@@ -127,6 +127,9 @@ class Estimates(Sizes):
         jet = as_jet(e)
         if not jet and not record_of(e):
             raise NoProof
+        if jet:
+            for argument in filter(self.varies, map(self, jet[2])):
+                require_support(jet[0], argument, self.level(argument), self.sign, self.regime.context)
         try:
             return self._taylor(
                 partial(from_jet, *jet[:2]) if jet else lambda at: e.func(*at), jet[2] if jet else e.args

@@ -9,6 +9,7 @@ import sympy as sp
 
 from vsderive.language.expectation import Expectation
 from vsderive.verify.prover.core import NONNEGATIVE, Ask, Bounds, Goal, NoProof, Proof
+from vsderive.verify.prover.core.expressions import slope_in
 from vsderive.verify.prover.probability.assumed import Setting
 from vsderive.verify.prover.probability.indicators import Indicator
 from vsderive.verify.prover.probability.moments import concluded, nonnegative_means, setting_of
@@ -56,7 +57,7 @@ def _by_angle(setting: Setting, goal: Goal, moments: list[sp.Expr]) -> Goal:
     changes: dict[sp.Symbol, sp.Expr] = {}
     for moment, size in zip(plain, (s, t, None), strict=True):
         moment, wanted = sp.expand(moment.xreplace(changes)), angle * s * t if size is None else size**2
-        linear = [symbol for symbol in free if moment.diff(symbol).is_Number and moment.has(symbol)]
+        linear = [symbol for symbol in free if isinstance(slope_in(moment, symbol), sp.Number) and moment.has(symbol)]
         if linear:
             solution = {linear[-1]: linear[-1] + (wanted.xreplace(changes) - moment) / moment.diff(linear[-1])}
             solution = {old: sp.expand(new) for old, new in solution.items()}

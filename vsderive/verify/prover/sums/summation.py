@@ -15,7 +15,7 @@ from vsderive.verify.prover.algebra.breakpoints import find_cut, has_kink, has_u
 from vsderive.verify.prover.algebra.continuity import is_defined
 from vsderive.verify.prover.algebra.normal_form import tidy
 from vsderive.verify.prover.core import NONNEGATIVE, NONZERO, POSITIVE, Context, NoProof
-from vsderive.verify.prover.core.expressions import Evaluate
+from vsderive.verify.prover.core.expressions import Evaluate, slope_in
 from vsderive.verify.prover.core.notes import by_first_rule, notes
 from vsderive.verify.prover.limits.leading_terms import finite_limit
 from vsderive.verify.prover.sums.hypergeometric import by_hypergeometric_series, linear_factors, rising
@@ -90,7 +90,7 @@ def _support(
         if not (inner.is_nonnegative(top) and is_defined(term / factor, inner)):
             continue
         for gap in (top - bottom, bottom)[: 1 + isinstance(factor, sp.binomial)]:
-            slope = gap.diff(k)
+            slope = slope_in(gap, k)
             if slope not in (1, -1) or inner.is_nonnegative(gap):
                 continue
             edge = sp.expand(k - slope * gap)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 import sympy as sp
 
 from vsderive.verify.prover.core.bounds import Bounds
-from vsderive.verify.prover.core.expressions import is_opaque, stand_in
+from vsderive.verify.prover.core.expressions import is_opaque, slope_in, stand_in
 from vsderive.verify.prover.core.goal import Goal
 from vsderive.verify.prover.core.signs.sets import NONNEGATIVE, NONPOSITIVE
 
@@ -95,7 +95,7 @@ def _as_end(condition: sp.Basic, symbol: sp.Symbol, rest: Context) -> tuple[int,
     if not isinstance(condition, sp.Gt | sp.Ge | sp.Lt | sp.Le) or is_opaque(condition):
         return None
     gap = condition.gts - condition.lts
-    if not gap.is_polynomial(symbol) or (slope := gap.diff(symbol)).has(symbol):
+    if (slope := slope_in(gap, symbol)) is None:
         return None
     signs = rest.evident_signs(slope)
     if len(signs) != 1 or 0 in signs:
