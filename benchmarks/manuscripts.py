@@ -187,14 +187,13 @@ def score_times(folder: Path, pages: list[Path]) -> None:
     bodies = [page.read_text(encoding="utf-8").split("\n---\n", 1)[-1] for page in pages]
     with TemporaryDirectory() as temporary:
         texts = {"82 displays of kernel smoothing": folder / "smoothing" / "density-notes.Rmd"}
-        for wanted in (100, 400):
-            text, displays = "", 0
-            for number, body in enumerate(bodies * 4):
-                if displays < wanted:
-                    text += f"\n\n# Part {number}\n\n" + re.sub(r"\{eq:", f"{{eq{number}:", body)
-                    displays += body.count("$$") // 2
-            texts[f"{displays} displays of proofs"] = path = Path(temporary, f"{wanted}.md")
-            path.write_text(text, encoding="utf-8")
+        chapter: list[str] = []
+        while (displays := sum(body.count("$$") // 2 for body in chapter)) < 100:
+            chapter.append(bodies.pop(0))
+        for copies in (1, 4):  # the same pages, so that only the length differs
+            parts = (f"# Part {k}\n\n" + body.replace("{eq:", f"{{eq{k}:") for k, body in enumerate(chapter * copies))
+            texts[f"{copies * displays} displays of proofs"] = path = Path(temporary, f"{copies}.md")
+            path.write_text("\n\n".join(parts), encoding="utf-8")
         for label, path in texts.items():
             print("{}: {:.1f} s, {:.1f} s of CPU. {}".format(label, *timed(path)))
 

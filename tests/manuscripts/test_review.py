@@ -110,6 +110,21 @@ def test_only_a_link_with_no_guess_is_refuted(findings):
     assert findings(r"$$ \frac{1}{2} + \frac{1}{3} = 0.83 $$")[0].verdict not in ("refuted", "suspect")
 
 
+@pytest.mark.parametrize(
+    "display",
+    [
+        r"\pi (1 - \pi) = \frac14",
+        r"3 + 4 \equiv 2",
+        r"\sin 30 + 1 = \frac32",
+        r"1 + 1 = 0 \quad \text{(modulo two)}",
+        r"100/3 = 33",
+        r"[1 + 1/2] = 1",
+    ],
+)
+def test_numbers_that_may_be_meant_otherwise_are_not_refuted(findings, display):
+    assert findings(f"$$ {display} $$")[0].verdict == "undecided"
+
+
 THEOREM = r"""\begin{theorem} Let $c = 2a$. Then \[ G(a) = c^2 + 1 \label{claim} \] \end{theorem}
 \begin{proof} PROOF \end{proof}
 By \eqref{claim}, \[ G(a) - 1 = c^2 \]"""

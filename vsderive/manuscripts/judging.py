@@ -1,5 +1,6 @@
 """The verdict on one link. A trial yields the questions that it has for the checker, and is sent their answers."""
 
+import re
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -143,17 +144,29 @@ class Judge:
         answer = yield from self.asked(state)
         if answer.verdict == "proved":
             return self.proved(state, answer)
-        # 0 = 1 may end a proof by contradiction, a logarithm may have another base, and decimals add up their rounding.
-        is_sure = (
-            max(left.size, right.size) > 2 and not any(decimals) and self.relation == "==" and not self.link.is_doubtful
-        )
-        if answer.verdict == "refuted" and is_sure and not any(side.has("log") for side in (left, right)):
+        if answer.verdict == "refuted" and self.relation == "==" and self.has_one_reading(left, right):
             return self.finding("refuted", answer.reason)
         if answer.verdict == "refuted" and self.relation == "==" and self.link.previous:
             alarm = yield from self.alarm([state])
             if alarm:
                 return alarm
         return self.finding("undecided", answer.reason)
+
+    def has_one_reading(self, left: Tree, right: Tree) -> bool:
+        """Whether a false equation between numbers cannot have been meant in another way."""
+        link, text = self.link, self.display.formula.text
+        # π may be a probability, an angle in degrees, a logarithm to another base, a bracket an integer part,
+        # ≡ a congruence, a decimal or a percentage rounded, and 0 = 1 the end of a proof by contradiction.
+        is_plain = all(
+            kind != "constant" and (kind != "builtin" or value in ("sqrt", "factorial", "binomial"))
+            for kind, value in left.heads | right.heads
+        )
+        is_bare = not (link.is_doubtful or link.guesses or link.explained or link.conditions or link.opener)
+        has_other_sense = re.search(r"\d\.\d|%|\[|\\\{|\\equiv|0\^\{?0", text[link.start : link.end])
+        values = [self.worlds.world(left, right)(side) for side in (left, right)]
+        gap = abs(values[0] - values[1]).max() if values[0] is not None and values[1] is not None else 0
+        is_rounded = right.kind == "number" and int(float(right.value)) > 9 and gap < 1
+        return is_plain and is_bare and not (has_other_sense or is_rounded) and max(left.size, right.size) > 2
 
     def applies(self) -> bool:
         """Whether the left side is a function that has a formula, taken at another point or differentiated."""

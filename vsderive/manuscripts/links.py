@@ -94,7 +94,8 @@ class Fact:
 
     def __str__(self) -> str:
         sign = {"==": "=", "~=": "≈", "<=": "≤", ">=": "≥"}.get(self.relation, self.relation)
-        return f"{' '.join(self.left.written.split())[:40]} {sign} … at line {self.place.line}"
+        left = self.display.formula.with_macros(self.left.written) if self.display else self.left.written
+        return f"{' '.join(left.split())[:40]} {sign} … at line {self.place.line}"
 
 
 @dataclass(frozen=True)
