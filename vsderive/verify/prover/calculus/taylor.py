@@ -81,7 +81,10 @@ class _Taylor:
         """The body, variable and ends after a change of variable, and whether an end was sent off to infinity."""
         body, symbol, low, high = outermost(e)
         u = stand_in(sp.Symbol("u"), f"level {len(outer)}")
-        if (change := self._window(body, symbol, context)) is not None:
+        change = self._window(body, symbol, context)
+        if change is None and has_infinity(sp.Tuple(low, high)) and symbol in kernel_arguments(body, symbol, context):
+            change = sp.S.Zero, sp.S.One  # the change is made already, and may have left an end such as x/h
+        if change is not None:
             centre, width = change
             ends = [end if end.is_infinite else sp.expand((end - centre) / width) for end in (low, high)]
             fixed = [self._far_end(end, context, outer) for end in ends]

@@ -128,13 +128,13 @@ def _normal_limit(estimates: RandomEstimates, statistic: sp.Expr) -> tuple[sp.Ex
     if len({total.limits[0][1:] if isinstance(total, sp.Sum) else None for _, total, _ in sums}) > 1:
         raise NoProof
     for _, total, scale in sums:
-        _require_small_terms(estimates, total, scale)
+        require_small_terms(estimates, total, scale)
     pairs = combinations_with_replacement(sums, 2)
     shares = (a * b * (1 + (s != t)) * estimates.of(covariance(s, t)) / (c * d) for (a, s, c), (b, t, d) in pairs)
     return mean, sp.Add(*shares)
 
 
-def _require_small_terms(estimates: RandomEstimates, total: sp.Expr, scale: sp.Expr) -> None:
+def require_small_terms(estimates: RandomEstimates, total: sp.Expr, scale: sp.Expr) -> None:
     """The terms are independent and alike, and either do not move or meet Lyapunov's condition."""
     if not isinstance(total, sp.Sum) or len(total.limits) != 1:
         raise NoProof

@@ -35,7 +35,7 @@ class RandomEstimates(Estimates):
         self.context, self.model, self._ask, self._splits = context, model_of(context), ask, splits
         self.deviations: dict[sp.Symbol, tuple[sp.Expr, sp.Expr]] = {}  # (S - E(S))/scale, with its S and scale
         self.has_random_sums = False
-        self.laws_move = any(each.law and each.law.has(*regime.bases) for each in self.model.random.values())
+        self.laws_move = bool(regime.tied or self.model.parameters & {*regime.bases})
 
     def of(self, e: sp.Expr) -> sp.Expr:
         """The estimate of an expression whose expectations are not yet worked out."""
@@ -72,7 +72,7 @@ class RandomEstimates(Estimates):
             return self(sp.exp(e.as_base_exp()[1] * sp.Sum(sp.log(product.function), *product.limits)))
         if (e.is_Pow or e.is_Function or as_jet(e)) and e.has(sp.Sum):
             return super()._estimate(e)  # the delta method
-        if not (self.varies(e) or self.laws_move or e.has(*self.regime.tied)):
+        if not (self.varies(e) or self.laws_move):
             return self.unknown(e, Unknown(random=True))
         if not isinstance(e, sp.Sum):
             return self._by_chebyshev(e)

@@ -9,13 +9,13 @@ from itertools import product
 import sympy as sp
 
 from vsderive.language import Remainder
-from vsderive.language.expectation import is_mean_square
+from vsderive.language.expectation import EXPECTATIONS, is_mean_square
 from vsderive.verify.prover.algebra.continuity import nonzero_divisors
 from vsderive.verify.prover.core import Context, Goal, NoProof, is_opaque, noting
 from vsderive.verify.prover.core.expressions import MATRICES, jets_in, written
 from vsderive.verify.prover.orders.estimates import Estimates
 from vsderive.verify.prover.orders.regime import Regime
-from vsderive.verify.prover.probability.assumed import without_moments
+from vsderive.verify.prover.probability.assumed import model_of, without_moments
 from vsderive.verify.prover.probability.moments import is_random
 
 Limits = list[tuple[sp.Expr, sp.Expr]]
@@ -36,7 +36,10 @@ def regimes(goal: Goal) -> list[tuple[Goal, Regime]]:
     if any(each.has(*named) for each in sides.atoms(*MATRICES)) or points & named:
         raise NoProof
     random = {symbol for symbol in tied if is_random(symbol, context)}
-    moving = list(sp.ordered(named | (tied - random) & sides.free_symbols))
+    in_laws = model_of(context).parameters
+    moving = list(sp.ordered(named | (tied - random) & (sides.free_symbols | in_laws)))
+    if any(each.has(*EXPECTATIONS) and each.has(*tied - random) for each in conditions):
+        raise NoProof  # a moment is tied to the limit through another variable
     # A remainder that names its variable holds the others fixed, so its constant may depend on them.
     if len(moving) > 1 and any(len(each.args) > 2 for each in goal.lhs.atoms(Remainder)):
         raise NoProof
@@ -44,6 +47,8 @@ def regimes(goal: Goal) -> list[tuple[Goal, Regime]]:
     found = []
     for choice in product(*(_ways(symbol, limits, context) for symbol in moving)):
         values = {old: new for old, (new, _) in zip(moving, choice, strict=True) if new != old}
+        if in_laws & values.keys():
+            raise NoProof  # a law would keep the old variable
         moved = _substituted(goal, values)
         divisors = nonzero_divisors(sp.Tuple(moved.lhs, *getattr(moved.rhs, "parameters", [moved.rhs])))
         known = moved.context.assuming(*(each for each in divisors if not is_random(each, context)))
@@ -102,7 +107,8 @@ def _with_equations_solved(goal: Goal, limits: Limits) -> tuple[Goal, Limits]:
     has_kernel = any(map(goal.context.kernel_order, jets_in(sp.Tuple(goal.lhs, goal.rhs)).values()))
     for fact in () if has_kernel else goal.context.facts:
         for symbol, value in (fact.args, fact.args[::-1]) if isinstance(fact, sp.Eq) and fact.has(*named) else ():
-            if symbol.is_Symbol and not symbol.is_integer and value.free_symbols and not value.has(symbol):
+            is_plain = symbol.is_Symbol and not symbol.is_integer and symbol not in model_of(goal.context).parameters
+            if is_plain and value.free_symbols and not value.has(symbol):
                 solved = _substituted(goal.within(goal.context.keeping(fact.__ne__)), {symbol: value})
                 return _with_equations_solved(solved, [(e.xreplace({symbol: value}), point) for e, point in limits])
     return goal, limits

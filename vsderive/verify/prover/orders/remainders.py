@@ -39,7 +39,7 @@ from vsderive.verify.prover.core.search import attempt
 from vsderive.verify.prover.limits.expansions import Bounded
 from vsderive.verify.prover.limits.leading_terms import is_big_o, is_little_o, near
 from vsderive.verify.prover.limits.rates import Rates
-from vsderive.verify.prover.orders.central_limit import by_central_limit, by_limit_law
+from vsderive.verify.prover.orders.central_limit import by_central_limit, by_limit_law, require_small_terms
 from vsderive.verify.prover.orders.estimates import kind_of
 from vsderive.verify.prover.orders.in_probability import RandomEstimates
 from vsderive.verify.prover.orders.paths import regimes
@@ -236,6 +236,15 @@ def _last_orders(estimates: RandomEstimates, goal: Goal) -> list[sp.Expr]:
     regime, (top, (bottom, *others)) = estimates.regime, estimates.summands(estimates.of(goal.rhs))
     if others:
         raise NoProof
+    if estimates.is_random(shown_side := estimates.of(goal.rhs)):
+        # An order in probability is only an upper bound, unless the central limit theorem keeps the sum away from 0.
+        outside = goal.rhs.xreplace({each: sp.Dummy() for each in outer_operators(goal.rhs)})
+        deviations = [pair for name, pair in estimates.deviations.items() if shown_side.has(name)]
+        if estimates.model.sources(outside) or not deviations:
+            raise NoProof
+        for total, scale in deviations:
+            require_small_terms(estimates, total, scale)
+        assume("The random sums on the right are as large as their standard deviations, and do not cancel.")
     if goal.relation == "~" or any(each.unknown for each in top):
         real = [each.monomial / bottom.monomial for each in top if each.unknown in (None, Unknown(random=True))]
         monomials = [monomial for monomial, _ in estimates.ceilings(estimates.of(goal.rhs)) if monomial in real]

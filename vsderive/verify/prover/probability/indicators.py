@@ -85,9 +85,15 @@ def indicator(condition: sp.Basic, holds: bool = True) -> sp.Expr:
 
 
 def _step(gap: sp.Expr, is_strict: bool) -> sp.Expr:
-    """A minimum is above a level if all its arguments are, which lets independent ones factor."""
+    """A minimum is above a level if all its arguments are, which lets independent ones factor.
+
+    A square is above a level if the size of its root is, which shows where the step lies.
+    """
     for term in sp.Add.make_args(gap):
         sign, extreme = term.as_coeff_Mul()
+        if extreme.is_Pow and extreme.exp == 2 and abs(sign) == 1 and (level := sign * (term - gap)).is_positive:
+            if not level.free_symbols & extreme.free_symbols and not level.is_Pow:
+                return _step(sign * (sp.Abs(extreme.base) - sp.sqrt(level)), is_strict)
         if isinstance(extreme, sp.Min | sp.Max):
             relation = sp.Gt if is_strict else sp.Ge
             each = [relation(gap - term + sign * part, 0, evaluate=False) for part in extreme.args]

@@ -231,7 +231,7 @@ def _by_symmetry(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr
         return None
     for total in sums:
         if model.with_indices(total.function, {total.variables[0]: indices[0]}) == sp.Mul(*single):
-            if not (monomial * total == sp.Mul(*single) and total.function.is_nonnegative):  # that lies in [0, 1]
+            if not (monomial * total == sp.Mul(*single) and total.function.is_positive):  # that lies in (0, 1]
                 integration.require_a_mean(algebra, monomial)
             share = total * monomial / sp.Mul(*single)
             return share / (high - low + 1) if model.is_known(share, given) else None

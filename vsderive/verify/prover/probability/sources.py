@@ -48,6 +48,12 @@ class Model:
         self._heads = {record.head: record for record in random.values()}
         self._sources: dict[sp.Basic, Sources] = {}
 
+    @property
+    def parameters(self) -> set[sp.Basic]:
+        """The symbols in the laws and the ranges."""
+        parts = (part for each in self.random.values() for part in (each.low, each.high, each.law) if part is not None)
+        return sp.Tuple(*parts).free_symbols
+
     def record(self, source: sp.Basic) -> RandomName:
         return self.random[source.name]
 

@@ -10,10 +10,10 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from vsderive.language import Scope
-from vsderive.language.expectation import Expectation, Law, WholeSample
+from vsderive.language.expectation import EXPECTATIONS, Expectation, Law, WholeSample
 from vsderive.language.families import FAMILIES, SUMS
 from vsderive.verify.prover.core import Goal, outer_operators
-from vsderive.verify.prover.probability.indicators import without_indicators
+from vsderive.verify.prover.probability.indicators import is_total, without_indicators
 from vsderive.verify.prover.probability.integration import integral
 from vsderive.verify.prover.probability.sources import Model, Sources, outermost, quantities
 
@@ -117,17 +117,24 @@ def _powers_of_forms(algebra: Algebra, monomial: sp.Expr) -> Iterator[sp.Expr | 
 def given_a_normal_sum(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
     """Less its regression on what is given, a normal variable is independent of that."""
     model, sources = algebra.model, algebra.model.sources(monomial)
-    if len(given) != 1 or monomial.has(Expectation, sp.MatrixExpr) or not all(map(model.is_variable, sources)):
+    if len(given) != 1 or monomial.has(*EXPECTATIONS) or not all(map(model.is_variable, sources)):
         return None
     (total,), level = given, sp.Dummy("l", real=True)
-    if not are_jointly_normal(model, sources | model.sources(total)) or not is_linear(algebra, total):
+    if (
+        total.is_Matrix
+        or not are_jointly_normal(model, sources | model.sources(total))
+        or not is_linear(algebra, total)
+    ):
         return None
     centred = total - algebra.expect(total)
     spread = sp.factor(algebra.expect(centred**2))
     if not algebra.context.is_positive(without_indicators(spread)):
         return None
-    slopes = {source: sp.factor(algebra.expect(source * centred) / spread) for source in sources}
-    moved = monomial.xreplace({source: source + slope * (level - total) for source, slope in slopes.items()})
+    forms = set(_linear_forms(algebra, monomial)) if monomial.has(sp.MatrixSymbol) else sources
+    if model.sources(monomial.xreplace(dict.fromkeys(forms, level))):
+        return None
+    slopes = {form: sp.factor(algebra.expect(form * centred) / spread) for form in forms}
+    moved = monomial.xreplace({form: form + slope * (level - total) for form, slope in slopes.items()})
     value = algebra.expect(moved)
     return None if value.has(Expectation) else value.xreplace({level: total})
 
@@ -155,7 +162,7 @@ def under_a_sample_sum(algebra: Algebra, monomial: sp.Expr, given: Sources) -> s
         values = dict(zip(FAMILIES[law.family].parameters, law.parameters, strict=True))
         law, scale = named_law(SUMS[law.family], count=count, **values), sp.S.One
         # Each row has an equal share of the sum.
-        rows = [factor for factor in sp.Mul.make_args(monomial) if model.is_row(factor)]
+        rows = [factor for factor in sp.Mul.make_args(monomial) if model.is_row(factor) and is_total(monomial)]
         if len(rows) == 1 and context.at_most(low, rows[0].args[0]) and context.at_most(rows[0].args[0], high):
             monomial = monomial / rows[0] * next(iter(totals)) / count
     elif law.family == "Normal" and context.is_positive(count - 1) and not any(is_linear(algebra, t) for t in totals):
