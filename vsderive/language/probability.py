@@ -246,9 +246,13 @@ def _parameter_names(scope: "Scope", expression: sp.Basic) -> set[str]:
     return {symbol.name for symbol in laws.free_symbols} | (_parameter_names(scope, laws) if names else set())
 
 
-def _keep_parameters(scope: "Scope", moment: Term, varied: Iterable[str], node: Node) -> None:
+def _keep_parameters(
+    scope: "Scope", moment: Term, varied: Iterable[str], node: Node, facts: Iterable[Term] = ()
+) -> None:
     """A moment does not show the parameters of a law, so a derivative or a limit would take it for a constant."""
-    if names := _parameter_names(scope, lower(moment)) & set(varied):
+    assumed = (fact.free.difference(*(m.free for m in fact.parts("moment"))) for fact in facts if fact.has("moment"))
+    parameters = _parameter_names(scope, lower(moment)) | {symbol.name for symbols in assumed for symbol in symbols}
+    if names := (parameters - scope.random.keys()) & set(varied):
         advice = 'Write the expectation as an integral or a sum with pdf(...), or assume a limit such as "n -> oo".'
         raise node.error(f"{min(names)} is a parameter of a law, and cannot vary around an expectation", advice)
 
@@ -256,7 +260,7 @@ def _keep_parameters(scope: "Scope", moment: Term, varied: Iterable[str], node: 
 def check_parameters(scope: "Scope", term: Term, node: Node) -> None:
     for binder in term.parts(*BINDERS) if scope.random and term.has("moment") else ():
         for moment in binder.args[0].parts("moment"):
-            _keep_parameters(scope, moment, [binder.args[1].value.name], node)
+            _keep_parameters(scope, moment, [binder.args[1].value.name], node, scope.facts)
 
 
 def check_laws(left: Term, relation: str, right: Term, node: Node) -> None:

@@ -14,7 +14,7 @@ from vsderive.language.expectation import RandomName, Rows
 from vsderive.language.families import FAMILIES
 from vsderive.language.lifting import applied_to, lift
 from vsderive.language.lowering import lower
-from vsderive.language.terms import Term
+from vsderive.language.terms import ONE, Term
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node
 
@@ -115,7 +115,7 @@ def _read_law(builder: Builder, node: Node, is_sample: bool) -> Term:
     return law
 
 
-def at_every_value(scope: "Scope", fact: Term) -> Term:
+def at_every_value(scope: "Scope", fact: Term, facts: list[Term]) -> Term:
     """E(Y, given=X == x) == m(x) defines a function. If x may be any value of X, it says E(Y, given=X) == m(X)."""
     givens = {given for moment in fact.parts("moment") for given in probability.givens(moment)}
     if len(givens) != 1 or (given := givens.pop()).value != "==" or given.args[1].kind != "variable":
@@ -129,11 +129,29 @@ def at_every_value(scope: "Scope", fact: Term) -> Term:
     ends += [(values.high, values.high_open, record.high, record.high_open)]
     if not all(own.is_infinite or (own == end and is_open <= lacks) for own, is_open, end, lacks in ends):
         return fact
+    if _is_particular(scope, place, facts):
+        return fact
     moments = fact.parts("moment")
     if not all(given in probability.givens(moment) for moment in moments if place.value in moment.free):
         return fact
     whole = {part: part.with_args(*probability.operands(part), subject) for part in moments if given in part.args}
     return fact.replaced(whole).replaced({place: subject})
+
+
+def _is_particular(scope: "Scope", place: Term, facts: list[Term]) -> bool:
+    """Whether a law, a range or an assumption singles it out. One such as f(x) > 0 may be meant of every x too."""
+
+    records = [*scope.variables.values(), *scope.random.values()]
+    declared = sp.Tuple(*(part for each in records for part in (each.low, each.high, getattr(each, "law", None) or 0)))
+    ties = (
+        fact
+        for fact in facts
+        if not any(
+            part.value == "==" and part.args[1] is place for m in fact.parts("moment") for part in probability.givens(m)
+        )
+    )
+    pointwise = {call: ONE for fact in facts for call in fact.parts("declared", "derivative")}
+    return declared.has(place.value) or any(place.value in fact.replaced(pointwise).free for fact in ties)
 
 
 def conjuncts(node: Node) -> list[Node]:

@@ -69,6 +69,8 @@ class Claim:
     def requires(self) -> tuple[Requirement, ...]:
         """The right side of "~" is a divisor, since that says that the ratio tends to 1."""
         is_ratio = self.relation in ("~", "~=") and self.scope.tendings and not self.right.has("law", "remainder")
+        if is_ratio and any(part.value[0].__name__ in self.scope.random for part in self.right.parts("declared")):
+            is_ratio = self.right.has("moment")  # of a random sum, the prover itself shows that it keeps away from 0
         return requirements(self.left, 1 / self.right if is_ratio and not is_matrix(self.right) else self.right)
 
 

@@ -125,7 +125,8 @@ class Scope:
                 raise node.error("a distribution can be assumed only of a name", "Write X ~ Normal(0, 1).")
             with located(node):
                 requirements(fact)
-            facts += [randomness.at_every_value(self, part) for part in _conjuncts(fact)]
+            facts += _conjuncts(fact)
+        facts = [randomness.at_every_value(self, fact, facts) for fact in facts]
         self.tendings = tuple(fact for fact in facts if fact.kind == "compare" and fact.value == "->")
         self.limits = tuple(tuple(map(lower, tending.args)) for tending in self.tendings)
         self._assume(fact for fact in facts if fact not in self.tendings)

@@ -42,7 +42,7 @@ def test_what_is_taken_for_granted_is_listed():
     Limit(P(X <= t), t, 0, "-") == P(X <= 0) | X: random
 """)
 def test_a_mean_that_does_not_exist_or_jumps_proves_nothing(line):
-    assert result_of(line).verdict != "proved"
+    assert decide(Relation(*parts(line), brief=True), 1).verdict != "proved"
 
 
 @each("""

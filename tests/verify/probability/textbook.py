@@ -8,10 +8,10 @@ import re
 from pathlib import Path
 
 DEFAULTS = {
-    "X, Y, Z": "random",
-    "A, B, C": "event",
-    "a, b, c, x, mu": "real",
-    "t, s, h, r": "positive",
+    **dict.fromkeys("XYZ", "random"),
+    **dict.fromkeys("ABC", "event"),
+    **dict.fromkeys([*"abcx", "mu"], "real"),
+    **dict.fromkeys("tshr", "positive"),
     "q": "(0, 1)",
     "n": "integer >= 2",
     "w": "real sequence",

@@ -120,11 +120,6 @@ def _of_remainders(claim: Claim, case: Case) -> Iterator[Consequence]:
         if not small and not any(random_names(claim.scope, *outside_moments(size.bound)) for size in sizes):
             letter = "o_p" if all(size.is_little for size in sizes) else "O_p"
             bound = total(*(TERMS.Abs(size.bound) for size in sizes))
-            if letter == "O_p" and (little := [size.bound**2 for size in sizes if size.is_little]):
-                error = case.linearised(claim.left - main, claim.right - main)
-                big = total(_variance(error), *(size.bound**2 for size in sizes if not size.is_little))
-                room = _remainder("O", big, *limits) + _remainder("o", total(*little), *limits)
-                yield _equation(claim, _mean(error) ** 2, room), "The squared mean of the error exceeds its variance and the remainders."
             yield from _of_an_order(claim, case, claim.left - main, _remainder(letter, bound, *limits))
 
 

@@ -233,25 +233,46 @@ def _floors(estimates: RandomEstimates, gauge: sp.Expr) -> list[sp.Expr]:
 
 def _last_orders(estimates: RandomEstimates, goal: Goal) -> list[sp.Expr]:
     """What the error must be negligible beside. After ~=, that is even the smallest terms that the right side shows."""
-    regime, (top, (bottom, *others)) = estimates.regime, estimates.summands(estimates.of(goal.rhs))
-    if others:
-        raise NoProof
-    if estimates.is_random(shown_side := estimates.of(goal.rhs)):
-        # An order in probability is only an upper bound, unless the central limit theorem keeps the sum away from 0.
-        outside = goal.rhs.xreplace({each: sp.Dummy() for each in outer_operators(goal.rhs)})
-        deviations = [pair for name, pair in estimates.deviations.items() if shown_side.has(name)]
-        if estimates.model.sources(outside) or not deviations:
-            raise NoProof
-        for total, scale in deviations:
-            require_small_terms(estimates, total, scale)
-        assume("The random sums on the right are as large as their standard deviations, and do not cancel.")
-    if goal.relation == "~" or any(each.unknown for each in top):
-        real = [each.monomial / bottom.monomial for each in top if each.unknown in (None, Unknown(random=True))]
-        monomials = [monomial for monomial, _ in estimates.ceilings(estimates.of(goal.rhs)) if monomial in real]
-    else:
-        shown = [each.monomial / bottom.monomial for each in top]
-        monomials = [m for m in shown if not any(regime.is_within(other, [m], strictly=True) for other in shown)]
-    for monomial, coefficient, unknown in top:
-        if not unknown and monomial / bottom.monomial in monomials and not regime.context.is_nonzero(coefficient):
+    whole, regime = estimates.of(goal.rhs), estimates.regime
+    if estimates.is_random(whole):
+        _require_its_order(estimates, goal.rhs)
+    shown, terms = _leading_orders(estimates, whole), sp.Add.make_args(sp.expand_mul(goal.rhs, deep=False))
+    if goal.relation == "~=":
+        for term in {*terms, *sp.Add.make_args(goal.rhs)}:
+            shown = _leading_orders(estimates, estimates.of(term)) | shown
+        top, (bottom, *_) = estimates.summands(whole)
+        if not any(each.unknown for each in top):
+            shown |= {each.monomial / bottom.monomial: each.coefficient for each in top}
+        elif len(terms) > 1:  # sympy writes 1 + 3*(mean - 1) as 3*mean - 2
+            noise = sp.Add(*(each.monomial / bottom.monomial for each in top if each.unknown == Unknown(random=True)))
+            shown |= {monomial: sp.S.One for monomial, _ in estimates.ceilings(noise)}
+    monomials = [m for m in shown if not any(regime.is_within(other, [m], strictly=True) for other in shown)]
+    for coefficient in (shown[monomial] for monomial in monomials):
+        if not regime.context.is_nonzero(coefficient):
             assume(f"{written(coefficient)} is not 0, so that the right side has the order that it shows.")
     return monomials
+
+
+def _leading_orders(estimates: RandomEstimates, value: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+    """Its largest monomials, with their coefficients. None of them may be a mere bound."""
+    top, (bottom, *others) = estimates.summands(value)
+    real = {
+        each.monomial / bottom.monomial: each.coefficient
+        for each in top
+        if each.unknown in (None, Unknown(random=True))
+    }
+    largest = [monomial for monomial, _ in estimates.ceilings(value) if monomial in real]
+    if others or (top and not largest):
+        raise NoProof
+    return {monomial: real[monomial] for monomial in largest}
+
+
+def _require_its_order(estimates: RandomEstimates, side: sp.Expr) -> None:
+    """An order in probability is only an upper bound, unless the central limit theorem keeps a sum away from 0."""
+    outside = side.xreplace({each: sp.Dummy() for each in outer_operators(side)})
+    deviations = [pair for name, pair in estimates.deviations.items() if estimates.of(side).has(name)]
+    if estimates.model.sources(outside) or not deviations:
+        raise NoProof
+    for total, scale in deviations:
+        require_small_terms(estimates, total, scale)
+    assume("The random sums on the right are as large as their standard deviations, and do not cancel.")

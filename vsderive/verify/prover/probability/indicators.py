@@ -91,9 +91,9 @@ def _step(gap: sp.Expr, is_strict: bool) -> sp.Expr:
     """
     for term in sp.Add.make_args(gap):
         sign, extreme = term.as_coeff_Mul()
-        if extreme.is_Pow and extreme.exp == 2 and abs(sign) == 1 and (level := sign * (term - gap)).is_positive:
-            if not level.free_symbols & extreme.free_symbols and not level.is_Pow:
-                return _step(sign * (sp.Abs(extreme.base) - sp.sqrt(level)), is_strict)
+        is_square, level = extreme.is_Pow and extreme.exp == 2 and abs(sign) == 1, sign * (term - gap)
+        if is_square and level.is_positive and not level.is_Pow and level.free_symbols.isdisjoint(extreme.free_symbols):
+            return _step(sign * (sp.Abs(extreme.base) - sp.sqrt(level)), is_strict)
         if isinstance(extreme, sp.Min | sp.Max):
             relation = sp.Gt if is_strict else sp.Ge
             each = [relation(gap - term + sign * part, 0, evaluate=False) for part in extreme.args]

@@ -230,8 +230,12 @@ def require_a_mean(algebra: Algebra, monomial: sp.Expr) -> None:
         algebra.assume(MOMENTS_EXIST)
         return
     rest = sp.Mul(*(each for each in sp.Mul.make_args(monomial) if not isinstance(each, Indicator | sp.sin | sp.cos)))
-    powers = (part for part in rest.atoms(sp.exp, sp.Pow) if model.sources(part.as_base_exp()[1]))
-    is_polynomial = is_total(rest) and not any(powers) and not rest.has(sp.Integral, sp.oo)
+    exponents = (part.as_base_exp()[1] for part in rest.atoms(sp.exp, sp.Pow) if model.sources(part))
+    is_polynomial = (
+        is_total(rest)
+        and all(each.is_positive and not model.sources(each) for each in exponents)
+        and not rest.has(sp.Integral, sp.oo)
+    )
     if not is_polynomial or not all(_has_all_moments(algebra, source) for source in model.sources(rest)):
         raise NoProof("an expectation is not shown to exist")
 

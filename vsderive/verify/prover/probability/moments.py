@@ -41,6 +41,8 @@ def by_moments(goal: Goal, ask: Ask) -> Proof | None:
 
 def in_unknowns(setting: Setting, goal: Goal, ask: Ask) -> Proof | None:
     lhs, rhs = setting.normal(goal.lhs), setting.normal(goal.rhs)
+    if (lhs.is_infinite or rhs.is_infinite) and sp.Tuple(lhs, rhs).has(*EXPECTATIONS):
+        return None  # the claim is that a moment exists
     unknowns = Unknowns(setting)
     facts = []
     if goal.relation != "exists" and not (goal.relation == "==" and _is_rational(lhs - rhs)):

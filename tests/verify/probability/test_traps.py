@@ -1,0 +1,56 @@
+"""The prover rejects each claim in traps.txt by its own argument, with no numerical guard before it."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.verify.claims import PATIENCE, parts, proof_of, result_of
+from tests.verify.probability import textbook
+from vsderive.language import FormulaError, Scope, read_claim
+from vsderive.language.families import FAMILIES, SUMS
+from vsderive.verify import Relation
+from vsderive.verify.answers import decide
+from vsderive.verify.clock import Clock
+from vsderive.verify.prover import Context, Goal, prove
+
+LINES = Path(__file__).with_name("traps.txt").read_text(encoding="utf-8").splitlines()[1:]
+TRAPS = list(textbook.cases(line.replace(" |", " // |", 1) for line in LINES))
+
+
+@pytest.mark.parametrize(("text", "declare", "assume", "_"), TRAPS, ids=[line[:60] for line in LINES])
+def test_a_trap_is_not_proved(text, declare, assume, _):
+    claim = read_claim(text, Scope(declare, assume))
+    goal = Goal(claim.lhs, claim.relation, claim.rhs, Context.of(claim.scope))
+    try:
+        assert Clock(PATIENCE).run(lambda: prove(goal), 0.3) is None
+    except TimeoutError:
+        return  # a faulty rule would have answered sooner
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "diff(E(X), r) == 0 | X: Poisson(r); r: positive",
+        "diff(E(Y), r) == 0 | X: Poisson(r); Y: Poisson(X); r: positive",
+        "Subs(E(X), r, 2) == r | X: Poisson(r); r: positive",
+        "Limit(E(X), n, oo) == 0 | X: Binomial(n, 1/2); n: positive integer",
+        "diff(E(X), mu) == 0 | X: random; mu: real | E(X) == mu",
+    ],
+)
+def test_a_parameter_cannot_vary_around_an_expectation_that_hides_it(line):
+    with pytest.raises(FormulaError, match="is a parameter of a law"):
+        read_claim(*parts(line))
+
+
+def test_a_law_with_no_mean_is_not_refuted_for_that():
+    line = "X/n == o_p(1) | X: Cauchy(0, 1); n: positive integer | n -> oo"
+    assert decide(Relation(*parts(line), brief=True), PATIENCE).verdict == "proved"
+    assert result_of("Y ~ StudentT(1) | X: Gamma(1/2, 1/2); Y: Normal(0, 1/X)").verdict == "proved"
+
+
+@pytest.mark.parametrize("family", SUMS)
+def test_the_law_of_a_sum_follows_from_the_densities(family):
+    names = "count, n: positive integer; a, r, k: positive; p: (0, 1)"
+    law = f"{family}({', '.join(FAMILIES[family].parameters)})"
+    proof = proof_of(f"Sum(X[i], (i, 1, count)) ~ {SUMS[family]} | X: iid {law}; {names}")
+    assert proof.method == "moment generating function"
