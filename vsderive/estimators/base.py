@@ -68,11 +68,11 @@ class Estimator(BaseEstimator):
         check_finite(X, "X", self._columns)
         return np.ascontiguousarray(X)
 
-    def _named(self, points: np.ndarray) -> np.ndarray:
+    def _labelled(self, points: np.ndarray) -> np.ndarray:
         """With each category in place of its number."""
         rows = points.astype(object) if self._categories else points
         for axis, each in self._categories.items():
-            rows[:, axis] = each.named(points[:, axis])
+            rows[:, axis] = each.named(points[:, axis].round().clip(0, len(each.labels) - 1))
         return rows
 
     def _as_frame(self, X: Any) -> Any:

@@ -13,7 +13,7 @@ from vsderive.estimators.data import Sample
 from vsderive.estimators.data.categories import with_shifts
 from vsderive.estimators.data.distinct import varying_columns
 from vsderive.estimators.data.support import Support
-from vsderive.estimators.fitting import fit_sample, refuse_categories
+from vsderive.estimators.fitting import fit_sample, without_categories
 from vsderive.estimators.kernels import check_magnitude, require_nonnegative
 from vsderive.estimators.report import assumptions, stabilization_facts
 from vsderive.estimators.summary import Summary
@@ -52,7 +52,9 @@ class Classification:
             self.rule = inputs.check_choice(bandwidth, RULES, "bandwidth rule")
             if not len(varying_columns(sample.X)):
                 raise InputError(f"column {sample.columns[0]!r} is constant, and no other varies, so X says nothing")
-        refuse_categories(sample, {"as_published": as_published, repr(self.rule): self.rule in ("plugin", "mlcv")})
+        by_numbers = self.rule in ("plugin", "mlcv", "vs", "function")
+        options = {"as_published": as_published, "region": region is not None, repr(self.rule): by_numbers}
+        sample = without_categories(sample, options)
         # At a given bandwidth, a local constant on the logistic scale is Bayes' rule, and it can weight categories.
         self.is_logistic = (self.rule in LOCAL_RULES and not as_published) or bool(sample.categories)
         self.h, notes = self._own_bandwidths(replace(sample, y=labels), bandwidth, kernel, region, per_class)
@@ -120,7 +122,7 @@ class Classification:
         if not self.is_logistic:
             return self.typical_bandwidths
         sample = replace(self.fit.data.as_sample(), y=self.fit.labels, categories=self.fit.data.axes.categories)
-        refuse_categories(sample, {"a class's density": True})
+        sample = without_categories(sample, {"a class's density": True})
         return density_bandwidths("sj", sample, self.fit.kernel, None, True, self.classes)[0]
 
     @cached_property

@@ -109,7 +109,7 @@ class KernelClassifier(ClassifierMixin, Estimator):
 
     def grid(self, points: int | None = None) -> np.ndarray:
         """Rows that cover the data of one or two columns, with `points` steps along each."""
-        return self._named(plots.grid(self._fitted, points))
+        return self._labelled(plots.grid(self._fitted, points))
 
     def summary(self) -> Summary:
         return self._fitted.summary()

@@ -53,7 +53,7 @@ class CurveEstimator(RegressorMixin, Estimator):
 
     def grid(self, points: int | None = None) -> np.ndarray:
         """An even grid over the data, for one or two columns, with this many points along each."""
-        return self._named(curves.grid(self._fitted.data, points))
+        return self._labelled(curves.grid(self._fitted.data, points))
 
     def plot(self, ax: "Axes | None" = None, level: float | None = 0.95) -> "Axes":
         """Draw the fit. In a new figure, a bandwidth that varies along one column gets its own panels."""

@@ -71,11 +71,11 @@ def fit_sample(
         raise InputError("sphere needs a rule: a given bandwidth is in the units of X, along its own columns")
     if name and len(sample.X) < 2:
         raise InputError(f"the rule {name!r} cannot choose a bandwidth from 1 sample; give a number")
-    if sample.categories:
-        refuse_categories(sample, {"sphere": sphere, "region": region is not None, "as_published": as_published})
-        refuse_categories(sample, {"a bandwidth that is a function": callable(bandwidth)})
-        refuse_categories(sample, {f"{name!r}, unlike 'cv' and 'vs-exact',": name in ("var", "vs")})
-        bandwidth = bandwidth if name else _with_weights(bandwidth, sample, gaussian_units(kernel))
+    options = {"sphere": sphere, "region": region is not None, "as_published": as_published}
+    options["a bandwidth that is a function"] = callable(bandwidth)
+    sample = without_categories(sample, options | {f"{name!r}, unlike 'cv' and 'vs-exact',": name in ("var", "vs")})
+    if sample.categories and not name:
+        bandwidth = _with_weights(bandwidth, sample, gaussian_units(kernel))
     if name not in (None, "cv"):
         _check_units(sample)
     if as_published and sample.groups is None:
@@ -94,11 +94,15 @@ def fit_sample(
     return fit.at(replace(chosen, rule=name, notes=notes) if name or notes else chosen)
 
 
-def refuse_categories(sample: Sample, options: Mapping[str, bool]) -> None:
-    """If the sample has categories, and any of these options is in use."""
-    if sample.categories and any(options.values()):
-        option, column = max(options, key=options.__getitem__), sample.columns[min(sample.categories)]
-        raise InputError(f"{option} needs columns of numbers, and {column!r} holds categories")
+def without_categories(sample: Sample, options: Mapping[str, bool]) -> Sample:
+    """If any of these options is in use, false and true become the numbers 0 and 1, and other categories an error."""
+    if not any(options.values()):
+        return sample
+    for axis, each in sample.categories.items():
+        if [str(label).lower() for label in each.labels] not in (["false", "true"], ["false"], ["true"]):
+            option = max(options, key=options.__getitem__)
+            raise InputError(f"{option} needs columns of numbers, and {sample.columns[axis]!r} holds categories")
+    return replace(sample, categories={})
 
 
 def _with_weights(bandwidth: Any, sample: Sample, units: float) -> np.ndarray:

@@ -10,7 +10,7 @@ from vsderive.estimators.data import Sample
 from vsderive.estimators.derivatives import MOST_DEGREE
 from vsderive.estimators.families import check_family, family_of
 from vsderive.estimators.fit import Fit
-from vsderive.estimators.fitting import STABILIZING, fit_sample, refuse_categories
+from vsderive.estimators.fitting import STABILIZING, fit_sample, without_categories
 from vsderive.estimators.kernels import require_nonnegative
 from vsderive.estimators.quantile_fit import QuantileFit, fit_quantile
 from vsderive.estimators.report import DEGREE_NAMES, summarize
@@ -39,7 +39,7 @@ def fit_regression(
         if quantile is not None or options.get("as_published"):
             raise InputError(f"{'as_published' if quantile is None else 'quantile'} does not go with family={family!r}")
     if quantile is not None:
-        refuse_categories(sample, {"quantile": True})
+        sample = without_categories(sample, {"quantile": True})
         return fit_quantile(compiled, quantile, sample, bandwidth, inputs.check_kernel(kernel), **options)
     return fit_sample(compiled, sample, bandwidth, inputs.check_kernel(kernel), **options)
 

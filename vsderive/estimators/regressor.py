@@ -133,7 +133,9 @@ class KernelRegressor(CurveEstimator):
         """R². For a list of quantiles, it is that of the middle entry."""
         from sklearn.metrics import r2_score
 
-        return r2_score(y, predict(self._fitted, self._points(X), 0, False)[0], sample_weight=sample_weight)
+        values = self.predict(X)
+        middle = values[:, len(self._curves) // 2] if values.ndim == 2 else values
+        return r2_score(y, middle, sample_weight=sample_weight)
 
     def predict_interval(
         self, X: ArrayLike, level: float = 0.95, *, simultaneous: bool = False, derivative: Any = 0

@@ -98,6 +98,17 @@ def test_text_categories_and_booleans_are_alike_in_pandas_and_polars():
     assert_allclose(others, [first] * 5, atol=1e-12)
 
 
+def test_a_rule_that_needs_numbers_takes_booleans_as_0_and_1():
+    X, y = draw(60)
+    X = X[["x"]].assign(north=X["area"] == "north")
+    for model, target, method in (
+        (vd.KernelRegressor(0.3, quantile=0.5), y, "predict"),
+        (vd.KernelClassifier("plugin"), y > 0, "predict_proba"),
+    ):
+        first, second = (getattr(model.fit(each, target), method)(each) for each in (X, X.astype(float)))
+        assert_allclose(first, second)
+
+
 def test_a_combination_that_no_row_has_borrows_from_the_nearest():
     X, y = draw(200)
     absent = ((X["area"] == "north") & (X["grade"] == "top")).to_numpy()

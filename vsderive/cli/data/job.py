@@ -143,6 +143,8 @@ def _grid(points: np.ndarray, data: Table) -> pd.DataFrame:
         per_day = 1 if calendar.whole_days else 86_400
         if np.ptp(grid[name]) * per_day >= grid[name].nunique() - 1 or calendar.whole_days:
             grid[name] = np.rint(grid[name] * per_day) / per_day
+    for name, each in data.categories.items():  # a rule that needs numbers has spread its grid between false and true
+        grid[name] = grid[name].round().clip(0, len(each.labels) - 1)
     return grid.drop_duplicates()
 
 
