@@ -84,6 +84,9 @@ def test_a_condition_is_used_and_a_reason_passed_over(latex, steps):
         (r"x y > 0 \quad \text{for positive } x \text{ and } y", "each name"),
         (r"x y > 0 \quad \text{for } x \text{ or } y \text{ positive}", "each name"),
         (r"\sum_{i > n} 1/i = 0", "both its limits"),
+        (r"\sum_{i=1}^{n-1} \sum_{j > i} 1 = 0", "how far"),
+        (r"\sum_{i=2}^{n} \sum_{j < i} 1 = 0", "how far"),
+        (r"Y_n + Y_{n-1} + \dots + Y_i = 0", "dots"),
         (r"1 + \frac{1}{4} + \dots + \frac{1}{100} < 2", "dots"),
     ],
 )
@@ -169,6 +172,7 @@ def test_an_integrator_with_a_jump_is_refused():
         (r"\sum_{m \le k \le n} 1 = n - m + 1", "refuted"),
         (r"\int_{[a, b]} 1 \, dt \ge 0", "proved"),
         (r"\begin{align} |a| &\ge 0 \\ |a| &\le 1 \end{align}", "refuted"),
+        (r"\begin{align} \sqrt{a^2} &= a \\ a &\ge 0 \end{align}", "proved"),
     ],
 )
 def test_a_set_has_no_direction_and_a_row_is_a_claim(latex, verdict):

@@ -107,8 +107,7 @@ def _related(parser: "Parser", left: Node, sign: Token, right: Node) -> list[Nod
 def could_be_one(parser: "Parser", statement: Statement) -> bool:
     """Whether a statement that no word announces is worth reading as a condition."""
     signs = {sign.value for sign in statement.signs}
-    is_indented = any("quad" in mark.written for mark in statement.marks)
-    if statement.starts_row and (parser.policy.is_lenient or not is_indented):
+    if parser.policy.is_lenient and statement.starts_row:
         return False
     if signs == {"=="}:
         return len(statement.sides[0]) < 6 and statement.sides[-1][:1] != [] and statement.sides[-1][0].kind == "digit"
@@ -130,6 +129,8 @@ def is_one(parser: "Parser", node: Node, statement: Statement, is_after_equation
             )
             and not statement.starts_row
         )
+    if statement.starts_row and not (is_after_equation or any("quad" in mark.written for mark in statement.marks)):
+        return False  # one more in a list of inequalities
     bounding = [_bounds_variable(parser, step) for step in steps]
     is_inequality = all(step.kind == "compare" and step.value != "==" for step in steps)
     sets_variable = (

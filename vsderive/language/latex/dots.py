@@ -46,7 +46,9 @@ def _written_out(parser: "Parser", node: Node, place: int) -> Node | None:
         is_whole_sum = node.kind == "sum" and len(parts) == 3  # v_n + ... + v_1
         return _written_out(parser, node.make("sum", signs, *reversed(parts)), place) if is_whole_sum else None
     count = int(low.value) if low.kind == "number" and low.value.isdigit() and len(low.value) < 9 else None
-    is_start = low.kind == "name" or (low.kind == "sum" and _counts_by_one(low) and low.children[-1].value == "1")
+    # From n - 1, or from n to another letter, the terms most likely fall.
+    is_start = low.kind == "name" and not (low.value in ("n", "N") and high.kind == "name")
+    is_start |= low.value == "++" and _counts_by_one(low) and low.children[-1].value == "1"
     if not _counts_by_one(high) or (count is None and not is_start):
         return None
     if count is None and pattern.kind == "call" and parser.policy.is_lenient:

@@ -110,7 +110,12 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
     if bounds.kind == "compare" and bounds.children[0].kind in ("name", "index"):
         variable, low = bounds.children
         if bounds.value in ("!=", "<", "<=", ">", ">=") and not names and (outer := _range_of(parser, low, high)):
-            return [sign.make("tuple", None, variable, *outer.children[1:])], [bounds, *kept]
+            ends = list(outer.children[1:])
+            if len(ends) == 2 and (ends[0].value not in ("0", "1") or "-" in str(ends[1].value)):
+                message, advice = "it is not clear how far this index runs", rf"Write {sign.value}_{{j=1}}^{{n}}."
+                parser.policy.doubt(variable, message, advice, "the inner index of a pair runs from 1 to the end")
+                ends = _widened(sign, *ends)
+            return [sign.make("tuple", None, variable, *ends)], [bounds, *kept]
         if bounds.value == ">=" or (bounds.value == "==" and high):
             high = high or sign.make("constant", "oo")
             return [sign.make("tuple", None, name, low, high) for name in (*names, variable)], kept
@@ -225,6 +230,12 @@ def _range_of(parser: "Parser", index: Node, high: Node | None) -> Node | None:
     """In a sum over i, the j of j != i or of j < i has the range of i."""
     outer = parser.indices.get(index.value) if index.kind == "name" else None
     return outer if outer and (high is None or dots.same(high, outer.children[-1])) else None
+
+
+def _widened(sign: Token, low: Node, high: Node) -> list[Node]:
+    """In a sum over pairs, the outer index may stop short, at 2 or n - 1, and the inner one goes on to 1 or n."""
+    is_short = high.kind == "sum" and high.value == "+-" and high.children[1].value == "1"
+    return [sign.make("number", "1") if low.value == "2" else low, high.children[0] if is_short else high]
 
 
 def _chained_ranges(bounds: Node) -> list[Node]:

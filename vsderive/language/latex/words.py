@@ -51,7 +51,7 @@ _CONDITION = re.compile(
     r"|provided|given|with|under|since|because|not?|some|almost|is|are|be|has|assum(?:e|ing)|suppos\w+|setting"
     r"|even|odd|(?:non-?)?(?:positiv|negativ|zero)\w*|integers?|real|small|large"
     r"|approx\w*|asymptotic\w*|rough\w*|round\w*|mod|modulo|const\w*|neglect\w*|ignor\w+|drop\w*"
-    r"|limit|whp|order(?! condition)|leading|base|case|(?!(?:app|multip|simp|similar)ly)\w+ly"
+    r"|limit|whp|order(?! condition)|leading|base|case|interval|domain|region|(?!(?:app|multip|simp|similar)ly)\w+ly"
     r"|on|to|near|over|within|inside|outside|away|beyond|in(?! [a-z]\b|$)"
     r"|(?<!of )(?<!by )(?<!in )(?<!ing )[b-z])\b|[^\w\s'’–-]",  # a symbol that something is said of, or a formula
     re.IGNORECASE,
