@@ -8,7 +8,7 @@ import sympy as sp
 
 from vsderive.language import declarations, matrices, probability
 from vsderive.language.builder import Builder, located
-from vsderive.language.declarations import Declaration, DeclaredFunction, DeclaredMatrix, read_declaration
+from vsderive.language.declarations import Declaration, DeclaredFunction, DeclaredMatrix, Variable, read_declaration
 from vsderive.language.errors import FormulaError
 from vsderive.language.expectation import RandomName, Rows
 from vsderive.language.families import FAMILIES
@@ -141,7 +141,7 @@ def at_every_value(scope: "Scope", fact: Term, facts: list[Term]) -> Term:
 def _is_particular(scope: "Scope", place: Term, facts: list[Term]) -> bool:
     """Whether a law, a range or an assumption singles it out. One such as f(x) > 0 may be meant of every x too."""
 
-    records = [*scope.variables.values(), *scope.random.values()]
+    records: list[Variable | RandomName] = [*scope.variables.values(), *scope.random.values()]
     declared = sp.Tuple(*(part for each in records for part in (each.low, each.high, getattr(each, "law", None) or 0)))
     ties = (
         fact

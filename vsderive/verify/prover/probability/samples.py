@@ -136,6 +136,8 @@ def _over_a_product(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.E
     is_one_row = all(model.has_independent_rows(s) and s.args == (index,) for s in model.sources(body))
     if not is_one_row or not model.is_known(sp.Tuple(low, high), given) or (high - low).is_infinite:
         return None
+    if not algebra.context.is_nonnegative(high - low + 1):  # a product that runs backwards may divide
+        return None
     designs = frozenset(
         part for part in given if isinstance(part, WholeSample) and model.record(part).rows != "dependent"
     )
@@ -143,8 +145,7 @@ def _over_a_product(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.E
     if not model.are_independent(samples, model.sources_of(given - designs)):
         return None
     each = algebra.expect(body, designs)
-    is_a_power = not each.has(index) and algebra.context.is_nonnegative(high - low + 1)
-    return each ** (high - low + 1) if is_a_power else sp.Product(each, (index, low, high))
+    return sp.Product(each, (index, low, high)) if each.has(index) else each ** (high - low + 1)
 
 
 def _as_product(factor: sp.Expr) -> tuple[sp.Expr, Range] | None:
