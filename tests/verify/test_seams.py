@@ -3,6 +3,7 @@
 import pytest
 
 from tests.verify.claims import PATIENCE, each, is_not_proved, parts, proof_of, result_of
+from vsderive.errors import InputError
 from vsderive.language import FormulaError, Scope, read_claim
 from vsderive.verify import Minimum, Relation, Steps, verdicts
 from vsderive.verify.answers import decide
@@ -81,6 +82,9 @@ def test_a_claim_that_says_nothing_is_not_proved(line):
     diff(Integral(1/sqrt(x - t), (t, 0, x)), x) == 1/sqrt(x) | x: positive
     Product(Indicator(k < 20), (k, 1, oo)) == 0
     Subs(diff(x*y, x), y, x) == x | x, y: real
+    Integral(K(t)*f(h*t), (t, -oo, oo)) == f(0)/2 + O(h) | K: kernel; f: density on (0, oo); h: positive
+    Limit(f(t), t, oo) == 0 | f: density on (0, 1)
+    Sum(1/factorial(k - 1)**2, (k, 0, oo)) == besseli(0, 2)
     Sum(2 + (-1)**k, (k, 1, oo)) == oo
     Product(Abs(k - 100), (k, 1, oo)) == 0
     (1 + 1/n)**n == (1 + O(1/n))**n | n: positive integer
@@ -149,11 +153,6 @@ def test_an_assumption_that_may_be_meant_for_every_vector_leaves_a_doubt():
     assert briefly("Trace(A) >= 0 | A: matrix p x p; u: vector p | u.T*A*u >= 0").verdict == "suspect"
 
 
-def test_a_limit_along_some_whole_numbers_is_refused():
-    with pytest.raises(FormulaError, match="runs over every n"):
-        read_claim(*parts("Limit((-1)**n, n, oo) == 1 | n: integer | Mod(n, 2) == 0"))
-
-
 @each("""
     Integral(K(t)*f(x + h*t), (t, -oo, oo)) == f(x) + O(h**2) | K: kernel
     f(x + h) + f(x - h) == 2*f(x) + O(h**2) |
@@ -165,14 +164,35 @@ def test_a_density_may_jump_at_the_ends_of_its_support(line):
 
 
 @each("""
-    Limit(1/(n*h), n, oo) == 0 | n: positive integer; h: positive | h == 1/n**2
-    Limit(n*h**2, n, oo) == oo | n: positive integer; h: positive | n -> oo; h -> 0
+    Subs(x*y, x, 4) == 4*y | x, y: real | y == x**2
     diff(x*y, x) == y | x, y: real | y == x**2
     Integral(y, (x, 0, 1)) == y | x, y: real | y == x**2
 """)
 def test_a_variable_that_is_tied_to_a_moving_one_is_not_held_fixed(line):
     with pytest.raises(FormulaError, match="would be held fixed"):
         read_claim(*parts(line))
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        (f"Limit(1/(n*h), n, oo) == 0 | {SAMPLE} | h == 1/n**2", "undecided"),
+        (f"Limit(n*h**2, n, oo) == oo | {SAMPLE} | n -> oo; h -> 0", "undecided"),
+        (f"Limit(n*h, n, oo) == oo | {SAMPLE}; s: positive | h == 1/s; s == n**2", "undecided"),
+        ("Limit(n*h**2, n, oo) == oo | n: positive integer; h: (0, 1/n)", "undecided"),
+        ("Limit(k/n, n, oo) == 0 | n: positive integer; k: integer in [1, n]", "proved"),
+        ("Limit(k/n, n, oo) == 1 | n: positive integer; k: integer in [1, n]", "refuted"),
+        ("Limit((-1)**n, n, oo) == 1 | n, m: positive integer | n == 2*m", "suspect"),
+        ("Limit(1/(1 - x), x, 1, '+-') == oo | x: real | Abs(x) < 1", "suspect"),
+    ],
+)
+def test_a_limit_respects_what_is_assumed_of_its_variable(line, verdict):
+    assert briefly(line).verdict == verdict
+
+
+def test_a_minimum_holds_no_tied_variable_fixed():
+    with pytest.raises(InputError, match="moves s too"):
+        decide(Minimum("h**2 + s", {"h": "2**(-1/3)"}, Scope({"h, s": "positive"}, ["s == 1/h"])), PATIENCE)
 
 
 def test_an_equation_may_name_the_point_of_a_derivative():

@@ -14,8 +14,8 @@ from vsderive.evaluation.approaches import Approach
 from vsderive.evaluation.formulas import NoFormula, breaks, derivative, factors, summands
 from vsderive.evaluation.germs import Germ, constant, trend
 from vsderive.evaluation.program import Operation, compiled, evaluates
-from vsderive.functions.balls import Imprecise, upper
-from vsderive.language.terms import INFINITY, MINUS_ONE, TERMS, ZERO, Term, times, total, variable
+from vsderive.functions.balls import Imprecise, Infinite, Value, ball, upper
+from vsderive.language.terms import INFINITY, MINUS_ONE, ONE, TERMS, ZERO, Term, number, times, total, variable
 
 _U = variable(sp.Dummy("u", dummy_index=-50, real=True))
 _QUADRATURE_BITS, _BOUND_BITS = 96, 24
@@ -71,6 +71,7 @@ class Expansion(Approach):
         if not upper(self.range(germ)) < upper(_TINY):
             raise Imprecise("the variable does not tend to 0")
         body, *bounds = integral.args
+        self._require_support(integral, h, germ)
         with ctx.workprec(_BOUND_BITS):
             last = integral.with_args(derivative(body, h, self.order + 1).replaced({h: Term("tiny")}), *bounds)
             result = constant(compiled(last)(self.setting, self.values) / factorial(self.order + 1))
@@ -79,6 +80,22 @@ class Expansion(Approach):
                 weight = compiled(_at_zero(integral, h, order))(self.setting, self.values) / factorial(order)
             result = self.add(constant(self.steady(weight)), self.multiply(germ, result))
         return result
+
+    def _require_support(self, integral: Term, h: Term, germ: Germ) -> None:
+        """A density may jump at an end of its support, so an argument that starts there must move inwards."""
+        body, x, *ends = integral.args
+
+        def at(gap: Term, step: Term, place: Term) -> Value:
+            return compiled(gap.replaced({h: step, x: place}))(self.setting, self.values)
+
+        for call in (call for call in body.parts("declared") if h.value in call.free):
+            function = self.setting.functions.get((call.value[0].__name__, len(call.args)))
+            gaps = (side * (each - end) for end, side in getattr(function, "edges", ()) for each in call.args)
+            for gap in (gap for gap in gaps if gap.free <= {*self.values, h.value, x.value}):
+                if ball(at(gap, ZERO, ONE)).contains(0):
+                    moved = (at(gap, number(self.sign(germ)), end) for end in ends)
+                    if not all(value == Infinite(1) or (type(value) is not Infinite and value >= 0) for value in moved):
+                        raise Imprecise("a density is used beyond its support")
 
 
 @evaluates("tiny")

@@ -87,42 +87,23 @@ def _limit(builder: "Builder", node: Node) -> Term:
         builder.explicit[node] = node.make("builtin", "Limit", body, tending, target, node.make("string", side))
     declared = builder.scope.variables.get(name)
     integer = bool(point.is_infinite) and (_counts_terms(body, name) or bool(declared and declared.integer))
-    if integer and declared and any(_is_periodic_in(fact, declared.symbol) for fact in builder.scope.facts):
-        raise tending.error(f"a limit runs over every {name}, whatever is assumed of it", "Write 2*k for an even one.")
     positive = point.is_extended_positive or (point.is_zero and side == "+")
     negative = point.is_extended_negative or (point.is_zero and side == "-")
     with (
         _bound(builder, name, integer=integer, positive=positive, negative=negative) as moving,
         builder.inside(ranges=(*builder.place.ranges, Range(moving.value, point, point, "limit"))),
     ):
-        term = builder.scalar(body)
-    _check_untied(builder, tending, term, is_limit=True)
-    return Term("limit", side, (term, moving, end))
+        return Term("limit", side, (builder.scalar(body), moving, end))
 
 
-def _check_untied(builder: "Builder", name: Node, body: Term, is_limit: bool = False) -> None:
-    """Other variables stay fixed while this one moves, which "y == x**2" or "h -> 0" would seem to deny."""
-    scope, declared = builder.scope, builder.scope.variables.get(name.value)
-    if declared is None:
-        return
-    ties = [fact for fact in scope.facts if fact.value == "==" and not fact.has("declared", "moment")]
-    # An equation may also name the point at which a derivative is taken, so there it must define another variable.
-    groups = [each.free if is_limit else each.args[0].free for each in ties if _ties(each, declared.symbol, is_limit)]
-    if is_limit and any(declared.symbol in each.args[0].free for each in scope.tendings):
-        groups += [each.args[0].free for each in scope.tendings if each.args[0].kind == "variable"]
-    if tied := sorted(str(s) for group in groups for s in group & body.free - {declared.symbol}):
-        advice = f'Give {tied[0]} under define, or state a limit with "->".'
-        raise name.error(f"{tied[0]} is assumed to move with {name.value}, but would be held fixed here", advice)
-
-
-def _ties(equation: Term, symbol: sp.Symbol, is_limit: bool) -> bool:
-    left = equation.args[0]
-    return symbol in equation.free and (is_limit or (left.kind == "variable" and left.value != symbol))
-
-
-def _is_periodic_in(fact: Term, symbol: sp.Symbol) -> bool:
-    """Whether it picks out some whole numbers, as "Mod(n, 2) == 0" does."""
-    return fact.value in ("==", "!=") and fact.free == {symbol} and fact.has("function", "pow")
+def _check_untied(builder: "Builder", name: Node, body: Term) -> None:
+    """Other variables stay fixed while this one changes, which "y == x**2" would seem to deny."""
+    declared = builder.scope.variables.get(name.value)
+    for left, right in (fact.args for fact in builder.scope.facts if fact.value == "=="):
+        defines = left.kind == "variable" and left.value in body.free and not right.has("declared", "moment")
+        if defines and declared and declared.symbol in right.free - left.free:
+            message = f"{left} is assumed to move with {name.value}, but would be held fixed here"
+            raise name.error(message, f"Give {left} under define.")
 
 
 def _side(builder: "Builder", node: Node, point: sp.Expr) -> str:
@@ -156,7 +137,10 @@ def _subs(builder: "Builder", node: Node) -> Term:
     names, points = (part.children if part.kind in ("tuple", "list") else (part,) for part in pair)
     if len(names) != len(points):
         raise node.error("Subs needs as many values as variables")
-    return builder.substituting(dict(zip(map(_variable_name, names), map(builder.value, points), strict=True)), body)
+    term = builder.substituting(dict(zip(map(_variable_name, names), map(builder.value, points), strict=True)), body)
+    for name in names:
+        _check_untied(builder, name, term)
+    return term
 
 
 def _diff(builder: "Builder", node: Node) -> Term:

@@ -169,7 +169,8 @@ def _is_allowed(best: dict[Term, Term], objective: Term, scope: Scope) -> list[C
     ends = [end for function in scope.functions.values() for end in function.density_on or ()]
     if held := sp.Tuple(*sizes, *ends).free_symbols & symbols:
         raise InputError(f"{held.pop()} cannot vary, since a declared matrix or density depends on it")
-    used = symbols.union(*(each.free for each in (objective, *best.values(), *scope.facts)))
+    given = frozenset[sp.Symbol]().union(*(value.free for value in best.values()))
+    used = symbols.union(given, *(each.free for each in (objective, *scope.facts)))
     ranges = (each.conditions for each in scope.variables.values() if each.symbol in used)
     conditions = [*scope.facts, *(condition for each in ranges for condition in each)]
     conditions += [compared(each, "==", TERMS.floor(each)) for each in best if each.value.is_integer]
@@ -177,6 +178,8 @@ def _is_allowed(best: dict[Term, Term], objective: Term, scope: Scope) -> list[C
     for condition in (each for each in conditions if each.free & symbols):
         if condition.kind != "compare":
             raise InputError(f"an assumption on the variables in at must be one relation, not {condition}")
+        if condition.value == "==" and (tied := condition.free - symbols - given):
+            raise InputError(f"{condition} moves {min(map(str, tied))} too, so give its value in at")
         (left, right), relation = condition.replaced(best).args, condition.value
         if relation == "!=":
             left, relation, right = TERMS.Abs(left - right), ">", ZERO

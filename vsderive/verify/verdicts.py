@@ -87,6 +87,9 @@ class _Trial:
     def run(self) -> Result:
         self.report(self._result("undecided", "The time ran out."))
         limit = self.clock.limit
+        if tied := next((part for part, is_tied in self.refuter.comparison.conflicts if is_tied), None):
+            reason = f"The limit in {tied.args[1]} holds fixed a variable that the assumptions move with it."
+            return self._result("undecided", f'{reason} Give that under define, or state the limit with "->".')
         if found := self._first_look():
             return self._refuted(found)
         self.report(self._unproved(ran_out=True))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cached_property
 
 from flint import acb, arb, ctx, fmpq
 
 from vsderive.evaluation import Setting, Values, compiled, matrices
-from vsderive.evaluation.formulas import factors, holds, plain
+from vsderive.evaluation.formulas import holds, plain
+from vsderive.evaluation.operations import constant_value
 from vsderive.evaluation.program import DIVERGES
 from vsderive.functions.balls import (
     SIGNS,
@@ -29,12 +31,12 @@ from vsderive.functions.balls import (
     upper,
 )
 from vsderive.language import Claim, Term
-from vsderive.language.terms import INFINITY, MINUS_ONE
+from vsderive.language.terms import INFINITY
 from vsderive.verify.probability.names import has_chance
 from vsderive.verify.probability.space import ChanceSpace
 from vsderive.verify.prover import Context
 from vsderive.verify.refuter.oracle import Oracle
-from vsderive.verify.refuter.paths import Path
+from vsderive.verify.refuter.paths import Path, conflicts
 from vsderive.verify.refuter.remainders import Asymptotics, is_asymptotic
 from vsderive.verify.sampling.points import Point
 from vsderive.verify.sampling.space import Space
@@ -103,6 +105,10 @@ class Comparison:
         self._is_about_infinity = any(side in (INFINITY, -INFINITY) for side in self.sides.args)
         self._closed_forms: dict[Term, Term | None] = {}
 
+    @cached_property
+    def conflicts(self) -> list[tuple[Term, bool]]:
+        return list(conflicts(self.sides, self.space.context))
+
     def at(self, point: Point, precision: int | None = None, means: Means = Means.ESTIMATES) -> Outcome:
         """The outcome, with the precision raised until it is clear."""
         precision = precision or self.precision
@@ -157,8 +163,8 @@ class Comparison:
         return Outcome(point, State.UNKNOWN, note=_TOO_WIDE if isinstance(error, Imprecise) else str(error))
 
     def _divisors(self) -> set[Term]:
-        powers = (part for part in plain(self.sides).parts("pow") if part.args[1] is MINUS_ONE)
-        return {factor for power in powers for factor in factors(power.args[0])}
+        powers = (part for part in plain(self.sides).parts("pow") if (constant_value(part.args[1]) or 0) < 0)
+        return {part for power in powers for part in power.args[0].parts("function")}
 
     def _compare(self, point: Point, setting: Setting) -> Outcome:
         values = self.space.realise(point, setting)

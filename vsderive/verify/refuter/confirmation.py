@@ -45,6 +45,8 @@ def confirmed(comparison: Comparison, found: Outcome) -> Outcome:
         return Outcome(found.point, State.LEFT_OUT, note="an assumption does not hold")
     if doubtful := doubtful or _for_every_vector(comparison):
         return replace(found, doubt=f"It was not shown that {doubtful} is met.")
+    if comparison.conflicts:
+        return replace(found, doubt="The limit passes through values that the assumptions may rule out.")
     return found if _fails_near_limits(comparison, found) else replace(found, doubt=_AWAY_FROM_LIMITS)
 
 

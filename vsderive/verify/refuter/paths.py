@@ -19,6 +19,7 @@ from vsderive.language import Term, lift, lower
 from vsderive.language.terms import TERMS, number, variable
 from vsderive.verify.prover import Context
 from vsderive.verify.refuter.oracle import is_proved
+from vsderive.verify.sampling.assumptions import conditions_of, connected
 from vsderive.verify.sampling.points import Point
 from vsderive.verify.sampling.space import Space
 
@@ -123,3 +124,39 @@ class Paths:
             is_proved(path.along(each), Context()) if each.value == "==" else path.ends_with(each, setting, values)
             for each in moved
         )
+
+
+def conflicts(term: Term, context: Context) -> Iterator[tuple[Term, bool]]:
+    """Each Limit whose variable is kept from its way by what is assumed of it, while the others stay fixed.
+
+    With it comes whether that ties the variable to another one in the limit, as "h <= 1/n" does.
+    """
+    scope = context.scope
+    for limit in term.parts("limit") if scope else ():
+        assert scope is not None
+        body, moving, end = limit.args
+        if (declared := scope.variables.get(moving.value.name)) is None:
+            continue
+        own, stated = variable(declared.symbol), conditions_of(context)
+        conditions = [each for each in stated if own.value in each.free and not each.has("declared", "moment")]
+        conditions = [each for each in conditions if each in scope.facts or len(each.free) > 1]
+        others = body.free - {moving.value, own.value}
+        if any(own.value in each.args[0].free for each in scope.tendings):
+            quantities = (each.args[0] for each in scope.tendings)
+            if any(q.free & others for q in quantities if q.kind == "variable" or own.value in q.free):
+                yield limit, True
+        if conditions and not _can_approach(own, end, limit.value, conditions, Space(context, [own, end])):
+            links = [each for each in stated if own.value not in each.free]
+            yield limit, bool(others & connected(links, conditions, scope)[1])
+
+
+def _can_approach(x: Term, end: Term, sides: str, conditions: list[Term], space: Space) -> bool:
+    t = variable(sp.Symbol("t_", positive=True))
+    steps = [1 / t if side == "+" else -1 / t for side in sides]
+    places = [t if lower(end) == sp.oo else -t] if lower(end).is_infinite else [end + step for step in steps]
+    for point in space.points(4):
+        with suppress(NoValue):
+            values = space.realise(point, setting := Setting())
+            if all(Path(t, {x: at}).ends_with(each, setting, values) for at in places for each in conditions):
+                return True
+    return False

@@ -14,6 +14,7 @@ from vsderive.evaluation import Setting, compiled
 from vsderive.evaluation.formulas import derivative, plain
 from vsderive.functions.balls import ONE, LeftOut, Value, real_part
 from vsderive.language import Term, lift
+from vsderive.language.terms import TRUE, ZERO, compared
 
 ARGUMENTS = sp.symbols("t0:12", real=True, cls=sp.Dummy)
 STYLES = 8
@@ -44,7 +45,14 @@ class Specimen:
 
     def written_out(self, orders: tuple[int, ...], arguments: Sequence[Term]) -> Term:
         changes = {lift(symbol): argument for symbol, argument in zip(ARGUMENTS, arguments, strict=False)}
-        return lift(self.scale) * _derivative(self.shape, orders).replaced(changes)
+        formula = lift(self.scale) * _derivative(self.shape, orders).replaced(changes)
+        inside = [compared(side * (x - end), ">=", ZERO) for end, side in self.edges for x in arguments]
+        return Term("cases", None, (formula, Term("and", None, tuple(inside)), ZERO, TRUE)) if inside else formula
+
+    @property
+    def edges(self) -> list[tuple[Term, int]]:
+        """The finite ends of the support, each with the side on which the support lies."""
+        return [(lift(end), side) for end, side in zip(self.support or (), (1, -1), strict=False) if end.is_finite]
 
     @property
     def parts(self) -> list[tuple[Value, Specimen]]:
