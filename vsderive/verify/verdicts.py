@@ -100,7 +100,8 @@ class _Trial:
             proof = self._prove(waiting, each=_BRIEFLY, until=self.clock.spent + _BRIEFLY)
             if proof is None and (found := self._try(self.refuter.quick, 0.2 * limit)):
                 return self._refuted(found)
-        proof = proof or self._prove(waiting, each=0.15 * limit, until=0.4 * limit)
+        is_only_hope = len(waiting) == 1 and not self._was_evaluated  # to break off would only waste its work
+        proof = proof or self._prove(waiting, each=(0.4 if is_only_hope else 0.15) * limit, until=0.4 * limit)
         if found := self._look_further(is_proved=proof is not None) or self._settle_doubts():
             return self._refuted(found)
         if proof is None and not self.brief:

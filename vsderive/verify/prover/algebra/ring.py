@@ -12,6 +12,7 @@ import sympy as sp
 from vsderive.verify.prover.core import NoProof
 
 Polynomial = Any  # flint.fmpq_mpoly
+_MOST_TERMS, _HIGHEST_DEGREE = 2000, 400  # beyond these, factoring is slow, and it cannot be interrupted
 
 
 class RingFull(Exception):
@@ -103,7 +104,7 @@ class Ring:
         )
 
     def factored(self, polynomial: Polynomial) -> sp.Expr:
-        if len(polynomial) == 1:
+        if not 1 < len(polynomial) <= _MOST_TERMS or polynomial.total_degree() > _HIGHEST_DEGREE:
             return self.expression(polynomial)
         number, factors = polynomial.factor()
         return sp.Mul(rational(number), *(self.expression(factor) ** int(power) for factor, power in factors))

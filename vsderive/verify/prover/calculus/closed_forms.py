@@ -35,7 +35,8 @@ def closed_form(e: sp.Basic, context: Context) -> sp.Basic:
     if isinstance(e, sp.Subs):
         return e
     if not isinstance(e, OPERATORS):
-        return e.func(*(closed_form(argument, context) for argument in e.args))
+        arguments = tuple(closed_form(argument, context) for argument in e.args)
+        return e if arguments == e.args else e.func(*arguments)
     return _worked_out(e, context)
 
 
