@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.language import OPERATORS
+from vsderive.language.doubtful import applied
 from vsderive.verify.prover.algebra.branches import resolve_kink
 from vsderive.verify.prover.algebra.continuity import is_smooth
 from vsderive.verify.prover.algebra.normal_form import is_zero
@@ -35,8 +36,10 @@ def closed_form(e: sp.Basic, context: Context) -> sp.Basic:
     if isinstance(e, sp.Subs):
         return e
     if not isinstance(e, OPERATORS):
-        arguments = tuple(closed_form(argument, context) for argument in e.args)
-        return e if arguments == e.args else e.func(*arguments)
+        arguments = [closed_form(argument, context) for argument in e.args]
+        # To build exp(Sum(...)) sympy adds the terms in floating point, and raises an error if they diverge.
+        is_exposed = isinstance(e, sp.exp) and arguments[0].has(*OPERATORS)
+        return applied(e.func, *arguments) if is_exposed else e.func(*arguments)
     return _worked_out(e, context)
 
 
