@@ -102,6 +102,13 @@ def test_stabilising_almost_no_noise_costs_little(rule):
     assert np.mean((vd.KernelRegressor(rule).fit(X, y).predict(X) - y) ** 2) < 0.01
 
 
+@pytest.mark.parametrize("rule", ["vs", "vs-exact"])
+def test_stabilising_keeps_the_year_that_a_price_gives_away(rule):
+    budgets = real("Ecdat", "BudgetItaly")[::4]
+    X, year = budgets[["pmisc"]].to_numpy(), budgets.year
+    assert np.mean((vd.KernelRegressor(rule).fit(X, year).predict(X) - year) ** 2) < 0.01
+
+
 def test_a_map_is_blank_where_there_are_no_data():
     from matplotlib import pyplot
 

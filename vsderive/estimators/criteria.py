@@ -9,7 +9,7 @@ import numpy as np
 
 from vsderive.estimators.data import Data, sampled_rows
 from vsderive.estimators.data.bins import binned
-from vsderive.estimators.dependence import dependence_of
+from vsderive.estimators.dependence import dependence_of, held_out_parts
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
 from vsderive.records import Compiled, CompiledProgram, LocalModel
@@ -102,16 +102,13 @@ def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None)
 
 def _by_folds(fit: "Fit", rows: np.ndarray, loss: Loss | None) -> Criterion:
     assert loss is not None
-    data, folds = fit.data, []
-    for fitted, held in dependence_of(data).folds():
-        if held[rows].any():
-            folds.append((fit.changed(data=data.part(fitted)).solver, np.flatnonzero(held[rows])))
-    scored = np.concatenate([rows[held] for _, held in folds])
+    data, (rows, parts) = fit.data, held_out_parts(fit.data, rows)
+    folds = [(fit.changed(data=data.part(fitted)).solver, held) for fitted, held in parts]
 
     def value(h: Bandwidth) -> float:
         h = bandwidths_at(h, data.X[rows])
         parts = [solver.estimate(data.X[rows[held]], h[held] if len(h) > 1 else h).value for solver, held in folds]
-        return np.average(loss(np.concatenate(parts), data.y[scored] + data.centre), weights=data.weights_of(scored))
+        return np.average(loss(np.concatenate(parts), data.y[rows] + data.centre), weights=data.weights_of(rows))
 
     return Criterion(value)
 

@@ -31,6 +31,8 @@ _VARIANCE_POINTS, _DENSITY_POINTS = 50, 200
 _VARIANCE_FLOOR, _ROUNDING = 1e-3, 1e-14
 _H0_TOLERANCE, _VARIANCE_TOLERANCE = 1e-3, 1e-2
 _MOST_LOCAL_RATIO = 10.0
+_RUINOUS = 100.0  # times the error of the best constant bandwidth
+_HELD_DOWN = "There is almost no noise to even out, so the bandwidth was kept within the best constant one."
 _FACTOR_FLOOR = 0.05  # of its median, where it is not found by iteration
 
 
@@ -106,7 +108,7 @@ class Iteration:
     def unreached(self, fit: Fit, points: np.ndarray) -> np.ndarray:
         """Where a limit, and not the formula, sets the bandwidth."""
         selection, h = fit.selection, fit.selection(points)
-        ceiling = selection.most if selection.bend is None else selection.bend
+        ceiling = selection.most if selection.bend is None else np.minimum(selection.bend, selection.most)
         held = ((h <= selection.lowest(points)) | (h >= ceiling))[:, fit.data.axes.varying].any(axis=1)
         return self.profile.is_floored(points) | held | (fit.solver.growth(points, h)[:, 0] > 1 + 1e-9)
 
@@ -131,6 +133,11 @@ class Stabilizing:
         if self.eta is None and data.free > 1:
             selection, profile = _with_local_ratios(tuner, selection, profile)
         notes = (f"The iteration did not converge in {MOST_ROUNDS} rounds; this is its last.",) * (not converged)
+        if fit.cautious and selection.loss > _RUINOUS * tuner.fixed.loss:
+            selection, notes = (
+                replace(selection, most=np.maximum(tuner.fixed.factor, selection.least)),
+                (*notes, _HELD_DOWN),
+            )
         found = Iteration(profile, tuple(rounds), converged, _global_constant(data, selection))
         fixed = tuner.fixed.factor if fit.cautious else None
         return replace(selection, notes=selection.notes + notes, noise=noise, fixed=fixed, stabilized=found)
