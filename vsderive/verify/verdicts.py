@@ -319,11 +319,16 @@ class _ChanceTrial(_Trial):
     def _look_further(self, is_proved: bool) -> Outcome | None:
         found, tried = super()._look_further(is_proved), [self.refuter]
         while not (found or is_proved or self.brief) and self._next_case():
-            found = super()._first_look() or super()._look_further(is_proved)
+            found = super()._first_look() or self._with_more_work() or super()._look_further(is_proved)
             tried.append(self.refuter)
         if not found:
             self.refuter = max(tried, key=lambda refuter: (bool(refuter.doubts), bool(refuter.counts[State.HOLDS])))
         return found
+
+    def _with_more_work(self) -> Outcome | None:
+        """The moments of a ratio are long formulas, but their numbers still come sooner than their closed forms."""
+        is_costly = not self._was_evaluated and "too much work" in self.refuter.obstacle
+        return self._try(self.refuter.thorough, 0.3 * self.clock.limit) if is_costly else None
 
     def _proved(self, proof: Proof) -> Result | None:
         """That a ratio is defined somewhere shows in a special case, which was put off as slow."""
