@@ -64,8 +64,8 @@ def report(name, job, peer, seconds, ours, theirs, data=None):
 
 
 def families(random):
-    grid, x = np.linspace(0.01, 0.99, 1000)[:, None], random.beta(1.5, 2, 1_000_000)
-    t = 1.5 * np.cos(7 * x) + x
+    grid, x = np.linspace(0.01, 0.99, 1000)[:, None], random.triangular(0, 0.7, 1, 1_000_000)
+    t = np.sin(9 * x) - x**2
     for family, y in (
         ("binomial", 1.0 * (random.logistic(size=len(x)) < t)),
         ("poisson", 1.0 * random.poisson(np.exp(t))),
@@ -83,8 +83,8 @@ def families(random):
 
 
 def quantiles(random):
-    x = random.beta(1.5, 2, 100_000)
-    y = np.cos(7 * x) + (0.2 + x) * random.gamma(4, 0.25, len(x))
+    x = random.triangular(0, 0.7, 1, 100_000)
+    y = np.sin(9 * x) - x**2 + (0.8 - 0.5 * x) * random.gumbel(size=len(x))
     grid, columns = np.linspace(x.min(), x.max(), 100)[:, None], {"x": x, "y": y}
 
     def curve(bandwidth=0.04):
@@ -93,18 +93,17 @@ def quantiles(random):
     # lprq solves each point afresh, so a tenth of the points take a tenth of its time.
     seconds, theirs = in_r("quantreg", columns, "fit <- lprq(x, y, h = 0.04, tau = 0.9, m = 10)", "fit$fv")
     report("0.9 quantile, 10⁵ rows, 100 points", curve, "lprq", 10 * seconds, curve()[::11], theirs, (x, y))
-    # rqss breaks down where values of x nearly coincide: at this size it takes 17 s and is 40% off. So x is rounded.
+    # rqss is slow and can break down where values of x nearly coincide, so it is also given x rounded.
     call, tenths = "fit <- rqss(y ~ qss(x, lambda = 2), tau = 0.9)", np.arange(1, 10) / 10
-    seconds, theirs = in_r("quantreg", {"x": x.round(3), "y": y}, call, "predict(fit, data.frame(x = 1:9 / 10))")
-    report(
-        "the same, beside a spline on x rounded", curve, "rqss", seconds, np.interp(tenths, grid[:, 0], curve()), theirs
-    )
+    for name, column in (("the same, beside a spline", x), ("the same, with x rounded for the spline", x.round(3))):
+        seconds, theirs = in_r("quantreg", {"x": column, "y": y}, call, "predict(fit, data.frame(x = 1:9 / 10))")
+        report(name, curve, "rqss", seconds, np.interp(tenths, grid[:, 0], curve()), theirs)
     print(f"| the same, with cross-validation | {least_time(lambda: curve('cv'), 2):.3f} | | | | |")
 
 
 def categories(random):
-    x, a, b = random.normal(size=2000), random.integers(0, 2, 2000), random.choice(5, 2000, p=[0.4, 0.3, 0.1, 0.1, 0.1])
-    y = np.tanh(2 * x) * (1 + 0.5 * a) + 0.1 * b + 0.4 * random.standard_t(6, 2000)
+    x, a, b = random.gamma(5, 0.3, 2000), random.integers(0, 3, 2000), random.choice(4, 2000, p=[0.5, 0.2, 0.2, 0.1])
+    y = np.sin(2 * x + 0.3 * a) + 0.3 * (b == 1) + 0.5 * random.standard_normal(2000)
     X = pd.DataFrame({"x": x, "a": pd.Categorical(a), "b": pd.Categorical(b)})
     call = 'bw <- npregbw(y ~ x + factor(a) + factor(b), regtype = "ll", ukertype = "liracine", nmulti = 1)'
     seconds, theirs = in_r("np", {"x": x, "a": a, "b": b, "y": y}, call, "bw$bw, fitted(npreg(bw))")
@@ -127,8 +126,8 @@ def discontinuity(random):
     import rdrobust
     import rdrobust_rust
 
-    x = random.normal(0.3, 1, 1_000_000)
-    y = np.sin(x) + (x >= 0) * (0.3 + 0.2 * x**2) + 0.5 * random.standard_t(5, len(x))
+    x = random.gamma(6, 0.4, 1_000_000) - 2
+    y = np.tanh(x) + (x >= 0) * (0.4 - 0.3 * x**2) + 0.6 * random.logistic(size=len(x))
     ours = vd.Discontinuity(bandwidth=0.3).fit(x[:, None], y).jump_
     for peer in (rdrobust, rdrobust_rust):
         seconds, found = least_time(partial(peer.rdrobust, y, x), 3), peer.rdrobust(y, x, h=0.3)

@@ -50,6 +50,16 @@ def test_a_given_bandwidth_gives_the_linear_programme(n, degree, kernel, level):
         assert model.predict(points[:, None], derivative=1) == approx(np.array(expected)[:, 1], abs=1e-8)
 
 
+def test_a_curve_stays_exact_when_rows_that_were_left_out_change_sides(monkeypatch):
+    monkeypatch.setattr(simplex, "_NEAR_ROWS", 1.0)
+    (X, y), grid = skewed(4000), np.linspace(0, 1, 40)
+    curve = vd.KernelRegressor(0.1, quantile=0.9).fit(X, y).predict(grid[:, None])
+    for point, value in zip(grid[4::11], curve[4::11], strict=True):
+        offsets = X[:, 0] - point
+        terms, weights = np.vander(offsets, 2, increasing=True).T, np.exp(-((offsets / 0.1) ** 2) / 2)
+        assert value == approx(linear_programme(terms, y, weights, 0.9)[0], abs=1e-9)
+
+
 def test_two_columns_and_tied_values():
     random = np.random.default_rng(0)
     X = random.integers(0, 8, (400, 2)).astype(float)

@@ -94,7 +94,7 @@ class Quantile:
         degrees = np.rint(self._windows.estimate(points, h).degree).astype(int)
         h = np.broadcast_to(bandwidths_at(h, points) * self.growth(points, h), points.shape)
         found = np.zeros((len(points), len(basis.powers)))
-        through, last = np.empty(0, dtype=int), None
+        through, last, drift = np.empty(0, dtype=int), None, np.empty(0)
         for index in np.lexsort(points.T[::-1]):
             point, size = points[index], basis.sizes[degrees[index]]
             if omitted is None and last is not None and (points[last] == point).all():
@@ -102,9 +102,12 @@ class Quantile:
                 continue
             rows, problem = self._window(point, h[index], size, None if omitted is None else omitted[index])
             start, level = self._start(through, point, h[index], size), self.level if levels is None else levels[index]
-            if start is None:
-                start = simplex.rough_start(problem, level)
-            vertex = simplex.solve(problem, level, start)
+            if start is None or len(drift) != size:
+                vertex, drift = simplex.solve(problem, level, simplex.rough_start(problem, level)), np.zeros(size)
+            else:
+                # The curve bends on, so the last polynomial needs much the same correction as the one before did.
+                vertex = simplex.solve(problem, level, start + drift * (problem.size > simplex.SMALL_PROBLEM))
+                drift = vertex.coefficients - start
             through, last = np.array([rows[k] for k in vertex.rows if k >= 0], dtype=int), index
             vertex.values[vertex.rows >= 0] = self.data.y[self._order[through]]
             found[index, :size] = vertex.coefficients

@@ -14,9 +14,9 @@ from vsderive.estimators.data import quantiles
 
 _MOST_PIVOTS = 2000
 _ROUNDING = 1e-13
-_SMALL_PROBLEM = 1500  # rows
+SMALL_PROBLEM = 1500  # rows
 _NEAR_ROWS = 6.0  # times the square root of the number of rows
-_ROWS_AT_ONCE = 8000
+_ROWS_AT_ONCE = 6000
 Rows = slice | np.ndarray
 
 
@@ -59,14 +59,14 @@ def rough_start(problem: Problem, level: float) -> np.ndarray:
     start = np.r_[quantiles(y, level, weights + 1e-300), np.zeros(len(terms) - 1)]
     # A start must pass through no row.
     start[0] += 1e-6 * np.median(np.abs(y - start[0]))
-    if problem.size <= _SMALL_PROBLEM:
+    if problem.size <= SMALL_PROBLEM:
         return start
     return 1e-3 * start + (1 - 1e-3) * _walk(terms, y, weights, level, start, 0 * start)[0].coefficients
 
 
 def solve(problem: Problem, level: float, start: np.ndarray) -> Vertex:
     """No further row of data may lie on a vertex."""
-    if problem.size <= _SMALL_PROBLEM:
+    if problem.size <= SMALL_PROBLEM:
         return _walk(*problem.at(slice(None)), level, start, np.zeros(len(start)))[0]
     blocks = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, problem.size, _ROWS_AT_ONCE)]
     share, (near, is_below) = _NEAR_ROWS / np.sqrt(problem.size), np.zeros((2, problem.size), dtype=bool)
@@ -82,14 +82,15 @@ def solve(problem: Problem, level: float, start: np.ndarray) -> Vertex:
             outside += terms @ (weights * (level - is_below[block]) * ~near[block])
         rows = np.flatnonzero(near)
         vertex, is_least = _walk(*problem.at(rows), level, start, outside)
-        coefficients = vertex.coefficients
-        crossed = np.concatenate([problem.y[block] < coefficients @ problem.terms(block) for block in blocks])
-        count = np.count_nonzero(crossed := (crossed != is_below) & ~near)
+        coefficients, count = vertex.coefficients, 0
+        if np.abs(coefficients - start).max() >= bound:  # a shorter move cannot reach a row that was left out
+            crossed = np.concatenate([problem.y[block] < coefficients @ problem.terms(block) for block in blocks])
+            count = np.count_nonzero(crossed := (crossed != is_below) & ~near)
         if near.all() or (is_least and not count):
             return vertex._replace(rows=np.where(vertex.rows < 0, -1, rows[vertex.rows]))
         if is_least and count < len(rows):
             near |= crossed
-            start = coefficients
+            start = coefficients + 1e-3 * (start - coefficients)  # from a start on a row, the walk can go in circles
         else:
             share *= 2
 
@@ -118,11 +119,11 @@ def _walk(
         ahead = ahead[(residuals[ahead] / speeds[ahead]).argsort()]
         stop = (weights[ahead] * np.abs(speeds[ahead])).cumsum().searchsorted(-slopes[steepest] - tolerance / 2)
         if stop == len(ahead):
-            break
+            return vertex, False
         rows[leaving] = entering = ahead[stop]
         vertex.matrix[leaving], vertex.values[leaving], own[leaving] = (
             terms[:, entering],
             y[entering],
             weights[entering],
         )
-    return vertex, False
+    raise ArithmeticError("the simplex method did not reach the quantile")
