@@ -165,7 +165,7 @@ def test_a_density_may_jump_at_the_ends_of_its_support(line):
 
 @each("""
     Subs(x*y, x, 4) == 4*y | x, y: real | y == x**2
-    diff(x*y, x) == y | x, y: real | y == x**2
+    diff(x*y, x) == y | a, x, y: real; f: real function | y == 2*a; a == f(x)
     Integral(y, (x, 0, 1)) == y | x, y: real | y == x**2
 """)
 def test_a_variable_that_is_tied_to_a_moving_one_is_not_held_fixed(line):
@@ -179,6 +179,7 @@ def test_a_variable_that_is_tied_to_a_moving_one_is_not_held_fixed(line):
         (f"Limit(1/(n*h), n, oo) == 0 | {SAMPLE} | h == 1/n**2", "undecided"),
         (f"Limit(n*h**2, n, oo) == oo | {SAMPLE} | n -> oo; h -> 0", "undecided"),
         (f"Limit(n*h, n, oo) == oo | {SAMPLE}; s: positive | h == 1/s; s == n**2", "undecided"),
+        (f"Limit(n*h, n, oo) == oo | {SAMPLE}; w: positive sequence | h == w[n]", "undecided"),
         ("Limit(n*h**2, n, oo) == oo | n: positive integer; h: (0, 1/n)", "undecided"),
         ("Limit(k/n, n, oo) == 0 | n: positive integer; k: integer in [1, n]", "proved"),
         ("Limit(k/n, n, oo) == 1 | n: positive integer; k: integer in [1, n]", "refuted"),
@@ -199,7 +200,8 @@ def test_an_equation_may_name_the_point_of_a_derivative():
     assert briefly("diff(h + v/h, h) == 0 | h, v: positive | h == sqrt(v)").verdict == "proved"
 
 
-def test_a_minimum_ignores_the_range_of_a_variable_that_nothing_uses():
+def test_a_minimum_only_leaves_room_for_a_variable_that_nothing_uses():
+    assert decide(Minimum("s + 1", {"s": "1"}, Scope({"s": ">= 1", "t": "(1, s)"})), PATIENCE).verdict == "refuted"
     scope = Scope({"n": "positive integer", "i": "integer in [1, n]"})
     assert decide(Minimum("(n - 3)**2", {"n": "3"}, scope), PATIENCE).verdict == "proved"
 

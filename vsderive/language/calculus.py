@@ -98,12 +98,15 @@ def _limit(builder: "Builder", node: Node) -> Term:
 
 def _check_untied(builder: "Builder", name: Node, body: Term) -> None:
     """Other variables stay fixed while this one changes, which "y == x**2" would seem to deny."""
-    declared = builder.scope.variables.get(name.value)
-    for left, right in (fact.args for fact in builder.scope.facts if fact.value == "=="):
-        defines = left.kind == "variable" and left.value in body.free and not right.has("declared", "moment")
-        if defines and declared and declared.symbol in right.free - left.free:
-            message = f"{left} is assumed to move with {name.value}, but would be held fixed here"
-            raise name.error(message, f"Give {left} under define.")
+    if (declared := builder.scope.variables.get(name.value)) is None:
+        return
+    equations = [fact.args for fact in builder.scope.facts if fact.value == "==" and fact.args[0].kind == "variable"]
+    moving = {declared.symbol}
+    for _ in equations:
+        moving |= {left.value for left, right in equations if right.free & moving}
+    if tied := min(map(str, moving & body.free - {declared.symbol}), default=None):
+        message = f"{tied} is assumed to move with {name.value}, but would be held fixed here"
+        raise name.error(message, f"Give {tied} under define.")
 
 
 def _side(builder: "Builder", node: Node, point: sp.Expr) -> str:

@@ -10,7 +10,8 @@ from dataclasses import replace
 import sympy as sp
 
 from vsderive.errors import InputError, suggestion
-from vsderive.language import Claim, FormulaError, Scope, Term, read_chain, read_claim, read_value
+from vsderive.language import Claim, FormulaError, Scope, Term, lift, read_chain, read_claim, read_value
+from vsderive.language.declarations import Variable
 from vsderive.language.requirements import requirements
 from vsderive.language.terms import TERMS, ZERO, compared, variable
 from vsderive.verify.clock import Clock
@@ -171,7 +172,7 @@ def _is_allowed(best: dict[Term, Term], objective: Term, scope: Scope) -> list[C
         raise InputError(f"{held.pop()} cannot vary, since a declared matrix or density depends on it")
     given = frozenset[sp.Symbol]().union(*(value.free for value in best.values()))
     used = symbols.union(given, *(each.free for each in (objective, *scope.facts)))
-    ranges = (each.conditions for each in scope.variables.values() if each.symbol in used)
+    ranges = (each.conditions if each.symbol in used else _has_room(each) for each in scope.variables.values())
     conditions = [*scope.facts, *(condition for each in ranges for condition in each)]
     conditions += [compared(each, "==", TERMS.floor(each)) for each in best if each.value.is_integer]
     claims = [Claim(at, "==", at, scope, f"{name} = {at}") for name, at in best.items() if requirements(at)]
@@ -185,3 +186,11 @@ def _is_allowed(best: dict[Term, Term], objective: Term, scope: Scope) -> list[C
             left, relation, right = TERMS.Abs(left - right), ">", ZERO
         claims.append(Claim(left, relation, right, scope, f"{left} {relation} {right}"))
     return claims
+
+
+def _has_room(declared: Variable) -> list[Term]:
+    """A variable that nothing uses need not keep its value, but must still have some."""
+    if declared.low.is_infinite or declared.high.is_infinite:
+        return []
+    relation = "<" if declared.low_open or declared.high_open else "<="
+    return [compared(lift(declared.low), relation, lift(declared.high))]

@@ -138,7 +138,7 @@ def conflicts(term: Term, context: Context) -> Iterator[tuple[Term, bool]]:
         if (declared := scope.variables.get(moving.value.name)) is None:
             continue
         own, stated = variable(declared.symbol), conditions_of(context)
-        conditions = [each for each in stated if own.value in each.free and not each.has("declared", "moment")]
+        conditions = [each for each in stated if own.value in each.free and not _is_about_a_function(each)]
         conditions = [each for each in conditions if each in scope.facts or len(each.free) > 1]
         others = body.free - {moving.value, own.value}
         if any(own.value in each.args[0].free for each in scope.tendings):
@@ -148,6 +148,12 @@ def conflicts(term: Term, context: Context) -> Iterator[tuple[Term, bool]]:
         if conditions and not _can_approach(own, end, limit.value, conditions, Space(context, [own, end])):
             links = [each for each in stated if own.value not in each.free]
             yield limit, bool(others & connected(links, conditions, scope)[1])
+
+
+def _is_about_a_function(condition: Term) -> bool:
+    """As "f(x) > 0" is, while "h == w[n]" is about h."""
+    defines = condition.value == "==" and condition.args[0].kind == "variable"
+    return condition.has("declared", "moment") and not defines
 
 
 def _can_approach(x: Term, end: Term, sides: str, conditions: list[Term], space: Space) -> bool:
