@@ -146,8 +146,14 @@ def test_a_boundary_correction_gets_the_bandwidth_of_the_estimate_that_it_correc
 
 def test_cross_validation_scores_a_root_by_its_own_loss():
     x, y, _ = sample(60)
-    own = vd.estimator("argmin(avg((Y - a - b*U)**2), (a, b))[0]", "cv").fit(x[:, None], y).bandwidth_
-    assert vd.estimator("robust", "cv", parameters={"k": 100}).fit(x[:, None], y).bandwidth_ == approx(own, rel=0.02)
+
+    def score(h):
+        weights = KERNELS["gaussian"][0]((x[:, None] - x) / h) * (1 - np.eye(60))
+        means = weights @ y / weights.sum(axis=1)
+        return (means - y * np.log(means)).sum()
+
+    fit = vd.estimator("argmin(avg(exp(a) - Y*a), a)", "cv").fit(x[:, None], y)
+    assert fit.bandwidth_[0] == approx(minimize_scalar(score, bounds=(0.02, 0.3)).x, rel=0.05)
 
 
 @pytest.mark.parametrize("loss", ["log(cosh(Y - a - b*U))", "huber(0.3, Y - a - b*U)"])

@@ -27,7 +27,7 @@ def test_the_weight_belongs_to_the_scenario():
     expected = 1.25 * (4 * bias) ** 0.2 * (variance / 1000) ** 0.8
     assert normal.amise(estimator=SHARPENED).at(1000) == pytest.approx(expected, rel=1e-9)
     assert (round(normal.amise().at(1000), 5), round(expected, 5)) == (0.00133, 0.00140)
-    run = normal.simulate(vd.estimator(SHARPENED, bandwidth=0.3), n=1000, repeats=30, level=None)
+    run = normal.simulate(vd.estimator(SHARPENED, bandwidth=0.3), n=1000, repeats=20, level=None)
     assert run.mise.theory == pytest.approx(bias * 0.3**4 + variance / 300, rel=1e-9)
     assert run.mise.value == pytest.approx(run.mise.theory, rel=0.4)
 

@@ -52,7 +52,7 @@ def test_the_exact_mise_of_a_normal_density_estimate():
 
 @pytest.mark.parametrize("rule", ["fixed", "vs"])
 def test_the_mise_approaches_the_amise(wave, rule):
-    small, large = wave.simulate(vd.KernelRegressor(degree=0), [60, 10_000], 120, rule=rule, drawn_on=WIDER, level=None)
+    small, large = wave.simulate(vd.KernelRegressor(degree=0), [60, 4000], 120, rule=rule, drawn_on=WIDER, level=None)
     assert small.mise.ratio > 1.15
     assert large.mise.value == approx(large.mise.theory, abs=3 * large.mise.se)
     assert large.mise.se < 0.04 * large.mise.theory

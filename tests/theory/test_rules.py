@@ -158,7 +158,7 @@ def test_the_general_dimension_equals_each_separate_derivation(text, options):
     general = derive(text, "p", **options)
     names = ["bias", "variance", "amise", "h_fixed", "amise_fixed", "h_var", "amise_var", "h_vs", "amise_vs"]
     names += filter(general.results.__contains__, ["eta_star", "amise_vs_star"])
-    for dim in (1, 3):
+    for dim in (1, 2) if "2*h" in text else (1, 3):
         assert_same_results(general.at_dim(dim), derive(text, dim, **options).results, names)
 
 

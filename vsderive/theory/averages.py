@@ -107,10 +107,6 @@ class Definition:
         return tuple(sorted(filter(is_column, self.source.atoms(Symbol)), key=str))
 
     @property
-    def uses_response(self) -> bool:
-        return Y in self.columns
-
-    @property
     def widths(self) -> tuple[Symbol, ...]:
         in_x = (width for bandwidth in self.bandwidths for width in widths(bandwidth, self.dim))
         return *in_x, *self.response_bandwidths

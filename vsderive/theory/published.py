@@ -37,7 +37,9 @@ DENSITIES = {
         "Geometric extrapolation", "Terrell and Scott (1980)", "avg(1)**(4/3)*avg(1, 2*h)**(-1/3)"
     ),
     "twicing": Published("Twicing", "Newey, Hsieh and Robins (2004)", "2*avg(1) - kint(at(avg(1), X))"),
-    "multiplicative-correction": Published("Multiplicative bias correction", "", "avg(1)*avg(1/at(avg(1), X))"),
+    "multiplicative-correction": Published(
+        "Multiplicative bias correction", "Jones, Linton and Nielsen (1995)", "avg(1)*avg(1/at(avg(1), X))"
+    ),
     "parametric-start": Published(
         "Parametric start", "Hjort and Glad (1995)", "f0(x)*avg(1/f0(X))", {"f0": "positive function"}
     ),

@@ -11,22 +11,20 @@ from sympy.printing.precedence import PRECEDENCE
 
 from vsderive.theory.symbols import K, i, j, jets_in
 from vsderive.theory.writing.notation import (
-    ELLIPSIS,
     Bracket,
+    InReadingOrder,
     Label,
     condition_of,
-    in_reading_order,
     is_indicator,
     is_over_kernel,
     name_parts,
     system_of,
-    with_n_first,
 )
 
 _LATEX = {"sigma2": r"\sigma^2", "h0": r"h_{\circ}", "lam": r"\lambda", "ell": r"\ell", "R_star": "R(K^*)"}
 
 
-class LatexNotation(LatexPrinter):
+class LatexNotation(InReadingOrder, LatexPrinter):
     def __init__(self, general: bool, means: Mapping[str, Expr] | None = None) -> None:
         super().__init__({"long_frac_ratio": 4})
         self._general, self._means = general, means or {}
@@ -71,15 +69,6 @@ class LatexNotation(LatexPrinter):
             return rf"\mathrm{{{stem}}}_{{{name[len(stem) :]}}}"
         written = _LATEX.get(name) or super()._print_Symbol(Symbol(name))
         return re.sub(r"^[A-Za-z]{2,}", lambda word: rf"\mathrm{{{word[0]}}}", written)
-
-    def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
-        return in_reading_order(list(super()._as_ordered_terms(expr, order)))
-
-    def _print_Add(self, expr: Expr, order: str | None = None) -> str:
-        return super()._print_Add(expr, "none" if ELLIPSIS in expr.args else order)
-
-    def _print_Mul(self, expr: Expr) -> str:
-        return super()._print_Mul(with_n_first(expr))
 
     def _print_Label(self, expr: Label) -> str:
         return expr.name.partition("|")[2]

@@ -5,6 +5,7 @@ from math import lcm
 
 import sympy as sp
 from sympy import Expr, Symbol
+from sympy.printing.printer import Printer
 
 from vsderive.theory.symbols import columns_in, is_column, is_observed, n
 
@@ -120,10 +121,20 @@ class SampleSize(Symbol):
     """sympy sorts factors by the name of their class, so this one prints after pi and before the other symbols."""
 
 
-def with_n_first(product: Expr) -> Expr:
-    """n h, and not h n."""
-    first = {n: SampleSize("n", positive=True)}
-    return sp.Mul._from_args([each.xreplace(first) if each.as_base_exp()[0] == n else each for each in product.args])
+class InReadingOrder(Printer):
+    """The order of terms and factors that every format shares. It goes before one of sympy's printers."""
+
+    def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
+        return in_reading_order(list(super()._as_ordered_terms(expr, order)))
+
+    def _print_Add(self, expr: Expr, order: str | None = None) -> str:
+        return super()._print_Add(expr, "none" if ELLIPSIS in expr.args else order)
+
+    def _print_Mul(self, expr: Expr) -> str:
+        """n h, and not h n."""
+        first = {n: SampleSize("n", positive=True)}
+        factors = [each.xreplace(first) if each.as_base_exp()[0] == n else each for each in expr.args]
+        return super()._print_Mul(sp.Mul._from_args(factors))
 
 
 ELLIPSIS = label("...", r"\ldots")

@@ -10,16 +10,14 @@ from sympy.printing.str import StrPrinter
 
 from vsderive.theory.symbols import K, i, j, jets_in
 from vsderive.theory.writing.notation import (
-    ELLIPSIS,
     Bracket,
+    InReadingOrder,
     Label,
     condition_of,
-    in_reading_order,
     is_indicator,
     is_over_kernel,
     name_parts,
     system_of,
-    with_n_first,
 )
 
 _GREEK = {"alpha": "α", "mu": "μ", "nu": "ν", "eta": "η", "rho": "ρ", "sigma2": "σ²"}
@@ -28,7 +26,7 @@ _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LOWERED = str.maketrans("0123456789ij", "₀₁₂₃₄₅₆₇₈₉ᵢⱼ")
 
 
-class TextNotation(StrPrinter):
+class TextNotation(InReadingOrder, StrPrinter):
     def __init__(self, general: bool, means: Mapping[str, Expr] | None = None) -> None:
         """`means` has the function of Y for each name such as mean1."""
         super().__init__()
@@ -60,15 +58,6 @@ class TextNotation(StrPrinter):
             if stem in _GREEK
             else name
         )
-
-    def _as_ordered_terms(self, expr: Expr, order: str | None = None) -> list[Expr]:
-        return in_reading_order(list(super()._as_ordered_terms(expr, order)))
-
-    def _print_Add(self, expr: Expr, order: str | None = None) -> str:
-        return super()._print_Add(expr, "none" if ELLIPSIS in expr.args else order)
-
-    def _print_Mul(self, expr: Expr) -> str:
-        return super()._print_Mul(with_n_first(expr))
 
     def _print_Label(self, expr: Label) -> str:
         return expr.name.partition("|")[0]
