@@ -1,4 +1,4 @@
-"""Each published estimator, and ten others, against its definition computed directly: python -m benchmarks.published
+"""Each published estimator, and 20 others, against its definition computed directly: python -m benchmarks.published
 
 It prints the true bias over the derived one, by quadrature, and the variance of 2,000 simulated samples over the
 derived one, which has a standard error of 0.03. With --times it prints instead the seconds that each published name

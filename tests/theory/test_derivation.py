@@ -64,7 +64,7 @@ def test_an_explanation_is_short_and_states_the_remainder():
 @pytest.mark.parametrize("name", ["variance", "a_fixed"])
 def test_the_steps_name_the_covariances_and_the_integrals(name):
     explanation = derive("binary").explain(name)
-    assert "Cov(avg(Y, a), avg(Y, a)) = R*f(x)*m(x)/(n*a)" in explanation
+    assert "Cov(avg(Y, a), avg(Y, a)) ≈ R*f(x)*m(x)/(n*a)" in explanation
     assert bool(re.search(r"pair_equation = .* - B_00\*V_1", explanation)) == (name == "a_fixed")
 
 

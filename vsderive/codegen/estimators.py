@@ -86,9 +86,9 @@ def _for_a_rule(text: str, definition: Definition, options: dict[str, Any]) -> D
         limit = str(derive(text, definition.dim, **options).limit)
         if all(f"{ending}(" in limit for ending in SIDES.values()):
             raise _no_rule("it estimates a jump at one point (vd.Discontinuity chooses a bandwidth for that)")
-    kernel, boundary = None if definition.source.has(Peak) else "gaussian", False
-    if any(each == EDGE or each.name.endswith("c") for each in definition.kernel_constants):
-        kernel, boundary = "epanechnikov", _FAR_INSIDE
+    at_an_end = any(each == EDGE or each.name.endswith("c") for each in definition.kernel_constants)
+    kernel = None if definition.source.has(Peak) else "epanechnikov" if at_an_end else "gaussian"
+    boundary = _FAR_INSIDE if at_an_end else False
     derivation = derive(text, definition.dim, kernel=kernel, boundary=boundary, jump=False, **options)
     rules = derivation.rules
     if rules.is_one_number:

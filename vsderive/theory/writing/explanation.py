@@ -22,6 +22,11 @@ class Step:
     sentence: str
     terms: Sequence[Expr] = ()
     equations: Sequence[tuple[Expr, Expr]] = ()
+    is_exact: bool = True
+    """False if the equations hold only to the leading order."""
+
+    def relation(self, format: str) -> str:
+        return "=" if self.is_exact else "≈" if format == "text" else r"\sim"
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,9 @@ class Outline:
             return step.sentence.format(*map(self.printer(format).doprint, step.terms))
         return step.sentence.format(*(f"${self.printer(format).doprint(term)}$" for term in step.terms))
 
-    def equation(self, left: Expr, right: Expr, format: str) -> str:
+    def equation(self, step: Step, left: Expr, right: Expr, format: str) -> str:
         printer = self.printer(format)
-        line = f"{printer.doprint(left)} = {printer.doprint(one_root(right))}"
+        line = f"{printer.doprint(left)} {step.relation(format)} {printer.doprint(one_root(right))}"
         return {"text": f"    {line}", "latex": rf"\[ {line} \]", "markdown": f"\n$${line}$$"}[format]
 
     def written(self, format: str) -> str:
@@ -50,7 +55,7 @@ class Outline:
 
         blocks = [
             "\n".join(
-                [wrapped(self.sentence(step, format)), *(self.equation(*each, format) for each in step.equations)]
+                [wrapped(self.sentence(step, format)), *(self.equation(step, *each, format) for each in step.equations)]
             )
             for step in self.steps
         ]

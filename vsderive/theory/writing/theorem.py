@@ -141,7 +141,7 @@ def _pieces(page: Outline, expr: Expr, room: int) -> list[tuple[str, int]]:
     return [opening, *pieces[:-1], (pieces[-1][0] + r" \Bigr)", pieces[-1][1])]
 
 
-def _display(page: Outline, left: Expr, right: Expr) -> str:
+def _display(page: Outline, relation: str, left: Expr, right: Expr) -> str:
     start, room = page.printer("latex").doprint(left), _LINE - len(page.printer("text").doprint(left))
     lines, used = [""], 0
     for piece, length in _pieces(page, one_root(right), room):
@@ -149,16 +149,19 @@ def _display(page: Outline, left: Expr, right: Expr) -> str:
             lines, used = [*lines, ""], 0
         lines[-1], used = f"{lines[-1]} {piece}", used + length
     if len(lines) == 1:
-        return rf"\[ {start} ={lines[0]} \]"
+        return rf"\[ {start} {relation}{lines[0]} \]"
     body = "\\\\\n  &\\quad".join(lines)
-    return f"\\begin{{align*}}\n{start} &={body}\n\\end{{align*}}"
+    return f"\\begin{{align*}}\n{start} &{relation}{body}\n\\end{{align*}}"
 
 
 def _paragraphs(page: Outline, steps: list[Step]) -> str:
     return "\n".join(
         line
         for step in steps
-        for line in (page.sentence(step, "latex"), *(_display(page, *each) for each in step.equations))
+        for line in (
+            page.sentence(step, "latex"),
+            *(_display(page, step.relation("latex"), *each) for each in step.equations),
+        )
     )
 
 

@@ -159,7 +159,7 @@ def _some(sentence: str, equations: list[tuple[Expr, Expr]]) -> Step:
     """A step that shows the first few of its equations, and says so."""
     if len(equations) > MAX_AVERAGES_SHOWN:
         sentence = f"{sentence[:-1]}, the first {MAX_AVERAGES_SHOWN} of {len(equations)} are:"
-    return Step(sentence, equations=equations[:MAX_AVERAGES_SHOWN])
+    return Step(sentence, equations=equations[:MAX_AVERAGES_SHOWN], is_exact=False)
 
 
 def how_the_variance_follows(derivation: Derivation) -> str:
