@@ -67,7 +67,7 @@ def lines_of(finding: Finding) -> range:
 
 
 def score_pages(pages: list[Path], jobs: int | None) -> list[Finding]:
-    findings, seconds = [], []
+    findings, seconds = list[Finding](), []
     for page in pages:
         start = time.perf_counter()
         findings += checked(page, jobs).findings
@@ -152,7 +152,7 @@ def score_steps(folder: Path, jobs: int | None) -> None:
     """A true step counts if every link of it is proved or is a definition, and a wrong one if it has an alarm."""
     steps = [json.loads(line) for line in (folder / "steps.jsonl").read_text(encoding="utf-8").splitlines()]
     steps = [step for step in steps if step["kind"] == "step"]
-    findings, right, links = {}, 0, []
+    findings, right, links = {}, 0, list[str]()
     for name in dict.fromkeys(step["file"] for step in steps):
         start = time.perf_counter()
         reviewed = checked(folder / name, jobs)
@@ -164,7 +164,7 @@ def score_steps(folder: Path, jobs: int | None) -> None:
         verdicts = [each.verdict for each in findings[step["file"]] if first <= (each.place.line or 0) <= last]
         is_proved = "proved" in verdicts and set(verdicts) <= {"proved", "definition"}
         is_right = bool(set(verdicts) & set(ALARMS)) if step["wrong"] else is_proved
-        right, links = right + is_right, links + verdicts
+        right, links = right + is_right, [*links, *verdicts]
         print(
             f"  {'right ' if is_right else 'missed'} {step['file']}:{first} {' '.join(verdicts)} {step['wrong'] or ''}"
         )

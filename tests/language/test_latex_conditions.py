@@ -191,3 +191,8 @@ def test_a_set_has_no_direction_and_a_row_is_a_claim(latex, verdict):
 def test_an_expectation_with_two_readings_is_refused(latex):
     with pytest.raises(FormulaError, match=r"whole sample|inside the expectation"):
         vd.parse(latex=latex, declare={"X": "iid Normal(0, 1)", "k, n": "positive integer"})
+
+
+def test_the_bare_name_of_a_sample_is_one_more_observation():
+    declare = {"X": "iid random"}
+    assert vd.parse(latex=r"\mathbb{E}[X^2 + X_1]", declare=declare) == vd.parse("E(X**2 + X[1])", declare=declare)

@@ -84,6 +84,7 @@ def test_a_wrong_line_raises_one_alarm_and_each_link_has_its_line(findings):
         r"$$ c + \int u \, g(u) \, du + a^2 = c + a^2 $$",
         r"$$ a^2 b + \operatorname{Cov}(U, V) = a^2 b $$",
         r"$$ (y - \theta)^2 / s = (y - \hat\theta)^2 / s $$",
+        r"$$ \operatorname{Cov}(m(1), m(1)) = a g(t) $$ $$ \operatorname{Cov}(m(1), m(U)) = b g(t) $$",
         r"$$ w = 2 a + b $$ In the second case, $$ w = 2 a - b $$",
     ],
 )
@@ -196,6 +197,7 @@ def test_a_slip_that_needs_the_context_is_shown(findings, text, after):
         (r"For i.i.d. data, $$ \sum_{i=1}^n E[Y_i] = \sum_{i=1}^n E[Y_j] $$", "Nothing gives the index j"),
         (r"$$ g(c) = \sum_{t \in T} w(t) \, v(t, c) \, \mathrm{d}t $$", "differential"),
         (r"Let $A$ be an $n \times n$ matrix. $$ D(A) = \operatorname{tr}(A) - k $$", "does not say what k is"),
+        (r"$$ E[G(t)] = c + \int g(v) \, w(t - s) \, ds $$", "v stands nowhere else"),
         (r"$$ \mathrm{wSSE}(a) = a^2 $$ $$ \mathrm{wSSE}(2a) = 4 \, \mathrm{SSE}(a) $$", "wSSE"),
     ],
 )

@@ -20,6 +20,7 @@ LIPSCHITZ = r"Assume that for all $s$ and $t$, $$ |g(s) - g(t)| \le M |s - t| $$
         r"$$ E[K((X_j - x)/h) Y_j] = \int K((u - x)/h) m(u) f(u) \, du $$",
         RISK + r"$$ b_{opt} = \left(\frac{V}{4 A n}\right)^{1/5} $$",
         RISK + r"$$ b^* \asymp n^{-1/5} $$",
+        DENSITY.replace("X_", "x_") + r"$$ \mathrm{MISE}(h) = O(h^4) + O(1/(nh)) $$",
         SPACE + r"$$ E[\hat f(x)] = \int_{\mathbb{R}^p} K(u) f(x - h u) \, du $$",
         SPACE + r"$$ \operatorname{Var}[\hat f(x)] \approx \frac{f(x)}{n h^p} \int K(u)^2 \, du $$",
         LIPSCHITZ + r"$$ c + \int w(u)^2 |g(a + u) - g(a)| \, du \le c + M \int w(u)^2 |u| \, du $$",

@@ -238,12 +238,15 @@ def _independent(builder: "Builder", node: Node) -> Term:
     raise node.error("independence can only be assumed", 'Give it alone, as in assume=["independent(X, Y)"].')
 
 
-def _parameter_names(scope: "Scope", expression: sp.Basic) -> set[str]:
+def _parameter_names(scope: "Scope", expression: sp.Basic, seen: frozenset[str] = frozenset()) -> set[str]:
     """Those on which the laws and ranges of its random variables depend, however indirectly."""
     names = {part.name for part in expression.atoms(sp.Symbol, sp.MatrixSymbol, AppliedUndef)} & scope.random.keys()
+    names -= seen  # a density's own variable may have the name of its sample
     records = (scope.random[name] for name in names)
     laws = sp.Tuple(*(part for record in records for part in (record.low, record.high, record.law) if part is not None))
-    return {symbol.name for symbol in laws.free_symbols} | (_parameter_names(scope, laws) if names else set())
+    return {symbol.name for symbol in laws.free_symbols} | (
+        _parameter_names(scope, laws, seen | names) if names else set()
+    )
 
 
 def _keep_parameters(

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from vsderive.manuscripts.facts import Head, Rule
 from vsderive.manuscripts.means import Means, NotPlain
 from vsderive.manuscripts.trees import (
+    MOMENTS,
     ONE,
     REMAINDERS,
     TWO,
@@ -33,7 +34,7 @@ class KernelMeans(Means):
 
     def observations(self, tree: Tree) -> set[Tree]:
         random = {part for part in tree.walk() if part.kind == "index" or self.names.is_random(part)}
-        if any(part.value not in ("X", "x") for part in random):
+        if tree.has(*MOMENTS, "P") or any(part.value not in ("X", "x") for part in random):
             raise NotPlain
         return random
 

@@ -54,6 +54,15 @@ class Symbols:
         self.letters = Counter(token.value for tokens in self.tokens.values() for token in tokens)
         self.words = {word for stretch in manuscript.stretches for word in re.findall(r"\w+", stretch.text)}
         self.introduced: set[str] = set()  # on a left side, in a condition or as a bound variable
+        # A letter with a subscript or an argument is another name.
+        self.bare = {letter for text in inline for letter in re.findall(r"(?<![\\A-Za-z])[a-z](?![_(])", text)}
+        self.names = Counter(
+            part.value
+            for display in manuscript.displays
+            for side in _sides(display)
+            for part in side.walk()
+            if part.kind == "name"
+        )
         self.first_seen: dict[Tree, int] = {}
         self.arities: dict[str, Counter[int]] = defaultdict(Counter)
         for display in manuscript.displays:
@@ -76,6 +85,7 @@ class Symbols:
         for link in display.links:
             if link.relation == "==" and link.left and link.right and not link.defines:
                 yield from self._used_once(display, link, link.left, link.right)
+                yield from self._new_argument(link, link.left, link.right)
                 yield from self._never_introduced(link.left, link.right)
                 yield from self._lost_argument(link, link.left, link.right) if not link.previous else ()
         for side in _sides(display):
@@ -90,6 +100,17 @@ class Symbols:
         new = [(value, letter) for value, letter in uses if self.letters[letter] == 1 and letter not in self.in_prose]
         if len(new) == 1 and new[0][1] not in _NEVER_INTRODUCED and len(uses) > 2 and not link.conditions:
             yield new[0][0].start, f"the symbol {new[0][0].written} stands nowhere else in the text"
+
+    def _new_argument(self, link: Link, left: Tree, right: Tree) -> Iterator[Fault]:
+        """A step takes a function or a probability at a letter that has no other use."""
+        is_step = link.previous or link.following or left.kind == "builtin"
+        for part in right.walk() if is_step and not link.conditions else ():
+            is_applied = part.kind == "compare" or (part.kind == "call" and part.value[-1].isalnum())
+            for use in (use for use in part.children * is_applied if use.kind == "name" and use.written == use.value):
+                word = use.value
+                is_new = self.names[word] == 1 and word not in self.bare and word not in _NEVER_INTRODUCED
+                if is_new and len(word) == 1 and word.islower() and left.free:
+                    yield use.start, f"the variable {word} stands nowhere else in the text"
 
     def _never_introduced(self, left: Tree, right: Tree) -> Iterator[Fault]:
         """A size such as k comes in, where the text introduces its sizes and has no such one."""

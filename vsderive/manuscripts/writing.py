@@ -291,6 +291,9 @@ class Writer:
         return f"Subs({self.text(body, {**bound, variable.value: word})}, {word}, {self.text(place, bound)})", SCALAR
 
     def moment(self, tree: Tree, bound: Bound) -> Written:
+        for child in tree.children if tree.value != "E" else ():
+            if child.kind == "call" and not self.names.has_random(child):  # as a constant, it would make this 0
+                raise Misfit(f"the text does not show what is random in {child.written or child.value}")
         parts = [self.write(child, bound) for child in tree.children]
         is_plain = all(child.value == "given" for child in tree.children if child.kind == "keyword")
         if not is_plain:

@@ -51,7 +51,8 @@ def is_called(parser: "Parser", first: Token, node: Node, primes: int) -> bool:
     if node.kind not in ("name", "index") or name in parser.indices or (node.kind == "index" and not policy.is_lenient):
         return False
     if name in policy.names:
-        return policy.is_function(name)
+        is_observation = node.kind == "name" and policy.is_sample(name) and not parser.at_arguments()
+        return policy.is_function(name) and not is_observation
     is_builtin = first.kind == "word" and (name in FUNCTIONS or name in SYNONYMS or name in FORMS)
     if name in FUNCTION_COMMANDS or (is_builtin and (parser.at_arguments() or not policy.is_lenient)):
         return True

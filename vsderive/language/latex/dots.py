@@ -51,8 +51,9 @@ def _written_out(parser: "Parser", node: Node, place: int) -> Node | None:
     is_start |= low.value == "++" and _counts_by_one(low) and low.children[-1].value == "1"
     if not _counts_by_one(high) or (count is None and not is_start):
         return None
-    if count is None and pattern.kind == "call" and parser.policy.is_lenient:
-        parser.policy.doubt(parts[place], "", None, "the dots count in steps of 1")
+    if count is None and (pattern.kind == "call" or not parser.policy.is_lenient):
+        message = "it is not clear whether these dots count up or down"
+        parser.policy.doubt(parts[place], message, _ADVICE, "the dots count in steps of 1")
     while count is not None and first and (earlier := _place_in_pattern(parts[first - 1], pattern, index)) is not None:
         if signs[first - 1] != signs[place] and first == 1:
             break  # x_1 - x_2 - ... - x_n

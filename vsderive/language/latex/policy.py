@@ -71,6 +71,10 @@ class Policy(ABC):
     def is_sequence(self, name: str) -> bool:
         return False
 
+    def is_sample(self, name: str) -> bool:
+        """Whether its bare name is one more observation."""
+        return False
+
     def has_role(self, name: str) -> bool:
         return name in self.names
 
@@ -120,6 +124,9 @@ class Strict(Policy):
 
     def is_sequence(self, name: str) -> bool:
         return name in self.scope.functions and self.scope.takes_subscripts(name)
+
+    def is_sample(self, name: str) -> bool:
+        return self.is_sequence(name) and name in self.scope.random
 
     def may_be_matrix(self, name: str) -> bool:
         return name in self.scope.matrices or name in self.scope.definitions

@@ -150,10 +150,10 @@ def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]
     count = between.index("|") + 1 if "|" in between else len(items)
     arguments, conditions = items[:count], items[count:]
     if whole := dots.sample(conditions):
-        count = conditions[-1].children[0]
+        last = conditions[-1].children[0]
         others = (after for token, after in pairwise(parser.everything) if token.sign == "_")
-        is_plain = count.value == "n" or "n" not in {token.value for token in others}
-        if not (parser.policy.is_lenient or (is_plain and all(dots.stays_within(parser, a, count) for a in arguments))):
+        is_plain = last.value == "n" or "n" not in {token.value for token in others}
+        if not (parser.policy.is_lenient or (is_plain and all(dots.stays_within(parser, a, last) for a in arguments))):
             raise opener.error("only a condition on the whole sample can be checked", "Use no row beyond its last.")
         conditions = [whole]
     if any(map(dots.is_dots, (*arguments, *conditions))):

@@ -110,12 +110,12 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
     if bounds.kind == "compare" and bounds.children[0].kind in ("name", "index"):
         variable, low = bounds.children
         if bounds.value in ("!=", "<", "<=", ">", ">=") and not names and (outer := _range_of(parser, low, high)):
-            ends = list(outer.children[1:])
-            if len(ends) == 2 and (ends[0].value not in ("0", "1") or "-" in str(ends[1].value)):
+            reach = list(outer.children[1:])
+            if len(reach) == 2 and (reach[0].value not in ("0", "1") or "-" in str(reach[1].value)):
                 message, advice = "it is not clear how far this index runs", rf"Write {sign.value}_{{j=1}}^{{n}}."
                 parser.policy.doubt(variable, message, advice, "the inner index of a pair runs from 1 to the end")
-                ends = _widened(sign, *ends)
-            return [sign.make("tuple", None, variable, *ends)], [bounds, *kept]
+                reach = _widened(sign, *reach)
+            return [sign.make("tuple", None, variable, *reach)], [bounds, *kept]
         if bounds.value == ">=" or (bounds.value == "==" and high):
             high = high or sign.make("constant", "oo")
             return [sign.make("tuple", None, name, low, high) for name in (*names, variable)], kept

@@ -7,7 +7,6 @@ import re
 
 # Words that are operators in any font.
 OPERATORS = ("Var", "var", "Cov", "cov", "Corr", "Pr", "tr", "diag", "Bias", "MSE")
-QUALITIES = ("even", "odd", "positive", "negative", "nonnegative", "nonpositive", "nonzero", "integer", "real")
 _KEYWORDS = {
     "if": "if|for|for all|for any|for every|for each|when|whenever|provided|provided that|since|because|assuming"
     "|given|given that|such that|subject to|as long as|so long as",
