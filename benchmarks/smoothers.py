@@ -174,8 +174,11 @@ def print_variants(n: int) -> None:
         return lambda: KernelRegressor(bandwidth=rule).fit(X, y).predict(queries)
 
     compare('`"cv"`', {f'`"{rule}"`': fitting(rule) for rule in ("cv", "vs", "vs-exact")})
-    own = estimator("local-linear")
-    compare('`"cv"`', {"cv": fitting("cv"), '`vd.estimator("local-linear")`': lambda: own.fit(X, y).predict(queries)})
+
+    def defined() -> object:
+        return estimator("local-linear").fit(X, y).predict(queries)
+
+    compare('`"cv"`', {"cv": fitting("cv"), '`vd.estimator("local-linear")`': defined})
     model = KernelRegressor().fit(X, y)
     model.predict_interval(queries)
     tasks = {
