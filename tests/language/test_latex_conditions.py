@@ -186,6 +186,8 @@ def test_a_set_has_no_direction_and_a_row_is_a_claim(latex, verdict):
         r"\mathbb{E}[X_{n+1} \mid X_1, \dots, X_n] = 0",
         r"\mathbb{E}[X_n \mid X_1, \dots, X_k] = X_n",
         r"\mathbb{E}\left(\sum_{i=1}^n X_i\right)^2 = 0",
+        r"\mathbb{E}\left(\frac{X_1 - k}{n}\right)^2 = 0",
+        r"\mathbb{E}\left[\sum_{i=0}^n X_i \mid X_1, \dots, X_n\right] = 0",
     ],
 )
 def test_an_expectation_with_two_readings_is_refused(latex):

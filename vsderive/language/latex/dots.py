@@ -143,7 +143,7 @@ def stays_within(parser: "Parser", node: Node, count: Node, bound: frozenset[str
         return is_within(end.children[0]) if is_less else same(end, count) or (not end.children and end.value in bound)
 
     if node.kind == "builtin" and node.value in ("Sum", "Product"):
-        if not all(is_within(extent.children[-1]) for extent in node.children[1:]):
+        if not all(is_within(end) or end.value == "2" for extent in node.children[1:] for end in extent.children[1:]):
             return False
         bound |= {extent.children[0].value for extent in node.children[1:]}
     elif node.kind == "call" and parser.policy.is_sequence(node.value) and not all(map(is_within, node.children)):

@@ -171,7 +171,10 @@ def _with_what_follows(parser: "Parser", opener: Token, inside: Node) -> Node:
         is_transposed and not any(parser.ahead("(", start=1)) and not _goes_on(parser)
     )
     factors = inside.children if inside.kind == "product" else (inside,)
-    is_series = is_raised and opener.value == "(" and any(part.value in ("Sum", "Integral") for part in factors)
+    has_terms = any(
+        part.value in ("Sum", "Integral") or (part.kind == "sum" and part is not inside) for part in factors
+    )
+    is_series = is_raised and opener.value == "(" and has_terms
     is_open = inside.kind == "sum" and (is_raised or (opener.value == "(" and parser.at("(")))
     if not (is_series or is_open) or _brackets_powers(parser):
         return inside
