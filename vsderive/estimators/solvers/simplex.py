@@ -85,7 +85,7 @@ def solve(problem: Problem, level: float, start: np.ndarray) -> Vertex:
         coefficients, count = vertex.coefficients, 0
         if np.abs(coefficients - start).max() >= bound:  # a shorter move cannot reach a row that was left out
             crossed = np.concatenate([problem.y[block] < coefficients @ problem.terms(block) for block in blocks])
-            count = np.count_nonzero(crossed := (crossed != is_below) & ~near)
+            count = int(np.count_nonzero(crossed := (crossed != is_below) & ~near))
         if near.all() or (is_least and not count):
             return vertex._replace(rows=np.where(vertex.rows < 0, -1, rows[vertex.rows]))
         if is_least and count < len(rows):
