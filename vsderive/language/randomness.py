@@ -150,7 +150,7 @@ def _is_particular(scope: "Scope", place: Term, facts: list[Term]) -> bool:
             part.value == "==" and part.args[1] is place for m in fact.parts("moment") for part in probability.givens(m)
         )
     )
-    pointwise = {call: ONE for fact in facts for call in fact.parts("declared", "derivative")}
+    pointwise = {call: ONE for fact in facts if fact.value != "==" for call in fact.parts("declared", "derivative")}
     return declared.has(place.value) or any(place.value in fact.replaced(pointwise).free for fact in ties)
 
 

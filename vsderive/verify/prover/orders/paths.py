@@ -38,8 +38,8 @@ def regimes(goal: Goal) -> list[tuple[Goal, Regime]]:
     random = {symbol for symbol in tied if is_random(symbol, context)}
     in_laws = model_of(context).parameters
     moving = list(sp.ordered(named | (tied - random) & (sides.free_symbols | in_laws)))
-    if any(each.has(*EXPECTATIONS) and each.has(*tied - random) for each in conditions):
-        raise NoProof  # a moment is tied to the limit through another variable
+    if any((is_opaque(each) or each.has(*EXPECTATIONS)) and each.has(*tied - random) for each in conditions):
+        raise NoProof  # a function or a moment is tied to the limit through another variable
     # A remainder that names its variable holds the others fixed, so its constant may depend on them.
     if len(moving) > 1 and any(len(each.args) > 2 for each in goal.lhs.atoms(Remainder)):
         raise NoProof

@@ -236,21 +236,36 @@ def _last_orders(estimates: RandomEstimates, goal: Goal) -> list[sp.Expr]:
     whole, regime = estimates.of(goal.rhs), estimates.regime
     if estimates.is_random(whole):
         _require_its_order(estimates, goal.rhs)
-    shown, terms = _leading_orders(estimates, whole), sp.Add.make_args(sp.expand_mul(goal.rhs, deep=False))
+    shown, terms = _leading_orders(estimates, whole), _written_terms(goal.rhs, estimates)
     if goal.relation == "~=":
-        for term in {*terms, *sp.Add.make_args(goal.rhs)}:
+        for term in terms:
             shown = _leading_orders(estimates, estimates.of(term)) | shown
         top, (bottom, *_) = estimates.summands(whole)
         if not any(each.unknown for each in top):
             shown |= {each.monomial / bottom.monomial: each.coefficient for each in top}
         elif len(terms) > 1:  # sympy writes 1 + 3*(mean - 1) as 3*mean - 2
             noise = sp.Add(*(each.monomial / bottom.monomial for each in top if each.unknown == Unknown(random=True)))
-            shown |= {monomial: sp.S.One for monomial, _ in estimates.ceilings(noise)}
+            sums, mean = list(filter(estimates.model.sources, outer_operators(goal.rhs))), sp.Dummy()
+            polynomial = goal.rhs.xreplace(dict.fromkeys(sums, mean)).as_poly(mean) if sums else None
+            power = max(polynomial.degree(), 1) if polynomial else 1
+            shown |= {monomial: sp.S.One for monomial, _ in estimates.ceilings(noise**power)}
     monomials = [m for m in shown if not any(regime.is_within(other, [m], strictly=True) for other in shown)]
     for coefficient in (shown[monomial] for monomial in monomials):
         if not regime.context.is_nonzero(coefficient):
             assume(f"{written(coefficient)} is not 0, so that the right side has the order that it shows.")
     return monomials
+
+
+def _written_terms(e: sp.Expr, estimates: RandomEstimates) -> set[sp.Expr]:
+    """The expression, and its terms with any of its brackets multiplied out."""
+    if not (estimates.varies(e) or estimates.model.sources(e)):
+        return {e}
+    if e.is_Add:
+        return {e}.union(*(_written_terms(term, estimates) for term in e.args))
+    if e.is_Pow and e.exp.is_Integer and e.exp > 0:
+        return {term**e.exp for term in _written_terms(e.base, estimates)}
+    factors = (_written_terms(factor, estimates) for factor in e.args)
+    return {sp.Mul(*each) for each in product(*factors)} if e.is_Mul else {e}
 
 
 def _leading_orders(estimates: RandomEstimates, value: sp.Expr) -> dict[sp.Expr, sp.Expr]:

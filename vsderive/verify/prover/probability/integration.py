@@ -80,7 +80,11 @@ def under_a_law(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr 
                 inner = integral(algebra, body := at_place(algebra, monomial, variable, place), place, law)
                 if not monomial.is_nonnegative and not algebra.model.is_known(law.parameters, given):
                     _require_a_finite_size(algebra, monomial, given, partial(integral, algebra, body**2, place, law))
-                return Expectation(inner, given) if inner.has(sp.Integral, sp.Sum) else algebra.expect(inner, given)
+                if not inner.has(sp.Integral, sp.Sum):
+                    return algebra.expect(inner, given)
+                if not algebra.model.is_known(law.parameters, given):
+                    require_a_mean(algebra, monomial)
+                return Expectation(inner, given)
         elif algebra.model.are_independent(frozenset([variable]), others):
             if not monomial.is_nonnegative and others - algebra.model.sources_of(given):
                 _require_a_finite_size(algebra, monomial, given)
