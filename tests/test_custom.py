@@ -136,3 +136,15 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(vd.InputError, match=message):
             call()
+
+
+def test_intervals_cover_where_a_few_rows_decide_the_error():
+    grid, covered = np.linspace(0.1, 0.9, 9), []
+    truth = np.exp(-(((0.9 - grid) / 0.4) ** 2) / 2) / (0.4 * np.sqrt(2 * np.pi))
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        x = random.random(400)
+        fit = vd.estimator("conditional-density", parameters={"y": 0.9}).fit(x[:, None], random.normal(x, 0.4))
+        low, high = fit.predict_interval(grid[:, None])
+        covered.append((low <= truth) & (truth <= high))
+    assert np.mean(covered) > 0.92

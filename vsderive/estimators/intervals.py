@@ -18,6 +18,7 @@ from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.noise import Noise
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
+from vsderive.estimators.solvers.programs.solver import Program
 from vsderive.estimators.solvers.protocol import Derivative
 from vsderive.estimators.solvers.quantile import Quantile
 from vsderive.records import LocalModel
@@ -30,6 +31,7 @@ _MOST_ROWS = 10_000
 _BLOCK = 1000
 _UNDERSMOOTHING = 0.5  # in one column this cuts a bias of order h² to a sixth, against its standard error
 _FEWEST_POINTS = 60  # in a narrowed window, whose scatter must give a standard error
+_LEAST_FREEDOM = 2.0
 _MOST_COLUMNS_FOR_NEWTON = 5
 _MOST_COLUMNS_MIXED, _NARROWEST_MIXED = 10, 5
 
@@ -57,7 +59,11 @@ def interval(
         t, error = solver.on_link_scale(points, h, noise)
         low, high = solver.model.value(np.clip([t - multiple * error, t + multiple * error], -300, 300))
         return low, high
-    value, error, _ = solver.estimate(points, h, derivative, noise)
+    if isinstance(solver, Program):
+        value, error, freedoms = solver.with_freedom(points, h, noise)
+        multiple = np.maximum(multiple, [student_point(tail, each) for each in np.fmax(freedoms, _LEAST_FREEDOM)])
+    else:
+        value, error, _ = solver.estimate(points, h, derivative, noise)
     error *= multiple
     low, high = value - error, value + error
     if isinstance(solver, Quantile) and not derivative:

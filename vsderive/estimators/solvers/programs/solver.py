@@ -54,16 +54,20 @@ class Program:
     def estimate(
         self, points: np.ndarray, h: Bandwidth, derivative: Derivative | None = None, noise: "Noise | None" = None
     ) -> Estimate:
-        value, error, _ = self._widened(points, h, noise)
+        (value, error, _), _ = self._widened(points, h, noise)
         return Estimate(value, np.empty(0) if noise is None else error, np.zeros(len(points)))
 
+    def with_freedom(self, points: np.ndarray, h: Bandwidth, noise: "Noise") -> np.ndarray:
+        """Values, standard errors and their degrees of freedom, which are few where a few rows decide the error."""
+        return self._widened(points, h, noise)[0]
+
     def growth(self, points: np.ndarray, h: Bandwidth) -> np.ndarray:
-        return self._widened(points, h, None)[2][:, None]
+        return self._widened(points, h, None)[1][:, None]
 
     def left_out(self, rows: np.ndarray, h: Bandwidth) -> np.ndarray:
         """A row with no value, as where an equation has no root at an end, takes that of the nearest that has one."""
         points = self.data.X[rows]
-        values = self._widened(points, h, None, rows)[0]
+        values = self._widened(points, h, None, rows)[0][0]
         if 0 < (missing := ~np.isfinite(values)).mean() < _MOST_MISSING:
             distances = np.abs((points[missing, None] - points[~missing]) / self.data.extent).sum(axis=2)
             values[missing] = values[~missing][distances.argmin(axis=1)]
@@ -71,25 +75,25 @@ class Program:
 
     def _widened(
         self, points: np.ndarray, h: Bandwidth, noise: "Noise | None", left_out: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Values, errors and the growth of h. A window too thin for a value is doubled until it has one."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What `with_freedom` gives, and the growth of h. A window too thin for a value is doubled until it has one."""
         h = np.broadcast_to(bandwidths_at(h, points), points.shape)
         growth = np.ones(len(points))
         is_length = self.compiled.from_width is None or self.compiled.takes_widths
         if self.cautious and self.data.y is not None and is_length and not self.compiled.is_nested:
             growth = growth * LeastSquares(self.data, self.kernel, 1).growth(points, h)[:, 0]
-        found, pending = np.full((2, len(points)), np.nan), np.arange(len(points))
+        found, pending = np.full((3, len(points)), np.nan), np.arange(len(points))
         for _ in range(_DOUBLINGS + 1):
             rows = None if left_out is None else left_out[pending]
             found[:, pending] = self._at(points[pending], h[pending] * growth[pending, None], noise, rows)
             if not len(pending := pending[~np.isfinite(found[0, pending])]):
                 break
             growth[pending] *= 2
-        return found[0], found[1], growth
+        return found, growth
 
     @np.errstate(all="ignore")
     def _at(self, points: np.ndarray, h: np.ndarray, noise: "Noise | None", left_out: np.ndarray | None) -> np.ndarray:
-        data, found, order = self.data, np.zeros((2, len(points))), points[:, 0].argsort()
+        data, found, order = self.data, np.zeros((3, len(points))), points[:, 0].argsort()
         # An inner estimate has the bandwidth of the point, so only points with one bandwidth can share it.
         kinds = np.unique(h, axis=0, return_inverse=True)[1].ravel() if self.compiled.is_nested else np.zeros(len(h))
         inflation = 1.0 if noise is None or noise.inflation is None else noise.inflation[self._order]
@@ -102,7 +106,10 @@ class Program:
                 value = scope(self.compiled.estimate)
                 found[0, block] = scope.column(value.value)[:, 0]
                 if noise is not None:
-                    found[1, block] = np.sqrt(scope.influence(value) ** 2 @ (rows.shares * inflation) / data.count)
+                    squares = scope.influence(value) ** 2 * inflation
+                    variance = squares @ rows.shares
+                    found[1, block] = np.sqrt(variance / data.count)
+                    found[2, block] = data.count * variance**2 / (squares**2 @ rows.shares)  # Satterthwaite's
         return found
 
     def from_width(self, width: np.ndarray) -> np.ndarray:
