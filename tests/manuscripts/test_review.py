@@ -65,6 +65,12 @@ def test_a_slip_is_shown_with_the_edit_that_mends_it(findings, right, kind, afte
     assert after in found.mend.after
 
 
+@pytest.mark.parametrize("right", ["(a - b) + (c - g)", r"\frac{a}{1} - b + c - g"])
+def test_a_factor_is_shown_on_the_whole_of_a_sum(findings, right):
+    (found,) = findings(rf"$$ 2 a - 2 b + 2 c - 2 g = {right} $$")
+    assert found.mend.after == rf"2 \cdot ({right})"
+
+
 def test_a_wrong_line_raises_one_alarm_and_each_link_has_its_line(findings):
     text = r"""\begin{align}
   g &= (a + b)^2 \\

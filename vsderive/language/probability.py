@@ -253,8 +253,13 @@ def _keep_parameters(
     scope: "Scope", moment: Term, varied: Iterable[str], node: Node, facts: Iterable[Term] = ()
 ) -> None:
     """A moment does not show the parameters of a law, so a derivative or a limit would take it for a constant."""
-    assumed = (fact.free.difference(*(m.free for m in fact.parts("moment"))) for fact in facts if fact.has("moment"))
-    parameters = _parameter_names(scope, lower(moment)) | {symbol.name for symbols in assumed for symbol in symbols}
+    parameters = _parameter_names(scope, lower(moment))
+    for fact in (fact for fact in facts if fact.has("moment")):
+        # A symbol inside an assumed moment is a parameter too, unless it is an index or this moment shows it.
+        inside = {symbol for each in fact.parts("moment") for symbol in each.free}
+        shown = {symbol for symbol in inside if symbol.is_integer or symbol in moment.free}
+        given = {symbol for each in fact.parts("moment") for part in givens(each) for symbol in part.free}
+        parameters |= {symbol.name for symbol in fact.free - shown - given}
     if names := (parameters - scope.random.keys()) & set(varied):
         advice = 'Write the expectation as an integral or a sum with pdf(...), or assume a limit such as "n -> oo".'
         raise node.error(f"{min(names)} is a parameter of a law, and cannot vary around an expectation", advice)

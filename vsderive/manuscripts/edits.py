@@ -1,8 +1,10 @@
 """The small edits of a formula that would undo a slip, each in the author's own notation."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import accumulate
 
 from vsderive.manuscripts.trees import (
     MINUS_ONE,
@@ -51,7 +53,10 @@ def edits_of(side: Tree, other: Tree, symbols: Sequence[Tree]) -> list[Edit]:
 
 
 def _bracketed(tree: Tree) -> str:
-    return f"({tree.written})" if tree.kind == "sum" and tree.written[:1] not in "([\\" else tree.written
+    """A sum gets brackets, unless one pair encloses the whole of it already."""
+    bare = re.sub(r"\\(?:left|right|[Bb]igg?[lr]?)(?![A-Za-z])|\\(?=[{}])|\s", "", tree.written)
+    depths = list(accumulate((character in "([{") - (character in ")]}") for character in bare))
+    return f"({tree.written})" if tree.kind == "sum" and not all(depths[:-1]) else tree.written
 
 
 def _sum_text(terms: list[tuple[str, Tree]]) -> str:

@@ -65,9 +65,20 @@ class Definedness:
     def require_real(self) -> None:
         """No part may fail to be real, or be singular, on a whole region."""
         for need in self.needs:
+            if self._divides_by_a_count(need) and not self._is_regular(need):
+                raise Unmet(f"{need.source} may be singular with a positive probability")
             if not (_is_met(need, self.context) or self._is_met_in_probability(need)):
                 what = "real throughout" if need.need == "nonnegative" else "singular only at isolated points"
                 raise Unmet(f"{need.source} was not shown to be {what}")
+
+    def _divides_by_a_count(self, need: Requirement) -> bool:
+        """Under an expectation, no value of a count can be left out as an isolated point."""
+        if need.need != "nonzero" or need.expression.has(*EXPECTATIONS):
+            return False
+        random = [each for each in self.claim.scope.random.values() if need.expression.has(each.head)]
+        moments = (moment for side in (self.claim.left, self.claim.right) for moment in side.parts("moment"))
+        is_count = bool(random) and all(each.integer for each in random)
+        return is_count and any(need.source in moment.walk() for moment in moments)
 
     def _is_met_in_probability(self, need: Requirement) -> bool:
         is_plain = need.need == "nonnegative" and all(r.kind == "limit" for r in need.ranges)

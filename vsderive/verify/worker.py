@@ -15,6 +15,7 @@ from sympy.core import random
 
 from vsderive.errors import InputError
 from vsderive.verify.answers import decide
+from vsderive.verify.clock import Overrun
 from vsderive.verify.prover.algebra.constants import check_sympys_rounding
 from vsderive.verify.result import Result
 
@@ -35,6 +36,8 @@ def serve() -> None:
         channel.write(pickle.dumps((kind, content)))
         channel.flush()
 
+    # An Overrun that lands in a finaliser is raised again, so it needs no traceback.
+    sys.unraisablehook = lambda lost: None if lost.exc_type is Overrun else sys.__unraisablehook__(lost)
     check_sympys_rounding()
     gc.freeze()
     gc.set_threshold(50_000)  # sympy makes many objects and few cycles

@@ -33,6 +33,7 @@ def test_a_trap_is_not_proved(text, declare, assume, _):
         "Subs(E(X), r, 2) == r | X: Poisson(r); r: positive",
         "Limit(E(X), n, oo) == 0 | X: Binomial(n, 1/2); n: positive integer",
         "diff(E(X), mu) == 0 | X: random; mu: real | E(X) == mu",
+        "diff(E(X), mu) == 0 | X: random; mu: real | E(X - mu) == 0",
     ],
 )
 def test_a_parameter_cannot_vary_around_an_expectation_that_hides_it(line):

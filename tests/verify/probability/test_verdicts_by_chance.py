@@ -33,6 +33,9 @@ def test_what_is_taken_for_granted_is_listed():
 @each("""
     E(X) - E(X) == 0 | X: Cauchy(0, 1)
     Var(X) >= 0 | X: StudentT(2)
+    E(X/X) == 1 | X: Bernoulli(1/2)
+    E(X**2/X) == r | X: Poisson(r); r: positive
+    E(X[1]/Sum(X[i], (i, 1, n))) == 1/n | X: iid integer random in [0, 1]; n: positive integer
     E((-1)**X*2**X/X) == -log(2) | X: Geometric(1/2)
     E(X*sin(X)) > -5 | X: Cauchy(0, 1)
     E(X, given=X > X + 1) == 0 | X: random
