@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, cycle, islice
 
+import sympy as sp
 from flint import fmpq
 
 from vsderive.language import Claim
@@ -243,7 +244,8 @@ class Refuter:
         claim, comparison = self.claim, self.comparison
         gaps = [need.expression for need in claim.requires if need.need == "nonnegative" and not need.ranges]
         gaps = gaps if effort > 1 else []
-        if claim.relation in ("<", "<=", ">", ">=") and not (claim.lhs.is_infinite or claim.rhs.is_infinite):
+        # sympy is not asked what is infinite: it would sum a series in floats, and raise if that diverges.
+        if claim.relation in ("<", "<=", ">", ">=") and not {claim.lhs, claim.rhs} & {sp.oo, -sp.oo}:
             gaps.insert(0, claim.lhs - claim.rhs if ">" in claim.relation else claim.rhs - claim.lhs)
         held = [outcome.point for outcome in self.outcomes.values() if outcome.state is State.HOLDS]
         for gap in gaps if self.space.symbols and not comparison.is_heavy else ():
