@@ -148,3 +148,15 @@ def test_intervals_cover_where_a_few_rows_decide_the_error():
         low, high = fit.predict_interval(grid[:, None])
         covered.append((low <= truth) & (truth <= high))
     assert np.mean(covered) > 0.92
+
+
+def test_the_standard_error_of_a_mode_is_not_far_below_its_scatter():
+    values, errors = [], []
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        x = random.random(300)
+        fit = vd.estimator("modal", {"h": 0.08, "b": 0.12}).fit(x[:, None], random.normal(x, 0.35))
+        value, error = fit.predict([[0.25], [0.5], [0.75]], return_std=True)
+        values.append(value - [0.25, 0.5, 0.75])
+        errors.append(error)
+    assert 0.7 < np.mean(errors) / np.std(values) < 1.5

@@ -1,6 +1,7 @@
 """The solver for a compiled program."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.programs import roots  # noqa: F401 - it registers the unknowns
 from vsderive.estimators.solvers.programs.values import PAIRS_PER_BLOCK, Rows, Scope, axis_names
 from vsderive.estimators.solvers.protocol import Derivative, Estimate
-from vsderive.records import CompiledKernel, CompiledProgram
+from vsderive.records import CompiledKernel, CompiledProgram, Unknown
 from vsderive.sums import Bandwidth, bandwidths_at
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _DOUBLINGS = 6
 _MOST_POINTS = 256
 _MOST_MISSING = 0.2
+_SPLITS = 6
 
 
 class Program:
@@ -89,7 +91,22 @@ class Program:
             if not len(pending := pending[~np.isfinite(found[0, pending])]):
                 break
             growth[pending] *= 2
+        parts = self.compiled.estimate.inputs
+        if noise is not None and self.compiled.response_bandwidths and any(isinstance(p, Unknown) for p in parts):
+            error = self._error_of_halves(points, h * growth[:, None])
+            found[1:] = np.where(error > found[1], np.broadcast_arrays(error, _SPLITS), found[1:])
         return found, growth
+
+    def _error_of_halves(self, points: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """From random halves of the rows. A mode in y can jump to another peak, which its influence does not show."""
+        random, half, squares = np.random.default_rng(0), copy(self), []
+        for _ in range(_SPLITS):
+            chosen, values = random.permutation(len(self.data.X)) % 2 == 0, []
+            for shares in (self._rows.shares * chosen, self._rows.shares * ~chosen):
+                half._rows = replace(self._rows, shares=shares / max(shares.sum(), 1e-300))
+                values.append(half._at(points, h, None, None)[0])
+            squares.append((values[0] - values[1]) ** 2 / 4)
+        return np.sqrt(np.ma.masked_invalid(squares).mean(axis=0).filled(0))
 
     @np.errstate(all="ignore")
     def _at(self, points: np.ndarray, h: np.ndarray, noise: "Noise | None", left_out: np.ndarray | None) -> np.ndarray:
