@@ -167,6 +167,10 @@ def test_a_density_may_jump_at_the_ends_of_its_support(line):
     Subs(x*y, x, 4) == 4*y | x, y: real | y == x**2
     diff(x*y, x) == y | a, x, y: real; f: real function | y == 2*a; a == f(x)
     Integral(y, (x, 0, 1)) == y | x, y: real | y == x**2
+    Sum(h, (n, 1, 3)) == 3*h | h: positive; n: positive integer | 1/n == h
+    Limit(Trace(A)/n, n, oo) == 0 | A: matrix n x n
+    Subs(Trace(Q.T*Q), n, 3) == n | Q: orthogonal n x n
+    diff(f(x), h) == 0 | x: real; h, s: positive; f: density on (0, s) | s == h
 """)
 def test_a_variable_that_is_tied_to_a_moving_one_is_not_held_fixed(line):
     with pytest.raises(FormulaError, match="would be held fixed"):
@@ -180,6 +184,11 @@ def test_a_variable_that_is_tied_to_a_moving_one_is_not_held_fixed(line):
         (f"Limit(n*h**2, n, oo) == oo | {SAMPLE} | n -> oo; h -> 0", "undecided"),
         (f"Limit(n*h, n, oo) == oo | {SAMPLE}; s: positive | h == 1/s; s == n**2", "undecided"),
         (f"Limit(n*h, n, oo) == oo | {SAMPLE}; w: positive sequence | h == w[n]", "undecided"),
+        (f"Limit(n*h, n, oo) == oo | {SAMPLE}; w: positive sequence | w[n] == h", "undecided"),
+        (f"Limit(n*w[1], n, oo) == oo | {SAMPLE}; w: positive sequence | w[1] <= 1/n", "undecided"),
+        (f"Limit(w[1]/n, n, oo) == 0 | {SAMPLE}; w: positive sequence | w[n] <= 1/n", "proved"),
+        (f"Limit(h*Trace(A), h, 0) == 0 | {SAMPLE}; A: matrix n x n | n*h >= 1", "undecided"),
+        ("h*f(0) -> 0 | h: positive; f: density on (0, h) | h -> 0", "undecided"),
         ("Limit(n*h**2, n, oo) == oo | n: positive integer; h: (0, 1/n)", "undecided"),
         ("Limit(k/n, n, oo) == 0 | n: positive integer; k: integer in [1, n]", "proved"),
         ("Limit(k/n, n, oo) == 1 | n: positive integer; k: integer in [1, n]", "refuted"),
@@ -189,6 +198,26 @@ def test_a_variable_that_is_tied_to_a_moving_one_is_not_held_fixed(line):
 )
 def test_a_limit_respects_what_is_assumed_of_its_variable(line, verdict):
     assert briefly(line).verdict == verdict
+
+
+@pytest.mark.parametrize(("end", "is_proved"), [(1, True), (2, False)])
+def test_an_integral_does_not_divide_by_a_density_outside_its_support(end, is_proved):
+    result = briefly(f"Integral(f(t)/f(t), (t, 0, {end})) == {end} | f: density on (0, 1)")
+    assert (result.verdict == "proved") == is_proved
+
+
+def test_an_equation_may_be_assumed_of_every_vector():
+    assert briefly("A == 0 | A: matrix p x p; u: vector p | A*u == 0").verdict != "refuted"
+
+
+def test_an_equivalence_says_that_it_leaves_out_a_vanishing_factor():
+    result = result_of("a*n**2 + n ~ a*n**2 | a: real; n: positive integer | n -> oo")
+    assert "a*n**2 is not singular." in result.assumes
+
+
+def test_an_index_does_not_borrow_a_range_that_ends_at_another_index():
+    with pytest.raises(FormulaError, match="how far this index runs"):
+        read_claim(r"\sum_{i=1}^3 \sum_{j=1}^i \sum_{k > j} 1 = 8", Scope(), latex=True)
 
 
 def test_a_minimum_holds_no_tied_variable_fixed():

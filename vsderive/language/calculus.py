@@ -93,17 +93,32 @@ def _limit(builder: "Builder", node: Node) -> Term:
         _bound(builder, name, integer=integer, positive=positive, negative=negative) as moving,
         builder.inside(ranges=(*builder.place.ranges, Range(moving.value, point, point, "limit"))),
     ):
-        return Term("limit", side, (builder.scalar(body), moving, end))
+        term = builder.scalar(body)
+    _check_declarations_stay(builder, tending, {declared.symbol} if declared else set(), term)
+    return Term("limit", side, (term, moving, end))
 
 
-def _check_untied(builder: "Builder", name: Node, body: Term) -> None:
-    """Other variables stay fixed while this one changes, which "y == x**2" would seem to deny."""
+def _check_declarations_stay(builder: "Builder", name: Node, moving: set[sp.Symbol], body: Term) -> None:
+    """A matrix cannot stay fixed while its size changes, nor a density while its support does."""
+    if held := builder.scope.shaped_by(moving, body):
+        message = f"the declaration of {held} depends on {name.value}, but {held} would be held fixed here"
+        raise name.error(message, "If this is another variable, give it another name.")
+
+
+def _check_untied(builder: "Builder", name: Node, body: Term, may_name_a_point: bool = False) -> None:
+    """Other variables stay fixed while this one changes, which "y == x**2" would seem to deny.
+
+    So would "x**2 == y", unless it may only say at which x a derivative is taken.
+    """
     if (declared := builder.scope.variables.get(name.value)) is None:
         return
-    equations = [fact.args for fact in builder.scope.facts if fact.value == "==" and fact.args[0].kind == "variable"]
+    stated = [fact.args for fact in builder.scope.facts if fact.value == "=="]
+    turned = [(right, left) for left, right in stated if left.kind != "variable" and not left.has("declared", "moment")]
+    equations = [pair for pair in (*stated, *(() if may_name_a_point else turned)) if pair[0].kind == "variable"]
     moving = {declared.symbol}
     for _ in equations:
         moving |= {left.value for left, right in equations if right.free & moving}
+    _check_declarations_stay(builder, name, moving, body)
     if tied := min(map(str, moving & body.free - {declared.symbol}), default=None):
         message = f"{tied} is assumed to move with {name.value}, but would be held fixed here"
         raise name.error(message, f"Give {tied} under define.")
@@ -163,7 +178,7 @@ def _diff(builder: "Builder", node: Node) -> Term:
         for each, order in orders:
             if not (lower(order).is_integer and lower(order).is_nonnegative):
                 raise node.error("the order of a derivative must be a nonnegative integer")
-            _check_untied(builder, each, term)
+            _check_untied(builder, each, term, may_name_a_point=True)
             by = _differentiable(builder, each)
             term = Term("derivative", None, (term, by, by, order))
     for stand_in, point in stand_ins.items():

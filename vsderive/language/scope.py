@@ -91,6 +91,13 @@ class Scope:
         """Whether x_i is x(i). For another function, a subscript could be a label or a derivative."""
         return self.functions[name].sequence if name in self.functions else self.is_function(name)
 
+    def shaped_by(self, symbols: set[sp.Symbol], term: Term) -> str | None:
+        """A matrix in the term whose size depends on one of these variables, or a density whose support does."""
+        called = {call.value[0].__name__ for call in term.parts("declared")}
+        shapes = {name: each.symbol.shape for name, each in self.matrices.items() if each.symbol in term.free}
+        shapes |= {name: each.density_on or () for name, each in self.functions.items() if name in called}
+        return next((name for name, shape in shapes.items() if sp.Tuple(*shape).free_symbols & symbols), None)
+
     def _with(self, **changes: Any) -> "Scope":
         scope = Scope()
         scope._resolve(replace(self._sources, **changes))

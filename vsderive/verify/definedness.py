@@ -162,7 +162,11 @@ class Definedness:
 
     def left_out(self) -> Iterator[Requirement]:
         """The parts of the claim that may be singular, or run backwards, at allowed points."""
-        for need in self.needs:
+        for need, stated in zip(self.needs, self.claim.requires, strict=True):
+            if need.need == "nonzero" and not stated.ranges and need.ranges:
+                # The limit passes the zeros of a divisor by, but not those of a factor that stays fixed.
+                fixed = need.expression.as_independent(*(r.symbol for r in need.ranges), as_Add=False)[0]
+                need = replace(stated, expression=fixed)
             is_pointwise = need.need in ("nonzero", "smooth") and all(r.kind == "sum" for r in need.ranges)
             if (is_pointwise or need.need in ("invertible", "ordered")) and not self._is_regular(need):
                 yield need
@@ -223,6 +227,8 @@ def _is_met(need: Requirement, context: Context) -> bool:
         if any(r.kind == "limit" and expression.has(r.symbol) for r in need.ranges):
             return _is_eventually_positive(need, inner)
         return prove(Goal(expression, ">=", sp.S.Zero, inner)) is not None
+    if need.need == "nonzero" and _leaves_a_support(need, inner):
+        return False
     # A pole on the very edge of the allowed values, as of gamma(n - 1), is only a singular point.
     where = sp.Gt(need.where.gts, need.where.lts) if isinstance(need.where, sp.Le | sp.Ge) else need.where
     # One singular term spoils every sum that reaches it.
@@ -232,6 +238,18 @@ def _is_met(need: Requirement, context: Context) -> bool:
     else:
         is_regular = _vanishes_on_no_region(expression, inner)
     return is_regular or _inside(replace(need, where=where), context).is_empty()
+
+
+def _leaves_a_support(need: Requirement, inner: Context) -> bool:
+    """Whether an integral or a sum may divide by a density where that is 0 throughout."""
+    bound = [r.symbol for r in need.ranges if r.kind != "limit"]
+    factors = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(need.expression))
+    for call in (each for each in factors if isinstance(each, AppliedUndef)):
+        declared = inner.declaration(call.func)
+        low, high = (declared and declared.density_on) or (-sp.oo, sp.oo)
+        if not all(inner.at_most(low, x) and inner.at_most(x, high) for x in call.args if x.has(*bound)):
+            return not (inner.is_nonzero(call) or inner.is_empty())
+    return False
 
 
 def _is_met_by_a_sequence(need: Requirement) -> bool:

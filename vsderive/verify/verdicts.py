@@ -18,7 +18,7 @@ from typing import TypeVar
 import sympy as sp
 
 from vsderive.evaluation.program import DIVERGES
-from vsderive.language import Claim
+from vsderive.language import Claim, Term
 from vsderive.language.doubtful import hides_a_sign
 from vsderive.verify.clock import Clock
 from vsderive.verify.definedness import Definedness, Unmet, misread_part
@@ -90,6 +90,8 @@ class _Trial:
         if tied := next((part for part, is_tied in self.refuter.comparison.conflicts if is_tied), None):
             reason = f"The limit in {tied.args[1]} holds fixed a variable that the assumptions move with it."
             return self._result("undecided", f'{reason} Give that under define, or state the limit with "->".')
+        if held := self._moving_density():
+            return self._result("undecided", f"The support of {held} moves with the limit, so {held} is not fixed.")
         if found := self._first_look():
             return self._refuted(found)
         self.report(self._unproved(ran_out=True))
@@ -116,6 +118,14 @@ class _Trial:
             return self._witnessed(found)
         result = self._unproved(ran_out=bool(waiting))
         return self._with_places_left_out(result) if result.verdict == "supported" else result
+
+    def _moving_density(self) -> str | None:
+        comparison = self.refuter.comparison
+        if not comparison.asymptotics:
+            return None
+        paths, calls = comparison.asymptotics.paths, Term("and", None, tuple(comparison.sides.parts("declared")))
+        held = self.claim.scope.shaped_by({*paths.movers, *paths.followers}, calls)
+        return held if held in self.claim.scope.functions else None
 
     def _try(self, work: Callable[[], T], seconds: float) -> T | None:
         """None if the work overruns."""

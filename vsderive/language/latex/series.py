@@ -111,10 +111,13 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
         variable, low = bounds.children
         if bounds.value in ("!=", "<", "<=", ">", ">=") and not names and (outer := _range_of(parser, low, high)):
             reach = list(outer.children[1:])
-            if len(reach) == 2 and (reach[0].value not in ("0", "1") or "-" in str(reach[1].value)):
+            is_nested = not high and "<" not in bounds.value and _uses_an_index(parser, reach[1:])
+            if len(reach) == 2 and (reach[0].value not in ("0", "1") or "-" in str(reach[1].value) or is_nested):
                 message, advice = "it is not clear how far this index runs", rf"Write {sign.value}_{{j=1}}^{{n}}."
                 parser.policy.doubt(variable, message, advice, "the inner index of a pair runs from 1 to the end")
                 reach = _widened(sign, *reach)
+                if is_nested and (around := _range_of(parser, reach[1], None)):
+                    reach[1] = around.children[-1]
             return [sign.make("tuple", None, variable, *reach)], [bounds, *kept]
         if bounds.value == ">=" or (bounds.value == "==" and high):
             high = high or sign.make("constant", "oo")
@@ -230,6 +233,10 @@ def _range_of(parser: "Parser", index: Node, high: Node | None) -> Node | None:
     """In a sum over i, the j of j != i or of j < i has the range of i."""
     outer = parser.indices.get(index.value) if index.kind == "name" else None
     return outer if outer and (high is None or dots.same(high, outer.children[-1])) else None
+
+
+def _uses_an_index(parser: "Parser", ends: list[Node]) -> bool:
+    return any(use.value in parser.indices for end in ends for use in end.free_names())
 
 
 def _widened(sign: Token, low: Node, high: Node) -> list[Node]:

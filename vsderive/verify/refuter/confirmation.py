@@ -51,9 +51,9 @@ def confirmed(comparison: Comparison, found: Outcome) -> Outcome:
 
 
 def _for_every_vector(comparison: Comparison) -> Term | None:
-    """An inequality such as "u.T*A*u >= 0", in which u stands nowhere else. It may be meant for every u."""
+    """A relation such as "u.T*A*u >= 0" or "A*u == 0", with u nowhere else. It may be meant for every u."""
     conditions = comparison.space.assumptions.conditions
-    for condition in (each for each in conditions if each.value in ("<", "<=", ">", ">=")):
+    for condition in (each for each in conditions if each.value in ("==", "<", "<=", ">", ">=")):
         elsewhere = comparison.sides.free.union(*(each.free for each in conditions if each is not condition))
         if any(symbol.is_Matrix and symbol.cols == 1 for symbol in condition.free - elsewhere):
             return condition

@@ -19,7 +19,7 @@ from vsderive.language import Term, lift, lower
 from vsderive.language.terms import TERMS, number, variable
 from vsderive.verify.prover import Context
 from vsderive.verify.refuter.oracle import is_proved
-from vsderive.verify.sampling.assumptions import conditions_of, connected
+from vsderive.verify.sampling.assumptions import conditions_of, connected, names_in
 from vsderive.verify.sampling.points import Point
 from vsderive.verify.sampling.space import Space
 
@@ -138,9 +138,9 @@ def conflicts(term: Term, context: Context) -> Iterator[tuple[Term, bool]]:
         if (declared := scope.variables.get(moving.value.name)) is None:
             continue
         own, stated = variable(declared.symbol), conditions_of(context)
-        conditions = [each for each in stated if own.value in each.free and not _is_about_a_function(each)]
+        conditions = [each for each in stated if own.value in each.free and not _is_about_a_function(each, own)]
         conditions = [each for each in conditions if each in scope.facts or len(each.free) > 1]
-        others = body.free - {moving.value, own.value}
+        others = names_in(body, scope) - {moving.value, own.value}
         if any(own.value in each.args[0].free for each in scope.tendings):
             quantities = (each.args[0] for each in scope.tendings)
             if any(q.free & others for q in quantities if q.kind == "variable" or own.value in q.free):
@@ -150,10 +150,16 @@ def conflicts(term: Term, context: Context) -> Iterator[tuple[Term, bool]]:
             yield limit, bool(others & connected(links, conditions, scope)[1])
 
 
-def _is_about_a_function(condition: Term) -> bool:
-    """As "f(x) > 0" is, while "h == w[n]" is about h."""
-    defines = condition.value == "==" and condition.args[0].kind == "variable"
-    return condition.has("declared", "moment") and not defines
+def _is_about_a_function(condition: Term, x: Term) -> bool:
+    """As "f(x) > 0" is, while "w[x] == h" is about h, and "w[1] <= 1/x" about x."""
+    if condition.value == "==" and condition.args[0].kind == "variable":
+        return False
+    if condition.has("moment"):
+        return True
+    if condition.value == "==" and any(side.free - {x.value} and not side.has("declared") for side in condition.args):
+        return False
+    uses = condition.parts("declared", "derivative", "integral", "sum", "product")
+    return any(x.value in use.free and use.has("declared") for use in uses)
 
 
 def _can_approach(x: Term, end: Term, sides: str, conditions: list[Term], space: Space) -> bool:
