@@ -21,7 +21,7 @@ from vsderive.language.conditions import condition
 from vsderive.language.families import FAMILIES, NORMAL_VECTOR_DENSITY
 from vsderive.language.lifting import lift, lifts
 from vsderive.language.lowering import is_matrix, lower, lowers
-from vsderive.language.requirements import Requirement, requirements, requires
+from vsderive.language.requirements import Requirement, requirements, requires, unsettled
 from vsderive.language.terms import BINDERS, INFINITY, ONE, TERMS, TRUE, ZERO, Term, compared, variable
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node
@@ -205,7 +205,11 @@ def _law_requires(term: Term) -> Iterable[Requirement]:
     """What its density requires of the parameters, such as a scale that is not 0. A normal law may be one point."""
     total = term.args[0]
     own = requirements(total.args[0]) if term.value != "Normal" else ()
-    return [*requirements(*term.args[1:]), *(item for item in own if total.args[1].value not in item.source.free)]
+    needs = [*requirements(*term.args[1:]), *(item for item in own if total.args[1].value not in item.source.free)]
+    if total is ZERO:
+        return needs
+    # Between reversed ends the density would still integrate to 1, and no point would tell it from another.
+    return [*needs, *unsettled([Requirement(lower(total.args[3]) - lower(total.args[2]), "nonnegative", term)])]
 
 
 def _pdf(builder: "Builder", node: Node) -> Term:

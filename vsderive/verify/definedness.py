@@ -21,7 +21,7 @@ from vsderive.language.expectation import EXPECTATIONS, is_mean_square
 from vsderive.language.lowering import ORDERS
 from vsderive.language.terms import ZERO
 from vsderive.verify.probability.consequences import is_in_probability
-from vsderive.verify.probability.names import has_chance
+from vsderive.verify.probability.names import against_a_law, has_chance
 from vsderive.verify.prover import Context, Goal, Proof, closed_form, exists, prove, split_cases, stays_nonzero
 from vsderive.verify.prover.core.expressions import MATRICES, is_opaque
 from vsderive.verify.prover.core.numbers import sampled
@@ -64,6 +64,8 @@ class Definedness:
 
     def require_real(self) -> None:
         """No part may fail to be real, or be singular, on a whole region."""
+        if self.claim.scope.random and (fact := against_a_law(self.claim.scope)):
+            raise Unmet(f"{fact} is assumed or needed by a law, and was not shown to hold at every outcome")
         for need in self.needs:
             if self._divides_by_a_count(need) and not self._is_regular(need):
                 raise Unmet(f"{need.source} may be singular with a positive probability")
@@ -72,13 +74,19 @@ class Definedness:
                 raise Unmet(f"{need.source} was not shown to be {what}")
 
     def _divides_by_a_count(self, need: Requirement) -> bool:
-        """Under an expectation, no value of a count can be left out as an isolated point."""
-        if need.need != "nonzero" or need.expression.has(*EXPECTATIONS):
+        """In an expectation, a law or a limit in probability, no value of a count is an isolated point."""
+        claim = self.claim
+        if need.need != "nonzero" or not claim.scope.random or need.expression.has(*EXPECTATIONS):
             return False
-        random = [each for each in self.claim.scope.random.values() if need.expression.has(each.head)]
-        moments = (moment for side in (self.claim.left, self.claim.right) for moment in side.parts("moment"))
-        is_count = bool(random) and all(each.integer for each in random)
-        return is_count and any(need.source in moment.walk() for moment in moments)
+        factors = sp.Mul.make_args(sp.factor_terms(need.expression)) if need.expression != 0 else [need.where]
+        names = ([each for each in claim.scope.random.values() if factor.has(each.head)] for factor in factors)
+        if not any(random and all(each.integer for each in random) for random in names):
+            return False
+        if any(need.source in moment.walk() for side in (claim.left, claim.right) for moment in side.parts("moment")):
+            return True
+        if is_in_probability(claim):
+            return not stays_nonzero(need.expression, self.context)
+        return claim.right.kind == "law"
 
     def _is_met_in_probability(self, need: Requirement) -> bool:
         is_plain = need.need == "nonnegative" and all(r.kind == "limit" for r in need.ranges)

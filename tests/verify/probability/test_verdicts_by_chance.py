@@ -49,6 +49,21 @@ def test_a_mean_that_does_not_exist_or_jumps_proves_nothing(line):
 
 
 @each("""
+    a*X ~ Uniform(0, a) | X: Uniform(0, 1); a: real
+    E(X*Y/(X*Y)) == 1 | X: Normal(0, 1); Y: Bernoulli(1/2)
+    E(gamma(X)/gamma(X)) == 1 | X: Poisson(1)
+    X*Y/Y ~ Normal(0, 1) | X: Normal(0, 1); Y: Poisson(1)
+    log(X)/n ->p 0 | X: Poisson(1); n: positive integer | n -> oo
+    E(Y) == 1 | X: Exponential(1); Y: Bernoulli(X)
+    E(Y) == a | X: iid Normal(0, 1); Y: Poisson(a + X[1]); a: real
+    P(Y == 0) == 0 | X: Bernoulli(1/2); Y: Normal(0, X)
+""")
+def test_a_law_that_is_none_or_a_pole_with_positive_probability_proves_nothing(line):
+    result = decide(Relation(*parts(line), brief=True), PATIENCE)
+    assert result.verdict != "proved" and "It is proved wherever it is defined, but" in result.reason
+
+
+@each("""
     x propto a*x | x, a: real
     x**2 propto x*(sin(x)**2 + cos(x)**2 - 1) | x: real
 """)
@@ -58,6 +73,7 @@ def test_nothing_is_proportional_to_what_may_be_zero_throughout(line):
 
 @each("""
     E(X) <= 1 | X: nonnegative random; t: positive | P(X > t) <= exp(-t)
+    E(Y, given=X == x) >= 0 | X: Exponential(1); Y: Poisson(X); x: real
     Trace(V) >= 0 | u: Normal(0, V); V: symmetric p x p; p: positive integer
     E(m(X)) >= 0 | X: random with density f; Y: random in [0, 1]; f: density; m: function | E(Y, given=X) == m(X)
 """)

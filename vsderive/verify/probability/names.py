@@ -10,8 +10,8 @@ import sympy as sp
 from vsderive.language import Claim, Scope, Term, lift, lower
 from vsderive.language.expectation import RandomName
 from vsderive.language.probability import givens, operands
-from vsderive.language.terms import ZERO, number
-from vsderive.verify.prover import Context
+from vsderive.language.terms import ZERO, number, variable
+from vsderive.verify.prover import Context, Goal, prove
 from vsderive.verify.sampling.assumptions import conditions_of, names_in
 
 
@@ -43,6 +43,37 @@ def has_chance(claim: Claim) -> bool:
     return any(term.has("moment", "law") for term in terms) or bool(
         claim.scope.random and random_names(claim.scope, *terms)
     )
+
+
+def against_a_law(scope: Scope) -> Term | None:
+    """An assumed inequality that the named law of its one variable may break, as a normal X breaks X > 0."""
+    facts = [part for fact in scope.facts if not fact.has("moment") for part in _conjuncts(fact)]
+    bound = {fact: subject for fact in facts if (subject := _bound_by_a_law(scope, fact))}
+    for fact, subject in bound.items():
+        record = scope.random[name_of(scope, subject) or ""]
+        context = Context.of(scope.restated([other for other in facts if other not in bound], {}))
+        place = sp.Dummy(**{"integer" if record.integer else "real": True})
+        context = context.with_variable(place, record.low, record.high, record.integer, open=not record.integer)
+        left, right = (lower(side.replaced({subject: variable(place)})) for side in fact.args)
+        relation = fact.value if record.integer else f"{fact.value[0]}="  # one point has no probability
+        if not prove(Goal(left, relation, right, context)):
+            return fact
+    return None
+
+
+def _conjuncts(fact: Term) -> list[Term]:
+    return [each for part in fact.args for each in _conjuncts(part)] if fact.kind == "and" else [fact]
+
+
+def _bound_by_a_law(scope: Scope, fact: Term) -> Term | None:
+    """The one random number in an inequality, if it has a named law. A declared function can adapt to that law."""
+    subjects = {part for part in fact.walk() if name_of(scope, part)}
+    if fact.kind != "compare" or fact.value in ("==", "!=") or len(subjects) != 1:
+        return None
+    (subject,) = subjects
+    record = scope.random[name_of(scope, subject) or ""]
+    is_plain = not record.is_matrix and all(call is subject for call in fact.parts("declared"))
+    return subject if is_plain and record.law and record.law.family else None
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,8 @@ class _Reduction:
     def reduced(self, claim: Claim, is_implied: bool) -> tuple[Claim, dict[str, str]]:
         """A claim that is only implied holds if its moments exist, so it must not fail because they do not."""
         scope, texts = self._random_scope([*self.fixed, *self.rules]), dict(self.choice.texts)
-        terms = list(map(self.choice.substituted, (claim.left, claim.right, *self.subject.facts, *self.choice.needs)))
+        needs = (*self.subject.facts, *self.choice.needs, *_within_supports(claim))
+        terms = list(map(self.choice.substituted, (claim.left, claim.right, *needs)))
         reduce = reducer(Context.of(scope), prove, *(lower(part) for term in terms for part in term.parts("moment")))
         left, right, *facts = (_worked_out(term, reduce, scope, is_implied) for term in terms)
         facts = [*self.fixed, *(fact for fact in facts if not self._is_met(fact))]
@@ -170,6 +171,19 @@ class _Reduction:
                 sides = sides.rewritten(partial(_at_one, scope, name))
                 texts[f"the outcome of {name}"] = "1"
         return sides
+
+
+def _within_supports(claim: Claim) -> Iterator[Term]:
+    """E(Y, given=X == x) has no value at an x that X cannot take, although its formula may have one."""
+    scope, sides = claim.scope, Term("and", None, (claim.left, claim.right))
+    conditions = (part for moment in sides.parts("moment") for given in givens(moment) for part in given.walk())
+    for condition in (part for part in conditions if part.kind == "compare" and part.value == "=="):
+        for subject, place in (condition.args, condition.args[::-1]):
+            law = scope.random[name].law if (name := name_of(scope, subject)) else None
+            if law and place.free <= sides.free and not random_names(scope, place):
+                signs = (">=", "<=") if law.variable.is_integer else (">", "<")
+                ends = zip(signs, (law.low, law.high), strict=True)
+                yield from (compared(place, sign, lift(end)) for sign, end in ends if not end.is_infinite)
 
 
 def _may_jump(sides: Term) -> bool:

@@ -17,6 +17,7 @@ from vsderive.verify.prover.probability.polynomials import Terms, collected, ter
 from vsderive.verify.prover.probability.sources import NOTHING, Model, Sources, is_condition
 
 EVENT_IS_POSSIBLE = "An event that is conditioned on has positive probability."
+PLACE_IS_POSSIBLE = "The values that are conditioned on can occur."
 _OTHER_ROWS = sp.Dummy("others", integer=True)
 
 
@@ -79,7 +80,10 @@ class Algebra:
         if any(self.model.record(source).law is None for source in self.model.sources(body)):
             self.assume(integration.MOMENTS_EXIST)
         conditions = [part for given in node.given if is_condition(given) for part in sp.And.make_args(given)]
-        places = dict(filter(None, (integration.pinned_place(self, condition) for condition in conditions)))
+        pinned = [place for condition in conditions if (place := integration.pinned_place(self, condition))]
+        places = dict(pinned)
+        if len(places) < len(pinned):
+            raise NoProof("a variable is given two values")
         events = [indicator(part) for part in conditions if not integration.pinned_place(self, part)]
         given = frozenset(map(self.normal, (part for part in node.given if not is_condition(part)))) | set(places)
         given = frozenset(filter(self.model.sources, given))
@@ -95,6 +99,9 @@ class Algebra:
             value /= self._chance_of_condition(event, given)
         for variable, place in places.items():
             value = integration.at_place(self, value, variable, place)
+            self.assume(PLACE_IS_POSSIBLE)
+        if places and not self.model.is_known(value, given - set(places)):  # as X[1] is, given X[k] == x with k = 1
+            raise NoProof("a variable that is given a value remains under another name")
         return value
 
     def _chance_of_condition(self, event: sp.Expr, given: Sources) -> sp.Expr:

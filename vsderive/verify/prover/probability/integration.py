@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from vsderive.language.expectation import Expectation, Law, WholeSample, expectation
+from vsderive.language.expectation import EXPECTATIONS, Expectation, Law, WholeSample, expectation
 from vsderive.language.families import HEAVY_TAILED
 from vsderive.verify.prover.algebra.normal_form import simplified
 from vsderive.verify.prover.calculus.closed_forms import closed_form
@@ -24,7 +24,7 @@ from vsderive.verify.prover.probability.indicators import (
     with_indicators,
     without_indicators,
 )
-from vsderive.verify.prover.probability.sources import Sources, outermost
+from vsderive.verify.prover.probability.sources import Model, Sources, outermost
 
 if TYPE_CHECKING:
     from vsderive.verify.prover.probability.algebra import Algebra
@@ -207,6 +207,11 @@ def _worked_out(algebra: Algebra, operator: sp.Expr) -> sp.Expr:
     return with_indicators(value).xreplace({unknown: node for node, unknown in unknowns.items()})
 
 
+def is_plain_parameter(model: Model, source: sp.Basic, law: Law) -> bool:
+    """Whether it is one number, for which a value can be put wherever the law shows it."""
+    return model.is_variable(source) and not source.is_Matrix and not law.parameters.has(*EXPECTATIONS)
+
+
 def by_bayes(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
     """Given a variable whose law has a random parameter, the likelihood weighs each value of that parameter."""
     model, sources = algebra.model, algebra.model.sources(monomial)
@@ -216,7 +221,7 @@ def by_bayes(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | N
     law, prior = model.record(seen).law, model.record(parameter).law
     if not law or not prior or model.sources(law.parameters) != {parameter} or monomial.has(Expectation):
         return None
-    if model.sources_of([prior.parameters, law.low, law.high]):
+    if model.sources_of([prior.parameters, law.low, law.high]) or not is_plain_parameter(model, parameter, law):
         return None
     place = sp.Dummy("t", **prior.variable.assumptions0)
     likelihood = law.density.xreplace({law.variable: seen, parameter: place})

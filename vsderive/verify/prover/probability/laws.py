@@ -84,6 +84,8 @@ def _mixture(setting: Setting, law: Law, target: Law) -> tuple[sp.Symbol, sp.Exp
     )
     if others or not prior or not are_alike or law.variable.is_integer or model.sources_of([prior, target]):
         raise NoProof
+    if not integration.is_plain_parameter(model, parent, law):
+        raise NoProof
     new, context = setting.algebra.context.variable(target.low, target.high)
     place = sp.Dummy("t", **prior.variable.assumptions0)
     joint = law.density.xreplace({law.variable: new, parent: place}) * prior.density.xreplace({prior.variable: place})

@@ -10,6 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from vsderive.language.expectation import MatrixExpectation
 from vsderive.language.regression import Unit
+from vsderive.verify.prover.probability.integration import require_a_mean
 from vsderive.verify.prover.probability.sources import Sources, quantities
 
 if TYPE_CHECKING:
@@ -75,6 +76,7 @@ def _of_scaled_chain(algebra: Algebra, scalar: sp.Expr, chain: tuple[sp.MatrixEx
     form = _as_chain(algebra, scalar, given)
     if form and chain[-1].cols == 1:
         return _of_chain(algebra, chain + form, given)
+    require_a_mean(algebra, scalar)
     return MatrixExpectation(scalar * product, given)
 
 
