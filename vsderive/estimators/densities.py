@@ -12,6 +12,7 @@ from vsderive.estimators import inputs
 from vsderive.estimators.data import Data, Sample, sampled_rows
 from vsderive.estimators.data.axes import plain_axes
 from vsderive.estimators.data.distinct import varying_columns
+from vsderive.estimators.data.scales import slices
 from vsderive.estimators.data.support import Support, check_bounds, natural_bounds
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.fitting import Given
@@ -148,7 +149,7 @@ class Density:
         assert self.support is not None and isinstance(self.fit.compiled, CompiledEstimator)
         data, kernel, mirrors = self.fit.data, self.fit.kernel, self.support.axis_mirrors(self._reach(h))
         h, sums, step = np.broadcast_to(h, points.shape), np.empty(len(points)), _PAIRS_PER_BLOCK // len(data.X) + 1
-        for rows in (slice(start, start + step) for start in range(0, len(points), step)):
+        for rows in slices(len(points), step):
             product = data.weights_of(slice(None))
             for axis, maps in enumerate(mirrors):
                 x, width = points[rows, axis, None], h[rows, axis, None]

@@ -10,6 +10,7 @@ import numpy as np
 
 from vsderive.estimators.criteria import Criterion, held_out_loss, loss_of
 from vsderive.estimators.data import HUGE_SAMPLE, Data
+from vsderive.estimators.data.scales import slices
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.noise import Noise
@@ -85,7 +86,7 @@ class Fit:
             return self.estimate_with(self.selection.for_sums(points), points, derivative, errors and self.noise)
         whole = Estimate(np.empty(len(points)), np.empty(len(points) if errors else 0), np.empty(len(points), np.int8))
         step = min(len(points) // 16 + 1, HUGE_SAMPLE)
-        for block in (slice(start, start + step) for start in range(0, len(points), step)):
+        for block in slices(len(points), step):
             part = self.estimate(points[block], derivative, errors)
             whole.value[block], whole.error[block], whole.degree[block] = part.value, part.error, np.rint(part.degree)
         return whole

@@ -82,9 +82,7 @@ def interval(
 
 def _corrected(fit: Fit, points: np.ndarray) -> tuple[Fit, np.ndarray]:
     compiled, kernel, h = fit.compiled, fit.kernel, np.asarray(fit.selection.for_sums(points))
-    if fit.data.axes.categories:
-        # No polynomial removes the bias of borrowing from other categories, so their weight λ becomes λ⁴.
-        h = np.where(fit.data.axes.numeric, h, h / 2)
+    h = fit.data.axes.borrowing_less(h)
     if fit.selection.stabilized is not None:
         # These rules oversmooth on purpose where data are scarce, by more than a correction can undo.
         widest = gaussian_units(kernel) * fit.noise.width if isinstance(compiled, LocalModel) else fit.selection.fixed

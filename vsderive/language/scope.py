@@ -18,7 +18,7 @@ from vsderive.language.latex.equations import latex_name
 from vsderive.language.lowering import lower
 from vsderive.language.names import plain_name
 from vsderive.language.requirements import requirements
-from vsderive.language.terms import ZERO, Term, compared, variable
+from vsderive.language.terms import ZERO, Term, compared, conjuncts, variable
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node
 
@@ -132,7 +132,7 @@ class Scope:
                 raise node.error("a distribution can be assumed only of a name", "Write X ~ Normal(0, 1).")
             with located(node):
                 requirements(fact)
-            facts += _conjuncts(fact)
+            facts += conjuncts(fact)
         facts = [randomness.at_every_value(self, fact, facts) for fact in facts]
         self.tendings = tuple(fact for fact in facts if fact.kind == "compare" and fact.value == "->")
         self.limits = tuple(tuple(map(lower, tending.args)) for tending in self.tendings)
@@ -147,7 +147,7 @@ class Scope:
 
     def _declare(self, name: str, declaration: Declaration) -> list[Term]:
         if declaration.random:
-            return [part for need in randomness.declare_random(self, name, declaration) for part in _conjuncts(need)]
+            return [part for need in randomness.declare_random(self, name, declaration) for part in conjuncts(need)]
         if declaration.noun in ("function", "sequence", "kernel"):
             self.functions[name] = declarations.declare_function(name, declaration, Builder(self))
         elif declaration.noun == "matrix":
@@ -158,10 +158,6 @@ class Scope:
             if declaration.quality == "nonzero":  # kept off the symbol, where it would make this relation just True
                 return [compared(variable(self.variables[name].symbol), "!=", ZERO)]
         return []
-
-
-def _conjuncts(fact: Term) -> list[Term]:
-    return [each for part in fact.args for each in _conjuncts(part)] if fact.kind == "and" else [fact]
 
 
 def _implied(fact: Term) -> list[sp.Basic]:

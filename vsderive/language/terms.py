@@ -257,3 +257,7 @@ def _spelt(term: Term) -> tuple[str, int]:
         case _:
             name = term.kind.capitalize() if term.value is None or term.kind == "limit" else str(term.value)
     return f"{name}({', '.join(map(part, parts))})" if parts else name, 3
+
+
+def conjuncts(fact: Term) -> list[Term]:
+    return [each for part in fact.args for each in conjuncts(part)] if fact.kind == "and" else [fact]

@@ -60,6 +60,10 @@ class Axes:
             :, None, :
         ]
 
+    def borrowing_less(self, h: np.ndarray) -> np.ndarray:
+        """For an interval: no polynomial removes the bias of borrowing from other categories, so λ becomes λ⁴."""
+        return np.where(self.numeric, h, h / 2) if self.categories else h
+
     def widths(self, h: np.ndarray) -> np.ndarray:
         """The kernel's extent along each of the user's columns. For categories it is their weight λ."""
         if self.categories:

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from vsderive.estimators.data.categories import Categories, log_weights
+from vsderive.estimators.data.scales import slices
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.records import CompiledKernel
 from vsderive.sums import Bandwidth, KernelSums, Sums, Term, bandwidths_at
@@ -103,7 +104,7 @@ class CellSums:
         cells, count = len(self.corners), len(self.X)
         by_pairs = len(points) * count < _PAIRS_PER_CALL * cells or count < 2 * len(terms) * cells
         step = max(_NUMBERS_AT_ONCE // (40 * count if by_pairs else cells * len(terms)), 1)
-        for block in (slice(start, start + step) for start in range(0, len(points), step)):
+        for block in slices(len(points), step):
             logs = log_weights(
                 self.categories, points[block], widths[block] / gaussian_units(self.kernel), self.corners
             )

@@ -19,6 +19,11 @@ def sampled_rows(count: int, most: int) -> np.ndarray | slice:
     return (_golden_shares(most) * count).astype(np.intp)
 
 
+def slices(count: int, size: int) -> list[slice]:
+    """All of `count` rows, `size` at a time."""
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
 @lru_cache(maxsize=16)
 def _golden_shares(count: int) -> np.ndarray:
     steps = np.arange(count) * 0.6180339887498949

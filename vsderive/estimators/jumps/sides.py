@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from vsderive.estimators.data import Data, Sample, sampled_rows
+from vsderive.estimators.data.scales import slices
 from vsderive.estimators.dependence import Dependence, dependence_of
 from vsderive.estimators.solvers.basis import basis_for
 from vsderive.generated import KERNELS
@@ -61,7 +62,7 @@ class Side:
         rows = self.rows_within(h)
         inverse, coefficients = self._solved(rows, h, degree)
         influence, residuals, bias = np.empty(len(rows)), self.responses[:, rows], 0.0
-        for block in _blocks(rows):
+        for block in slices(len(rows), _ROWS_AT_ONCE):
             powers, weighted = self._powers(rows[block], h, degree)
             pulls = inverse @ weighted
             leverage = np.einsum("kn,kn->n", pulls, powers)
@@ -91,7 +92,7 @@ class Side:
     def _solved(self, rows: np.ndarray, h: float, degree: int) -> tuple[np.ndarray, np.ndarray]:
         """The inverse of the moments, and the coefficients."""
         moments, totals = np.zeros((degree + 1, degree + 1)), np.zeros((len(self.responses), degree + 1))
-        for block in _blocks(rows):
+        for block in slices(len(rows), _ROWS_AT_ONCE):
             powers, weighted = self._powers(rows[block], h, degree)
             moments += weighted @ powers.T
             totals += self.responses.take(rows[block], axis=1) @ weighted.T
@@ -105,10 +106,6 @@ class Side:
         # The triangular kernel is the usual one, and its general form would take a third of the time.
         weights = np.maximum(1 - powers[1], 0) if self.kernel is KERNELS["triangular"] else self.kernel(powers[1])
         return powers, powers * (weights if self.sample.weights is None else weights * self.sample.weights[rows])
-
-
-def _blocks(rows: np.ndarray) -> list[slice]:
-    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(rows), _ROWS_AT_ONCE)]
 
 
 def _inverse(moments: np.ndarray) -> np.ndarray:

@@ -172,8 +172,7 @@ class Semiparametric:
             places = places[:, None]
         solver, h = self.solver, fit.bandwidths(places)
         if corrected:
-            # No polynomial removes the bias of borrowing from other categories, so their weight λ becomes λ⁴.
-            h = np.where(data.axes.numeric, h, h / 2)
+            h = data.axes.borrowing_less(h)
             solver = Varying(data, fit.kernel, max(fit.degree + 1, 2), count, True)
         parts, noise = [], np.average(self._residuals**2, weights=data.weights)
         for block in blocks(places, data):

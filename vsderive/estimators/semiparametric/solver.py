@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from vsderive.estimators.data import Data
+from vsderive.estimators.data.scales import slices
 from vsderive.estimators.influence import kernel_weights
 from vsderive.estimators.solvers.basis import basis_for
 from vsderive.records import CompiledKernel
@@ -30,12 +31,17 @@ class Varying:
         self._left = self.responses - self.Z @ self._overall
 
     def at(self, points: np.ndarray, h: np.ndarray) -> np.ndarray:
-        parts = [self._solved(self._engine.at(points[k], h[k], self._terms)) for k in _slices(len(points))]
+        parts = [
+            self._solved(self._engine.at(points[k], h[k], self._terms)) for k in slices(len(points), _POINTS_AT_ONCE)
+        ]
         return np.concatenate(parts)
 
     def residuals(self, rows: np.ndarray, h: np.ndarray, leave_out: bool) -> np.ndarray:
         """(rows, responses)."""
-        sums = (self._engine.at_data(h[k], self._terms, rows[k], leave_out=leave_out) for k in _slices(len(rows)))
+        sums = (
+            self._engine.at_data(h[k], self._terms, rows[k], leave_out=leave_out)
+            for k in slices(len(rows), _POINTS_AT_ONCE)
+        )
         return self.responses[rows] - np.einsum("mt,mtr->mr", self.Z[rows], np.concatenate([*map(self._solved, sums)]))
 
     def directly(self, points: np.ndarray, h: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -82,7 +88,3 @@ class Varying:
         ridge = sizes * np.maximum(self._prior * concentration, _ROUNDING)[:, None]
         ridge[:, 0] = 1e-100
         return np.linalg.inv(moments + ridge[..., None] * np.eye(ridge.shape[1]))[:, :count], ridge
-
-
-def _slices(count: int) -> list[slice]:
-    return [slice(start, start + _POINTS_AT_ONCE) for start in range(0, count, _POINTS_AT_ONCE)]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vsderive.estimators.data import quantiles
+from vsderive.estimators.data.scales import slices
 
 _MOST_PIVOTS = 2000
 _ROUNDING = 1e-13
@@ -68,7 +69,7 @@ def solve(problem: Problem, level: float, start: np.ndarray) -> Vertex:
     """No further row of data may lie on a vertex."""
     if problem.size <= SMALL_PROBLEM:
         return _walk(*problem.at(slice(None)), level, start, np.zeros(len(start)))[0]
-    blocks = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, problem.size, _ROWS_AT_ONCE)]
+    blocks = slices(problem.size, _ROWS_AT_ONCE)
     share, (near, is_below) = _NEAR_ROWS / np.sqrt(problem.size), np.zeros((2, problem.size), dtype=bool)
     while True:
         terms, outside = problem.terms(problem.glimpse), np.zeros(len(start))

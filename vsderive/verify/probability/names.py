@@ -10,7 +10,7 @@ import sympy as sp
 from vsderive.language import Claim, Scope, Term, lift, lower
 from vsderive.language.expectation import RandomName
 from vsderive.language.probability import givens, operands
-from vsderive.language.terms import ZERO, number, variable
+from vsderive.language.terms import ZERO, conjuncts, number, variable
 from vsderive.verify.prover import Context, Goal, prove
 from vsderive.verify.sampling.assumptions import conditions_of, names_in
 
@@ -47,7 +47,7 @@ def has_chance(claim: Claim) -> bool:
 
 def against_a_law(scope: Scope) -> Term | None:
     """An assumed inequality that the named law of its one variable may break, as a normal X breaks X > 0."""
-    facts = [part for fact in scope.facts if not fact.has("moment") for part in _conjuncts(fact)]
+    facts = [part for fact in scope.facts if not fact.has("moment") for part in conjuncts(fact)]
     bound = {fact: subject for fact in facts if (subject := _bound_by_a_law(scope, fact))}
     for fact, subject in bound.items():
         record = scope.random[name_of(scope, subject) or ""]
@@ -59,10 +59,6 @@ def against_a_law(scope: Scope) -> Term | None:
         if not prove(Goal(left, relation, right, context)):
             return fact
     return None
-
-
-def _conjuncts(fact: Term) -> list[Term]:
-    return [each for part in fact.args for each in _conjuncts(part)] if fact.kind == "and" else [fact]
 
 
 def _bound_by_a_law(scope: Scope, fact: Term) -> Term | None:
