@@ -3,12 +3,15 @@ import warnings
 
 import pytest
 
+from vsderive.quick_sympy import quicken_sympy
 from vsderive.verify import verdicts
 from vsderive.verify.clock import Overrun
 from vsderive.verify.prover.algebra.constants import check_sympys_rounding
 from vsderive.verify.prover.core.search import MethodFault
 
-check_sympys_rounding()  # as in a worker
+# As in a worker.
+check_sympys_rounding()
+quicken_sympy()
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """`vsderive check`: decide the claims of derivation files and marked papers."""
 
+import atexit
 import gc
 import json
 import os
@@ -43,6 +44,16 @@ def progress_bar(links: int) -> Iterator[Callable[[int], None]]:
         yield lambda count: progress.advance(task, count)
 
 
+def _prepare_sympy() -> None:
+    """As the workers do."""
+    os.environ.setdefault("SYMPY_CACHE_SIZE", "20000")
+    gc.set_threshold(50_000)  # sympy makes many objects and few cycles
+    atexit.register(gc.freeze)  # or Python would go through them all as it exits
+    from vsderive.quick_sympy import quicken_sympy
+
+    quicken_sympy()
+
+
 def command(
     paths: Annotated[list[Path], typer.Argument(help="Manuscripts, derivation files (.toml), or folders.")],
     everything: Annotated[
@@ -60,7 +71,7 @@ def command(
 
     start_workers(jobs)  # they load sympy while this process reads and derives
 
-    gc.set_threshold(50_000)  # sympy makes many objects and few cycles
+    _prepare_sympy()
 
     from vsderive.documents.audit import audit_files, count_links, submit
     from vsderive.documents.paths import find_documents, read_documents

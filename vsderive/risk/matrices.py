@@ -8,6 +8,7 @@ import sympy as sp
 
 from vsderive.errors import InputError
 from vsderive.numerical import best_bandwidths
+from vsderive.numerical.descent import descend
 from vsderive.risk.model import Model, Terms
 from vsderive.risk.quadrature import Estimate
 from vsderive.risk.solution import NoAnswer, Solution, vanishing
@@ -49,8 +50,6 @@ def best_matrix(model: Model) -> Solution:
         return (matrix @ matrix)[rows, columns], np.array([1 / np.linalg.det(matrix)])
 
     def optimize(gram: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        from scipy.optimize import minimize
-
         own = np.flatnonzero(rows == columns)
         start, _ = best_bandwidths(np.diag(gram[own, own]), 2 * np.eye(p), variances, np.ones((1, p)))
 
@@ -59,15 +58,18 @@ def best_matrix(model: Model) -> Solution:
             lower[columns, rows] = np.where(rows == columns, np.exp(parameters), parameters)
             return start[:, None] * lower
 
-        def risk(parameters: np.ndarray) -> float:
-            lower = root(parameters)
-            t = (lower @ lower.T)[rows, columns]
-            return np.log(abs(t @ gram @ t) + variances[0] / lower.diagonal().prod())
+        def log_risk(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+            lower, pull = root(parameters), np.zeros((p, p))
+            t, variance = (lower @ lower.T)[rows, columns], variances[0] / lower.diagonal().prod()
+            risk, pull[rows, columns] = abs(t @ gram @ t) + variance, 2 * gram @ t
+            by_entry = ((pull + pull.T) @ lower)[columns, rows]
+            slope = np.where(rows == columns, by_entry * lower[columns, rows] - variance, by_entry * start[columns])
+            return np.log(risk), slope / risk
 
-        found = minimize(risk, np.zeros(len(pairs)), jac="3-point", options={"gtol": 1e-9})
-        if not np.abs(found.jac).max() < 1e-6:
+        found = descend(log_risk, np.zeros(len(pairs)), 1e-10)
+        if not np.abs(log_risk(found)[1]).max() < 1e-6:
             raise InputError("the search does not settle")
-        axes, lengths, _ = np.linalg.svd(root(found.x))
+        axes, lengths, _ = np.linalg.svd(root(found))
         return (axes * lengths @ axes.T).ravel()
 
     named = [model.named(sp.expand(each)) for each in coefficients]

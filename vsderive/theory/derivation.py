@@ -36,6 +36,8 @@ STABILISED = ("h_vs_form", "h0", "h_vs", "amise_vs", "variance_vs", "eta_star", 
 PAIR = ("pair_equation", "amise_pair")
 DIAGONAL = ("h_diagonal", "amise_diagonal")
 NORMAL = ("amise_normal", "amise_normal_diagonal", "amise_normal_full", "full_to_diagonal")
+# These are slow to derive, and are made of the others.
+_WITH_NO_NEW_NAME = {*FIXED, *RATES, *VARIABLE, *STABILISED, *DIAGONAL, "full_to_diagonal"} - {"amise", "h_vs_form"}
 
 
 class Results(Mapping[str, Expr]):
@@ -190,7 +192,8 @@ class Derivation:
     @cached_property
     def declarations(self) -> dict[str, str]:
         """A declaration, in the language of claims, for every name in the results."""
-        shorts = [self.results.short(name) for name in self.results.recipes if name in self.results]
+        naming = (name for name in self.results.recipes if name not in _WITH_NO_NEW_NAME)
+        shorts = [self.results.short(name) for name in naming if name in self.results]
         atoms = {atom for short in shorts for atom in short.atoms(Symbol, AppliedUndef)}
         parts = sp.Tuple(*(self.rules.spelled_out(atom) for atom in atoms))
         limits = [end for limit in box(self.rules.axes.count) for end in limit]

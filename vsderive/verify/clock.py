@@ -7,12 +7,15 @@ This is cooperative: it cannot stop a long call into C. The hard limit is the pa
 from __future__ import annotations
 
 import ctypes
+import os
 import threading
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
+_TICK = 0.02  # seconds
 
 
 class Overrun(BaseException):
@@ -38,34 +41,55 @@ class Clock:
     def share(self, seconds: float) -> Clock:
         return Clock(min(seconds, self.left), self._deadline)
 
-    def _soonest_end(self) -> float:
-        """For how long, on the wall clock, one thread cannot use up the budget."""
-        return min(self.left, self._deadline - time.monotonic())
-
     def run(self, work: Callable[[], T], seconds: float) -> T:
         """Do the work, or raise TimeoutError once it has used `seconds` or all the time that is left."""
         share = self.share(seconds)
-        if not share.left:
+        if not share.limit:
             raise TimeoutError
-        thread, finished, lock = ctypes.c_ulong(threading.get_ident()), threading.Event(), threading.Lock()
-
-        def interrupt() -> None:
-            while share.left and not finished.wait(max(share._soonest_end(), 0.01)):
-                pass
-            # Python drops an exception raised inside a finaliser, so it is raised until the work ends.
-            while not finished.is_set():
-                with lock:
-                    if not finished.is_set():
-                        ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Overrun))
-                finished.wait(0.25)
-
+        watch = _watch_of(os.getpid())
         try:
             try:
-                threading.Thread(target=interrupt, daemon=True).start()
+                watch.begin(share)
                 return work()
             finally:
-                with lock:
-                    finished.set()
+                watch.end(share)
         except Overrun:
-            finished.set()
+            watch.end(share)
             raise TimeoutError from None
+
+
+class _Watch:
+    """A thread that interrupts work whose share is used up. It serves all shares, since most are very brief."""
+
+    def __init__(self) -> None:
+        self._running: dict[Clock, tuple[int, float]] = {}  # the thread, and when it may next be interrupted
+        self._lock, self._is_needed = threading.Lock(), threading.Event()
+        threading.Thread(target=self._keep, daemon=True).start()
+
+    def begin(self, share: Clock) -> None:
+        with self._lock:
+            self._running[share] = threading.get_ident(), 0.0
+        if not self._is_needed.is_set():
+            self._is_needed.set()
+
+    def end(self, share: Clock) -> None:
+        with self._lock:
+            self._running.pop(share, None)
+
+    def _keep(self) -> None:
+        while self._is_needed.wait():
+            time.sleep(_TICK)
+            with self._lock:
+                if not self._running:
+                    self._is_needed.clear()
+                for share, (thread, due) in self._running.items():
+                    if not share.left and time.monotonic() >= due:
+                        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Overrun))
+                        # Python drops an exception raised inside a finaliser, so it is raised until the work ends.
+                        self._running[share] = thread, time.monotonic() + 0.25
+
+
+@cache
+def _watch_of(process: int) -> _Watch:
+    """A forked process has none of its parent's threads."""
+    return _Watch()

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from sympy.core import random
 
 from vsderive.errors import InputError
+from vsderive.quick_sympy import quicken_sympy
 from vsderive.verify.answers import decide
 from vsderive.verify.clock import Overrun
 from vsderive.verify.prover.algebra.constants import check_sympys_rounding
@@ -39,6 +40,7 @@ def serve() -> None:
     # An Overrun that lands in a finaliser is raised again, so it needs no traceback.
     sys.unraisablehook = lambda lost: None if lost.exc_type is Overrun else sys.__unraisablehook__(lost)
     check_sympys_rounding()
+    quicken_sympy()
     gc.freeze()
     gc.set_threshold(50_000)  # sympy makes many objects and few cycles
     gc.enable()

@@ -73,9 +73,15 @@ class End:
         return np.array([float(a) if a.rad() <= 1e-15 * abs(a) + 1e-300 else math.nan for a in self._at(depth)])
 
     def _at(self, depth: float) -> list[arb]:
-        """The integrands per unit of depth. The precision allows for cancellation to the fifth order."""
+        """The integrands per unit of depth. The full precision allows for cancellation to the fifth order."""
+        full = 1000 + 8 * int(depth)
+        rough = self._with_bits(depth, 200)
+        is_enough = all(a.rel_accuracy_bits() > 64 or abs(a) < arb(2) ** -full for a in rough)
+        return rough if is_enough else self._with_bits(depth, full)
+
+    def _with_bits(self, depth: float, bits: int) -> list[arb]:
         region = self.program.region
-        with precision(1000 + 8 * int(depth)):
+        with precision(bits):
             x = self.program.point(self.start)
             end = region.limits[region.variables[self.axis]][self.upper]
             anchor, direction = (exactly(end), -1) if end.is_finite else (exactly(region.origins[self.axis]), 1)
