@@ -23,7 +23,7 @@ SCOPE = Scope(DECLARE)
 READINGS = [
     (r"\frac{a}{b} + \dfrac12 - \tfrac{1}{2}x + {a \over c}", "a/b + 1/2 - x/2 + a/c"),
     (r"\sqrt{h}\sqrt[3]{s}\sqrt2", "sqrt(2*h)*s**(1/3)"),
-    (r"\left(a+b\right)\bigl[c\bigr]\Big\{x\Big\}", "(a + b)*c*x"),
+    (r"\left(a+b\right)\bigl[2c\bigr]\Big\{3x\Big\}", "(a + b)*2*c*3*x"),
     (r"2ab\,c \cdot x \times y", "2*a*b*c*x*y"),
     (r"n(h+1)", "n*(h + 1)"),
     (r"f(h+1)", "f(h + 1)"),
@@ -164,7 +164,7 @@ def test_a_claim_is_typeset_before_it_is_simplified():
         (r"\mathbf{x} + x", "x$", "two styles"),
         (r"x^2 > 0 \quad \text{almost always}", r"\text", "words"),
         (r"a = b, \quad nh > 1", ">", "a condition or a claim"),
-        (r"a = b, \quad 0 < a, b < 1", "< 1", "on one variable each"),
+        (r"a = b, \quad 0 < a, b < 1", "b < 1", "on one variable each"),
         (r"\int_0^1\int_0^1 x\,dy\,dx\, g(x)", "x)", "inside the integral"),
         (r"\int x \, dF(x)", "F", "not a function"),
         (r"\int_{t=0}^1 x \, dx", "t=", "over x"),

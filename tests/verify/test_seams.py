@@ -292,3 +292,32 @@ def test_a_misreading_is_caught_where_the_whole_cannot_be_evaluated(monkeypatch)
     monkeypatch.setattr(verdicts, "attempts", lambda goal: [lambda: Proof("a method that was misled")])
     result = verdicts.decide_claim(claim, verdicts.Clock(PATIENCE), brief=True)
     assert "sympy changes the value" in result.reason
+
+
+@each("""
+    sqrt(n)*Indicator(n >= m) >= 0 | n: integer; m: positive integer
+    sqrt(x)*Heaviside(x) >= 0 | x: real
+    sqrt(x)*(1 - Indicator(x < 0)) >= 0 | x: real
+    sqrt(x)*(Indicator(x > 1) + Indicator(x > 2))/2 >= 0 | x: real
+    Sum(Indicator(a[i] > 0)*log(a[i])**2, (i, 1, n)) >= 0 | a: real sequence; n: positive integer
+    Limit(im(exp(I*x))/x, x, 0) == 1
+    im(exp(I*h)) == h + O(h**3) | h: positive | h -> 0
+    diff(Heaviside(0, x), x) == 1 | x: real
+    sqrt(-x) == I*sqrt(x) | x: positive
+    Limit(h, n, oo) == 0 | h: positive; n: positive integer; w: positive sequence | h <= w[n]; w[n] <= 1/n
+""")
+def test_a_switch_a_complex_part_or_a_moving_bound_refutes_nothing_true(line):
+    assert briefly(line).verdict != "refuted"
+
+
+def test_complex_numbers_have_no_order():
+    assert briefly("I + 1 > I").verdict == "refuted"
+
+
+@each("""
+    diff(p*q, p) == q | p, q: real | p + q == 1
+    diff(x*y, x) == y | x, y: positive | x*y == 1
+""")
+def test_a_variable_that_an_equation_ties_is_not_held_fixed(line):
+    with pytest.raises(FormulaError, match="held fixed"):
+        read_claim(*parts(line))

@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import acb, arb, fmpq
 
-from vsderive.evaluation.formulas import NoFormula, breaks, derivative, plain
+from vsderive.evaluation.formulas import NoFormula, breaks, derivative, is_not_analytic, plain
 from vsderive.evaluation.germs import Beyond, Germ, as_key, as_scale, constant, parity, power_of_t, scaled, trend
 from vsderive.evaluation.program import Setting, Values, compiled
 from vsderive.functions import FUNCTIONS
@@ -232,6 +232,8 @@ class Approach(Beyond):
             is_signed = type(coefficient) is not acb and (coefficient > 0 or coefficient < 0)
             size = abs(coefficient) if type(coefficient) is acb else _value(name, coefficient)
             return self.multiply(constant(fmpq(self.sign(germ))), germ) if is_signed else [(size, scale)]
+        if is_not_analytic(term):
+            raise Imprecise("it has no germ")
         if name == "Max":
             return reduce(lambda a, b: a if self.sign(self.add(a, self.multiply(constant(-ONE), b))) >= 0 else b, germs)
         if name in ("sign", "Heaviside", "KroneckerDelta"):

@@ -51,6 +51,11 @@ def holds(term: Term, part: Term) -> bool:
     return term.memo[key]
 
 
+def is_not_analytic(term: Term) -> bool:
+    """Whether it takes a part of a complex number, so that the function's record, for real ones, does not hold."""
+    return term.value in ("Abs", "re", "im", "conjugate") and holds(term, TERMS.I)
+
+
 def own_breaks(term: Term) -> list[Break]:
     if term.kind == "function":
         return list(FUNCTIONS[term.value].breaks(TERMS, *term.args))
@@ -145,7 +150,7 @@ def _of_power(term: Term, x: Term) -> Term:
 def _of_function(term: Term, x: Term) -> Term:
     record, (*orders, last) = FUNCTIONS[term.value], term.args
     places = [each for each in own_breaks(term) if x.value in each.at.free]
-    if term.value in ("Abs", "re", "im", "conjugate") and holds(term, TERMS.I):
+    if is_not_analytic(term) or (term.value == "Heaviside" and orders and x.value in last.free):
         raise NoFormula
     if term.value in ("Heaviside", "KroneckerDelta"):
         result = ZERO

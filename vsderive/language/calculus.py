@@ -10,7 +10,7 @@ import sympy as sp
 from vsderive.language import matrices, regression
 from vsderive.language.lowering import is_matrix, lower
 from vsderive.language.requirements import Range, requirements
-from vsderive.language.terms import ONE, ZERO, Term, variable
+from vsderive.language.terms import ONE, ZERO, Term, total, variable
 from vsderive.language.tree import Node
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def _over_ranges(builder: "Builder", node: Node, kind: str) -> Term:
             ranges.append((index, *ends))
         term = builder.value(node.children[0])
         for bounds in node.children[1:]:
-            _check_untied(builder, bounds.children[0], term)
+            _check_untied(builder, bounds.children[0], total(term, *(end for _, *ends in ranges for end in ends)))
         is_finite_sum = kind == "sum" and not any(lower(end).is_infinite for _, *ends in ranges for end in ends)
         if not is_finite_sum or matrices.shape(term) == (1, 1):
             term = matrices.as_scalar(term, node.children[0])
@@ -106,22 +106,36 @@ def _check_declarations_stay(builder: "Builder", name: Node, moving: set[sp.Symb
 
 
 def _check_untied(builder: "Builder", name: Node, body: Term, may_name_a_point: bool = False) -> None:
-    """Other variables stay fixed while this one changes, which "y == x**2" would seem to deny.
+    """Other variables stay fixed while this one changes, which "y == x**2" or "p + q == 1" would seem to deny.
 
-    So would "x**2 == y", unless it may only say at which x a derivative is taken.
+    An equation with this variable alone on its left may only say where a derivative is taken.
     """
     if (declared := builder.scope.variables.get(name.value)) is None:
         return
-    stated = [fact.args for fact in builder.scope.facts if fact.value == "=="]
-    turned = [(right, left) for left, right in stated if left.kind != "variable" and not left.has("declared", "moment")]
-    equations = [pair for pair in (*stated, *(() if may_name_a_point else turned)) if pair[0].kind == "variable"]
+    equations = [fact for fact in builder.scope.facts if fact.value == "=="]
+    if may_name_a_point and declared.symbol in body.free:
+        equations = [each for each in equations if each.args[0].free != {declared.symbol}]
     moving = {declared.symbol}
     for _ in equations:
-        moving |= {left.value for left, right in equations if right.free & moving}
+        moving |= {symbol for each in equations for symbol in _moved_by(each, moving, body)}
     _check_declarations_stay(builder, name, moving, body)
     if tied := min(map(str, moving & body.free - {declared.symbol}), default=None):
         message = f"{tied} is assumed to move with {name.value}, but would be held fixed here"
-        raise name.error(message, f"Give {tied} under define.")
+        point = f' To say where the derivative is taken, assume "{name.value} == ...".' * may_name_a_point
+        raise name.error(message, f"Give {tied} under define.{point}")
+
+
+def _moved_by(equation: Term, moving: set[sp.Symbol], body: Term) -> frozenset[sp.Symbol]:
+    """The variable that it defines; or else the only one outside the body; or else those inside."""
+    (left, right), others = equation.args, equation.free - moving
+    if left.kind == "variable" and right.free & moving:
+        return left.free
+    if equation.free.isdisjoint(moving) or left.has("declared", "moment") or right.has("moment"):
+        return frozenset()
+    if right.kind == "variable" and left.kind != "variable":
+        return right.free if left.free & moving else others & body.free
+    spare = others - body.free
+    return frozenset() if len(spare) > 1 or right.has("declared") else spare or others
 
 
 def _side(builder: "Builder", node: Node, point: sp.Expr) -> str:
@@ -175,6 +189,8 @@ def _diff(builder: "Builder", node: Node) -> Term:
             is_seen = name not in builder.place.local or builder.place.bound.get(name) is point
             stand_ins[stack.enter_context(_bound(builder, name, is_seen, positive=lower(point).is_positive))] = point
         term = builder.scalar(body)
+        if term.has("remainder"):
+            raise body.error("a remainder says nothing of its derivative", "Claim the derivative's own remainder.")
         for each, order in orders:
             if not (lower(order).is_integer and lower(order).is_nonnegative):
                 raise node.error("the order of a derivative must be a nonnegative integer")

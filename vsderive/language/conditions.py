@@ -41,7 +41,7 @@ def _piecewise(builder: "Builder", node: Node) -> Term:
         if branch.kind not in ("tuple", "list") or len(branch.children) != 2:
             raise branch.error("a branch is a pair", "Write Piecewise((value, condition), (value, True)).")
         parts += [builder.scalar(branch.children[0]), condition(builder, branch.children[1])]
-    return Term("cases", None, tuple(parts))
+    return Term("cases", node.children[0].value if len(parts) > 2 else None, tuple(parts))
 
 
 def _indicator(builder: "Builder", node: Node) -> Term:
@@ -61,7 +61,8 @@ def product(factors: list[Term]) -> Term:
 def _may_guard(condition: Term, need: Requirement) -> bool:
     """Other products stay as they are, since the prover does more with a factor than with cases."""
     shared = need.source.free & condition.free
-    if need.need == "nonnegative" and any(not symbol.is_integer for symbol in shared):
+    is_about_it = not set(need.source.parts("declared")).isdisjoint(condition.parts("declared"))
+    if need.need == "nonnegative" and (is_about_it or any(not symbol.is_integer for symbol in shared)):
         return True
     is_known = not need.source.has("declared", "moment", "matrix")
     return need.need in ("nonnegative", "nonzero") and is_known and bool(shared) and shared == condition.free

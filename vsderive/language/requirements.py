@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Literal
 
 import sympy as sp
@@ -12,7 +13,7 @@ from vsderive.functions import FUNCTIONS, Condition, power_domain
 from vsderive.language.derivatives import is_regular, kinks, successive_derivatives
 from vsderive.language.doubtful import OPERATORS, is_doubtful
 from vsderive.language.lowering import OVER_RANGES, lower
-from vsderive.language.terms import MINUS_ONE, Term
+from vsderive.language.terms import MINUS_ONE, TRUE, Term
 
 Need = Literal["nonnegative", "nonzero", "invertible", "smooth", "ordered", "finite"]
 
@@ -130,6 +131,11 @@ def _cases(term: Term) -> Iterator[Requirement]:
             yield from unsettled(replace(item, where=where & item.where) for item in requirements(part))
         untaken &= ~lower(condition)
     yield from unsettled([Requirement(sp.S.Zero, "nonzero", term, untaken)])  # no case applies, so there is no value
+    if term.value == "unordered":  # in print, the first case does not win, so two that overlap must agree
+        stated = [pair for pair in zip(term.args[::2], term.args[1::2], strict=True) if pair[1] is not TRUE]
+        for (first, here), (second, there) in combinations(stated, 2):
+            both = lower(here) & lower(there)
+            yield from unsettled([Requirement(-(lower(first - second) ** 2), "nonnegative", term, both)])
 
 
 @requires(*OVER_RANGES, "limit")

@@ -53,7 +53,7 @@ class Term:
     integral, sum, product                           body, variable, low, high
     limit       "+", "-" or "+-"                     body, variable, point
     derivative                                       body, variable, the point at which it is taken, order
-    cases                                            a value, its condition, the next value, ...
+    cases       "unordered", if they were printed    a value, its condition, the next value, ...
     compare     the relation                         both sides
     and, or, not                                     conditions
     matrix      the operation; see `matrices`        its operands

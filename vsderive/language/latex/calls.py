@@ -6,6 +6,7 @@ from vsderive.functions import FUNCTIONS
 from vsderive.language.builder import FORMS
 from vsderive.language.functions import SYNONYMS
 from vsderive.language.latex import brackets, dots, series, spelling, unknowns
+from vsderive.language.latex.ambiguities import UNSEEN_BRACES
 from vsderive.language.latex.tokens import Token
 from vsderive.language.latex.vocabulary import ACCENTS, FUNCTION_COMMANDS, RELATIONS, SET_OPERATORS
 from vsderive.language.tree import Node, product
@@ -57,7 +58,7 @@ def is_called(parser: "Parser", first: Token, node: Node, primes: int) -> bool:
     if name in FUNCTION_COMMANDS or (is_builtin and (parser.at_arguments() or not policy.is_lenient)):
         return True
     if not policy.is_lenient:
-        return parser.at_arguments() and (name in _CUSTOMARY or first.kind == "word")
+        return parser.at_arguments() and ((name in _CUSTOMARY and name not in parser.bound) or first.kind == "word")
     if not parser.at_arguments():
         is_operator = first.written.startswith(r"\operatorname") or name in _OPERATOR_WORDS
         is_taken_at_point = parser.point is not None and (policy.is_function(name) or policy.is_kernel(name))
@@ -78,7 +79,11 @@ def is_called(parser: "Parser", first: Token, node: Node, primes: int) -> bool:
 
 def check_is_no_function(parser: "Parser", first: Token, name: Node) -> None:
     """Refuse an advice, or a declaration, that would turn Var(aX) or g(x + y) into a product."""
-    if parser.policy.is_lenient or not parser.at_arguments() or name.value in (*parser.indices, "e", "pi"):
+    if (
+        parser.policy.is_lenient
+        or not parser.at_arguments()
+        or name.value in (*parser.indices, *parser.bound, "e", "pi")
+    ):
         return
     if name.value in parser.policy.names:
         if first.written.startswith(r"\operatorname"):
@@ -166,7 +171,9 @@ def _builtin(parser: "Parser", name: Node, *more: Node) -> Node:
         parser.policy.unknown(name, "dots among the arguments of a function cannot be checked")
         return name.make("call", builtin, *arguments)
     is_raised = parser.at("^", "!") and SYNONYMS.get(builtin, builtin) in ("log", "Trace")
-    is_multiple = builtin in ("sin", "cos", "tan") and arguments[0].kind == "sum" and _at_letter(parser)
+    is_angle = (_at_letter(parser) or parser.at(r"\frac")) and arguments[0].kind == "sum"
+    is_angle |= parser.peek(2 * parser.at(r"\frac")).value == "pi"
+    is_multiple = is_angle and builtin in ("sin", "cos", "tan")
     if is_raised or (is_multiple and parser.peek().value != "e"):  # \cos(n + 1)x
         is_outside = parser.at("^") and parser.peek(1).value == "2" and builtin != "Trace"
         taken = f"what follows the bracket is {'outside' if is_outside else 'inside'} {name.value}"
@@ -202,6 +209,9 @@ def _bare_argument(parser: "Parser", name: Node) -> Node:
             _at_letter(parser) and factors[-1].kind != "call" and not _is_spaced(parser)
         ):
             factors.append(parser.factor())
+    if is_braced and factors[0].kind == "sum" and len(factors[0].children) > 1 and not parser.at(")", ahead=-2):
+        parser.policy.doubt(start, *UNSEEN_BRACES, is_toss_up=False)
+    parser.open_end = parser.peek()
     return parser.spanned(product(factors, "*" * len(factors)), start)
 
 

@@ -72,9 +72,6 @@ def _relations(parser: "Parser") -> Node:
     while parser.peek().sign in RELATIONS:
         signs.append(parser.take())
         sides.append(_list(parser, signs[-1]))
-    if any(len(items) > 1 for items in sides[1:-1]):
-        message = "these bounds could be on one variable each, or on both"
-        parser.policy.doubt(signs[-1], message, "Bound each in turn.", "the bounds are on each variable of the list")
     steps = [sets.qualified(parser, quality, item) for quality in qualities for item in sides[0]]
     for lefts, sign, rights in zip(sides, signs, sides[1:], strict=False):
         if sign.value == "==" and len(rights) > 1:

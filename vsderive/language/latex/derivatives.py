@@ -31,7 +31,9 @@ def leibniz(parser: "Parser", sign: Node, above: list[Token], below: list[Token]
 
     def top() -> Node:
         parser.take()
-        _check_total(parser.argument() if parser.accept("^") else sign.make("number", "1"), orders)
+        total = parser.argument() if parser.accept("^") else sign.make("number", "1")
+        if dots.excess(total, *(order.children[1] for order in orders)) != 0:
+            raise total.error("the orders above and below the line differ")
         if function := symbols.lone_function(parser):
             return function
         return sign if parser.peek().kind == "end" else parser.product()
@@ -112,16 +114,6 @@ def _variables(parser: "Parser", mark: str) -> Node:
     return orders[0].make("tuple", None, *orders)
 
 
-def _check_total(total: Node, orders: tuple[Node, ...]) -> None:
-    counts = [order.children[1] for order in orders]
-    if all(count.kind == "number" and count.value.isdigit() and len(count.value) < 9 for count in counts):
-        agree = total.value == str(sum(int(count.value) for count in counts))
-    else:
-        agree = {use.value for use in total.free_names()} == {u.value for c in counts for u in c.free_names()}
-    if not agree:
-        raise total.error("the orders above and below the line differ")
-
-
 def _with_arguments(parser: "Parser", function: Node, orders: tuple[Node, ...], mark: str) -> Node:
     r"""df/dx is of f(x); \frac{\partial m}{\partial x}(x, y) names its arguments."""
     variables = [order.children[0] for order in orders]
@@ -154,6 +146,7 @@ def _differentiated(parser: "Parser") -> Node:
         parser.policy.doubt(
             place, message, symbols.ADD_BRACKETS, "a derivative takes the factors that stand side by side"
         )
+    parser.open_end = parser.peek()
     return product(run, "*" * len(run))
 
 

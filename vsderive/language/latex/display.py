@@ -7,6 +7,7 @@ from functools import partial
 from vsderive.language.cursor import check_source
 from vsderive.language.errors import FormulaError
 from vsderive.language.latex import brackets, conditions, words
+from vsderive.language.latex.ambiguities import ambiguities
 from vsderive.language.latex.layout import Layout, flatten
 from vsderive.language.latex.parser import Parser
 from vsderive.language.latex.policy import Lenient, MalformedError, Policy
@@ -78,6 +79,7 @@ class DisplayReader:
         check_source(source)
         self.source, self.policy = source, policy
         self.layout: Layout = flatten(policy.with_fonts(tokenize(source)))
+        self.layout.doubts.update(ambiguities(self.layout.tokens, policy.is_function))
         self.parser = Parser(self.layout.tokens, policy)
         self.faults = [
             Fault(t.position, message) for step in self.layout.unmatched for t, message in brackets.mistakes(step)
@@ -197,14 +199,14 @@ class DisplayReader:
             elif any(part.sign in RELATIONS or part.kind == "quality" for part in note):
                 parts = statements(flatten(list(note)))
                 found += [self._side(part.tokens, lambda: conditions.condition(self.parser)) for part in parts]
-            elif not conditions.says_nothing(token, text) or (token.value != "~" and self._lacks_assumption(text)):
+            elif not conditions.says_nothing(token, text) or (token.value != "~" and self._may_matter(text)):
                 found.append(self._in_words(note[0], note[-1].end))
         text = "; ".join(texts)
         return Sign(token.value, token.position, defines, text, words.cited(text), tuple(found))
 
-    def _lacks_assumption(self, remark: str) -> bool:
+    def _may_matter(self, remark: str) -> bool:
         """With declarations, what "by symmetry" rests on has been declared. Without them, it may have been missed."""
-        return self.policy.is_lenient and words.cites_assumption(remark)
+        return words.cites_assumption(remark) if self.policy.is_lenient else not words.is_surely_idle(remark)
 
     def _in_words(self, first: Token, end: int) -> Side:
         message = "these words could be a condition, and cannot be checked"
@@ -252,7 +254,7 @@ class DisplayReader:
         """A remark belongs to the last sign of its row, or else to the sign before it."""
         places = sorted((sign.offset, i, j) for i, chain in enumerate(chains) for j, sign in enumerate(chain.signs))
         for remark in self.layout.remarks:
-            is_harmless = words.states_nothing(remark.value) and not self._lacks_assumption(remark.value)
+            is_harmless = words.states_nothing(remark.value) and not self._may_matter(remark.value)
             unread = () if is_harmless else (self._in_words(remark, remark.end),)
             row_end = self.source.find(ROW, remark.end) % (len(self.source) + 1)
             if not (earlier := [place for place in places if place[0] < row_end] or places[:1]):

@@ -1,10 +1,11 @@
 r"""Dots in a sum or a product: x_1 + \dots + x_n is a Sum, where the pattern leaves no doubt."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import unknowns
 from vsderive.language.latex.vocabulary import DOTS
-from vsderive.language.tree import Node
+from vsderive.language.tree import Node, spell
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
@@ -19,6 +20,22 @@ def is_dots(node: Node) -> bool:
 def same(first: Node, second: Node) -> bool:
     is_alike = (first.kind, first.value, len(first.children)) == (second.kind, second.value, len(second.children))
     return is_alike and all(map(same, first.children, second.children))
+
+
+def excess(node: Node, *others: Node) -> int | None:
+    """By how much it exceeds the sum of the others, if that is plainly a whole number."""
+    counts: Counter[str] = Counter()
+    pending = [(1, node), *((-1, other) for other in others)]
+    for sign, part in pending:
+        if part.kind == "sum":
+            pending += [(sign * int(f"{mark}1"), term) for mark, term in zip(part.value, part.children, strict=True)]
+        elif part.kind == "number" and part.value.isdigit() and len(part.value) < 9:
+            counts[""] += sign * int(part.value)
+        elif part.value == "**" and part.children[0].value in tuple("23456789"):
+            pending += [(sign * int(part.children[0].value), part.children[1])]
+        else:
+            counts[spell(part)] += sign
+    return None if any(count for name, count in counts.items() if name) else counts[""]
 
 
 def filled(parser: "Parser", node: Node, start: int) -> Node:
@@ -69,6 +86,12 @@ def _written_out(parser: "Parser", node: Node, place: int) -> Node | None:
         and (count > 2 or (first and high.kind == "number"))
     ):
         return None
+    # In 1 + ... + 7 + 9 the step shows only after the dots. In x_1 + ... + x_{j-1} + x_{j+1} + ... a term is left out.
+    later = parts[place + 2 : place + 4]
+    if first == place - 1 and later and signs[place + 2] == signs[place] and not any(map(is_dots, later)):
+        fits: list[tuple[Node, Node]] = []
+        if _generalised(parts[first], later[0], index, fits) and any((excess(end, high) or 0) > 1 for _, end in fits):
+            return None
     extent = index.make("tuple", None, index, low if count is None else low.make("number", str(count)), high)
     whole = index.make("builtin", "Sum" if node.kind == "sum" else "Product", pattern, extent)
     if parts[first] in parser.spans and last in parser.spans:

@@ -3,7 +3,18 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import derivatives, functionals, integrals, sets, subscripts, symbols, unknowns, words
+from vsderive.language.latex import (
+    brackets,
+    derivatives,
+    functionals,
+    integrals,
+    sets,
+    subscripts,
+    symbols,
+    unknowns,
+    words,
+)
+from vsderive.language.latex.ambiguities import UNSEEN_BRACES
 from vsderive.language.latex.tokens import Token, written
 from vsderive.language.latex.vocabulary import BRACKETS, DEFINING, RELATIONS
 from vsderive.language.tree import Node, product
@@ -24,8 +35,8 @@ CLOSERS |= {r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
 Scripts = dict[str, list[Token]]
 
 
-def _bracket(parser: "Parser") -> Node:
-    opener = parser.take()
+def _bracket(parser: "Parser", is_index: bool = False) -> Node:
+    opener, start = parser.take(), parser.index
     with parser.enclosed():
         inside = parser.grouped()
     is_list = inside.kind == "tuple" and inside.position >= opener.position and parser.before(inside) is opener
@@ -38,9 +49,18 @@ def _bracket(parser: "Parser") -> Node:
         ends = opener.make("string", opener.value + parser.take().value)
         return opener.make("builtin", "Interval", *inside.children, ends)
     parser.close(opener, CLOSERS[opener.value])
-    if opener.value == "{" and inside.kind == "sum" and not parser.at("^", "!") and _is_beside_operand(parser, opener):
-        message = "these braces do not show in print, so the sum in them is ambiguous"
-        parser.policy.doubt(opener, message, "Use ( and ).", "braces that do not show in print group a sum")
+    content = parser.tokens[start : parser.index - 1]
+    is_bare = opener.value == "{" and (content[0].sign not in CLOSERS or 0 in brackets.depths(content, set())[1:-1])
+    if is_bare and inside.kind in ("sum", "product") and parser.at("^", "!"):
+        parser.policy.doubt(opener, *UNSEEN_BRACES, is_toss_up=False)
+    elif is_bare and inside.kind == "sum" and _is_beside_operand(parser, opener):
+        parser.policy.doubt(opener, *UNSEEN_BRACES)
+    is_lone = inside.kind == "name" and opener.value in ("[", r"\{") and parser.before(inside) is opener
+    if is_lone and not (
+        parser.policy.is_lenient or parser.at("_") or is_index or parser.policy.is_matrix(inside.value)
+    ):
+        advice = r"Leave the brackets out, or write \lfloor x \rfloor or x - \lfloor x \rfloor."
+        raise opener.error("this could be an integer part or a fractional part", advice)
     if is_list and opener.value == r"\{":
         return sets.written_set(opener, list(inside.children))
     return opener.make("list", None, *inside.children) if is_list and opener.value == "[" else inside
@@ -81,8 +101,11 @@ def subscripted(parser: "Parser", node: Node) -> Node:
         if closer.value == r"\}" and "^" in scripts and below[0] in "ijkt":
             raise sign.error("a family of terms cannot be checked")
         return _substituted(parser, node, scripts)
+    elif next(iter(scripts)) == "^" and node.kind != "name" and subscripts.acts_on_matrix(scripts["^"]) and not is_norm:
+        return _picked(parser, sign, parser.raised(node, sign, scripts["^"]), scripts["_"])  # (X'X)^{-1}_{jj}
     elif not (below == ["2"] and is_norm):
         node = _picked(parser, sign, node, scripts["_"])
+        subscripts.check_power_of_entry(parser, node, scripts)
     return parser.raised(node, sign, scripts["^"]) if "^" in scripts else node
 
 
@@ -237,7 +260,7 @@ def _fraction(parser: "Parser") -> Node:
 def _root(parser: "Parser") -> Node:
     sign = parser.take()
     if parser.at("["):
-        index = _bracket(parser)
+        index = _bracket(parser, is_index=True)
         return sign.make("builtin", "root", parser.argument(), index)
     return sign.make("builtin", "sqrt", parser.argument())
 

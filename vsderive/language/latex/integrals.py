@@ -45,8 +45,9 @@ def _differential(parser: "Parser") -> Node:
         parser.index += len(inside) + 2
         return parser.within(inside, parser.sum)
     variable = symbols.variable(parser)
-    if variable.value == "e" and not parser.policy.has_role("e"):
-        raise variable.error("e is Euler's number unless it is declared")
+    if parser.at("^", "!"):
+        message = "this could belong to the variable, as in a variance, or to the whole integral"
+        raise parser.peek().error(message, "Give the variable a name of its own, or put the integral in brackets.")
     if not (parser.at("(") and parser.peek(1).kind == "letter" and parser.at(")", ahead=2)):
         return variable
     if not parser.policy.is_function((variable.children[0] if variable.kind == "index" else variable).value):
@@ -156,6 +157,10 @@ def _without_differential(parser: "Parser", sign: Token, ends: list[Node]) -> No
         if call.kind == "call"
         for part in call.children
     ):
+        for use in body.free_names():
+            if use is not point and use.kind == "name" and use.value in tuple("stuvwxyz"):
+                message, advice = "this could be the variable of the integral", r"Write its differential, such as \,dx."
+                parser.policy.doubt(use, message, advice, f"{use.value} is a constant in an integral with no dx")
         line = [] if parser.policy.is_lenient else real_line(sign)
         return sign.make("builtin", "Integral", body, sign.make("tuple", None, point, *(ends or line)))
     message, place = r"expected the differential of the integral, such as \,dx", parser.peek()

@@ -111,9 +111,10 @@ class Parser(Reader):
             return self.spanned(dots.filled(self, node, start), first)
 
     def rest_of_term(self, *bound: Node) -> Node:
-        start = self.peek()
-        body = start.make("sum", self.take().value, self.product()) if self.at("-") else self.product()
+        start, names = self.peek(), {variable.value for variable in bound}
+        body = start.make("sum", self.take().value, self.product(names)) if self.at("-") else self.product(names)
         self.enclosure.open_ended += bound
+        self.open_end = self.peek()
         return self.spanned(body, start)
 
     def _term(self, opened: int) -> Node:
@@ -132,7 +133,7 @@ class Parser(Reader):
             return self.spanned(start.make("sum", self.take().value, self.product()), start)
         term = self.product()
         if sign := self.accept(*_EXTREMES):
-            is_alone = is_first and term.kind != "product"
+            is_alone = is_first and term.kind != "product" and sign is not self.open_end
             other = self.factor()
             term = sets.connected(sign, term, other) or sign.make("builtin", _EXTREMES[sign.value], term, other)
             if not is_alone or self.at("+", "-", "*", "/") or self.at_factor():
@@ -143,7 +144,8 @@ class Parser(Reader):
             term = sets.operation(self, sign, term, self.product())
         return self.spanned(term, start)
 
-    def product(self) -> Node:
+    def product(self, bound: set[str] | None = None) -> Node:
+        """With `bound`, it is the body of a sum or limit. A bar after it takes that whole, unless it has the index."""
         start, index = self.peek(), self.index
         factors = self.run()
         signs = "*" * len(factors)
@@ -152,8 +154,13 @@ class Parser(Reader):
             run[0] = unary.make("sum", unary.value, run[0]) if unary else run[0]
             factors, signs = factors + run, signs + (self._divisors(run) if sign.value == "/" else "*" * len(run))
         node = self.spanned(dots.filled(self, product(factors, signs), index), start)
-        is_evaluated = self.at_evaluation() and not self.enclosure.bar
+        is_evaluated = self.at_evaluation() and not self.enclosure.bar and (not bound or self._bar_uses(bound))
         return self.spanned(groups.evaluated(self, node, is_open=True), start) if is_evaluated else node
+
+    def _bar_uses(self, names: set[str]) -> bool:
+        start, _, scripts = self.index, self.take(), self.scripts()
+        self.index = start
+        return any(token.value in names for script in scripts.values() for token in script)
 
     def _divisors(self, run: list[Node]) -> str:
         r"""The signs of the factors after a slash. By custom x/2\sigma^2 divides by both, and 1/n \sum by n only."""

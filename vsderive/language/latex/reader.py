@@ -27,6 +27,16 @@ class Enclosure:
     open_ended: list[Node] = field(default_factory=list)  # the variables of sums and limits
 
 
+def _bound_letters(tokens: list[Token]) -> set[str]:
+    r"""The \phi of d\phi or of \phi \to 0 is a variable, whatever it means by custom."""
+    return {
+        token.value
+        for before, token, after in zip(tokens, tokens[1:], [*tokens[2:], *tokens[:1]], strict=False)
+        if (before.sign == "{" and after.sign in ("->", r"\downarrow", r"\uparrow"))
+        or (before.value in ("d", r"\partial") and after.sign not in (*BRACKETS, "^", "'"))
+    }
+
+
 class Reader(Cursor, ABC):
     tokens: list[Token]  # type: ignore[assignment]
 
@@ -43,6 +53,8 @@ class Reader(Cursor, ABC):
         self.point: Node | None = None  # where a function that is written with no argument is taken
         self.law_at: Token | None = None  # the token after a \sim
         self.open_bars: dict[Node, tuple[Node, dict[str, list[Token]]]] = {}  # what stands before and on each bar
+        self.open_end: Token | None = None  # the token after the latest operand whose end no bracket shows
+        self.bound = _bound_letters(everything)
         self.labels: dict[str, str] = {}  # whether each sequence has had its index below or above
         self._enclosures = 0
 

@@ -28,6 +28,14 @@ def _series(parser: "Parser") -> Node:
     sign = parser.take()
     ranges, kept = _index_ranges(parser, sign, parser.scripts())
     variables = [extent.children[0] for extent in ranges if extent.children]
+    for condition in kept:
+        middle = (
+            condition.children[0].children[-1] if condition.kind == "and" and condition.children[0].children else None
+        )
+        is_range = middle and middle.kind == "name" and not _uses(middle, variables)
+        if variables and (is_range or not _uses(condition, variables)):
+            message, advice = "this could be the range of a second index", f"Give each index its own {sign.value}."
+            parser.policy.doubt(condition, message, advice, "what follows the first range is a condition")
     with parser.restoring():
         parser.indices = parser.indices | {extent.children[0].value: extent for extent in ranges if extent.children}
         start, first = parser.index, parser.peek()
@@ -40,6 +48,9 @@ def _series(parser: "Parser") -> Node:
         elif parser.policy.is_lenient:
             body = _with_further_terms(parser, body, variables, first)
     _check_no_differential(parser)
+    if sign.value == r"\prod" and parser.at_evaluation() and not parser.enclosure.bar:
+        message, taken = "it is not clear how far back this bar reaches", "an evaluation bar takes the whole product"
+        parser.policy.doubt(parser.peek(), message, r"Put \left. where it starts.", taken)
     name, neutral = ("Sum", "0") if sign.value == r"\sum" else ("Product", "1")
     for condition in kept:
         others = sign.make("tuple", None, sign.make("number", neutral), sign.make("constant", "True"))
@@ -303,7 +314,14 @@ def _limit(parser: "Parser") -> Node:
     parser.expect("_")
     approach = parser.within(parser.argument_tokens(), lambda: _approach(parser))
     start, body = parser.peek(), parser.rest_of_term(approach.children[0])
-    body = _with_further_terms(parser, body, [approach.children[0]], start) if parser.policy.is_lenient else body
+    moving = approach.children[0].value
+    if parser.policy.is_lenient:
+        body = _with_further_terms(parser, body, [approach.children[0]], start)
+    for use in body.free_names():
+        stem, _, label = use.value.partition("_")
+        if label == moving and use.value in parser.policy.variables:
+            message = f"{use.value} is declared as one name, so it does not change with {moving}"
+            raise use.error(message, f'Declare {stem} as a "real sequence" instead.')
     return sign.make("builtin", "Limit", body, *approach.children)
 
 

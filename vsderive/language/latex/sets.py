@@ -1,5 +1,6 @@
 """Relations, intervals and sets, and the indicators of sets."""
 
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import dots
@@ -94,6 +95,18 @@ def conjunction(place: Node, conditions: list[Node]) -> Node:
     return place.make("and", None, *conditions) if conditions else place.make("constant", "True")
 
 
+def all_of(parser: "Parser", place: Node, conditions: list[Node]) -> Node:
+    """Conditions with commas between them. Where they exclude each other, as n = 1, n = 2 do, a comma means "or"."""
+    for first, second in combinations([each for each in conditions if each.kind == "compare"], 2):
+        (subject, one), (other, two) = first.children, second.children
+        signs = first.value[0] + second.value[0]
+        is_between = one.kind == two.kind == "number" and (float(one.value) < float(two.value)) == (signs == "><")
+        if dots.same(subject, other) and ("=" in signs or (signs in ("<>", "><") and not is_between)):
+            advice = r"Write \text{and} or \text{or}."
+            parser.policy.doubt(second, 'this comma could mean "and" or "or"', advice, 'a comma means "and"')
+    return conjunction(place, conditions)
+
+
 def _is_integer(place: Node, value: Node) -> Node:
     return place.make("compare", "==", place.make("builtin", "floor", value), value)
 
@@ -151,17 +164,19 @@ def indicator(parser: "Parser") -> Node:
     if parser.accept("_"):
         return subscripted_indicator(parser, sign, parser.argument_tokens())
     if at_condition(parser) or (parser.at(*BRACKETS) and sign.font == "bb"):
-        return indicator_of(sign, parser.plain_arguments())
+        return indicator_of(parser, sign, parser.plain_arguments())
     parser.policy.unknown(parser.peek(), "expected the condition of the indicator, in brackets", "For ones, write 1_n.")
     return sign.make("name", "onebold")
 
 
 def subscripted_indicator(parser: "Parser", sign: Token, script: list[Token]) -> Node:
     if holds_condition(script):
-        return indicator_of(sign, parser.within(script, lambda: parser.items((",",))[0]))
+        return indicator_of(parser, sign, parser.within(script, lambda: parser.items((",",))[0]))
     if is_interval(script) and parser.at("("):
         interval, within = parser.within(script, lambda: collection(parser)), sign.turned("sign", "in")
-        return indicator_of(sign, [related(parser, point, within, interval) for point in parser.plain_arguments()])
+        return indicator_of(
+            parser, sign, [related(parser, point, within, interval) for point in parser.plain_arguments()]
+        )
     size = parser.within(script, parser.grouped)
     declared = parser.policy.variables.get(script[0].value)
     is_count = script[0].value in ("N", "T") or (declared and declared.integer and not declared.high.is_finite)
@@ -169,7 +184,7 @@ def subscripted_indicator(parser: "Parser", sign: Token, script: list[Token]) ->
     if not is_set:
         return sign.make("builtin", "OneMatrix", size, sign.make("number", "1"))
     if not parser.policy.is_lenient:
-        return indicator_of(sign, [size])
+        return indicator_of(parser, sign, [size])
     points = parser.plain_arguments() if parser.at("(") and len(parser.bracketed()) < 4 else []
     return sign.make("call", "1_{_}(_)" if points else "1_{_}", size, *points)
 
@@ -178,5 +193,5 @@ def holds_condition(script: list[Token]) -> bool:
     return any(token.sign in (*ORDERS, "in", r"\notin") for token in script)
 
 
-def indicator_of(sign: Node, conditions: list[Node]) -> Node:
-    return sign.make("builtin", "Indicator", conjunction(sign, conditions))
+def indicator_of(parser: "Parser", sign: Node, conditions: list[Node]) -> Node:
+    return sign.make("builtin", "Indicator", all_of(parser, sign, conditions))

@@ -75,14 +75,12 @@ def sequence_indices(parser: "Parser", script: list[Token]) -> list[Node]:
     is_apart = all(token.value in parser.indices for token in script)
     if is_apart or any(token.sign == "," for token in script):
         return indices(parser, script)
-    index = parser.within(script, parser.sum)
-    if (
-        index.kind == "product"
-        and all(factor.kind == "name" for factor in index.children)
-        and len(script) == len(index.children)
-    ):
-        raise index.error("this could be two indices or a product", r"Write i,j or i \cdot j.")
-    return [index]
+    for earlier, before, token in zip([None, *script], script, script[1:], strict=False):
+        is_name = before.kind == "letter" and not parser.policy.is_function(before.value)
+        is_label = before.value in ("0", "1") and (earlier is None or earlier.kind != "digit")  # 2n is a product
+        if (is_name and token.kind == "digit") or ((is_name or is_label) and token.kind == "letter"):
+            raise token.error("this could be two indices or a product", r"Write i,j or i \cdot j.")
+    return [parser.within(script, parser.sum)]
 
 
 def _picked(parser: "Parser", matrix: Node, script: list[Token], is_vector: bool) -> Node:
@@ -101,6 +99,19 @@ def entry(matrix: Node, found: list[Node]) -> Node:
     if len(found) != len(counted) or len(found) > 2:
         raise found[0].error("an entry of a matrix has two indices")
     return matrix.make("index", None, matrix, *counted)
+
+
+def acts_on_matrix(script: list[Token]) -> bool:
+    """Whether a superscript is that of an inverse or a transpose."""
+    return [token.value for token in script] in (["-", "1"], ["T"], [r"\top"])
+
+
+def check_power_of_entry(parser: "Parser", node: Node, scripts: dict[str, list[Token]]) -> None:
+    """By custom A_{ij}^2 is the square of an entry. Any other superscript could be the matrix's."""
+    is_entry, above = node.kind == "index" and len(node.children) == 3, scripts.get("^")
+    if is_entry and above and (next(iter(scripts)) == "^" or not all(token.kind == "digit" for token in above)):
+        message, advice = "this could belong to the matrix or to its entry", "Write (A^k)_{ij} or (A_{ij})^k."
+        parser.policy.doubt(above[0], message, advice, "a power beside two indices is the entry's")
 
 
 def _one_less(index: Node) -> Node:

@@ -35,6 +35,8 @@ def named(parser: "Parser") -> Node:
     if special := _special(parser, first, name, below, above, primes):
         return special
     node = _subscripted(parser, name, below) if below else name
+    if not parser.policy.is_lenient:
+        subscripts.check_power_of_entry(parser, node, found)
     if spelling.label(above) == "2" and node.kind == "name" and is_only_squared(parser, node.value):
         node, above = node.make("name", f"{node.value}2"), []
     if subscripts.is_bracketed(above) and (term := _with_raised_index(parser, node, above[1:-1])):
@@ -70,7 +72,7 @@ def _special(
         return None
     if below and (scaled := calls.scaled_kernel(parser, name, below, above, primes)):
         return scaled
-    if name.value in parser.policy.names or name.value in parser.indices:
+    if name.value in (*parser.policy.names, *parser.indices):
         return None
     if name.value in ("I", "Ibold") and not primes:
         node = _identity_or_indicator(parser, first, below)
@@ -82,7 +84,7 @@ def _identity_or_indicator(parser: "Parser", first: Token, below: list[Token]) -
     if sets.holds_condition(below) or sets.is_interval(below):
         return sets.subscripted_indicator(parser, first, below)
     if not below and sets.at_condition(parser):
-        return sets.indicator_of(first, parser.plain_arguments())
+        return sets.indicator_of(parser, first, parser.plain_arguments())
     if parser.policy.is_lenient:
         is_size = bool(below) and below[0].value not in (*parser.indices, *"ijAB012")
         if parser.policy.is_function("I") or not (is_size or (not below and parser.policy.is_matrix(first.value))):
@@ -151,6 +153,8 @@ def variable(parser: "Parser") -> Node:
         name = subscripts.guessed(parser, name, below)
     elif below:
         name = spelling.labelled(parser, name, spelling.label(below) or "?")
+    if name.value == "e" and not parser.policy.has_role("e"):
+        raise name.error("e is Euler's number unless it is declared")
     return parser.spanned(name, first)
 
 
@@ -169,7 +173,7 @@ def lone_function(parser: "Parser") -> Node | None:
 
 def _constant(parser: "Parser", name: Node, above: list[Token]) -> Node:
     """In print e is Euler's number."""
-    if name.value != "e" or "e" in parser.policy.names or "e" in parser.indices:
+    if name.value != "e" or "e" in (*parser.policy.names, *parser.indices):
         return name
     is_squared = [token.value for token in above] in ([], ["2"], ["T"], [r"\top"])
     is_residual = parser.policy.is_lenient and is_squared and parser.policy.has_role("e")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import dots
+from vsderive.language.latex import dots, sets
 from vsderive.language.latex.vocabulary import DOTS, ROW
 from vsderive.language.tree import Node
 
@@ -27,13 +27,12 @@ def _cases(parser: "Parser") -> Node:
         value = parser.sum()
         while parser.accept(",", ";", ":", "&", "if"):
             pass
-        applies = value.make("constant", "True") if parser.accept("otherwise") else parser.condition()
+        conditions = [value.make("constant", "True") if parser.accept("otherwise") else parser.condition()]
         while parser.accept(",", ";", ".") and parser.at_factor():
-            condition = parser.condition()
-            if condition.kind != "compare" and condition.kind != "and":
-                raise condition.error("expected a condition, such as x > 0")
-            applies = applies.make("and", None, applies, condition)
-        return value.make("tuple", None, value, applies)
+            conditions.append(parser.condition())
+            if conditions[-1].kind not in ("compare", "and"):
+                raise conditions[-1].error("expected a condition, such as x > 0")
+        return value.make("tuple", "unordered", value, sets.all_of(parser, conditions[0], conditions))
 
     return parser.peek().make("builtin", "Piecewise", *_rows(parser, branch))
 

@@ -60,6 +60,11 @@ _ASSUMPTION = re.compile(
     r"|cent(?:er|r)ed|null|convex|concav|monoton|stationar|constraint",
     re.IGNORECASE,
 )
+# A verb, as in "collecting terms"; people's names; or the name of a quantity.
+_IDLE = re.compile(
+    r"[A-Za-z]+ing\b.*|(?:[A-Z][^\W\dA-Z]+[ –-]*)+|AM[ –-]*GM"
+    r"|(?i:(?:(?:squared?|cross|terms?|bias|variance|mean|risk|error|remainder|a?mi?se|[lr]hs|result|claim)\b\s*)+)"
+)
 
 Piece = tuple[str, str, int, int]
 
@@ -129,6 +134,11 @@ def changes_sign(text: str) -> bool:
 def states_nothing(text: str) -> bool:
     """Whether these words only name a term, a step or its reason, as "squared bias" and "by symmetry" do."""
     return is_reference(text) or not _CONDITION.search(_bare(text.replace("i.i.d", "iid")))
+
+
+def is_surely_idle(text: str) -> bool:
+    """Beside a claim that could be refuted, only words that are known to state nothing may be passed over."""
+    return is_reason(text) or (states_nothing(text) and (cites_assumption(text) or bool(_IDLE.fullmatch(_bare(text)))))
 
 
 def names_term(text: str) -> bool:

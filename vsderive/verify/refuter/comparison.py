@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
+from itertools import permutations
 
 from flint import acb, arb, ctx, fmpq
 
@@ -31,7 +32,7 @@ from vsderive.functions.balls import (
     upper,
 )
 from vsderive.language import Claim, Term
-from vsderive.language.terms import INFINITY
+from vsderive.language.terms import INFINITY, TERMS
 from vsderive.verify.probability.names import has_chance
 from vsderive.verify.probability.space import ChanceSpace
 from vsderive.verify.prover import Context
@@ -42,6 +43,7 @@ from vsderive.verify.sampling.points import Point
 from vsderive.verify.sampling.space import Space
 
 WORK_AT_A_POINT = 400_000
+_STEPS = ("Heaviside", "KroneckerDelta", "sign")
 _TOO_WIDE = "the error could not be made small enough"
 
 
@@ -151,6 +153,10 @@ class Comparison:
             is_bounded = (self.claim.relation, self.claim.right) == ("<", INFINITY) and self.claim.left is culprit
             is_ruled_out = (is_finite or is_bounded) and culprit in self.sides.args
             return Outcome(point, State.UNDEFINED if is_ruled_out else State.UNKNOWN, note=str(error))
+        if isinstance(error, Undefined) and holds(self.sides, TERMS.I):
+            return Outcome(point, State.LEFT_OUT, note="a complex value may be meant")
+        if isinstance(error, Undefined) and culprit and self._may_be_switched_off(culprit):
+            return Outcome(point, State.LEFT_OUT, note="an indicator beside it may be meant to leave this point out")
         if isinstance(error, Undefined):
             note = f"{culprit} has no real value: {error}" if culprit else str(error)
             return Outcome(point, State.UNDEFINED, note=note, culprit=culprit)
@@ -161,6 +167,14 @@ class Comparison:
         if isinstance(error, LeftOut):
             return Outcome(point, State.LEFT_OUT, note=str(error))
         return Outcome(point, State.UNKNOWN, note=_TOO_WIDE if isinstance(error, Imprecise) else str(error))
+
+    def _may_be_switched_off(self, culprit: Term) -> bool:
+        def is_switch(factor: Term) -> bool:
+            return factor.has("cases") or any(part.value in _STEPS for part in factor.parts("function"))
+
+        products = (part.args for part in plain(self.sides).parts("mul"))
+        pairs = (pair for factors in products for pair in permutations(factors, 2))
+        return any(holds(first, culprit) and is_switch(second) for first, second in pairs)
 
     def _divisors(self) -> set[Term]:
         powers = (part for part in plain(self.sides).parts("pow") if (constant_value(part.args[1]) or 0) < 0)
@@ -186,9 +200,9 @@ class Comparison:
             gap = next((gap for gap in gaps if not ball(gap).contains(0)), max(gaps, key=radius))
         else:
             size, gap = max(lower(lhs), lower(rhs)), lhs - rhs
+        if relation != "==" and any(type(side) is acb and not side.imag.contains(0) for side in (lhs, rhs)):
+            return Outcome(point, State.UNDEFINED, note="a side of the inequality is not real")
         if type(gap) is acb and relation != "==":
-            if not gap.imag.contains(0):
-                raise Undefined("a side of the inequality is not real")
             gap = gap.real
         if gap == 0:
             return Outcome(point, State.FAILS if relation in ("<", ">") else State.HOLDS)

@@ -138,9 +138,11 @@ def conflicts(term: Term, context: Context) -> Iterator[tuple[Term, bool]]:
         if (declared := scope.variables.get(moving.value.name)) is None:
             continue
         own, stated = variable(declared.symbol), conditions_of(context)
-        conditions = [each for each in stated if own.value in each.free and not _is_about_a_function(each, own)]
-        conditions = [each for each in conditions if each in scope.facts or len(each.free) > 1]
         others = names_in(body, scope) - {moving.value, own.value}
+        conditions = [each for each in stated if own.value in each.free]
+        if not any(each.free & others and _is_about_a_function(each, own) for each in conditions):
+            conditions = [each for each in conditions if not _is_about_a_function(each, own)]
+        conditions = [each for each in conditions if each in scope.facts or len(each.free) > 1]
         if any(own.value in each.args[0].free for each in scope.tendings):
             quantities = (each.args[0] for each in scope.tendings)
             if any(q.free & others for q in quantities if q.kind == "variable" or own.value in q.free):

@@ -1,0 +1,93 @@
+"""LaTeX that readers take in two ways is refused, and its plain neighbours are not."""
+
+import pytest
+
+from tests.verify.claims import PATIENCE, each
+from vsderive.language import FormulaError, Scope, read_chain
+from vsderive.verify import Relation
+from vsderive.verify.answers import decide
+
+SCOPE = Scope(
+    {
+        "a, b, c, x, y, s, t, a_1, h_n": "real",
+        "n, j": "positive integer",
+        "F": "real function",
+        "v": "real sequence",
+        "A": "matrix 2 x 2",
+    }
+)
+
+
+@each(r"""
+    A^{2}_{12} = 0 @ matrix or to its entry
+    A_{11}^{-1} = 0 @ matrix or to its entry
+    (A A)_{11}^{-1} = 0 @ matrix or to its entry
+    x + \sum_{i=1}^n x^i \Big|_{x=1} = n + 1 @ how far back
+    \prod_{i=1}^n (x + i) \Big|_{x=0}^{1} = 1 @ how far back
+    \int_0^1 \sigma^2 \, d\sigma^2 = 1 @ whole integral
+    \sum_{i=1}^n v_{i1} = 0 @ two indices
+    \sum_{i=1}^n v_{1i} = 0 @ two indices
+    \lim_{n \to \infty} h_n = 0 @ does not change with n
+    \lim_{e \to 0} e = 0 @ Euler
+    \int_0^1 x F = 0 @ variable of the integral
+    \mathbb{1}\{0 < a, b < 1\} = 1 @ one variable each
+    a b \le 1, \quad 1 \ge a, b \ge 0 @ one variable each
+    a b \ge 0, \quad 0 \le a_1, b \le 1 @ one variable each
+    x = y, \quad a \le x, y \le b @ one variable each
+    \begin{cases} 1 & n = 1, n = 2 \\ 0 & \text{otherwise} \end{cases} = 0 @ "and" or "or"
+    \mathbb{1}\{x < 0, x > 1\} = 0 @ "and" or "or"
+    (a - c)^2 > 0, \quad a \ne b \ne c @ all three differ
+    {a + b}^2 = 0 @ do not show
+    {2n}! = 0 @ do not show
+    \log{n + 1} = 0 @ do not show
+    \{x\} < 1 @ fractional part
+    \frac{d^{n+1}}{dx^n} F(x) = 0 @ orders
+    \frac{d^{2n}}{dx^n} F(x) = 0 @ orders
+    \sum_{i=1, j=1}^{n} 1 = n^2 @ second index
+    \sum_{1 \le i \le n, i \le j \le n} 1 = n^2 @ second index
+    \sin(2n + 1)\frac{\pi}{2} = (-1)^n @ inside sin
+    \cos(2n)\pi = 1 @ inside cos
+    F(x^-) = F(x) @ one-sided
+    1 + \dots + 7 + 9 = 25 @ dots
+    2 \cdots (n - 2) n = 1 @ dots
+    \lim_{n \to \infty} x \wedge n = x @ how far
+    \log n \vee 1 = 1 @ how far
+    |x| = x \quad \text{(right tail)} @ could be a condition
+    \pi = 3.14 \quad \text{(two decimals)} @ could be a condition
+    \frac{d}{dx} (x + O(x^2)) = 1 @ remainder
+""")
+def test_two_readings_are_refused(line):
+    latex, cause = line.split(" @ ")
+    with pytest.raises(FormulaError, match=cause):
+        read_chain(latex, SCOPE, latex=True)
+
+
+@each(r"""
+    (A^\top A)^{-1}_{11} = \left((A^\top A)^{-1}\right)_{11}
+    A_{12}^2 = A_{12} A_{12}
+    x \sum_{i=1}^n x^i \Big|_{x=1} = n
+    \sum_{i=1}^n x^2 \Big|_{x=i} = \sum_{i=1}^n i^2
+    v_{2n} = v_{n+n}
+    \int_0^1 \phi(1 - \phi) \, d\phi = \frac16
+    \lim_{B \to \infty} \frac{B(B + 1)}{B^2} = 1
+    \mathbb{1}\{x \le s, y \le t\} = \mathbb{1}\{x \le s\} \mathbb{1}\{y \le t\}
+    \mathbb{1}\{x > 0, x < 1\} = \mathbb{1}\{0 < x < 1\}
+    x < t, \quad x < y, y < t
+    {(a + b)}^2 = a^2 + 2ab + b^2
+    \frac{d^{n + 1}}{dx^{1 + n}} e^x = e^x
+    \sum_{i=1, i \ne j}^{n} 1 \le n
+    1 + \dots + (n - 1) + n = \frac{n(n + 1)}{2}
+    (x + 1)^2 = x^2 + 2x + 1 \quad \text{(expanding)}
+""")
+def test_one_reading_is_read(line):
+    assert decide(Relation(line, SCOPE, latex=True), PATIENCE).verdict == "proved"
+
+
+def test_printed_cases_that_overlap_must_agree():
+    def verdict(second):
+        cases = rf"\begin{{cases}} x & x \ge 0 \\ {second} & x \le 0 \end{{cases}}"
+        return decide(Relation(rf"{cases} \ge 0", SCOPE, latex=True), PATIENCE).verdict
+
+    assert verdict("-x") == "proved"
+    assert verdict("-1 - x^2") != "proved"
+    assert verdict("1") != "proved"
