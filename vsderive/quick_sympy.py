@@ -38,7 +38,7 @@ def quicken_sympy() -> None:
 
 def _ask(fact: str, expression: sp.Basic) -> bool | None:
     """`expression.is_positive` and its kin, by sympy's own tests and rules. Fewer are tried, and each only once."""
-    known, (related, tests) = expression._assumptions, _tests_for(fact, type(expression))
+    known, (related, tests) = expression._assumptions, _tests_for(fact, expression.__class__)
     for other, test in tests:
         if other not in known:
             if (answer := test(expression)) is not None:
