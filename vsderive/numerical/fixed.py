@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vsderive.errors import InputError
-from vsderive.numerical.descent import descend
 
 Array = NDArray[np.float64]
 
@@ -22,6 +21,8 @@ def best_bandwidths(
 
     The AMISE is Σⱼₖ gram[j, k] h^bias_powers[j] h^bias_powers[k] + Σₗ variances[l] / (n h^variance_powers[l]).
     """
+    from scipy.optimize import minimize
+
     gram, rising, falling = (np.atleast_2d(np.asarray(each, float)) for each in (gram, bias_powers, variance_powers))
     size = rising.shape[1]
     weights = np.r_[gram.ravel(), np.ravel(variances) / n]
@@ -51,7 +52,8 @@ def best_bandwidths(
             return log_risk(centre + 0.99 * _REACH * (t - centre) / np.abs(t - centre).max())[0], np.zeros(size)
         return np.log(max(terms(t).sum(), 1e-15 * np.abs(terms(t)).sum())), slope(t)
 
-    t = min((descend(log_risk, centre + shift, 1e-5) for shift in shifts), key=lambda found: log_risk(found)[0])
+    found = [minimize(log_risk, centre + shift, jac=True, method="BFGS") for shift in shifts]
+    t = min(found, key=lambda each: each.fun).x
     for _ in range(8):
         if not np.isfinite(curvature(t)).all() or np.linalg.eigvalsh(curvature(t))[0] < 1e-7:
             raise InputError(_NO_MINIMUM)

@@ -8,7 +8,6 @@ import sympy as sp
 
 from vsderive.errors import InputError
 from vsderive.numerical import best_bandwidths
-from vsderive.numerical.descent import descend
 from vsderive.risk.model import Model, Terms
 from vsderive.risk.quadrature import Estimate
 from vsderive.risk.solution import NoAnswer, Solution, vanishing
@@ -50,6 +49,8 @@ def best_matrix(model: Model) -> Solution:
         return (matrix @ matrix)[rows, columns], np.array([1 / np.linalg.det(matrix)])
 
     def optimize(gram: np.ndarray, variances: np.ndarray) -> np.ndarray:
+        from scipy.optimize import minimize
+
         own = np.flatnonzero(rows == columns)
         start, _ = best_bandwidths(np.diag(gram[own, own]), 2 * np.eye(p), variances, np.ones((1, p)))
 
@@ -66,10 +67,10 @@ def best_matrix(model: Model) -> Solution:
             slope = np.where(rows == columns, by_entry * lower[columns, rows] - variance, by_entry * start[columns])
             return np.log(risk), slope / risk
 
-        found = descend(log_risk, np.zeros(len(pairs)), 1e-10)
-        if not np.abs(log_risk(found)[1]).max() < 1e-6:
+        found = minimize(log_risk, np.zeros(len(pairs)), jac=True, options={"gtol": 1e-9})
+        if not np.abs(found.jac).max() < 1e-6:
             raise InputError("the search does not settle")
-        axes, lengths, _ = np.linalg.svd(root(found))
+        axes, lengths, _ = np.linalg.svd(root(found.x))
         return (axes * lengths @ axes.T).ravel()
 
     named = [model.named(sp.expand(each)) for each in coefficients]
