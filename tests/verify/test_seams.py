@@ -321,3 +321,12 @@ def test_complex_numbers_have_no_order():
 def test_a_variable_that_an_equation_ties_is_not_held_fixed(line):
     with pytest.raises(FormulaError, match="held fixed"):
         read_claim(*parts(line))
+
+
+@each("""
+    Piecewise((1, Eq(Mod(n, 2), 0)), (-1, Eq(Mod(n, 2), 1))) == (-1)**n | n: integer
+    Piecewise((0, x < 0), (x, 0 <= x <= 1), (1, x > 1)) == Min(Max(x, 0), 1) | x: real
+""")
+def test_cases_that_cover_everything_need_no_last_one_for_the_rest(line):
+    assert result_of(line).verdict == "proved"
+    assert briefly(line.replace("integer", "real").replace("x > 1", "x > 2")).verdict == "refuted"

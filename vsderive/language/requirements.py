@@ -130,12 +130,21 @@ def _cases(term: Term) -> Iterator[Requirement]:
         for part, where in ((condition, untaken), (value, untaken & lower(condition))):
             yield from unsettled(replace(item, where=where & item.where) for item in requirements(part))
         untaken &= ~lower(condition)
-    yield from unsettled([Requirement(sp.S.Zero, "nonzero", term, untaken)])  # no case applies, so there is no value
+    # Where no case applies, there is no value.
+    yield from unsettled(Requirement(sp.S.Zero, "nonzero", term, gap) for gap in _alternatives(untaken))
     if term.value == "unordered":  # in print, the first case does not win, so two that overlap must agree
         stated = [pair for pair in zip(term.args[::2], term.args[1::2], strict=True) if pair[1] is not TRUE]
         for (first, here), (second, there) in combinations(stated, 2):
             both = lower(here) & lower(there)
             yield from unsettled([Requirement(-(lower(first - second) ** 2), "nonnegative", term, both)])
+
+
+def _alternatives(condition: sp.logic.boolalg.Boolean) -> Iterable[sp.logic.boolalg.Boolean]:
+    """The ways in which it can hold, each of which is easier to rule out. A whole number is even or odd."""
+    for parity in (each for each in condition.atoms(sp.Mod) if each.args[1] == 2 and each.is_integer):
+        if all(condition.xreplace({parity: sp.S(value)}) == sp.false for value in (0, 1)):
+            return ()
+    return sp.Or.make_args(sp.to_dnf(condition)) if len(condition.atoms(sp.Rel)) <= 12 else (condition,)
 
 
 @requires(*OVER_RANGES, "limit")
