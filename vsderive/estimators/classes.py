@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,6 +35,10 @@ class Indicators(Fit):
         super().__init__(*arguments)
         self.labels = labels
 
+    def at(self, selection: Selection) -> Self:
+        vars(other := super().at(selection)).pop("_scored", None)
+        return other
+
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.labels, self.data.weights)
@@ -50,11 +54,11 @@ class Indicators(Fit):
             yield self.changed(data=self.data.with_response(1.0 * (self.labels == k)))
 
     def criterion(self, most: int | None = None, loss: Loss | None = None) -> Criterion:
-        parts = [held_out_loss(fit, most, loss) for fit in self.members(None if loss else _MOST_CLASSES_SCORED)]
+        parts = [held_out_loss(fit, most, loss) for fit in (self.members() if loss else self._scored)]
         return parts[0] if len(parts) == 1 else Criterion(lambda h: sum(part(h) for part in parts) / 2)
 
     def explained(self, chosen: Selection) -> float:
-        return max(fit.explained(replace(chosen, loss=np.nan)) for fit in self.members(_MOST_CLASSES_SCORED))
+        return max(fit.explained(replace(chosen, loss=np.nan)) for fit in self._scored)
 
     def brier_score(self, h: Bandwidth) -> float:
         return self.criterion(loss=lambda probability, y: (y - probability) ** 2)(h)
@@ -91,6 +95,10 @@ class Indicators(Fit):
             low, high = interval(logistic.at(self._plain_selection), points, level)
             ends += [(1 - high, 1 - low), (low, high)] if len(self.counts) == 2 else [(low, high)]
         return np.swapaxes(ends, 0, 1)
+
+    @cached_property
+    def _scored(self) -> list[Fit]:
+        return list(self.members(_MOST_CLASSES_SCORED))
 
     @property
     def _plain_selection(self) -> Selection:

@@ -9,7 +9,7 @@ import numpy as np
 from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.classes import Indicators, Mixture, density_bandwidths
-from vsderive.estimators.data import Sample
+from vsderive.estimators.data import Sample, sampled_rows
 from vsderive.estimators.data.categories import with_shifts
 from vsderive.estimators.data.distinct import varying_columns
 from vsderive.estimators.data.support import Support
@@ -177,7 +177,10 @@ class Classification:
 def _encoded(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The classes in order, and each row's place among them."""
     try:
-        classes = np.unique(y)
+        # Sorting a large sample takes longer than checking that a few rows have shown all the classes.
+        classes = np.unique(y[sampled_rows(len(y), 2000)])
+        if (classes.take(places := classes.searchsorted(y), mode="clip") != y).any():
+            classes, places = np.unique(y, return_inverse=True)
     except TypeError:
         raise InputError(
             "y holds missing labels, or mixes labels of different types such as text and numbers"
@@ -187,7 +190,7 @@ def _encoded(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raise InputError("Unknown label type: y is continuous, and a classifier needs classes")
     if len(classes) < 2:
         raise InputError(f"y holds only one class, {classes.tolist()[0]!r}; a classifier needs at least two")
-    return classes, classes.searchsorted(y).astype(np.min_scalar_type(len(classes)))
+    return classes, places.astype(np.min_scalar_type(len(classes)))
 
 
 def _checked_priors(priors: Any, counts: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from vsderive.estimators.data.bins import binned
 from vsderive.estimators.dependence import dependence_of, held_out_parts
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
+from vsderive.estimators.solvers.protocol import Solver
 from vsderive.records import Compiled, CompiledProgram, LocalModel
 from vsderive.sums import Bandwidth, bandwidths_at
 
@@ -38,7 +39,8 @@ class Criterion:
         return float(((self.exactly if exact else None) or self.value)(h))
 
     def many(self, bandwidths: list[Bandwidth]) -> Iterable[float]:
-        return self.together(bandwidths) if self.together else [self.value(h) for h in bandwidths]
+        """For rising bandwidths. The widest goes first, since its fit is a safe start for the next."""
+        return self.together(bandwidths) if self.together else [self.value(h) for h in bandwidths[::-1]][::-1]
 
 
 def loss_of(compiled: Compiled) -> Loss | None:
@@ -79,25 +81,40 @@ def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None)
             lambda h: total(h) / weight,
             lambda bandwidths: total.many(bandwidths, exact=False) / weight,
         )
-    widening, within, scoring = 1.0, 0.0, loss or loss_of(fit.compiled)
+    scoring, (solver, part, widening, within) = loss or loss_of(fit.compiled), fit.affordable
     assert scoring is not None
-    if isinstance(fit.solver, Newton) and len(data.X) > _ROWS_FOR_NEWTON / 3:
-        if data.is_line and data.two_values is None and len(data.X) > _ROWS_FOR_NEWTON:
-            # The loss of a bin's rows is that of their mean, plus a part that no bandwidth changes.
-            bins, means = binned(data)
-            rows = slice(None) if data.scored is None else data.scored
-            within = np.average(scoring(means[rows], data.y[rows] + data.centre), weights=data.weights_of(rows))
-            data = bins
-        else:
-            data, widening = _fewer_rows(data)
-        fit = fit.changed(data=data)
-    rows = data.scored_rows(min(most, _MOST_ROWS))
+    rows, constant = part.scored_rows(min(most, _MOST_ROWS)), within(scoring) if within else 0.0
+    points, y, weights = part.X[rows], part.y[rows] + part.centre, part.weights_of(rows)
 
     def value(h: Bandwidth) -> float:
-        estimates = fit.solver.left_out(rows, widening * bandwidths_at(h, data.X[rows]))
-        return within + np.average(scoring(estimates, data.y[rows] + data.centre), weights=data.weights_of(rows))
+        return (
+            constant + scoring(solver.left_out(rows, widening * bandwidths_at(h, points)), y) @ weights / weights.sum()
+        )
 
     return Criterion(value)
+
+
+class Affordable(NamedTuple):
+    """What a search works on. Newton's method cannot afford all the rows of a large sample."""
+
+    solver: Solver
+    data: Data
+    widening: float = 1.0
+    """Fewer rows have a wider best bandwidth."""
+    within: Callable[[Loss], float] | None = None
+    """If the rows are bins, the part of the mean loss that lies within them."""
+
+    @classmethod
+    def of(cls, fit: "Fit") -> "Affordable":
+        data, count = fit.data, len(fit.data.X)
+        most = _ROWS_FOR_NEWTON / 3 if data.is_line and data.two_values is not None else _ROWS_FOR_NEWTON
+        if count <= most or not isinstance(fit.solver, Newton):
+            return cls(fit.solver, data)
+        if data.is_line:
+            bins, within = binned(data)
+            return cls(fit.changed(data=bins).solver, bins, within=within)
+        part = data.part(sampled_rows(count, _ROWS_FOR_NEWTON))
+        return cls(fit.changed(data=part).solver, part, (count / len(part.X)) ** (1 / (data.free + 4)))
 
 
 def _by_folds(fit: "Fit", rows: np.ndarray, loss: Loss | None) -> Criterion:
@@ -111,11 +128,3 @@ def _by_folds(fit: "Fit", rows: np.ndarray, loss: Loss | None) -> Criterion:
         return np.average(loss(np.concatenate(parts), data.y[rows] + data.centre), weights=data.weights_of(rows))
 
     return Criterion(value)
-
-
-def _fewer_rows(data: Data) -> tuple[Data, float]:
-    """Data that Newton's method can afford to search on, and the factor by which their best bandwidth is wider."""
-    if data.is_line and data.two_values is not None and data.removed is None:
-        return data.rounded(data.scales.length[0] / min(5 * len(data.X) ** 0.4, 400)), 1.0
-    part = data.part(sampled_rows(len(data.X), _ROWS_FOR_NEWTON))
-    return part, (len(data.X) / len(part.X)) ** (1 / (data.free + 4))

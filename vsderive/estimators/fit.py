@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from vsderive.estimators.criteria import Criterion, held_out_loss, loss_of
+from vsderive.estimators.criteria import Affordable, Criterion, held_out_loss, loss_of
 from vsderive.estimators.data import HUGE_SAMPLE, Data
 from vsderive.estimators.data.scales import slices
 from vsderive.estimators.inputs import GAUSSIAN
@@ -23,6 +23,10 @@ from vsderive.estimators.solvers.protocol import Derivative, Estimate, Solver
 from vsderive.estimators.solvers.quantile import Quantile
 from vsderive.records import Compiled, CompiledEstimator, CompiledKernel, CompiledProgram, LocalModel, LocalQuantile
 from vsderive.sums import Bandwidth
+
+# Until it has freed one large block, glibc hands the arrays of each step of a solver back to the system. Fetching them
+# again doubles the time of a fit.
+np.empty(2_000_000)
 
 
 def _local_solver(fit: "Fit") -> Solver:
@@ -68,7 +72,7 @@ class Fit:
 
     def at(self, selection: Selection) -> Self:
         other = copy(self)
-        for name in ("typical_bandwidth", "noise", "cv_error"):
+        for name in ("typical_bandwidth", "noise", "cv_error", "affordable"):
             vars(other).pop(name, None)
         other.selection = selection
         if selection.weakness and isinstance(self.solver, LeastSquares | Newton):
@@ -139,6 +143,10 @@ class Fit:
     @property
     def limits(self) -> tuple[float, float]:
         return self.data.limits if self.is_local_model else (-np.inf, np.inf)
+
+    @cached_property
+    def affordable(self) -> Affordable:
+        return Affordable.of(self)
 
     @cached_property
     def typical_bandwidth(self) -> np.ndarray:

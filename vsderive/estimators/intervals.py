@@ -16,6 +16,7 @@ from vsderive.estimators.fit import Fit
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.noise import Noise
+from vsderive.estimators.solvers.basis import monomials
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
 from vsderive.estimators.solvers.programs.solver import Program
@@ -119,9 +120,7 @@ def _correlation(
     covariance = np.zeros((len(points), len(points)))
     for block in np.array_split(rows, len(rows) // _BLOCK + 1):
         U = (data.X[block, None, :] - points) / h
-        values = np.zeros(U.shape[:2])
-        for a, power in zip(window.weights, polynomial.basis.powers, strict=True):
-            values += math.prod((U[..., axis] for axis in np.repeat(range(data.dim), power)), start=a)
+        values = np.einsum("km,knm->nm", window.weights, monomials(np.moveaxis(U, 2, 0), polynomial.basis.powers))
         deviations = np.sqrt(data.weights_of(block) * (1.0 if data.y is None else noise(data.X[block])))
         weights = kernel(U[..., data.axes.numeric]).prod(axis=2) * values * deviations[:, None]
         if data.axes.categories:

@@ -86,10 +86,12 @@ class KernelSums:
         where that reproduces it to `tolerance` times its size, or times `scale` (a number, or one for each row) if
         that is larger. A bandwidth given as a function is interpolated with it, so one that has narrow spikes must
         be given as an array. Each further (h, terms) in `also` gives the function one more argument.
+
+        With no terms, the function is taken to do costly work of its own, and is interpolated for fewer queries.
         """
         requests = [(width, tuple(wanted)) for width, wanted in [(h, terms), *also]]
         points = self._points(queries)
-        route = self._route(len(points), *(wanted for _, wanted in requests))
+        route = self._route(len(points) if terms else 0, *(wanted for _, wanted in requests))
         return route.map(function, points, requests, scale, tolerance)
 
     def total(

@@ -81,7 +81,7 @@ class PlainRoute:
         values, log_scale = np.empty((len(terms), len(points))), np.zeros(len(points))
         left_out = rows if leave_out else None
         with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-            for block in self._blocks(len(points)):
+            for block in self._blocks(len(points) if terms else 0):
                 own_places, shares = self._left_out(None if left_out is None else left_out[block])
                 absent = own_places[0][shares == 0], own_places[1][shares == 0]
                 U, kernel, log_scale[block] = self._kernel(points[block], widths[block], absent)

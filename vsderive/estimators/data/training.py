@@ -12,7 +12,7 @@ from vsderive.estimators.data.axes import Axes, find_axes
 from vsderive.estimators.data.cells import CellSums
 from vsderive.estimators.data.sample import HUGE_SAMPLE, Sample
 from vsderive.estimators.data.scales import quantiles, sampled_rows, spread
-from vsderive.estimators.data.ties import measure_ties, merge_rows, round_column
+from vsderive.estimators.data.ties import measure_ties, merge_rows
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.kernels import normal_reference
 from vsderive.records import CompiledKernel
@@ -97,19 +97,6 @@ class Data:
         other.engines = {GAUSSIAN: self.sums([other.y])}
         return other
 
-    def rounded(self, step: float) -> "Data":
-        """For one column and a y of few values: the rows at multiples of `step`, merged with frequencies."""
-        sample, parts = self.as_sample(), []
-        for value in np.unique(self.y) if self.two_values is None else self.two_values:
-            members = sample.take(self.y == value)
-            X, counts = round_column(*merge_rows(members.X, members.weights), step)
-            parts.append((X, np.full(len(X), value + self.centre), counts))
-        X, y, counts = map(np.concatenate, zip(*parts, strict=True))
-        other = Data(Sample(X, y, counts, errors="independent"), self.axes)
-        low, high = _bounds(self.X if self.scored is None else self.X[self.scored])
-        other.scales, other.scored = self.scales, ((low - step <= other.X) & (high + step >= other.X))[:, 0]
-        return other
-
     def engine(self, kernel: CompiledKernel) -> KernelSums:
         """The sums whose one channel is y, if there is one. All kernels share what is built from the data."""
         if kernel not in self.engines and self.axes.categories:
@@ -134,6 +121,10 @@ class Data:
 
     def weights_of(self, rows: np.ndarray | slice) -> np.ndarray:
         return np.ones(len(self.X[rows, 0])) if self.weights is None else self.weights[rows]
+
+    def removed_of(self, rows: np.ndarray) -> np.ndarray:
+        """The weight that leaving one observation out takes off each of these rows."""
+        return np.ones(len(rows)) if self.removed is None else self.removed[rows]
 
     def total_weight(self, mask: np.ndarray | None) -> float:
         if mask is None:

@@ -15,8 +15,8 @@ from vsderive.estimators.effects.scores import gain_and_information, independent
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.selection import Selection
-from vsderive.estimators.solvers.basis import basis_for
-from vsderive.estimators.solvers.newton import monomials, window_weights
+from vsderive.estimators.solvers.basis import basis_for, monomials
+from vsderive.estimators.solvers.newton import window_weights
 from vsderive.records import LocalModel
 
 _ROWS_AVERAGED, _ROWS_FOR_ERRORS = 5000, 1200
@@ -104,7 +104,7 @@ class _Errors:
         y = data.y + data.centre
         # A row's own residual is too small, and the one without it too large by as much.
         self.scores = gain * np.sign(y - left_out) * np.sqrt(np.abs((y - left_out) * (y - fitted)))
-        self.powers = np.array(basis_for(fit.degree, data.axes.highest_powers, False).powers)
+        self.powers = basis_for(fit.degree, data.axes.highest_powers, False).powers
 
     def variance(self, contrast: _Contrast, h: np.ndarray) -> float:
         fit, data = self.fit.at(Selection(self.widening * h)), self.fit.data
@@ -127,7 +127,8 @@ class _Errors:
         """(points, rows): how far a unit of each row's score moves the polynomial at each point."""
         data, spread = self.fit.data, self.fit.data.scales.spread
         kernel = window_weights(data, self.fit.kernel, points, np.broadcast_to(h, points.shape), data.X)
-        terms, at_points = (monomials((each - data.X.mean(axis=0)) / spread, self.powers) for each in (data.X, points))
+        middle = data.X.mean(axis=0)
+        terms, at_points = (monomials(((each - middle) / spread).T, self.powers).T for each in (data.X, points))
         products = (terms[:, :, None] * terms[:, None]).reshape(len(terms), -1)
         curvature = (kernel * (data.weights_of(slice(None)) * self.information)) @ products
         inverse = np.linalg.pinv(curvature.reshape(len(points), *2 * [len(self.powers)]), 1e-12, hermitian=True)

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from vsderive.estimators.criteria import ROWS_TO_EXPLORE, Criterion
+from vsderive.estimators.data.bins import bin_count
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.rules.search import Search, minimize_bandwidth, minimize_bandwidths
@@ -58,7 +59,7 @@ def search_range(fit: Fit) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarr
     n, p, scales = data.observations, data.free, data.scales
     share = max(1.5 / n, n**-0.2 / 100) if p == 1 else max(0.3 * n ** (-1 / p), n ** (-1 / (p + 4)) / 10)
     if isinstance(fit.solver, Newton):
-        share = max(share, 1 / 200)  # its search rounds a large sample to about half of that
+        share = max(share, 1 / min(bin_count(data), 200))  # its search puts a large sample in bins
     high = np.maximum(data.extent, 2 * scales.finest)
     low = np.clip(scales.length * share, scales.finest, high / 2)
     units = gaussian_units(fit.kernel)

@@ -7,7 +7,7 @@ import numpy as np
 from vsderive.estimators.data import Data
 from vsderive.estimators.data.scales import slices
 from vsderive.estimators.influence import kernel_weights
-from vsderive.estimators.solvers.basis import basis_for
+from vsderive.estimators.solvers.basis import basis_for, monomials
 from vsderive.records import CompiledKernel
 from vsderive.sums import KernelSums, Sums, Term
 
@@ -48,10 +48,8 @@ class Varying:
         """The coefficients; each row's pull on them, (points, terms, rows); and the prior's variance, over σ²."""
         data, weights, count = self.data, self.data.weights_of(slice(None)), self.Z.shape[1]
         shares, U = kernel_weights(data, self.kernel, points, h), (data.X.T - points[..., None]) / h[..., None]
-        design = np.tile(self.Z.T, (len(points), len(self.basis.powers), 1))
-        for k, power in enumerate(self.basis.powers):
-            for axis in np.repeat(range(data.dim), power):
-                design[:, k * count : (k + 1) * count] *= U[:, axis, None]
+        powers = monomials(U.swapaxes(0, 1), self.basis.powers).swapaxes(0, 1)
+        design = (powers[:, :, None] * self.Z.T).reshape(len(points), -1, len(self.Z))
         concentration, moments = shares**2 @ weights, (design * (shares * weights)[:, None]) @ design.swapaxes(1, 2)
         inverse, ridge = self._inverse(moments, concentration)
         pull, doubt = inverse @ design * shares[:, None], (inverse * ridge[:, None]) @ inverse.swapaxes(1, 2)

@@ -1,9 +1,9 @@
 """The monomials of a local polynomial, and the weights that its kernel sums give them."""
 
 import math
-from collections.abc import Mapping
-from functools import lru_cache
-from operator import add
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+from operator import add, sub
 
 import numpy as np
 
@@ -37,6 +37,14 @@ class Basis:
         self.terms = [*self.moment_terms(), *(Term(0, power) for power in self.powers)]
         self.response_rows = slice(len(self.moments), len(self.terms))
         self.squared_mass = Term(None, self.powers[0], squared=True)
+
+    @cached_property
+    def recentring(self) -> tuple[np.ndarray, np.ndarray]:
+        """(z + c)^powers[i] is the sum over j of binomials[i, j] c^powers[lowered[i, j]] z^powers[j]."""
+        place = {power: k for k, power in enumerate(self.powers)}
+        binomials = [[math.prod(map(math.comb, a, b)) for b in self.powers] for a in self.powers]
+        lowered = [[place.get(tuple(map(sub, a, b)), 0) for b in self.powers] for a in self.powers]
+        return np.array(binomials, dtype=float), np.array(lowered)
 
     def moment_terms(self, channel: int | None = None, squared: bool = False) -> list[Term]:
         return [Term(channel, power, squared) for power in self.moments]
@@ -88,6 +96,16 @@ class Basis:
     def quadratic_form(self, a: np.ndarray, moments: np.ndarray) -> np.ndarray:
         """a'Qa, where Q is the matrix of these moments."""
         return np.maximum(sum(a[k] * (a * moments[row]).sum(axis=0) for k, row in enumerate(self.matrix)), 0)
+
+
+def monomials(columns: np.ndarray, powers: Sequence[Power]) -> np.ndarray:
+    """One for each power, along the first axis. That axis of `columns` runs over the variables."""
+    values = np.ones((len(powers), *columns.shape[1:]))
+    for value, power in zip(values, powers, strict=True):
+        for axis, count in enumerate(power):
+            for _ in range(count):
+                value *= columns[axis]
+    return values
 
 
 @lru_cache(maxsize=64)

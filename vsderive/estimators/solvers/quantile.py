@@ -7,6 +7,7 @@ import numpy as np
 
 from vsderive.estimators.data import Data, sampled_rows
 from vsderive.estimators.solvers import simplex
+from vsderive.estimators.solvers.basis import monomials
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.protocol import Derivative, Estimate
 from vsderive.generated import combiners
@@ -150,7 +151,7 @@ class Quantile:
             return counts * self.kernel(U).prod(axis=0)
 
         powers = self._windows.basis.powers[:size]
-        problem = simplex.Problem(len(order), lambda rows: _monomials(offsets(rows), powers), y[kept], weights)
+        problem = simplex.Problem(len(order), lambda rows: monomials(offsets(rows), powers), y[kept], weights)
         return range(first, last) if isinstance(kept, slice) else kept, problem
 
     def _start(self, through: np.ndarray, point: np.ndarray, h: np.ndarray, size: int) -> np.ndarray | None:
@@ -161,13 +162,4 @@ class Quantile:
         U = (X[:, through] - point[:, None]) / h[:, None]
         if np.abs(U).min() > 2 * _GAUSSIAN_REACH:
             return None
-        return np.linalg.lstsq(_monomials(U, self._windows.basis.powers[:size]).T, y)[0]
-
-
-def _monomials(U: np.ndarray, powers: list[tuple[int, ...]]) -> np.ndarray:
-    terms = np.ones((len(powers), U.shape[1]))
-    for term, power in zip(terms, powers, strict=True):
-        for u, count in zip(U, power, strict=True):
-            for _ in range(count):
-                term *= u
-    return terms
+        return np.linalg.lstsq(monomials(U, self._windows.basis.powers[:size]).T, y)[0]

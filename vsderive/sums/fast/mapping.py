@@ -16,6 +16,7 @@ from vsderive.sums.fast.threads import in_chunks
 from vsderive.sums.terms import Request, varies_by_row
 
 _SORTED_AT_ONCE = 1 << 17  # so that putting the results back in order stays within the cache
+_FEWEST_IF_COSTLY = 400
 _ROUGH = 1e-7  # a compact kernel's sums have kinks, so panels as wide as the kernel cannot fit them closer than this
 
 
@@ -35,7 +36,7 @@ class Mapping:
     def at_queries(self, queries: np.ndarray) -> np.ndarray:
         count, columns = queries.shape
         pointwise = self._is_delicate or any(varies_by_row(h, columns) for h, _ in self.requests)
-        if count < FEWEST_POINTS or columns > 1:
+        if count < (FEWEST_POINTS if self.requests[0][1] else _FEWEST_IF_COSTLY) or columns > 1:
             self._pointwise(queries, tree_order(queries) if count > block_size(columns) else np.arange(count))
         else:
             for order, table in self._sorted_blocks(queries):

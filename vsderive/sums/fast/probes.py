@@ -70,16 +70,16 @@ class Evaluator:
         plan, widths = plan_for(self.shape, terms, points.shape[1], self.searching), frozen(bandwidths_at(h, points))
         if max(basic.row for basic in plan.basics) > len(self.methods.sample.channels):
             raise IndexError("a term names a channel that the sample does not have")
-        if len(points):
+        if len(points) and terms:
             out, widths = self._basics(probes, points, widths, plan)
         else:
-            out = np.empty((len(plan.basics) + 1, 0))
+            out = np.zeros((len(plan.basics) + 1, len(points)))
 
         def again(index: np.ndarray, h: Bandwidth) -> Sums:
             return self.sums(probes.subset(index), h, terms)
 
         widths = widths if len(widths) == len(probes.points) else widths.repeat(len(probes.points), axis=0)
-        return Sums(plan.combine(out), out[-1], probes.points, widths, terms, probes.own, again)
+        return Sums(plan.combine(out) if terms else out[:0], out[-1], probes.points, widths, terms, probes.own, again)
 
     def _basics(self, probes: Probes, points: np.ndarray, h: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
         """The basic terms and log scale, and the bandwidths, for every repeat of the points."""
