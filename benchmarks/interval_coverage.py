@@ -54,6 +54,14 @@ def fast_wave(x: np.ndarray) -> np.ndarray:
     return np.sin(10 * np.pi * x)
 
 
+def season(x: np.ndarray) -> np.ndarray:
+    return x + wave(8 * x)
+
+
+def chirp(x: np.ndarray) -> np.ndarray:
+    return 4 * np.sqrt(x * (1 - x)) * np.sin(2.1 * np.pi / (x + 0.05))
+
+
 def surface(X: np.ndarray) -> np.ndarray:
     return wave(X[:, 0]) + X[:, 1]
 
@@ -115,6 +123,16 @@ def skewed(rng: np.random.Generator, n: int) -> Sample:
     return Sample(x, power(x) * (1 + 0.3 * rng.standard_normal(n)))
 
 
+def allometry(x: np.ndarray) -> np.ndarray:
+    return 0.2 * x**2.4
+
+
+def trees(rng: np.random.Generator) -> Sample:
+    """Masses that span four orders of magnitude, with noise in proportion, against diameters in whole centimetres."""
+    x = np.ceil(rng.lognormal(2.8, 0.9, 130))
+    return Sample(x, allometry(x) * rng.lognormal(-0.045, 0.3, 130))
+
+
 def independent(rng: np.random.Generator, n: int, mean: Function, deviation: float, digits: int = 15) -> Sample:
     x = rng.random(n).round(digits)
     return Sample(x, mean(x) + deviation * rng.standard_normal(n))
@@ -148,8 +166,11 @@ CASES = {
     "0/1 response, at the ends": Case(binary, logistic, ENDS),
     "skewed tail, n = 60": Case(partial(skewed, n=60), power, tail(60), 0.85),
     "skewed tail, n = 300": Case(partial(skewed, n=300), power, tail(300), 0.85),
+    "noise in proportion to a steep mean": Case(trees, allometry, np.geomspace(4, 60, 20), 0.85),
     "independent wave, in order": Case(partial(series, rho=0.0), wave, UNIT),
     "independent fast wave, in order": Case(partial(series, rho=0.0, mean=fast_wave), fast_wave, UNIT),
+    "independent season, in order": Case(partial(series, rho=0.0, mean=season), season, UNIT),
+    "independent chirp, in order": Case(partial(series, rho=0.0, n=400, mean=chirp), chirp, UNIT[4:]),
     "independent wave, n = 50": Case(partial(independent, n=50, mean=wave, deviation=0.3), wave, UNIT),
     "independent bump": Case(partial(independent, n=300, mean=bump, deviation=0.4), bump, UNIT),
     "independent line": Case(partial(independent, n=150, mean=np.negative, deviation=0.5), np.negative, UNIT),

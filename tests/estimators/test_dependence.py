@@ -100,6 +100,21 @@ def test_a_rough_curve_is_not_taken_for_dependence(shape, noise):
     assert found <= (2 if shape == "doppler" else 1)
 
 
+@pytest.mark.parametrize("curve", [lambda x: x + np.sin(16 * np.pi * x), lambda x: 2.0 * (x > 0.4)])
+def test_a_season_or_a_small_step_in_a_regular_series_is_not_taken_for_dependence(curve):
+    X, noise = line(points=200), np.random.default_rng(0).normal(0, 0.5, (20, 200))
+    said = [vd.KernelRegressor(0.05).fit(X, curve(X[:, 0]) + each).summary()["errors"] for each in noise]
+    assert sum("serially" in each for each in said) <= 1
+
+
+def test_a_slow_rate_is_found_under_the_noise_of_counts():
+    found = 0
+    for seed in range(20):
+        X, latent, _ = series(rng := np.random.default_rng(seed), 0.8)
+        found += "serially" in vd.KernelRegressor(0.05).fit(X, rng.poisson(np.exp(1.4 + latent))).summary()["errors"]
+    assert found >= 15
+
+
 def test_what_the_user_says_overrides_what_the_data_show():
     X, y, _ = series(np.random.default_rng(0), 0.8)
     assert vd.KernelRegressor(errors="independent").fit(X, y).bandwidth_[0] < 0.01

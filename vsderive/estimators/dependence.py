@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _SIGNIFICANT = 3.0  # standard errors
 _HEAP = 10  # times the usual size of a cluster
 _LEFT_OVER = 0.2  # the correlation between a held-out row and the nearest that is fitted
 _MOST_CORRELATION = 0.97
+_RUN, _FEWEST_RUNS = 3, 10  # reaches of the correlation in a run of rows
 _HIDDEN = Autocorrelation(0.3, 0.7)  # for a declared series that the data do not show: weak, but slow to fade
 
 
@@ -29,11 +31,16 @@ class Dependence:
     description: str
     units: np.ndarray | None = None
     reach: int = 0
-    decay: float = 0.0
-    """Of the correlation in a series, from one lag to the next."""
+    series: Autocorrelation = _HIDDEN
 
     def __bool__(self) -> bool:
         return self.units is not None
+
+    @cached_property
+    def sets(self) -> np.ndarray:
+        """The number of each row's group, or of its run in a series. Different sets count as independent."""
+        assert self.units is not None
+        return self.units // max(min(_RUN * self.reach, len(self.units) // _FEWEST_RUNS), 1)
 
     def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Masks of the rows to fit and the rows to score, which are independent of them. Each row is scored once."""
@@ -62,8 +69,9 @@ class Dependence:
             return overlap * np.clip(correlation, 0, 1)
         order, excess = self.units.argsort(), np.zeros(len(z))
         U, z, weights = U[order], z[order], weights[order]
-        correlation = np.clip(z[1:] @ z[:-1] / max(z @ z, 1e-300), 0.01, _MOST_CORRELATION)
-        decay = max(correlation, self.decay)
+        # A fit takes up some of the slow noise, so its residuals show less correlation than the errors have.
+        correlation = np.clip(z[1:] @ z[:-1] / max(z @ z, 1e-300), max(self.series.first, 0.01), _MOST_CORRELATION)
+        decay = max(correlation, self.series.decay)
         for lag in range(1, min(math.ceil(math.log(0.01) / math.log(decay)) + 1, len(z))):
             overlap = correlation * decay ** (lag - 1) * np.exp(-0.5 * ((U[lag:] - U[:-lag]) ** 2).sum(axis=1))
             excess[lag:] += overlap * weights[:-lag]
@@ -123,7 +131,7 @@ def _find(data: Data) -> Dependence:
 def _serial(places: np.ndarray, correlation: Autocorrelation, name: str, declared: bool) -> Dependence:
     lags = math.ceil(1 + math.log(_LEFT_OVER / correlation.first) / math.log(correlation.decay))
     description = f"serially correlated {name} ({'as given' if declared else 'found in the data'})"
-    return Dependence(description, places, max(min(lags, len(places) // 15), 1), correlation.decay)
+    return Dependence(description, places, max(min(lags, len(places) // 15), 1), correlation)
 
 
 def _is_regular(x: np.ndarray) -> bool:

@@ -74,10 +74,6 @@ def interval(
         # An estimate past a limit is moved back to it, with the whole of its margin.
         value = value.clip(*fit.limits)
         low, high = np.maximum(value - error, fit.limits[0]), np.minimum(value + error, fit.limits[1])
-    if fit.selection.fixed is not None and fit.selection.stabilized is None:
-        # A varying bandwidth leaves more bias in some places than a constant one, and the interval shows that too.
-        estimate = fit.estimate(points, derivative).value
-        return np.minimum(low, estimate), np.maximum(high, estimate)
     return low, high
 
 

@@ -83,6 +83,9 @@ class Noise:
         if self.inflation is None:
             return freedom
         independent = self.data.count / np.average(self.inflation, weights=self.data.weights)
+        if dependence := dependence_of(self.data):
+            # The correlation is estimated too, and only from as many sets of rows as are independent.
+            independent = min(independent, dependence.sets.max() + 1)
         return max(min(freedom, independent - 1), 2.0)
 
     def dispersion(self, model: LocalModel) -> Dispersion:

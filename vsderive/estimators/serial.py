@@ -9,7 +9,7 @@ _LAGS = np.array([[1], [2], [4]])
 _STRETCHES, _ROUGH_STRETCHES = 12, 2
 _CORRELATIONS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _WITH_WHITE_NOISE = ((0.5, 0.25), (0.7, 0.3), (0.7, 0.5), (0.85, 0.35), (0.85, 0.6))  # as ARMA(1, 1): ρ and θ
-_CLEARLY, _PROBABLY = 5.4, 3.8  # gains in deviance that chance gives once in 100 times, and once in 40
+_CLEARLY, _PROBABLY, _AT_ALL = 5.4, 3.8, 1.0  # gains in deviance; chance gives the first two once in 100 and 40 times
 
 
 class Autocorrelation(NamedTuple):
@@ -39,25 +39,29 @@ def autocorrelation(x: np.ndarray, y: np.ndarray, expected: bool) -> Autocorrela
         squares = (y[middle] - y[after] - share * (y[before] - y[after])) ** 2 / (1 + share * (share - 1))
         sums = squares.reshape(len(_LAGS), _STRETCHES, size).sum(axis=2)
         levels = sums.sum(axis=0)
-        order = levels.argsort()
-        first, second = np.diff(np.log((sums / levels)[:, order[:-_ROUGH_STRETCHES]].sum(axis=1))).tolist()
+        first, second = np.diff(np.log((sums / levels)[:, levels.argsort()[:-_ROUGH_STRETCHES]].sum(axis=1))).tolist()
     noise = 1.7 / math.sqrt(len(middle))
-    if not (
-        first + min(first, second) > (0.0 if expected else max(1.5 * noise, 0.25))
-        and max(first - 1, second - first - 0.1) < min(3 * noise, 0.4)
-    ):
+    # The lags are quick to compare, and spare most independent samples the likelihood, which is the keener test.
+    least, most = (-3 * noise, min(5 * noise, 0.6)) if expected else (max(1.5 * noise, 0.25), min(3 * noise, 0.4))
+    if not (first + min(first, second) > least and max(first - 1, second - first - 0.1) < most):
         return None
     # Only what stands out from the other stretches is more than chance.
-    rough = order[-_ROUGH_STRETCHES:]
-    rough = rough[levels[rough] > (1 + 4 / math.sqrt(size)) * np.median(levels)]
+    rough = sums[-1].argsort()[-_ROUGH_STRETCHES:]
+    rough = rough[sums[-1, rough] > (1 + 7 / math.sqrt(size)) * np.median(sums[-1])]
     skipped = [slice(max(k * size, 1), 8 + (k + 1) * size) for k in rough]
-    return _likeliest(x, y, skipped, _PROBABLY if expected else _CLEARLY)
+    return _likeliest(x, y, skipped, _AT_ALL if expected else _CLEARLY)
 
 
 def _likeliest(x: np.ndarray, y: np.ndarray, skipped: list[slice], least_gain: float) -> Autocorrelation | None:
-    """By restricted likelihood, for AR(1) errors about a smoothing spline that may jump in each skipped stretch."""
+    """By restricted likelihood, about a spline with one wave, one step, and a jump in each skipped stretch."""
     u, waves, rows = (x - x[0]) / (x[-1] - x[0]), np.arange(1, min(len(y) // 3, 60)), np.arange(len(y))
-    free = [np.ones(len(y)), u, *(rows >= stretch.start for stretch in skipped)]
+    free = [
+        np.ones(len(y)),
+        u,
+        *_strongest_wave(u, y),
+        rows >= _largest_step(y),
+        *(rows >= stretch.start for stretch in skipped),
+    ]
     table = np.column_stack([*free, np.cos(np.pi * np.outer(u, waves)) / waves**2, (y - y.mean()) / y.std()])
     kept, count = np.delete(rows, [0, *(row for stretch in skipped for row in rows[stretch])]), len(free)
     penalties = np.geomspace(1e-7, 1e3, 50)[:, None]
@@ -78,7 +82,23 @@ def _likeliest(x: np.ndarray, y: np.ndarray, skipped: list[slice], least_gain: f
     deviances = {(rho, 0.0): deviance(rho) for rho in _CORRELATIONS}
     if not deviances[0.0, 0.0] - min(deviances.values()) > least_gain:
         return None
-    # These can pass for a wiggly curve, so they refine a correlation but are no evidence of one.
+    # These can pass for a wiggly curve, so they count only where the plain series has gained something.
     deviances |= {model: deviance(*model) + 1 for model in _WITH_WHITE_NOISE}
     rho, theta = min(deviances, key=deviances.__getitem__)
+    if not deviances[0.0, 0.0] - deviances[rho, theta] > _PROBABLY:
+        return None
     return Autocorrelation((rho - theta) * (1 - rho * theta) / (1 + theta**2 - 2 * rho * theta), rho)
+
+
+def _strongest_wave(u: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    """Its cosine and sine. A spline is slow to follow a season, and would leave it to pass for correlation."""
+    even = np.interp(np.linspace(0, 1, len(y)), u, y)
+    whitened = even[1:] - 0.6 * even[:-1]
+    power = np.abs(np.fft.rfft(whitened - whitened.mean(), 16 * len(y)))[: 4 * len(y)]
+    cycles = (32 + power[32:].argmax()) * (len(y) - 1) / (16 * len(y))
+    return [np.cos(2 * np.pi * cycles * u), np.sin(2 * np.pi * cycles * u)]
+
+
+def _largest_step(y: np.ndarray) -> int:
+    """The row at which the mean of the next few lies furthest from that of the last few."""
+    return 4 + int(np.abs(np.convolve(y, [1.0] * 4 + [-1.0] * 4, "valid")).argmax())

@@ -6,9 +6,6 @@ from vsderive.estimators.data import Data
 from vsderive.estimators.dependence import dependence_of
 from vsderive.records import LocalModel
 
-_RUN = 3  # reaches of the serial correlation, in a run of rows that counts as independent of the next
-_FEWEST_RUNS = 10
-
 
 def gain_and_information(model: LocalModel, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A row's score is the first times y less its mean. The second is the expected curvature of its loss."""
@@ -21,10 +18,7 @@ def gain_and_information(model: LocalModel, t: np.ndarray) -> tuple[np.ndarray, 
 def independent_sets(data: Data, rows: np.ndarray) -> np.ndarray | None:
     """The number, from 0, of each row's group, or of its run in a series. None if all rows are independent."""
     dependence = dependence_of(data)
-    if dependence.units is None:
-        return None
-    run = max(min(_RUN * dependence.reach, len(data.X) // _FEWEST_RUNS), 1)
-    return np.unique(dependence.units[rows] // run, return_inverse=True)[1]
+    return np.unique(dependence.sets[rows], return_inverse=True)[1] if dependence else None
 
 
 def score_weights(data: Data, rows: np.ndarray) -> np.ndarray:
