@@ -15,6 +15,7 @@ from vsderive.errors import InputError
 from vsderive.estimators.data import Data, sampled_rows
 from vsderive.estimators.data.categories import log_weights, shift_terms
 from vsderive.estimators.kernels import gaussian_units
+from vsderive.estimators.selection import Field
 from vsderive.estimators.solvers.basis import basis_for, monomials
 from vsderive.estimators.solvers.protocol import Derivative, Estimate
 from vsderive.estimators.solvers.requests import GAUSSIAN_REACH
@@ -93,10 +94,9 @@ class Newton:
 
     def on_link_scale(self, points: np.ndarray, h: Bandwidth, noise: "Noise | None" = None) -> np.ndarray:
         """The polynomial at each point, and its standard error, which counts the prior's variance too."""
-        errors = noise and partial(_Windows.errors, dispersion=noise.dispersion(self.model).typical)
 
         def solved(points: np.ndarray, h: np.ndarray) -> np.ndarray:
-            return self._solve(points, h, noise=noise, last=errors)[:, [0, -1]].T
+            return self._with_errors(points, h, noise)[:, [0, -1]].T
 
         if not self.data.is_line:
             return solved(points, bandwidths_at(h, points))
@@ -136,10 +136,17 @@ class Newton:
             whole[:, 0] = (slope(t + 1e-4) - slope(t - 1e-4))[:, 0] / 2e-4 * (coefficients @ along)
             return whole
 
-        errors = noise and partial(_Windows.errors, dispersion=noise.dispersion(self.model).typical, gradient=gradient)
-        found = self._solve(points, bandwidths_at(h, points), noise=noise, last=errors)
+        found = self._with_errors(points, bandwidths_at(h, points), noise, gradient)
         value = self.model.slope(found[:, 0]) * (found[:, :-1] @ along)
         return Estimate(value, found[:, -1] if noise else np.empty(0), np.broadcast_to(self.degree, len(points)))
+
+    def _with_errors(
+        self, points: np.ndarray, h: np.ndarray, noise: "Noise | None", gradient: Field | None = None
+    ) -> np.ndarray:
+        if noise is None:
+            return self._solve(points, h)
+        errors = partial(_Windows.errors, dispersion=noise.dispersion(self.model).typical, gradient=gradient)
+        return self._solve(points, h, noise=noise, last=errors)
 
     def _inflation(self, noise: "Noise") -> np.ndarray | None:
         dispersion = noise.dispersion(self.model).at_rows
@@ -274,9 +281,7 @@ class _Windows:
                 active, sums = active[going], sums.compress(going, axis=1)
         return coefficients
 
-    def errors(
-        self, coefficients: np.ndarray, dispersion: float, gradient: Callable[[np.ndarray], np.ndarray] | None = None
-    ) -> np.ndarray:
+    def errors(self, coefficients: np.ndarray, dispersion: float, gradient: Field | None) -> np.ndarray:
         """Of the first coefficient, or of the function of them that has this `gradient`.
 
         It is the sandwich, with the variance of the score that the model implies.
