@@ -183,16 +183,37 @@ def test_a_set_has_no_direction_and_a_row_is_a_claim(latex, verdict):
 @pytest.mark.parametrize(
     "latex",
     [
-        r"\mathbb{E}[X_{n+1} \mid X_1, \dots, X_n] = 0",
-        r"\mathbb{E}[X_n \mid X_1, \dots, X_k] = X_n",
         r"\mathbb{E}\left(\sum_{i=1}^n X_i\right)^2 = 0",
         r"\mathbb{E}\left(\frac{X_1 - k}{n}\right)^2 = 0",
-        r"\mathbb{E}\left[\sum_{i=0}^n X_i \mid X_1, \dots, X_n\right] = 0",
+        r"\mathbb{E}(X_1 X_2)^2 = 1",
+        r"\mathbb{E}(\sin X_1)^2 = 0",
+        r"\mathbb{E}(X_1 - k) X_2 = 0",
+        r"\mathbb{E}(X_1 - k)^2 (X_2 - k)^2 = 0",
+        r"\mathbb{E}(X_1)^2 - (\mathbb{E} X_1)^2 = 1",
+        r"\mathbb{E} X_1 \mathbb{E}[X_2 \mid X_1] = 0",
+        r"\mathrm{Var} X_1 n = n",
     ],
 )
 def test_an_expectation_with_two_readings_is_refused(latex):
-    with pytest.raises(FormulaError, match=r"whole sample|inside the expectation"):
+    with pytest.raises(FormulaError, match="whether this is inside"):
         vd.parse(latex=latex, declare={"X": "iid Normal(0, 1)", "k, n": "positive integer"})
+
+
+@pytest.mark.parametrize(
+    ("latex", "verdict"),
+    [
+        (r"\mathbb{E}[X_j \mid X_1, \dots, X_n] = X_j", "proved"),
+        (r"\sum_{i=1}^n \mathbb{E}[X_i \mid X_1, X_2, \dots, X_n] = \sum_{i=1}^n X_i", "proved"),
+        (r"\mathbb{E}[X_{n+1} \mid X_1, \dots, X_n] = 0", "undecided"),
+        (r"\mathbb{E}[X_k \mid X_1, \dots, X_n] = X_k", "undecided"),
+        (r"\mathbb{E}[X \mid X_1, \dots, X_n] = X", "undecided"),
+        (r"\mathbb{E}[Z X_1 \mid X_1, \dots, X_n] = X_1 \mathbb{E}[Z \mid X_1, \dots, X_k]", "undecided"),
+        (r"\sum_{i=0}^n \mathbb{E}[X_i \mid X_1, \dots, X_n] = \sum_{i=0}^n X_i", "undecided"),
+    ],
+)
+def test_the_first_rows_stand_for_a_sample_only_if_no_other_row_matters(latex, verdict):
+    declare = {"X": "iid Normal(0, 1)", "Z": "random", "k, n": "positive integer", "j": "integer in [1, n]"}
+    assert vd.check(latex=latex, declare=declare).verdict == verdict
 
 
 def test_the_bare_name_of_a_sample_is_one_more_observation():

@@ -2,7 +2,7 @@
 
 kind      value                      parts
 moment    "E", "Var" or "Cov"        the one operand, or the two of Cov; then what is given
-sample    a sample's name
+sample    a sample's name            its last row, if only the rows up to that were named
 branches                             as for "cases", which is what it is inside a moment
 law       a family's name, or ""     the sum or integral of the density over the support, then the parameters
 """
@@ -21,7 +21,7 @@ from vsderive.language.conditions import condition
 from vsderive.language.families import FAMILIES, NORMAL_VECTOR_DENSITY
 from vsderive.language.lifting import lift, lifts
 from vsderive.language.lowering import is_matrix, lower, lowers
-from vsderive.language.requirements import Requirement, requirements, requires, unsettled
+from vsderive.language.requirements import Requirement, requirements, requires
 from vsderive.language.terms import BINDERS, INFINITY, ONE, TERMS, TRUE, ZERO, Term, compared, variable
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node
@@ -41,6 +41,12 @@ def givens(moment: Term) -> tuple[Term, ...]:
     return moment.args[1 + (moment.value == "Cov") :]
 
 
+def chance_of(*events: Term) -> Term:
+    """The probability that they all happen."""
+    event = Term("and", None, events) if events[1:] else events[0]
+    return Term("moment", "E", (Term("branches", None, (ONE, event, ZERO, TRUE)),))
+
+
 def _moment(builder: "Builder", node: Node, name: str) -> Term:
     written = [child for child in node.children if child.kind != "keyword"]
     keywords = [child for child in node.children if child.kind == "keyword"]
@@ -49,8 +55,7 @@ def _moment(builder: "Builder", node: Node, name: str) -> Term:
     if not written or (len(written) > 1 + (name == "Cov") and name != "P"):
         raise node.error(f"{name} takes {'one or two quantities' if name == 'Cov' else 'one quantity'}")
     if name == "P":
-        events = tuple(condition(builder, child) for child in written)
-        parts = [Term("cases", None, (ONE, Term("and", None, events) if events[1:] else events[0], ZERO, TRUE))]
+        parts = list(chance_of(*(condition(builder, child) for child in written)).args)
     else:
         parts = [_operand(builder, child, is_centred=name != "E") for child in written]
     if len({is_matrix(part) for part in parts}) > 1:
@@ -75,7 +80,7 @@ def _operand(builder: "Builder", node: Node, is_centred: bool) -> Term:
 def _given(builder: "Builder", node: Node) -> Term:
     record = builder.scope.random.get(node.value) if node.kind == "name" else None
     if record and record.rows and node.value not in builder.place.local:
-        return Term("sample", node.value)
+        return Term("sample", node.value, tuple(map(builder.scalar, node.children)))
     return builder.build(node)
 
 
@@ -202,14 +207,7 @@ def _lower_law(term: Term) -> sp.Expr:
 
 @requires("law")
 def _law_requires(term: Term) -> Iterable[Requirement]:
-    """What its density requires of the parameters, such as a scale that is not 0. A normal law may be one point."""
-    total = term.args[0]
-    own = requirements(total.args[0]) if term.value != "Normal" else ()
-    needs = [*requirements(*term.args[1:]), *(item for item in own if total.args[1].value not in item.source.free)]
-    if total is ZERO:
-        return needs
-    # Between reversed ends the density would still integrate to 1, and no point would tell it from another.
-    return [*needs, *unsettled([Requirement(lower(total.args[3]) - lower(total.args[2]), "nonnegative", term)])]
+    return requirements(*term.args[1:])
 
 
 def _pdf(builder: "Builder", node: Node) -> Term:

@@ -21,10 +21,14 @@ from vsderive.language.expectation import EXPECTATIONS, is_mean_square
 from vsderive.language.lowering import ORDERS
 from vsderive.language.terms import ZERO
 from vsderive.verify.probability.consequences import is_in_probability
-from vsderive.verify.probability.names import against_a_law, has_chance
+from vsderive.verify.probability.meaning import may_have_an_atom
+from vsderive.verify.probability.names import has_chance
 from vsderive.verify.prover import Context, Goal, Proof, closed_form, exists, prove, split_cases, stays_nonzero
+from vsderive.verify.prover.core import NoProof
 from vsderive.verify.prover.core.expressions import MATRICES, is_opaque
 from vsderive.verify.prover.core.numbers import sampled
+from vsderive.verify.prover.probability.assumed import without_moments
+from vsderive.verify.prover.probability.moments import in_moments
 from vsderive.verify.refuter.comparison import Comparison, is_limiting
 from vsderive.verify.sampling.space import Space
 
@@ -51,7 +55,7 @@ class Definedness:
     def existence(self) -> list[Proof]:
         """The proofs that each integral, series and limit exists, unless it is claimed to be infinite."""
         sides, proofs = sp.Tuple(self.claim.lhs, self.claim.rhs), []
-        is_about_infinity = any(side.is_infinite for side in sides)
+        is_about_infinity = any(side in (sp.oo, -sp.oo) for side in sides)
         for need in (need for need in self.needs if need.need == "finite"):
             inner = _inside(need, self.context)
             if (is_about_infinity and sides.has(need.expression)) or not need.expression.has(*OPERATORS, *EXPECTATIONS):
@@ -64,23 +68,17 @@ class Definedness:
 
     def require_real(self) -> None:
         """No part may fail to be real, or be singular, on a whole region."""
-        if self.claim.scope.random and (fact := against_a_law(self.claim.scope)):
-            raise Unmet(f"{fact} is assumed or needed by a law, and was not shown to hold at every outcome")
         for need in self.needs:
-            if self._divides_by_a_count(need) and not self._is_regular(need):
+            if self._may_divide_by_an_atom(need) and not self._is_regular(need):
                 raise Unmet(f"{need.source} may be singular with a positive probability")
             if not (_is_met(need, self.context) or self._is_met_in_probability(need)):
                 what = "real throughout" if need.need == "nonnegative" else "singular only at isolated points"
                 raise Unmet(f"{need.source} was not shown to be {what}")
 
-    def _divides_by_a_count(self, need: Requirement) -> bool:
-        """In an expectation, a law or a limit in probability, no value of a count is an isolated point."""
-        claim = self.claim
-        if need.need != "nonzero" or not claim.scope.random or need.expression.has(*EXPECTATIONS):
-            return False
-        factors = sp.Mul.make_args(sp.factor_terms(need.expression)) if need.expression != 0 else [need.where]
-        names = ([each for each in claim.scope.random.values() if factor.has(each.head)] for factor in factors)
-        if not any(random and all(each.integer for each in random) for random in names):
+    def _may_divide_by_an_atom(self, need: Requirement) -> bool:
+        """In an expectation, a law or a limit in probability, a value with a positive probability is not isolated."""
+        claim, divisor = self.claim, need.where if need.expression == 0 else need.expression
+        if need.need != "nonzero" or not claim.scope.random or not may_have_an_atom(claim.scope, divisor):
             return False
         if any(need.source in moment.walk() for side in (claim.left, claim.right) for moment in side.parts("moment")):
             return True
@@ -101,7 +99,9 @@ class Definedness:
         space, claim = self.comparison.space, self.claim
         if not any(len(each.free) > 1 or each in claim.scope.facts for each in space.assumptions.conditions):
             return []
-        is_plain = not (space.functions or space.matrices or has_chance(claim))
+        if has_chance(claim):  # its trial has found a model
+            return []
+        is_plain = not (space.functions or space.matrices)
         if any(
             next(space.points(1, kind, tries=300 if is_plain else 8), None) for kind in ("generic", "special", "wide")
         ):
@@ -237,6 +237,9 @@ def _is_met(need: Requirement, context: Context) -> bool:
         return prove(Goal(expression, ">=", sp.S.Zero, inner)) is not None
     if need.need == "nonzero" and _leaves_a_support(need, inner):
         return False
+    if expression.has(*EXPECTATIONS) and not inner.is_nonzero(expression):  # under a law, it is a known function
+        with suppress(NoProof):
+            expression, inner = in_moments(expression, context, prove)[0], without_moments(inner)
     # A pole on the very edge of the allowed values, as of gamma(n - 1), is only a singular point.
     where = sp.Gt(need.where.gts, need.where.lts) if isinstance(need.where, sp.Le | sp.Ge) else need.where
     # One singular term spoils every sum that reaches it.

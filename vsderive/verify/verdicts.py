@@ -24,6 +24,7 @@ from vsderive.verify.clock import Clock
 from vsderive.verify.definedness import Definedness, Unmet, misread_part
 from vsderive.verify.probability.advice import missing_independence
 from vsderive.verify.probability.consequences import is_in_probability
+from vsderive.verify.probability.meaning import has_a_model, ill_formed, not_understood, other_reading
 from vsderive.verify.probability.names import Subject, has_chance
 from vsderive.verify.probability.special_cases import SpecialCase, special_cases
 from vsderive.verify.proportions import are_nonzero, as_equations
@@ -304,8 +305,28 @@ class _ChanceTrial(_Trial):
 
     def __init__(self, claim: Claim, clock: Clock, report: Report, brief: bool) -> None:
         super().__init__(claim, clock, report, brief)
-        self.subject = Subject(claim)
+        self.subject, self.exact = Subject(claim), self.refuter
         self.waiting, self.cases = special_cases(self.subject), dict[Refuter, SpecialCase]()
+
+    def run(self) -> Result:
+        reason = next(not_understood(self.subject), None)
+        return self._result("undecided", reason) if reason else super().run()
+
+    def _side_conditions(self) -> list[Proof] | None:
+        if unmet := next(self._unmet(), None):
+            self.caveat = f" It is proved wherever it is defined, but {unmet}."
+            return None
+        return super()._side_conditions()
+
+    def _unmet(self) -> Iterator[str]:
+        yield from ill_formed(self.subject)
+        if self.exact.counts[State.SINGULAR] and not self._was_evaluated:
+            yield "it was singular under each distribution that was tried"
+        if not (self._was_evaluated and self.refuter is self.exact) and not has_a_model(self.subject):
+            yield "no distribution was found that meets the assumptions and lets what is given happen"
+
+    def _other_reading(self, found: Outcome) -> str:
+        return other_reading(self.subject, {each.value for each in found.path.places} if found.path else set())
 
     def _next_case(self) -> bool:
         if case := self._try(lambda: next(self.waiting, None), 0.3 * self.clock.limit):
@@ -350,7 +371,7 @@ class _ChanceTrial(_Trial):
         return None if self.refuter in self.cases else super()._nowhere_defined()
 
     def _refuted(self, found: Outcome) -> Result:
-        if self.brief:
+        if self.brief or self._other_reading(found):
             return self._witnessed(found)
         self.report(self._witnessed(found))
         if advice := self._try(lambda: missing_independence(self.subject), 0.2 * self.clock.left):
@@ -361,6 +382,8 @@ class _ChanceTrial(_Trial):
 
     def _witnessed(self, found: Outcome) -> Result:
         result, case = super()._witnessed(found), self.cases.get(self.refuter)
+        if doubt := self._other_reading(found):
+            result = replace(result, verdict="suspect", reason=f"{result.reason} {doubt}")
         if case is None:
             return result
         choices = ", ".join(f"{name} = {choice}" for name, choice in case.choices.items())

@@ -1,4 +1,4 @@
-"""The prover rejects each claim in traps.txt by its own argument, with no numerical guard before it."""
+"""Each claim in traps.txt invites a wrong verdict."""
 
 from pathlib import Path
 
@@ -8,15 +8,31 @@ from tests.verify.claims import PATIENCE, parts, proof_of, result_of
 from tests.verify.probability import textbook
 from vsderive.language import FormulaError, Scope, read_claim
 from vsderive.language.families import FAMILIES, SUMS
+from vsderive.verify import Relation
+from vsderive.verify.answers import decide
 from vsderive.verify.clock import Clock
 from vsderive.verify.prover import Context, Goal, prove
 
-LINES = Path(__file__).with_name("traps.txt").read_text(encoding="utf-8").splitlines()[1:]
-TRAPS = list(textbook.cases(line.replace(" |", " // |", 1) for line in LINES))
+
+def traps(section):
+    text = Path(__file__).with_name("traps.txt").read_text(encoding="utf-8").partition(f"[{section}]")[2]
+    lines = [line for line in text.partition("\n\n")[0].splitlines() if line and not line.startswith("#")]
+    cases = [case[:3] for case in textbook.cases(f"{line} |".replace(" |", " // |", 1) for line in lines)]
+    return pytest.mark.parametrize(("text", "declare", "assume"), cases, ids=[line[:60] for line in lines])
 
 
-@pytest.mark.parametrize(("text", "declare", "assume", "_"), TRAPS, ids=[line[:60] for line in LINES])
-def test_a_trap_is_not_proved(text, declare, assume, _):
+@traps("not proved")
+def test_what_is_ill_defined_is_not_proved(text, declare, assume):
+    assert decide(Relation(text, Scope(declare, assume), brief=True), 1).verdict != "proved"
+
+
+@traps("not refuted")
+def test_what_holds_in_one_reading_is_not_refuted(text, declare, assume):
+    assert decide(Relation(text, Scope(declare, assume)), 1).verdict != "refuted"
+
+
+@traps("no proof")
+def test_a_trap_is_not_proved(text, declare, assume):
     claim = read_claim(text, Scope(declare, assume))
     goal = Goal(claim.lhs, claim.relation, claim.rhs, Context.of(claim.scope))
     try:

@@ -158,29 +158,12 @@ def counted(items: list[Node]) -> tuple[Node, Node] | None:
     return (items[0], high) if is_whole or items[0].kind == "sum" or items[0].kind == "name" else None
 
 
-def stays_within(parser: "Parser", node: Node, count: Node, bound: frozenset[str] = frozenset("ij1")) -> bool:
-    """Whether the terms of sequences in it are plainly among the first `count`."""
-
-    def is_within(end: Node) -> bool:
-        is_less = end.kind == "sum" and end.value == "+-" and end.children[1].kind == "number"
-        return is_within(end.children[0]) if is_less else same(end, count) or (not end.children and end.value in bound)
-
-    if node.kind == "builtin" and node.value in ("Sum", "Product"):
-        if not all(is_within(end) or end.value == "2" for extent in node.children[1:] for end in extent.children[1:]):
-            return False
-        bound |= {extent.children[0].value for extent in node.children[1:]}
-    elif node.kind == "call" and parser.policy.is_sequence(node.value) and not all(map(is_within, node.children)):
-        return False
-    elif node.kind in ("name", "call") and count.value != "n" and parser.policy.may_be_matrix(node.value):
-        return False  # a defined name, which may hold any row
-    return all(stays_within(parser, child, count, bound) for child in node.children)
-
-
 def sample(items: list[Node]) -> Node | None:
     """The X of X_1, ..., X_n."""
     terms = [item for item in items if not is_dots(item)]
     if len(terms) < 2 or len(terms) != len(items) - 1 or not is_dots(items[-2]):
         return None
     is_one_sequence = all(term.kind == "call" and term.value == terms[0].value for term in terms)
-    is_whole = is_one_sequence and terms[0].children[0].value == "1" and terms[-1].children[0].kind == "name"
+    starts = [[part.value for part in term.children] for term in terms[:-1]] if is_one_sequence else []
+    is_whole = starts == [[str(k)] for k in range(1, len(terms))] and [p.kind for p in terms[-1].children] == ["name"]
     return terms[0].make("name", terms[0].value) if is_whole else None

@@ -1,6 +1,5 @@
 """E, Var, Cov and P in their usual spellings, and the named distributions."""
 
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import brackets, calls, dots, sets, spelling, subscripts
@@ -47,6 +46,7 @@ _LAWS = _spellings(
         "Weibull": "Weibull",
     }
 )
+_INSIDE = ("it is not clear whether this is inside the expectation", "Write E[(...)^2] or (E[...])^2.")
 _WITH_ONE_PARAMETER = ("Exponential", "Poisson", "Bernoulli", "ChiSquared", "StudentT", "Geometric")
 _CONVENTIONS = {
     "Gamma": "a gamma distribution has a shape and a rate",
@@ -115,7 +115,7 @@ def _operator(parser: "Parser", first: Token, name: str) -> Node | None:
     if "_" in scripts:
         policy.unknown(first, f"{operator} with a subscript cannot be checked", "Write what is held fixed after a bar.")
         under = [first.make("keyword", "under", *subscripts.guessed_whole(parser, scripts["_"]))]
-    arguments, given = _arguments(parser, operator) if has_bracket else ([_bare(parser, first)], [])
+    arguments, given = _arguments(parser, operator) if has_bracket else ([_bare(parser, first, operator)], [])
     node = _applied(parser, first, operator, arguments, [*given, *under])
     return parser.raised(node, first, scripts["^"]) if "^" in scripts else node
 
@@ -150,12 +150,7 @@ def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]
     count = between.index("|") + 1 if "|" in between else len(items)
     arguments, conditions = items[:count], items[count:]
     if whole := dots.sample(conditions):
-        last = conditions[-1].children[0]
-        others = (after for token, after in pairwise(parser.everything) if token.sign == "_")
-        is_plain = last.value == "n" or "n" not in {token.value for token in others}
-        if not (parser.policy.is_lenient or (is_plain and all(dots.stays_within(parser, a, last) for a in arguments))):
-            raise opener.error("only a condition on the whole sample can be checked", "Use no row beyond its last.")
-        conditions = [whole]
+        conditions = [whole if parser.policy.is_lenient else whole.make("name", whole.value, *conditions[-1].children)]
     if any(map(dots.is_dots, (*arguments, *conditions))):
         parser.policy.unknown(opener, "the pattern of these dots is not plain")
     if operator == "E" and len(items) == 1:
@@ -170,20 +165,47 @@ def _with_what_follows(parser: "Parser", opener: Token, inside: Node) -> Node:
     is_raised = parser.at("^", "'") and not (
         is_transposed and not any(parser.ahead("(", start=1)) and not _goes_on(parser)
     )
-    factors = inside.children if inside.kind == "product" else (inside,)
-    has_terms = any(
-        part.value in ("Sum", "Integral") or (part.kind == "sum" and part is not inside) for part in factors
-    )
-    is_series = is_raised and opener.value == "(" and has_terms
-    is_open = inside.kind == "sum" and (is_raised or (opener.value == "(" and parser.at("(")))
-    if not (is_series or is_open) or _brackets_powers(parser):
+    is_round, is_sum = opener.value == "(", inside.kind == "sum"
+    # Round brackets may only group what is inside a bare E, unless that needs no grouping.
+    may_group = is_round and inside.kind in ("sum", "product", "builtin")
+    is_open = (is_raised and (is_sum or may_group)) or (is_round and is_sum and _goes_on_with_a_factor(parser))
+    if _brackets_powers(parser) or not (is_open or (is_raised and _raises_means(parser))):
         return inside
-    if is_series or not (is_raised and opener.value == "(" and "-" in inside.value[1:]):
-        message, advice = "it is not clear whether this is inside the expectation", "Write E[(...)^2] or (E[...])^2."
-        parser.policy.doubt(parser.peek(), message, advice, "what follows the bracket of E is inside it")
+    if not (is_raised and is_round and is_sum and "-" in inside.value[1:]):
+        parser.policy.doubt(parser.peek(), *_INSIDE, "what follows the bracket of E is inside it")
     parser.policy.convention("E(a - b)^2 is the mean of the square")
     node = parser.postfixed(inside, opener)
-    return product([node, parser.factor()], "**") if parser.at("(") and (is_transposed or not is_raised) else node
+    if parser.at("(") and (is_transposed or not is_raised):
+        node = product([node, parser.factor()], "**")
+    if _goes_on_with_a_factor(parser):
+        parser.policy.doubt(parser.peek(), *_INSIDE, "E ends with its bracket")
+    return node
+
+
+def _goes_on_with_a_factor(parser: "Parser") -> bool:
+    return parser.at_factor() and not (
+        parser.peek().value in _OPERATORS and parser.peek().value not in parser.policy.names
+    )
+
+
+def _raises_means(parser: "Parser") -> bool:
+    """Whether this author writes (E X)^2 elsewhere in the display, and so may mean something else by E(X)^2."""
+    tokens = parser.everything
+    starts = (i for i in range(len(tokens) - 2) if tokens[i].sign in BRACKETS and _is_mean(tokens[i + 1]))
+    return any(_is_raised(tokens, _end(tokens, start)) for start in starts)
+
+
+def _is_mean(token: Token) -> bool:
+    return _OPERATORS.get(token.value) == "E"
+
+
+def _end(tokens: list[Token], opener: int) -> int:
+    depths = brackets.depths(tokens[opener:], set())
+    return opener + next((index for index, depth in enumerate(depths) if index and not depth), 0)
+
+
+def _is_raised(tokens: list[Token], place: int) -> bool:
+    return [token.sign for token in tokens[place + 1 : place + 2]] == ["^"]
 
 
 def _goes_on(parser: "Parser") -> bool:
@@ -193,37 +215,33 @@ def _goes_on(parser: "Parser") -> bool:
 def _brackets_powers(parser: "Parser") -> bool:
     """Whether this author writes E[(a - b)^2] elsewhere in the display, and so would have done so here."""
     tokens = parser.everything
-    starts = (
-        i for i in range(len(tokens) - 2) if _OPERATORS.get(tokens[i].value) == "E" and tokens[i + 1].sign in BRACKETS
-    )
-    for start in starts:
-        depths = brackets.depths(tokens[start + 1 :], set())
-        end = start + 1 + next((index for index, depth in enumerate(depths) if index and not depth), 0)
-        has_power = any(
-            tokens[i].sign in BRACKETS.values() and tokens[i + 1].sign == "^" and depths[i - start - 1] == 1
-            for i in range(start + 2, end)
-        )
+    for start in (i for i in range(1, len(tokens) - 1) if _is_mean(tokens[i - 1]) and tokens[i].sign in BRACKETS):
+        end = _end(tokens, start)
+        inner = (_end(tokens, i) for i in range(start + 1, end) if tokens[i].sign in BRACKETS)
         if (
-            has_power
-            and tokens[start + 2].sign in BRACKETS
-            and [token.sign for token in tokens[end + 1 : end + 2]] != ["^"]
+            tokens[start + 1].sign in BRACKETS
+            and not _is_raised(tokens, end)
+            and any(_is_raised(tokens, i) for i in inner)
         ):
             return True
     return False
 
 
-def _bare(parser: "Parser", sign: Token) -> Node:
+def _bare(parser: "Parser", sign: Token, operator: str) -> Node:
     """E X^2, or the X Y of E X Y. It ends at the next such operator."""
     start = parser.peek()
     with parser.nested():
         factors = [parser.factor()]
-        while parser.at_factor() and not (
-            parser.peek().value in _OPERATORS and parser.peek().value not in parser.policy.names
-        ):
+        while _goes_on_with_a_factor(parser):
             factors.append(parser.factor())
-    if parser.at("/") or (parser.at("*") and parser.peek(1).value not in _OPERATORS):
+    # A constant may stand on either side of E, but not of Var. A conditional mean is no constant.
+    bars = list(parser.ahead(r"\mid", "|", start=2)) if parser.at_factor() and parser.at(*BRACKETS, ahead=1) else []
+    is_open = (len(factors) > 1 and operator != "E") or len(bars) % 2 == 1
+    if is_open or parser.at("/") or (parser.at("*") and parser.peek(1).value not in _OPERATORS):
         message = f"it is not clear whether this is inside {sign.written}"
-        parser.policy.doubt(parser.peek(), message, "Add brackets.", f"{sign.written} ends at a dot or a slash")
+        parser.policy.doubt(
+            parser.peek(), message, "Add brackets.", f"{sign.written} ends at a dot, a slash or the next such operator"
+        )
     return parser.spanned(product(factors, "*" * len(factors)), start)
 
 

@@ -16,6 +16,7 @@ import sympy as sp
 from vsderive.language import Scope, Term, lift, lower
 from vsderive.language.expectation import Independence, Law, RandomName, Rows
 from vsderive.language.lifting import applied_to
+from vsderive.language.requirements import requirements
 from vsderive.language.terms import ONE, TERMS, ZERO, compared, times, total, variable
 from vsderive.verify.probability.names import Subject, Target, name_of, random_names
 from vsderive.verify.prover import Context
@@ -38,7 +39,7 @@ def with_law(law: Law, rows: Rows = "") -> RandomName:
     )
 
 
-def _own_term(record: RandomName) -> Term:
+def own_term(record: RandomName) -> Term:
     """For a sample, the first row stands for each."""
     return applied_to(record.head, (ONE,)) if record.rows else variable(record.head)
 
@@ -50,7 +51,7 @@ class Choice:
     formulas  what stands for each of the others
     rules     the assumed means of names that are 0 or 1, which are their whole law
     needs     what must hold for the choice to be an allowed one
-    chances   new numbers between 0 and 1, which the assumptions on events then decide
+    chances   new numbers between 0 and 1, which the assumptions then decide
     texts     the choice in words, by name
     """
 
@@ -65,15 +66,32 @@ class Choice:
         self._parents: dict[str, set[str]] = {}
         self._indices: dict[str, Term] = {}  # the i in the formula of a sequence whose rows differ
         self._definitions = dict(self._defined())
-        if any(map(subject.roaming, subject.facts)):
-            raise NoProof
         for name in sorted(subject.names, key=self._rank):
             partner = next((other for other in self._parents if is_coupled and self._may_follow(name, other)), None)
             self._choose(name, partner)
+        self.random = {name: self._with_chosen_parameters(record) for name, record in self.random.items()}
+        for name, parents in self._parents.items():
+            kinds = {(self.random.get(each) or self.scope.random[each]).rows for each in parents}
+            allowed = {"iid": {"iid"}, "independent": {"iid", "independent"}}.get(self.scope.random[name].rows, kinds)
+            # Its rows must stay independent or alike, and it cannot be drawn after itself.
+            if not kinds <= allowed or name in self._ancestors(parents):
+                raise NoProof
         for groups in self.scope.independence:
             ancestries = [self._ancestors(group & self._parents.keys()) for group in groups]
             if any(first & second for first, second in itertools.combinations(ancestries, 2)):
                 raise NoProof
+
+    def _with_chosen_parameters(self, record: RandomName) -> RandomName:
+        """A law or a range that holds another name must hold the formula that was chosen for that."""
+        parts = (record.low, record.high, *(record.law.parameters if record.law else ()))
+        named = {part for each in parts for part in lift(each).walk() if name_of(self.scope, part) in self.formulas}
+        if not named:
+            return record
+        if any(lift(each).has("moment", "sum", "product") for each in parts):
+            raise NoProof
+        changes = {lower(part): lower(self.substituted(part)) for part in named}
+        low, high, law = (each and each.xreplace(changes) for each in (record.low, record.high, record.law))
+        return replace(record, low=low, high=high, law=law)
 
     def _defined(self) -> Iterator[tuple[str, Term]]:
         """Each assumption such as Y == a + b*X + Z, where Y may be any number. For a sample, in its first row."""
@@ -100,11 +118,12 @@ class Choice:
         return defined, self.scope.random[name].law is None, max(depths, default=0)
 
     def _ancestors(self, names: Set[str]) -> set[str]:
-        return set(names).union(*(self._ancestors(self._parents.get(name, set())) for name in names))
+        wider = set(names).union(*(self._parents.get(name, ()) for name in names))
+        return wider if wider == names else self._ancestors(wider)
 
     def _may_follow(self, name: str, other: str) -> bool:
         mine, theirs = self.scope.random[name], self.scope.random[other]
-        is_apart = any(self.subject.are_kept_apart(name, each) for each in self._ancestors({other}))
+        is_apart = any(each == name or self.subject.are_kept_apart(name, each) for each in self._ancestors({other}))
         return mine.rows == theirs.rows and not is_apart and not (mine.is_matrix or theirs.is_matrix)
 
     @property
@@ -119,9 +138,9 @@ class Choice:
 
     def new_variable(self, name: str, record: RandomName) -> Term:
         """A further random name, independent of the others."""
-        facts = {"integer" if record.integer else "real": True}
+        facts = {"integer" if record.integer else "real": True} | ({"nonnegative": True} if record.low == 0 else {})
         self.random[name] = replace(record, head=(sp.Function if record.rows else sp.Symbol)(name, **facts))
-        return _own_term(self.random[name])
+        return own_term(self.random[name])
 
     def _unused(self, label: str) -> str:
         return self._unused(f"{label}_") if label in self.scope.names or label in self.random else label
@@ -157,11 +176,16 @@ class Choice:
         if mine != theirs and not mine.family == theirs.family == "Normal":
             return None
         self._parents[name].add(partner)
-        other = _own_term(self.scope.random[partner])
-        if mine == theirs:
+        other = own_term(self.scope.random[partner])
+        if mine.family != "Normal":
             return other
         (mean, spread), (centre, width) = (map(lift, law.parameters) for law in (mine, theirs))
-        return mean + TERMS.sqrt(spread / width) * (other - centre)
+        standard = (other - centre) / TERMS.sqrt(width)
+        if any({name, partner} <= random_names(self.scope, fact) for fact in self.subject.facts):
+            self.chances.append(share := sp.Symbol(self._unused(f"p_{name}"), positive=True))
+            correlation = 2 * variable(share) - 1
+            standard = correlation * standard + TERMS.sqrt(1 - correlation**2) * self._noise(name, "Normal(0, 1)")
+        return mean + TERMS.sqrt(spread) * standard
 
     def _without_a_law(self, name: str, partner: str | None) -> Term | None:
         record, targets = self.scope.random[name], [target for target in self.subject.targets if target.name == name]
@@ -196,7 +220,7 @@ class Choice:
         for cell in itertools.product((1, 0), repeat=len(events)):
             mark = name + "".join(map(str, cell))
             self.chances.append(chance := sp.Symbol(self._unused(f"p_{mark}"), positive=True))
-            sides = (_own_term(self.scope.random[event]) for event in events)
+            sides = (own_term(self.scope.random[event]) for event in events)
             coin = self._noise(name, "Bernoulli(p)", p=chance)
             parts.append(times(coin, *(side if holds else 1 - side for side, holds in zip(sides, cell, strict=True))))
         return total(*parts)
@@ -207,7 +231,7 @@ class Choice:
         if low.is_infinite and high.is_infinite and not record.integer:
             noise = self._noise(name, "Normal(1, 2)")
             self._parents[name] |= {partner} if partner else set()
-            return noise + _own_term(self.scope.random[partner]) if partner else noise
+            return noise + own_term(self.scope.random[partner]) if partner else noise
         coin = self._noise(name, "Bernoulli(1/3)")
         if high.is_infinite and self._is_coupled and not record.low_open:
             return lift(low) + 2 * coin
@@ -229,8 +253,10 @@ class Choice:
             self.scope.random[target.name].rows in ("independent", "dependent")
             and target.subject.args[0].kind == "variable"
         ):
-            index = self._indices.setdefault(target.name, target.subject.args[0])
-            return value.replaced({target.subject.args[0]: index})
+            index = self._indices.setdefault(target.name, variable(sp.Dummy("i", integer=True)))
+            value = value.replaced({target.subject.args[0]: index})
+            if any(need.need == "nonnegative" for need in requirements(value)):
+                raise NoProof  # it may not be real in some row
         return value
 
     def _with_moments(self, name: str, targets: list[Target]) -> Term:
@@ -238,6 +264,8 @@ class Choice:
         if record.integer:
             raise NoProof
         moments = {"E": ONE, "Var": ONE} | {target.kind: self._assumed_value(target) for target in targets}
+        if self._indices.get(name) in {*moments["Var"].walk()}:  # the rows of which nothing is assumed need one too
+            moments["Var"] = TERMS.Abs(moments["Var"])
         mean, scale = moments["E"], lift(sp.sqrt(lower(moments["Var"])))
         self.needs.append(compared(moments["Var"], ">=", ZERO))
         limits = [(mean - scale, ">", record.low), (mean + scale, "<", record.high)]
@@ -262,11 +290,13 @@ class Choice:
                 term = term.rewritten(partial(self._in_any_row, name))
             else:
                 term = term.replaced({variable(record.head): formula})
+        if random_names(self.scope, term) & self.formulas.keys():  # the formulas go round in a circle
+            raise NoProof
         return term
 
     def _in_any_row(self, name: str, part: Term) -> Term:
         formula = self.formulas[name]
-        rows = [row for row in formula.parts("declared") if row.value[0].__name__ in self.random]
+        rows = [row for row in formula.parts("declared") if row.value[0].__name__ in self.random | self.scope.random]
         if part.kind == "declared" and part.value[0] == self.scope.random[name].head:
             index = {self._indices[name]: part.args[0]} if name in self._indices else {}
             return formula.replaced({row: row.with_args(*part.args) for row in rows} | index)

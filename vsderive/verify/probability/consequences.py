@@ -14,7 +14,8 @@ from vsderive.language import Claim, Term, lift, lower
 from vsderive.language.expectation import RandomName
 from vsderive.language.families import HEAVY_TAILED
 from vsderive.language.lowering import is_matrix
-from vsderive.language.terms import ONE, TERMS, TRUE, ZERO, compared, number, total
+from vsderive.language.probability import chance_of
+from vsderive.language.terms import ONE, TERMS, compared, number, total
 from vsderive.verify.probability.choices import with_law
 from vsderive.verify.probability.names import name_of, outside_moments, random_names
 from vsderive.verify.refuter.remainders import split
@@ -73,8 +74,6 @@ def _of_a_law(claim: Claim, case: Case) -> Iterator[Consequence]:
         yield _equation(claim, _mean(quantity), claim.right.args[1]), "Compare the means."
         yield _equation(claim, _variance(quantity), claim.right.args[2]), "Compare the covariances."
         return
-    if random_names(claim.scope, claim.right):
-        return
     model = _with_its_law(claim, case)
     if _divides_by_chance(claim) or claim.right.value in HEAVY_TAILED:  # then moments may not exist
         if (count := case.degrees_of_freedom(quantity, claim.right)) is not None:
@@ -89,8 +88,8 @@ def _of_a_law(claim: Claim, case: Case) -> Iterator[Consequence]:
     yield _equation(claim, _mean(quantity), _mean(model)), "Compare the means."
     yield _equation(claim, _variance(quantity), _variance(model)), "Compare the variances."
     for level in (ONE / 2, number(2)):
-        events = (Term("branches", None, (ONE, compared(each, "<=", level), ZERO, TRUE)) for each in (quantity, model))
-        yield _equation(claim, *map(_mean, events)), f"Compare the probabilities of being at most {level}."
+        chances = (chance_of(compared(each, "<=", level)) for each in (quantity, model))
+        yield _equation(claim, *chances), f"Compare the probabilities of being at most {level}."
 
 
 def _divides_by_chance(claim: Claim) -> bool:
@@ -140,7 +139,7 @@ def _of_an_order(claim: Claim, case: Case, error: Term, remainder: Term) -> Iter
 
 def _of_a_limit_law(claim: Claim, case: Case) -> Iterator[Consequence]:
     """While the fourth moment is bounded, the mean and the variance tend to those of the limit."""
-    if is_matrix(claim.left) or random_names(claim.scope, *outside_moments(claim.right)):
+    if is_matrix(claim.left):
         return
     if claim.right.value == "Normal":
         mean, spread = claim.right.args[1:]

@@ -60,6 +60,9 @@ class Drawer:
         rows = [name for name in names if records[name].rows in ("iid", "independent")]
         others = [name for name in names if name not in rows]
         is_apart = any(self.subject.are_kept_apart(a, b) for a in rows for b in others)
+        # What is assumed of one row is meant of each, and only the first can be tied to the other names.
+        mixed = (random_names(self.subject.scope, fact) for fact in self.subject.facts)
+        is_apart |= any(each.intersection(rows) and each.intersection(others) for each in mixed)
         is_tied = bool(rows and others and self.draw % 2 and not is_apart and not self.has_whole_sample)
         dice, faces = [], dict[str, list[tuple[int, ...]]]()
         for group in [names] if is_tied else [others, rows]:

@@ -10,8 +10,8 @@ import sympy as sp
 from vsderive.language import Claim, Scope, Term, lift, lower
 from vsderive.language.expectation import RandomName
 from vsderive.language.probability import givens, operands
-from vsderive.language.terms import ZERO, conjuncts, number, variable
-from vsderive.verify.prover import Context, Goal, prove
+from vsderive.language.terms import ZERO, number
+from vsderive.verify.prover import Context
 from vsderive.verify.sampling.assumptions import conditions_of, names_in
 
 
@@ -45,31 +45,14 @@ def has_chance(claim: Claim) -> bool:
     )
 
 
-def against_a_law(scope: Scope) -> Term | None:
-    """An assumed inequality that the named law of its one variable may break, as a normal X breaks X > 0."""
-    facts = [part for fact in scope.facts if not fact.has("moment") for part in conjuncts(fact)]
-    bound = {fact: subject for fact in facts if (subject := _bound_by_a_law(scope, fact))}
-    for fact, subject in bound.items():
-        record = scope.random[name_of(scope, subject) or ""]
-        context = Context.of(scope.restated([other for other in facts if other not in bound], {}))
-        place = sp.Dummy(**{"integer" if record.integer else "real": True})
-        context = context.with_variable(place, record.low, record.high, record.integer, open=not record.integer)
-        left, right = (lower(side.replaced({subject: variable(place)})) for side in fact.args)
-        relation = fact.value if record.integer else f"{fact.value[0]}="  # one point has no probability
-        if not prove(Goal(left, relation, right, context)):
-            return fact
-    return None
+def rows_in(scope: Scope, term: Term) -> list[Term]:
+    return [part for part in term.parts("declared") if part.value[0].__name__ in scope.random]
 
 
-def _bound_by_a_law(scope: Scope, fact: Term) -> Term | None:
-    """The one random number in an inequality, if it has a named law. A declared function can adapt to that law."""
-    subjects = {part for part in fact.walk() if name_of(scope, part)}
-    if fact.kind != "compare" or fact.value in ("==", "!=") or len(subjects) != 1:
-        return None
-    (subject,) = subjects
-    record = scope.random[name_of(scope, subject) or ""]
-    is_plain = not record.is_matrix and all(call is subject for call in fact.parts("declared"))
-    return subject if is_plain and record.law and record.law.family else None
+def indices_in(scope: Scope, fact: Term) -> list[sp.Symbol]:
+    """The k of an assumption on X[k], which may be meant for every k."""
+    symbols = {symbol for row in rows_in(scope, fact) for symbol in row.free} & fact.free
+    return sorted((symbol for symbol in symbols if symbol.name not in scope.random), key=str)
 
 
 @dataclass(frozen=True)
@@ -102,6 +85,7 @@ class Subject:
                 break
             self.conditions += reached
             self.terms += reached
+        self.laws = [part for name in self.names for part in self.parameters(scope.random[name])]
         self.targets = sorted(self._targets(), key=lambda target: (len(target.given), target.kind != "E"))
 
     @staticmethod
@@ -133,14 +117,6 @@ class Subject:
             mean = means.get((square.subject, square.given), ZERO)
             found += [replace(square, kind="E", value=mean), replace(square, kind="Var", value=square.value - mean**2)]
         return [target for target in dict.fromkeys(found) if target.kind != "square"]
-
-    def roaming(self, fact: Term) -> list[sp.Symbol]:
-        """The t of "P(X > t) <= exp(-t)", which may be meant for every t. A witness must then obey that reading too."""
-        own = {moment for side in (self.claim.left, self.claim.right) for moment in side.parts("moment")}
-        inner = (part for m in fact.parts("moment") if m not in own for part in m.parts("compare", "function"))
-        symbols = {symbol for part in inner for symbol in part.free} & fact.free
-        elsewhere = {symbol for target in self.targets for symbol in target.value.free}
-        return sorted((s for s in symbols - elsewhere if s.is_Symbol and s.name not in self.scope.random), key=str)
 
     def are_kept_apart(self, first: str, second: str) -> bool:
         """Whether an assumption makes these two independent."""

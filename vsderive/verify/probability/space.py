@@ -16,17 +16,17 @@ from flint import ctx, fmpq
 from vsderive.evaluation import Setting, truth
 from vsderive.evaluation.moments import Outcome, outcomes
 from vsderive.functions.balls import SIGNS, CannotEvaluate, LeftOut, NoValue, Value
-from vsderive.language import Claim, Term, lift
+from vsderive.language import Claim, Scope, Term
+from vsderive.language.terms import ONE, number, variable
 from vsderive.verify.probability.distributions import Distribution, Drawer, has_few_outcomes
 from vsderive.verify.probability.fitting import Fitter
-from vsderive.verify.probability.names import Subject
+from vsderive.verify.probability.names import Subject, indices_in, rows_in
 from vsderive.verify.probability.wording import laws_in_words, outcome_in_words
 from vsderive.verify.prover import Context
 from vsderive.verify.sampling.points import Point
 from vsderive.verify.sampling.space import Space
 
 _SIMPLE = [fmpq(*pair) for pair in ((2, 1), (1, 2), (1, 1), (-1, 1), (4, 1), (1, 4), (3, 1), (1, 5), (0, 1), (-2, 1))]
-_ELSEWHERE = [fmpq(k, 2) for k in (-80, -20, *range(-8, 9), 20, 80)]
 _FIRST_DRAW = {"generic": 0, "special": 8, "wide": 13}
 
 
@@ -39,6 +39,18 @@ class _AnyOutcome(Outcome):
     def face(self, die: int | None) -> int:
         count = len(self.experiment.shared if die is None else self.experiment.row)
         return self.faces.setdefault(die, Random(f"{self.seed} {die}").randrange(count))
+
+
+def _repeats(scope: Scope, condition: Term) -> bool:
+    """Whether what it says of row k, it says of every row alike. Then the first rows speak for a repeating sequence."""
+    indices, rows = set(map(variable, indices_in(scope, condition))), rows_in(scope, condition)
+    places = {base + shift if shift else base for base in indices for shift in range(-2, 3)} | {*map(number, range(4))}
+    ties = [
+        part for part in condition.walk() if part.value in ("==", "!=", "KroneckerDelta") and {*part.args} <= indices
+    ]
+    rest = condition.replaced(dict.fromkeys([*rows, *ties], ONE))
+    is_near = all(row.args[0] in places for row in rows)
+    return not indices or (len(indices) <= 2 and is_near and not any(index.value in rest.free for index in indices))
 
 
 class ChanceSpace(Space):
@@ -56,7 +68,8 @@ class ChanceSpace(Space):
         records = [scope.random[name] for name in subject.names]
         is_exact = claim.relation in SIGNS and not any(term.has("remainder", "law") for term in subject.terms)
         has_limit = any(subject.is_random(part) for term in subject.terms for part in term.parts("limit", "derivative"))
-        self.is_usable = is_exact and not has_limit and all(map(has_few_outcomes, records))
+        is_testable = all(_repeats(scope, condition) for condition in subject.conditions)
+        self.is_usable = is_exact and is_testable and not has_limit and all(map(has_few_outcomes, records))
         self._realised: dict[object, tuple[dict, Distribution] | NoValue] = {}
 
     @property
@@ -142,17 +155,10 @@ class ChanceSpace(Space):
 
     def _always_holds(self, condition: Term, setting: Setting, values: dict) -> bool:
         """At every outcome. What is assumed of a row X[i] may be meant of each, so it is tested on the first ones."""
-        scope = self.subject.scope
-        rows = [part for part in condition.parts("declared") if part.value[0].__name__ in scope.random]
-        indices = sorted({symbol for row in rows for symbol in row.free} & condition.free, key=str)
+        indices = indices_in(self.subject.scope, condition)
         own = {symbol: values.get(symbol) for symbol in condition.free}
-        choices = itertools.islice(itertools.product(map(fmpq, range(1, 7)), repeat=len(indices)), 40)
-        changes = [{}, *(dict(zip(indices, row, strict=True)) for row in choices if row)]
-        for symbol in self.subject.roaming(condition):
-            ends = [lift(bound) for bound in self.context.conditions_on(symbol)]
-            places = ({symbol: place} for place in _ELSEWHERE if place.q == 1 or not symbol.is_integer)
-            changes += [each for each in places if all(truth(end, setting, values | each) for end in ends)]
-        for change in changes:
+        choices = itertools.product(map(fmpq, range(1, 7)), repeat=len(indices))
+        for change in [{}, *(dict(zip(indices, row, strict=True)) for row in choices if row)]:
             answers = outcomes(partial(truth, condition, setting), setting, own | change)
             if not all(holds or (holds is None and not self.subject.is_random(condition)) for _, _, holds in answers):
                 return False

@@ -12,14 +12,15 @@ from functools import partial
 
 import sympy as sp
 
+from vsderive.functions.balls import SIGNS
 from vsderive.language import Claim, DeclaredFunction, Scope, Term, Variable, lift, lower
 from vsderive.language.expectation import RandomName, expectation
 from vsderive.language.lowering import is_matrix
-from vsderive.language.probability import givens
-from vsderive.language.terms import BINDERS, ONE, ZERO, compared, variable
+from vsderive.language.probability import chance_of, givens
+from vsderive.language.terms import BINDERS, ONE, ZERO, compared, conjuncts, variable
 from vsderive.verify.probability.choices import Choice
 from vsderive.verify.probability.consequences import consequences
-from vsderive.verify.probability.names import Subject, name_of, random_names
+from vsderive.verify.probability.names import Subject, indices_in, name_of, random_names
 from vsderive.verify.prover import Context, Goal, closed_form, prove
 from vsderive.verify.prover.core import NoProof, outer_operators
 from vsderive.verify.prover.core.search import attempt
@@ -57,6 +58,20 @@ def special_cases(subject: Subject) -> Iterator[SpecialCase]:
                         yield SpecialCase(reduced, choices, lead)
 
 
+def with_known_laws(subject: Subject) -> Iterator[Scope]:
+    """What is left of the assumptions once each name has a law. A point that meets that shows that they can be met."""
+    claim, scope = subject.claim, subject.scope
+    # The moments of a name with no law are granted, but an assumption may tie it to a law that has none.
+    laws = [[scope.random[name].law for name in random_names(scope, fact)] for fact in subject.facts]
+    is_tied = any(None in each and any(law and law.family for law in each) for each in laws)
+    moments = [*claim.left.parts("moment"), *claim.right.parts("moment")] if is_tied else []
+    for is_coupled in (False, True):
+        with suppress(NoProof):
+            reduction = _Reduction(Choice(subject, is_coupled))
+            reduction.choice.needs += [compared(moment, "==", moment) for moment in moments]
+            yield reduction.reduced(replace(claim, left=ZERO, relation="==", right=ZERO), is_implied=True)[0].scope
+
+
 class _Reduction:
     def __init__(self, choice: Choice) -> None:
         self.choice, self.subject, self.scope = choice, choice.subject, choice.scope
@@ -74,7 +89,7 @@ class _Reduction:
         for name, record in self.choice.random.items():
             if name not in scope.names and record.rows:
                 scope.functions[name] = DeclaredFunction(record.head, sequence=True)
-            elif name not in scope.names:
+            elif name not in scope.names or record != self.scope.random[name]:
                 ends = (record.low, record.high, record.low_open, record.high_open)
                 scope.variables[name] = Variable(record.head, *ends, record.integer)
         return scope
@@ -121,19 +136,26 @@ class _Reduction:
     def reduced(self, claim: Claim, is_implied: bool) -> tuple[Claim, dict[str, str]]:
         """A claim that is only implied holds if its moments exist, so it must not fail because they do not."""
         scope, texts = self._random_scope([*self.fixed, *self.rules]), dict(self.choice.texts)
-        needs = (*self.subject.facts, *self.choice.needs, *_within_supports(claim))
+        stated = (_for_any_row(self.scope, fact) for fact in self.subject.facts)
+        needs = (*stated, *self.choice.needs, *_conditions_can_occur(self.subject.claim))
         terms = list(map(self.choice.substituted, (claim.left, claim.right, *needs)))
         reduce = reducer(Context.of(scope), prove, *(lower(part) for term in terms for part in term.parts("moment")))
-        left, right, *facts = (_worked_out(term, reduce, scope, is_implied) for term in terms)
+        # A chosen law may lack a moment that the claim takes for granted.
+        left, right, *facts = (
+            _worked_out(term, reduce, scope, is_implied or not random_names(scope, term) <= self.scope.names)
+            for term in terms
+        )
         facts = [*self.fixed, *(fact for fact in facts if not self._is_met(fact))]
         # What a function must be like at every outcome is met by choosing the function.
         for function in dict.fromkeys(each for fact in facts for each in _applied_to_chance(fact, scope)):
+            if any(_with_bump(fact, function) is not fact for fact in self.fixed):
+                raise NoProof  # what is assumed of it at x may be meant for every x
             left, right, *facts = (_with_bump(term, function) for term in (left, right, *facts))
             texts[f"{function.__name__}(t)"] = str(_BUMP.formula([sp.Symbol("t")]))
-        if any(lower(fact) == sp.false or (random_names(scope, fact) and not self._is_met(fact)) for fact in facts):
+        if any(lower(fact) == sp.false or (_is_general(scope, fact) and not self._is_met(fact)) for fact in facts):
             raise NoProof
         left, right = self._at_one_outcome(Term("and", None, (left, right)), claim.relation, scope, texts, facts).args
-        plain = self.scope.restated([fact for fact in facts if not random_names(scope, fact)], {})
+        plain = self.scope.restated([fact for fact in facts if not _is_general(scope, fact)], {})
         return replace(claim, left=left, right=right, scope=self._with_noise(plain)), texts
 
     def _is_met(self, fact: Term) -> bool:
@@ -143,13 +165,13 @@ class _Reduction:
         scope, (left, right) = self._random_scope(self.fixed), map(lower, fact.args)
         if fact.value == "==" and not left.is_Matrix and sp.expand(left - right) == 0:
             return True
-        return bool(random_names(scope, fact) and prove(Goal(left, fact.value, right, Context.of(scope))))
+        return bool(_is_general(scope, fact) and prove(Goal(left, fact.value, right, Context.of(scope))))
 
     def _at_one_outcome(
         self, sides: Term, relation: str, scope: Scope, texts: dict[str, str], facts: list[Term]
     ) -> Term:
         """A failure needs positive probability: where a count is 1, or all around an outcome with a density."""
-        is_open = relation in ("==", "<=", ">=") and not _may_jump(sides)
+        is_open = relation in ("==", "<=", ">=") and not may_jump(sides)
         for name in sorted(random_names(scope, sides)):
             record = scope.random[name]
             may_be_one = record.is_two_valued and (record.law is None or name not in self.scope.names)
@@ -163,9 +185,13 @@ class _Reduction:
                 facts += [compared(mass, ">", ZERO), compared(lift(law.low), "<=", ONE)]
                 facts += [] if law.high.is_infinite else [compared(lift(law.high), ">=", ONE)]
                 may_be_one = True
+            elif law and record.is_matrix:
+                facts.append(compared(lift(sp.Determinant(law.parameters[1])), ">", ZERO))
             fits_a_sequence = record.high is sp.oo and record.low in (-sp.oo, 0)
             has_density = record.law is not None and not record.integer and (fits_a_sequence or not record.rows)
-            if sides.has("remainder", "limit") or not (may_be_one or (has_density and is_open)):
+            is_plain = relation in SIGNS and not sides.has("remainder", "limit")
+            has_fixed_range = not random_names(scope, lift(record.low), lift(record.high))
+            if not (is_plain and has_fixed_range and (may_be_one or (has_density and is_open))):
                 raise NoProof
             if may_be_one:
                 sides = sides.rewritten(partial(_at_one, scope, name))
@@ -173,20 +199,36 @@ class _Reduction:
         return sides
 
 
-def _within_supports(claim: Claim) -> Iterator[Term]:
+def _for_any_row(scope: Scope, fact: Term) -> Term:
+    """With a new index, to which no witness gives a value."""
+    return fact.replaced({variable(k): variable(sp.Dummy(k.name, **k.assumptions0)) for k in indices_in(scope, fact)})
+
+
+def _is_general(scope: Scope, fact: Term) -> bool:
+    """Whether it speaks of every outcome or of every row, so that only a proof shows that it is met."""
+    return bool(random_names(scope, fact)) or any(isinstance(symbol, sp.Dummy) for symbol in fact.free)
+
+
+def _conditions_can_occur(claim: Claim) -> Iterator[Term]:
     """E(Y, given=X == x) has no value at an x that X cannot take, although its formula may have one."""
     scope, sides = claim.scope, Term("and", None, (claim.left, claim.right))
-    conditions = (part for moment in sides.parts("moment") for given in givens(moment) for part in given.walk())
-    for condition in (part for part in conditions if part.kind == "compare" and part.value == "=="):
-        for subject, place in (condition.args, condition.args[::-1]):
+    for moment in sides.parts("moment"):
+        given = [each for part in givens(moment) if not isinstance(lower(part), sp.Expr) for each in conjuncts(part)]
+        events, places = [], {}
+        for condition in (each for each in given if each.free <= sides.free):
+            pair = condition.args if condition.value == "==" else (ZERO, ZERO)
+            subject, place = pair if name_of(scope, pair[0]) else pair[::-1]
             law = scope.random[name].law if (name := name_of(scope, subject)) else None
-            if law and place.free <= sides.free and not random_names(scope, place):
-                signs = (">=", "<=") if law.variable.is_integer else (">", "<")
-                ends = zip(signs, (law.low, law.high), strict=True)
-                yield from (compared(place, sign, lift(end)) for sign, end in ends if not end.is_infinite)
+            if law is None or law.variable.is_integer or random_names(scope, place):
+                events.append(condition)
+            else:
+                ends, places[subject] = ((">", law.low), ("<", law.high)), place
+                events += [compared(place, sign, lift(end)) for sign, end in ends if not end.is_infinite]
+        if events:
+            yield compared(chance_of(*events).replaced(places), ">", ZERO)
 
 
-def _may_jump(sides: Term) -> bool:
+def may_jump(sides: Term) -> bool:
     if sides.has("cases", "derivative"):
         return has_kinks(sides)
     return has_kinks(sides.rewritten(lambda part: part.args[0] if part.value == "Abs" else part))

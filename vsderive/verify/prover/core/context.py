@@ -223,7 +223,7 @@ class Context:
 
     def at_most(self, first: sp.Expr, second: sp.Expr) -> bool:
         """Whether first <= second, where either may be infinite."""
-        if first.is_infinite or second.is_infinite:
+        if {first, second} & {sp.oo, -sp.oo, sp.zoo}:
             return first == -sp.oo or second == sp.oo
         return self.is_nonnegative(second - first)
 

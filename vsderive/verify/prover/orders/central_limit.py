@@ -165,6 +165,8 @@ def by_square(goal: Goal, ask: Ask) -> Proof | None:
 
 def by_transforms(goal: Goal, ask: Ask) -> Proof | None:
     """Laws converge if their moment generating functions do so on an interval."""
+    if any(moved.rhs.has(*regime.bases, Expectation) for moved, regime in regimes(goal)):
+        return None  # a limit is one fixed law
     own, wanted = transforms(goal, ask)
     own, assumptions = in_moments(own, goal.context, ask)
     if sp.Tuple(own, wanted).has(Expectation) or assumptions:

@@ -108,7 +108,7 @@ def _with_equations_solved(goal: Goal, limits: Limits) -> tuple[Goal, Limits]:
     for fact in () if has_kernel else goal.context.facts:
         for symbol, value in (fact.args, fact.args[::-1]) if isinstance(fact, sp.Eq) and fact.has(*named) else ():
             is_plain = symbol.is_Symbol and not symbol.is_integer and symbol not in model_of(goal.context).parameters
-            if is_plain and value.free_symbols and not value.has(symbol):
+            if is_plain and value.free_symbols and not value.has(symbol, *EXPECTATIONS):
                 solved = _substituted(goal.within(goal.context.keeping(fact.__ne__)), {symbol: value})
                 return _with_equations_solved(solved, [(e.xreplace({symbol: value}), point) for e, point in limits])
     return goal, limits

@@ -49,6 +49,7 @@ from vsderive.verify.prover.probability.moments import is_random
 
 _CONVERGENCES = ("->", "->p", "->d", "~=", "~")
 _ORDERS = (3, 5, 9)
+_INFINITIES = (sp.oo, -sp.oo)
 
 
 class Allowance(NamedTuple):
@@ -101,7 +102,7 @@ def _in_each_regime(goal: Goal, ask: Ask) -> Proof | None:
 
 def _demand(goal: Goal) -> tuple[sp.Expr, list[Allowance]]:
     """The gap, and the room that the right side leaves for it."""
-    if goal.rhs.is_infinite:
+    if goal.rhs in _INFINITIES:
         return 1 / goal.lhs, [Allowance(sp.S.One, Unknown(True, goal.relation != "->"))]
     rhs = goal.rhs.replace(lambda e: e.is_Mul and sum(isinstance(f, Remainder) for f in e.args) > 1, _as_one_remainder)
     shares = {each: sp.Dummy("r", real=True) for each in sp.ordered(rhs.atoms(Remainder))}
@@ -140,7 +141,7 @@ def _by_series(regime: Regime, goal: Goal, ask: Ask) -> Proof | None:
         return None
     given = gap.atoms(Remainder)
     if (
-        goal.rhs.is_infinite
+        goal.rhs in _INFINITIES
         or any(kind_of(each).random for each in given)
         or sp.Tuple(*outer_operators(gap)).has(*given)
     ):
@@ -187,7 +188,7 @@ def _judged(estimates: RandomEstimates, goal: Goal, gap: sp.Expr, allowances: li
     """Whether the allowances cover the gap, and if not, whether a finer expansion might show that they do."""
     estimates.learn_divisors(goal.lhs, goal.rhs)
     value, allowed, gauges = estimates.of(gap), dict[Unknown, list[sp.Expr]](), []
-    if goal.rhs.is_infinite and estimates.sign(value) != sp.sign(goal.rhs):
+    if goal.rhs in _INFINITIES and estimates.sign(value) != sp.sign(goal.rhs):
         return False, False
     for gauge, kind, share in allowances:
         if share and gauge.has(share):

@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from functools import partial
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from vsderive.language.expectation import EXPECTATIONS, Expectation, MatrixExpectation, WholeSample
 from vsderive.verify.prover.core import Ask, Context, NoProof
 from vsderive.verify.prover.probability import counting, integration, monomials, operators, samples, vectors
-from vsderive.verify.prover.probability.indicators import Zero, indicator
+from vsderive.verify.prover.probability.existence import MOMENTS_EXIST
+from vsderive.verify.prover.probability.indicators import Zero, indicator, is_smooth, without_indicators
 from vsderive.verify.prover.probability.polynomials import Terms, collected, terms
 from vsderive.verify.prover.probability.sources import NOTHING, Model, Sources, is_condition
 
@@ -78,7 +80,7 @@ class Algebra:
     def _of_node(self, node: Expectation | MatrixExpectation) -> sp.Expr:
         body = self.normal(node.body)
         if any(self.model.record(source).law is None for source in self.model.sources(body)):
-            self.assume(integration.MOMENTS_EXIST)
+            self.assume(MOMENTS_EXIST)
         conditions = [part for given in node.given if is_condition(given) for part in sp.And.make_args(given)]
         pinned = [place for condition in conditions if (place := integration.pinned_place(self, condition))]
         places = dict(pinned)
@@ -109,6 +111,11 @@ class Algebra:
         chance = self.expect(event, given)
         if chance == 0 or any(integration.is_continuous(self, source) for source in tied):
             raise NoProof("the condition has probability 0")
+        # Under named laws, it may be 0 for a whole range of the parameters. A given value is one that can occur.
+        known = [factor for factor in sp.Mul.make_args(chance) if not factor.has(*EXPECTATIONS, AppliedUndef)]
+        for factor in known if not all(isinstance(step, Zero) for step in sp.Mul.make_args(event)) else ():
+            if not (is_smooth(factor) or self.context.is_nonzero(without_indicators(factor))):
+                raise NoProof("the condition may have probability 0")
         self.assume(EVENT_IS_POSSIBLE)
         return chance
 

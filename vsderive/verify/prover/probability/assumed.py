@@ -68,6 +68,7 @@ class Setting:
         rows = (row for node in algebra.rules for row in model.sources(node.body) if model.is_row(row))
         indices = {row.args[0] for row in rows if model.record(row).rows != "iid" and row.args[0].is_Symbol}
         tied = sp.Tuple(*(end for _, bounds in context.ranges for end in (bounds.low, bounds.high))).free_symbols
+        tied |= model.parameters | sp.Tuple(*(context.scope.limits if context.scope else ())).free_symbols
         for fact in self.written:  # an index is free to move only if each assumption on it is about its row
             tied |= fact.free_symbols - {row.args[0] for row in fact.atoms(AppliedUndef) if model.is_row(row)}
         algebra.roaming = {index for index in indices - free - tied if not model.sources(index)}

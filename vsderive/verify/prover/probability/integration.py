@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.language.expectation import EXPECTATIONS, Expectation, Law, WholeSample, expectation
-from vsderive.language.families import HEAVY_TAILED
 from vsderive.verify.prover.algebra.normal_form import simplified
 from vsderive.verify.prover.calculus.closed_forms import closed_form
 from vsderive.verify.prover.core import Goal, NoProof
 from vsderive.verify.prover.probability import counting
+from vsderive.verify.prover.probability.existence import require_a_finite_size, require_a_mean
 from vsderive.verify.prover.probability.indicators import (
     Indicator,
     Nonzero,
     Zero,
-    is_total,
     with_indicators,
     without_indicators,
 )
@@ -30,7 +27,6 @@ if TYPE_CHECKING:
     from vsderive.verify.prover.probability.algebra import Algebra
 
 MOST_OUTCOMES = 12
-MOMENTS_EXIST = "The moments that the claim needs exist."
 
 
 def is_continuous(algebra: Algebra, source: sp.Basic) -> bool:
@@ -77,39 +73,20 @@ def under_a_law(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr 
         place = sp.Dummy("t", **law.variable.assumptions0)
         if parents := algebra.model.sources(law.parameters):
             if others <= parents:
-                inner = integral(algebra, body := at_place(algebra, monomial, variable, place), place, law)
-                if not monomial.is_nonnegative and not algebra.model.is_known(law.parameters, given):
-                    _require_a_finite_size(algebra, monomial, given, partial(integral, algebra, body**2, place, law))
+                inner = integral(algebra, at_place(algebra, monomial, variable, place), place, law)
+                if not algebra.model.is_known(law.parameters, given):
+                    require_a_finite_size(algebra, monomial, given)
                 if not inner.has(sp.Integral, sp.Sum):
                     return algebra.expect(inner, given)
                 if not algebra.model.is_known(law.parameters, given):
                     require_a_mean(algebra, monomial)
                 return Expectation(inner, given)
         elif algebra.model.are_independent(frozenset([variable]), others):
-            if not monomial.is_nonnegative and others - algebra.model.sources_of(given):
-                _require_a_finite_size(algebra, monomial, given)
+            if others - algebra.model.sources_of(given):
+                require_a_finite_size(algebra, monomial, given)
             with algebra.between(place, law.low, law.high):
                 inner = algebra.expect(at_place(algebra, monomial, variable, place), given)
             return integral(algebra, inner, place, law)
-    return None
-
-
-def _require_a_finite_size(
-    algebra: Algebra, monomial: sp.Expr, given: Sources, mean_square: Callable[[], sp.Expr] | None = None
-) -> None:
-    """An inner integral may be 0 where the whole has no mean. A root mean square over one variable bounds its size."""
-    with suppress(NoProof):
-        return require_a_mean(algebra, monomial)
-    with suppress(NoProof):
-        if mean_square and not (square := mean_square()).has(sp.Integral, sp.Sum):
-            algebra.expect(
-                sp.Add(*(sp.sqrt(sp.Abs(part, evaluate=not part.is_Add)) for part in algebra.terms(square, given))),
-                given,
-            )
-            return None
-    if not (size := sp.Mul(*(sp.Abs(factor) for factor in sp.Mul.make_args(monomial)))).is_nonnegative:
-        raise NoProof("an expectation is not shown to exist")
-    algebra.expect(size, given)
     return None
 
 
@@ -122,6 +99,7 @@ def given_its_place(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.E
         law, sources = model.record(variable).law, model.sources(monomial)
         if law is None or model.sources(law.parameters) or model.are_independent(frozenset([variable]), sources):
             continue
+        require_a_finite_size(algebra, monomial, given)
         place = sp.Dummy("t", **law.variable.assumptions0)
         inner = at_place(algebra, algebra.expect(monomial, frozenset([variable])), variable, place)
         return integral(algebra, inner, place, law)
@@ -144,24 +122,11 @@ def integral(algebra: Algebra, body: sp.Expr, place: sp.Symbol, law: Law) -> sp.
     operator = sp.Sum if place.is_integer else sp.Integral
 
     def mean(part: sp.Expr) -> sp.Expr:
-        if place.is_integer:
-            _require_a_value_throughout(algebra, part, place, law)
         if law.family and (size := _envelope(part, place)) != part:
             _worked_out(algebra, operator(size * density, (place, law.low, law.high)))
         return sp.S.One if part == 1 else _worked_out(algebra, operator(part * density, (place, law.low, law.high)))
 
     return sp.Add(*(weight * mean(part) for part, weight in parts.items()))
-
-
-def _require_a_value_throughout(algebra: Algebra, monomial: sp.Expr, place: sp.Symbol, law: Law) -> None:
-    """Each value of a count has a positive probability, so none can be left out as singular."""
-    divisors = [part.base for part in monomial.atoms(sp.Pow) if part.exp.is_negative]
-    divisors = [each for each in (*divisors, *(part.args[0] for part in monomial.atoms(sp.log))) if each.has(place)]
-    guards = (factor.condition for factor in sp.Mul.make_args(monomial) if isinstance(factor, Indicator))
-    if divisors:
-        context = algebra.context.with_variable(place, law.low, law.high, integer=True).assuming(*guards)
-        if not all(each.has(AppliedUndef) or context.is_nonzero(without_indicators(each)) for each in divisors):
-            raise NoProof("the quantity may have no value at some outcome")
 
 
 def _envelope(monomial: sp.Expr, place: sp.Symbol) -> sp.Expr:
@@ -228,35 +193,3 @@ def by_bayes(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | N
     top = integral(algebra, monomial.xreplace({parameter: place}) * likelihood, place, prior)
     value = top / integral(algebra, likelihood, place, prior)
     return None if value.has(sp.Integral, sp.Sum, Indicator) else simplified(value, algebra.context)
-
-
-def require_a_mean(algebra: Algebra, monomial: sp.Expr) -> None:
-    """For a moment that stays an unknown. If every variable has a named law, nothing can be taken for granted."""
-    model = algebra.model
-    laws = [model.record(source).law for source in model.sources(monomial)]
-    has_free_function = any(not model.is_row(call) for call in monomial.atoms(AppliedUndef) if model.sources(call))
-    if has_free_function or not all(law and law.family for law in laws):
-        algebra.assume(MOMENTS_EXIST)
-        return
-    rest = sp.Mul(*(each for each in sp.Mul.make_args(monomial) if not isinstance(each, Indicator | sp.sin | sp.cos)))
-    exponents = (part.as_base_exp()[1] for part in rest.atoms(sp.exp, sp.Pow) if model.sources(part))
-    is_polynomial = (
-        is_total(rest)
-        and all(each.is_positive and not model.sources(each) for each in exponents)
-        and not rest.has(sp.Integral, sp.oo)
-    )
-    if not is_polynomial or not all(_has_all_moments(algebra, source) for source in model.sources(rest)):
-        raise NoProof("an expectation is not shown to exist")
-
-
-def _has_all_moments(algebra: Algebra, source: sp.Basic) -> bool:
-    law = algebra.model.record(source).law
-    if law is None or law.family in HEAVY_TAILED:
-        return False
-    parents = algebra.model.sources(law.parameters)
-    if not parents or not ((law.high - law.low).is_infinite or algebra.model.sources(law.high - law.low)):
-        return True
-    is_polynomial = law.family in ("Normal", "Poisson", "Binomial", "Uniform") and all(
-        each.is_polynomial(*parents) for each in law.parameters
-    )
-    return is_polynomial and all(_has_all_moments(algebra, parent) for parent in parents)

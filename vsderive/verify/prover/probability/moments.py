@@ -8,6 +8,7 @@ import sympy as sp
 
 from vsderive.language.expectation import EXPECTATIONS, Expectation
 from vsderive.verify.prover.core import NONNEGATIVE, Ask, Context, Goal, Proof
+from vsderive.verify.prover.core.expressions import has_infinity
 from vsderive.verify.prover.probability.assumed import Setting, givens_in, model_of
 from vsderive.verify.prover.probability.indicators import without_indicators
 from vsderive.verify.prover.probability.sources import is_condition
@@ -41,7 +42,9 @@ def by_moments(goal: Goal, ask: Ask) -> Proof | None:
 
 def in_unknowns(setting: Setting, goal: Goal, ask: Ask) -> Proof | None:
     lhs, rhs = setting.normal(goal.lhs), setting.normal(goal.rhs)
-    if (lhs.is_infinite or rhs.is_infinite) and sp.Tuple(lhs, rhs).has(*EXPECTATIONS):
+    if has_infinity(sp.Tuple(goal.lhs, goal.rhs)) and (
+        sp.Tuple(lhs, rhs).has(*EXPECTATIONS) or setting.algebra.assumes
+    ):
         return None  # the claim is that a moment exists
     unknowns = Unknowns(setting)
     facts = []

@@ -15,6 +15,7 @@ from sympy.core.function import AppliedUndef
 from vsderive.language import OPERATORS
 from vsderive.language.expectation import Expectation, WholeSample
 from vsderive.verify.prover.probability import counting, integration, statistics, vectors
+from vsderive.verify.prover.probability.existence import require_a_finite_size, require_a_mean
 from vsderive.verify.prover.probability.indicators import Indicator, Zero, indicator, is_total
 from vsderive.verify.prover.probability.sources import Model, Sources, is_condition, outermost, quantities
 
@@ -72,7 +73,7 @@ def expect(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr:
 
 
 def moment(algebra: Algebra, monomial: sp.Expr, given: Sources) -> Expectation:
-    integration.require_a_mean(algebra, monomial)
+    require_a_mean(algebra, monomial)
     return _moment(monomial, given)
 
 
@@ -159,11 +160,13 @@ def _given_more(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr 
             and not algebra.model.is_known(monomial, finer)
             and all(finer <= other for other in present)
         ):
+            require_a_finite_size(algebra, monomial, given)
             return algebra.expect(algebra.expect(monomial, finer), given)
     for finer in _assumed_givens(algebra, monomial):
         if not is_coarser(finer) and not algebra.model.is_known(monomial, finer | given):
             inner = algebra.expect(monomial, finer | given)
             if set(_conditional_nodes(inner)) <= set(_conditional_nodes(monomial)):
+                require_a_finite_size(algebra, monomial, given)
                 return algebra.expect(inner, given)
     return None
 
@@ -232,7 +235,7 @@ def _by_symmetry(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr
     for total in sums:
         if model.with_indices(total.function, {total.variables[0]: indices[0]}) == sp.Mul(*single):
             if not (monomial * total == sp.Mul(*single) and total.function.is_positive):  # that lies in (0, 1]
-                integration.require_a_mean(algebra, monomial)
+                require_a_mean(algebra, monomial)
             share = total * monomial / sp.Mul(*single)
             return share / (high - low + 1) if model.is_known(share, given) else None
     return None

@@ -7,6 +7,7 @@ import sympy as sp
 from vsderive.language import Remainder
 from vsderive.language.expectation import EXPECTATIONS, Law
 from vsderive.verify.prover.core import Goal, Method
+from vsderive.verify.prover.core.expressions import has_infinity
 from vsderive.verify.prover.core.goal import INEQUALITIES
 from vsderive.verify.prover.probability.assumed import moment_facts
 from vsderive.verify.prover.probability.events import by_cells
@@ -36,7 +37,7 @@ def methods_for(goal: Goal) -> list[Method]:
             partial(by_density, count=2),
         ]
         return methods if goal.relation == "~" else []
-    is_infinite = goal.lhs.is_infinite or goal.rhs.is_infinite
+    is_infinite = has_infinity(sp.Tuple(goal.lhs, goal.rhs))
     if isinstance(goal.lhs, sp.MatrixExpr) or is_infinite or sp.Tuple(goal.lhs, goal.rhs).has(Remainder):
         return [by_moments]
     if goal.relation in INEQUALITIES:

@@ -16,6 +16,7 @@ from vsderive.language.expectation import WholeSample
 from vsderive.verify.prover.core import NoProof
 from vsderive.verify.prover.probability import counting, operators, statistics
 from vsderive.verify.prover.probability.counting import Guarded, Range
+from vsderive.verify.prover.probability.existence import require_a_finite_size
 from vsderive.verify.prover.probability.monomials import is_copy
 from vsderive.verify.prover.probability.sources import Sources
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from vsderive.verify.prover.probability.algebra import Algebra
 
 MOST_INDICES = 6
-EXCHANGE = "An expectation may be taken inside an integral or a series."
+EXCHANGE = "An expectation may be taken inside an integral."
 
 
 def expect(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr:
@@ -51,7 +52,7 @@ def _ends(operator: sp.Expr) -> list[sp.Expr]:
 
 
 def _is_finite(operator: sp.Expr) -> bool:
-    return not isinstance(operator, sp.Integral) and not any(end.is_infinite for end in _ends(operator))
+    return not any(end.is_infinite for end in _ends(operator))
 
 
 def _opened(algebra: Algebra, monomial: sp.Expr, given: Sources) -> Iterator[tuple[list[Range], sp.Expr, sp.Expr]]:
@@ -101,6 +102,7 @@ def _given_the_count(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.
         return None
     if not model.are_independent(counts, model.sources(monomial) - counts, distinct_rows=False):
         return None
+    require_a_finite_size(algebra, monomial, given)
     inner = algebra.expect(monomial, counts)
     return None if inner.has(sp.Sum, sp.Product) else algebra.expect(inner)
 
@@ -108,8 +110,8 @@ def _given_the_count(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.
 def _inside_an_integral(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
     """Fubini's theorem. Under a known law nothing can be taken for granted, so there it needs Tonelli's condition."""
     model = algebra.model
-    for operator in _powers(monomial, (sp.Integral, sp.Sum)):
-        if _is_finite(operator) or not all(model.is_known(end, given) for end in _ends(operator)):
+    for operator in _powers(monomial, sp.Integral):
+        if not all(model.is_known(end, given) for end in _ends(operator)):
             continue
         body, ranges = operators.with_new_variables(operator)
         body *= monomial / operator

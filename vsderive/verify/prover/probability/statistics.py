@@ -88,6 +88,8 @@ def under_a_normal_sum(algebra: Algebra, monomial: sp.Expr, given: Sources) -> s
     first = {part: weight for part, weight in next(iter(forms.values())).items() if part != 1}
     total, (lead, *_) = sp.Add(*(part * weight for part, weight in first.items())), first
     value, changes = sp.Dummy(real=True), {}
+    if len(forms) > 1 and not algebra.context.is_nonzero(without_indicators(first[lead])):
+        return None
     for form, parts in forms.items():
         ratio = sp.cancel(parts.get(lead, 0) / first[lead])
         if any(sp.cancel(parts.get(part, 0) - ratio * first.get(part, 0)) != 0 for part in {*parts, *first} - {1}):

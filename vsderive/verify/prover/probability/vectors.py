@@ -10,7 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from vsderive.language.expectation import MatrixExpectation
 from vsderive.language.regression import Unit
-from vsderive.verify.prover.probability.integration import require_a_mean
+from vsderive.verify.prover.probability.existence import require_a_mean
 from vsderive.verify.prover.probability.sources import Sources, quantities
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def _of_scaled_chain(algebra: Algebra, scalar: sp.Expr, chain: tuple[sp.MatrixEx
     form = _as_chain(algebra, scalar, given)
     if form and chain[-1].cols == 1:
         return _of_chain(algebra, chain + form, given)
-    require_a_mean(algebra, scalar)
+    require_a_mean(algebra, scalar * product)
     return MatrixExpectation(scalar * product, given)
 
 
@@ -142,6 +142,7 @@ def _moment(algebra: Algebra, body: sp.MatrixExpr, given: Sources) -> sp.MatrixE
     model = algebra.model
     if model.are_independent(model.sources(body), model.sources_of(given), distinct_rows=False):
         given = frozenset()
+    require_a_mean(algebra, body)
     node = MatrixExpectation(body, given)
     if node in algebra.rules:
         return algebra.normal(algebra.rules[node])

@@ -1,0 +1,164 @@
+"""Whether a claim about chance has one plain meaning, and is about anything at all.
+
+The prover's algebra is formal: it would work out the mean of what does not converge, under assumptions that no
+distribution meets. So a claim is tried only if it has a shape that is understood, a proof counts only beside a model of
+its assumptions, and a witness only if those have one reading.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Set
+from dataclasses import replace
+
+import sympy as sp
+
+from vsderive.language import Scope, Term, lift, lower
+from vsderive.language.builder import Builder
+from vsderive.language.lowering import OVER_RANGES
+from vsderive.language.probability import chance_of, givens, parameter_needs
+from vsderive.language.terms import ZERO, compared, conjuncts
+from vsderive.verify.probability.choices import own_term
+from vsderive.verify.probability.consequences import is_in_probability
+from vsderive.verify.probability.names import Subject, indices_in, name_of, outside_moments, random_names, rows_in
+from vsderive.verify.probability.space import ChanceSpace
+from vsderive.verify.probability.special_cases import may_jump, with_known_laws
+from vsderive.verify.prover import Context, Goal, prove
+from vsderive.verify.refuter.comparison import is_limiting
+from vsderive.verify.refuter.confirmation import has_a_point
+from vsderive.verify.refuter.paths import Paths
+from vsderive.verify.refuter.remainders import is_asymptotic
+from vsderive.verify.refuter.search import has_kinks
+from vsderive.verify.sampling.assumptions import names_in
+from vsderive.verify.sampling.space import Space
+
+
+def _depends_on_outcome(scope: Scope, term: Term) -> bool:
+    return bool(random_names(scope, *outside_moments(term)))
+
+
+def _in_context(term: Term, context: Context, kind: str = "moment") -> Iterator[tuple[Term, Context]]:
+    """Each part of this kind, with the ranges of the sums and integrals around it."""
+    if term.kind == kind:
+        yield term, context
+    for place, part in enumerate(term.args):
+        inner = context
+        if place == 0 and term.kind in OVER_RANGES and part.has(kind):
+            symbol, low, high = map(lower, term.args[1:])
+            inner = context.with_variable(symbol, low, high, integer=term.kind != "integral")
+        yield from _in_context(part, inner, kind) if part.has(kind) else ()
+
+
+def _needs_no_later_row(scope: Scope, moment: Term, context: Context, last: sp.Expr) -> bool:
+    """Then to be given the rows from 1 to `last` is to be given them all."""
+    rows = [
+        (lower(row.args[0]), inner) for row, inner in _in_context(moment, context, "declared") if name_of(scope, row)
+    ]
+    kinds = {scope.random[name].rows for name in random_names(scope, moment)}
+    is_plain = kinds <= {"iid", "independent"} and all(name_of(scope, row) for row in rows_in(scope, moment))
+    return is_plain and all(inner.at_most(sp.S.One, index) and inner.at_most(index, last) for index, inner in rows)
+
+
+def may_have_an_atom(scope: Scope, quantity: sp.Basic) -> bool:
+    """Whether it may be 0 with a positive probability, even if each real variable with no law has a density."""
+    defined = random_names(scope, *(fact for fact in scope.facts if fact.value == "==" and not fact.has("moment")))
+    for part in outside_moments(lift(quantity)):
+        names = random_names(scope, part)
+        has_steps = has_kinks(part) if part.has("sum", "product", "integral") else may_jump(part)
+        if names and (has_steps or names & defined or any(scope.random[name].integer for name in names)):
+            return True
+    return False
+
+
+def not_understood(subject: Subject) -> Iterator[str]:
+    """Each reason to give no verdict at all, as a sentence."""
+    claim, scope = subject.claim, subject.scope
+    for fact in filter(subject.is_random, scope.tendings):
+        yield f"A limit can be assumed only of fixed numbers, and {fact} is about chance."
+    supports = [lift(end) for each in scope.functions.values() for end in each.density_on or ()]
+    ranges = [each for name, own in scope.variables.items() if name not in scope.random for each in own.conditions]
+    sizes = [lift(sp.S(size)) for each in scope.matrices.values() for size in each.symbol.shape]
+    for part in (part for part in (*supports, *ranges, *sizes) if _depends_on_outcome(scope, part)):
+        yield f"A name that is not declared random has a random range or size: {part}."
+    if claim.right.kind == "law" and _depends_on_outcome(scope, claim.right):
+        yield "The law on the right has a random parameter, and a conditional law cannot be claimed."
+    assumed = {symbol for fact in subject.facts for symbol in fact.free}
+    for part in Term("and", None, tuple(subject.terms)).walk():
+        if is_limiting(part) and part.kind != "integral" and _depends_on_outcome(scope, part):
+            yield f"{part} may converge in one sense and not in another. Claim a limit in probability with ->p."
+        by = part.args[1].value if part.kind == "derivative" else None
+        if any(by in each.free for each in part.parts("moment")) and (by in assumed or str(by) in scope.random):
+            yield f"{part} varies {by}, which is random or is tied to the distribution by an assumption."
+    for moment, context in _in_context(Term("and", None, tuple(subject.terms)), Context.of(scope)):
+        for given in (each for each in givens(moment) if each.kind == "sample" and each.args):
+            if not _needs_no_later_row(scope, moment, context, lower(given.args[0])):
+                rows = f"the first {given.args[0]} rows of {given.value}"
+                yield f"An expectation given {rows} must hold only independent rows that are shown to be among them."
+    own = claim.left.free | claim.right.free
+    for fact in subject.facts if is_in_probability(claim) or scope.tendings or claim.right.has("remainder") else ():
+        is_alike = all(scope.random[name].rows in ("", "iid") for name in random_names(scope, fact))
+        if not is_alike and not own.isdisjoint(indices_in(scope, fact)):
+            yield f"The claim uses the index of {fact}, so that may be meant of one row or of each."
+
+
+def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
+    """The doubt that stands against a witness on whose path these variables move, or ""."""
+    claim, scope = subject.claim, subject.scope
+    is_a_law = claim.right.kind == "law" or _depends_on_outcome(scope, claim.right)
+    if claim.relation == "~" and is_a_law and scope.tendings:
+        return "Under a limit, ~ may mean only that the laws are close. Claim that with ->d."
+    of_right = [part for name in random_names(scope, claim.right) for part in subject.parameters(scope.random[name])]
+    if claim.relation in ("->p", "->d") and any(part.free & moving for part in (claim.right, *of_right)):
+        return "But the right side moves too, so it may be meant only as an approximation."
+    sides = Term("and", None, (claim.left, claim.right))
+    fixed = {
+        name for term in (*subject.laws, *(each.value for each in subject.targets)) for name in names_in(term, None)
+    }
+    fixed |= {record.head for record in scope.random.values()}
+    for fact in subject.facts:  # P(X > t) <= exp(-t) may be meant for every t
+        moments = fact.parts("moment")
+        loose = {name for moment in moments for name in names_in(moment, None)} - names_in(sides, None)
+        if {*sides.parts("moment")} != {*moments}:
+            inner = (part for moment in moments for part in moment.parts("compare", "function", "pow"))
+            loose |= {symbol for part in inner for symbol in (part.args[1] if part.kind == "pow" else part).free}
+        if loose := (loose & names_in(fact, None)) - fixed - {*indices_in(scope, fact)}:
+            return f"But {fact} may be meant for every {min(map(str, loose))}."
+    return ""
+
+
+def ill_formed(subject: Subject) -> Iterator[str]:
+    """Each reason why a proof may be about nothing. It completes the sentence "..., but"."""
+    claim, scope, context = subject.claim, subject.scope, Context.of(subject.scope)
+    is_a_law = claim.right.kind == "law" and claim.right.value != "Normal"  # a normal law may be one point
+    for need in conjuncts(*parameter_needs(Builder(scope), claim.right)) if is_a_law else ():
+        if not prove(Goal(lower(need.args[0]), need.value, lower(need.args[1]), context)):
+            yield f"its law needs {need}, which was not shown"
+    sides = Term("and", None, (claim.left, claim.right))
+    for moment, inner in _in_context(sides, context):
+        equations = [part for given in givens(moment) for part in conjuncts(given) if part.value == "=="]
+        for quantity, place in (pair for each in equations for pair in (each.args, each.args[::-1])):
+            if (name := name_of(scope, quantity)) and not place.free <= sides.free:
+                record = scope.random[name]
+                if not (inner.at_most(record.low, lower(place)) and inner.at_most(lower(place), record.high)):
+                    yield f"{place} was not shown to stay among the values of {name}"
+
+
+def has_a_model(subject: Subject) -> bool:
+    """Whether a distribution is found that meets the assumptions, and under which what is given can happen."""
+    claim, scope = subject.claim, subject.scope
+    tendings = scope.tendings if is_asymptotic(claim) or is_in_probability(claim) else ()
+    for plain in with_known_laws(subject):
+        space, needs = Space(Context.of(plain), [*plain.facts, *tendings]), {*plain.facts} - {*scope.facts}
+        paths = Paths([(each.args[0], each.args[1]) for each in tendings], space)
+        may_end = any(need.free & {*paths.movers, *paths.followers, *paths.tied} for need in needs)
+        if not plain.facts or (has_a_point(space, list(plain.facts)) and (not may_end or paths.is_reached())):
+            return True
+    moving = {symbol for each in tendings for symbol in each.args[0].free}
+    if any(term.free & moving for term in (*subject.facts, *subject.laws)):
+        return False  # a few points at one n say nothing of the way to the limit
+    sides = Term("and", None, (claim.left, claim.right))
+    events = ([each for each in givens(m) if not isinstance(lower(each), sp.Expr)] for m in sides.parts("moment"))
+    chances = [compared(chance_of(*each), ">", ZERO) for each in events if each and chance_of(*each).free <= sides.free]
+    names = Term("and", None, tuple(own_term(scope.random[name]) for name in subject.names))
+    scope = scope.restated([*scope.facts, *chances], scope.random, scope.independence)
+    trivial = replace(claim, left=names, relation="==", right=ZERO, scope=scope)
+    return next(ChanceSpace(trivial, Context.of(scope), []).points(8), None) is not None
