@@ -43,6 +43,17 @@ def test_rounding_errors_do_not_pile_up_over_ties():
     assert sums.values[0, 0] == pytest.approx(float(n * Fraction(27, 64) * (1 - Fraction(0.3) ** 2)), rel=2e-15, abs=0)
 
 
+@pytest.mark.parametrize("x", [0.0, -0.7, 1e9])
+def test_a_cubic_edge_is_interpolated_on_short_panels_only_where_that_is_exact(x):
+    rng = np.random.default_rng(0)
+    X, y = x + rng.standard_t(3, 110_000) / 4, rng.normal(size=110_000)
+    y[:5] = 300
+    engine, terms = KernelSums(X, [y], SHAPES["tricube"]), [Term(), Term(0)]
+    mapped = engine.map(lambda sums: sums.values[1] / sums.values[0], X, 0.2, terms, scale=1)
+    mass, total = engine.at(X, 0.2, terms).values
+    np.testing.assert_allclose(mapped, total / mass, rtol=0, atol=2e-10)
+
+
 def test_a_lopsided_window_has_the_digits_that_a_quadratic_needs_to_extrapolate():
     levels = np.random.default_rng(0).poisson(3, 60_000)
     query, h = -1.0, 2.25

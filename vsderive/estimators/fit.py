@@ -115,10 +115,7 @@ class Fit:
 
     def explained(self, chosen: Selection) -> float:
         """The share of the variance of y that the fit predicts on held-out rows."""
-        data, rows = self.data, slice(None) if self.data.scored is None else self.data.scored
-        y, weights = data.y[rows], None if data.weights is None else data.weights[rows]
-        variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
-        error = chosen.loss
+        error, variance = chosen.loss, self.data.y_variance
         if not isinstance(self.solver, LeastSquares) or np.isnan(error):
             error = held_out_loss(self, loss=lambda value, y: (y - value) ** 2)(chosen.factor)
         return 1 - error / variance if variance else 1.0

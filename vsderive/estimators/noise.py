@@ -40,6 +40,7 @@ class Noise:
         self.data, self._width, self._pilot = data, width, pilot
         self._most = most if data.dim <= 2 else _ROWS_FOR_MANY_COLUMNS
         self._dispersions: dict[str, Dispersion] = {}
+        self._sums: dict[CompiledKernel, KernelSums] = {}
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         if self.data.two_values is not None:
@@ -71,10 +72,9 @@ class Noise:
         excess = dependence.excess(data, residuals / np.sqrt(self(data.X)), self.width)
         return excess + (1.0 if own is None else own)
 
-    @cached_property
-    def at_rows(self) -> np.ndarray:
-        """σ² at each row, inflated: the variance of a linear fit is the sum of this times weight × lᵢ²."""
-        return self(self.data.X) if self.inflation is None else self(self.data.X) * self.inflation
+    def at(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """σ² at these rows, inflated: the variance of a linear fit is the sum of this times weight × lᵢ²."""
+        return self(self.data.X[rows]) * (1.0 if self.inflation is None else self.inflation[rows])
 
     @cached_property
     def freedom(self) -> float:
@@ -111,14 +111,13 @@ class Noise:
         return np.where(further > 30, usual, quantiles[np.minimum(further, 30).astype(int)])
 
     def sums(self, kernel: CompiledKernel) -> KernelSums:
-        """Those whose channels are y and `at_rows`."""
-        if self.data.axes.categories:
-            return self.data.sums([self.data.y, self.at_rows], kernel)
-        return self._sums.with_shape(kernel.shape)
-
-    @cached_property
-    def _sums(self) -> KernelSums:
-        return self.data.sums([self.data.y, self.at_rows])
+        """Those whose channels are y and the inflated σ²."""
+        if kernel not in self._sums:
+            shared = None if self.data.axes.categories else next(iter(self._sums.values()), None)
+            self._sums[kernel] = (
+                shared.with_shape(kernel.shape) if shared else self.data.sums([self.data.y, self.at()], kernel)
+            )
+        return self._sums[kernel]
 
     @cached_property
     def _model(self) -> VarianceModel:

@@ -11,7 +11,7 @@ import numpy as np
 from vsderive.estimators.data.axes import Axes, find_axes
 from vsderive.estimators.data.cells import CellSums
 from vsderive.estimators.data.sample import HUGE_SAMPLE, Sample
-from vsderive.estimators.data.scales import quantiles, sampled_rows, spread
+from vsderive.estimators.data.scales import quantiles, sampled_rows, slices, spread
 from vsderive.estimators.data.ties import measure_ties, merge_rows
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.kernels import normal_reference
@@ -85,6 +85,7 @@ class Data:
         other.count = float(other.weights_of(slice(None)).sum())
         other.observations, other.scales = other.count / self.unit, self.scales
         other.groups, other.errors, other.dependence = None, "independent", None
+        vars(other).pop("y_variance", None)
         return other
 
     def with_response(self, y: np.ndarray, centred: bool = True) -> "Data":
@@ -92,7 +93,7 @@ class Data:
         other = copy(self)
         other.centre = _typical(y) if centred else 0.0
         other.y = y - other.centre if other.centre else y
-        for name in ("y_scale", "two_values", "limits", "is_planar"):
+        for name in ("y_scale", "y_variance", "two_values", "limits", "is_planar"):
             vars(other).pop(name, None)
         other.engines = {GAUSSIAN: self.sums([other.y])}
         return other
@@ -164,6 +165,18 @@ class Data:
     @cached_property
     def y_scale(self) -> float:
         return float(np.abs(self.y[sampled_rows(len(self.y), 1000)]).mean())
+
+    @cached_property
+    def y_variance(self) -> float:
+        """Over the scored rows, a block at a time, since a huge sample has no room for a copy."""
+        sums, centre = np.zeros(3), _typical(self.y)
+        for rows in slices(len(self.y), HUGE_SAMPLE // 16):
+            y, weights = (
+                self.y[rows] - centre,
+                self.weights_of(rows) * (1 if self.scored is None else self.scored[rows]),
+            )
+            sums += weights.sum(), np.einsum("i,i", weights, y), np.einsum("i,i,i", weights, y, y)
+        return max(float(sums[2] / sums[0] - (sums[1] / sums[0]) ** 2), 0.0)
 
     @cached_property
     def two_values(self) -> np.ndarray | None:

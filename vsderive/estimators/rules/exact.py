@@ -1,10 +1,11 @@
 """The rule "vs-exact": at each x, the least bandwidth at which the fit's estimated variance falls to one constant."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from vsderive.estimators.data import Data, quantiles
+from vsderive.estimators.data import HUGE_SAMPLE, Data, quantiles
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.noise import Noise
@@ -13,6 +14,7 @@ from vsderive.estimators.rules.search import minimize_bandwidth
 from vsderive.estimators.rules.tuner import Tuner
 from vsderive.estimators.selection import Field, Selection
 from vsderive.estimators.solvers.least_squares import EFFECTIVE_POINTS, LeastSquares
+from vsderive.sums import KernelSums
 
 _BLOCK = 20_000
 _ANCHORS, _ANCHORS_PER_BANDWIDTH = 200, 5
@@ -36,14 +38,28 @@ class Ladder:
     def measure(self, points: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
         """The logarithms of the fit's support and variance."""
         fit, h = self.fit, np.maximum(np.exp(self.rungs[step]) * self.ratios, self.least)
-        guide, linear = LeastSquares(fit.data, fit.kernel, fit.degree), isinstance(fit.solver, LeastSquares)
-        support, variance = guide.unwidened(points, h, self.noise if linear else None)
-        if not linear:
+        support, variance = self._guide.unwidened(points, h, self._sums)
+        if not isinstance(fit.solver, LeastSquares):
             filled, variance = support > 0, np.full(len(points), np.inf)
             variance[filled] = fit.solver.estimate(points[filled], h, noise=self.noise).error ** 2
         with np.errstate(all="ignore"):
             support, variance = np.log(support), np.log(variance)
         return np.fmax(support, _NO_SUPPORT), np.maximum(np.fmin(variance, _LOG_RANGE), -_LOG_RANGE)
+
+    @cached_property
+    def _guide(self) -> LeastSquares:
+        data = self.fit.data
+        return LeastSquares(
+            data if len(data.X) <= HUGE_SAMPLE else data.part(data.pilot_rows), self.fit.kernel, self.fit.degree
+        )
+
+    @cached_property
+    def _sums(self) -> KernelSums:
+        """Of each row's part in the variance. The pilot rows of a huge sample stand for all."""
+        data, part = self.fit.data, self._guide.data
+        if not isinstance(self.fit.solver, LeastSquares):
+            return part.sums([np.ones(len(part.X))], self.fit.kernel)
+        return part.sums([self.noise.at(data.pilot_rows) * (part.count / data.count)], self.fit.kernel)
 
 
 class Table:

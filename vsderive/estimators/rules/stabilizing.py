@@ -234,10 +234,7 @@ def _balance(data: Data, eta: np.ndarray) -> np.ndarray:
     """Factors of product 1 that apply η as if each column, and y, had been standardised."""
     varying, spread = data.axes.varying, data.scales.spread
     volume = spread[varying].prod()
-    rows = data.scored_rows(100_000)
-    y, weights = data.y[rows], data.weights_of(rows)
-    variance = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
-    factors = spread / volume ** (1 / data.free) * ((variance or 1.0) * volume) ** (1 / data.free - eta)
+    factors = spread / volume ** (1 / data.free) * ((data.y_variance or 1.0) * volume) ** (1 / data.free - eta)
     return np.where(varying, factors, 1.0)
 
 

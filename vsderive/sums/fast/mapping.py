@@ -8,7 +8,16 @@ import numpy as np
 
 from vsderive.sums.fast.chebyshev import Nodes, evaluate
 from vsderive.sums.fast.compiling import workspace
-from vsderive.sums.fast.panels import FEWEST_POINTS, block_size, blocks, first_panels, fit_series, points_of, refine
+from vsderive.sums.fast.panels import (
+    FEWEST_POINTS,
+    block_size,
+    blocks,
+    first_panels,
+    fit_series,
+    points_of,
+    refine,
+    short_panels,
+)
 from vsderive.sums.fast.probes import Evaluator
 from vsderive.sums.fast.sample import new_table, positions, sorting_order, tree_order
 from vsderive.sums.fast.simd import LANES
@@ -18,6 +27,9 @@ from vsderive.sums.terms import Request, varies_by_row
 _SORTED_AT_ONCE = 1 << 17  # so that putting the results back in order stays within the cache
 _FEWEST_IF_COSTLY = 400
 _ROUGH = 1e-7  # a compact kernel's sums have kinks, so panels as wide as the kernel cannot fit them closer than this
+# The kinks of the triweight and the tricube are mild. With this many queries, panels of a few hundred are so short
+# that they fit such sums exactly.
+_MANY = 50_000
 
 
 @dataclass
@@ -35,7 +47,8 @@ class Mapping:
 
     def at_queries(self, queries: np.ndarray) -> np.ndarray:
         count, columns = queries.shape
-        pointwise = self._is_delicate or any(varies_by_row(h, columns) for h, _ in self.requests)
+        rough = self._is_delicate and (count < _MANY or self.evaluator.shape.edge_order < 3)
+        pointwise = rough or any(varies_by_row(h, columns) for h, _ in self.requests)
         if count < (FEWEST_POINTS if self.requests[0][1] else _FEWEST_IF_COSTLY) or columns > 1:
             self._pointwise(queries, tree_order(queries) if count > block_size(columns) else np.arange(count))
         else:
@@ -69,10 +82,12 @@ class Mapping:
 
     def _by_panels(self, queries: np.ndarray, order: np.ndarray, table: np.ndarray) -> None:
         x, order = positions(table), order.astype(np.intp, copy=False)
+        # The coefficients of a function with kinks fall slowly, and a few in a row can be small by chance.
+        judged = 8 if self._is_delicate else 3
 
         def attempt(nodes: Nodes, panels: np.ndarray) -> np.ndarray:
             values = self._call(nodes.x.reshape(-1, 1), None).reshape(-1, 1, *nodes.x.shape)
-            series, (done,) = fit_series(nodes, values, self.scale, self.tolerance)
+            series, (done,) = fit_series(nodes, values, self.scale, self.tolerance, judged)
             out, chosen = self._room(len(series), len(queries)), done.nonzero()[0]
 
             def job(first: int, last: int) -> None:
@@ -83,7 +98,12 @@ class Mapping:
             in_chunks(job, len(chosen), 1.5 * len(out) * float(np.mean(panels[1] - panels[0])))
             return done
 
-        left = refine(x, first_panels(x, [h for h, _ in self.requests], self.evaluator.shape), attempt)
+        bandwidths, shape = [h for h, _ in self.requests], self.evaluator.shape
+        if self._is_delicate:
+            start, sparse = short_panels(x, bandwidths, shape)
+            left = np.concatenate([refine(x, start, attempt), sparse], axis=1)
+        else:
+            left = refine(x, first_panels(x, bandwidths, shape), attempt)
         for index, _ in points_of(left):
             self._pointwise(queries, order[index])
 

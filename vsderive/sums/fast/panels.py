@@ -31,6 +31,16 @@ def first_panels(x: np.ndarray, bandwidths: Sequence[Bandwidth], shape: Shape, t
     return np.array([edges[:-1], edges[1:], np.full(len(edges) - 1, tag)])
 
 
+def short_panels(x: np.ndarray, bandwidths: Sequence[Bandwidth], shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    """Runs of a few hundred of the x: those that are narrow beside a compact kernel's window, and the rest."""
+    size = min(max(len(x) // 2000, 128), 512)
+    starts = np.arange(0, len(x), size)
+    panels = np.array([starts, np.minimum(starts + size, len(x)), 0 * starts])
+    widths = x[panels[1] - 1] - x[starts]
+    narrow = np.all([widths < 0.1 * shape.radius * bandwidths_at(h, x[starts, None])[:, 0] for h in bandwidths], axis=0)
+    return panels[:, narrow], panels[:, ~narrow]
+
+
 def refine(x: np.ndarray, panels: np.ndarray, attempt: Attempt) -> np.ndarray:
     """Attempt the crowded panels, splitting those that fail. Returns the panels left to be done point by point."""
     left = []
@@ -60,14 +70,17 @@ def refine(x: np.ndarray, panels: np.ndarray, attempt: Attempt) -> np.ndarray:
 
 
 def fit_series(
-    nodes: Nodes, values: np.ndarray, scale: np.ndarray | float, tolerance: np.ndarray | float
+    nodes: Nodes, values: np.ndarray, scale: np.ndarray | float, tolerance: np.ndarray | float, judged: int = 3
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Chebyshev series through values, (outputs, prototypes, panels, nodes), and which of them have converged."""
+    """Chebyshev series through values, (outputs, prototypes, panels, nodes), and which of them have converged.
+
+    That is told by the last `judged` coefficients.
+    """
     series = nodes.series(values - values[..., :1])  # so that a constant, such as a flag, comes back exactly
     series[..., 0] += values[..., 0]
     sizes = np.abs(values)
     size = np.maximum(np.minimum(sizes.max(axis=-1), 100 * sizes.min(axis=-1)), np.reshape(scale, (-1, 1, 1)))
-    tail = np.abs(series[..., -3:]).max(axis=-1)
+    tail = np.abs(series[..., -judged:]).max(axis=-1)
     return series, ((tail <= tolerance * size) & (tail < np.inf)).all(axis=0)
 
 
