@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy.optimize import linprog, minimize_scalar
-from scipy.stats import gamma
+from scipy.stats import gamma, norm
 
 import vsderive as vd
 from tests.theory.direct import KERNELS, Direct
@@ -116,6 +116,15 @@ def test_a_rule_chooses_about_the_derived_bandwidth(rule):
     y = np.sin(2 * np.pi * x) + 0.4 * random.standard_normal(300)
     # For this curve, Huber's estimator is best near h = 0.045.
     assert 0.025 < vd.estimator("robust", rule, parameters={"k": 0.5}).fit(x[:, None], y).bandwidth_[0] < 0.08
+
+
+@pytest.mark.parametrize("rule", ["var", "vs", "vs-exact"])
+def test_a_rule_finishes_where_some_windows_have_no_root(rule):
+    random, points = np.random.default_rng(1), np.linspace(0.1, 0.9, 20)
+    x = random.random(120)
+    fit = vd.estimator("weighted-nadaraya-watson", rule, parameters={"y": 0.5})
+    found = fit.fit(x[:, None], x + 0.3 * random.standard_normal(120)).predict(points[:, None])
+    assert np.abs(found - norm.cdf((0.5 - points) / 0.3)).mean() < 0.08
 
 
 def test_a_function_of_the_definition_takes_a_formula():

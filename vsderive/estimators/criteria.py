@@ -12,6 +12,7 @@ from vsderive.estimators.data.bins import binned
 from vsderive.estimators.dependence import dependence_of, held_out_parts
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
+from vsderive.estimators.solvers.programs.solver import Program
 from vsderive.estimators.solvers.protocol import Solver
 from vsderive.records import Compiled, CompiledProgram, LocalModel
 from vsderive.sums import Bandwidth, bandwidths_at
@@ -107,14 +108,18 @@ class Affordable(NamedTuple):
     @classmethod
     def of(cls, fit: "Fit") -> "Affordable":
         data, count = fit.data, len(fit.data.X)
-        most = _ROWS_FOR_NEWTON / 3 if data.is_line and data.two_values is not None else _ROWS_FOR_NEWTON
-        if count <= most or not isinstance(fit.solver, Newton):
+        binned_from = _ROWS_FOR_NEWTON if data.two_values is None else _ROWS_FOR_NEWTON / 3
+        if not isinstance(fit.solver, Newton | Program):
             return cls(fit.solver, data)
-        if data.is_line:
+        if data.is_line and isinstance(fit.solver, Newton) and count > binned_from:
             bins, within = binned(data)
             return cls(fit.changed(data=bins).solver, bins, within=within)
+        if count <= _ROWS_FOR_NEWTON:
+            return cls(fit.solver, data)
         part = data.part(sampled_rows(count, _ROWS_FOR_NEWTON))
-        return cls(fit.changed(data=part).solver, part, (count / len(part.X)) ** (1 / (data.free + 4)))
+        terms = fit.compiled.asymptotics if isinstance(fit.solver, Program) else None
+        order = 2 * sum(terms.bias[0].powers) - sum(terms.variance[0].powers) if terms and terms.bias else data.free + 4
+        return cls(fit.changed(data=part).solver, part, (count / len(part.X)) ** (1 / order))
 
 
 def _by_folds(fit: "Fit", rows: np.ndarray, loss: Loss | None) -> Criterion:

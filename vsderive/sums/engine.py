@@ -66,7 +66,9 @@ class KernelSums:
         self, h: Bandwidth, terms: Sequence[Term], rows: ArrayLike | None = None, *, leave_out: bool = True
     ) -> Sums:
         """The sums at X[rows], each without its own observation unless `leave_out` is false. Nothing cancels."""
-        index = np.arange(len(self._observations.positions.X))[slice(None) if rows is None else np.asarray(rows)]
+        count = len(self._observations.positions.X)
+        index = np.arange(count) if rows is None else np.asarray(rows)
+        index = np.flatnonzero(index) if index.dtype == bool else index.astype(np.intp) % count
         return self._route(len(index), terms).at_rows(index, h, tuple(terms), leave_out)
 
     def map(

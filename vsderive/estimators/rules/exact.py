@@ -14,6 +14,7 @@ from vsderive.estimators.rules.search import minimize_bandwidth
 from vsderive.estimators.rules.tuner import Tuner
 from vsderive.estimators.selection import Field, Selection
 from vsderive.estimators.solvers.least_squares import EFFECTIVE_POINTS, LeastSquares
+from vsderive.estimators.solvers.programs.solver import Program
 from vsderive.sums import KernelSums
 
 _BLOCK = 20_000
@@ -191,9 +192,12 @@ def _ladder(fit: Fit, noise: Noise, ratios: np.ndarray) -> Ladder:
     varying = data.axes.varying | ~data.axes.varying.any()
     first = max((least / ratios)[varying].min(), 1e-4 ** (1 / data.free) / 4)
     last = max(2 * (high / ratios)[varying].max(), 1)
-    step = np.log(1.15 if data.dim == 1 else 1.3)
+    plain = fit.changed(cautious=False)
+    if isinstance(plain.solver, Program):
+        plain.solver = plain.solver.for_a_search()
+    step = np.log(1.15 if data.dim == 1 and not isinstance(plain.solver, Program) else 1.3)
     rungs = step * np.arange(min(np.floor(np.log(first) / step), 0), np.ceil(np.log(last) / step) + 1)
-    return Ladder(fit.changed(cautious=False), noise, ratios, least, rungs)
+    return Ladder(plain, noise, ratios, least, rungs)
 
 
 def _anchors(data: Data) -> np.ndarray:

@@ -8,11 +8,9 @@ import numpy as np
 from vsderive.estimators.solvers.programs.values import Scope, Value, combined, evaluated
 from vsderive.records import System, Unknown
 
-_MOST_TRIALS, _LEAST_SHARE = 100, 1e-12
-_TOLERANCE, _FARTHEST_STEP = 1e-10, 1e9
+_LEAST_SHARE, _FARTHEST_STEP = 1e-12, 1e9
 _PLACES_SCANNED = 200
-_SMOOTHINGS, _NARROWING = 13, 0.2
-"""A jump is smoothed over the size of what it jumps in, and then over ever narrower widths."""
+_NARROWING = 0.2  # of the width over which a jump is smoothed
 _SMOOTHING_FOR_ERRORS = 0.75
 
 
@@ -72,12 +70,12 @@ def _solved(system: System, scope: Scope) -> np.ndarray:
     scope = _untraced(scope)
     values = _start(system, scope)
     if system.steps is None:
-        values, settled = _newton(system, scope, values, _TOLERANCE)
+        values, settled = _newton(system, scope, values, scope.effort.tolerance)
         return np.where(settled, values, np.nan)
     size = _at(system, scope, values)(system.steps[0]).value
     size = np.where(size > 0, size, 1.0)
     moved = 0 * values
-    for share in _NARROWING ** np.arange(_SMOOTHINGS):
+    for share in _NARROWING ** np.arange(scope.effort.smoothings):
         # The root moves in proportion to the width, so its last move foretells the next.
         closer, settled = _newton(system, scope.given(smoothing=share * size), values + _NARROWING * moved, 1e-3)
         moved = np.where(settled & (share < 1), closer - values, 0.0)
@@ -131,7 +129,7 @@ def _newton(system: System, scope: Scope, values: np.ndarray, tolerance: float) 
     values, settled = values.astype(float), np.zeros((len(values), 1), dtype=bool)
     reach = np.abs(values).max(axis=1) + 1.0 * ~values.any(axis=1)
     places, share, best = np.arange(len(values)), np.ones(len(values)), _tried(system, scope, values, reach)
-    for _ in range(_MOST_TRIALS):
+    for _ in range(scope.effort.trials):
         values[places], step = best.values, best.step(best.equations)
         size = np.abs(step).max(axis=1, keepdims=True)
         unit = scope.names["smoothing"] if system.steps else np.abs(best.values).max(axis=1, keepdims=True) + 1e-3

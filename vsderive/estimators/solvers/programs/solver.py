@@ -10,7 +10,7 @@ import numpy as np
 from vsderive.estimators.data import Data
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.programs import roots  # noqa: F401 - it registers the unknowns
-from vsderive.estimators.solvers.programs.values import PAIRS_PER_BLOCK, Rows, Scope, axis_names
+from vsderive.estimators.solvers.programs.values import EXACTLY, FOR_A_SEARCH, PAIRS_PER_BLOCK, Rows, Scope, axis_names
 from vsderive.estimators.solvers.protocol import Derivative, Estimate
 from vsderive.records import CompiledKernel, CompiledProgram, Unknown
 from vsderive.sums import Bandwidth, bandwidths_at
@@ -18,7 +18,6 @@ from vsderive.sums import Bandwidth, bandwidths_at
 if TYPE_CHECKING:
     from vsderive.estimators.noise import Noise
 
-_DOUBLINGS = 6
 _MOST_POINTS = 256
 _MOST_MISSING = 0.2
 _SPLITS = 6
@@ -27,7 +26,7 @@ _SPLITS = 6
 class Program:
     """Each named bandwidth is its entry of `widths` times the h that the methods are given."""
 
-    degree = 0
+    degree, effort = 0, EXACTLY
 
     def __init__(
         self,
@@ -53,6 +52,11 @@ class Program:
             for name in compiled.bandwidths
         }
 
+    def for_a_search(self) -> "Program":
+        other = copy(self)
+        other.effort = FOR_A_SEARCH
+        return other
+
     def estimate(
         self, points: np.ndarray, h: Bandwidth, derivative: Derivative | None = None, noise: "Noise | None" = None
     ) -> Estimate:
@@ -69,7 +73,7 @@ class Program:
     def left_out(self, rows: np.ndarray, h: Bandwidth) -> np.ndarray:
         """A row with no value, as where an equation has no root at an end, takes that of the nearest that has one."""
         points = self.data.X[rows]
-        values = self._widened(points, h, None, rows)[0][0]
+        values = self.for_a_search()._widened(points, h, None, rows)[0][0]
         if 0 < (missing := ~np.isfinite(values)).mean() < _MOST_MISSING:
             distances = np.abs((points[missing, None] - points[~missing]) / self.data.extent).sum(axis=2)
             values[missing] = values[~missing][distances.argmin(axis=1)]
@@ -85,7 +89,7 @@ class Program:
         if self.cautious and self.data.y is not None and is_length and not self.compiled.is_nested:
             growth = growth * LeastSquares(self.data, self.kernel, 1).growth(points, h)[:, 0]
         found, pending = np.full((3, len(points)), np.nan), np.arange(len(points))
-        for _ in range(_DOUBLINGS + 1):
+        for _ in range(self.effort.doublings + 1):
             rows = None if left_out is None else left_out[pending]
             found[:, pending] = self._at(points[pending], h[pending] * growth[pending, None], noise, rows)
             if not len(pending := pending[~np.isfinite(found[0, pending])]):
@@ -119,7 +123,9 @@ class Program:
             rows, members = replace(self._rows, inner={}), order[kinds[order] == kind]
             for block in np.array_split(members, -(-len(members) // size)):
                 names = self._names(h[block[:1]] if self.compiled.is_nested else h[block])
-                scope = Scope(rows, points[block], names, noise is not None, self._removed(left_out, block))
+                scope = Scope(
+                    rows, points[block], names, self.effort, noise is not None, self._removed(left_out, block)
+                )
                 value = scope(self.compiled.estimate)
                 found[0, block] = scope.column(value.value)[:, 0]
                 if noise is not None:
@@ -146,7 +152,4 @@ class Program:
     def _removed(self, left_out: np.ndarray | None, block: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         if left_out is None:
             return None
-        data, rows = self.data, left_out[block]
-        return self._order.argsort()[rows], (
-            np.ones(len(rows)) if data.removed is None else data.removed[rows]
-        ) / data.count
+        return self._order.argsort()[left_out[block]], self.data.removed_of(left_out[block]) / self.data.count

@@ -62,6 +62,20 @@ def axis_names(stem: str, dim: int) -> list[str]:
     return [stem] if dim == 1 else [f"{stem}_{axis}" for axis in range(dim)]
 
 
+class Effort(NamedTuple):
+    """How far a root is pursued."""
+
+    trials: int
+    tolerance: float
+    smoothings: int
+    """A jump is smoothed over the size of what it jumps in, and then over ever narrower widths."""
+    doublings: int
+    """Of a window in which there is no value."""
+
+
+EXACTLY, FOR_A_SEARCH = Effort(100, 1e-10, 13, 6), Effort(25, 1e-5, 4, 1)
+
+
 @dataclass(frozen=True)
 class Scope:
     """Where parts are evaluated: at m points, and inside a mean, over a window of the rows."""
@@ -69,6 +83,7 @@ class Scope:
     rows: Rows
     points: np.ndarray
     names: dict[str, Any]
+    effort: Effort
     traced: bool
     """Whether influences are wanted."""
     removed: tuple[np.ndarray, np.ndarray] | None = None
@@ -114,7 +129,8 @@ class Scope:
         return self.moved(self.points[chosen], names={k: part(v) for k, v in self.names.items()}, removed=removed)
 
     def column(self, value: Any) -> np.ndarray:
-        return np.broadcast_to(value, (len(self.points), 1))
+        shape = len(self.points), 1
+        return value if np.shape(value) == shape else np.broadcast_to(value, shape)
 
     def influence(self, value: Value) -> np.ndarray:
         parts = (slope * key.influence for key, slope in value.slopes.items() if isinstance(key, Source))
@@ -187,32 +203,43 @@ def _window(part: SampleMean, scope: Scope) -> slice:
     return slice(int(X.searchsorted(low)), int(max(X.searchsorted(high, "right"), X.searchsorted(low))))
 
 
+def _members(part: SampleMean, scope: Scope) -> tuple[slice, np.ndarray]:
+    """The window and each row's share in it, which are found once for all the steps towards a root."""
+    known: dict[Any, Any] = scope.passing if any(each.unknowns for each in part.window or ()) else scope.lasting
+    if (key := (part.window, "members")) not in known:
+        window, rows = _window(part, scope), scope.rows
+        shares = rows.shares[None, window]
+        if scope.removed is not None:
+            row, share = (each[:, None] for each in scope.removed)
+            shares = (shares - share * (np.arange(len(rows.X))[window] == row)) / (1 - share)
+        known[key] = window, shares
+    return known[key]
+
+
 @evaluated.register
 def _mean(part: SampleMean, scope: Scope) -> Value:
-    window, rows = _window(part, scope), scope.rows
-    inside, shares = replace(scope, window=window), rows.shares[None, window]
-    if scope.removed is not None:
-        row, share = scope.removed
-        shares = (shares - share[:, None] * (np.arange(len(rows.X))[window] == row[:, None])) / (1 - share[:, None])
+    (window, shares), rows = _members(part, scope), scope.rows
+    inside = replace(scope, window=window)
     weight, summand = inside(part.weight), inside(part.summand)
 
     def weighted(factor: Any) -> np.ndarray:
-        product = weight.value * factor + np.zeros((len(scope.points), 1)) * shares
+        product = np.multiply(weight.value, factor, out=np.empty((len(scope.points), shares.shape[1])))
         # What is averaged need not be defined where its weight is 0.
         return product if np.isfinite(product.sum()) else np.where(weight.value == 0, 0.0, product)
 
     terms = weighted(summand.value)
-    value, slopes = (terms * shares).sum(axis=1, keepdims=True), {}
+    value, slopes = np.einsum("mn,mn->m", terms, shares)[:, None], {}
     own = np.zeros((len(value), len(rows.X))) - value if scope.traced else np.zeros(0)
     if scope.traced:
         own[:, window] += terms
     for key in weight.slopes | summand.slopes:
-        slope = weighted(summand.slopes[key]) if key in summand.slopes else 0.0
-        slope = (slope + (weight.slopes[key] * summand.value if key in weight.slopes else 0.0)) * shares
+        slope = weighted(summand.slopes[key]) if key in summand.slopes else np.zeros(terms.shape)
+        if key in weight.slopes:
+            slope = slope + weight.slopes[key] * summand.value
         if isinstance(key, Formula):
-            own += _through_inner(key, slope, inside)
+            own += _through_inner(key, slope * shares, inside)
         else:
-            slopes[key] = slope.sum(axis=1, keepdims=True)
+            slopes[key] = np.einsum("mn,mn->m", slope, shares)[:, None]
     return scope.as_source(Value(value, slopes), own)
 
 
