@@ -4,7 +4,7 @@ Loading numba takes half a second, and the first compilation several more. So sm
 those have cost about a second in all. From then on, the process uses the compiled loops for everything.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -19,9 +19,9 @@ class Allowance:
     most_rows: int = 999
     seconds: float = 1.0
 
-    def spend(self, rows: int, seconds: float) -> bool:
+    def spend(self, rows: int, seconds: Iterable[float]) -> bool:
         """Whether the plain sums are to do this job. After one refusal, the rest are refused too."""
-        self.seconds = self.seconds - seconds if rows <= self.most_rows else -1.0
+        self.seconds = self.seconds - sum(seconds) if rows <= self.most_rows and self.seconds >= 0 else -1.0
         return self.seconds >= 0
 
 

@@ -140,7 +140,7 @@ class KernelSums:
     def _route(self, queries: int, *requests: Sequence[Term]) -> PlainRoute | FastRoute:
         """The plain sums if they can afford to take each list of terms at so many points, and else the fast ones."""
         rows, columns = self._observations.positions.X.shape
-        if compiler.allowance.spend(rows, sum(seconds_for(rows, columns, queries, terms) for terms in requests)):
+        if compiler.allowance.spend(rows, (seconds_for(rows, columns, queries, terms) for terms in requests)):
             return PlainRoute(self._observations, self.shape)
         return compiler.loaded().FastRoute(self._observations, self.shape)
 

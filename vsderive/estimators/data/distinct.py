@@ -65,7 +65,7 @@ class Distinct:
         """The length that each column's values fill: the exponential of its entropy, estimated from their gaps."""
         lengths = []
         for x, scale in zip(self.X[self.rows].T, self.scale, strict=True):
-            values = x if self.dim == 1 and len(x) > 16 * _GAPS else np.unique(x)
+            values = x if self.dim == 1 else np.unique(x)
             step = len(values) // _GAPS + 1
             gaps = values[1::step] - values[:-1:step]
             gaps = gaps[gaps > 0]
