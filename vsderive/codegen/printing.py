@@ -114,16 +114,24 @@ def _function(formula: Formula, printer: _Printer) -> str:
     return header + "".join(f"    {line}\n" for line in body)
 
 
-def module_source(doc: str, formulas: Sequence[Formula], ending: str = "", own_import: str = "") -> str:
-    printer = _Printer({"strict": True})
+def module_source(
+    doc: str,
+    formulas: Sequence[Formula],
+    ending: str = "",
+    own_import: str = "",
+    functions: dict[str, str] | None = None,
+) -> str:
+    """`functions` gives the full names of any that are to stand in for scipy's."""
+    printer = _Printer({"strict": True, "user_functions": functions or {}})
     try:
-        functions = [_function(formula, printer) for formula in formulas]
+        written = [_function(formula, printer) for formula in formulas]
     except PrintMethodNotImplementedError as error:
         raise InputError(f"this formula cannot be turned into numpy code: {str(error).splitlines()[0]}") from error
     modules = sorted({"numpy", *printer.module_imports} - {"functools"})
     standard = "import functools\n" * ("functools" in printer.module_imports) + "from typing import Any\n"
-    imports = "".join(f"import {module}\n" for module in modules) + f"\n{own_import}\n" * bool(own_import)
-    return "\n\n".join([f'"""{doc}"""\n\n{standard}\n{imports}', *functions, *filter(None, [ending])])
+    imports = "".join("\n" * module.startswith("vsderive") + f"import {module}\n" for module in modules)
+    imports += f"\n{own_import}\n" * bool(own_import)
+    return "\n\n".join([f'"""{doc}"""\n\n{standard}\n{imports}', *written, *filter(None, [ending])])
 
 
 def compile_expression(

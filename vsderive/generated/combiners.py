@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy
 
-from vsderive.special import gamma
+import vsderive.special
 
 
 @numpy.errstate(all="ignore")
@@ -17,7 +17,7 @@ def derivative_from_coefficient(b: Any, k: Any, h: Any) -> Any:
     b = numpy.asarray(b, float)
     k = numpy.asarray(k, float)
     h = numpy.asarray(h, float)
-    return b*h**(-k)*gamma(k + 1)
+    return b*h**(-k)*vsderive.special.gamma(k + 1)
 
 
 @numpy.errstate(all="ignore")

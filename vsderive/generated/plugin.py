@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from vsderive.special import gamma
+import vsderive.special
 
 
 @numpy.errstate(all="ignore")
@@ -19,7 +19,7 @@ def normal_functional(r: Any, scale: Any, p: Any = 1) -> Any:
     step0 = (1/2)*r
     step1 = (1/2)*p
     step2 = step0 + step1
-    return 2*(-1)**step0*2**(step2 - 1)*numpy.pi**step1*(2*numpy.pi)**(-p)*(numpy.sqrt(2)*scale)**(-p - r)*gamma(step2)/gamma(step1)
+    return 2*(-1)**step0*2**(step2 - 1)*numpy.pi**step1*(2*numpy.pi)**(-p)*(numpy.sqrt(2)*scale)**(-p - r)*vsderive.special.gamma(step2)/vsderive.special.gamma(step1)
 
 
 @numpy.errstate(all="ignore")
@@ -32,7 +32,7 @@ def functional_bandwidth(r: Any, psi_next: Any, n: Any, p: Any = 1) -> Any:
     step0 = (1/2)*p
     step1 = (1/2)*r
     step2 = step0 + step1
-    return (-1/4*(-1)**(-step1)*2**(1 - step2)*numpy.pi**(-step0)*n*psi_next*(2*numpy.pi)**p*gamma(step0)/gamma(step2))**((-p - r - 2)**(-1.0))
+    return (-1/4*(-1)**(-step1)*2**(1 - step2)*numpy.pi**(-step0)*n*psi_next*(2*numpy.pi)**p*vsderive.special.gamma(step0)/vsderive.special.gamma(step2))**((-p - r - 2)**(-1.0))
 
 
 @numpy.errstate(all="ignore")
@@ -44,7 +44,7 @@ def sheather_jones_pilot(h: Any, psi_4: Any, psi_6: Any, p: Any = 1) -> Any:
     p = numpy.asarray(p, float)
     step0 = (1/2)*p
     step1 = p + 4
-    return (-1/4*2**(-step0 - 1)*numpy.pi**(-step0)*psi_6*(2*numpy.pi)**p*((p*((1/2)/numpy.sqrt(numpy.pi))**p/psi_4)**(step1**(-1.0))/h)**step1*gamma(step0)/gamma(step0 + 2))**((-p - 6)**(-1.0))
+    return (-1/4*2**(-step0 - 1)*numpy.pi**(-step0)*psi_6*(2*numpy.pi)**p*((p*((1/2)/numpy.sqrt(numpy.pi))**p/psi_4)**(step1**(-1.0))/h)**step1*vsderive.special.gamma(step0)/vsderive.special.gamma(step0 + 2))**((-p - 6)**(-1.0))
 
 
 @numpy.errstate(all="ignore")
@@ -68,7 +68,7 @@ def normal_reference_bandwidth(scale: Any, n: Any, p: Any, mu_2: Any, R: Any) ->
     R = numpy.asarray(R, float)
     step0 = (1/2)*p
     step1 = p + 4
-    return (2**(-step0 - 1)*numpy.pi**(-step0)*R*step0*(2*numpy.pi)**p*(numpy.sqrt(2)*scale)**step1*gamma(step0)/(mu_2**2*n*gamma(step0 + 2)))**(step1**(-1.0))
+    return (2**(-step0 - 1)*numpy.pi**(-step0)*R*step0*(2*numpy.pi)**p*(numpy.sqrt(2)*scale)**step1*vsderive.special.gamma(step0)/(mu_2**2*n*vsderive.special.gamma(step0 + 2)))**(step1**(-1.0))
 
 
 @numpy.errstate(all="ignore")
