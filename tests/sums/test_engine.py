@@ -148,7 +148,7 @@ def test_results_do_not_depend_on_the_number_of_threads(n, columns, shape):
     for count in (1, 3):
         with mock.patch.object(threads, "thread_count", return_value=count):
             engine, terms = KernelSums(X, [y], shape), polynomial_terms(columns, 1)
-            total = engine.total(lambda sums: sums.unscaled()[-1] * sums.own[0], terms, form="quadratic")
+            total = engine.total(lambda sums: sums.unscaled()[-1] * sums.own[0], terms, quadratic=True)
             results.append([*engine.at(X[:20_000], 0.1, terms).values.ravel(), total(0.1, exact=False)])
     assert results[0] == results[1]
 

@@ -50,7 +50,7 @@ def test_leave_one_out_squared_error(design, h, seed):
     rng, X, y = draw(design, N, 1, seed)
     weights, where = rng.integers(1, 4, N).astype(float), rng.random(N) < 0.8
     engine = KernelSums(X, [y], GAUSSIAN, weights)
-    total = engine.total(squared_residual, LINEAR, form="quadratic", where=where, scale=1)
+    total = engine.total(squared_residual, LINEAR, quadratic=True, where=where, scale=1)
     widths = [h, wavy(2 * h)]
     expected = [residual(engine.at_data(width, LINEAR)) for width in widths]
     np.testing.assert_allclose(total.many(widths), np.square(expected) @ (weights * where), rtol=1e-9)
@@ -63,22 +63,6 @@ def test_likelihood(design, h, seed):
     assert engine.total(log_density, [Term()], scale=1)(h) == pytest.approx(expected, rel=1e-10)
 
 
-@settings(max_examples=15)
-@cases
-def test_loss_of_classes_with_a_bandwidth_each(design, h, seed):
-    _, X, y = draw(design, N, 1, seed)
-    engine = KernelSums(X, [y > 0.5, y < -0.5], GAUSSIAN)
-
-    def loss(first, second):
-        a, b = first.unscaled()[0], second.unscaled()[0]
-        share = (a + 0.5) / (a + b + 1)
-        return np.array([first.own[0] * np.log(share), (first.own[1] - share) ** 2])
-
-    expected = loss(engine.at_data(h, [Term(0)]), engine.at_data(2 * h, [Term(1)])).sum(axis=1)
-    total = engine.total(loss, [Term(0)], form="classes", also=[[Term(1)]], scale=1)
-    np.testing.assert_allclose(total(h, 2 * h), expected, rtol=1e-9, atol=1e-9 * N)
-
-
 def test_panels_spare_most_of_the_points():
     _, X, y = draw("smooth", 100_000, 1, 0)
     engine, seen = KernelSums(X, [y], GAUSSIAN), []
@@ -87,7 +71,7 @@ def test_panels_spare_most_of_the_points():
         return lambda sums: (seen.append(len(sums.points)), function(sums))[1]
 
     engine.map(counted(local_linear), X, 0.02, LINEAR, scale=1)
-    engine.total(counted(squared_residual), LINEAR, form="quadratic", scale=1)(0.02)
+    engine.total(counted(squared_residual), LINEAR, quadratic=True, scale=1)(0.02)
     assert sum(seen) < 6000
 
 
@@ -107,12 +91,12 @@ def test_criterion_of_noiseless_data_does_not_cancel():
     _, X, _ = draw("smooth", N, 1, 0)
     engine = KernelSums(X, [X[:, 0] + 1e-6 * X[:, 0] ** 2], GAUSSIAN)
     expected = squared_residual(engine.at_data(0.05, LINEAR)).sum()
-    assert engine.total(squared_residual, LINEAR, form="quadratic", scale=0.1)(0.05) == pytest.approx(expected, 1e-6, 0)
+    assert engine.total(squared_residual, LINEAR, quadratic=True, scale=0.1)(0.05) == pytest.approx(expected, 1e-6, 0)
 
 
 def test_search_grade_criterion_errs_by_far_less_than_one_observation_adds():
     _, X, y = draw("smooth", 50_000, 1, 0)
-    total = KernelSums(X, [y], EPANECHNIKOV).total(squared_residual, LINEAR, form="quadratic", scale=1)
+    total = KernelSums(X, [y], EPANECHNIKOV).total(squared_residual, LINEAR, quadratic=True, scale=1)
     widths = [0.02, 0.05, 0.2]
     np.testing.assert_allclose(total.many(widths, exact=False), total.many(widths), rtol=0, atol=0.2 * 0.3**2)
 
@@ -125,7 +109,7 @@ def test_search_grade_criterion_in_two_columns(shape, h, allowed):
     def loss(sums):
         return (sums.own[0] - sums.values[1] / sums.values[0]) ** 2
 
-    total = KernelSums(X, [y], shape).total(loss, [Term(), Term(0)], form="quadratic")
+    total = KernelSums(X, [y], shape).total(loss, [Term(), Term(0)], quadratic=True)
     assert total(h, exact=False) == pytest.approx(total(h), abs=allowed * 0.09)
 
 
@@ -135,5 +119,5 @@ def test_a_large_sample_is_summarised_without_loss(design, h, seed):
     rng, X, y = draw(design, 80_000, 1, seed)
     engine, where = KernelSums(X, [y], GAUSSIAN), rng.random(len(X)) * (X[:, 0] != X[0, 0])
     expected = squared_residual(engine.at_data(h, LINEAR)) @ where
-    total = engine.total(squared_residual, LINEAR, form="quadratic", where=where, scale=1)
+    total = engine.total(squared_residual, LINEAR, quadratic=True, where=where, scale=1)
     assert total(h) == pytest.approx(expected, rel=1e-9)

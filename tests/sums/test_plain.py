@@ -50,9 +50,9 @@ def test_both_routes_give_the_same(kernel, design, columns, seed):
     by_row = rng.uniform(0.2, 0.4, (150, columns))
 
     def results():
-        total = engine.total(lambda a, b: a.unscaled() * a.own[0] + b.unscaled(), terms, where=where, also=[terms[:1]])
+        total = engine.total(lambda sums: sums.unscaled() * (1 + sums.own[0]), terms, where=where)
         return [
-            total.many([(0.3, 0.5), (by_row, 0.2)]),
+            total.many([0.3, by_row]),
             engine.map(lambda sums: sums.unscaled() + sums.h[:, 0], X + 0.1, lambda at: 0.2 + at**2, terms),
             engine.at_data(by_row, terms, leave_out=False).unscaled(),
             engine.neighbour_distance(X + 0.1, 1 + seed, 2.0),

@@ -13,7 +13,7 @@ from vsderive.shape import Shape
 from vsderive.sums import compiler
 from vsderive.sums.observations import Observations, Positions, positions_of
 from vsderive.sums.plain import PlainRoute, seconds_for
-from vsderive.sums.terms import EXACT, Bandwidth, Criterion, Form, Sums, Term, frozen
+from vsderive.sums.terms import EXACT, Bandwidth, Criterion, Sums, Term, frozen
 
 if TYPE_CHECKING:
     from vsderive.sums.fast.route import FastRoute
@@ -101,22 +101,18 @@ class KernelSums:
         function: Callable[..., np.ndarray],
         terms: Sequence[Term],
         *,
-        form: Form = "general",
+        quadratic: bool = False,
         leave_out: bool = True,
         where: np.ndarray | None = None,
         scale: np.ndarray | float = 0.0,
-        also: Sequence[Sequence[Term]] = (),
     ) -> Total:
         """The sum of weight * where * function(sums) over the observations, as a function of the bandwidth.
 
-        The function is as for `map`. With channels, panels need a promise about how it depends on the observation:
-        "quadratic" if it uses only channel 0 and is a polynomial of degree at most 2 in the observation's own
-        value; "classes" if the channels are indicators, with at most one 1 in a row.
+        The function is as for `map`. With channels, panels need the promise that it is `quadratic`: that it uses only
+        channel 0, and is a polynomial of degree at most 2 in the observation's own value.
         """
-        wanted = [tuple(some) for some in (terms, *also)]
-        return Total(
-            self, Criterion(function, wanted, form, leave_out, None if where is None else np.asarray(where), scale)
-        )
+        where = None if where is None else np.asarray(where)
+        return Total(self, Criterion(function, tuple(terms), quadratic, leave_out, where, scale))
 
     def neighbour_distance(self, queries: ArrayLike, k: int, units: ArrayLike = 1.0) -> np.ndarray:
         """The distance to the k-th nearest row of positive weight, in the maximum norm, with `units` on each axis."""
@@ -146,30 +142,26 @@ class KernelSums:
 
 
 class Total:
-    """Call it with a bandwidth for each list of terms. See `KernelSums.total`."""
+    """Call it with a bandwidth. See `KernelSums.total`."""
 
     def __init__(self, engine: KernelSums, criterion: Criterion) -> None:
         self._engine, self._criterion = engine, criterion
-        self._fast: Callable[[list[Sequence[Bandwidth]], bool], np.ndarray] | None = None
+        self._fast: Callable[[list[Bandwidth], bool], np.ndarray] | None = None
         where, rows = criterion.where, len(engine._observations.positions.X)
         self._scored = rows if where is None else int(np.count_nonzero(where))
 
-    def __call__(self, *h: Bandwidth, exact: bool = True) -> Any:
+    def __call__(self, h: Bandwidth, exact: bool = True) -> Any:
         """The total: a number, or one for each row of the function's value.
 
         With `exact=False`, a large sample uses panels even where the function is slightly rough, as it is under a
         compact kernel. The error is then far below a criterion's sampling noise, which is enough for a search.
         """
-        return self._totals([h], exact)[0]
+        return self.many([h], exact=exact)[0]
 
     def many(self, bandwidths: Sequence[Bandwidth] | np.ndarray, *, exact: bool = True) -> np.ndarray:
-        """The total at each bandwidth, or each tuple of bandwidths if there are several lists of terms."""
-        choices: list[Any] = [(h,) for h in bandwidths] if len(self._criterion.terms) == 1 else list(bandwidths)
-        return self._totals(choices, exact)
-
-    def _totals(self, choices: list[Sequence[Bandwidth]], exact: bool) -> np.ndarray:
+        choices = list(bandwidths)
         if self._fast is None:
-            route = self._engine._route(self._scored * len(choices), *self._criterion.terms)
+            route = self._engine._route(self._scored * len(choices), self._criterion.terms)
             if isinstance(route, PlainRoute):
                 return route.totals(self._criterion, choices)
             self._fast = route.totals(self._criterion)

@@ -47,16 +47,14 @@ class PlainRoute:
     ) -> np.ndarray:
         return np.array(function(*(self.at(points, h, terms) for h, terms in requests)), dtype=float)
 
-    def totals(self, criterion: Criterion, choices: list[Sequence[Bandwidth]]) -> np.ndarray:
+    def totals(self, criterion: Criterion, choices: list[Bandwidth]) -> np.ndarray:
         weights = self.observations.table[0] * (1 if criterion.where is None else criterion.where)
         rows, columns = np.flatnonzero(weights), self.observations.positions.X.shape[1]
 
-        def total(choice: Sequence[Bandwidth]) -> np.ndarray:
-            widths = [np.asarray(h)[rows] if varies_by_row(h, columns) else h for h in choice]
-            sums = [
-                self.at_rows(rows, *each, criterion.leave_out) for each in zip(widths, criterion.terms, strict=True)
-            ]
-            return (np.asarray(criterion.function(*sums), dtype=float) * weights[rows]).sum(axis=-1)
+        def total(h: Bandwidth) -> np.ndarray:
+            h = np.asarray(h)[rows] if varies_by_row(h, columns) else h
+            sums = self.at_rows(rows, h, criterion.terms, criterion.leave_out)
+            return (np.asarray(criterion.function(sums), dtype=float) * weights[rows]).sum(axis=-1)
 
         return np.array([total(choice) if len(rows) else 0.0 for choice in choices])
 

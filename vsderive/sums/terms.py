@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from vsderive.errors import InputError
 
 Bandwidth = float | Sequence[float] | np.ndarray | Callable[[np.ndarray], np.ndarray]
 """A number; one for each column; an (m, p) or (m, 1) array, a row for each query; or a function of (m, p) points."""
-Form = Literal["general", "quadratic", "classes"]
 
 EXACT = 1e-11
 """The relative error of an interpolation that counts as exact."""
@@ -47,11 +46,11 @@ Request = tuple[Bandwidth, tuple[Term, ...]]
 
 @dataclass(frozen=True)
 class Criterion:
-    """The arguments of `KernelSums.total`. `terms` has one tuple for each argument of the function."""
+    """The arguments of `KernelSums.total`."""
 
     function: Callable[..., np.ndarray]
-    terms: list[tuple[Term, ...]]
-    form: Form
+    terms: tuple[Term, ...]
+    quadratic: bool
     leave_out: bool
     where: np.ndarray | None
     scale: np.ndarray | float

@@ -127,7 +127,7 @@ class LeastSquares:
             return np.array([(sums.own[0] - fitted) ** 2, 1 + (total - 2 * own) * self.data.unit])
 
         scale = np.array([self.data.y_scale**2, 1])
-        total = self._engine.total(parts, self._influence_terms, form="quadratic", leave_out=False, scale=scale)
+        total = self._engine.total(parts, self._influence_terms, quadratic=True, leave_out=False, scale=scale)
         squares, freedom = total(h, exact=False)
         return np.float64(squares) / freedom
 
@@ -138,7 +138,7 @@ class LeastSquares:
             # Rare categories always leave some windows thin, and widening those finely would take most of a search.
             solver = copy(self)
             solver.tolerance = 0.4
-        return self._engine.total(solver._loss, self._loss_terms, form="quadratic", where=where, scale=scale)
+        return self._engine.total(solver._loss, self._loss_terms, quadratic=True, where=where, scale=scale)
 
     def window(self, sums: Sums, derivative: Derivative | None = None, extrapolating: bool = False) -> Window:
         values, log_scale, growth = sums.values, sums.log_scale, np.ones(sums.values.shape[1])

@@ -18,11 +18,11 @@ _IN_A_BOX = 500  # observations in a box of the summary, at the median density
 class Scored:
     """Each observation's value of a function is a combination of a few prototypes' values, at the same position.
 
-    For a quadratic in y the prototypes are three values of y; for classes, one member of each.
+    The function is a quadratic in y, so the prototypes are three values of y. With no channels, one serves.
     """
 
-    def __init__(self, sample: Sample, where: np.ndarray | None, quadratic: bool, removed: np.ndarray | float) -> None:
-        self._sample, self._where, self._quadratic, self._removed = sample, where, quadratic, removed
+    def __init__(self, sample: Sample, where: np.ndarray | None, removed: np.ndarray | float) -> None:
+        self._sample, self._where, self._removed = sample, where, removed
         self._moments: dict[tuple[int, int], np.ndarray] = {}
 
     @cached_property
@@ -44,11 +44,7 @@ class Scored:
     @cached_property
     def prototypes(self) -> np.ndarray:
         """(channels, prototypes)."""
-        if self._quadratic:
-            return self._sample.prototypes([-1.0, 0.0, 1.0])
-        channels = self._sample.channels
-        unlabelled = not len(channels) or not channels.any(axis=0).all()
-        return np.eye(len(channels), len(channels) + unlabelled)
+        return self._sample.prototypes([-1.0, 0.0, 1.0]) if len(self._sample.channels) else np.empty((0, 1))
 
     def weights(self, rows: np.ndarray) -> np.ndarray | float:
         weights = self._sample.design.weights
@@ -116,14 +112,13 @@ class Scored:
         own = source[:, self._places][:, index] if isinstance(self._places, slice) else source[:, self._places[index]]
         table = new_table(1 + self.prototypes.shape[1], len(rows))
         table[0, :-LANES], shares = own[0], table[1:, :-LANES]
-        if self._quadratic:
+        if len(self._sample.channels):
             centre, spread = self._sample.response_scale
             linear = (own[2] - centre * own[1]) * (0.5 / spread)
             square = 2 * linear * linear / own[1]
             shares[:] = square - linear, own[1] - 2 * square, square + linear
         else:
-            labels = len(own) - 2
-            shares[:labels], shares[labels:] = own[2:], own[1] - own[2:].sum(axis=0)
+            shares[:] = own[1]
         if self._where is not None and self._where.dtype != bool:
             shares *= self._where[rows]
         return table

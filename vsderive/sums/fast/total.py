@@ -4,7 +4,6 @@ In one column the function is interpolated on panels, and its sum over a panel i
 panel's Chebyshev moments. Those are kept, so further bandwidths cost a time that does not depend on n.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,18 +31,18 @@ class Totals:
         self._evaluator, self._function, self._terms = evaluator, criterion.function, criterion.terms
         self._leave_out, self._scale = criterion.leave_out, criterion.scale
         self._sample = evaluator.methods.sample
-        self._form = criterion.form if len(self._sample.channels) else None
-        self._scored = Scored(self._sample, criterion.where, self._form == "quadratic", evaluator.removed)
+        self._quadratic = criterion.quadratic and len(self._sample.channels) > 0
+        self._scored = Scored(self._sample, criterion.where, evaluator.removed)
         self._shape: tuple[int, ...] = ()
 
-    def __call__(self, choices: list[Sequence[Bandwidth]], exact: bool) -> np.ndarray:
-        """One total for each choice, which has a bandwidth for each argument of the function."""
+    def __call__(self, choices: list[Bandwidth], exact: bool) -> np.ndarray:
+        """One total for each choice of bandwidth."""
         columns = self._sample.design.columns
-        if columns > 1 or any(varies_by_row(h, columns) for choice in choices for h in choice):
+        if columns > 1 or any(varies_by_row(h, columns) for h in choices):
             return np.array([self._totals([choice], exact)[0] for choice in choices])
         return self._totals(choices, exact)
 
-    def _totals(self, choices: list[Sequence[Bandwidth]], exact: bool) -> np.ndarray:
+    def _totals(self, choices: list[Bandwidth], exact: bool) -> np.ndarray:
         count, tags = len(self._scored.rows), np.arange(len(choices))
         everything = np.array([0 * tags, 0 * tags + count, tags])
         # With several columns it is the whole sample that sets the cost, however few of its rows are scored.
@@ -56,22 +55,22 @@ class Totals:
             totals, gross = self._by_panels(choices, tolerance)
             # With almost no noise in y, a squared error is a small difference of large parts, so it is summed directly.
             lost = np.any(np.abs(totals) < (1e-10 if searching else 1e-5) * gross, axis=1)
-            if self._form == "quadratic" and lost.any():
+            if self._quadratic and lost.any():
                 totals[lost] = self._pointwise(choices, everything[:, lost])[lost]
         return totals.reshape(len(choices), *self._shape) if count else np.zeros(len(choices))
 
-    def _tolerance(self, choices: list[Sequence[Bandwidth]], searching: bool) -> float | None:
+    def _tolerance(self, choices: list[Bandwidth], searching: bool) -> float | None:
         """How closely panels must fit, or None if they cannot be used."""
         count, compact = len(self._scored.rows), self._evaluator.shape.compact
-        if self._sample.design.columns > 1 or self._form == "general" or count * len(choices) < FEWEST_POINTS:
+        if self._sample.design.columns > 1 or count * len(choices) < FEWEST_POINTS or varies_by_row(choices[0], 1):
             return None
-        if any(varies_by_row(h, 1) for h in choices[0]) or (self._leave_out and self._scored.removed is None):
+        if (len(self._sample.channels) and not self._quadratic) or (self._leave_out and self._scored.removed is None):
             return None
         if not searching:
             return None if compact else EXACT
         return _SEARCH_TOLERANCE["compact" if compact else "gaussian"]
 
-    def _by_panels(self, choices: list[Sequence[Bandwidth]], tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+    def _by_panels(self, choices: list[Bandwidth], tolerance: float) -> tuple[np.ndarray, np.ndarray]:
         """The totals, (choices, outputs), and the sizes of the parts that went into them."""
         x, parts, rough = self._scored.x, [], tolerance == _SEARCH_TOLERANCE["compact"]
 
@@ -97,11 +96,11 @@ class Totals:
             parts.append([_by_tag(part, panels[2, done], len(choices)) for part in (shares.sum(0), abs(shares).sum(0))])
             return done
 
-        start = [first_panels(x, choice, self._evaluator.shape, tag) for tag, choice in enumerate(choices)]
+        start = [first_panels(x, [choice], self._evaluator.shape, tag) for tag, choice in enumerate(choices)]
         totals = self._pointwise(choices, refine(x, np.concatenate(start, axis=1), attempt))
         return totals + sum(part[0] for part in parts), sum((part[1] for part in parts), np.zeros((len(choices), 1)))
 
-    def _pointwise(self, choices: list[Sequence[Bandwidth]], panels: np.ndarray, searching: bool = False) -> np.ndarray:
+    def _pointwise(self, choices: list[Bandwidth], panels: np.ndarray, searching: bool = False) -> np.ndarray:
         totals = np.zeros((len(choices), 1))
         for index, tags in points_of(panels, self._sample.design.columns):
             rows = self._scored.rows[index].astype(np.intp)
@@ -109,18 +108,13 @@ class Totals:
             totals = totals + _by_tag(values * self._scored.weights(rows), tags, len(choices))
         return totals
 
-    def _call(
-        self, choices: list[Sequence[Bandwidth]], probes: Probes, tags: np.ndarray, searching: bool = False
-    ) -> np.ndarray:
-        sums, evaluator = [], replace(self._evaluator, searching=True) if searching else self._evaluator
-        for k, terms in enumerate(self._terms):
-            h = choices[0][k]
-            if len(choices) > 1:
-                h = _by_choice([choice[k] for choice in choices], probes.points[: len(tags)], tags)
-            elif varies_by_row(h, probes.points.shape[1]):
-                h = np.asarray(h)[probes.rows]
-            sums.append(evaluator.sums(probes, h, terms))
-        values = np.asarray(self._function(*sums), dtype=float)
+    def _call(self, choices: list[Bandwidth], probes: Probes, tags: np.ndarray, searching: bool = False) -> np.ndarray:
+        h, evaluator = choices[0], replace(self._evaluator, searching=True) if searching else self._evaluator
+        if len(choices) > 1:
+            h = _by_choice(choices, probes.points[: len(tags)], tags)
+        elif varies_by_row(h, probes.points.shape[1]):
+            h = np.asarray(h)[probes.rows]
+        values = np.asarray(self._function(evaluator.sums(probes, h, self._terms)), dtype=float)
         self._shape = values.shape[:-1]
         return values.reshape(-1, len(probes.points))
 
