@@ -1,7 +1,7 @@
 """`vd.estimator`: any definition, compiled and fitted to data."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, Self, cast
 
@@ -58,6 +58,7 @@ def _further(Z: ArrayLike | None, names: list[str], sample: Sample, sample_weigh
     return values[kept]
 
 
+@dataclass(eq=False, repr=False)
 class DefinedEstimator(CurveEstimator):
     """Any estimator that `vd.derive` accepts, with the rules, standard errors and intervals of `KernelRegressor`.
 
@@ -71,28 +72,16 @@ class DefinedEstimator(CurveEstimator):
     kernel, region, errors, weights : as for `KernelRegressor`
     """
 
-    def __init__(
-        self,
-        definition: str = "avg(Y)/avg(1)",
-        bandwidth: Any = None,
-        kernel: Any = "gaussian",
-        *,
-        degree: int | None = None,
-        derivative: Any = None,
-        parameters: Mapping[str, float | str] | None = None,
-        region: Any = None,
-        errors: str | None = None,
-        weights: str | None = None,
-    ) -> None:
-        self.definition = definition
-        self.bandwidth = bandwidth
-        self.kernel = kernel
-        self.degree = degree
-        self.derivative = derivative
-        self.parameters = parameters
-        self.region = region
-        self.errors = errors
-        self.weights = weights
+    definition: str = "avg(Y)/avg(1)"
+    bandwidth: Any = None
+    kernel: Any = "gaussian"
+    _: KW_ONLY
+    degree: int | None = None
+    derivative: Any = None
+    parameters: Mapping[str, float | str] | None = None
+    region: Any = None
+    errors: str | None = None
+    weights: str | None = None
 
     def fit(
         self,

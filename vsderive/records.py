@@ -176,6 +176,14 @@ class LocalModel:
     """The t at which `value` is a given number."""
     asymptotics: Asymptotics | None = None
 
+    def gain(self, t: Any) -> Any:
+        """A row's score is this times y less its mean. Times `slope`, it is the expected curvature of the loss."""
+        return np.ones(np.shape(t)) if self.equations is None else self.equations(t, 0.0, 1.0)[0]
+
+    def link(self, mean: Any) -> Any:
+        """`inverse`, kept finite at the ends of the mean's range."""
+        return np.nan_to_num(self.inverse(mean), nan=30.0, posinf=30.0, neginf=-30.0)
+
 
 @dataclass(frozen=True, kw_only=True)
 class LocalQuantile(LocalModel):

@@ -24,6 +24,14 @@ class Factored(NamedTuple):
     falling: int
     rest: np.ndarray
 
+    def at(self, u: np.ndarray, low: float, high: float, middle: float) -> np.ndarray:
+        value = polyval(u - middle, self.rest) if len(self.rest) > 1 else np.full(np.shape(u), self.rest[0])
+        if self.rising:
+            value *= (u - low) ** self.rising
+        if self.falling:
+            value *= (high - u) ** self.falling
+        return value
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -57,11 +65,13 @@ class Shape:
         """The function without its Gaussian factor, if it has one."""
         if self.gaussian:
             return polyval(u, self.coefficients[0])
-        values = np.zeros(np.shape(u))
+        values, least, most = np.zeros(np.shape(u)), np.min(u, initial=np.inf), np.max(u, initial=-np.inf)
         for (low, high), middle, piece in zip(pairwise(self.breaks), self.middles, self.factored, strict=True):
-            inside = (low <= u) & (u <= high)
-            v = u[inside]
-            values[inside] = (v - low) ** piece.rising * (high - v) ** piece.falling * polyval(v - middle, piece.rest)
+            if low <= least and (most < high or most == high == self.breaks[-1]):
+                return piece.at(u, low, high, middle)
+            if not (high < least or most < low):
+                inside = (low <= u) & (u <= high)
+                values[inside] = piece.at(u[inside], low, high, middle)
         return values
 
     def __call__(self, u: ArrayLike) -> NDArray[np.float64]:

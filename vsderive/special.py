@@ -22,7 +22,7 @@ normal_cdf = _elementwise(lambda x: math.erfc(-x / math.sqrt(2)) / 2)
 normal_quantile = NormalDist().inv_cdf
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def student_point(tail: float, freedom: float = math.inf) -> float:
     """The value that Student's t exceeds with probability `tail`, which is at most 1/2.
 
@@ -40,6 +40,12 @@ def student_point(tail: float, freedom: float = math.inf) -> float:
         if abs(step) <= 1e-7 * u:
             break
     return math.sqrt(freedom) * math.sinh(u)
+
+
+def student_points(tail: float, freedoms: ArrayLike) -> np.ndarray:
+    """For many degrees of freedom, taken as 2 at the least. The point is nearly linear in their inverse."""
+    known = np.linspace(1e-16, 0.5, 41)
+    return np.interp(1 / np.fmax(freedoms, 2.0), known, [student_point(tail, 1 / each) for each in known.tolist()])
 
 
 def _tail_over_density(u: float, freedom: float) -> float:

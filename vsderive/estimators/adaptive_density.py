@@ -8,7 +8,7 @@ import numpy as np
 from vsderive.estimators import inputs
 from vsderive.estimators.data import Data, Sample
 from vsderive.estimators.data.axes import plain_axes
-from vsderive.estimators.data.support import check_bounds, natural_bounds
+from vsderive.estimators.data.support import check_bounds, check_region, natural_bounds
 from vsderive.estimators.data.tails import find_warp
 from vsderive.estimators.densities import Density
 from vsderive.estimators.report import assumptions
@@ -26,20 +26,15 @@ class AdaptiveDensity:
         self.rows, self.support = sample.X.copy(), check_bounds(bounds, sample.X, sample.columns)
         data = Data(sample, plain_axes(sample.X))
         warp = self.warp = find_warp(data)
-        mapped, region = replace(sample, X=warp.forward(sample.X)), inputs.check_region(region, data.dim)
-        region = region and warp.forward(np.array(region))
+        mapped, inside = replace(sample, X=warp.forward(sample.X)), check_region(region, sample.X)
+        region = inside and warp.forward(np.array([inside.low, inside.high]))
         inner = Density(mapped, "sj", kernel, full=full, bounds=self._mapped_bounds(), region=region)
         self.notes = inner.notes
         if bounds is None:
             self.support, notes = natural_bounds(sample, inner.h * kernel.mu_2**0.5 * warp.stretch(data.bounds).min(0))
             inner, self.notes = Density(mapped, inner.matrix, kernel, bounds=self._mapped_bounds()), self.notes + notes
-        stretch = warp.stretch(data.median(lambda X: X))
-        self._inner, self.fit, self.h, self.matrix = (
-            inner,
-            inner.fit,
-            stretch * inner.h,
-            stretch[:, None] * inner.matrix,
-        )
+        stretch, self._inner, self.fit = warp.stretch(data.median(lambda X: X)), inner, inner.fit
+        self.h, self.matrix = stretch * inner.h, stretch[:, None] * inner.matrix
 
     def summary(self) -> Summary:
         facts = {"columns": list(self.fit.data.columns)} | assumptions(self.fit.data)

@@ -1,7 +1,7 @@
 """What the public classes share: scikit-learn's contract, and the reading of arrays and frames."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -13,18 +13,20 @@ from vsderive.estimators.data import Sample, make_sample
 from vsderive.estimators.data.categories import Categories, find_categories
 from vsderive.estimators.inputs import as_numbers, check_finite
 
+Result = TypeVar("Result")
 
-class Estimator(BaseEstimator):
-    """A subclass's `fit` starts with `_sample`, and ends by setting `_result`."""
 
-    _result: Any
+class Estimator(BaseEstimator, Generic[Result]):
+    """A subclass is a dataclass of its parameters. Its `fit` starts with `_sample`, and ends by setting `_result`."""
+
+    _result: Result
     _takes_categories = False
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_result" in vars(self)
 
     @property
-    def _fitted(self) -> Any:
+    def _fitted(self) -> Result:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
         return self._result

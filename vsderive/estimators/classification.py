@@ -12,7 +12,7 @@ from vsderive.estimators.classes import Indicators, Mixture, density_bandwidths
 from vsderive.estimators.data import Sample, sampled_rows
 from vsderive.estimators.data.categories import with_shifts
 from vsderive.estimators.data.distinct import varying_columns
-from vsderive.estimators.data.support import Support
+from vsderive.estimators.data.support import check_region
 from vsderive.estimators.fitting import fit_sample, without_categories
 from vsderive.estimators.kernels import check_magnitude, require_nonnegative
 from vsderive.estimators.report import assumptions, stabilization_facts
@@ -168,10 +168,8 @@ class Classification:
             return h, ()
         if self.rule not in ("plugin", "mlcv"):
             return None, ()
-        if (limits := inputs.check_region(region, sample.X.shape[1])) is not None:
-            inputs.rows_within(sample.X, limits)
         rule = "sj" if self.rule == "plugin" else "mlcv"
-        return density_bandwidths(rule, sample, kernel, limits and Support(*limits), per_class, self.classes)
+        return density_bandwidths(rule, sample, kernel, check_region(region, sample.X), per_class, self.classes)
 
 
 def _encoded(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """The kernel classifier."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class KernelClassifier(ClassifierMixin, Estimator):
+@dataclass(eq=False, repr=False)
+class KernelClassifier(ClassifierMixin, Estimator[Classification]):
     """Class probabilities by local logistic regression, or by Bayes' rule on densities (Jung and Kang, 2022).
 
     Text, categorical and boolean columns of a frame are categories, as for `KernelRegressor`. They go with "cv", or
@@ -45,28 +47,16 @@ class KernelClassifier(ClassifierMixin, Estimator):
     """
 
     _takes_categories = True
-    _result: Classification
 
-    def __init__(
-        self,
-        bandwidth: Any = None,
-        per_class: bool = True,
-        kernel: Any = "gaussian",
-        priors: Any = "sample",
-        region: Any = None,
-        *,
-        as_published: bool = False,
-        errors: str | None = None,
-        weights: str | None = None,
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.per_class = per_class
-        self.kernel = kernel
-        self.priors = priors
-        self.region = region
-        self.as_published = as_published
-        self.errors = errors
-        self.weights = weights
+    bandwidth: Any = None
+    per_class: bool = True
+    kernel: Any = "gaussian"
+    priors: Any = "sample"
+    region: Any = None
+    _: KW_ONLY
+    as_published: bool = False
+    errors: str | None = None
+    weights: str | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
         """Select the bandwidths. Labels may be of any one type."""

@@ -1,5 +1,6 @@
 """The conditional density and distribution function."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class ConditionalDensity(Estimator):
+@dataclass(eq=False, repr=False)
+class ConditionalDensity(Estimator[Conditional]):
     """The density and the distribution function of y given X, whose columns may hold categories.
 
     The methods take a y for each row of X. Either may be a single one, and a table y of shape (1, k) gives k values for
@@ -31,15 +33,12 @@ class ConditionalDensity(Estimator):
     """
 
     _takes_categories = True
-    _result: Conditional
 
-    def __init__(
-        self, bandwidth: Any = "cv", kernel: Any = "gaussian", *, errors: str | None = None, weights: str | None = None
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.kernel = kernel
-        self.errors = errors
-        self.weights = weights
+    bandwidth: Any = "cv"
+    kernel: Any = "gaussian"
+    _: KW_ONLY
+    errors: str | None = None
+    weights: str | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -60,7 +59,7 @@ class ConditionalDensity(Estimator):
 
     def cdf(self, X: ArrayLike, y: ArrayLike, return_std: bool = False) -> Any:
         """The probability of y or less, which is the integral of `pdf`, and on request its standard error."""
-        value, error, _ = self._each(self._fitted.moments, X, y, True)
+        value, error, _ = self._each(self._fitted.moments, X, y, True, return_std)
         return (value, error) if return_std else value
 
     def pdf_interval(self, X: ArrayLike, y: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, ...]:

@@ -10,7 +10,7 @@ from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.criteria import Criterion
 from vsderive.estimators.data import Data, Sample
-from vsderive.estimators.dependence import held_out_parts
+from vsderive.estimators.dependence import dependence_of, held_out
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.fitting import fit_sample
 from vsderive.estimators.influence import Sandwich, blocks, kernel_weights
@@ -86,10 +86,12 @@ class Conditional:
         joint = _logs(self.joint.engine(kernel).at(pairs, widths, [Term()])).reshape(y.shape)
         return joint - _logs(self.fit.data.engine(kernel).at(points, h, [Term()]))[:, None] - np.log(self.b)
 
-    def moments(self, points: np.ndarray, y: np.ndarray, cumulative: bool, narrowing: float = 1.0) -> np.ndarray:
-        """The estimate, its standard error, and the number of independent rows that would be as precise."""
+    def moments(
+        self, points: np.ndarray, y: np.ndarray, cumulative: bool, errors: bool = True, narrowing: float = 1.0
+    ) -> np.ndarray:
+        """The estimate; with `errors` its standard error, and the number of independent rows that are as precise."""
         data, kernel, b = self.fit.data, self.fit.kernel, narrowing * self.b
-        h, found = self._bandwidths(points, narrowing), np.empty((3, *y.shape))
+        h, found = self._bandwidths(points, narrowing), np.zeros((3, *y.shape))
         along_y = shape_derivative(kernel.shape, -cumulative)
         for block in blocks(points, data):
             shares = kernel_weights(data, kernel, points[block], h[block])
@@ -98,15 +100,18 @@ class Conditional:
                 terms = along_y(((column - data.centre)[:, None] - data.y) / b)
                 terms = terms + 0.5 if cumulative else terms / b
                 value = (shares * terms) @ data.weights_of(slice(None))
+                found[0, block, k] = value.clip(0, 1 if cumulative else None)
+                if not errors:
+                    continue
                 influence = shares * (terms - value[:, None])
                 variance, alone = self._sandwich.variance(influence), self._sandwich.if_independent(influence)
                 excess = np.divide(variance, alone, where=variance > alone, out=np.ones(len(block)))
-                found[:, block, k] = value.clip(0, 1 if cumulative else None), np.sqrt(variance), rows / excess
+                found[1:, block, k] = np.sqrt(variance), rows / excess
         return found
 
     def interval(self, points: np.ndarray, y: np.ndarray, cumulative: bool, level: float) -> np.ndarray:
         """Wilson's, at narrower bandwidths. A density is the share of rows within b/R(K) of y, over that length."""
-        value, _, trials = self.moments(points, y, cumulative, _UNDERSMOOTHING)
+        value, _, trials = self.moments(points, y, cumulative, narrowing=_UNDERSMOOTHING)
         most = 1.0 if cumulative else np.maximum(self.fit.kernel.roughness / (_UNDERSMOOTHING * self.b), 1.2 * value)
         share, doubt = value / most, student_point((1 - level) / 2) ** 2 / trials
         centre, margin = share + doubt / 2, np.sqrt(doubt * share * (1 - share) + doubt**2 / 4)
@@ -148,21 +153,16 @@ def _surprise(data: Data, joint: Data, kernel: CompiledKernel) -> Criterion:
 
     One row's worth of density, spread over the range of y, is added. An outlier would otherwise decide the bandwidth.
     """
-    rows, folds = held_out_parts(data, data.scored_rows(_ROWS_SCORED))
+    rows, joint.dependence = data.scored_rows(_ROWS_SCORED), dependence_of(data)
     floor, weights = -np.log(data.observations * joint.extent[-1]), data.weights_of(rows)
 
-    def held_out(whole: Data) -> Any:
-        parts = [(whole.part(kept).engine(kernel), whole.X[rows[own]]) for kept, own in folds]
+    def log_sums(whole: Data) -> Any:
+        if not whole.dependence:
+            return lambda *h: _logs(whole.engine(kernel).at_data(np.array([h]), [Term()], rows))
+        logs = held_out(whole, rows, lambda part: lambda points, h: _logs(part.engine(kernel).at(points, h, [Term()])))
+        return lambda *h: logs(np.array([h]))
 
-        @lru_cache(8)
-        def logs(*h: float) -> np.ndarray:
-            if folds:
-                return np.concatenate([_logs(engine.at(points, np.array([h]), [Term()])) for engine, points in parts])
-            return _logs(whole.engine(kernel).at_data(np.array([h]), [Term()], rows))
-
-        return logs
-
-    with_y, without = held_out(joint), held_out(data)
+    with_y, without = log_sums(joint), lru_cache(8)(log_sums(data))
 
     def value(h: Any) -> float:
         logs = with_y(*h) - np.maximum(without(*h[:-1]), -1e300) - np.log(h[-1])

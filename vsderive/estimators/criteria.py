@@ -9,7 +9,8 @@ import numpy as np
 
 from vsderive.estimators.data import Data, sampled_rows
 from vsderive.estimators.data.bins import binned
-from vsderive.estimators.dependence import dependence_of, held_out_parts
+from vsderive.estimators.dependence import dependence_of, held_out
+from vsderive.estimators.selection import Field
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
 from vsderive.estimators.solvers.programs.solver import Program
@@ -68,9 +69,13 @@ def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None)
     # With three or more columns every pair of points costs time.
     most = most or (max(int(_MOST_PAIRS / len(data.X)), ROWS_TO_EXPLORE) if data.dim > 2 else len(data.X))
     most = min(most, _MOST_ROWS) if data.axes.categories else most
+    scoring = loss or loss_of(fit.compiled)
+    assert scoring is not None
     if dependence_of(data):
-        most = min(most, _ROWS_FOR_NEWTON if isinstance(fit.solver, Newton) else _MOST_ROWS)
-        return _by_folds(fit, data.scored_rows(most), loss or loss_of(fit.compiled))
+        rows = data.scored_rows(min(most, _ROWS_FOR_NEWTON if isinstance(fit.solver, Newton) else _MOST_ROWS))
+        return _mean_loss(
+            data, rows, held_out(data, rows, lambda part: fit.changed(data=part).solver.estimate), scoring
+        )
     if isinstance(fit.solver, LeastSquares) and loss is None:
         where = data.scored
         if most < len(data.X):
@@ -82,17 +87,16 @@ def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None)
             lambda h: total(h) / weight,
             lambda bandwidths: total.many(bandwidths, exact=False) / weight,
         )
-    scoring, (solver, part, widening, within) = loss or loss_of(fit.compiled), fit.affordable
-    assert scoring is not None
-    rows, constant = part.scored_rows(min(most, _MOST_ROWS)), within(scoring) if within else 0.0
-    points, y, weights = part.X[rows], part.y[rows] + part.centre, part.weights_of(rows)
+    solver, part, widening, within = fit.affordable
+    rows = part.scored_rows(min(most, _MOST_ROWS))
+    return _mean_loss(
+        part, rows, lambda h: solver.left_out(rows, widening * h), scoring, within(scoring) if within else 0.0
+    )
 
-    def value(h: Bandwidth) -> float:
-        return (
-            constant + scoring(solver.left_out(rows, widening * bandwidths_at(h, points)), y) @ weights / weights.sum()
-        )
 
-    return Criterion(value)
+def _mean_loss(data: Data, rows: np.ndarray, estimates: Field, loss: Loss, constant: float = 0.0) -> Criterion:
+    points, y, weights = data.X[rows], data.y[rows] + data.centre, data.weights_of(rows)
+    return Criterion(lambda h: constant + loss(estimates(bandwidths_at(h, points)), y) @ weights / weights.sum())
 
 
 class Affordable(NamedTuple):
@@ -120,16 +124,3 @@ class Affordable(NamedTuple):
         terms = fit.compiled.asymptotics if isinstance(fit.solver, Program) else None
         order = 2 * sum(terms.bias[0].powers) - sum(terms.variance[0].powers) if terms and terms.bias else data.free + 4
         return cls(fit.changed(data=part).solver, part, (count / len(part.X)) ** (1 / order))
-
-
-def _by_folds(fit: "Fit", rows: np.ndarray, loss: Loss | None) -> Criterion:
-    assert loss is not None
-    data, (rows, parts) = fit.data, held_out_parts(fit.data, rows)
-    folds = [(fit.changed(data=data.part(fitted)).solver, held) for fitted, held in parts]
-
-    def value(h: Bandwidth) -> float:
-        h = bandwidths_at(h, data.X[rows])
-        parts = [solver.estimate(data.X[rows[held]], h[held] if len(h) > 1 else h).value for solver, held in folds]
-        return np.average(loss(np.concatenate(parts), data.y[rows] + data.centre), weights=data.weights_of(rows))
-
-    return Criterion(value)

@@ -21,9 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class CurveEstimator(RegressorMixin, Estimator):
-    _result: Fit
-
+class CurveEstimator(RegressorMixin, Estimator[Fit]):
     def predict(self, X: ArrayLike, return_std: bool = False, *, derivative: Any = 0) -> Any:
         """The estimate, or a derivative of it: an order, or one order for each column.
 

@@ -13,7 +13,7 @@ from vsderive.estimators.data import Data, Sample, sampled_rows
 from vsderive.estimators.data.axes import plain_axes
 from vsderive.estimators.data.distinct import varying_columns
 from vsderive.estimators.data.scales import slices
-from vsderive.estimators.data.support import Support, check_bounds, natural_bounds
+from vsderive.estimators.data.support import Support, check_bounds, check_region, natural_bounds
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.fitting import Given
 from vsderive.estimators.kernels import check_magnitude, is_nonnegative, kernel_draws, require_nonnegative
@@ -161,7 +161,7 @@ class Density:
 def _select(
     sample: Sample, bandwidth: Any, kernel: CompiledKernel, full: bool, support: Support | None, region: Any
 ) -> Matrix:
-    X, region = sample.X, inputs.check_region(region, sample.X.shape[1])
+    X, inside = sample.X, check_region(region, sample.X)
     if full not in (True, False):
         raise InputError(f"full must be True or False; got {full!r}")
     if not isinstance(bandwidth, str):
@@ -173,10 +173,9 @@ def _select(
         return given
     if inputs.check_choice(bandwidth, RULES, "bandwidth rule") == "mlcv":
         require_nonnegative(kernel, "likelihood cross-validation")
-    if region is not None:
-        sample = sample.take(inputs.rows_within(X, region))
-        low, high = region if support is None else (support.low, support.high)
-        support = Support(np.maximum(low, region[0]), np.minimum(high, region[1]))
+    if inside:
+        sample, support = sample.take(inside.contains(X)), support or inside
+        support = Support(np.maximum(support.low, inside.low), np.minimum(support.high, inside.high))
     _require_spread(sample.X, sample.columns, full)
     return select_bandwidth(bandwidth, sample, kernel, full=bool(full), support=support)
 

@@ -1,5 +1,6 @@
 """The kernel density estimator."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class KernelDensity(DensityMixin, Estimator):
+@dataclass(eq=False, repr=False)
+class KernelDensity(DensityMixin, Estimator[Density | AdaptiveDensity]):
     """An exact kernel density estimate, (1/n) Σ K(H⁻¹(x − Xᵢ))/det H, for any number of columns.
 
     Parameters:
@@ -42,24 +44,13 @@ class KernelDensity(DensityMixin, Estimator):
         notes_: What the rule did about ties, isolated points, or a best value at the edge of its range.
     """
 
-    _result: Density | AdaptiveDensity
-
-    def __init__(
-        self,
-        bandwidth: Any = "sj",
-        kernel: Any = "gaussian",
-        full: bool = False,
-        bounds: Any = None,
-        region: Any = None,
-        *,
-        weights: str | None = None,
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.kernel = kernel
-        self.full = full
-        self.bounds = bounds
-        self.region = region
-        self.weights = weights
+    bandwidth: Any = "sj"
+    kernel: Any = "gaussian"
+    full: bool = False
+    bounds: Any = None
+    region: Any = None
+    _: KW_ONLY
+    weights: str | None = None
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Select the bandwidth. `y` is ignored."""

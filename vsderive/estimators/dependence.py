@@ -1,17 +1,20 @@
 """Whether the errors of different rows depend on each other: as the user says, or else as the data show."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from vsderive.estimators.data import Data, Sample, quantiles, sampled_rows
 from vsderive.estimators.data.ties import merge_copies
 from vsderive.estimators.inputs import GAUSSIAN
+from vsderive.estimators.selection import Field
 from vsderive.estimators.serial import Autocorrelation, autocorrelation
 from vsderive.estimators.solvers.least_squares import LeastSquares
+from vsderive.estimators.solvers.protocol import Estimate
 from vsderive.shape import BELL
 from vsderive.sums import KernelSums, Term
 
@@ -49,8 +52,8 @@ class Dependence:
         place = self.units % (run * count)
         for fold in range(count):
             held, near = place // run == fold, (place - fold * run + self.reach) % (run * count) < run + 2 * self.reach
-            if held.any() and not near.all():
-                yield ~near, held
+            if held.any():
+                yield ~(held if near.all() else near), held
 
     def excess(self, data: Data, z: np.ndarray, h: np.ndarray) -> np.ndarray:
         """For each row, the sum over the others of weight × correlation × the overlap of their Gaussian windows.
@@ -85,16 +88,20 @@ def dependence_of(data: Data) -> Dependence:
     return data.dependence
 
 
-def held_out_parts(data: Data, rows: np.ndarray) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
-    """`rows` fold by fold; and for each fold a mask of the data to fit, and its places among those rows.
+def held_out(data: Data, rows: np.ndarray, fitted: Callable[[Data], Callable[..., Any]]) -> Field:
+    """From h, (1, p) or (rows, p), to a value at each of these rows, made without all that its error depends on.
 
-    If the errors are independent there are no folds, since each row can be left out alone.
+    `fitted` turns a part of the data into a function of points and h, such as a solver's `estimate`.
     """
-    dependence = dependence_of(data)
-    folds = [(kept, rows[held[rows]]) for kept, held in dependence.folds() if held[rows].any()] if dependence else []
-    ends = np.cumsum([len(held) for _, held in folds])
-    parts = [(kept, np.arange(end - len(held), end)) for (kept, held), end in zip(folds, ends, strict=True)]
-    return np.concatenate([held for _, held in folds]) if folds else rows, parts
+    folds = [(kept, np.flatnonzero(held[rows])) for kept, held in dependence_of(data).folds()]
+    parts = [(fitted(data.part(kept)), own) for kept, own in folds if len(own)]
+    points, order = data.X[rows], np.concatenate([own for _, own in parts]).argsort()
+
+    def values(h: np.ndarray) -> np.ndarray:
+        found = (each(points[own], h[own] if len(h) > 1 else h) for each, own in parts)
+        return np.concatenate([each.value if isinstance(each, Estimate) else each for each in found])[order]
+
+    return values
 
 
 def _find(data: Data) -> Dependence:

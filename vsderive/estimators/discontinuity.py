@@ -1,5 +1,6 @@
 """Regression discontinuity, sharp and fuzzy."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Discontinuity(RegressorMixin, Estimator):
+@dataclass(eq=False, repr=False)
+class Discontinuity(RegressorMixin, Estimator[Jump]):
     """The jump in the mean of y where the one column of X passes a cutoff. Rows at the cutoff count as above it.
 
     Parameters:
@@ -33,24 +35,13 @@ class Discontinuity(RegressorMixin, Estimator):
         bandwidth_: The one in use.
     """
 
-    _result: Jump
-
-    def __init__(
-        self,
-        cutoff: float = 0.0,
-        bandwidth: Any = "plugin",
-        kernel: Any = "triangular",
-        *,
-        level: float = 0.95,
-        errors: str | None = None,
-        weights: str | None = None,
-    ) -> None:
-        self.cutoff = cutoff
-        self.bandwidth = bandwidth
-        self.kernel = kernel
-        self.level = level
-        self.errors = errors
-        self.weights = weights
+    cutoff: float = 0.0
+    bandwidth: Any = "plugin"
+    kernel: Any = "triangular"
+    _: KW_ONLY
+    level: float = 0.95
+    errors: str | None = None
+    weights: str | None = None
 
     def fit(
         self,

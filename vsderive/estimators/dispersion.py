@@ -6,7 +6,7 @@ import numpy as np
 
 from vsderive.errors import InputError
 from vsderive.estimators.data import Data, sampled_rows
-from vsderive.estimators.dependence import dependence_of
+from vsderive.estimators.dependence import dependence_of, held_out
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.solvers.newton import Newton
 from vsderive.estimators.variance_model import fit_variance
@@ -35,13 +35,14 @@ def estimate_dispersion(model: LocalModel, data: Data, h: np.ndarray) -> Dispers
     y, weights, linear = data.y[rows] + data.centre, data.weights_of(rows), replace(model, degree=1)
     h = np.maximum(h, data.scales.finest)
     if dependence_of(data):
-        fitted = left_out = _held_out(linear, data, rows, np.maximum(h, data.reference / 2))
+        estimates = held_out(data, rows, lambda part: Newton(linear, part, GAUSSIAN, cautious=True).estimate)
+        fitted = left_out = estimates(np.maximum(h, data.reference / 2)[None])
     else:
         fitted, left_out = _with_and_without(linear, data, rows, h)
     # A row draws the fit towards itself, and its absence pushes the fit away by as much.
     squares = np.abs((y - fitted) * (y - left_out))
-    t = np.nan_to_num(model.inverse((fitted + left_out) / 2), nan=30, posinf=30, neginf=-30)
-    variance = _family_variance(model, t)
+    t = model.link((fitted + left_out) / 2)
+    variance = np.maximum(model.slope(t) / model.gain(t), 1e-300)
     whole = not (y % 1).any()
     pooled = (weights @ squares) / (weights @ variance)
     # Where events are rare the residuals say little, so they are drawn towards what all the rows show.
@@ -63,18 +64,3 @@ def _with_and_without(model: LocalModel, data: Data, rows: np.ndarray, h: np.nda
         data, rows = data.part(rows), np.arange(len(rows))
     solver = Newton(model, data, GAUSSIAN, cautious=True)
     return solver.estimate(data.X[rows], h).value, solver.left_out(rows, h)
-
-
-def _held_out(model: LocalModel, data: Data, rows: np.ndarray, h: np.ndarray) -> np.ndarray:
-    """A fit follows the errors that a row shares with its neighbours, so those are left out with it."""
-    values = np.full(len(rows), np.average(data.y, weights=data.weights) + data.centre)
-    for fitted, held in dependence_of(data).folds():
-        solver = Newton(model, data.part(fitted), GAUSSIAN, cautious=True)
-        values[held[rows]] = solver.estimate(data.X[rows[held[rows]]], h).value
-    return values
-
-
-def _family_variance(model: LocalModel, t: np.ndarray) -> np.ndarray:
-    """The score is (y - mean) × slope / variance, and what it gains from a unit of y is the last two."""
-    assert model.equations is not None
-    return np.maximum(model.slope(t) / model.equations(t, 0.0, 1.0)[0], 1e-300)

@@ -12,6 +12,7 @@ from vsderive.estimators import inputs
 from vsderive.estimators.data import Data, Sample, sampled_rows
 from vsderive.estimators.data.axes import find_axes, plain_axes
 from vsderive.estimators.data.categories import as_bandwidth
+from vsderive.estimators.data.support import check_region
 from vsderive.estimators.data.ties import merge_copies
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.kernels import gaussian_units
@@ -81,7 +82,7 @@ def fit_sample(
     if as_published and sample.groups is None:
         sample = replace(sample, errors=sample.errors or "independent")
     cautious = bool(name) and not as_published
-    data = _data(compiled, sample, inputs.check_region(region, sample.X.shape[1]), sphere, cautious, kernel)
+    data = _data(compiled, sample, check_region(region, sample.X), sphere, cautious, kernel)
     compiled, notes = _usable_degree(compiled, data, bool(name))
     widths = None
     if isinstance(bandwidth, Mapping) and not isinstance(compiled, LocalModel):
@@ -136,7 +137,7 @@ def _rule(bandwidth: Any, eta: np.ndarray | None, dim: int) -> Rule:
 def _data(compiled: Compiled, sample: Sample, region: Any, sphere: bool, merge: bool, kernel: CompiledKernel) -> Data:
     merged = merge_copies(sample) if merge else None
     sample = merged or sample
-    inside = None if region is None else inputs.rows_within(sample.X, region)
+    inside = region and region.contains(sample.X)
     if isinstance(compiled, LocalModel):
         centred = compiled.equations is None and compiled.response(glimpse := sample.y[:1]) is glimpse
         axes = find_axes(sample, sphere, gaussian_units(kernel) if sample.categories else 1.0)

@@ -4,7 +4,7 @@ import numpy as np
 
 from vsderive.estimators.data import Data
 from vsderive.estimators.data.categories import log_weights
-from vsderive.estimators.effects.scores import independent_sets, score_weights
+from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.records import CompiledKernel
 
@@ -28,34 +28,38 @@ def kernel_weights(data: Data, kernel: CompiledKernel, points: np.ndarray, h: np
     return weights / (weights @ data.weights_of(slice(None)))[:, None]
 
 
+def satterthwaite(shares: np.ndarray, copies: np.ndarray | float = 1.0) -> np.ndarray:
+    """The degrees of freedom of a variance with these parts along the last axis, each made of so many equal ones."""
+    return np.maximum(shares.sum(axis=-1) ** 2 / np.maximum((shares**2 / copies).sum(axis=-1), 1e-300), 2.0)
+
+
 class Sandwich:
     """An influence, (..., rows), is how far one unit of each row's weight moves an estimate."""
 
-    def __init__(self, data: Data) -> None:
-        rows = np.arange(len(data.X))
-        self._weights, self._own = data.weights_of(rows), score_weights(data, rows)
-        sets = independent_sets(data, rows)
-        self._order = None if sets is None else sets.argsort(kind="stable")
-        self._starts = None if sets is None else np.flatnonzero(np.diff(np.sort(sets), prepend=-1))
+    def __init__(self, data: Data, rows: np.ndarray | slice = slice(None)) -> None:
+        self._weights, dependence = data.weights_of(rows), dependence_of(data)
+        self._own = self._weights if data.sampling else np.sqrt(self._weights)  # a frequency counts independent copies
+        self._order = dependence.sets[rows].argsort(kind="stable") if dependence else None
+        self._starts = np.flatnonzero(np.diff(dependence.sets[rows][self._order], prepend=-1)) if dependence else None
 
     def if_independent(self, influence: np.ndarray) -> np.ndarray:
         return influence**2 @ self._own**2
 
     def variance(self, influence: np.ndarray) -> np.ndarray:
-        return (self._parts(influence) ** 2).sum(axis=-1)
+        return (self.parts(influence) ** 2).sum(axis=-1)
 
     def covariance(self, influence: np.ndarray) -> np.ndarray:
         """Between the estimates along the last axis but one."""
-        parts = self._parts(influence)
+        parts = self.parts(influence)
         return parts @ parts.swapaxes(-1, -2)
 
     def freedom(self, pull: np.ndarray) -> np.ndarray:
-        """Satterthwaite's degrees of freedom, from the influence that each row has for a residual of 1."""
-        shares = self._parts(np.abs(pull)) ** 2
-        copies = 1.0 if self._starts is not None else self._weights**2 / self._own**2
-        return np.maximum(shares.sum(axis=-1) ** 2 / np.maximum((shares**2 / copies).sum(axis=-1), 1e-300), 2.0)
+        """From the influence that each row has for a residual of 1."""
+        return satterthwaite(
+            self.parts(np.abs(pull)) ** 2, (self._weights / self._own) ** 2 if self._starts is None else 1.0
+        )
 
-    def _parts(self, influence: np.ndarray) -> np.ndarray:
+    def parts(self, influence: np.ndarray) -> np.ndarray:
         """Those that are independent of each other."""
         if self._starts is None:
             return influence * self._own

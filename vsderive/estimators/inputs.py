@@ -60,27 +60,6 @@ def check_level(level: Any) -> float:
     return float(level)
 
 
-def check_region(region: Any, dim: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """`(low, high)`, each a number or one for each column, as two arrays of length `dim`."""
-    if region is None:
-        return None
-    try:
-        low, high = (np.broadcast_to(np.asarray(end, dtype=float), dim) for end in region)
-    except (TypeError, ValueError):
-        raise InputError(f"region must be (low, high), each a number or one for each column; got {region!r}") from None
-    if not (low < high).all():
-        raise InputError(f"region must have low < high; got {low.tolist()} and {high.tolist()}")
-    return low, high
-
-
-def rows_within(X: np.ndarray, region: tuple[np.ndarray, np.ndarray], least: int = 2) -> np.ndarray:
-    """A mask of the rows in a checked region, which must hold at least `least` of them."""
-    inside = np.asarray(((region[0] <= X) & (region[1] >= X)).all(axis=1))
-    if inside.sum() < least:
-        raise InputError(f"the region holds {inside.sum()} of the {len(X)} rows; at least {least} are needed")
-    return inside
-
-
 def as_numbers(values: Any, what: str) -> np.ndarray:
     """A masked entry, or a time that is missing, becomes NaN."""
     try:

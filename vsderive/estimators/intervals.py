@@ -23,7 +23,7 @@ from vsderive.estimators.solvers.programs.solver import Program
 from vsderive.estimators.solvers.protocol import Derivative
 from vsderive.estimators.solvers.quantile import Quantile
 from vsderive.records import LocalModel
-from vsderive.special import normal_cdf, student_point
+from vsderive.special import normal_cdf, student_point, student_points
 
 _DRAWS = 4000
 _MOST_POINTS = 900
@@ -32,7 +32,6 @@ _MOST_ROWS = 10_000
 _BLOCK = 1000
 _UNDERSMOOTHING = 0.5  # in one column this cuts a bias of order h² to a sixth, against its standard error
 _FEWEST_POINTS = 60  # in a narrowed window, whose scatter must give a standard error
-_LEAST_FREEDOM = 2.0
 _MOST_COLUMNS_FOR_NEWTON = 5
 _MOST_COLUMNS_MIXED, _NARROWEST_MIXED = 10, 5
 
@@ -62,7 +61,7 @@ def interval(
         return low, high
     if isinstance(solver, Program):
         value, error, freedoms = solver.with_freedom(points, h, noise)
-        multiple = np.maximum(multiple, [student_point(tail, each) for each in np.fmax(freedoms, _LEAST_FREEDOM)])
+        multiple = np.maximum(multiple, student_points(tail, freedoms))
     else:
         value, error, _ = solver.estimate(points, h, derivative, noise)
     error *= multiple

@@ -7,13 +7,13 @@ import numpy as np
 
 from vsderive.errors import InputError
 from vsderive.estimators.data import Data
-from vsderive.estimators.dependence import dependence_of
+from vsderive.estimators.dependence import dependence_of, held_out
 from vsderive.estimators.dispersion import Dispersion, estimate_dispersion
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.variance_model import VarianceModel, fit_variance
 from vsderive.records import CompiledKernel, LocalModel
-from vsderive.special import student_point
+from vsderive.special import student_point, student_points
 from vsderive.sums import KernelSums, Sums, Term
 
 ROWS_TO_STABILIZE, _ROWS_FOR_ERRORS = 50_000, 16_000
@@ -107,8 +107,7 @@ class Noise:
             out, ends = (x < 2 * low - high) | (x > 2 * high - low), np.sort(column)
             below = ends.searchsorted(x[out])
             further[out] = np.minimum(further[out], np.minimum(below, len(ends) - below))
-        quantiles = np.maximum([student_point(tail, freedom) for freedom in range(3, 34)], usual)
-        return np.where(further > 30, usual, quantiles[np.minimum(further, 30).astype(int)])
+        return np.where(further > 30, usual, np.maximum(student_points(tail, further + 3), usual))
 
     def sums(self, kernel: CompiledKernel) -> KernelSums:
         """Those whose channels are y and the inflated σ²."""
@@ -147,10 +146,12 @@ class Noise:
     @cached_property
     def _held_out_residuals(self) -> np.ndarray:
         """A fit follows the errors that a row shares with its neighbours, so those are left out with it."""
-        data, residuals = self.data, self.data.y.copy()
-        for fitted, held in dependence_of(data).folds():
-            residuals[held] -= self._fit(data.part(fitted)).estimate(data.X[held], self.width).value - data.centre
-        return residuals
+        data = self.data
+        return (
+            data.y
+            + data.centre
+            - held_out(data, np.arange(len(data.X)), lambda part: self._fit(part).estimate)(self.width[None])
+        )
 
     def _binary_variance(self, points: np.ndarray) -> np.ndarray:
         """It follows from the mean. Half a row of each value keeps it above 0 where only one was seen."""

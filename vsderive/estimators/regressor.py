@@ -1,5 +1,6 @@
 """Local polynomial regression, with constant, locally optimal or variance-stabilising bandwidths."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = ["RULES", "DegreeWarning", "KernelRegressor"]
 
 
+@dataclass(eq=False, repr=False)
 class KernelRegressor(CurveEstimator):
     """Kernel regression of y on the columns of X.
 
@@ -71,32 +73,18 @@ class KernelRegressor(CurveEstimator):
 
     _takes_categories = True
 
-    def __init__(
-        self,
-        bandwidth: Any = "cv",
-        kernel: Any = "gaussian",
-        degree: int | None = None,
-        *,
-        region: Any = None,
-        eta: Any = "optimal",
-        sphere: bool = False,
-        as_published: bool = False,
-        family: str = "gaussian",
-        quantile: Any = None,
-        errors: str | None = None,
-        weights: str | None = None,
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.kernel = kernel
-        self.degree = degree
-        self.region = region
-        self.eta = eta
-        self.sphere = sphere
-        self.as_published = as_published
-        self.family = family
-        self.quantile = quantile
-        self.errors = errors
-        self.weights = weights
+    bandwidth: Any = "cv"
+    kernel: Any = "gaussian"
+    degree: int | None = None
+    _: KW_ONLY
+    region: Any = None
+    eta: Any = "optimal"
+    sphere: bool = False
+    as_published: bool = False
+    family: str = "gaussian"
+    quantile: Any = None
+    errors: str | None = None
+    weights: str | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -59,6 +59,21 @@ class Support:
         return np.clip(folded, self.low, self.high)
 
 
+def check_region(region: Any, X: np.ndarray) -> Support | None:
+    """`(low, high)`, each a number or one for each column, as a box that holds some of the data."""
+    if region is None:
+        return None
+    try:
+        low, high = (np.broadcast_to(np.asarray(end, dtype=float), X.shape[1]) for end in region)
+    except (TypeError, ValueError):
+        raise InputError(f"region must be (low, high), each a number or one for each column; got {region!r}") from None
+    if not (low < high).all():
+        raise InputError(f"region must have low < high; got {low.tolist()} and {high.tolist()}")
+    if (count := np.count_nonzero(Support(low, high).contains(X))) < 2:
+        raise InputError(f"the region holds {count} of the {len(X)} rows; at least 2 are needed")
+    return Support(low, high)
+
+
 def check_bounds(bounds: Any, X: np.ndarray, columns: tuple[str, ...]) -> Support | None:
     """`(low, high)`, or one such pair for each column, as a support that holds the data."""
     if bounds is None:

@@ -8,7 +8,7 @@ among them: it was chosen to suit the noise, which would make the test reject to
 import numpy as np
 
 from vsderive.estimators.data import Data, sampled_rows
-from vsderive.estimators.effects.scores import gain_and_information, independent_sets, score_weights
+from vsderive.estimators.influence import Sandwich
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.solvers.newton import window_weights
 from vsderive.records import LocalModel
@@ -25,14 +25,12 @@ def linearity_p_value(model: LocalModel, data: Data) -> float:
     X, y, weights = data.X[rows], data.y[rows] + data.centre, data.weights_of(rows)
     design = _design(data, X)
     t = _fitted(model, design, y, weights)
-    (gain, information), residuals = gain_and_information(model, t), y - model.value(t)
+    gain, residuals = model.gain(t), y - model.value(t)
     if not np.abs(residuals).max() > 1e-9 * np.ptp(y) > 0:
         return np.nan
-    anchors, root = X[sampled_rows(len(X), _ANCHORS)], np.sqrt(weights * information)[:, None]
-    sets = independent_sets(data, rows)
-    scores = gain * residuals * (score_weights(data, rows) if sets is None else weights)
-    sets = np.arange(len(rows)) if sets is None else sets
-    sets = random.permutation(sets.max() + 1)[sets] % _MOST_SETS
+    anchors, root = X[sampled_rows(len(X), _ANCHORS)], np.sqrt(weights * gain * model.slope(t))[:, None]
+    sandwich = Sandwich(data, rows)
+    sets = random.permutation(len(sandwich.parts(residuals))) % _MOST_SETS
     signs, statistics = random.choice([-1.0, 1.0], (_DRAWS, sets.max() + 1)), []
     for multiple in _MULTIPLES:
         kernel = window_weights(data, GAUSSIAN, anchors, multiple * data.reference[None], X).T
@@ -40,7 +38,7 @@ def linearity_p_value(model: LocalModel, data: Data) -> float:
         kernel -= design @ np.linalg.lstsq(root * design, root * kernel, rcond=None)[0]
         if not (kernel := kernel[:, np.abs(kernel).max(axis=0) > 1e-6]).size:
             continue
-        parts = np.column_stack([np.bincount(sets, scores * column) for column in kernel.T])
+        parts = np.column_stack([np.bincount(sets, each) for each in sandwich.parts(gain * residuals * kernel.T)])
         sums = np.vstack([(weights * gain * residuals) @ kernel, signs @ parts])
         squares = (sums**2 / np.maximum((parts**2).sum(axis=0), 1e-300)).sum(axis=1)
         statistics.append((squares - squares[1:].mean()) / (squares[1:].std() or 1.0))
@@ -62,11 +60,9 @@ def _fitted(model: LocalModel, design: np.ndarray, y: np.ndarray, weights: np.nd
     t = np.full(len(y), np.nan_to_num(model.inverse(np.average(y, weights=weights)), posinf=0.0, neginf=0.0))
     start = t[0]
     for _ in range(_MOST_STEPS):
-        root = np.sqrt(weights * gain_and_information(model, t)[1])
-        step = (
-            design
-            @ np.linalg.lstsq(root[:, None] * design, root * (y - model.value(t)) / model.slope(t), rcond=None)[0]
-        )
+        root = np.sqrt(weights * model.gain(t) * model.slope(t))
+        working = root * (y - model.value(t)) / model.slope(t)
+        step = design @ np.linalg.lstsq(root[:, None] * design, working)[0]
         if model.equations is None:
             return t + step
         # Separated classes would send it to infinity.

@@ -11,8 +11,8 @@ import numpy as np
 
 from vsderive.estimators.data import Data
 from vsderive.estimators.data.categories import APART
-from vsderive.estimators.effects.scores import gain_and_information, independent_sets, score_weights
 from vsderive.estimators.fit import Fit
+from vsderive.estimators.influence import Sandwich
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.selection import Selection
 from vsderive.estimators.solvers.basis import basis_for, monomials
@@ -93,15 +93,15 @@ class _Errors:
     def __init__(self, fit: Fit, h: np.ndarray) -> None:
         assert isinstance(fit.compiled, LocalModel)
         rows, self.model = fit.data.scored_rows(_ROWS_FOR_ERRORS), fit.compiled
-        self.sets, self.share = independent_sets(fit.data, rows), 1.0
+        self.sandwich, self.share = Sandwich(fit.data, rows), 1.0
         self.fit = fit.changed(data=fit.data.part(rows))
         if len(rows) == _ROWS_FOR_ERRORS:
             self.share = self.fit.data.count / fit.data.total_weight(fit.data.scored)
         data, self.widening = self.fit.data, self.share ** (-1 / (fit.data.free + 4))
         left_out = self.fit.solver.left_out(np.arange(len(rows)), self.widening * h).clip(*fit.limits)
         fitted = self.fit.estimate_with(self.widening * h, data.X).value
-        gain, self.information = gain_and_information(self.model, self._link(fitted))
-        y = data.y + data.centre
+        y, gain = data.y + data.centre, self.model.gain(t := self.model.link(fitted))
+        self.information = gain * self.model.slope(t)
         # A row's own residual is too small, and the one without it too large by as much.
         self.scores = gain * np.sign(y - left_out) * np.sqrt(np.abs((y - left_out) * (y - fitted)))
         self.powers = basis_for(fit.degree, data.axes.highest_powers, False).powers
@@ -111,17 +111,13 @@ class _Errors:
         weights, points = data.weights_of(slice(None)), contrast.points(data.X)
         values, widths = fit.estimate(points).value, fit.bandwidths(points)
         effects = np.diff(values.reshape(2, -1), axis=0)[0] / contrast.length
-        factors = np.r_[-weights, weights] * self.model.slope(self._link(values)) / contrast.length
+        factors = np.r_[-weights, weights] * self.model.slope(self.model.link(values)) / contrast.length
         blocks = np.array_split(np.arange(len(points)), len(points) // _QUERIES_AT_ONCE + 1)
         pull = sum(factors[block] @ self._influence(points[block], widths[block]) for block in blocks)
         influence = (pull * self.scores + effects - np.average(effects, weights=weights)) / data.count
-        alone = float(((score_weights(data, np.arange(len(weights))) * influence) ** 2).sum())
-        if self.sets is None or not self.sets.any():
-            return alone * self.share
-        totals = np.bincount(self.sets, weights * influence)
-        together = float(totals @ totals) * len(totals) / (len(totals) - 1)
+        alone, together = self.sandwich.if_independent(influence), self.sandwich.variance(influence)
         # What the rows of a set share does not shrink as more of them are taken.
-        return together if self.share == 1 else alone * self.share + max(together - alone, 0.0)
+        return float(together if self.share == 1 else alone * self.share + max(together - alone, 0.0))
 
     def _influence(self, points: np.ndarray, h: np.ndarray) -> np.ndarray:
         """(points, rows): how far a unit of each row's score moves the polynomial at each point."""
@@ -133,6 +129,3 @@ class _Errors:
         curvature = (kernel * (data.weights_of(slice(None)) * self.information)) @ products
         inverse = np.linalg.pinv(curvature.reshape(len(points), *2 * [len(self.powers)]), 1e-12, hermitian=True)
         return kernel * (np.einsum("mij,mj->mi", inverse, at_points) @ terms.T)
-
-    def _link(self, values: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(self.model.inverse(values), nan=30.0, posinf=30.0, neginf=-30.0)

@@ -10,6 +10,7 @@ from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.data import Data, Sample, sampled_rows
 from vsderive.estimators.fit import Fit
+from vsderive.estimators.influence import satterthwaite
 from vsderive.estimators.jumps.bandwidth import best_bandwidths
 from vsderive.estimators.jumps.sides import Polynomial, Side
 from vsderive.estimators.kernels import normal_reference, require_nonnegative
@@ -157,12 +158,11 @@ class Jump:
         # A group may have rows on both sides, where what they share cancels from the jump.
         join = np.concatenate if self.sample.groups is None else sum
         total, share = np.asarray(join(scores)), np.asarray(join(shares))
-        units, freedom = np.count_nonzero(share), share.sum() ** 2 / (share @ share)
         if self.sample.groups is not None:
-            if units < 2:
+            if (units := np.count_nonzero(share)) < 2:
                 raise InputError("all rows near the cutoff are in one group, so nothing shows how groups differ")
             total = total * np.sqrt(units / (units - 1))
-        return float(np.sqrt(total @ total)), max(float(freedom), 2.0)
+        return float(np.sqrt(total @ total)), float(satterthwaite(share))
 
     def _by_unit(self, side: Side, fit: Polynomial, scores: np.ndarray) -> np.ndarray:
         """Parts whose squares add up to the variance of the sum of the scores."""

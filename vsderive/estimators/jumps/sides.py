@@ -9,7 +9,6 @@ from vsderive.estimators.data import Data, Sample, sampled_rows
 from vsderive.estimators.data.scales import slices
 from vsderive.estimators.dependence import Dependence, dependence_of
 from vsderive.estimators.solvers.basis import basis_for
-from vsderive.generated import KERNELS
 from vsderive.records import CompiledKernel
 
 _GAUSSIAN_REACH = 8.5  # bandwidths, past which the kernel is below the rounding of its peak
@@ -103,8 +102,7 @@ class Side:
         np.divide(self.x[rows] - self.cutoff, h if self.is_above else -h, out=powers[1])
         for power in range(2, degree + 1):
             np.multiply(powers[power - 1], powers[1], out=powers[power])
-        # The triangular kernel is the usual one, and its general form would take a third of the time.
-        weights = np.maximum(1 - powers[1], 0) if self.kernel is KERNELS["triangular"] else self.kernel(powers[1])
+        weights = self.kernel(powers[1])
         return powers, powers * (weights if self.sample.weights is None else weights * self.sample.weights[rows])
 
 

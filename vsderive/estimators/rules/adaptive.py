@@ -23,11 +23,14 @@ class _Stretch:
         return self.warp.stretch(points) ** self.power
 
 
+@dataclass(frozen=True)
 class Adaptive:
     """At the power 1, the window is constant on the scale that makes each column normal. The criterion picks it."""
 
+    warp: Warp | None = None
+
     def choose(self, fit: Fit) -> Selection:
-        tuner, warp = Tuner(fit), find_warp(fit.data)
+        tuner, warp = Tuner(fit), self.warp or find_warp(fit.data)
         if not warp.bends(fit.data.core):
             return tuner.fixed
         best = min((tuner.best(_Stretch(warp, power)) for power in _POWERS), key=lambda each: each.loss)
@@ -42,13 +45,13 @@ class KeptSmooth:
 
     def choose(self, fit: Fit) -> Selection:
         chosen, data = self.rule.choose(fit), fit.data
-        if not (fit.cautious and data.long_tailed.any() and find_warp(data).bends(data.core)):
+        if not (fit.cautious and data.long_tailed.any() and (warp := find_warp(data)).bends(data.core)):
             return chosen
         assert chosen.stabilized is not None
         rows = data.scored_rows(200)
         missed = chosen.stabilized.unreached(fit.at(chosen), data.X[rows])
         if np.average(missed, weights=data.weights_of(rows)) < _OFF_TARGET:
             return chosen
-        floor = Adaptive().choose(fit)
+        floor = Adaptive(warp).choose(fit)
         floor = replace(floor, factor=_FLOOR * floor.factor)
         return replace(chosen, floor=floor, notes=(*chosen.notes, _HELD_UP))

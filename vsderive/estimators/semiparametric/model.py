@@ -5,7 +5,7 @@ what is left of w.
 """
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.criteria import Criterion
 from vsderive.estimators.data import Sample
-from vsderive.estimators.dependence import held_out_parts
+from vsderive.estimators.dependence import dependence_of, held_out
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.fitting import fit_sample
 from vsderive.estimators.influence import Sandwich, blocks
@@ -28,7 +28,7 @@ from vsderive.estimators.semiparametric.terms import Terms
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.summary import Summary
 from vsderive.generated import estimators
-from vsderive.special import student_point
+from vsderive.special import student_points
 from vsderive.sums import Bandwidth, bandwidths_at
 
 _ROWS_SCORED, _ANCHORS, _MOST_CURVES = 10_000, 150, 30
@@ -83,7 +83,7 @@ class Semiparametric:
         coefficients, covariance, freedom = self._uncertainty(points, True)
         # Each result has the degrees of freedom of the least certain coefficient in it.
         freedom = np.where(contrast != 0, freedom[:, None], np.inf).min(axis=2)
-        margin = _student((1 - level) / 2, freedom) * _deviations(contrast, covariance)
+        margin = student_points((1 - level) / 2, freedom) * _deviations(contrast, covariance)
         return (contrast @ coefficients[..., None])[..., 0] + [-margin, margin]
 
     def constants(self, level: float) -> dict[str, Any]:
@@ -91,7 +91,7 @@ class Semiparametric:
         count, pull = self.terms.varying, self._pull
         units = self.terms.to_own_units.diagonal()[count:]
         value, error = -self._mixing[1:] * units, np.sqrt(self._sandwich.variance(pull * self._residuals)) * units
-        margin = _student((1 - level) / 2, self._sandwich.freedom(pull)) * error
+        margin = student_points((1 - level) / 2, self._sandwich.freedom(pull)) * error
         table = {"term": self.terms.names[count:], "coefficient": value, "se": error}
         return table | {"low": value - margin, "high": value + margin}
 
@@ -121,19 +121,13 @@ class Semiparametric:
         return fit
 
     def _criterion(self, fit: Fit, most: int | None) -> Criterion:
-        data, whole = fit.data, self.solver
-        rows, parts = held_out_parts(data, data.scored_rows(most or _ROWS_SCORED))
-        solvers = [
-            (Varying(data.part(kept), fit.kernel, fit.degree, whole.Z.shape[1], True), own) for kept, own in parts
-        ]
+        data, whole, rows = fit.data, self.solver, fit.data.scored_rows(most or _ROWS_SCORED)
+        part = partial(Varying, kernel=fit.kernel, degree=fit.degree, count=self.terms.varying, cautious=True)
+        local = held_out(data, rows, lambda kept: part(kept).at) if dependence_of(data) else None
 
         def value(bandwidth: Bandwidth) -> float:
             h, weights = _widened(fit, data.X[rows], bandwidth), data.weights_of(rows)
-            if solvers:
-                local = np.concatenate([solver.at(data.X[rows[own]], h[own]) for solver, own in solvers])
-                left = whole.responses[rows] - np.einsum("mt,mtr->mr", whole.Z[rows], local)
-            else:
-                left = whole.residuals(rows, h, True)
+            left = whole.left_by(local(h), rows) if local else whole.residuals(rows, h, True)
             return np.average((left @ _profiled(left, weights)) ** 2, weights=weights)
 
         return Criterion(value)
@@ -201,9 +195,3 @@ def _profiled(left: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _deviations(contrast: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     return np.sqrt(np.abs(((contrast @ covariance) * contrast).sum(axis=-1)))
-
-
-def _student(tail: float, freedom: np.ndarray) -> np.ndarray:
-    """Between a few degrees of freedom, it is nearly linear in their inverse."""
-    known = 1 / np.geomspace(1e6, 2, 40)
-    return np.interp(1 / freedom, known, [student_point(tail, 1 / each) for each in known])

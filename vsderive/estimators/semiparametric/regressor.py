@@ -1,5 +1,6 @@
 """The regressor with linear terms."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class SemiparametricRegressor(RegressorMixin, Estimator):
+@dataclass(eq=False, repr=False)
+class SemiparametricRegressor(RegressorMixin, Estimator[Semiparametric]):
     """y = a(x) + Σ bⱼ(x) zⱼ + Σ βₖ wₖ + noise: a partially linear fit, one with varying coefficients, or both.
 
     Parameters:
@@ -31,26 +33,15 @@ class SemiparametricRegressor(RegressorMixin, Estimator):
     """
 
     _takes_categories = True
-    _result: Semiparametric
 
-    def __init__(
-        self,
-        linear: Any = None,
-        varying: Any = None,
-        bandwidth: Any = "cv",
-        kernel: Any = "gaussian",
-        degree: int | None = None,
-        *,
-        errors: str | None = None,
-        weights: str | None = None,
-    ) -> None:
-        self.linear = linear
-        self.varying = varying
-        self.bandwidth = bandwidth
-        self.kernel = kernel
-        self.degree = degree
-        self.errors = errors
-        self.weights = weights
+    linear: Any = None
+    varying: Any = None
+    bandwidth: Any = "cv"
+    kernel: Any = "gaussian"
+    degree: int | None = None
+    _: KW_ONLY
+    errors: str | None = None
+    weights: str | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None) -> Self:
         sample = self._sample(X, y, "numbers", sample_weight, groups)

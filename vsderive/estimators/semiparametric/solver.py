@@ -42,7 +42,10 @@ class Varying:
             self._engine.at_data(h[k], self._terms, rows[k], leave_out=leave_out)
             for k in slices(len(rows), _POINTS_AT_ONCE)
         )
-        return self.responses[rows] - np.einsum("mt,mtr->mr", self.Z[rows], np.concatenate([*map(self._solved, sums)]))
+        return self.left_by(np.concatenate([*map(self._solved, sums)]), rows)
+
+    def left_by(self, coefficients: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self.responses[rows] - np.einsum("mt,mtr->mr", self.Z[rows], coefficients)
 
     def directly(self, points: np.ndarray, h: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The coefficients; each row's pull on them, (points, terms, rows); and the prior's variance, over σ²."""

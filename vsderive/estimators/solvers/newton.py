@@ -33,7 +33,7 @@ _MOST_STEPS = 60
 _OVERSHOOT = 1e4  # a curvature this many times the rows' weights and responses together
 _PAIRS_PER_BLOCK = 120_000
 _WIDEST_BLOCK = 100.0  # bandwidths; the queries of a block share an origin, and lose digits far from it
-_STRIDE, _STARTS_KEPT = 10, 15
+_STARTS_KEPT = 15
 _WIDEST_BOX, _NARROWEST_BOX = 2.0, 1 / 100  # bandwidths
 _STEEPEST, _STEEPEST_IN_A_SEARCH = 5.0, 16.0  # changes of the polynomial across a box: errors of 1e-11 and 1e-4
 _LAST_STEP, _LAST_STEP_IN_A_SEARCH = 1e-6, 0.05  # each leaves an error of about its square
@@ -46,20 +46,13 @@ class Newton:
 
     def __init__(self, model: LocalModel, data: Data, kernel: CompiledKernel, cautious: bool) -> None:
         assert model.equations is not None
-        self.model, self.equations, self.data, self.kernel, self.cautious = (
-            model,
-            model.equations,
-            data,
-            kernel,
-            cautious,
-        )
+        self.model, self.data, self.kernel, self.cautious = model, data, kernel, cautious
+        self.equations = model.equations
         shifts = shift_terms(data.axes.categories, data.X[:1]).shape[1]
         self.basis = basis_for(model.degree, data.axes.highest_powers, False, shifts)
         self.degree, self.y = self.basis.degree, data.y + data.centre if data.centre else data.y
         self.powers, self.mean = np.array(self.basis.powers), float(np.average(self.y, weights=data.weights))
-        self.level = float(model.inverse(self.mean))
-        if not np.isfinite(self.level):
-            self.level = 30.0 if self.mean else -30.0
+        self.level = float(model.link(self.mean))
         self.flat = self.level * np.eye(len(self.powers))[0]
         """The coefficients of the overall mean, towards which the prior draws."""
         self._earlier: dict[bytes, list[tuple[np.ndarray, np.ndarray]]] = {}
@@ -81,7 +74,7 @@ class Newton:
             return 1.0
         y = self.y[sampled_rows(len(self.y), 20_000)]
         least = max(np.min(y, where=y > 0, initial=self.y.max()), 0.01 * self.mean)
-        return min(float(self.equations(self.level, 0.0, least)[0]), 1.0)
+        return min(float(least * self.model.gain(self.level)), 1.0)
 
     def estimate(
         self, points: np.ndarray, h: Bandwidth, derivative: Derivative | None = None, noise: "Noise | None" = None
@@ -120,8 +113,13 @@ class Newton:
         """How far the fit at each of these rows moves with that observation's own y."""
         data, points = self.data, self.data.X[rows]
         found = self._solve(points, bandwidths_at(h, points), last=lambda w, at: w.inverse_curvature(at)[:, 0, 0])
-        t, weight = found[:, 0], data.removed_of(rows) / data.unit
-        return found[:, -1] * self.model.slope(t) * self.equations(t, 0.0, weight)[0]
+        return (
+            found[:, -1]
+            * self.model.slope(found[:, 0])
+            * self.model.gain(found[:, 0])
+            * data.removed_of(rows)
+            / data.unit
+        )
 
     def _slope(self, points: np.ndarray, h: Bandwidth, derivative: Derivative, noise: "Noise | None") -> Estimate:
         """Of the mean, by the chain rule, with the error of the delta method."""
@@ -192,11 +190,6 @@ class Newton:
         found = np.zeros((len(points), len(self.powers) + 1))
         if not len(points):
             return found
-        if start is None and own is None and data.is_line and len(points) > 20 * _STRIDE:
-            # A neighbour's solution is so close that two steps finish it.
-            few = np.append((order := points[:, 0].argsort())[::_STRIDE], order[-1])
-            coarse = self._solve(points[few], h[few])[:, :-1]
-            start = np.column_stack([np.interp(points[:, 0], points[few, 0], column) for column in coarse.T])
         width = box * float(h.min())
         X, masses = self._rows(width, noise)
         found[:, :-1] = self.flat if start is None else start

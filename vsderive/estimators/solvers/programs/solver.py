@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vsderive.estimators.data import Data
+from vsderive.estimators.influence import satterthwaite
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.programs import roots  # noqa: F401 - it registers the unknowns
 from vsderive.estimators.solvers.programs.values import EXACTLY, FOR_A_SEARCH, PAIRS_PER_BLOCK, Rows, Scope, axis_names
@@ -129,10 +130,11 @@ class Program:
                 value = scope(self.compiled.estimate)
                 found[0, block] = scope.column(value.value)[:, 0]
                 if noise is not None:
-                    squares = scope.influence(value) ** 2 * inflation
-                    variance = squares @ rows.shares
-                    found[1, block] = np.sqrt(variance / data.count)
-                    found[2, block] = data.count * variance**2 / (squares**2 @ rows.shares)  # Satterthwaite's
+                    parts = scope.influence(value) ** 2 * (inflation * rows.shares / data.count)
+                    found[1:, block] = (
+                        np.sqrt(parts.sum(axis=1)),
+                        satterthwaite(parts, rows.shares.clip(1e-300) * data.count),
+                    )
         return found
 
     def from_width(self, width: np.ndarray) -> np.ndarray:
