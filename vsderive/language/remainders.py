@@ -14,6 +14,7 @@ from vsderive.language.tree import Node
 if TYPE_CHECKING:
     from vsderive.language.builder import Builder
 
+_SMALL = ("h", "b", "x", "t", "u", "z", "eps", "epsilon", "varepsilon", "delta", "Delta")
 _EXPLICIT = "Name the variable and its limit: O(h**2, (h, 0)), or in LaTeX, end with \\quad (h \\to 0)."
 
 
@@ -94,7 +95,9 @@ def _only_variable(bound: sp.Expr, builder: "Builder", node: Node) -> sp.Symbol:
     free = bound.free_symbols - {extent.symbol for extent in builder.place.ranges}
     in_exponents = {symbol for power in bound.atoms(sp.Pow) for symbol in power.exp.free_symbols}
     candidates = free - in_exponents or free
-    if len(candidates) != 1:
+    # In O(h**p) it is h that moves, but in O(r**n) most likely n.
+    is_geometric = any(each.is_integer for each in in_exponents & free) and candidates != free
+    if len(candidates) != 1 or (is_geometric and not all(s.is_integer or s.name in _SMALL for s in candidates)):
         raise node.error("it is not clear which variable this remainder is about", _EXPLICIT)
     return candidates.pop()
 

@@ -7,6 +7,7 @@ from vsderive.language.builder import FORMS
 from vsderive.language.functions import SYNONYMS
 from vsderive.language.latex import brackets, dots, series, spelling, unknowns
 from vsderive.language.latex.ambiguities import UNSEEN_BRACES
+from vsderive.language.latex.policy import Strict
 from vsderive.language.latex.tokens import Token
 from vsderive.language.latex.vocabulary import ACCENTS, FUNCTION_COMMANDS, RELATIONS, SET_OPERATORS
 from vsderive.language.tree import Node, product
@@ -151,6 +152,9 @@ def called(parser: "Parser", name: Node) -> Node:
     if not policy.is_lenient:
         for item in filter(dots.is_dots, items):
             raise item.error("dots among the arguments of a function cannot be checked")
+        if set(between) - {","} and isinstance(policy, Strict) and policy.is_density(stem):
+            advice = f'Declare {stem} as a "nonnegative function", and assume that its integral is 1.'
+            raise name.error(f"{stem} is declared as a density in all its arguments, so it takes no parameter", advice)
         return name.make("call", stem, *items)
     if name.kind == "name" and _SURELY_CUSTOMARY.get(stem) == len(items) and set(between) <= {","}:
         policy.convention(f"{stem} is the function {_CUSTOMARY[stem]}")
@@ -190,15 +194,20 @@ def _builtin(parser: "Parser", name: Node, *more: Node) -> Node:
 def _bare_argument(parser: "Parser", name: Node) -> Node:
     r"""\log n, \sin 2x or \cos \pi t. With more after it, where the argument ends is a guess."""
     start, is_braced = parser.peek(), parser.at("{")
+    is_greedy = name.value in ("log", "ln", "exp")  # these often take a whole product, such as a density
     with parser.nested():
         factors = [parser.argument() if is_braced else parser.factor()]
         while not is_braced and factors[-1].value in ("pi", *"23456789") and _at_letter(parser):
+            if is_greedy and _is_spaced(parser):
+                break
             factors.append(parser.factor())
     is_next_function = parser.peek().kind == "word" or parser.at(r"\int", r"\sum")
+    is_next_function &= not is_greedy or (parser.peek().value in ("log", "ln") and name.value != "exp")
+    is_closed = is_braced and not (factors[0].kind == "number" and _at_letter(parser))  # \ln{2}x is printed as ln 2x
     is_own_divisor = len(factors) == 1 and factors[0].kind == "name" and parser.peek(1).value == factors[0].value
     is_labelled = parser.at("_", ahead=2) or (parser.at("^", ahead=2) and parser.peek(3).kind != "digit")
     is_divided = parser.at("/") and (is_labelled or not is_own_divisor)  # nobody means log(n/n)
-    if is_divided or (is_braced and parser.at("^")) or (parser.at_factor() and not (is_next_function or is_braced)):
+    if is_divided or (is_braced and parser.at("^")) or (parser.at_factor() and not (is_next_function or is_closed)):
         message, taken = (
             f"it is not clear whether this is inside {name.value}",
             f"{name.value} ends at a space or a call",

@@ -77,8 +77,14 @@ def slashed(parser: "Parser") -> Node | None:
 def primed(parser: "Parser", node: Node, sign: Node) -> Node:
     """(m(x) f(x))' is a derivative, if only one variable could be meant. A prime on a matrix is its transpose."""
     uses = node.free_names()
-    called = [use for use in uses if use.kind == "call"]
-    arguments = [use for call in called for use in call.free_names()] if called else uses
+    terms = [use for use in uses if use.kind == "call" and parser.policy.is_sequence(use.value)]
+    called = [use for use in uses if use.kind == "call" and use not in terms]
+    indices = {index.value for term in terms for index in term.free_names()}
+    arguments = [use for use in uses if use.value not in indices]
+    if called:  # a letter outside the calls is a constant only if it looks like one
+        inside = {use.value for call in called for use in call.free_names()}
+        others = () if parser.policy.is_lenient else {use.value for use in uses} - set("abcChkmnp")
+        arguments = [use for use in arguments if use.value in inside or use.value in others]
     variables = {use.value: use for use in arguments if use.kind == "name" and use.value != "pi"}
     may_be_matrix = any(use.kind == "name" and parser.policy.may_be_matrix(use.value) for use in uses)
     if may_be_matrix or any(
@@ -135,9 +141,10 @@ def _differentiated(parser: "Parser") -> Node:
     is_bracketed = parser.at("(", "[", r"\{")
     with parser.nested():
         run = parser.run()
+    is_logarithm = run[0].value in ("log", "ln")  # a score, times its density
     is_quadratic_form = parser.policy.is_lenient and run[0].value == "Transpose"
     if (
-        (is_bracketed and len(run) > 1 and not is_quadratic_form)
+        ((is_bracketed or is_logarithm) and len(run) > 1 and not is_quadratic_form)
         or parser.at("*", "/")
         or any(f.value == "diff" for f in run[1:])
     ):
@@ -151,6 +158,13 @@ def _differentiated(parser: "Parser") -> Node:
 
 
 def _derivative(parser: "Parser", sign: Node, operand: Node, orders: tuple[Node, ...]) -> Node:
+    names = {order.children[0].value for order in orders} - {None}
+    evaluations = [part for part in operand.walk() if part.value == "Subs" and part.children[1].value in names]
+    if evaluations and not parser.at(")", "]", r"\}", ahead=-1):  # the value is put in after the derivative is taken
+        if evaluations[0] is not operand:
+            raise evaluations[0].error("it is not clear how far back this bar reaches", r"Put \left. where it starts.")
+        body, *place = operand.children
+        return operand.make("builtin", "Subs", _derivative(parser, sign, body, orders), *place)
     plain = [order.children[0] if order.children[1].value == "1" else order for order in orders]
     bases = {part.children[0] for part in operand.walk() if part.kind == "index"}
     parts = [part for part in operand.walk() if part not in bases]

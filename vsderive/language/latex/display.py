@@ -236,6 +236,8 @@ class DisplayReader:
             return []
         if statement.keyword == "words":
             return [self._in_words(statement.marks[-1], tokens[-1].end)]
+        if [mark.sign for mark in statement.marks].count("if") > 1:
+            return [self._in_words(statement.marks[-1], tokens[-1].end)]  # "if for all x" binds x in the condition
         if is_announced or statement.keyword == "where":
             return [self._side(tokens, lambda: conditions.condition(parser))]
         if not statement.says_something:
@@ -244,7 +246,8 @@ class DisplayReader:
                 if self.policy.is_lenient and not statement.starts_row
                 else []
             )
-        if not conditions.could_be_one(parser, statement):
+        is_second_claim = statement.keyword == "and" and not (last and last.conditions)
+        if is_second_claim or not conditions.could_be_one(parser, statement):
             return []
         side = self._side(tokens, lambda: conditions.condition(parser))
         is_after_equation = bool(last) and any(sign.value == "==" for sign in last.signs)  # type: ignore[union-attr]

@@ -88,6 +88,8 @@ def _written_out(parser: "Parser", node: Node, place: int) -> Node | None:
         return None
     # In 1 + ... + 7 + 9 the step shows only after the dots. In x_1 + ... + x_{j-1} + x_{j+1} + ... a term is left out.
     later = parts[place + 2 : place + 4]
+    if node.kind == "sum" and pattern is index and last.kind == "name" and later and later[0].kind == "number":
+        return None  # the last term of 1 + ... + n - 1 could be n - 1
     if first == place - 1 and later and signs[place + 2] == signs[place] and not any(map(is_dots, later)):
         fits: list[tuple[Node, Node]] = []
         if _generalised(parts[first], later[0], index, fits) and any((excess(end, high) or 0) > 1 for _, end in fits):

@@ -1,6 +1,7 @@
 """Brackets, fractions and roots, and the scripts and bars that follow a bracket."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import (
@@ -181,11 +182,15 @@ def _substituted(parser: "Parser", node: Node, scripts: Scripts) -> Node:
 
 
 def _implied(parser: "Parser", node: Node) -> Node | None:
-    """The variable of [F]_a^b: that of the integral before it, or else the only one."""
-    names = {use.value: use for use in node.free_names() if use.kind == "name" and use.value != "pi"}
-    if parser.integrated and parser.integrated.value in names:
-        return parser.integrated
-    return next(iter(names.values())) if len(names) == 1 else None
+    """The variable of [F]_a^b: the only one, or the only one of an integral before it. None is bound around it."""
+    pairs, here = pairwise(parser.everything), parser.peek(-1).position
+    differentials = [letter for d, letter in pairs if integrals.is_d(d)]
+    earlier = {letter.value for letter in differentials if letter.position < here}
+    around = {letter.value for letter in differentials if letter.position > here and parser.open_integrals}
+    around |= {"pi", *parser.indices, *parser.open_integrals}
+    names = {use.value: use for use in node.free_names() if use.kind == "name" and use.value not in around}
+    found = [use for name, use in names.items() if name.partition("_")[0] in earlier] or list(names.values())
+    return found[0] if len(found) == 1 else None
 
 
 def _from_inside(node: Node, variable: Node, end: Node, other: Node) -> Node:
@@ -194,6 +199,8 @@ def _from_inside(node: Node, variable: Node, end: Node, other: Node) -> Node:
     for part in node.walk():
         if part.kind == "product":
             singular += [factor for sign, factor in zip(part.value, part.children, strict=True) if sign == "/"]
+        elif part.kind == "power" and (part.children[1].kind, part.children[1].value) == ("sum", "-"):
+            singular += [part.children[0]] * (part.children[0].kind != "constant")
     singular = [part for part in singular if any(use.value == variable.value for use in part.free_names())]
     has_difference = any(inner.kind == "sum" and "-" in inner.value for part in singular for inner in part.walk())
     if not singular or end.kind != "number" or not (end.value == "0" or has_difference):

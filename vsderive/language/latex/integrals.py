@@ -76,7 +76,9 @@ def _integral(parser: "Parser") -> Node:
     if count == 1 and not any(map(is_d, parser.tokens[parser.index :])):
         return _without_differential(parser, sign, ends)
     enclosure.integrals += count
-    node = None if at_differential(parser) else parser.sum()
+    with parser.restoring():
+        parser.open_integrals += ("",)
+        node = None if at_differential(parser) else parser.sum()
     for _ in range(count):
         if not (enclosure.differentials or at_differential(parser)):
             raise parser.unexpected(r"the differential of the integral, such as \,dx")
@@ -177,7 +179,8 @@ def _after_differential(parser: "Parser", variable: Node) -> Node:
     r"""The integrand of \int dx \, g(x), or the 1 of \int dx."""
     if not parser.at_factor():
         return variable.make("number", "1")
-    with parser.nested():
+    with parser.restoring(), parser.nested():
+        parser.open_integrals += (variable.value,)
         return parser.rest_of_term(variable)
 
 

@@ -169,6 +169,8 @@ class Parser(Reader):
         )
         if count > 1 and run[0].kind == "number" and run[0].source.startswith((" ", r"\,"), self.spans[run[0]][1]):
             count = 1
+        if run[-1].value in ("Sum", "Product") and self.peek() is self.open_end:
+            series.check_ends_with_index(self, run[-1])
         if len(run) > 1:
             taken = f"after a slash, {count} of {len(run)} factors are in the denominator"
             self.policy.doubt(

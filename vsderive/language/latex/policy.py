@@ -122,6 +122,9 @@ class Strict(Policy):
     def is_kernel(self, name: str) -> bool:
         return self.scope.is_kernel(name)
 
+    def is_density(self, name: str) -> bool:
+        return self.is_kernel(name) or (name in self.scope.functions and bool(self.scope.functions[name].density_on))
+
     def is_sequence(self, name: str) -> bool:
         return name in self.scope.functions and self.scope.takes_subscripts(name)
 

@@ -49,6 +49,7 @@ class Reader(Cursor, ABC):
         self.enclosure = Enclosure()
         self.indices: dict[str, Node] = {}  # the ranges of the sums that are open
         self.integrated: Node | None = None  # the variable of the latest integral
+        self.open_integrals: tuple[str, ...] = ()  # their variables; "" where the differential is yet to come
         self.unlimited: list[Node] = []  # the variables of integrals that have no limits
         self.point: Node | None = None  # where a function that is written with no argument is taken
         self.law_at: Token | None = None  # the token after a \sim
@@ -163,11 +164,11 @@ class Reader(Cursor, ABC):
     @contextmanager
     def restoring(self) -> Iterator[None]:
         """Leave no sum or bracket open, even where reading fails."""
-        outer = self.enclosure, self._enclosures, self._nesting, self.indices
+        outer = self.enclosure, self._enclosures, self._nesting, self.indices, self.open_integrals
         try:
             yield
         finally:
-            self.enclosure, self._enclosures, self._nesting, self.indices = outer
+            self.enclosure, self._enclosures, self._nesting, self.indices, self.open_integrals = outer
 
     def fresh_variable(self, place: Node, letters: str = "uvwtsz") -> Node:
         """A name that nothing in the display, or around this place, uses."""

@@ -86,6 +86,15 @@ def _without_constant_factors(
     return inside, list(zip(body.value[count:], body.children[count:], strict=True))
 
 
+def check_ends_with_index(parser: "Parser", divisor: Node) -> None:
+    r"""In a / \sum_i x_i \times 100, the last factor is in the sum by the grammar, but hardly by intent."""
+    body, *ranges = divisor.children
+    variables = [extent.children[0] for extent in ranges if extent.children]
+    if body.kind == "product" and not _uses(last := body.children[-1], variables):
+        message, taken = "it is not clear whether this is in the denominator", "a sum in a divisor takes its whole term"
+        parser.policy.doubt(last, message, r"Use \frac or brackets.", taken)
+
+
 def _with_further_terms(parser: "Parser", body: Node, variables: list[Node], first: Token) -> Node:
     r"""In \sum_i a_i + b_i the brackets have been left out."""
     names, terms, signs = {variable.value for variable in variables}, [body], "+"

@@ -152,7 +152,10 @@ def variable(parser: "Parser") -> Node:
     if below and parser.policy.is_lenient:
         name = subscripts.guessed(parser, name, below)
     elif below:
-        name = spelling.labelled(parser, name, spelling.label(below) or "?")
+        whole, name = name.value, spelling.labelled(parser, name, spelling.label(below) or "?")
+        has_entries = parser.policy.is_sequence(whole) or any(map(parser.policy.is_matrix, (whole, f"{whole}bold")))
+        if has_entries and name.value not in parser.policy.names and not parser.at("("):
+            raise name.error(f"an entry of {whole} cannot be a variable here", "Give the variable a letter of its own.")
     if name.value == "e" and not parser.policy.has_role("e"):
         raise name.error("e is Euler's number unless it is declared")
     return parser.spanned(name, first)

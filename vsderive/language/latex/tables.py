@@ -34,7 +34,8 @@ def _cases(parser: "Parser") -> Node:
                 raise conditions[-1].error("expected a condition, such as x > 0")
         return value.make("tuple", "unordered", value, sets.all_of(parser, conditions[0], conditions))
 
-    return parser.peek().make("builtin", "Piecewise", *_rows(parser, branch))
+    opener, rows = parser.peek(), _rows(parser, branch)
+    return opener.make("builtin", "Piecewise", *sorted(rows, key=lambda row: row.children[1].value == "True"))
 
 
 def _matrix(parser: "Parser") -> Node:

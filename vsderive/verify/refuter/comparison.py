@@ -7,6 +7,7 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import permutations
 
+import sympy as sp
 from flint import acb, arb, ctx, fmpq
 
 from vsderive.evaluation import Setting, Values, compiled, matrices
@@ -32,6 +33,7 @@ from vsderive.functions.balls import (
     upper,
 )
 from vsderive.language import Claim, Term
+from vsderive.language import lower as lowered
 from vsderive.language.terms import INFINITY, TERMS
 from vsderive.verify.probability.names import has_chance
 from vsderive.verify.probability.space import ChanceSpace
@@ -139,7 +141,9 @@ class Comparison:
             outcome = self._without_value(point, error)
         work = self.work_at_a_point - max(setting.work_left, 0)
         self.work += 60 + work
-        return replace(outcome, work=work, doubt="" if setting.is_rigorous else "That rests on an extrapolation.")
+        return replace(
+            outcome, work=work, doubt=outcome.doubt if setting.is_rigorous else "That rests on an extrapolation."
+        )
 
     def _without_value(self, point: Point, error: NoValue) -> Outcome:
         culprit = error.culprit if isinstance(error.culprit, Term) else None
@@ -153,6 +157,8 @@ class Comparison:
             is_bounded = (self.claim.relation, self.claim.right) == ("<", INFINITY) and self.claim.left is culprit
             is_ruled_out = (is_finite or is_bounded) and culprit in self.sides.args
             return Outcome(point, State.UNDEFINED if is_ruled_out else State.UNKNOWN, note=str(error))
+        if isinstance(error, Undefined) and culprit and _is_early_entry(culprit):
+            return Outcome(point, State.LEFT_OUT, note="the matrix is too small to have that entry")
         if isinstance(error, Undefined) and holds(self.sides, TERMS.I):
             return Outcome(point, State.LEFT_OUT, note="a complex value may be meant")
         if isinstance(error, Undefined) and culprit and self._may_be_switched_off(culprit):
@@ -184,7 +190,8 @@ class Comparison:
         values = self.space.realise(point, setting)
         if self.asymptotics:
             note, path = self.asymptotics.failure(point, setting, values)
-            return Outcome(point, State.FAILS if note else State.HOLDS, note=note, path=path)
+            doubt = self.asymptotics.paths.doubt if note else ""
+            return Outcome(point, State.FAILS if note else State.HOLDS, note=note, doubt=doubt, path=path)
         if self.claim.relation not in SIGNS:
             raise CannotEvaluate(f"{self.claim.relation} needs a limit to be assumed, such as h -> 0")
         lhs, rhs = (compiled(side)(setting, values) for side in self.sides.args)
@@ -233,6 +240,12 @@ class Comparison:
             return None
         finally:
             self.work += 60 + self.work_at_a_point - max(setting.work_left, 0)
+
+
+def _is_early_entry(term: Term) -> bool:
+    """Whoever writes A[0, 1] of an n x n matrix means n to be at least 2."""
+    is_fixed = term.value == "entry" and not any(index.free for index in term.args[1:])
+    return is_fixed and bool(sp.Tuple(*lowered(term.args[0]).shape).free_symbols)
 
 
 def is_limiting(term: Term) -> bool:

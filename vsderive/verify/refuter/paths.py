@@ -53,17 +53,35 @@ class Paths:
     def __init__(self, tendings: list[tuple[Term, Term]], space: Space) -> None:
         self.tendings, self.space, self._solved = tendings, space, space.assumptions.solved
         self.named = {symbol for quantity, _ in tendings for symbol in quantity.free}
-        roots = {symbol for name in self.named for root in self._solved.get(name, ()) for symbol in root.free_symbols}
-        self.movers = [symbol for symbol in space.symbols if symbol in self.named | roots]
+        needed = set(self.named)
+        for name in self.named & self._solved.keys():  # h -> 0 and h == c/n need n to move, and not c
+            others = sp.Tuple(*self._solved[name]).free_symbols
+            needed |= others & self.named or {symbol for symbol in others if symbol.is_integer} or others
+        self.movers = [symbol for symbol in space.symbols if symbol in needed]
         self.followers = [s for s, roots in self._solved.items() if any(root.has(*self.movers) for root in roots)]
-        moving = {*self.movers, *self.followers}
-        shared = {s for each in space.assumptions.conditions if each.free & moving for s in each.free}
+        moving, conditions = {*self.movers, *self.followers}, space.assumptions.conditions
+        shared = {s for each in conditions if each.free & moving for s in each.free}
         self.tied = [symbol for symbol in space.symbols if symbol in shared - moving]
+        lefts = (each.args[0] for each in conditions if len(each.free) > 1)
+        self._subjects = {left.args[0].value if left.value == "Abs" else left.value for left in lefts}
 
     @cached_property
     def can_stay_fixed(self) -> bool:
         """Whether the limit can be reached, at some point, with the tied variables fixed."""
         return not self.tied or self.is_reached(self.movers)
+
+    @property
+    def doubt(self) -> str:
+        """In h <= C/n it is h that moves with n. In n*p == c, a reader could hold either p or c fixed."""
+        settled = self.named | self._subjects
+        for symbol in {*self._moving, *self.followers} - settled:
+            for condition in (each for each in self.space.assumptions.conditions if symbol in each.free):
+                rivals = [
+                    each for each in condition.free - settled - {symbol} if each.is_integer or not symbol.is_integer
+                ]
+                if rivals:
+                    return f"That lets {symbol} move with the limit, where {min(map(str, rivals))} may be meant to."
+        return ""
 
     def is_reached(self, movers: list[sp.Symbol] | None = None) -> bool:
         """Whether a path is found from some point."""
@@ -74,9 +92,12 @@ class Paths:
                     return True
         return False
 
-    @property
+    @cached_property
     def _moving(self) -> list[sp.Symbol]:
-        return self.movers if self.can_stay_fixed else [*self.movers, *self.tied]
+        if self.can_stay_fixed:
+            return self.movers
+        fewer = [*self.movers, *(symbol for symbol in self.tied if symbol in self._subjects)]
+        return fewer if fewer != self.movers and self.is_reached(fewer) else [*self.movers, *self.tied]
 
     def at(self, point: Point, setting: Setting, values: Values) -> list[Path]:
         return list(islice(self._allowed(self._moving, point, setting, values), _MOST_PATHS))

@@ -87,7 +87,7 @@ class Assumptions:
             options = [(symbol, roots) for symbol in reversed(self.free) if (roots := roots_of(gap, symbol))]
         if not options or any(root.has(sp.I) for _, roots in options for root in roots):
             return False
-        symbol, roots = min(options, key=lambda option: (bool(option[0].is_integer), len(option[1])))
+        symbol, roots = min(options, key=lambda each: (bool(each[0].is_integer), each[0] != equation.lhs, len(each[1])))
         if len(roots) > 1 and any(root.has(symbol) for known in self.solved.values() for root in known):
             return False
         self.solved = {s: [root.subs(symbol, roots[0]) for root in known] for s, known in self.solved.items()}

@@ -253,6 +253,9 @@ def _last_orders(estimates: RandomEstimates, goal: Goal) -> list[sp.Expr]:
     monomials = [m for m in shown if not any(regime.is_within(other, [m], strictly=True) for other in shown)]
     for coefficient in (shown[monomial] for monomial in monomials):
         if not regime.context.is_nonzero(coefficient):
+            # Where a known coefficient vanishes, a later term leads, and the claim is about that one.
+            if goal.relation == "~" and not is_opaque(coefficient) and len(estimates.summands(whole)[0]) > 1:
+                raise NoProof
             assume(f"{written(coefficient)} is not 0, so that the right side has the order that it shows.")
     return monomials
 
