@@ -14,6 +14,8 @@ SCOPE = Scope(
         "F": "real function",
         "v": "real sequence",
         "A": "matrix 2 x 2",
+        "p": "density on (-oo, oo)",
+        "r": "(0, 1)",
     }
 )
 
@@ -55,6 +57,17 @@ SCOPE = Scope(
     |x| = x \quad \text{(right tail)} @ could be a condition
     \pi = 3.14 \quad \text{(two decimals)} @ could be a condition
     \frac{d}{dx} (x + O(x^2)) = 1 @ remainder
+    \int p(x; t) \, dx = 1 @ no parameter
+    \int_0^1 v_1 \, dv_1 = \frac12 @ entry of v
+    \int_0^1 [y]_0^2 \, dy = 0 @ expected a variable
+    n r^n = O(r^n) @ which variable
+    (F(a) x^2)' = 2 x F(a) @ which variable
+    a \le 0 \text{ if for all } x > 0, a \le x @ could be a condition
+    \log \frac1n \sum_{i=1}^n e^{v_i} = 0 @ inside log
+    \ln 2 \, t = 0 @ inside ln
+    \log(1 - r)(1 + r) = 0 @ inside log
+    1 + 2 + \dots + n - 1 = 0 @ dots
+    1 / \sum_{i=1}^n v_i \times 100 = 0 @ denominator
 """)
 def test_two_readings_are_refused(line):
     latex, cause = line.split(" @ ")
@@ -78,9 +91,20 @@ def test_two_readings_are_refused(line):
     \sum_{i=1, i \ne j}^{n} 1 \le n
     1 + \dots + (n - 1) + n = \frac{n(n + 1)}{2}
     (x + 1)^2 = x^2 + 2x + 1 \quad \text{(expanding)}
+    \frac{d}{dt} \left[ e^{2t} \right]_{t = 0} = 2
+    \frac{d}{dt} \left. e^{2t} \right|_{t = 0} = 2
+    \int_0^1 \int_0^2 x y \, dx \, dy = \int_0^1 \left[ \frac{x^2 y}{2} \right]_0^2 dy
+    \int_0^2 \mathbb{1}_{\{x < 1\}}(x) \, dx = 1
+    (v_n x^2)' = 2 v_n x
+    |x| = \begin{cases} -x & \text{otherwise} \\ x & x \ge 0 \end{cases}
 """)
 def test_one_reading_is_read(line):
     assert decide(Relation(line, SCOPE, latex=True), PATIENCE).verdict == "proved"
+
+
+def test_a_bar_takes_a_limit_at_an_end_that_is_a_name():
+    (claim,) = read_chain(r"\left[ (r - x) \log(r - x) \right]_{x=0}^r = -r \log r", SCOPE, latex=True)
+    assert claim.reading.startswith("Limit((r - x)*log(r - x), x, r, '-')")
 
 
 def test_printed_cases_that_overlap_must_agree():

@@ -330,3 +330,27 @@ def test_a_variable_that_an_equation_ties_is_not_held_fixed(line):
 def test_cases_that_cover_everything_need_no_last_one_for_the_rest(line):
     assert result_of(line).verdict == "proved"
     assert briefly(line.replace("integer", "real").replace("x > 1", "x > 2")).verdict == "refuted"
+
+
+@pytest.mark.parametrize("declared", ["h, c: positive", "c, h: positive"])
+@pytest.mark.parametrize(
+    ("claim", "assumed", "verdicts"),
+    [
+        ("h**4 + 1/(n*h) == O(n**(-4/5))", "h == c*n**(-1/5)", {"proved"}),
+        ("h**4 + 1/(n*h) == O(n**(-4/5))", "h -> 0; h == c*n**(-1/5)", {"proved"}),
+        ("h == o(n**(-1/5))", "h == c*n**(-1/5)", {"refuted"}),
+        ("h == O(1/n)", "h <= c/n", {"proved", "supported"}),
+        ("h == o(1/n)", "h <= c/n", {"refuted"}),
+        ("h == O(1/n)", "n*h == c", {"supported", "suspect"}),
+    ],
+)
+def test_the_constant_of_an_assumption_stays_fixed_in_a_limit(declared, claim, assumed, verdicts):
+    assert briefly(f"{claim} | n: positive integer; {declared} | n -> oo; {assumed}").verdict in verdicts
+
+
+@each("""
+    a + h ~ a + 2*h | h: positive; a: nonnegative | h -> 0
+    cos(x)*h + h**2 ~ cos(x)*h + 2*h**2 | h: positive; x: real | h -> 0
+""")
+def test_a_known_coefficient_may_vanish(line):
+    assert briefly(line).verdict != "proved"

@@ -175,6 +175,9 @@ def _builtin(parser: "Parser", name: Node, *more: Node) -> Node:
         parser.policy.unknown(name, "dots among the arguments of a function cannot be checked")
         return name.make("call", builtin, *arguments)
     is_raised = parser.at("^", "!") and SYNONYMS.get(builtin, builtin) in ("log", "Trace")
+    if arguments[0].kind == "sum" and len(arguments[0].children) > 1 and not parser.policy.is_lenient:
+        is_raised |= builtin == "exp" and parser.at("^")  # \exp(x - 1)^2
+        is_raised |= builtin in ("log", "ln") and (_at_letter(parser) or parser.at("("))  # \log(1 - p)(1 - q)
     is_angle = (_at_letter(parser) or parser.at(r"\frac")) and arguments[0].kind == "sum"
     is_angle |= parser.peek(2 * parser.at(r"\frac")).value == "pi"
     is_multiple = is_angle and builtin in ("sin", "cos", "tan")

@@ -178,7 +178,9 @@ def _substituted(parser: "Parser", node: Node, scripts: Scripts) -> Node:
     high = parser.within(scripts["^"], parser.comparison)
     if high.value == "==" and high.children[0].value == variable.value:
         high = high.children[1]
-    return below.make("sum", "+-", _from_inside(node, variable, high, low), _from_inside(node, variable, low, high))
+    return below.make(
+        "sum", "+-", _from_inside(node, variable, high, low, "-"), _from_inside(node, variable, low, high, "+")
+    )
 
 
 def _implied(parser: "Parser", node: Node) -> Node | None:
@@ -193,7 +195,7 @@ def _implied(parser: "Parser", node: Node) -> Node | None:
     return found[0] if len(found) == 1 else None
 
 
-def _from_inside(node: Node, variable: Node, end: Node, other: Node) -> Node:
+def _from_inside(node: Node, variable: Node, end: Node, other: Node, inwards: str) -> Node:
     """At an end where a logarithm or a divisor may vanish, as in x log x or sin(x)/x at 0, there is only a limit."""
     singular = [part for part in node.walk() if part.kind == "builtin" and part.value in ("log", "ln")]
     for part in node.walk():
@@ -203,6 +205,9 @@ def _from_inside(node: Node, variable: Node, end: Node, other: Node) -> Node:
             singular += [part.children[0]] * (part.children[0].kind != "constant")
     singular = [part for part in singular if any(use.value == variable.value for use in part.free_names())]
     has_difference = any(inner.kind == "sum" and "-" in inner.value for part in singular for inner in part.walk())
+    logarithms = (inner for part in singular if part.value in ("log", "ln") for inner in part.walk())
+    if end.kind == "name" and other.kind == "number" and any(end.value in (each.value, "pi") for each in logarithms):
+        return end.make("builtin", "Limit", node, variable, end, end.make("string", inwards))  # log(a - x) at a
     if not singular or end.kind != "number" or not (end.value == "0" or has_difference):
         return _at(node, variable, end)
     if other.kind == "number":

@@ -23,12 +23,13 @@ Limits = list[tuple[sp.Expr, sp.Expr]]
 
 def regimes(goal: Goal) -> list[tuple[Goal, Regime]]:
     """The goal in positive variables, once for each side from which a variable may come."""
-    goal, limits = _with_equations_solved(goal, _limits(goal))
+    limits = _limits(goal)
+    constants = _coefficients(goal.context, movers_of(sp.Tuple(*(expression for expression, _ in limits))))
+    goal, limits = _with_equations_solved(goal, limits)
     sides, context = sp.Tuple(goal.lhs, goal.rhs), goal.context
-    named = movers_of(sp.Tuple(*(expression for expression, _ in limits)))
+    named = movers_of(sp.Tuple(*(expression for expression, _ in limits))) - constants
     conditions = context.keeping(_may_tie).conditions_around(named)
-    points = sp.Tuple(*(point for _, point in limits)).free_symbols
-    points |= _coefficients(context, named)
+    points = sp.Tuple(*(point for _, point in limits)).free_symbols | constants
     tied = sp.Tuple(*conditions).free_symbols - named - points
     supports = [f.density_on for f in context.scope.functions.values() if f.density_on] if context.scope else []
     if any(is_opaque(each) and each.has(*named) for each in conditions) or sp.Tuple(*supports).has(*named):
