@@ -171,9 +171,9 @@ def indicator(parser: "Parser") -> Node:
 
 def subscripted_indicator(parser: "Parser", sign: Token, script: list[Token]) -> Node:
     if holds_condition(script):
-        points = [token for token in parser.bracketed() if token.sign != ","] if parser.at("(") else []
+        inside = [token for token in parser.bracketed() if token.sign != ","] if parser.at("(") else []
         letters = {token.value for token in script if token.kind == "letter"}
-        if points and all(token.value in letters or token.sign == "_" for token in points):  # 1_{x > 0}(x)
+        if inside and all(token.value in letters or token.sign == "_" for token in inside):  # 1_{x > 0}(x)
             parser.plain_arguments()
         return indicator_of(parser, sign, parser.within(script, lambda: parser.items((",",))[0]))
     if is_interval(script) and parser.at("("):
