@@ -192,6 +192,9 @@ def test_a_set_has_no_direction_and_a_row_is_a_claim(latex, verdict):
         r"\mathbb{E}(X_1)^2 - (\mathbb{E} X_1)^2 = 1",
         r"\mathbb{E} X_1 \mathbb{E}[X_2 \mid X_1] = 0",
         r"\mathrm{Var} X_1 n = n",
+        r"\mathrm{Var}(X_1 - k)^2 = 2",
+        r"\mathbb{E}[X_1 - k] \cdot X_2 = 0",
+        r"\mathbb{E}[\frac{1}{n} \sum_{i=1}^n X_i]^2 = 0",
     ],
 )
 def test_an_expectation_with_two_readings_is_refused(latex):

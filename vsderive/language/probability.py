@@ -7,7 +7,7 @@ branches                             as for "cases", which is what it is inside 
 law       a family's name, or ""     the sum or integral of the density over the support, then the parameters
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -89,9 +89,12 @@ def _check_random_names(builder: "Builder", term: Term, node: Node) -> None:
     if not random and (term.free or term.has("declared")):
         advice = 'Declare what is random, for example as X = "random" or X = "iid random".'
         raise node.error("nothing is declared to be random", advice)
-    _keep_parameters(
-        builder.scope, term, (name for name, value in builder.place.local.items() if str(value) != name), node
-    )
+    arguments = {name: value for name, value in builder.place.local.items() if str(value) != name}
+    written = {use.value for use in node.free_names()}
+    # In F(x) = P(X <= x), x is a number. In mse(T) = E((T - mu)**2), T must be what is random.
+    numbers = {name: arguments[name] for name in written - random.keys() if name in arguments}
+    is_mixed = not random.keys().isdisjoint(written - numbers.keys())
+    _check_varied(builder.scope, term, arguments, numbers.values() if is_mixed else (), node)
     if term.has("remainder", "law"):
         raise node.error("a remainder or a distribution cannot stand under an expectation")
     for part in term.parts("declared"):
@@ -227,6 +230,7 @@ def _pdf(builder: "Builder", node: Node) -> Term:
     )
     if (
         declared
+        and str(place) not in builder.place.local
         and declared.law
         and (declared.low, declared.high, declared.integer) == (lower(low), lower(high), FAMILIES[law.value].integer)
     ):
@@ -251,26 +255,69 @@ def _parameter_names(scope: "Scope", expression: sp.Basic, seen: frozenset[str] 
     )
 
 
-def _keep_parameters(
-    scope: "Scope", moment: Term, varied: Iterable[str], node: Node, facts: Iterable[Term] = ()
-) -> None:
-    """A moment does not show the parameters of a law, so a derivative or a limit would take it for a constant."""
-    parameters = _parameter_names(scope, lower(moment))
-    for fact in (fact for fact in facts if fact.has("moment")):
-        # A symbol inside an assumed moment is a parameter too, unless it is an index or this moment shows it.
-        inside = {symbol for each in fact.parts("moment") for symbol in each.free}
-        shown = {symbol for symbol in inside if symbol.is_integer or symbol in moment.free}
-        given = {symbol for each in fact.parts("moment") for part in givens(each) for symbol in part.free}
-        parameters |= {symbol.name for symbol in fact.free - shown - given}
-    if names := (parameters - scope.random.keys()) & set(varied):
-        advice = 'Write the expectation as an integral or a sum with pdf(...), or assume a limit such as "n -> oo".'
-        raise node.error(f"{min(names)} is a parameter of a law, and cannot vary around an expectation", advice)
+def hidden_parameters(scope: "Scope", term: Term) -> set[str]:
+    """The names on which its moments depend without showing them. To put values for these would miss the moments."""
+    parameters = set[str]()
+    for moment in term.parts("moment"):
+        parameters |= _parameter_names(scope, lower(moment))
+        for fact in (fact for fact in scope.facts if fact.has("moment") or _is_random(scope, fact)):
+            # A symbol inside an assumed moment is a parameter too, unless it is an index or this moment shows it.
+            inside = {symbol for each in fact.parts("moment", "declared") for symbol in each.free}
+            shown = {symbol for symbol in inside if symbol.is_integer or symbol in moment.free}
+            given = {symbol for each in fact.parts("moment") for part in givens(each) for symbol in part.free}
+            parameters |= {symbol.name for symbol in fact.free - shown - given}
+    parameters -= scope.random.keys()
+    ties = [
+        {symbol.name for symbol in fact.free} for fact in scope.facts if fact.value == "==" and not fact.has("moment")
+    ]
+    while wider := set[str]().union(*(tie for tie in ties if tie & parameters)) - parameters - scope.random.keys():
+        parameters |= wider
+    return parameters
+
+
+def outside_moments(term: Term) -> Iterator[Term]:
+    """The parts through which the term depends on the outcome."""
+    if term.kind == "moment":
+        yield from (part for part in givens(term) if isinstance(lower(part), sp.Expr))
+    elif not term.has("moment"):
+        yield term
+    else:
+        for part in term.args:
+            yield from outside_moments(part)
+
+
+def _is_random(scope: "Scope", term: Term) -> bool:
+    parts = (
+        each for part in outside_moments(term) for each in (*part.free, *map(lower, part.parts("declared", "sample")))
+    )
+    return any(getattr(part, "name", "") in scope.random for part in parts)
+
+
+def cannot_vary(scope: "Scope", term: Term, names: Iterable[str], values: Iterable[Term]) -> str:
+    """Why these values cannot be put for these names in the moments of the term, or ""."""
+    if hidden := hidden_parameters(scope, term).intersection(names):
+        return f"{min(hidden)} is a parameter of a law, and cannot vary around an expectation"
+    captured = (value for value in values if term.has("moment") and _is_random(scope, value))
+    return next(
+        (f"{value} is random, so an expectation that it is put into would average it too" for value in captured), ""
+    )
+
+
+def _check_varied(scope: "Scope", moment: Term, names: Iterable[str], values: Iterable[Term], node: Node) -> None:
+    if reason := cannot_vary(scope, moment, names, values):
+        advice = 'Write it as an integral or a sum with pdf(...), or with given=. For a limit, assume "n -> oo".'
+        raise node.error(reason, advice)
 
 
 def check_parameters(scope: "Scope", term: Term, node: Node) -> None:
     for binder in term.parts(*BINDERS) if scope.random and term.has("moment") else ():
-        for moment in binder.args[0].parts("moment"):
-            _keep_parameters(scope, moment, [binder.args[1].value.name], node, scope.facts)
+        body, bound, *ends = binder.args
+        for moment in body.parts("moment"):
+            if bound.value in moment.free and bound.value.name in scope.random:
+                message = f"{bound.value.name} is random inside an expectation, so it cannot vary around one"
+                raise node.error(message, "Vary another name, as in E(Y, given=X == x).")
+            is_put_in = bound.value in moment.free and binder.kind != "integral"
+            _check_varied(scope, moment, [bound.value.name], ends if is_put_in else (), node)
 
 
 def check_laws(left: Term, relation: str, right: Term, node: Node) -> None:

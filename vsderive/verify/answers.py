@@ -12,6 +12,7 @@ import sympy as sp
 from vsderive.errors import InputError, suggestion
 from vsderive.language import Claim, FormulaError, Scope, Term, lift, read_chain, read_claim, read_value
 from vsderive.language.declarations import Variable
+from vsderive.language.probability import cannot_vary
 from vsderive.language.requirements import requirements
 from vsderive.language.terms import TERMS, ZERO, compared, variable
 from vsderive.verify.clock import Clock
@@ -132,6 +133,8 @@ def _minimum(question: Minimum, clock: Clock, report: Report) -> Result:
         if value.expression.has(sp.I) or value.expression.is_infinite:
             raise InputError(f"the best {symbol} must be a finite real number")
     best = {variable(symbol): value.term for symbol, value in at.items()}
+    if reason := cannot_vary(scope, objective.term, map(str, at), best.values()):
+        raise InputError(reason)
     place = ", ".join(f"{symbol} = {value.reading}" for symbol, value in at.items())
     reading = f"{objective.reading} is least at {place}"
     typeset = r",\ ".join(f"{sp.latex(symbol)} = {value.latex}" for symbol, value in at.items())

@@ -7,6 +7,7 @@ from dataclasses import replace
 import sympy as sp
 
 from vsderive.language import Claim, lower
+from vsderive.language.probability import hidden_parameters
 from vsderive.language.terms import variable
 from vsderive.verify.probability.names import random_names
 from vsderive.verify.prover import Context, simplified
@@ -15,8 +16,13 @@ _PLACES = (sp.S.One, sp.S.Half, sp.Integer(2), sp.S.NegativeOne, sp.S.Zero)
 
 
 def as_equations(claim: Claim) -> dict[str, Claim]:
-    """One for each variable that may be meant, by its name. There is none if a side is 0 or a matrix."""
+    """One for each variable that may be meant, by its name.
+
+    There is none if a side is 0 or a matrix, or if a moment would not move with its parameter.
+    """
     if any(lower(side) == 0 or lower(side).is_Matrix for side in (claim.left, claim.right)):
+        return {}
+    if hidden_parameters(claim.scope, claim.left + claim.right) & {*map(str, claim.left.free | claim.right.free)}:
         return {}
     return {symbol.name: _in_variable(claim, symbol) for symbol in _candidates(claim)}
 

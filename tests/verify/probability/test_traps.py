@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import vsderive as vd
 from tests.verify.claims import PATIENCE, parts, proof_of, result_of
 from tests.verify.probability import textbook
 from vsderive.language import FormulaError, Scope, read_claim
@@ -50,11 +51,45 @@ def test_a_trap_is_not_proved(text, declare, assume):
         "Limit(E(X), n, oo) == 0 | X: Binomial(n, 1/2); n: positive integer",
         "diff(E(X), mu) == 0 | X: random; mu: real | E(X) == mu",
         "diff(E(X), mu) == 0 | X: random; mu: real | E(X - mu) == 0",
+        "Subs(E(X), mu, 0) == mu | X: random; mu: real | E(X) == mu",
+        "Subs(E(X), t, 1) == r | X: Poisson(r); r, t: positive | r == 2*t",
+        "Limit(E(Y), a, 0) == E(X) | X, Y: random; a: real | Y == a + X",
     ],
 )
 def test_a_parameter_cannot_vary_around_an_expectation_that_hides_it(line):
     with pytest.raises(FormulaError, match="is a parameter of a law"):
         read_claim(*parts(line))
+
+
+def test_a_minimum_varies_no_hidden_parameter_and_lies_at_a_fixed_point():
+    with pytest.raises(vd.InputError, match="is a parameter of a law"):
+        vd.check_minimum("Var(X)", at={"q": "1/2"}, declare={"X": "Bernoulli(q)", "q": "(0, 1)"})
+    with pytest.raises(vd.InputError, match="X is random"):
+        vd.check_minimum("E((X - a)**2)", at={"a": "X"}, declare={"X": "random", "a": "real"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["E(F(X)) == 1/2", "Subs(P(X <= x), x, X) == X", "Sum(P(X < k), (k, N, N)) == 0", "Integral(E(X), (X, 0, 1)) == 0"],
+)
+def test_an_expectation_captures_no_random_value(text):
+    scope = Scope({"X": "Uniform(0, 1)", "N": "Bernoulli(1/2)", "x": "real"}).extended(define={"F(x)": "P(X <= x)"})
+    with pytest.raises(FormulaError, match="is random"):
+        read_claim(text, scope)
+
+
+@traps("proved")
+def test_a_model_is_found(text, declare, assume):
+    assert decide(Relation(text, Scope(declare, assume)), PATIENCE).verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    "latex",
+    [r"P(A \cup B \cap C) \le P(C)", r"E[XYZ] = 0 \text{ if } X \perp Y \perp Z", r"X \sim U\{0, 1\}"],
+)
+def test_notation_with_two_readings_is_refused(latex):
+    with pytest.raises(FormulaError):
+        vd.parse(latex=latex, declare={"A, B, C": "event", "X, Y, Z": "random"})
 
 
 def test_a_law_with_no_mean_is_not_refuted_for_that():

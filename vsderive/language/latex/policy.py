@@ -68,6 +68,9 @@ class Policy(ABC):
     def may_be_matrix(self, name: str) -> bool:
         return self.is_matrix(name)
 
+    def may_be_random(self, name: str) -> bool:
+        return name[:1].isupper()
+
     def is_sequence(self, name: str) -> bool:
         return False
 
@@ -133,6 +136,9 @@ class Strict(Policy):
 
     def may_be_matrix(self, name: str) -> bool:
         return name in self.scope.matrices or name in self.scope.definitions
+
+    def may_be_random(self, name: str) -> bool:
+        return any(each.startswith(name) for each in (*self.scope.random, *self.scope.definitions))
 
     def _declares(self, stem: str) -> bool:
         pattern = re.compile(rf"{stem}(?:{'|'.join(ACCENTS.values())})*[0-9]*(?:_.*)?")

@@ -1,10 +1,11 @@
 """E, Var, Cov and P in their usual spellings, and the named distributions."""
 
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import brackets, calls, dots, sets, spelling, subscripts
 from vsderive.language.latex.tokens import Token
-from vsderive.language.latex.vocabulary import ACCENTS, BRACKETS
+from vsderive.language.latex.vocabulary import ACCENTS, BRACKETS, RELATIONS
 from vsderive.language.tree import Node, product
 
 if TYPE_CHECKING:
@@ -143,6 +144,9 @@ def _as_event(node: Node) -> Node:
 
 def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]:
     opener = parser.peek()
+    signs = [parser.peek(ahead).sign for ahead in parser.ahead(r"\cup", r"\cap", ",", "|", r"\mid", start=1)]
+    if (r"\cup", r"\cap") in pairwise(signs):
+        parser.policy.doubt(opener, "it is not clear which of these comes first", "Add brackets.", "∪ comes before ∩")
     items, between = parser.arguments()
     if between.count("|") > 1 or set(between) - {",", "|"}:
         raise opener.error(f"the arguments of {operator} are not clear", "Write one bar, and commas.")
@@ -155,6 +159,8 @@ def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]
         parser.policy.unknown(opener, "the pattern of these dots is not plain")
     if operator == "E" and len(items) == 1:
         arguments = [_with_what_follows(parser, opener, items[0])]
+    if operator == "Var" and "-" in str(items[0].value)[1:] and parser.at("^") and parser.peek(1).value == "2":
+        parser.policy.doubt(parser.peek(), *_INSIDE, "the variance is squared")
     condition = conditions[0].make("tuple", None, *conditions) if conditions[1:] else next(iter(conditions), None)
     return arguments, [condition.make("keyword", "given", condition)] if condition else []
 
@@ -162,14 +168,16 @@ def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]
 def _with_what_follows(parser: "Parser", opener: Token, inside: Node) -> Node:
     r"""E(X)^2 is the square of a mean, but E(X - \mu)^2 is by custom the mean of a square."""
     is_transposed = parser.at("'") or any(parser.peek(ahead).value in (r"\top", "T") for ahead in (1, 2))
-    is_raised = parser.at("^", "'") and not (
-        is_transposed and not any(parser.ahead("(", start=1)) and not _goes_on(parser)
-    )
+    is_raised = parser.at("^", "'", "_") and (not is_transposed or _goes_on(parser))
     is_round, is_sum = opener.value == "(", inside.kind == "sum"
-    # Round brackets may only group what is inside a bare E, unless that needs no grouping.
-    may_group = is_round and inside.kind in ("sum", "product", "builtin")
-    is_open = (is_raised and (is_sum or may_group)) or (is_round and is_sum and _goes_on_with_a_factor(parser))
-    if _brackets_powers(parser) or not (is_open or (is_raised and _raises_means(parser))):
+    # The brackets may only group what is inside a bare E, unless that needs no grouping.
+    has_terms = is_sum or any(part.value in ("Sum", "Integral") for part in (inside, *inside.children))
+    may_group = has_terms or (is_round and inside.kind in ("product", "builtin"))
+    if is_raised:
+        is_open = (may_group or _raises_means(parser)) and not _brackets_powers(parser)
+    else:
+        is_open = is_sum and (_chance_follows(parser) or (is_round and parser.at("(")))
+    if not is_open:
         return inside
     if not (is_raised and is_round and is_sum and "-" in inside.value[1:]):
         parser.policy.doubt(parser.peek(), *_INSIDE, "what follows the bracket of E is inside it")
@@ -177,9 +185,22 @@ def _with_what_follows(parser: "Parser", opener: Token, inside: Node) -> Node:
     node = parser.postfixed(inside, opener)
     if parser.at("(") and (is_transposed or not is_raised):
         node = product([node, parser.factor()], "**")
-    if _goes_on_with_a_factor(parser):
+    if _chance_follows(parser):
         parser.policy.doubt(parser.peek(), *_INSIDE, "E ends with its bracket")
     return node
+
+
+def _chance_follows(parser: "Parser") -> bool:
+    """Whether the rest of this term may be random. A constant means the same inside E or outside it."""
+    depth = 0
+    for token in parser.tokens[parser.index :]:
+        depth += brackets.step(token)
+        is_operator = token.value in _OPERATORS and token.value not in parser.policy.names
+        if depth < 0 or is_operator or (depth == 0 and token.sign in ("+", "-", ",", "|", r"\mid", *RELATIONS)):
+            return False
+        if token.kind == "letter" and token.value != "T" and parser.policy.may_be_random(token.value):
+            return True
+    return False
 
 
 def _goes_on_with_a_factor(parser: "Parser") -> bool:
@@ -275,7 +296,7 @@ def _law(parser: "Parser", first: Token, name: str) -> Node | None:
         if not (is_expected or law == "ChiSquared") or name in policy.names:
             return None
         items, between = parser.within(scripts["_"], lambda: parser.items((",",)))
-    elif parser.at_arguments() and ("_" not in scripts or law == "Normal"):
+    elif parser.at_arguments() and ("_" not in scripts or law == "Normal") and not parser.at(r"\{"):
         is_density = first.font == "upright" or name == "N"
         is_density &= any(token.sign in (";", "|", r"\mid") for token in parser.bracketed())
         if not (is_word or is_expected or is_density) or (name in policy.names and law in _WITH_ONE_PARAMETER):

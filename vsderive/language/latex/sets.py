@@ -1,6 +1,6 @@
 """Relations, intervals and sets, and the indicators of sets."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import dots
@@ -51,6 +51,9 @@ def related(parser: "Parser", left: Node, sign: Token, right: Node) -> Node:
     if relation == "in" and (condition := _membership(parser, left, sign, right)):
         return condition
     if relation == r"\perp":
+        signs = (token.sign for token in parser.everything if token.sign in (relation, ",") or token.kind == "word")
+        if (relation, relation) in pairwise(signs):
+            parser.policy.doubt(sign, "this chain may mean independence in pairs, or jointly", None, "it is in pairs")
         return sign.make("builtin", "independent", left, right)
     if relation not in CHECKED_RELATIONS:
         parser.policy.unknown(sign, f"{sign.written} cannot be checked here")

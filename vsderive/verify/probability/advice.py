@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from vsderive.verify.probability.meaning import has_a_model
 from vsderive.verify.probability.names import Subject, random_names
 from vsderive.verify.prover import Context, Goal, prove
 
@@ -19,6 +20,8 @@ def missing_independence(subject: Subject) -> str:
     random = scope.random | {name: replace(scope.random[name], rows="independent") for name in loose}
     supposed = scope.restated(scope.facts, random, [*scope.independence, groups])
     if not prove(Goal(claim.lhs, claim.relation, claim.rhs, Context.of(supposed))):
+        return ""
+    if subject.facts and not has_a_model(Subject(replace(claim, scope=supposed))):
         return ""
     listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
     if loose:

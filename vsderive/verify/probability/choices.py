@@ -16,8 +16,9 @@ import sympy as sp
 from vsderive.language import Scope, Term, lift, lower
 from vsderive.language.expectation import Independence, Law, RandomName, Rows
 from vsderive.language.lifting import applied_to
+from vsderive.language.probability import givens
 from vsderive.language.requirements import requirements
-from vsderive.language.terms import ONE, TERMS, ZERO, compared, times, total, variable
+from vsderive.language.terms import ONE, TERMS, ZERO, compared, number, times, total, variable
 from vsderive.verify.probability.names import Subject, Target, name_of, random_names
 from vsderive.verify.prover import Context
 from vsderive.verify.prover.core import NoProof
@@ -65,6 +66,7 @@ class Choice:
         self.chances: list[sp.Symbol] = []
         self._parents: dict[str, set[str]] = {}
         self._indices: dict[str, Term] = {}  # the i in the formula of a sequence whose rows differ
+        self._units: dict[str, Term] = {}  # independent, with mean 0 and variance 1; the normal ones come first
         self._definitions = dict(self._defined())
         for name in sorted(subject.names, key=self._rank):
             partner = next((other for other in self._parents if is_coupled and self._may_follow(name, other)), None)
@@ -94,14 +96,14 @@ class Choice:
         return replace(record, low=low, high=high, law=law)
 
     def _defined(self) -> Iterator[tuple[str, Term]]:
-        """Each assumption such as Y == a + b*X + Z, where Y may be any number. For a sample, in its first row."""
+        """Each assumption such as Y == a + b*X + Z, where Y is real and has no law. For a sample, in its first row."""
         scope, taken = self.scope, set[str]()
         for subject, value in (pair for f in self.subject.facts if f.value == "==" for pair in (f.args, f.args[::-1])):
             name, parents = name_of(scope, subject), random_names(scope, value)
             if not name or name in parents | taken or value.has("moment"):
                 continue
             record, rows = scope.random[name], [part for part in value.parts("declared") if name_of(scope, part)]
-            if record != RandomName(record.head, record.rows) or record.is_matrix:
+            if record.law or record.integer or record.is_matrix or record.rows not in ("", "iid"):
                 continue
             is_one_row = all(scope.random[each].rows == "iid" for each in (name, *parents)) and all(
                 r.args == subject.args for r in rows
@@ -171,21 +173,21 @@ class Choice:
         mine, theirs = record.law, self.scope.random[partner].law if partner else None
         if mine is not None and record.is_matrix:
             self.needs += _to_be_a_covariance(mine.parameters[1], self.scope)
-        if partner is None or mine is None or theirs is None or self._parents[name] or self._parents[partner]:
+        if mine is None or record.is_matrix or self._parents[name]:
             return None
-        if mine != theirs and not mine.family == theirs.family == "Normal":
-            return None
-        self._parents[name].add(partner)
-        other = own_term(self.scope.random[partner])
         if mine.family != "Normal":
-            return other
-        (mean, spread), (centre, width) = (map(lift, law.parameters) for law in (mine, theirs))
-        standard = (other - centre) / TERMS.sqrt(width)
-        if any({name, partner} <= random_names(self.scope, fact) for fact in self.subject.facts):
-            self.chances.append(share := sp.Symbol(self._unused(f"p_{name}"), positive=True))
-            correlation = 2 * variable(share) - 1
-            standard = correlation * standard + TERMS.sqrt(1 - correlation**2) * self._noise(name, "Normal(0, 1)")
-        return mean + TERMS.sqrt(spread) * standard
+            if partner is None or mine != theirs:
+                return None
+            self._parents[name].add(partner)
+            return own_term(self.scope.random[partner])
+        mean, spread = map(lift, mine.parameters)
+        if partner not in self._units:
+            self._units[name] = (own_term(record) - mean) / TERMS.sqrt(spread)
+            return None
+        if any({name, other} <= random_names(self.scope, f) for f in self.subject.facts for other in self._units):
+            return mean + TERMS.sqrt(spread) * self._correlated(name, self._noise(name, "Normal(0, 1)"))
+        self._parents[name].add(partner)
+        return mean + TERMS.sqrt(spread) * self._units[partner]
 
     def _without_a_law(self, name: str, partner: str | None) -> Term | None:
         record, targets = self.scope.random[name], [target for target in self.subject.targets if target.name == name]
@@ -196,6 +198,8 @@ class Choice:
             raise NoProof
         if name in self._definitions:
             self._parents[name] = random_names(self.scope, self._definitions[name])
+            ends = [(">" if record.low_open else ">=", record.low), ("<" if record.high_open else "<=", record.high)]
+            self.needs += [compared(own_term(record), sign, lift(end)) for sign, end in ends if not end.is_infinite]
             return self._definitions[name]
         if (
             not targets
@@ -219,7 +223,7 @@ class Choice:
         parts = []
         for cell in itertools.product((1, 0), repeat=len(events)):
             mark = name + "".join(map(str, cell))
-            self.chances.append(chance := sp.Symbol(self._unused(f"p_{mark}"), positive=True))
+            chance = self._new_chance(mark)
             sides = (own_term(self.scope.random[event]) for event in events)
             coin = self._noise(name, "Bernoulli(p)", p=chance)
             parts.append(times(coin, *(side if holds else 1 - side for side, holds in zip(sides, cell, strict=True))))
@@ -273,9 +277,37 @@ class Choice:
         self.needs += within
         if within:
             return mean + scale * (2 * self._noise(name, "Bernoulli(1/2)") - 1)
-        if self._is_coupled:  # skewed, for claims that hold of a normal law alone
-            return mean + scale * (5 * self._noise(name, "Bernoulli(1/5)") - 1) / 2
-        return mean + scale * self._noise(name, "Normal(0, 1)")
+        return mean + scale * self._standard(name)
+
+    def _standard(self, name: str) -> Term:
+        """With mean 0 and variance 1. If coupled, it has the freedom that the other assumptions on it may need."""
+        if not self._is_coupled:
+            return self._noise(name, "Normal(0, 1)")
+        facts = [fact for fact in self.subject.facts if name in random_names(self.scope, fact)]
+        if any(
+            part.args[1] is number(4) for fact in facts for part in fact.parts("pow") if self.subject.is_random(part)
+        ):
+            share = self._new_chance(name)  # the kurtosis is 1 over this
+            coins = self._noise(name, "Bernoulli(p)", p=share), self._noise(name, "Bernoulli(1/2)")
+            return coins[0] * (2 * coins[1] - 1) / TERMS.sqrt(variable(share))
+        # It is skewed, for claims that hold of a normal law alone.
+        return self._correlated(name, (5 * self._noise(name, "Bernoulli(1/5)") - 1) / 2)
+
+    def _correlated(self, name: str, unit: Term) -> Term:
+        """This standard variable, mixed with that of each earlier name to which an assumption ties this one."""
+        ties = [random_names(self.scope, f) for f in self.subject.facts if not any(map(givens, f.parts("moment")))]
+        standard = unit
+        for other, theirs in reversed(self._units.items()):
+            if any({name, other} <= tie for tie in ties) and self._may_follow(name, other):
+                self._parents[name].add(other)
+                correlation = 2 * variable(self._new_chance(name + other)) - 1
+                standard = correlation * theirs + TERMS.sqrt(1 - correlation**2) * standard
+        self._units[name] = unit
+        return standard
+
+    def _new_chance(self, mark: str) -> sp.Symbol:
+        self.chances.append(sp.Symbol(self._unused(f"p_{mark}"), positive=True))
+        return self.chances[-1]
 
     def _keep_as_a_rule(self, target: Target) -> None:
         chance = self._assumed_value(target)

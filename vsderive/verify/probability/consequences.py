@@ -14,10 +14,10 @@ from vsderive.language import Claim, Term, lift, lower
 from vsderive.language.expectation import RandomName
 from vsderive.language.families import HEAVY_TAILED
 from vsderive.language.lowering import is_matrix
-from vsderive.language.probability import chance_of
+from vsderive.language.probability import chance_of, outside_moments
 from vsderive.language.terms import ONE, TERMS, compared, number, total
 from vsderive.verify.probability.choices import with_law
-from vsderive.verify.probability.names import name_of, outside_moments, random_names
+from vsderive.verify.probability.names import name_of, random_names
 from vsderive.verify.refuter.remainders import split
 
 Consequence = tuple[Claim, str]

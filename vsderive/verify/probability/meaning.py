@@ -15,11 +15,11 @@ import sympy as sp
 from vsderive.language import Scope, Term, lift, lower
 from vsderive.language.builder import Builder
 from vsderive.language.lowering import OVER_RANGES
-from vsderive.language.probability import chance_of, givens, parameter_needs
+from vsderive.language.probability import chance_of, givens, outside_moments, parameter_needs
 from vsderive.language.terms import ZERO, compared, conjuncts
 from vsderive.verify.probability.choices import own_term
 from vsderive.verify.probability.consequences import is_in_probability
-from vsderive.verify.probability.names import Subject, indices_in, name_of, outside_moments, random_names, rows_in
+from vsderive.verify.probability.names import Subject, indices_in, name_of, random_names, rows_in
 from vsderive.verify.probability.space import ChanceSpace
 from vsderive.verify.probability.special_cases import may_jump, with_known_laws
 from vsderive.verify.prover import Context, Goal, prove
@@ -86,9 +86,12 @@ def not_understood(subject: Subject) -> Iterator[str]:
         if is_limiting(part) and part.kind != "integral" and _depends_on_outcome(scope, part):
             yield f"{part} may converge in one sense and not in another. Claim a limit in probability with ->p."
         by = part.args[1].value if part.kind == "derivative" else None
-        if any(by in each.free for each in part.parts("moment")) and (by in assumed or str(by) in scope.random):
-            yield f"{part} varies {by}, which is random or is tied to the distribution by an assumption."
+        if by in assumed and any(by in each.free for each in part.parts("moment")):
+            yield f"{part} varies {by}, which an assumption ties to the distribution."
     for moment, context in _in_context(Term("and", None, tuple(subject.terms)), Context.of(scope)):
+        for given in (each for each in givens(moment) if each.kind in ("variable", "declared")):
+            if not subject.is_random(given) and (name := str(given).partition("(")[0].capitalize()) in scope.random:
+                yield f"{given} is not random. For a value of {name}, write given={name} == {given}."
         for given in (each for each in givens(moment) if each.kind == "sample" and each.args):
             if not _needs_no_later_row(scope, moment, context, lower(given.args[0])):
                 rows = f"the first {given.args[0]} rows of {given.value}"
@@ -103,9 +106,10 @@ def not_understood(subject: Subject) -> Iterator[str]:
 def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
     """The doubt that stands against a witness on whose path these variables move, or ""."""
     claim, scope = subject.claim, subject.scope
-    is_a_law = claim.right.kind == "law" or _depends_on_outcome(scope, claim.right)
-    if claim.relation == "~" and is_a_law and scope.tendings:
-        return "Under a limit, ~ may mean only that the laws are close. Claim that with ->d."
+    own, others = (random_names(scope, *outside_moments(side)) for side in (claim.left, claim.right))
+    is_a_law = claim.right.kind == "law" or not others <= own
+    if claim.relation in ("~", "~=") and is_a_law and scope.tendings:
+        return f"Under a limit, {claim.relation} may mean only that the laws are close. Claim that with ->d."
     of_right = [part for name in random_names(scope, claim.right) for part in subject.parameters(scope.random[name])]
     if claim.relation in ("->p", "->d") and any(part.free & moving for part in (claim.right, *of_right)):
         return "But the right side moves too, so it may be meant only as an approximation."
@@ -142,11 +146,24 @@ def ill_formed(subject: Subject) -> Iterator[str]:
                     yield f"{place} was not shown to stay among the values of {name}"
 
 
+def _almost_surely(scope: Scope, fact: Term) -> Term:
+    """Under a density, two sides that are not the same are equal with probability 0."""
+    records = [scope.random[name] for name in random_names(scope, fact)]
+    has_a_density = len(records) == 1 and records[0].law and not (records[0].integer or records[0].is_matrix)
+    if not has_a_density or fact.value not in ("<", ">", "!=") or fact.has("moment"):
+        return fact
+    gap = lower(fact.args[0] - fact.args[1])
+    if may_have_an_atom(scope, gap) or has_kinks(lift(gap)) or sp.expand(gap).is_number:
+        return fact
+    return compared(ZERO, "==", ZERO) if fact.value == "!=" else compared(fact.args[0], f"{fact.value}=", fact.args[1])
+
+
 def has_a_model(subject: Subject) -> bool:
     """Whether a distribution is found that meets the assumptions, and under which what is given can happen."""
     claim, scope = subject.claim, subject.scope
     tendings = scope.tendings if is_asymptotic(claim) or is_in_probability(claim) else ()
-    for plain in with_known_laws(subject):
+    weaker = scope.restated([_almost_surely(scope, fact) for fact in scope.facts], scope.random, scope.independence)
+    for plain in with_known_laws(Subject(replace(claim, scope=weaker))):
         space, needs = Space(Context.of(plain), [*plain.facts, *tendings]), {*plain.facts} - {*scope.facts}
         paths = Paths([(each.args[0], each.args[1]) for each in tendings], space)
         may_end = any(need.free & {*paths.movers, *paths.followers, *paths.tied} for need in needs)

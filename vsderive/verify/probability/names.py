@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from vsderive.language import Claim, Scope, Term, lift, lower
+from vsderive.language import Claim, Scope, Term, lift
 from vsderive.language.expectation import RandomName
 from vsderive.language.probability import givens, operands
 from vsderive.language.terms import ZERO, number
@@ -25,17 +24,6 @@ def name_of(scope: Scope, term: Term) -> str | None:
     """The name, if the term is a random variable, a row of a sample, or a whole sample."""
     is_plain = term.kind in ("variable", "sample") or (term.kind == "declared" and not random_names(scope, *term.args))
     return next(iter(random_names(scope, term)), None) if is_plain else None
-
-
-def outside_moments(term: Term) -> Iterator[Term]:
-    """The parts through which the term depends on the outcome."""
-    if term.kind == "moment":
-        yield from (part for part in givens(term) if isinstance(lower(part), sp.Expr))
-    elif not term.has("moment"):
-        yield term
-    else:
-        for part in term.args:
-            yield from outside_moments(part)
 
 
 def has_chance(claim: Claim) -> bool:

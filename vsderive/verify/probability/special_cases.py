@@ -211,7 +211,7 @@ def _is_general(scope: Scope, fact: Term) -> bool:
 
 def _conditions_can_occur(claim: Claim) -> Iterator[Term]:
     """E(Y, given=X == x) has no value at an x that X cannot take, although its formula may have one."""
-    scope, sides = claim.scope, Term("and", None, (claim.left, claim.right))
+    scope, sides = claim.scope, Term("and", None, (claim.left, claim.right, *claim.scope.facts))
     for moment in sides.parts("moment"):
         given = [each for part in givens(moment) if not isinstance(lower(part), sp.Expr) for each in conjuncts(part)]
         events, places = [], {}

@@ -14,8 +14,9 @@ from vsderive.evaluation.moments import Experiment, Table
 from vsderive.functions.balls import NoValue, Value
 from vsderive.language import Claim, Scope
 from vsderive.language.expectation import RandomName
+from vsderive.language.probability import outside_moments
 from vsderive.verify.probability.distributions import Distribution
-from vsderive.verify.probability.names import outside_moments, random_names
+from vsderive.verify.probability.names import random_names
 
 
 def laws_in_words(distribution: Distribution, scope: Scope) -> dict[str, str]:
