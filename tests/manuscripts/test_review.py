@@ -211,3 +211,50 @@ def test_a_symbol_out_of_place_is_suspect(findings, text, reason):
     found = findings(text)[-1]
     assert found.verdict == "suspect"
     assert reason in found.reason
+
+
+@pytest.mark.parametrize(
+    ("text", "after"),
+    [
+        (r"$$ (z - A w)^\top (z - A w) = z^\top z - 2 w^\top A z + w^\top A^\top A w $$", r"A^\top"),
+        (r"$$ (A B w)^\top z = w^\top A^\top B^\top z $$", r"B^\top A^\top"),
+        (r"$$ e^{-a t} e^{-c t} = e^{-(a + c t)} $$", "(a + c) t"),
+        (r"$$ \log \prod_{i=1}^m u_i^c = c \prod_{i=1}^m \log u_i $$", r"\sum"),
+        (r"$$ c (\log u - \log v) = c \frac{\log u}{\log v} $$", r"\log \frac{u}{v}"),
+        (r"$$ \log (c \, |u + v|) = \log c + |u + v| $$", r"\log |u + v|"),
+        (r"$$ (r_1 - r_2) (c + 1) = (r_2 - r_1) c + r_1 - r_2 $$", "(r_2 - r_1)"),
+        (r"$$ a (a + 2c) + b (a + 2c) + c = c + a^2 + 2 a g + a b + 2 b g $$", "2 a c + a b + 2 b c"),
+        (r"$$ \frac{u + v}{3 s^2} - c = \frac{u}{3 s^2} + v - c $$", "3 s^2"),
+        (r"$$ (c u - c v)^2 = (c (u - v)) $$", "^2"),
+        (r"Let $G = \frac{v_1}{v_2} + c$. Then $$ G = \frac{v_1}{v_1} + c $$", "v_2"),
+    ],
+)
+def test_the_slips_that_authors_make_are_mended(findings, text, after):
+    found = findings(text)[-1]
+    assert found.verdict == "suspect"
+    assert after in found.mend.after
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Given $m$, $$ g(c) = \int w(c, t) \, p(t) \, dt = w(c, m) $$",
+        r"$$ c + (u - v)^2 + (u - v) t + t (u - v) = c + (u - v)^2 + \operatorname{Cov}(U, V) $$",
+        r"$$ E[(U - m)^2] = E[(U - E[U])^2] $$",
+    ],
+)
+def test_an_edit_that_would_mend_anything_is_no_alarm(findings, text):
+    assert not {found.verdict for found in findings(text)} & {"suspect", "refuted"}
+
+
+def test_the_values_of_one_case_end_with_it(findings):
+    text = r"If $a = 1$ all is plain. Otherwise, $$ (t + 1)^2 - t^2 = 2 a t + a $$"
+    assert findings(text)[-1].verdict != "proved"
+
+
+def test_only_a_weight_that_is_named_as_a_covariance_is_taken_to_be_symmetric(findings):
+    text = r"$$ (u - v)^\top M (u - v) = u^\top M u - 2 u^\top M v + v^\top M v $$"
+    assert findings(text)[-1].verdict != "proved"
+    found = findings(text.replace("M", r"\Lambda"))[-1]
+    assert found.verdict == "proved"
+    assert any("symmetric" in guess for guess in found.assumes)

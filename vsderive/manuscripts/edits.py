@@ -1,11 +1,14 @@
 """The small edits of a formula that would undo a slip, each in the author's own notation."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, combinations, pairwise, takewhile
 
+from vsderive.manuscripts.shapes import Shape
 from vsderive.manuscripts.trees import (
     MINUS_ONE,
     ONE,
@@ -14,24 +17,31 @@ from vsderive.manuscripts.trees import (
     Path,
     Tree,
     builtin,
-    factors_of,
     negative,
     number,
     power,
     product,
     quotient,
+    times,
     total,
 )
 
 # The more specific an edit is, the earlier it is tried.
-KINDS = ("sign", "exponent", "number", "index", "symbol", "bracket", "function", "factor", "term")
+KINDS = ("sign", "exponent", "number", "transpose", "index", "symbol", "bracket", "function", "order", "factor", "term")
+NAMING = ("index", "symbol")  # these put one symbol for another
 _FLIPPED = {"+": "-", "-": "+", "*": "/", "/": "*"}
+_OTHER_OPERATOR = {"Sum": ("Product", r"\sum", r"\prod"), "Product": ("Sum", r"\prod", r"\sum")}
 _Change = tuple[str, Tree, str, Tree | None]  # its kind, the new part, how that is written, and what came or went
+_Signed = list[tuple[str, Tree]]
 
 
 @dataclass(frozen=True)
 class Edit:
-    """`new` goes in place of `old`, at `path`. `piece` is the term, factor or symbol that it adds or takes away."""
+    """`new` goes in place of `old`. `piece` is the term, factor or symbol that it adds or takes away.
+
+    With several `places`, it is one slip that was made again, or two symbols that were swapped. Then the part at
+    `path`, which has them all, becomes `whole`.
+    """
 
     kind: str
     path: Path
@@ -41,40 +51,85 @@ class Edit:
     after: str
     start: int
     piece: Tree | None = None
+    places: int = 1
+    whole: Tree | None = None
+
+    def made_in(self, side: Tree) -> Tree:
+        return side.replaced_at(self.path, self.whole or self.new)
 
 
-def edits_of(side: Tree, other: Tree, symbols: Sequence[Tree]) -> list[Edit]:
+def edits_of(side: Tree, other: Tree, symbols: Sequence[Tree], shape: Callable[[Tree], Shape]) -> list[Edit]:
     """Parts that the `other` side has too are left alone. `symbols` are those that a wrong one could be put for."""
-    shared = {part for part in other.walk() if part.size > 5}
-    own = [part for part in side.walk() if part in shared]
-    shared = {part for part in shared if own.count(part) == 1}
-    edits = _Editor(side, other, symbols, shared).edits(side, (), side, side)
-    return sorted(edits, key=lambda edit: KINDS.index(edit.kind))
+    editor = _Editor(side, other, symbols, shape)
+    return [*editor.edits(side, (), side, side), *editor.repeated(), *editor.swaps()]
 
 
-def _bracketed(tree: Tree) -> str:
-    """A sum gets brackets, unless one pair encloses the whole of it already."""
+def _is_bracketed(tree: Tree) -> bool:
+    """Whether one pair of brackets encloses the whole of it."""
     bare = re.sub(r"\\(?:left|right|[Bb]igg?[lr]?)(?![A-Za-z])|\\(?=[{}])|\s", "", tree.written)
     depths = list(accumulate((character in "([{") - (character in ")]}") for character in bare))
-    return f"({tree.written})" if tree.kind == "sum" and not all(depths[:-1]) else tree.written
+    return len(depths) > 1 and all(depths[:-1])
 
 
-def _sum_text(terms: list[tuple[str, Tree]]) -> str:
+def _bracketed(tree: Tree, kinds: tuple[str, ...] = ("sum",)) -> str:
+    return f"({tree.written})" if tree.kind in kinds and not _is_bracketed(tree) else tree.written
+
+
+def _as_base(tree: Tree) -> str:
+    return _bracketed(tree, ("sum", "product", "power") + ("builtin",) * tree.written.endswith(("T", "T}", "top")))
+
+
+def _sum_text(terms: _Signed) -> str:
     return " ".join(f"{sign} {_bracketed(term)}" for sign, term in terms).removeprefix("+ ")
 
 
+def _spliced(whole: Tree, *changes: tuple[Tree, str]) -> str:
+    """The text of the `whole`, with other text for some of its parts."""
+    text = whole.written
+    for part, new in sorted(changes, key=lambda change: -change[0].start):
+        start = part.start - whole.start
+        text = text[:start] + new + text[start + len(part.written) :]
+    return text
+
+
+def _lies_in(part: Tree, whole: Tree) -> bool:
+    return (
+        bool(part.written)
+        and whole.written.startswith(part.written, part.start - whole.start)
+        and part.start >= whole.start
+    )
+
+
+def _are_alike(first: Tree, second: Tree) -> bool:
+    """Whether two symbols differ only by an accent or a subscript, as those do that get swapped."""
+    stems = [re.sub(r"hat|bar|tilde|_.*", "", each.value) for each in (first, second)]
+    return stems[0] == stems[1]
+
+
 class _Editor:
-    def __init__(self, side: Tree, other: Tree, symbols: Sequence[Tree], shared: set[Tree]) -> None:
-        self.symbols, self.shared = symbols, shared
-        here = list(side.walk())
-        theirs = list(other.walk())
-        missing = [part for part in dict.fromkeys(theirs) if theirs.count(part) > here.count(part) and part.written]
+    def __init__(self, side: Tree, other: Tree, symbols: Sequence[Tree], shape: Callable[[Tree], Shape]) -> None:
+        self.side, self.symbols, self.shape = side, symbols, shape
+        here, theirs = Counter(side.walk()), Counter(other.walk())
+        self.shared = {part for part in theirs if part.size > 5 and here[part] == 1 >= theirs[part] - 1}
+        missing = [part for part in theirs if theirs[part] > here[part] and part.written]
+        missing.sort(key=lambda part: part.unknowns <= side.unknowns)
         terms = {term for part in theirs if part.kind == "sum" for term in part.children}
         factors = {factor for part in theirs if part.kind == "product" for factor in part.children}
-        lacking = [part for part in missing if part.is_symbol and part not in here and part.value in other.unknowns]
-        self.terms = list(dict.fromkeys([*(part for part in missing if part in terms), *lacking[:2]]))[:8]
-        self.factors = [part for part in missing if part in factors and part.unknowns and part.size < 12][:5]
+        lacking = [part for part in missing if part.is_symbol and not here[part] and part.value in other.unknowns]
+        # A short term may also be lost at one place and stand at another.
+        short = (term for part in (*theirs, *here) if part.kind == "sum" for term in part.children if term.size < 4)
+        short = (term for term in short if term.unknowns and term.written and term.kind not in ("builtin", "call"))
+        self.terms = list(dict.fromkeys([*lacking[:2], *[part for part in missing if part in terms][:8], *short]))[:12]
+        # What multiplies a bracket is easily lost from one of its terms, though the others keep it.
+        opened = (part for part in theirs if part.kind == "product" and any(e.kind == "sum" for e in part.children))
+        spread = [factor for part in opened for factor in part.children if here[factor] and factor.written]
+        lost = sorted((part for part in missing if part in factors), key=lambda part: part.size)
+        lost = [part for part in (*lacking[:2], *lost[:7], *spread) if part.size < 14 and part not in (ONE, TWO)]
+        self.factors = list(dict.fromkeys(lost))[:9]
         self.numbers = sorted({part.value for part in theirs if part.kind == "number"} | {"1", "2"})[:6]
+        self.functions = [word for word in ("log", "exp", "E") if word != "E" or other.has(word)]
+        self.sites: dict[Tree, list[tuple[Path, Tree]]] = defaultdict(list)
+        self.repeatable: dict[Tree, list[_Change]] = {}
 
     def edits(self, tree: Tree, path: Path, parent: Tree, shown: Tree) -> Iterator[Edit]:
         """`shown` is the smallest part around this one that the reader would recognise."""
@@ -83,25 +138,71 @@ class _Editor:
         is_exponent = parent.kind == "power" and path[-1:] == (1,)
         if tree.written and tree.kind not in ("tuple", "list", "keyword", "compare"):
             context = shown if tree.size < 3 and shown.size < 25 and _lies_in(tree, shown) else tree
-            head = context.written[: tree.start - context.start]
-            tail = context.written[tree.start - context.start + len(tree.written) :]
-            for kind, new, text, piece in self.changes(tree, parent, is_whole=not path):
+            is_script = context.written[: tree.start - context.start].rstrip().endswith("^")
+            changes = list(self.changes(tree, parent, is_whole=not path))
+            for kind, new, text, piece in changes:
                 kind = "exponent" if is_exponent and kind in ("number", "sign") else kind
-                if is_exponent and len(text) > 1 and head.rstrip().endswith("^"):
-                    text = f"{{{text}}}"
-                yield Edit(kind, path, tree, new, context.written, head + text + tail, tree.start, piece)
+                after = _spliced(context, (tree, f"{{{text}}}" if is_script and len(text) > 1 else text))
+                yield Edit(kind, path, tree, new, context.written, after, tree.start, piece)
+            if not (is_exponent and tree.kind == "number"):
+                self.sites[tree].append((path, tree))
+                self.repeatable.setdefault(tree, changes)
         if tree.kind == "sum":
             yield from self.of_terms(tree, path)
         if tree not in self.shared:
             for place, child in enumerate(tree.children):
-                if not (tree.kind == "tuple" and parent.bound and place == 0):
+                if not (tree.kind == "tuple" and place == 0 and parent.is_a("Sum", "Product", "Limit")):
                     yield from self.edits(child, (*path, place), tree, tree if tree.written else shown)
+
+    def repeated(self) -> Iterator[Edit]:
+        """The same edit of all the copies of a part: in the whole side, or in one term or factor of it."""
+        for tree, sites in self.sites.items():
+            starts = {path[:length] for path, _ in sites[: 8 * (len(sites) > 1)] for length in range(3)}
+            groups = {tuple(site for site in sites if site[0][: len(start)] == start) for start in starts}
+            for group in sorted(groups, key=lambda group: [path for path, _ in group]):
+                for kind, new, text, piece in self.repeatable[tree] if len(group) > 1 else ():
+                    is_undone = kind not in ("factor", "term") and (new.size <= tree.size or new.is_a("log"))
+                    if (
+                        kind in ("symbol", "index", "transpose")
+                        or is_undone
+                        or (kind == "factor" and not piece and new.size == tree.size)
+                    ):
+                        yield from self.joined(kind, [(*site, new, text) for site in group], piece)
+
+    def swaps(self) -> Iterator[Edit]:
+        symbols = [tree for tree in self.sites if tree.is_symbol][:12]
+        for first, second in (pair for pair in combinations(symbols, 2) if pair[0].kind == pair[1].kind):
+            ones = [(*site, second, second.written) for site in self.sites[first]]
+            others = [(*site, first, first.written) for site in self.sites[second]]
+            if len(ones) == len(others) == 1 or _are_alike(first, second):
+                yield from self.joined("order", ones + others, None)
+            # Each pair of neighbours too, as in one difference or ratio of many.
+            for one in ones if len(ones) + len(others) > 2 else ():
+                for other in others:
+                    if one[0][:-1] == other[0][:-1] or (one[0][:-2] == other[0][:-2] and _are_alike(first, second)):
+                        yield from self.joined("order", [one, other], None)
+
+    def joined(self, kind: str, changes: list[tuple[Path, Tree, Tree, str]], piece: Tree | None) -> Iterator[Edit]:
+        """One edit for several changes, each given by its path, its old and new parts, and the new text."""
+        steps = zip(*(change[0] for change in changes), strict=False)
+        path = tuple(step[0] for step in takewhile(lambda step: len(set(step)) == 1, steps))
+        around = list(accumulate(path, lambda tree, place: tree.children[place], initial=self.side))
+        shown = next((tree for tree in around[::-1] if all(_lies_in(change[1], tree) for change in changes)), None)
+        spans = sorted((old.start, old.start + len(old.written)) for _, old, _, _ in changes)
+        if shown and all(first[1] <= second[0] for first, second in pairwise(spans)):
+            whole = around[-1]
+            for own, _, new, _ in changes:
+                whole = whole.replaced_at(own[len(path) :], new)
+            after = _spliced(shown, *((old, text) for _, old, _, text in changes))
+            after = re.sub(r"\^\\top\s*\^(?:\\mathrm\{T\}|\\top|T|\{[^{}]*\})", "", after)  # two transposes cancel
+            _, old, new, _ = changes[0]
+            yield Edit(kind, path, old, new, shown.written, after, old.start, piece, len(changes), whole)
 
     def changes(self, tree: Tree, parent: Tree, is_whole: bool) -> Iterator[_Change]:
         text = tree.written
         if tree.kind == "number":
             yield from (("number", number(value), value, None) for value in self.near(tree.value))
-        elif tree.is_symbol or tree.kind == "call":
+        if tree.is_symbol or tree.kind == "call" or (tree.kind == "number" and parent.kind in ("index", "tuple")):
             yield from self.of_symbol(tree, parent)
         if parent.kind == "index" or parent.kind == "tuple":
             if tree.kind == "name":
@@ -109,17 +210,19 @@ class _Editor:
             return
         if tree.kind == "power":
             yield "exponent", tree.children[0], _bracketed(tree.children[0]), None
-        elif tree.kind != "number" and (parent.kind != "power" or is_whole) and tree.kind != "product":
-            yield "exponent", power(tree, TWO), f"{_bracketed(tree)}^2", None
-            yield "exponent", power(tree, MINUS_ONE), f"{_bracketed(tree)}^{{-1}}", None
+        elif tree.kind != "number" and (parent.kind != "power" or is_whole):
+            yield "exponent", power(tree, TWO), f"{_as_base(tree)}^2", None
+            yield "exponent", power(tree, MINUS_ONE), f"{_as_base(tree)}^{{-1}}", None
+        if tree.kind != "number" and parent.kind != "power":
             yield "exponent", builtin("sqrt", tree), rf"\sqrt{{{text}}}", None
-        if tree.is_a("log", "sqrt", "exp", "factorial"):
-            yield "function", tree.children[0], tree.children[0].written, None
-        elif tree.kind == "call":
-            yield "function", builtin("log", tree), rf"\log {text}", None
+        if tree.is_a("Transpose"):
+            yield "transpose", tree.children[0], _bracketed(tree.children[0]), None
+        elif self.shape(tree) != "scalar" and not parent.is_a("Transpose"):
+            yield "transpose", builtin("Transpose", tree), rf"{_as_base(tree)}^\top", None
+        yield from self.of_function(tree)
         if tree.kind == "product":
             yield from self.of_factors(tree)
-        if is_whole or parent.kind != "product" or tree.kind == "sum" or text.startswith(("(", r"\left(")):
+        if is_whole or parent.kind != "product" or tree.kind == "sum" or _is_bracketed(tree):
             yield from self.of_term(tree, is_alone=is_whole or parent.kind != "sum")
 
     def near(self, digits: str) -> list[str]:
@@ -129,24 +232,47 @@ class _Editor:
         return [each for each in dict.fromkeys((*whole, *self.numbers)) if each != digits]
 
     def of_symbol(self, tree: Tree, parent: Tree) -> Iterator[_Change]:
+        kinds = ("name",) if parent.kind in ("index", "tuple") else ("name", "index")
         for symbol in self.symbols:
             if symbol.kind == tree.kind == "call":
                 if symbol.value != tree.value and len(symbol.children) == len(tree.children):
                     written = symbol.written.partition("(")[0] + "".join(tree.written.partition("(")[1:])
                     yield "symbol", Tree("call", symbol.value, tree.children), written, symbol
-            elif symbol != tree and "call" not in (symbol.kind, tree.kind):
+            elif symbol != tree and tree.kind != "call" and symbol.kind in kinds:
                 yield "index" if parent.kind == "index" else "symbol", symbol, symbol.written, symbol
+
+    def of_function(self, tree: Tree) -> Iterator[_Change]:
+        parts = tree.children
+        if tree.is_a("log", "sqrt", "exp", "factorial"):
+            yield "function", parts[0], _bracketed(parts[0]), None
+        if tree.unknowns and (tree.size > 1 or _is_bracketed(tree)) and self.shape(tree) == "scalar":
+            for word in (word for word in self.functions if not tree.is_a(word)):
+                operator = r"\mathrm{E}" if word == "E" else f"\\{word}"
+                inside = tree.written if _is_bracketed(tree) else f"({tree.written})"
+                is_plain = word == "log" and tree.kind not in ("sum", "product")
+                text = rf"\log {tree.written}" if is_plain else operator + inside
+                yield "function", builtin(word, tree), text, builtin(word, tree) if word == "E" else None
+        if tree.is_a(*_OTHER_OPERATOR):
+            word, old, new = _OTHER_OPERATOR[tree.value]
+            yield "function", builtin(word, *parts), tree.written.replace(old, new, 1), None
+        if tree.value == "*/" and all(part.is_a("log") and len(part.children) == 1 for part in parts):
+            above, below = (part.children[0] for part in parts)
+            text = rf"\log \frac{{{above.written}}}{{{below.written}}}"
+            yield "function", builtin("log", quotient(above, below)), text, None
 
     def of_term(self, tree: Tree, is_alone: bool) -> Iterator[_Change]:
         text = _bracketed(tree)
-        if is_alone and tree.kind != "sum":
+        if is_alone and (tree.kind != "sum" or len(tree.children) > 1):
             yield "sign", negative(tree), f"-{text}", None
         yield "factor", product([("*", TWO), ("*", tree)]), rf"2 \cdot {text}", None
         yield "factor", quotient(tree, TWO), rf"\frac{{1}}{{2}} {text}", None
         for factor in self.factors:
             written = _bracketed(factor)
             yield "factor", product([("*", factor), ("*", tree)]), f"{written} {text}", factor
-            yield "factor", quotient(tree, factor), rf"\frac{{{tree.written}}}{{{factor.written}}}", factor
+            if self.shape(factor) == "scalar":
+                yield "factor", quotient(tree, factor), rf"\frac{{{tree.written}}}{{{factor.written}}}", factor
+            elif tree.kind != "product":
+                yield "factor", product([("*", tree), ("*", factor)]), f"{text} {written}", factor
         if is_alone:
             for term in (*self.terms, ONE):
                 for sign in "+-":
@@ -155,11 +281,6 @@ class _Editor:
 
     def of_factors(self, tree: Tree) -> Iterator[_Change]:
         factors = tree.signed()
-
-        def without(factor: Tree, new: str = "") -> str:
-            start = factor.start - tree.start
-            return tree.written[:start] + new + tree.written[start + len(factor.written) :]
-
         if tree.value == "*/":
             above, below = tree.children
             yield "factor", quotient(below, above), rf"\frac{{{below.written}}}{{{above.written}}}", None
@@ -169,14 +290,19 @@ class _Editor:
             before, after = factors[:place], factors[place + 1 :]
             if factor != ONE:
                 needs_one = "/" in tree.value or tree.written[: factor.start - tree.start].rstrip().endswith("cdot")
-                yield "factor", product(before + after), without(factor, "1" * needs_one), factor
-            for extra in self.factors if sign == "*" else ():  # among matrices, its place matters
+                yield "factor", product(before + after), _spliced(tree, (factor, "1" * needs_one)), factor
+            is_matrix = sign == "*" and self.shape(factor) != "scalar"
+            for extra in self.factors if is_matrix else ():  # among matrices, its place matters
                 new = product([*before, (sign, factor), ("*", extra), *after])
-                yield "factor", new, without(factor, f"{factor.written} {_bracketed(extra)}"), extra
-            if factor.kind == "sum" and sign == "*" and not after and factor.value[0] == "+":
-                first, *rest = factor.signed()
-                new = total([("+", product([*before, ("*", first[1])])), *rest])
-                yield "bracket", new, without(factor, _sum_text(factor.signed())), None
+                yield "factor", new, _spliced(tree, (factor, f"{factor.written} {_bracketed(extra)}")), extra
+            if is_matrix and after and after[0][0] == "*" and _lies_in(following := after[0][1], tree):
+                text = _spliced(tree, (factor, following.written), (following, factor.written))
+                yield "order", product([*before, after[0], (sign, factor), *after[1:]]), text, None
+            if factor.kind == "sum" and sign == "*" and factor.value[0] == "+" and len(factor.children) > 1:
+                first, *middle, (last_sign, last) = factor.signed()
+                ends = ("+", product([*before, ("*", first[1])])), (last_sign, product([("*", last), *after]))
+                text = _spliced(tree, (factor, _sum_text(factor.signed())))
+                yield "bracket", total([ends[0], *middle, ends[1]]), text, None
 
     def of_terms(self, tree: Tree, path: Path) -> Iterator[Edit]:
         terms = tree.signed()
@@ -185,29 +311,63 @@ class _Editor:
                 continue
             before, after = terms[:place], terms[place + 1 :]
             shown = f"{sign} {_bracketed(term)}"
-
-            def edit(kind: str, new: list[tuple[str, Tree]], old: str, text: str, piece: Tree | None = None) -> Edit:
-                return Edit(kind, path, tree, total(new), old, text, term.start, piece)  # noqa: B023
-
-            yield edit("sign", [*before, (_FLIPPED[sign], term), *after], shown, _FLIPPED[sign] + shown[1:])
+            flipped = total([*before, (_FLIPPED[sign], term), *after])
+            edit = Edit("sign", path, tree, flipped, shown, _FLIPPED[sign] + shown[1:], term.start)
+            yield edit
             if before or after:
-                yield edit("term", before + after, shown, "", term)
+                yield replace(edit, kind="term", new=total(before + after), after="", piece=term)
             if sign == "-" and term.kind == "sum" and term.value[0] == "+":
                 opened = [("-", term.children[0]), *term.signed()[1:]]
-                yield edit("bracket", [*before, *opened, *after], shown, _sum_text(opened))
+                yield replace(edit, kind="bracket", new=total([*before, *opened, *after]), after=_sum_text(opened))
             for length in range(1, min(len(after), 3) + 1):
-                *front, (last_sign, last) = factors_of(term)
-                if last_sign == "*" and last.written and (front or sign == "-") and _lies_in(last, term):
-                    inside = [("+", last), *after[:length]]
-                    grouped = (sign, product([*front, ("*", total(inside))]))
-                    text = f"{sign} {term.written[: last.start - term.start]}({_sum_text(inside)})"
-                    old = " ".join([shown, *(f"{own} {_bracketed(each)}" for own, each in after[:length])])
-                    yield edit("bracket", [*before, grouped, *after[length:]], old, text)
+                run = terms[place : place + length + 1]
+                old = " ".join(f"{own} {_bracketed(each)}" for own, each in run)
+                for grouped, text in _groupings(run):
+                    new = total([*before, (sign, grouped), *after[length:]])
+                    yield replace(edit, kind="bracket", new=new, before=old, after=f"{sign} {text}")
 
 
-def _lies_in(part: Tree, whole: Tree) -> bool:
-    return (
-        bool(part.written)
-        and whole.written.startswith(part.written, part.start - whole.start)
-        and part.start >= whole.start
-    )
+def _groupings(run: _Signed) -> Iterator[tuple[Tree, str]]:
+    """Neighbouring terms as one, with a bracket that opens in the first and closes in the last."""
+    (sign, first), *middle, (last_sign, last) = run
+    between = " ".join([*(f"{own} {_bracketed(term)}" for own, term in middle), last_sign])
+    for start, head, around in _openings(first):
+        for end, tail, exponent, back in _closings(last):
+            if sign == "-" or head != first or tail != last:
+                group = total([("+", head), *middle, (last_sign, tail)])
+                opened, closed = _inserted(first, start, "("), _inserted(last, end, ")")
+                yield (
+                    around(times(power(group, exponent) if exponent else group, *back)),
+                    f"{opened} {between} {closed}",
+                )
+
+
+def _inserted(tree: Tree, offset: int, bracket: str) -> str:
+    return tree.written[: offset - tree.start] + bracket + tree.written[offset - tree.start :]
+
+
+def _in_a_row(term: Tree) -> tuple[Tree, ...]:
+    """The factors of a term, if a bracket could stand between them."""
+    is_row = term.kind == "product" and "/" not in term.value and not _is_bracketed(term)
+    return term.children if is_row and all(_lies_in(factor, term) for factor in term.children) else (term,)
+
+
+def _openings(term: Tree) -> Iterator[tuple[int, Tree, Callable[[Tree], Tree]]]:
+    """Where a bracket could open, what of the term it would hold, and how to put the rest around its contents."""
+    factors = _in_a_row(term)
+    for place, factor in enumerate(factors):
+        yield factor.start, times(*factors[place:]), partial(times, *factors[:place])
+    *front, last = factors
+    if last.is_a("Sum", "Product", "log") and _lies_in(body := last.children[0], last) and not _is_bracketed(body):
+        for start, head, around in _openings(body):
+            yield start, head, partial(lambda inner, new: times(*front, last.replaced_at((0,), inner(new))), around)
+
+
+def _closings(term: Tree) -> Iterator[tuple[int, Tree, Tree | None, tuple[Tree, ...]]]:
+    """Where a bracket could close, what of the term it would hold, and the exponent and factors that would follow."""
+    factors = _in_a_row(term)
+    for place, factor in enumerate(factors):
+        front, back = factors[:place], factors[place + 1 :]
+        yield factor.start + len(factor.written), times(*front, factor), None, back
+        if factor.kind == "power" and _lies_in(base := factor.children[0], factor):
+            yield base.start + len(base.written), times(*front, base), factor.children[1], back

@@ -2,8 +2,9 @@
 
 import re
 from enum import IntEnum
+from itertools import accumulate
 
-from vsderive.manuscripts.edits import Edit
+from vsderive.manuscripts.edits import NAMING, Edit
 from vsderive.manuscripts.facts import DERIVATIVE, is_term
 from vsderive.manuscripts.links import Display, Fact, Link
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
@@ -13,6 +14,7 @@ from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree
 _PLAIN = {*KNOWN_FUNCTIONS, "Transpose", "bars", "Determinant", "Trace", "Identity"}
 _ACCENTS = re.compile(r"hat|bar|tilde|bold|_star")
 _FAR = 4  # stretches, after which a new formula for a name is most likely for another case
+_LONG = 9  # parts of a side, beyond which chance hardly lets one small edit mend a link
 _NEW_CASE = re.compile(r"\b(?:if|when|case|under|let|assum\w*|suppos\w*|consider|defin\w*|set|setting|instead)\b", re.I)
 
 
@@ -29,13 +31,12 @@ def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
     left, right = link.left, link.right
     assert left and right
     sides = (left, right, state.left, state.right)
-    is_opaque = any(map(_is_opaque, sides))
-    if link.is_doubtful or None in link.conditions or link.opener.endswith(":") or is_opaque:
-        level = Claimed.NOT
-    elif link.previous:
-        level = Claimed.NOT if is_term(left) and is_term(right) and right.size < 4 else Claimed.SURELY
+    if link.previous:
+        level = Claimed.PERHAPS if is_term(left) and is_term(right) and right.size < 4 else Claimed.SURELY
     else:
         level = _claimed_afresh(left, right, state, link, display)
+    if None in link.conditions or link.opener.endswith(":") or any(map(_is_opaque, sides)):
+        level = min(level, Claimed.PERHAPS if right.size > _LONG else Claimed.NOT)
     return max(level, Claimed.IF_ISOLATED) if link.following else level
 
 
@@ -62,13 +63,13 @@ def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, displ
     # An equation that the lines just above it settle is a step, however short it is.
     follows = Claimed.PERHAPS if earlier and not (is_new_case or is_far) else Claimed.NOT
     if is_term(left) and any(rule.is_solved for rule in state.rules[:1]):
-        return follows if right.unknowns else Claimed.NOT
+        return follows if right.unknowns or is_own else Claimed.NOT
     if ZERO in (left, right):
         return Claimed.PERHAPS if earlier and left.size + right.size > 9 else Claimed.NOT
     if not right.unknowns:
-        return follows if not is_term(left) else Claimed.NOT
+        return follows if is_own or not is_term(left) else Claimed.NOT
     if right.size < 4:
-        return max(follows, Claimed.PERHAPS if left.size > 6 and not is_term(left) else Claimed.NOT)
+        return max(follows, Claimed.PERHAPS if left.size > 4 and not is_term(left) else Claimed.NOT)
     if (
         not is_term(left)
         or left.is_a("diff")
@@ -90,50 +91,103 @@ def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, displ
     return Claimed.NOT if is_new_case else Claimed.PERHAPS
 
 
-def is_telling(edit: Edit, side: str, state: Rewriting, link: Link, level: Claimed, is_isolated: bool) -> bool:
+def is_telling(
+    edit: Edit, side: str, state: Rewriting, link: Link, display: Display, level: Claimed, is_isolated: bool
+) -> bool:
     """The wrong line `is_isolated` if the same edit also mends the link after it, which no missing fact would do."""
-    if (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or INFINITY in (edit.piece, edit.old):
-        return False
-    if edit.piece and (edit.piece.has(*REMAINDERS) or (edit.kind == "term" and edit.piece == link.right)):
-        return False
-    if (
-        link.left
-        and is_term(link.left)
-        and not link.previous
-        and (
-            (side == "left" and not edit.path and not edit.old.kind == edit.new.kind == "call")
-            or edit.piece == link.left
-        )
-    ):
+    if _mends_anything(edit, side, state, link):
         return False
     if is_isolated:
         return True
-    piece = edit.piece
-    # A restated equation may have lost a term or a factor, but one with more in it may be a more general case.
-    is_restored = side == "right" and bool(state.rules) and edit.kind != "symbol" and edit.new.size > edit.old.size
-    if level <= Claimed.IF_ISOLATED or (
-        level == Claimed.PERHAPS and piece and edit.kind != "index" and not is_restored
-    ):
+    if level <= Claimed.IF_ISOLATED or (link.is_doubtful and _may_undo_misreading(edit, link)):
         return False
+    piece = edit.piece
     if not piece:
         return edit.new != ZERO
-    if edit.kind in ("symbol", "index"):
-        return not _may_be_equal(edit.old, piece, state, link)
+    if edit.kind in NAMING:
+        is_claimed = level == Claimed.SURELY or edit.kind == "index" or side == "right"
+        return is_claimed and not _may_be_equal(edit, piece, state, link, display)
+    # A restated equation may have lost a term or a factor, but one with more in it may be a more general case.
+    is_restored = side == "right" and bool(state.rules) and edit.new.size > edit.old.size
+    if level == Claimed.PERHAPS and not is_restored:
+        return False
     # Sums, integrals and expectations often vanish, or equal 1, for reasons that lie outside the formula.
     is_plain = all(kind != "call" and (kind != "builtin" or value in _PLAIN) for kind, value in piece.heads)
     is_cancelled = (edit.new.size < edit.old.size) == (side == "left")  # the left side has it, and the right does not
-    return (is_plain and not link.explained) or not is_cancelled
+    return not is_cancelled or (is_plain and not _has_unused_reason(link, state))
 
 
-def _may_be_equal(wrong: Tree, right: Tree, state: Rewriting, link: Link) -> bool:
+def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool:
+    """Whether it works by a 0, an infinity or a remainder, or by putting in one side for the other."""
+    if (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or INFINITY in (edit.piece, edit.old):
+        return True
+    if edit.places > 1 and (edit.new == ZERO or _cancellations(edit.whole) > _cancellations(getattr(link, side))):
+        return True
+    other = getattr(link if link.previous else state, "left" if side == "right" else "right")
+    if edit.kind == "symbol" and _takes_mean(edit, getattr(link, side), other):
+        return True
+    is_whole = edit.kind in ("term", "factor") and edit.piece in (link.left, link.right, state.left, state.right)
+    if is_whole or (edit.piece and edit.piece.has(*REMAINDERS)):
+        return True
+    is_renamed = side == "left" and not edit.path and not edit.old.kind == edit.new.kind == "call"
+    return bool(link.left and is_term(link.left) and not link.previous) and (is_renamed or edit.piece == link.left)
+
+
+def _cancellations(tree: Tree | None) -> int:
+    """How many parts it has such as x - x."""
+    sums = (part.signed() for part in (tree or ZERO).walk() if part.kind == "sum")
+    return sum(("-", term) in terms for terms in sums for sign, term in terms if sign == "+")
+
+
+def _takes_mean(edit: Edit, side: Tree, other: Tree) -> bool:
+    """Whether it puts a constant for what is averaged or summed, and so lets that operation drop out."""
+    around = list(accumulate(edit.path, lambda tree, place: tree.children[place], initial=side))
+    summed = {part.bound for part in around} - {part.bound for part in other.walk()}
+    if summed & edit.old.free - edit.new.free:
+        return not summed & edit.new.free
+    averaged = {
+        child for tree in (side, other) for part in tree.walk() if part.is_a(*MOMENTS) for child in part.children
+    }
+    is_inside = len(around) > 1 and around[-2].is_a(*MOMENTS)
+    return is_inside and edit.new not in averaged and not edit.new.value[0].isupper()
+
+
+def _may_undo_misreading(edit: Edit, link: Link) -> bool:
+    """What is in doubt is mostly where a sum, a function or a fraction ends. No symbol or number can move that."""
+    if edit.kind == "sign":
+        return any("sign" in guess or "minus" in guess for guess in link.guesses)
+    if edit.kind == "bracket":
+        return any(kind == "builtin" or "/" in value for kind, value in edit.old.heads)
+    return edit.kind in ("factor", "term", "function") or (edit.kind == "exponent" and edit.old.kind != "number")
+
+
+def _has_unused_reason(link: Link, state: Rewriting) -> bool:
+    """Whether the sign has a note or a reference that could say what we missed."""
+    facts = (rule.source for rule in state.rules if isinstance(rule.source, Fact))
+    return link.explained and not any(fact.display and set(fact.display.labels) & set(link.cites) for fact in facts)
+
+
+def _may_be_equal(edit: Edit, right: Tree, state: Rewriting, link: Link, display: Display) -> bool:
     """Whether one symbol could have been put for the other on purpose, as an estimate is for its parameter."""
+    assert link.left and link.right
+    wrong = edit.old
     is_renaming = {wrong.value, right.value} <= state.one_sided
+    # A symbol that only a substitution brought in is a doubtful guess at what was meant.
+    is_foreign = (right.kind, right.value) not in link.left.heads | link.right.heads
+    is_stranger = display.usage.mentions.get(wrong.value) == 1  # so the text cannot have said what it equals
     is_same_letter = _ACCENTS.sub("", wrong.value).lower() == _ACCENTS.sub("", right.value).lower()
     if is_same_letter and wrong.value != right.value:
-        return is_renaming or wrong.kind != right.kind or wrong.value.lower() == right.value.lower()
-    # A symbol that only a substitution brought in is a doubtful guess at what was meant.
-    is_foreign = not any(side and right.value in side.unknowns for side in (link.left, link.right))
-    is_averaged = any(part.is_a(*MOMENTS) and wrong in part.children for part in (link.left or ZERO).walk())
-    return (is_renaming and (link.explained or is_averaged or "call" in (wrong.kind, right.kind))) or (
-        is_foreign and wrong.value not in state.one_sided
-    )
+        if wrong.value.lower() == right.value.lower():  # a random variable and its value
+            return is_foreign and not is_stranger and "call" not in (wrong.kind, right.kind)
+        return is_renaming or (wrong.kind != right.kind and is_foreign)
+    are_namesakes = wrong.value.partition("_")[0] == right.value.partition("_")[0]
+    if is_stranger and not are_namesakes:
+        return False
+    if is_foreign and edit.places > 1:  # a general formula, used for one case
+        return True
+    if not (edit.path or edit.places > 1 or are_namesakes):  # any step could end in a mere name
+        return True
+    if is_renaming:
+        is_estimate = is_foreign and bool(_ACCENTS.search(wrong.value + right.value))
+        return is_estimate or _has_unused_reason(link, state) or "call" in (wrong.kind, right.kind)
+    return is_foreign and not are_namesakes and wrong.value not in state.one_sided

@@ -266,5 +266,7 @@ def _solved(side: Tree, value: Tree, is_number: Callable[[Tree], bool]) -> Itera
         yield side, value
         if side.children[0].value.startswith("sigma"):  # other bases could be negative
             yield side.children[0], power(value, quotient(ONE, side.children[1]))
+    elif side.is_a("log") and len(side.children) == 2:
+        yield from _solved(side.children[0], power(side.children[1], value), is_number)
     elif side.is_a("log", "exp") and len(side.children) == 1:
         yield from _solved(side.children[0], builtin("exp" if side.value == "log" else "log", value), is_number)

@@ -16,14 +16,14 @@ from vsderive.manuscripts.names import Names
 from vsderive.manuscripts.obligations import obligations, with_constants
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings, written_out
-from vsderive.manuscripts.slips import slips
+from vsderive.manuscripts.slips import SlipSearch
 from vsderive.manuscripts.trees import MOMENTS, ONE, REMAINDERS, ZERO, Tree, builtin, number, total
 from vsderive.manuscripts.worlds import Worlds, bounded_ratios
 from vsderive.verify import Relation, Result
 from vsderive.verify.proof import Proof
 
 MOST_PROOFS_TRIED = 2
-MOST_STATES_EDITED = 7
+MOST_STATES_EDITED = 9
 _Asking = Generator[list[Relation], list[Result | InputError], "Answer"]
 Trial = Generator[list[Relation], list[Result | InputError], Finding]
 SUPPOSED = "The text asks the reader to assume it."
@@ -110,7 +110,7 @@ class Judge:
         ):
             return replace(self.finding("undecided", _unproved(unproved)), readings=unproved.readings)
         unscreened = _worth_asking(states[None], self.worlds.names(left, right), is_naming, self.link.is_asymptotic)
-        whole = written_out(left, right, self.rulebook) if self.link.is_asymptotic else None
+        whole = written_out(Rewriting(left, right), self.rulebook) if self.link.is_asymptotic else None
         if whole and whole.rules and self.worlds.holds(whole.left, self.relation, whole.right) is not False:
             unscreened = [whole, *(state for state in unscreened[:1] if state.left != whole.left)]
         for state in unscreened:
@@ -241,10 +241,12 @@ class Judge:
     def alarm(
         self, failing: list[Rewriting], unsure: Sequence[Rewriting] = ()
     ) -> Generator[list[Relation], list[Result | InputError], Finding | None]:
-        levels = {
-            state: claimed(state, self.link, self.display)
-            for state in _most_promising(failing, 16, reach=9 if ZERO in (self.link.left, self.link.right) else 5)
-        }
+        likely = _most_promising(failing, 16, reach=9 if ZERO in (self.link.left, self.link.right) else 5)
+        if not self.link.is_asymptotic:  # more facts may be needed than the search had the steps for
+            likely[3:3] = [written_out(state, self.rulebook) for state in likely[:2]]
+        distinct = {(state.left, state.right): state for state in reversed(likely)}
+        likely = [state for state in dict.fromkeys(likely) if distinct[state.left, state.right] is state]
+        levels = {state: claimed(state, self.link, self.display) for state in likely}
         for state in _most_promising(list(unsure), 2):  # these fail only where nothing is independent or alike
             levels[state] = min(claimed(state, self.link, self.display), Claimed.PERHAPS)
         if self.link.relation == "~=":  # an approximation may drop a constant factor on purpose
@@ -255,15 +257,16 @@ class Judge:
             return None
         states = {state: levels[state] for state in [each for each in levels if levels[each]][:MOST_STATES_EDITED]}
         states = {state: level for state, level in states.items() if self.worlds.can_judge(state, self.link.relation)}
-        for slip in islice(slips(self.link, states, self.rulebook, self.worlds), MOST_PROOFS_TRIED):
-            answer = yield from self.asked(slip.edited)
-            if answer.verdict == "proved":
-                before, after = map(self.display.formula.with_macros, (slip.edit.before, slip.edit.after))
-                mend = Mend(slip.edit.kind, before, after, slip.side)
-                at = self.display.formula.place_of(slip.edit.start)
-                return replace(
-                    self.proved(slip.state, answer), verdict="suspect", reason=_described(mend), mend=mend, at=at
-                )
+        search = SlipSearch(self.display, self.link, self.rulebook, self.worlds)
+        for slip in islice(search.slips(states), MOST_PROOFS_TRIED):
+            for edited in islice(search.ways_to_prove(slip), 1 + MOST_PROOFS_TRIED):
+                answer = yield from self.asked(edited)
+                if answer.verdict == "proved":
+                    before, after = map(self.display.formula.with_macros, (slip.edit.before, slip.edit.after))
+                    mend = Mend(slip.edit.kind, before, after, slip.side)
+                    at = self.display.formula.place_of(slip.edit.start)
+                    proved = self.proved(edited, answer)
+                    return replace(proved, verdict="suspect", reason=_described(mend), mend=mend, at=at)
         return None
 
     def missing(self, state: Rewriting) -> str:

@@ -125,7 +125,8 @@ class _View:
         is_example = is_example and not {"kernel", "density"}.isdisjoint(traits.get(fact.left.value, ()))
         if is_example and not (is_cited or fact.order > self.display.order - _NEARBY):
             return False
-        if fact.is_local and not (is_cited or self.proof or fact.order > self.display.order - _NEARBY):
+        is_current = self.display.order - _NEARBY < fact.order and self.display.order < fact.until
+        if fact.is_local and not (is_cited or self.proof or is_current):
             return False
         if fact.display and fact.display.is_conclusion:
             return self.sees_theorem(fact, is_cited)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -89,6 +90,7 @@ class Fact:
     display: Display | None = None
     usage: Usage = field(default_factory=Usage)
     is_local: bool = False  # it belongs to one case, so only the displays next to it may use it
+    until: float = math.inf  # the stretch in which the text turns to another case
     relation: str = "=="
     is_universal: bool = False  # the text says that it holds for all values
 

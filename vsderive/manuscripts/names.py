@@ -1,7 +1,8 @@
 """What the names in one link are taken to be: all that the text says of them, and what their use suggests."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,6 +12,8 @@ from vsderive.manuscripts.trees import MINUS_ONE, MOMENTS, TWO, Tree, factors_of
 
 _MEASURES = ("bars", "Determinant", "Trace", "Identity", "Ones", "entry")
 _DENSITY = re.compile(r"[pq]|f_[A-Z]\w*")
+# The usual names of a covariance or a precision. Σ_12 is a block of one.
+_COVARIANCE = re.compile(r"(?:Sigma|Lambda|Omega|V|P)(?:hat|tilde)?(?:_\w)?")
 
 
 @dataclass(frozen=True)
@@ -24,14 +27,17 @@ class Usage:
     positive: frozenset[str] = frozenset()
     starts: frozenset[str] = frozenset()  # the lower ends of sums
     notation: Mapping[str, str] = field(default_factory=dict)  # how the author writes each name
+    mentions: Mapping[str, int] = field(default_factory=dict)  # how many different sides of formulas have each name
 
 
-def usage_of(trees: Iterable[Tree], shapes: Mapping[str, Shape]) -> Usage:
+def usage_of(trees: Sequence[Tree], shapes: Mapping[str, Shape]) -> Usage:
     counts: set[str] = set()
     random: set[str] = set()
     symmetric: set[str] = set()
     positive: set[str] = set()
     starts: set[str] = set()
+    weights: set[str] = set()
+    transposed: set[str] = set()
     notation: dict[str, str] = {}
     for part in dict.fromkeys(part for tree in trees for part in tree.walk()):
         if part.kind == "name" and part.written:
@@ -47,13 +53,29 @@ def usage_of(trees: Iterable[Tree], shapes: Mapping[str, Shape]) -> Usage:
             symmetric |= _lone_matrices(part.children[-1], shapes)
         elif part.is_a("Gamma", "Beta", "Exponential", "Poisson", "InverseGamma", "Weibull"):
             positive |= {child.value for child in part.children if child.is_symbol}
+        elif part.is_a("Transpose"):
+            transposed |= _lone_matrices(part.children[0], shapes)
+        elif part.kind == "product":
+            weights.update(_weights(part, shapes))
         positive |= {each.value for each in needed_positive(part) if each.is_symbol}
+    symmetric |= set(filter(_COVARIANCE.fullmatch, weights - transposed))
     found = {"counts": counts, "random": random, "symmetric": symmetric, "positive": positive, "starts": starts}
-    return Usage(shapes, notation=notation, **{key: frozenset(words) for key, words in found.items()})
+    mentions = Counter(word for tree in set(trees) if tree.kind != "compare" for word in tree.unknowns)
+    return Usage(
+        shapes, notation=notation, mentions=mentions, **{key: frozenset(words) for key, words in found.items()}
+    )
 
 
 def _symbols(tree: Tree) -> set[str]:
     return {tree.value} if tree.is_symbol else set().union(*map(_symbols, tree.children))
+
+
+def _weights(product: Tree, shapes: Mapping[str, Shape]) -> Iterator[str]:
+    """The M of each aᵀ M a or aᵀ M⁻¹ a."""
+    factors = product.children
+    for before, middle, after in zip(factors, factors[1:], factors[2:], strict=False):
+        if before.is_a("Transpose") and before.children[0] == after:
+            yield from _lone_matrices(middle, shapes)
 
 
 def _lone_matrices(covariance: Tree, shapes: Mapping[str, Shape]) -> set[str]:

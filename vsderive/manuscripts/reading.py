@@ -38,6 +38,7 @@ _NAMES_A_REST = re.compile(r"[A-Z][A-Za-z]{2,}|(?:[Rr]|Delta)_\w+")
 _FOR_ALL = re.compile(r"\bfor (?:all|any|every|each)\b|Lipschitz|H.{1,4}lder|\\forall")
 _STATES = re.compile(r"(?!\W*and\b).*\b(?:is|are)(?: given by| equal to| as follows)?\W*", re.I)
 _ONE_CASE = re.compile(r"\b(?:if|when|case|under|hypothesis|e\.g|example|instance|setting|wlog|without loss)\b", re.I)
+_OTHER_CASE = re.compile(r"\b(?:otherwise|conversely|(?:remaining|other|general|second|next|last) cases?)\b", re.I)
 
 
 @dataclass
@@ -115,6 +116,8 @@ class _Reader:
         explained = before if before and _EXPLAINS.match(stretch.text) else None
         context = self.context_at(stretch)
         for number, sentence in enumerate(sentences):
+            for fact in self.manuscript.facts[-30:] if _OTHER_CASE.search(sentence) else ():
+                fact.until = min(fact.until, order)
             context = self.after_sentence(context, sentence, stretch, None if number else explained)
             if explained and not number:
                 explained.context = context

@@ -56,15 +56,15 @@ def rewritings(left: Tree, right: Tree, rulebook: Rulebook) -> Iterator[Rewritin
                     heapq.heappush(waiting, (step.distance, next(order), step))
 
 
-def written_out(left: Tree, right: Tree, rulebook: Rulebook) -> Rewriting:
+def written_out(state: Rewriting, rulebook: Rulebook) -> Rewriting:
     """The link with a formula in place of each name that has one, for where the screen cannot guide a search."""
-    state = Rewriting(left, right)
-    while len(state.rules) < MOST_RULES and state.left.size + state.right.size < MOST_SIZE:
+    most = len(state.rules) + MOST_RULES
+    while len(state.rules) < most and state.left.size + state.right.size < MOST_SIZE:
         heads = sorted(head for head in state.left.heads | state.right.heads if head[0] in ("call", "index", "name"))
         rules = (rule for head in heads for _, rule in rulebook(head) if rule not in state.rules)
         for rule in (rule for rule in rules if rule.is_expansion and not (rule.is_solved or rule.is_inexact)):
             if (sides := (rule.apply(state.left), rule.apply(state.right))) != (state.left, state.right):
-                state = Rewriting(*sides, (*state.rules, rule))
+                state = Rewriting(*sides, (*state.rules, rule), state.cost + 0.1)
                 break
         else:
             break

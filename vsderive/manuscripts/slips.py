@@ -1,117 +1,177 @@
 """Search a failing link for the small edit that would make its sides agree."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import cache, cached_property
+from itertools import chain, islice
 from typing import Literal
 
-from vsderive.manuscripts.edits import KINDS, Edit, edits_of
-from vsderive.manuscripts.evidence import Claimed, is_telling
-from vsderive.manuscripts.links import Link
+from vsderive.manuscripts.edits import KINDS, NAMING, Edit, edits_of
+from vsderive.manuscripts.evidence import Claimed, claimed, is_telling
+from vsderive.manuscripts.links import Display, Link
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
-from vsderive.manuscripts.trees import MOMENTS, ZERO, Tree
+from vsderive.manuscripts.trees import MOMENTS, ZERO, Tree, terms_of
 from vsderive.manuscripts.worlds import Worlds
 
-MOST_EDITS = 3000
+MOST_EDITS = 6000
+MOST_SEARCHES = 6  # edits for which the facts are searched anew
+MOST_STATES = 30  # in one such search, or in that of a neighbouring link
 Side = Literal["left", "right"]
 
 
 @dataclass(frozen=True)
 class Slip:
-    """With this edit of one side, the link as `state` rewrites it becomes `edited`."""
+    """With this edit of one side, and under the facts of `edited`, the sides agree."""
 
     edit: Edit
     side: Side
-    state: Rewriting
     edited: Rewriting
 
 
-def slips(link: Link, states: Mapping[Rewriting, Claimed], rulebook: Rulebook, worlds: Worlds) -> Iterator[Slip]:
-    """The more specific kinds of edit come first, and the right side before the left."""
-    assert link.left and link.right
-    sides: dict[Side, Tree] = {"right": link.right, "left": link.left}
-    if min(states.values(), default=Claimed.SURELY) == Claimed.IF_ISOLATED and not _next_fails(link, rulebook, worlds):
-        states = {state: level for state, level in states.items() if level > Claimed.IF_ISOLATED}
-    lacking = {state: worlds.lacking(state) for state in states}
-    candidates = [
-        (edit, side, state)
-        for state in states
-        for side, written in sides.items()
-        for edit in edits_of(written, state.left if side == "right" else state.right, _symbols(link, state))
-        if (side == "right" or states[state] > Claimed.IF_ISOLATED) and _could_balance(edit, state, lacking[state])
-    ]
-    first_states = list(states)[:4]
-    pinned = {state: worlds.pinned(state) for state in states}
-    candidates.sort(key=lambda each: KINDS.index(each[0].kind) >= KINDS.index("symbol") and each[2] not in first_states)
-    # In a chain, the left side has been a right side, and its slips have had their turn.
-    candidates = sorted(
-        candidates[:MOST_EDITS],
-        key=lambda each: (each[1] == "left" and bool(link.previous), KINDS.index(each[0].kind), bool(each[0].piece)),
-    )
-    for edit, side, state in candidates:
-        new = sides[side].replaced_at(edit.path, edit.new)
-        edited = (
-            replace(state, right=state.applied_to(new))
-            if side == "right"
-            else replace(state, left=state.applied_to(new))
-        )
-        if (
-            (new in (link.left, link.right) and new.size < 7)  # any short step can be made a copy of its other side
-            or not pinned[state].is_mended(edited.left, link.relation, edited.right)
-            or _annihilates(edit, sides[side], new, state, worlds)
-        ):
-            continue
+class SlipSearch:
+    def __init__(self, display: Display, link: Link, rulebook: Rulebook, worlds: Worlds) -> None:
+        assert link.left and link.right
+        self.display, self.link, self.rulebook, self.worlds = display, link, rulebook, worlds
+        self.written = Rewriting(link.left, link.right)
+        self.sides: dict[Side, Tree] = {"right": link.right, "left": link.left}
+        self.shape = cache(worlds.names(link.left, link.right).shape)
+
+    def slips(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
+        """`states` are the likeliest rewritings of the link, none of which holds."""
+        if Claimed.IF_ISOLATED in states.values() and not self.next_fails:
+            states = {state: level for state, level in states.items() if level > Claimed.IF_ISOLATED}
+        seen = set[Tree]()
+        for slip in chain(self.under_same_facts(states), self.under_other_facts() if states else ()):
+            if (new := slip.edit.made_in(self.sides[slip.side])) not in seen:
+                seen.add(new)
+                yield slip
+
+    def ways_to_prove(self, slip: Slip) -> Iterator[Rewriting]:
+        """The one that showed the slip, and then those that would be tried had the author written the edit."""
+        yield slip.edited
+        sides = self.sides | {slip.side: slip.edit.made_in(self.sides[slip.side])}
+        for state in rewritings(sides["left"], sides["right"], self.rulebook) if not self.link.is_asymptotic else ():
+            is_new = (state.left, state.right) != (slip.edited.left, slip.edited.right)
+            if is_new and self.worlds.holds(state.left, "==", state.right):
+                yield state
+
+    def edits(self, side: Side, state: Rewriting) -> list[Edit]:
+        other = state.left if side == "right" else state.right
+        return edits_of(self.sides[side], other, _symbols(self.written, state), self.shape)
+
+    def rank(self, edit: Edit, side: Side) -> tuple[int, ...]:
+        """In a chain, the left side has been a right side, and its slips have had their turn."""
+        return side == "left" and bool(self.link.previous), edit.places > 1, KINDS.index(edit.kind), bool(edit.piece)
+
+    def under_same_facts(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
+        candidates = list[tuple[Edit, Side, Rewriting]]()
+        for state, level in states.items():
+            lacking = self.worlds.lacking(state)
+            for side in list(self.sides)[: 1 + (level > Claimed.IF_ISOLATED)]:
+                candidates += [(edit, side, state) for edit in _balancing(self.edits(side, state), state, lacking)]
+        # Where there are too many, the less likely states keep only their most specific edits.
+        first_states = list(states)[:3]
+        candidates.sort(key=lambda each: bool(each[0].piece) and each[2] not in first_states)
+        pinned = {state: self.worlds.pinned(state) for state in states}
+        for edit, side, state in sorted(candidates[:MOST_EDITS], key=lambda each: self.rank(*each[:2])):
+            edited = replace(state, **{side: state.applied_to(edit.made_in(self.sides[side]))})  # type: ignore[arg-type]
+            is_mended = pinned[state].is_mended(edited.left, self.link.relation, edited.right)
+            if is_mended and self.shows_slip(edit, side, state, states[state]):
+                yield Slip(edit, side, edited)
+
+    def under_other_facts(self) -> Iterator[Slip]:
+        """A slip can keep a fact from fitting, or lead the search astray. So a few edits get a search of their own."""
+        link, written = self.link, self.written
+        if link.is_asymptotic:
+            return
+        hopeful = []
+        for edit in (edit for edit in self.edits("right", written) if edit.kind not in ("factor", "term")):
+            start = replace(written, right=edit.made_in(written.right))
+            gain = len(written.one_sided) - len(start.one_sided) + 2 * self.lets_fact_fit(edit, start.right)
+            hopeful += [(-gain, self.rank(edit, "right"), edit, start)] * (gain > 0)
+        for *_, edit, start in sorted(hopeful, key=lambda each: each[:2])[:MOST_SEARCHES]:
+            for edited in islice(rewritings(start.left, start.right, self.rulebook), MOST_STATES):
+                if edited.rules and not edited.one_sided and self.worlds.is_mended(edited.left, "==", edited.right):
+                    state = replace(edited, right=edited.applied_to(written.right))
+                    fails = not self.worlds.is_mended(state.left, "==", state.right)
+                    if fails and self.shows_slip(edit, "right", state, claimed(state, link, self.display)):
+                        yield Slip(edit, "right", edited)
+                    break
+
+    def lets_fact_fit(self, edit: Edit, new: Tree) -> bool:
+        """Whether a fact fits a part around the edit, and did not fit it before."""
+        old = self.written.right
+        for place in edit.path:
+            rules = self.rulebook((new.kind, new.value))
+            if any(rule.rewrite(new) and not rule.rewrite(old) for _, rule in rules):
+                return True
+            old, new = old.children[place], new.children[place]
+        return False
+
+    def shows_slip(self, edit: Edit, side: Side, state: Rewriting, level: Claimed) -> bool:
+        """Whether an edit that mends the link is evidence of a slip."""
+        new, before = edit.made_in(self.sides[side]), self.link.previous
+        if new in self.sides.values() and new.size < 5:  # any short step can be made a copy of its other side
+            return False
+        bound = {part.bound for tree in (*self.sides.values(), state.left, state.right) for part in tree.walk()}
+        if bound & new.free - self.written.left.free - self.written.right.free:
+            return False  # it takes a variable out of its sum
+        world = self.worlds.world(state.left, state.right)
+        if world.agree(state.applied_to(new), getattr(state, side)):  # it changes only how the side is written
+            return False
+        if self.annihilates(edit, self.sides[side], new, state):
+            return False
         # A wrong sign in a left side would have broken the link before.
-        before = link.previous
-        if side == "left" and edit.kind == "sign" and before and _holds(before, before.left, rulebook, worlds):
-            continue
-        is_isolated = side == "right" and _mends_next(link, new, rulebook, worlds)
-        if is_telling(edit, side, state, link, states[state], is_isolated):
-            yield Slip(edit, side, state, edited)
+        if side == "left" and edit.kind in ("sign", "order") and before and self.holds(before, before.left):
+            return False
+        is_isolated = side == "right" and bool(self.holds(self.link.following, new)) and self.next_fails
+        return is_telling(edit, side, state, self.link, self.display, level, is_isolated)
+
+    def annihilates(self, edit: Edit, old: Tree, new: Tree, state: Rewriting) -> bool:
+        """Whether the edit works by making some part 0, as an empty range or x - x does. That mends anything."""
+        world = self.worlds.world(state.left, state.right)
+        is_meant = ZERO in (state.left, state.right)  # the whole side is to be 0
+        values = [world(state.applied_to(term)) for _, term in terms_of(new)] if is_meant else []
+        if len(values) > 1 and all(value is not None and not value.any() for value in values):
+            return True
+        for place in (*edit.path, None):
+            before, after = world(state.applied_to(old)), world(state.applied_to(new))
+            if not is_meant and after is not None and abs(after).max() < 1e-9 and (before is None or before.any()):
+                return new != ZERO
+            if place is not None:
+                is_meant = is_meant and old.kind == "product"
+                old, new = old.children[place], new.children[place]
+        return False
+
+    @cached_property
+    def next_fails(self) -> bool:
+        return self.holds(self.link.following, self.link.right) is False
+
+    def holds(self, link: Link | None, left: Tree | None) -> bool | None:
+        """Whether a neighbouring link holds with this left side. None if there is no such equation."""
+        if not (link and link.right and left and link.relation == "=="):
+            return None
+        states = islice(rewritings(left, link.right, self.rulebook), MOST_STATES)
+        return any(self.worlds.holds(state.left, "==", state.right) for state in states)
 
 
-def _could_balance(edit: Edit, state: Rewriting, lacking: frozenset[str]) -> bool:
-    """Of the symbols that one side lacks, the edit must bring or take all but one, which may cancel."""
-    touched = [edit.piece, edit.old] if edit.kind in ("symbol", "index") else [edit.piece]
-    left_over = lacking.difference(MOMENTS, *(state.applied_to(part).unknowns for part in touched if part))
-    return len(left_over) < 2 or (ZERO in (state.left, state.right) and not edit.piece)
+def _balancing(edits: list[Edit], state: Rewriting, lacking: frozenset[str]) -> Iterator[Edit]:
+    """Those after which the sides could have the same symbols. Only one that stands twice can come to cancel."""
+    lacking = lacking.difference(MOMENTS)
+    counts = Counter(part.value for side in (state.left, state.right) for part in side.walk() if part.is_symbol)
+    single = {word for word in lacking if counts[word] == 1}
+    unknowns = cache(lambda part: state.applied_to(part).unknowns if part else frozenset())
+    for edit in edits:
+        left_over = lacking and lacking - unknowns(edit.piece) - unknowns(edit.old if edit.kind in NAMING else None)
+        most = 0 if edit.places > 1 or edit.kind == "transpose" else 1 if edit.piece else 5
+        if len(left_over) <= most and single.isdisjoint(left_over):
+            yield edit
 
 
-def _symbols(link: Link, state: Rewriting) -> list[Tree]:
+def _symbols(written: Rewriting, state: Rewriting) -> list[Tree]:
     """Those that could be meant where a wrong one stands. One that is missing from a side is the most likely."""
-    sides = filter(None, (link.left, link.right, state.left, state.right))
-    symbols = (
-        part for side in sides for part in side.walk() if (part.is_symbol or part.kind == "call") and part.written
-    )
+    parts = (part for side in (written.left, written.right, state.left, state.right) for part in side.walk())
+    symbols = (part for part in parts if (part.is_symbol or part.kind == "call") and part.written)
     distinct = {(part.value if part.kind == "call" else part): part for part in symbols}
     return sorted(distinct.values(), key=lambda part: part.value not in state.one_sided)[:14]
-
-
-def _annihilates(edit: Edit, old: Tree, new: Tree, state: Rewriting, worlds: Worlds) -> bool:
-    """Whether the edit works by making some part 0, as an empty range or x - x does. That mends anything."""
-    world = worlds.world(state.left, state.right)
-    is_meant = ZERO in (state.left, state.right)  # the whole side is to be 0
-    for place in (*edit.path, None):
-        before, after = world(state.applied_to(old)), world(state.applied_to(new))
-        if not is_meant and after is not None and abs(after).max() < 1e-9 and (before is None or before.any()):
-            return new != ZERO
-        if place is not None:
-            is_meant = is_meant and old.kind == "product"
-            old, new = old.children[place], new.children[place]
-    return False
-
-
-def _next_fails(link: Link, rulebook: Rulebook, worlds: Worlds) -> bool:
-    return bool(link.right) and _holds(link.following, link.right, rulebook, worlds) is False
-
-
-def _mends_next(link: Link, edited: Tree, rulebook: Rulebook, worlds: Worlds) -> bool:
-    return bool(_holds(link.following, edited, rulebook, worlds)) and _next_fails(link, rulebook, worlds)
-
-
-def _holds(link: Link | None, left: Tree | None, rulebook: Rulebook, worlds: Worlds) -> bool | None:
-    """Whether a neighbouring link holds with this left side. None if there is no such equation."""
-    if not (link and link.right and left and link.relation == "=="):
-        return None
-    states = islice(rewritings(left, link.right, rulebook), 30)
-    return any(worlds.holds(state.left, "==", state.right) for state in states)

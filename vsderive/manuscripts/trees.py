@@ -130,7 +130,7 @@ class Tree:
 
     def substituted(self, values: Mapping[str, Tree]) -> Tree:
         """With trees in place of free names. A bound variable that would capture one of their names is renamed."""
-        values = {key: value for key, value in values.items() if key in self.free}
+        values = {key: value for key, value in values.items() if key in self.free and value != name(key)}
         if not values:
             return self
         if self.kind == "name":

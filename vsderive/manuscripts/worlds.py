@@ -97,15 +97,17 @@ class Worlds:
 
     def lacking(self, state: Rewriting) -> frozenset[str]:
         """What only one side has, but for the names that cancel there."""
-        left, right = self.explicit(state.left, state.right)
         world = self.world(state.left, state.right)
 
-        def cancels(word: str) -> bool:
-            side = left if word in left.free else right
-            moved = side.substituted({word: times(TWO, name(word))})
-            return word in side.free and bool(world.agree(side, moved))
+        def of(left: Tree, right: Tree) -> frozenset[str]:
+            def cancels(word: str) -> bool:
+                side = left if word in left.free else right
+                return word in side.free and bool(world.agree(side, side.substituted({word: times(TWO, name(word))})))
 
-        return frozenset(word for word in left.unknowns ^ right.unknowns if not cancels(word))
+            return frozenset(word for word in left.unknowns ^ right.unknowns if not cancels(word))
+
+        forms = dict.fromkeys([self.explicit(state.left, state.right), (state.left, state.right)])
+        return min((of(*sides) for sides in forms), key=len)
 
     def can_judge(self, state: Rewriting, relation: str) -> bool:
         """Whether the screen could see that an edit mends it."""
@@ -116,10 +118,11 @@ class Worlds:
         return True
 
     def is_mended(self, left: Tree, relation: str, right: Tree) -> bool:
-        left, right = self.explicit(left, right)
+        explicit = self.explicit(left, right)
         if relation == "~=" or left.has(*REMAINDERS) or right.has(*REMAINDERS):
-            return bool(self._holds_in_the_limit(left, relation, right))
-        return all(self.world(left, right, seed).agree(left, right) for seed in (0, 1))
+            return bool(self._holds_in_the_limit(explicit[0], relation, explicit[1]))
+        forms = dict.fromkeys([explicit, (left, right)])
+        return any(all(self.world(*sides, seed).agree(*sides) for seed in (0, 1)) for sides in forms)
 
     def _needs_checker(self, names: Names) -> bool:
         """The screen knows nothing of distributions or independence, and cuts a series short."""
