@@ -33,7 +33,7 @@ LINE = "(u, -oo, oo)"
         (r"\mathbb{P}(\{U > 0\} \cup \{V > 0\})", "P((U > 0) | (V > 0))"),
         (r"E(Y_1 | X_1, \dots, X_n)", "E(Y(1), given=X)"),
         (r"E(U - \mu)^2 + E(U)^2 + E^2[U] + \langle U \rangle", "E((U - mu)**2) + E(U)**2 + E(U)**2 + E(U)"),
-        (r"E[(U - V)^2] - E(U - V)^2", "E((U - V)**2) - E(U - V)**2"),
+        (r"E[(U - V)^2] - E[U - V]^2", "E((U - V)**2) - E(U - V)**2"),
         (r"\mathbb{E} U V - \mathbb{E} U \, \mathbb{E} V", "E(U*V) - E(U)*E(V)"),
         (r"\mathrm{Corr}(U, V)", "Cov(U, V)/sqrt(Var(U))/sqrt(Var(V))"),
         (r"U \sim \mathcal{N}(0, s^2)", "U ~ Normal(0, s**2)"),

@@ -73,6 +73,8 @@ def test_a_bare_e_is_eulers_number_and_a_bare_sample_is_one_more_row():
         ("Var(a*X) == a*Var(X)", {"X, a": "real"}, [], "nothing is declared to be random"),
         ("P(X) <= 1", {"X": "random"}, [], "expected a condition"),
         ("E(X, Y) == 0", {"X, Y": "random"}, [], "E takes one quantity"),
+        ("P(A | B) == 0", {"A, B": "event"}, [], "a bar inside P"),
+        ("P(X > 2 | X > 1) == 0", {"X": "random"}, [], "a bar inside P"),
         ("E(X[1/2]) == 0", {"X": "iid random"}, [], "one index, which is an integer"),
         ("Cov(X, v) == 0", {"X": "random", "v": "random vector p"}, [], "a number with a vector"),
         ("Normal(0, 1) - Normal(0, 1) == 0", {}, [], "stands alone"),

@@ -7,6 +7,7 @@ branches                             as for "cases", which is what it is inside 
 law       a family's name, or ""     the sum or integral of the density over the support, then the parameters
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -55,6 +56,8 @@ def _moment(builder: "Builder", node: Node, name: str) -> Term:
     if not written or (len(written) > 1 + (name == "Cov") and name != "P"):
         raise node.error(f"{name} takes {'one or two quantities' if name == 'Cov' else 'one quantity'}")
     if name == "P":
+        if node.kind == "call" and any(map(_has_a_bare_bar, written)):
+            raise node.error('a bar inside P may mean "given" or "or"', "Write P(A, given=B), or P(A or B).")
         parts = list(chance_of(*(condition(builder, child) for child in written)).args)
     else:
         parts = [_operand(builder, child, is_centred=name != "E") for child in written]
@@ -66,6 +69,12 @@ def _moment(builder: "Builder", node: Node, name: str) -> Term:
     term = Term("moment", kind, (*parts, *(_given(builder, child) for child in listed)))
     _check_random_names(builder, term, node)
     return term.rewritten(lambda part: Term("branches", None, part.args) if part.kind == "cases" else part)
+
+
+def _has_a_bare_bar(event: Node) -> bool:
+    """As A | B has, and (X > 0) | (Y > 0) has not."""
+    first, last = (event.children[end].position for end in (0, -1)) if event.kind == "or" else (0, 0)
+    return bool(re.search(r"[^)\s]\s*\||\|\s*[^(\s]", event.source[first : last + 1]))
 
 
 def _operand(builder: "Builder", node: Node, is_centred: bool) -> Term:

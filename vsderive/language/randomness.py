@@ -129,9 +129,11 @@ def at_every_value(scope: "Scope", fact: Term, facts: list[Term]) -> Term:
     ends += [(values.high, values.high_open, record.high, record.high_open)]
     if not all(own.is_infinite or (own == end and is_open <= lacks) for own, is_open, end, lacks in ends):
         return fact
-    if _is_particular(scope, place, facts):
+    # The x_0 or the a of E(Y, given=X == a) == mu is one point.
+    name, moments = place.value.name, fact.parts("moment")
+    is_shown = place.value in fact.replaced(dict.fromkeys(moments, ONE)).free
+    if not name.isalpha() or not (is_shown or name == record.head.name.lower()) or _is_particular(scope, place, facts):
         return fact
-    moments = fact.parts("moment")
     if not all(given in probability.givens(moment) for moment in moments if place.value in moment.free):
         return fact
     whole = {part: part.with_args(*probability.operands(part), subject) for part in moments if given in part.args}

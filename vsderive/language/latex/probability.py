@@ -1,6 +1,7 @@
 """E, Var, Cov and P in their usual spellings, and the named distributions."""
 
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import brackets, calls, dots, sets, spelling, subscripts
@@ -159,7 +160,8 @@ def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]
         parser.policy.unknown(opener, "the pattern of these dots is not plain")
     if operator == "E" and len(items) == 1:
         arguments = [_with_what_follows(parser, opener, items[0])]
-    if operator == "Var" and "-" in str(items[0].value)[1:] and parser.at("^") and parser.peek(1).value == "2":
+    is_centred = any(part.kind == "sum" and "-" in part.value[1:] for part in items[0].walk())
+    if operator == "Var" and is_centred and parser.at("^") and parser.peek(1).value == "2":
         parser.policy.doubt(parser.peek(), *_INSIDE, "the variance is squared")
     condition = conditions[0].make("tuple", None, *conditions) if conditions[1:] else next(iter(conditions), None)
     return arguments, [condition.make("keyword", "given", condition)] if condition else []
@@ -172,12 +174,17 @@ def _with_what_follows(parser: "Parser", opener: Token, inside: Node) -> Node:
     is_round, is_sum = opener.value == "(", inside.kind == "sum"
     # The brackets may only group what is inside a bare E, unless that needs no grouping.
     has_terms = is_sum or any(part.value in ("Sum", "Integral") for part in (inside, *inside.children))
-    may_group = has_terms or (is_round and inside.kind in ("product", "builtin"))
+    may_group = inside.kind in ("sum", "product", "builtin")
     if is_raised:
-        is_open = (may_group or _raises_means(parser)) and not _brackets_powers(parser)
+        is_plain = opener.value == "[" and (_brackets_powers(parser) if has_terms else _holds_powers(parser))
+        is_open = (may_group and not is_plain) or (_raises_means(parser) and not _holds_powers(parser))
     else:
-        is_open = is_sum and (_chance_follows(parser) or (is_round and parser.at("(")))
+        is_open = (has_terms or (may_group and is_round)) and _chance_follows(parser)
+        is_open |= is_sum and is_round and parser.at("(")
     if not is_open:
+        return inside
+    if not has_terms or (is_raised and _brackets_powers(parser)):
+        parser.policy.doubt(parser.peek(), *_INSIDE, "E ends with its bracket", is_toss_up=False)
         return inside
     if not (is_raised and is_round and is_sum and "-" in inside.value[1:]):
         parser.policy.doubt(parser.peek(), *_INSIDE, "what follows the bracket of E is inside it")
@@ -190,22 +197,24 @@ def _with_what_follows(parser: "Parser", opener: Token, inside: Node) -> Node:
     return node
 
 
-def _chance_follows(parser: "Parser") -> bool:
-    """Whether the rest of this term may be random. A constant means the same inside E or outside it."""
+def _rest_of_term(parser: "Parser") -> Iterator[Token]:
+    ends = parser.ahead("+", "-", ",", "|", r"\mid", *RELATIONS)
     depth = 0
-    for token in parser.tokens[parser.index :]:
-        depth += brackets.step(token)
-        is_operator = token.value in _OPERATORS and token.value not in parser.policy.names
-        if depth < 0 or is_operator or (depth == 0 and token.sign in ("+", "-", ",", "|", r"\mid", *RELATIONS)):
-            return False
-        if token.kind == "letter" and token.value != "T" and parser.policy.may_be_random(token.value):
-            return True
-    return False
+    for token in parser.tokens[parser.index : parser.index + next(ends, len(parser.tokens))]:
+        if (depth := depth + brackets.step(token)) < 0:
+            return
+        yield token
 
 
-def _goes_on_with_a_factor(parser: "Parser") -> bool:
-    return parser.at_factor() and not (
-        parser.peek().value in _OPERATORS and parser.peek().value not in parser.policy.names
+def _is_operator(parser: "Parser", token: Token) -> bool:
+    return token.value in _OPERATORS and token.value not in parser.policy.names
+
+
+def _chance_follows(parser: "Parser") -> bool:
+    """Whether this term goes on with something random. A constant means the same inside E or outside it."""
+    tokens = takewhile(lambda token: not _is_operator(parser, token), _rest_of_term(parser))
+    return any(
+        each.kind == "letter" and each.value != "T" and parser.policy.may_be_random(each.value) for each in tokens
     )
 
 
@@ -233,19 +242,24 @@ def _goes_on(parser: "Parser") -> bool:
     return any(parser.at("(", ahead=ahead) for ahead in (1, 2, 4))
 
 
-def _brackets_powers(parser: "Parser") -> bool:
-    """Whether this author writes E[(a - b)^2] elsewhere in the display, and so would have done so here."""
+def _operands(parser: "Parser") -> Iterator[list[Token]]:
+    """What is inside the bracket of each E in the display that no power follows."""
     tokens = parser.everything
     for start in (i for i in range(1, len(tokens) - 1) if _is_mean(tokens[i - 1]) and tokens[i].sign in BRACKETS):
-        end = _end(tokens, start)
-        inner = (_end(tokens, i) for i in range(start + 1, end) if tokens[i].sign in BRACKETS)
-        if (
-            tokens[start + 1].sign in BRACKETS
-            and not _is_raised(tokens, end)
-            and any(_is_raised(tokens, i) for i in inner)
-        ):
-            return True
-    return False
+        if not _is_raised(tokens, end := _end(tokens, start)):
+            yield tokens[start + 1 : end]
+
+
+def _holds_powers(parser: "Parser") -> bool:
+    """Whether this author writes E[X^2] elsewhere in the display, and so would have done so here."""
+    return any(a.sign == "^" and b.kind == "digit" for inside in _operands(parser) for a, b in pairwise(inside))
+
+
+def _brackets_powers(parser: "Parser") -> bool:
+    """The same, for E[(a - b)^2]."""
+    return any(
+        inside and inside[0].sign in BRACKETS and _is_raised(inside, _end(inside, 0)) for inside in _operands(parser)
+    )
 
 
 def _bare(parser: "Parser", sign: Token, operator: str) -> Node:
@@ -253,11 +267,11 @@ def _bare(parser: "Parser", sign: Token, operator: str) -> Node:
     start = parser.peek()
     with parser.nested():
         factors = [parser.factor()]
-        while _goes_on_with_a_factor(parser):
+        while parser.at_factor() and not _is_operator(parser, parser.peek()):
             factors.append(parser.factor())
     # A constant may stand on either side of E, but not of Var. A conditional mean is no constant.
-    bars = list(parser.ahead(r"\mid", "|", start=2)) if parser.at_factor() and parser.at(*BRACKETS, ahead=1) else []
-    is_open = (len(factors) > 1 and operator != "E") or len(bars) % 2 == 1
+    bars = [each for each in _rest_of_term(parser) if each.sign in (r"\mid", "|")] if parser.at_factor() else []
+    is_open, parser.open_end = (len(factors) > 1 and operator != "E") or len(bars) % 2 == 1, parser.peek()
     if is_open or parser.at("/") or (parser.at("*") and parser.peek(1).value not in _OPERATORS):
         message = f"it is not clear whether this is inside {sign.written}"
         parser.policy.doubt(

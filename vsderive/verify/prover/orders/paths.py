@@ -104,11 +104,14 @@ def _substituted(goal: Goal, values: Mapping[sp.Basic, sp.Expr]) -> Goal:
 def _with_equations_solved(goal: Goal, limits: Limits) -> tuple[Goal, Limits]:
     """Write out such as h == n**(-1/5)."""
     named = movers_of(sp.Tuple(*(expression for expression, _ in limits)))
+    model = model_of(goal.context)
     # Under a kernel, Taylor's theorem needs the bandwidth as a variable of its own.
     has_kernel = any(map(goal.context.kernel_order, jets_in(sp.Tuple(goal.lhs, goal.rhs)).values()))
     for fact in () if has_kernel else goal.context.facts:
         for symbol, value in (fact.args, fact.args[::-1]) if isinstance(fact, sp.Eq) and fact.has(*named) else ():
-            is_plain = symbol.is_Symbol and not symbol.is_integer and symbol not in model_of(goal.context).parameters
+            is_plain = symbol.is_Symbol and not symbol.is_integer and symbol not in model.parameters
+            # Of two random names with no law, either may be the one that moves.
+            is_plain = is_plain and all(each.law or each.rows for each in map(model.record, model.sources(value)))
             if is_plain and value.free_symbols and not value.has(symbol, *EXPECTATIONS):
                 solved = _substituted(goal.within(goal.context.keeping(fact.__ne__)), {symbol: value})
                 return _with_equations_solved(solved, [(e.xreplace({symbol: value}), point) for e, point in limits])

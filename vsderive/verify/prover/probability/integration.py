@@ -122,11 +122,23 @@ def integral(algebra: Algebra, body: sp.Expr, place: sp.Symbol, law: Law) -> sp.
     operator = sp.Sum if place.is_integer else sp.Integral
 
     def mean(part: sp.Expr) -> sp.Expr:
+        if not law.family and any(each.base == density and not each.exp.is_positive for each in part.atoms(sp.Pow)):
+            _require_a_positive_density(algebra, density)
         if law.family and (size := _envelope(part, place)) != part:
             _worked_out(algebra, operator(size * density, (place, law.low, law.high)))
         return sp.S.One if part == 1 else _worked_out(algebra, operator(part * density, (place, law.low, law.high)))
 
     return sp.Add(*(weight * mean(part) for part, weight in parts.items()))
+
+
+def _require_a_positive_density(algebra: Algebra, density: sp.Expr) -> None:
+    """Where it is 0 no outcome lies, but an integral from which it has cancelled would count that part too."""
+    calls = (fact.gts for fact in algebra.context.facts if isinstance(fact, sp.Gt | sp.Lt) and fact.lts == 0)
+    places = (call.args[0] for call in calls if call.func == density.func)
+    if not density.is_positive:
+        if not any(place.is_Symbol and not algebra.model.sources(place) for place in places):
+            raise NoProof("the density may be 0 on an interval")
+        algebra.assume(f"{density.func} is positive throughout its range.")
 
 
 def _envelope(monomial: sp.Expr, place: sp.Symbol) -> sp.Expr:
