@@ -2,10 +2,9 @@
 
 import pytest
 
-from vsderive.manuscripts.malformed import oddities
+from vsderive.manuscripts.proofreading import proofread
 from vsderive.manuscripts.reading import read_manuscript
 from vsderive.manuscripts.sources import read_source
-from vsderive.manuscripts.strays import Symbols
 
 
 @pytest.fixture
@@ -13,8 +12,7 @@ def doubts(tmp_path):
     def find(*displays, lead=""):
         (tmp_path / "notes.md").write_text(lead + "".join(f"\n\n$$\n{each}\n$$\n" for each in displays))
         manuscript = read_manuscript(read_source(tmp_path / "notes.md"))
-        symbols = Symbols(manuscript)
-        return [message for each in manuscript.displays for _, message in (*oddities(each), *symbols.strays(each))]
+        return [message for faults in proofread(manuscript).values() for _, message in faults]
 
     return find
 
@@ -30,18 +28,31 @@ def doubts(tmp_path):
         ([r"m = \sum_{j=1}^n w_i"], "over j"),
         ([r"m(x) = \int K(z) g(x - z) \, dy"], "over y"),
         ([r"m = g(a) \log g(a + 1) + g(a) \log g(a + 1)"], "repeats"),
-        ([r"Y \sim \mathcal{N}(0, U, V)"], "two parameters"),
+        ([r"Y \sim \mathcal{N}(0, U, V)"], "has 2 parameters"),
         ([r"m = \sum_{j=1}^r \log r_j"], "number of terms"),
         ([r"A_1 &= a \\ A_2 &= b \\ A_2 &= c"], "a second time"),
         ([r"g(t) = a x^2"], "taken at t"),
         ([r"m = a (b + a) = a b + a w"], "nowhere else"),
         ([r"m = \sum_{i=1}^r w_i", r"w = (w_1, \dots, w_R)"], "counts to r"),
-        ([r"s = \sum_{i=1}^p \sum_{j=1}^q (u_{ij} + u_{ij}^2)", r"t = \sum_{i=1}^p \sum_{j=1}^q u_i"], "2 indices"),
+        ([r"m = a + + b"], "nothing stands between"),
+        ([r"m = a = = b"], "nothing stands between"),
+        ([r"m = \frac{a + b} + c"], "lacks a part"),
+        ([r"m = w_i_j"], "one script follows another"),
+        ([r"m = (a + b^)"], "nothing follows this ^"),
+        ([r"m = \sum_{i=1}{n} w_i"], "has no _ or ^"),
+        ([r"m = \sum_{i-1}^n w_i"], "has no ="),
+        ([r"m = \sum_{i=1}^r \sum_{j=1}^{n_j} w_{ij}"], "its own limit"),
+        ([r"M = A B{-1}"], "has no ^"),
+        ([r"m = g(a, , b)"], "entry is missing"),
+        ([r"m = \lamda t"], r"meant to be \lambda"),
+        ([r"M = \begin{pmatrix} a & b \\ c \end{pmatrix}"], "1 of its 2 entries"),
+        ([r"\int \int g(s) w(t) \, \mathrm{d}s \, \mathrm{d}t = \int \int w(t) g(s) \, \mathrm{d}s"], "1 of d"),
+        ([r"T \sim \mathrm{Bin}(m)"], "has 2 parameters, and here it is given 1"),
+        ([r"g(t) = \mathrm{Beta}(t; a, b, c)"], "has 2 parameters, and here it is given 3"),
     ],
 )
 def test_a_slip_of_the_pen_is_found(doubts, displays, message):
-    (found,) = doubts(*displays)
-    assert message in found
+    assert message in doubts(*displays)[-1]
 
 
 @pytest.mark.parametrize(
@@ -55,6 +66,11 @@ def test_a_slip_of_the_pen_is_found(doubts, displays, message):
         r"A_1 &= a \\ A_1 &= b \\ A_1 &= c",
         r"y = a x + b",
         r"f(y) = g(x) / 2",
+        r"m = a \cdot \cdot \cdot z + g(\cdot) + \bar{w}_{\cdot \cdot} + - b",
+        r"m = \frac{a} {b} + \frac12 + \frac{a}b + {w_i}_j + w_i^2 + g^{+}",
+        r"M = \begin{pmatrix} a & b \\ & c \end{pmatrix} + \begin{pmatrix} a & \dots & b \\ \vdots \end{pmatrix}",
+        r"m = \sum_{i=1}^n {w_i} + \sum_i {a}",
+        r"g(t) = \Gamma(t) \mathcal{N}(t \mid a, b) \mathrm{Gam}(t; a, b)",
     ],
 )
 def test_a_custom_is_not(doubts, display):

@@ -13,29 +13,13 @@ from vsderive.manuscripts.trees import MOMENTS, Tree, terms_of
 Fault = tuple[int, str]
 _INDICES = frozenset("ij")
 
-_WORDS = re.compile(
-    r"\\(?:text\w*|math(?:rm|it|sf|tt)|operatorname\*?|mbox|label|tag\*?|\w*ref|cite\w*|begin|end)"
-    r"\s*\{(?:[^{}]|\{[^{}]*\})*\}|\(\\#.*?\)|%.*"
-)
-_COMMANDS = "alpha|beta|gamma|delta|(?:var)?epsilon|theta|kappa|lambda|sigma|omega|infty|frac|sqrt|cdot|partial"
-_COMMANDS += "|(?:sum|prod|int)(?=_)"
-_TYPOS = {
-    rf"(?<![\\A-Za-z_])(?<!_\{{)(?i:{_COMMANDS})(?![A-Za-z])": "the word {0} has no backslash",
-    r"(?<![\\A-Za-z])e\{-": "the exponent of e has no ^",
-    r"(?<=_)(?:ij|ji)(?![A-Za-z_^(])": "only the first letter of {0} is in the subscript",
-    r"(?<=\^)(?:-[0-9]|[1-9][0-9]|\([^()]*\))": "only the first character of {0} is in the superscript",
-}
-
 
 def oddities(display: Display) -> Iterator[Fault]:
-    text = _WORDS.sub(lambda words: " " * len(words[0]), display.formula.text)
-    for pattern, message in _TYPOS.items():
-        yield from ((typo.start(), message.format(typo[0])) for typo in re.finditer(pattern, text))
     for link in display.links:
         for side in filter(None, (None if link.previous else link.left, link.right)):
             given = _given_names(link, side)
             yield from _wrong_variable(side, given)
-            for check in (_index_outside, _repeated_term, _parameter_count, _count_as_sequence):
+            for check in (_index_outside, _repeated_term, _count_as_sequence):
                 yield from check(side, given) if not link.is_doubtful else ()
     yield from _repeated_member(display.links)
 
@@ -113,12 +97,6 @@ def _repeated_term(side: Tree, given: frozenset[str]) -> Iterator[Fault]:
     terms = terms_of(side)
     if len(terms) == 2 and terms[0] == terms[1] and terms[0][1].size > 6 and terms[0][1].unknowns:
         yield terms[1][1].start, "this term repeats the one before it"
-
-
-def _parameter_count(side: Tree, given: frozenset[str]) -> Iterator[Fault]:
-    for part in side.walk():
-        if part.kind == "call" and part.value == "Ncal" and len(part.children) == 3:
-            yield part.start, "a normal distribution has two parameters, and this has three"
 
 
 def _count_as_sequence(side: Tree, given: frozenset[str]) -> Iterator[Fault]:

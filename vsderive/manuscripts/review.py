@@ -8,10 +8,10 @@ from vsderive.errors import InputError
 from vsderive.manuscripts.judging import Judge, Trial
 from vsderive.manuscripts.library import Library
 from vsderive.manuscripts.links import ALARMS, SAME_ORDER, Display, Finding, Link
-from vsderive.manuscripts.malformed import loose_indices, oddities
+from vsderive.manuscripts.malformed import Fault, loose_indices
+from vsderive.manuscripts.proofreading import proofread
 from vsderive.manuscripts.reading import Manuscript
 from vsderive.manuscripts.sources import Formula
-from vsderive.manuscripts.strays import Symbols
 from vsderive.manuscripts.worlds import Worlds
 from vsderive.verify import Desk, Relation, Result
 
@@ -53,10 +53,11 @@ def review(
     with Desk(time_limit * _TIME_SHARE, jobs) as desk:
         findings = _run(_trials(manuscript, passed_over), advance, desk)
     findings = _with_repeats(_with_one_alarm_for_a_slip(findings))
-    symbols = Symbols(manuscript)
+    proved = {finding.link for finding in findings.values() if finding.link and _is_shown(finding)}
+    doubts = proofread(manuscript, proved, {each.link for each in findings.values() if each.link and each.mend})
     for display in manuscript.displays:
         if display.formula not in passed_over:
-            _add_faults(display, symbols, findings)
+            _add_faults(display, doubts[display], findings)
     unproved = {key for key, finding in findings.items() if finding.verdict not in ("proved", "definition")}
     ordered = sorted(findings.values(), key=lambda each: (each.display.order, each.link.offset if each.link else -1))
     rested = (replace(f, rests_on=tuple(fact for fact in f.uses if unproved.intersection(fact.links))) for f in ordered)
@@ -143,10 +144,9 @@ def _grounds(finding: Finding, findings: dict[object, Finding]) -> list[Finding]
     return list(found.values())
 
 
-def _add_faults(display: Display, symbols: Symbols, findings: dict[object, Finding]) -> None:
+def _add_faults(display: Display, doubts: list[Fault], findings: dict[object, Finding]) -> None:
     """Malformed mathematics is an alarm at the link whose right side has it, or else whose left side has."""
     links = [link for link in display.links if link in findings]
-    doubts = [] if display.formula.error else [*oddities(display), *symbols.strays(display)]
     for offset, message in (*([] if display.formula.error else loose_indices(display)), *doubts, *display.faults):
         around = [link for link in links if link.start <= offset <= link.end] or [
             e for e in links if e.offset <= offset

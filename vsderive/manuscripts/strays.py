@@ -1,168 +1,158 @@
-"""Symbols that are out of place, judged by how the rest of the manuscript writes them."""
+"""Symbols that come from nowhere: the text never introduces them, and the other side has no use for them."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
-from vsderive.errors import InputError
-from vsderive.language.latex.tokens import Token, tokenize
 from vsderive.language.latex.vocabulary import DOTS
-from vsderive.manuscripts.links import Display, Link
-from vsderive.manuscripts.malformed import Fault
+from vsderive.manuscripts.links import Display
 from vsderive.manuscripts.reading import Manuscript
-from vsderive.manuscripts.trees import MOMENTS, ZERO, Tree
+from vsderive.manuscripts.wording import Doubt, Side, Spelling, Word, Wording, group_end, parts_of, quoted
 
-_ARGUMENTS = frozenset("xyztu")
-_SIZES = frozenset("kmnpdq")
-_NEVER_INTRODUCED = ("e", "pi", "i", "j", "n", "I", "C", "c", "epsilon")
-
-
-def _tokens(text: str) -> list[Token]:
-    with suppress(InputError):
-        return tokenize(text)
-    return []
+_VARIABLES = frozenset("xyztsu")
+_SIZES = frozenset("kmpq")
+_CUSTOMARY = frozenset(("i", "j", "n", "I", "C", "c", "O", "o", "T", "epsilon"))
+_EQUATING = ("==", "~=", "propto", "<=", ">=", "<", ">")
 
 
-def _sides(display: Display) -> list[Tree]:
-    return [side for link in display.links for side in (None if link.previous else link.left, link.right) if side]
+def _letters(words: Iterable[Word]) -> Counter[str]:
+    return Counter(letter for word in words for letter in word.letters)
 
 
-def _values(tree: Tree) -> Iterator[Tree]:
-    """The symbols that stand for values. Those in a range or a subscript only count or label."""
-    if tree.is_symbol:
-        yield tree
-    elif tree.kind not in ("unknown", "keyword") and not tree.is_a("Identity"):
-        for child in tree.children[:1] if tree.bound else tree.children:
-            yield from (value for value in _values(child) if value.value != tree.bound)
+def _bare(words: Iterable[Word]) -> set[str]:
+    """The letters that have no accent and no subscript."""
+    return {word.stem for word in words if word.spelling == Spelling(word.stem, True) and word.letters}
 
 
-def _point(tree: Tree) -> Tree | None:
-    """The argument at which a function or a density is taken."""
-    if tree.is_a("pdf"):
-        return tree.children[1]
-    return tree.children[0] if tree.kind == "call" and tree.children and "{" not in tree.value else None
+def _bound(words: list[Word]) -> set[str]:
+    """The variables of sums, integrals and derivatives, and what stands under an operator such as max."""
+    bound = {word.stem for before, word in pairwise(words) if before.stem in ("d", "_(")}
+    return bound.union(_letters(word for word in words if word.is_upright))
+
+
+def _values(side: Side) -> Iterator[Word]:
+    """Its symbols, but not the functions, the sets and the lower limits of sums and integrals."""
+    end = 0
+    for place, word in enumerate(side.words):
+        end = max(end, group_end(side.words, place + 1)) if word.stem == "_(" else end
+        is_called = side.spelling[place + 1 : place + 2] == (Spelling("("),)
+        if place >= end and word.is_symbol and not is_called and not re.search("cal|bb", word.spelling.dress):
+            yield word
+
+
+def _is_alike(first: str, second: str) -> bool:
+    """Whether both are Greek, small or capital letters, or are one letter in both cases."""
+    return first.lower() == second.lower() or (len(first) > 1, first.islower()) == (len(second) > 1, second.islower())
 
 
 class Symbols:
-    def __init__(self, manuscript: Manuscript) -> None:
-        inline = {formula.text for stretch in manuscript.stretches for formula in stretch.inline}
-        self.in_prose = {token.value for text in inline for token in _tokens(text)}
-        self.named = {letter for text in inline for letter in re.findall(r"(?<![_\\A-Za-z])(?<!_\{)[A-Za-z]", text)}
-        self.in_prose |= {word for stretch in manuscript.stretches for word in re.findall(r"\b[A-Z]\b", stretch.text)}
-        self.tokens = {display: _tokens(display.formula.text) for display in manuscript.displays}
-        self.letters = Counter(token.value for tokens in self.tokens.values() for token in tokens)
-        self.words = {word for stretch in manuscript.stretches for word in re.findall(r"\w+", stretch.text)}
-        self.introduced: set[str] = set()  # on a left side, in a condition or as a bound variable
-        # A letter with a subscript or an argument is another name.
-        self.bare = {letter for text in inline for letter in re.findall(r"(?<![\\A-Za-z])[a-z](?![_(])", text)}
-        self.names = Counter(
-            part.value
-            for display in manuscript.displays
-            for side in _sides(display)
-            for part in side.walk()
-            if part.kind == "name"
-        )
-        self.first_seen: dict[Tree, int] = {}
-        self.arities: dict[str, Counter[int]] = defaultdict(Counter)
-        for display in manuscript.displays:
-            for link in display.links:
-                given = (
-                    None if link.previous else link.left,
-                    *link.conditions,
-                    link.right if link.relation != "==" else None,
-                )
-                self.introduced.update(*(each.unknowns for each in given if each))
-                self.introduced.update(part.bound for part in (link.right or ZERO).walk() if part.bound)
-            for part in (part for side in _sides(display) for part in side.walk()):
-                self.first_seen.setdefault(part, display.order)
-                if part.kind == "index":
-                    self.arities[part.value][len(part.children)] += 1
+    def __init__(self, manuscript: Manuscript, wording: Wording) -> None:
+        self.stretches, self.wording = manuscript.stretches, wording
+        inline = [word for words in wording.inline.values() for word in words]
+        self.words = {word for stretch in self.stretches for word in re.findall(r"\w+", stretch.text)} - {"a", "A"}
+        self.named = {word.stem for word in inline}
+        self.in_prose = self.words.union(_letters(inline), self.named)
+        self.uses = _letters(word for words in wording.rows.values() for word in words)
+        self.stems = {name.stem for name in wording.uses}
+        self.subjects = Counter(chain[0].spelling for chain in wording.chains)
+        # A letter is introduced in the prose, on a left side, in a law, in a condition, or as a bound variable.
+        rights = (side for chain in wording.chains for side in chain[1:] if side.link.relation in _EQUATING)
+        derived = _letters(word for side in rights if len(side.words) > 1 for word in side.words)
+        self.introduced = self.in_prose.union(self.uses - derived, *map(_bound, wording.rows.values()))
 
-    def strays(self, display: Display) -> Iterator[Fault]:
-        yield from self._wrong_case(display)
-        yield from self._misspelt(display)
-        for link in display.links:
-            if link.relation == "==" and link.left and link.right and not link.defines:
-                yield from self._used_once(display, link, link.left, link.right)
-                yield from self._new_argument(link, link.left, link.right)
-                yield from self._never_introduced(link.left, link.right)
-                yield from self._lost_argument(link, link.left, link.right) if not link.previous else ()
-        for side in _sides(display):
-            yield from self._lost_indices(side)
+    def strays(self) -> Iterator[Doubt]:
+        for chain in self.wording.chains:
+            yield from self._stranger(chain)
+            yield from self._lost_argument(*chain[:2])
+            for side in chain[1:]:
+                yield from self._near_twin(side)
+                yield from self._unknown_size(side)
+        for display, words in self.wording.rows.items():
+            yield from self._misspelt(display, words)
+            yield from self._loose_index(display, words)
 
-    def _used_once(self, display: Display, link: Link, left: Tree, right: Tree) -> Iterator[Fault]:
-        """A step brings in a letter that stands nowhere else. A definition may do that, but a step may not."""
-        if not (link.previous or link.following or self.first_seen[left] < display.order):
-            return
-        letters = {token.start: token for token in self.tokens[display] if token.kind == "letter"}
-        uses = [(value, letters[value.start].value) for value in _values(right) if value.start in letters]
-        new = [(value, letter) for value, letter in uses if self.letters[letter] == 1 and letter not in self.in_prose]
-        if len(new) == 1 and new[0][1] not in _NEVER_INTRODUCED and len(uses) > 2 and not link.conditions:
-            yield new[0][0].start, f"the symbol {new[0][0].written} stands nowhere else in the text"
+    def _is_step(self, chain: list[Side]) -> bool:
+        """A name's first definition may bring in what it likes."""
+        is_known = len(chain) > 2 or self.subjects[chain[0].spelling] > 1 or len(chain[0].words) > 1
+        return is_known and chain[1].link.relation in _EQUATING and not chain[1].link.defines
 
-    def _new_argument(self, link: Link, left: Tree, right: Tree) -> Iterator[Fault]:
-        """A step takes a function or a probability at a letter that has no other use."""
-        is_step = link.previous or link.following or left.kind == "builtin"
-        for part in right.walk() if is_step and not link.conditions else ():
-            is_applied = part.kind == "compare" or (part.kind == "call" and part.value[-1].isalnum())
-            for use in (use for use in part.children * is_applied if use.kind == "name" and use.written == use.value):
-                word = use.value
-                is_new = self.names[word] == 1 and word not in self.bare and word not in _NEVER_INTRODUCED
-                if is_new and len(word) == 1 and word.islower() and left.free:
-                    yield use.start, f"the variable {word} stands nowhere else in the text"
-
-    def _never_introduced(self, left: Tree, right: Tree) -> Iterator[Fault]:
-        """A size such as k comes in, where the text introduces its sizes and has no such one."""
-        for value in _values(right) if self.named & _SIZES else ():
-            is_size = (
-                value.kind == "name" and value.value in _SIZES - left.free - {"n"} and value.written == value.value
+    def _stranger(self, chain: list[Side]) -> Iterator[Doubt]:
+        """The one letter of a chain that the text has nowhere else, in a later step, as an argument, or for another."""
+        found = [
+            (side, word, letter)
+            for side in (chain if self._is_step(chain) else ())
+            for word in (_values(side) if len(side.words) > 1 else ())
+            for letter in word.letters[word in chain[0].words[:1] :]
+            if self.uses[letter] == 1 and letter not in self.in_prose and letter not in _CUSTOMARY | _bound(side.words)
+        ]
+        for side, word, letter in found if len(found) == 1 else ():
+            lacking = _letters(word for other in side.neighbours for word in other.words).keys() - _letters(side.words)
+            place = side.words.index(word)
+            is_argument = (
+                side.place and place > 1 and side.words[place - 1].step > 0 and side.words[place - 2].is_symbol
             )
-            if is_size and value.value not in self.introduced and value.value not in self.in_prose | self.words:
-                yield value.start, f"the text does not say what {value.value} is"
-                return
+            if side.place > 1 or is_argument or any(_is_alike(letter, each) for each in lacking):
+                shown = quoted(side.display, [word])
+                yield side.display, word.start, f"the symbol {shown} stands nowhere else in the text"
 
-    def _misspelt(self, display: Display) -> Iterator[Fault]:
-        """RSS, used once and never defined, where the text has wRSS."""
-        defined = {link.left.value for link in display.links if link.left and not link.previous}
-        for token in (token for token in self.tokens[display] if token.kind == "word" and len(token.value) > 2):
-            word = token.value
-            if self.letters[word] == 1 and word not in (*defined, *self.in_prose, *self.words) and word[-1].isupper():
-                for other in (
-                    other for other in self.letters if word in (other[1:], other[2:]) and self.letters[other] > 1
-                ):
-                    yield token.start, f"the text has {word} only here, and {other} elsewhere"
+    def _near_twin(self, side: Side) -> Iterator[Doubt]:
+        """A step has x̄ or x_2, which the text has nowhere else, and lacks the x of the step beside it."""
+        lone = [word for word in _values(side) if self.wording.is_lone(word.spelling)]
+        if len(lone) == 1 and lone[0].letters and self._is_step(side.chain) and Spelling(DOTS) not in side.spelling:
+            names = {word.name for word in side.spelling}
+            for other in (other for other in side.neighbours if other.place):
+                for twin in other.words:
+                    if twin.stem == lone[0].stem and twin.spelling.name not in names:
+                        own, usual = quoted(side.display, lone), quoted(other.display, [twin])
+                        yield side.display, lone[0].start, f"the text has {own} only here, and {usual} beside it"
+                        return
 
-    def _lost_argument(self, link: Link, left: Tree, right: Tree) -> Iterator[Fault]:
+    def _unknown_size(self, side: Side) -> Iterator[Doubt]:
+        """A size such as k or K comes in, where the text names its sizes and has no such one."""
+        counts = side.display.usage.counts
+        is_list = any(Spelling(DOTS) in each.spelling for each in (side, *side.neighbours))
+        for word in _values(side):
+            for letter in (letter for letter in word.letters if letter not in counts and letter not in self.named):
+                if letter not in self.stems and (twin := letter.swapcase()) in counts and is_list:
+                    yield side.display, word.start, f"the text counts to {twin}, and does not say what {letter} is"
+                elif letter in _bare([word]) & _SIZES and letter not in self.introduced and self.named & {"n", *_SIZES}:
+                    yield side.display, word.start, f"the text does not say what {letter} is"
+
+    def _lost_argument(self, left: Side, right: Side) -> Iterator[Doubt]:
         """f(z) = a formula in x."""
-        if not (point := _point(left)) or point.kind != "name" or point.value in right.free or link.conditions:
-            return
-        if any(kind in ("unknown", "index") for kind, _ in right.heads):
-            return
-        calls = [part for part in right.walk() if part.kind == "call" or part.is_a("P", "pdf", *MOMENTS)]
-        others = (right.free - left.free) & _ARGUMENTS
-        if len(others) == 1 and point.value in _ARGUMENTS and not calls:
-            yield point.start, f"the left side is taken at {point.value}, but the right side has {min(others)} instead"
+        stems = [word.stem for word in left.words]
+        is_call = stems[1:2] == ["("] and group_end(left.words, 2) == len(stems) - 1
+        if (
+            is_call
+            and right.link.relation == "=="
+            and not right.link.conditions
+            and stems[0] not in ("E", "Var", "Cov")
+        ):
+            lost = (_bare(next(parts_of(left.words, 2, ("|",)))) & _VARIABLES).difference(_letters(right.words))
+            new = (_bare(right.words) & _VARIABLES).difference(_letters(left.words), _bound(right.words))
+            # In g(y) = f(x) |dx/dy|, x is a function of y.
+            is_change = any(word.letters and after.stem == "(" for word, after in pairwise(right.words))
+            if len(lost) == len(new) == 1 and not is_change:
+                message = f"the left side is taken at {min(lost)}, but the right side has {min(new)} instead"
+                yield left.display, left.words[stems.index(min(lost))].start, message
 
-    def _lost_indices(self, side: Tree) -> Iterator[Fault]:
-        """U_i inside sums over i, j and k, where the text has U_{ijk} elsewhere."""
-        for part in side.walk():
-            bound, term = list[str](), part
-            while term.is_a("Sum") and term.bound:
-                bound, term = [*bound, term.bound], term.children[0]
-            if len(bound) < 2 or set(bound) <= term.free:
-                continue
-            for use in (use for use in term.walk() if use.kind == "index" and use.children[0].value == bound[0]):
-                arities = self.arities[use.value]
-                if 2 * arities[len(use.children)] <= arities[len(bound)]:
-                    yield use.start, f"elsewhere the text gives {use.written} {len(bound)} indices"
+    def _misspelt(self, display: Display, words: list[Word]) -> Iterator[Doubt]:
+        """RSS, used once and never defined, where the text has wRSS."""
+        defined = {link.start for link in display.links if not link.previous}
+        for word in (word for word in words if word.is_upright and len(word.stem) > 2 and word.stem[-1].isupper()):
+            if self.wording.is_lone(word.spelling) and word.start not in defined and word.stem not in self.words:
+                for other, count in self.wording.uses.items():
+                    if word.stem in (other.stem[1:], other.stem[2:]) and count > 1:
+                        yield display, word.start, f"the text has {word.stem} only here, and {other.stem} elsewhere"
 
-    def _wrong_case(self, display: Display) -> Iterator[Fault]:
-        """The K of x_1, ..., x_K, where the text counts to k."""
-        tokens = self.tokens[display]
-        for index, token in enumerate(tokens):
-            before = [earlier.sign for earlier in tokens[max(index - 12, 0) : index]]
-            is_last = token.kind == "letter" and DOTS in before and "_" in before[-2:] and not token.font
-            counts, twin = display.usage.counts, token.value.swapcase()
-            if is_last and twin in counts and token.value not in (*counts, *self.named):
-                yield token.start, f"the text counts to {twin}, and does not say what {token.value} is"
+    def _loose_index(self, display: Display, words: list[Word]) -> Iterator[Doubt]:
+        """A j that stands once in a display whose sums or conditions count with i, and not in the prose around it."""
+        counting = {word.stem for word, after in pairwise(words) if after.stem == "=="} & {"i", "j"}
+        inline = (each.text for stretch in self.stretches[display.order : display.order + 2] for each in stretch.inline)
+        uses = _letters(words) + _letters(word for text in inline for word in self.wording.inline[text])
+        for word in words if len(counting) == 1 else ():
+            for index in {"i", "j"}.intersection(word.spelling.subscript) - counting:
+                if uses[index] == 1:
+                    message = f"nothing gives the index {index} a value here; it may be meant to be {min(counting)}"
+                    yield display, word.start, message

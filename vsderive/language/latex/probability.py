@@ -27,7 +27,7 @@ _OPERATORS = _spellings(
         "P": r"P Pbb Pbold Pr Prob prob pr \P \PP \bbP \Prob \prob \pr",
     }
 )
-_LAWS = _spellings(
+LAWS = _spellings(
     {
         "Normal": "N Ncal Normal normal Norm Gaussian",
         "Gamma": "Gamma Gam Ga gamma",
@@ -65,9 +65,7 @@ def special(parser: "Parser") -> Node | None:
     if first.kind not in ("letter", "word") and first.sign not in _OPERATORS:
         return None
     name = parser.take().value if first.kind != "letter" else _letters(parser)
-    node = (
-        _law(parser, first, name) if name in _LAWS else _operator(parser, first, name) if name in _OPERATORS else None
-    )
+    node = _law(parser, first, name) if name in LAWS else _operator(parser, first, name) if name in _OPERATORS else None
     parser.index = parser.index if node else start
     return node
 
@@ -80,7 +78,7 @@ def _letters(parser: "Parser") -> str:
     ):
         run.append(parser.peek(len(run) - 1))
     word = "".join(token.value for token in run)
-    is_word = (word in _OPERATORS or word in _LAWS) and not parser.stems.issuperset(word) and word[0].isalpha()
+    is_word = (word in _OPERATORS or word in LAWS) and not parser.stems.issuperset(word) and word[0].isalpha()
     if (
         is_word
         and (parser.at(*BRACKETS, "_", ahead=len(run) - 1) or word == "Var")
@@ -299,7 +297,7 @@ def _applied(parser: "Parser", sign: Token, operator: str, arguments: list[Node]
 
 def _law(parser: "Parser", first: Token, name: str) -> Node | None:
     r"""\mathcal{N}(m, v), \chi^2_n or t_n; and \mathcal{N}(x; m, v), the density at x."""
-    law, policy, scripts = _LAWS[name], parser.policy, parser.scripts()
+    law, policy, scripts = LAWS[name], parser.policy, parser.scripts()
     is_expected = parser.law_at is first or parser.peek(-1) is parser.law_at
     is_word = name == "Ncal" or name == "Ucal" or (len(name) > 2 and first.written[1:] != name and name != "gamma")
     if policy.is_function(name) and name in policy.names:

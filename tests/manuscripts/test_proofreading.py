@@ -1,0 +1,112 @@
+"""Each text has a slot. With the right entry it raises no doubt, and with the wrong one a doubt at that line."""
+
+import pytest
+
+from vsderive.manuscripts.proofreading import proofread
+from vsderive.manuscripts.reading import read_manuscript
+from vsderive.manuscripts.sources import read_source
+
+RESTATED = r"""**Theorem.** The risk of the rule $\delta$ is
+$$ \mathrm{Risk}(\delta) = \psi(a) \log (1 + b^2) <?> \frac{a}{b + 1} $$
+**Proof.** By the lemma,
+$$ \mathrm{Risk}(\delta) = \psi(a) \log (1 + b^2) - \frac{a}{b + 1} $$"""
+CARRIED = r"""Let $u$, $v$ and $c$ be given.
+\begin{align}
+L &\propto \exp[-(u - m_1)^2 / s_1 - (v - m_2)^2 / s_2] \, g(u) \, c \\
+&\propto \exp[-(u - m_1)^2 / s_1 - (v - <?>)^2 / s_2] \, g(u) \\
+&\propto \exp[-(u - m_1)^2 / s_1 - (v - m_2)^2 / s_2]
+\end{align}"""
+RANGE = r"""Let $w_1, \dots, w_r$ be weights, and $n$ a count.
+$$ a = \sum_{i=1}^r w_i $$
+$$ b = n \prod_{i=1}^{<?>} (1 - w_i) $$"""
+IDLE = r"""$$ s = \sum_{i=1}^p \sum_{j=1}^q u_{ij} $$
+$$ t = \log \sum_{i=1}^p \sum_{j=1}^q e^{u_{ij}} $$
+$$ v = 3 \sum_{i=1}^p \sum_{j=1}^q \sqrt{<?>} $$"""
+ARGUMENTS = r"""$$ \mathrm{Loss}(a, b) = (a - b)^2 $$
+$$ 0 \le \mathrm{Loss}(b, a) $$
+$$ c = 2 + \mathrm{Loss}(<?>) $$"""
+SIBLINGS = r"""\begin{align}
+u_1 &= a_1 + b_1 t_1 \\
+u_2 &= a_2 + <?> t_2
+\end{align}"""
+SIZES = r"""Let $D$ be a matrix, and let $w$ and $u$ be vectors.
+$$ r = u - D w $$
+$$ r^T r = (u - D w)^T (u - D w) $$
+$$ G = D^T D $$
+$$ G w = <?> u $$
+$$ g = G w + D^T D w $$
+$$ q = w^T G w $$"""
+TWIN = r"""Let $u$ and $c$ be given.
+$$ m = \log(c \bar{u}) = \log c + \log <?> $$
+$$ \bar{u} > 0 $$"""
+
+
+@pytest.fixture
+def doubts(tmp_path):
+    def find(text, name="notes.md"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        found = proofread(read_manuscript(read_source(tmp_path / name)))
+        return [(each.formula.place_of(at).line, message) for each, faults in found.items() for at, message in faults]
+
+    return find
+
+
+@pytest.mark.parametrize(
+    ("text", "right", "wrong", "message"),
+    [
+        (RESTATED, "-", "+", r"line 4 has the same passage, but with - \frac{a}{b + 1} in place of + \frac{a}{b + 1}"),
+        (CARRIED, "m_2", "m_1", "with m_2 in place of m_1"),
+        (CARRIED, "m_2", r"\hat{m}_2", r"with m_2 in place of \hat{m}_2"),
+        (RANGE, "r", "n", "ends with n, but at line 2 the same terms run to r"),
+        (IDLE, "u_{ij}", "u_i", "this sum has u_i, where the others have u_{ij}"),
+        (ARGUMENTS, "a, 0", "a", r"as in \mathrm{Loss}(a, b) at line 1"),
+        (SIBLINGS, "b_2", "b_1", "with 1 changed to 2, except in b_1"),
+        (SIZES, "D^T", "D", "the sizes in D u do not fit"),
+        (TWIN, r"\bar{u}", r"\tilde{u}", r"\tilde{u} only here, and \bar{u} beside it"),
+        (r"$$ \mathrm{Var}(T_<?>) \le 1 \quad \text{for all } i = 1, \dots, n $$", "i", "j", "meant to be i"),
+        ("The variance of $T$ is\n$$ \\mathrm{<?>}(T) = 2 $$", "Var", "E", "announces the variance"),
+        ("Let $U = 2T$. Then the mean of $T$ is\n$$ \\mathrm{E}(<?>) = 2 $$", "T", "U", "announces the mean of T"),
+        ("Let $T$ follow a beta distribution:\n$$ T \\sim \\mathrm{<?>}(a, b) $$", "Beta", "Gam", "beta distribution"),
+        (
+            "The derivative of $L(a, b)$ with respect to $b$ is\n$$ \\frac{\\partial L}{\\partial <?>} = 1 $$",
+            "b",
+            "a",
+            "in b",
+        ),
+    ],
+)
+def test_only_the_wrong_entry_is_doubted(doubts, text, right, wrong, message):
+    assert doubts(text.replace("<?>", right)) == []
+    found = doubts(text.replace("<?>", wrong))
+    assert {line for line, _ in found} == {text[: text.index("<?>")].count("\n") + 1}
+    assert any(message in each for _, each in found), found
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$$ s_1 = \frac1{n_1} \sum_{i=1}^{n_1} (u_i - a)^2 $$ $$ s_2 = \frac{1}{n_2} \sum_{i=1}^{n_2} (v_i - a)^2 $$",
+        r"$$ \ell = a - c \sqrt{b / n} $$ $$ u = a + c \sqrt{b / n} $$",
+        r"$$ M = \begin{pmatrix} a_1 b_1 & a_1 b_2 \\ a_2 b_1 & a_2 b_2 \end{pmatrix} $$",
+        r"$$ $$ $$ = $$ $$ \frac $$ $$ \sum_{i=1}^ $$ $$ x_ = \hat $$ $$ ) = ( $$",
+    ],
+)
+def test_meant_variants_are_not_doubted(doubts, text):
+    assert [message for _, message in doubts(text) if "nothing follows" not in message] == []
+
+
+def test_a_theorem_is_compared_with_a_distant_proof(doubts):
+    statement = r"\[ \mathrm{Risk}(\delta) = \psi(a) \log (1 + b%s) - \frac{a}{b + 1} \]"
+    between = "".join(
+        f"\\[ z = {' + '.join(f'{k} t' for k in range(row, row + 40))} \\]\n" for row in range(0, 1200, 40)
+    )
+    text = (
+        f"\\begin{{theorem}}\\label{{risk}} Then {statement % ''} \\end{{theorem}}\n{between}"
+        f"\\begin{{proof}}[Proof of Theorem \\ref{{risk}}] {statement % '^2'} \\end{{proof}}"
+    )
+    assert doubts(text, "paper.tex") == [(1, "line 32 has the same passage, but with b^2 in place of b")]
+
+
+def test_a_doubt_is_an_alarm_where_nothing_is_proved(findings):
+    (alarm,) = [each for each in findings(CARRIED.replace("<?>", "m_1")) if each.verdict == "suspect"]
+    assert alarm.at.line == 4

@@ -1,0 +1,101 @@
+"""What the text does in one way throughout, and once in another: how far x_i runs, or what arguments f takes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from vsderive.language.families import FAMILIES
+from vsderive.language.latex.probability import LAWS
+from vsderive.language.latex.vocabulary import DOTS
+from vsderive.manuscripts.links import Display
+from vsderive.manuscripts.wording import Doubt, Word, Wording, group_end, line_of, parts_of, quoted, series_in
+
+# These take one argument or several, as the need is.
+_VARIADIC = ("p", "q", "f", "P", "E", "H", "h", "Cov", "Corr", "max", "min", "diag", "log", "exp")
+_MATRIX_NORMAL = ("MN", "MNcal")
+
+
+class _Use(NamedTuple):
+    """One `way` to use a `subject`, which the `words` show."""
+
+    subject: Hashable
+    way: Hashable
+    words: Sequence[Word]
+    is_odd: bool = True  # if it is the exception
+
+
+def broken_habits(wording: Wording) -> Iterator[Doubt]:
+    habits = {
+        _ranges: "this range ends with {0}, but at {2} the same terms run to {1}",
+        _arguments: "the number of arguments in {0} is not that elsewhere, as in {1} at {2}",
+        _terms: "this sum has {0}, where the others have {1}, as at {2}",
+    }
+    for habit, message in habits.items():
+        uses: dict[Hashable, list[tuple[Display | None, _Use]]] = defaultdict(list)
+        for display, words in (*wording.rows.items(), *((None, words) for words in wording.inline.values())):
+            for use in habit(words):
+                uses[use.subject].append((display, use))
+        for found in uses.values():
+            ways = Counter(use.way for _, use in found)
+            ((usual, count),) = ways.most_common(1)
+            model = next(((display, use) for display, use in found if display and use.way == usual), None)
+            for display, use in found if model and len(ways) == 2 else ():
+                if display and model and model[0] and use.is_odd and ways[use.way] == 1 < count:
+                    line = line_of(model[0], model[1].words[0].start, display)
+                    shown = quoted(display, use.words), quoted(model[0], model[1].words), line
+                    yield display, use.words[0].start, message.format(*shown)
+    for display, words in wording.rows.items():
+        yield from ((display, *fault) for fault in _parameter_counts(words))
+
+
+def _ranges(words: Sequence[Word]) -> Iterator[_Use]:
+    """The n of a sum of x_i from 1 to n, and of x_1, ..., x_n."""
+    for index, top, term in series_in(words):
+        subscripts = {(word.stem, word.spelling.subscript) for word in term if index in word.spelling.subscript}
+        for stem, subscript in sorted(subscripts) if len(top) == 1 and top[0].is_symbol else ():
+            yield _Use((stem, subscript.index(index), len(subscript)), top[0].stem, top)
+    for place in (place for place, word in enumerate(words) if word.stem == DOTS):
+        first = next((word for word in words[max(place - 2, 0) : place] if word.is_symbol), None)
+        last = next((word for word in words[place + 1 : place + 3] if word.is_symbol), None)
+        if first and last and first.stem == last.stem and len(end := last.spelling.subscript) == 1 and end[0].isalpha():
+            yield _Use((last.stem, 0, 1), end[0], [last])
+
+
+def _call_at(words: Sequence[Word], place: int) -> list[Sequence[Word]]:
+    """The arguments of the symbol at this place, without the point in front of a semicolon."""
+    if not (words[place].is_symbol and words[place + 1 : place + 2] and words[place + 1].stem == "("):
+        return []
+    inside = list(parts_of(words, place + 2, (";",)))[-1]
+    return [] if any(word.stem == DOTS for word in inside) else list(parts_of(inside, 0, (",",)))
+
+
+def _arguments(words: Sequence[Word]) -> Iterator[_Use]:
+    for place, word in enumerate(words):
+        is_function = (word.is_upright or "cal" in word.spelling.dress) and word.stem not in _VARIADIC
+        if is_function and (arguments := _call_at(words, place)):
+            yield _Use(word.spelling, len(arguments), words[place : group_end(words, place + 2) + 1])
+
+
+def _terms(words: Sequence[Word]) -> Iterator[_Use]:
+    """Whether a symbol has the index of the innermost sum, or stands in one whose term lacks that index altogether."""
+    for index, _, term in series_in(words):
+        if not any(word.stem in (r"\sum", r"\prod") for word in term):
+            is_idle = not any(index in word.letters for word in term)
+            symbols = {(word.stem, word.spelling.dress): word for word in term if word.is_symbol}
+            for symbol, word in symbols.items():
+                if (is_idle and len(symbols) == 1) or index in word.spelling.subscript:
+                    yield _Use(symbol, is_idle, [word], is_odd=is_idle)
+
+
+def _parameter_counts(words: Sequence[Word]) -> Iterator[tuple[int, str]]:
+    """A named law, after a ∼ or as a density, with too few or too many parameters."""
+    for place, word in enumerate(words):
+        name = word.stem + word.spelling.dress.strip("\\")
+        is_named = (word.is_upright or word.spelling.dress) and len(name) > 1 and name != "Ucal"
+        if is_named and (name in LAWS or name in _MATRIX_NORMAL) and (given := len(_call_at(words, place))):
+            inside = {each.stem for each in words[place + 2 : group_end(words, place + 2)]}
+            is_law = words[place - 1].stem == "~" or ";" in inside or (name == "Ncal" and given > 2)
+            needed = 3 if name in _MATRIX_NORMAL else len(FAMILIES[LAWS[name]].parameters)
+            if is_law and given != needed and "|" not in inside:
+                count = f"{needed} parameter" + "s" * (needed > 1)
+                yield word.start, f"this distribution has {count}, and here it is given {given}"
