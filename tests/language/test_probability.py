@@ -75,6 +75,8 @@ def test_a_bare_e_is_eulers_number_and_a_bare_sample_is_one_more_row():
         ("E(X, Y) == 0", {"X, Y": "random"}, [], "E takes one quantity"),
         ("P(A | B) == 0", {"A, B": "event"}, [], "a bar inside P"),
         ("P(X > 2 | X > 1) == 0", {"X": "random"}, [], "a bar inside P"),
+        ("E(X[2]) == 2", {"X": "iid random", "i": "positive integer"}, ["X[i] ~ Poisson(i)"], "share one law"),
+        ("E(X[2]) == 2", {"X": "iid Normal(w[i], 1)", "w": "real sequence", "i": "integer"}, [], "share one law"),
         ("E(X[1/2]) == 0", {"X": "iid random"}, [], "one index, which is an integer"),
         ("Cov(X, v) == 0", {"X": "random", "v": "random vector p"}, [], "a number with a vector"),
         ("Normal(0, 1) - Normal(0, 1) == 0", {}, [], "stands alone"),

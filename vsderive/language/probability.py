@@ -8,7 +8,7 @@ law       a family's name, or ""     the sum or integral of the density over the
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -93,6 +93,12 @@ def _given(builder: "Builder", node: Node) -> Term:
     return builder.build(node)
 
 
+def _has_random_name(scope: "Scope", names: Set[str]) -> bool:
+    definitions = (scope.definitions[name] for name in names & scope.definitions.keys())
+    uses = ({use.value for use in each.body.free_names(frozenset(each.parameters))} for each in definitions)
+    return not names.isdisjoint(scope.random) or any(_has_random_name(scope, each) for each in uses)
+
+
 def _check_random_names(builder: "Builder", term: Term, node: Node) -> None:
     random = builder.scope.random
     if not random and (term.free or term.has("declared")):
@@ -102,7 +108,7 @@ def _check_random_names(builder: "Builder", term: Term, node: Node) -> None:
     written = {use.value for use in node.free_names()}
     # In F(x) = P(X <= x), x is a number. In mse(T) = E((T - mu)**2), T must be what is random.
     numbers = {name: arguments[name] for name in written - random.keys() if name in arguments}
-    is_mixed = not random.keys().isdisjoint(written - numbers.keys())
+    is_mixed = _has_random_name(builder.scope, written - numbers.keys())
     _check_varied(builder.scope, term, arguments, numbers.values() if is_mixed else (), node)
     if term.has("remainder", "law"):
         raise node.error("a remainder or a distribution cannot stand under an expectation")

@@ -25,6 +25,7 @@ _SAMPLE = re.compile(r"\b(iid|i\.i\.d\.?)(?= |$)", re.IGNORECASE)
 _RANDOM = re.compile(r"\brandom( variables?)?\b", re.IGNORECASE)
 _LAW = re.compile(rf"({'|'.join(FAMILIES)}) ?\(.*\)", re.IGNORECASE)
 _DENSITY = re.compile(r"with density (.+)")
+_ALIKE = "the rows of a sample share one law, which cannot depend on their index"
 _SPELLINGS = {name.lower(): name for name in FAMILIES}
 
 
@@ -108,7 +109,10 @@ def _read_law(builder: Builder, node: Node, is_sample: bool) -> Term:
         parts = (applied_to(declared.function, (outcome,)), outcome, *map(lift, declared.density_on))
         return Term("law", "", (Term("integral", None, parts),))
     law = builder.build(node)
-    names = {symbol.name for symbol in law.free} | {part.value[0].__name__ for part in law.parts("declared")}
+    calls = law.parts("declared")
+    names = {symbol.name for symbol in law.free} | {call.value[0].__name__ for call in calls}
+    if is_sample and any(call.free and scope.takes_subscripts(call.value[0].__name__) for call in calls):
+        raise node.error(_ALIKE)
     is_plain = not is_sample and not probability.is_vector_law(law)
     if (not is_plain and names & scope.random.keys()) or (is_sample and probability.is_vector_law(law)):
         raise node.error("the law of a sample is that of a number, and like that of a vector it has fixed parameters")
@@ -176,6 +180,9 @@ def with_law(meanings: dict, subject: Node, law: Node) -> dict:
         raise subject.error("only a name that is declared random, and has no law yet, can be given one")
     if known.noun == "integer" or (known.noun == "real" and known.parts[0].source != "(-oo, oo)"):
         raise subject.error(f"{name} is declared with a range, which its law would replace", 'Declare it "random".')
+    indices = {use.value for index in subject.children[-1:] for use in index.free_names()}
+    if any(use.value in indices for use in law.free_names()):
+        raise law.error(_ALIKE)
     return meanings | {name: replace(known, law=law)}
 
 

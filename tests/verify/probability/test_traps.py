@@ -73,7 +73,8 @@ def test_a_minimum_varies_no_hidden_parameter_and_lies_at_a_fixed_point():
     ["E(F(X)) == 1/2", "Subs(P(X <= x), x, X) == X", "Sum(P(X < k), (k, N, N)) == 0", "Integral(E(X), (X, 0, 1)) == 0"],
 )
 def test_an_expectation_captures_no_random_value(text):
-    scope = Scope({"X": "Uniform(0, 1)", "N": "Bernoulli(1/2)", "x": "real"}).extended(define={"F(x)": "P(X <= x)"})
+    scope = Scope({"X": "Uniform(0, 1)", "N": "Bernoulli(1/2)", "x": "real"})
+    scope = scope.extended(define={"F(x)": "P(W <= x)", "W": "2*X"})
     with pytest.raises(FormulaError, match="is random"):
         read_claim(text, scope)
 
@@ -85,7 +86,12 @@ def test_a_model_is_found(text, declare, assume):
 
 @pytest.mark.parametrize(
     "latex",
-    [r"P(A \cup B \cap C) \le P(C)", r"E[XYZ] = 0 \text{ if } X \perp Y \perp Z", r"X \sim U\{0, 1\}"],
+    [
+        r"P(A \cup B \cap C) \le P(C)",
+        r"E[XYZ] = 0 \text{ if } X \perp Y \perp Z",
+        r"X \sim U\{0, 1\}",
+        r"X \sim N_{[0, 1]}(0, 1)",
+    ],
 )
 def test_notation_with_two_readings_is_refused(latex):
     with pytest.raises(FormulaError):

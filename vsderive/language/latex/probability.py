@@ -295,6 +295,11 @@ def _applied(parser: "Parser", sign: Token, operator: str, arguments: list[Node]
     return product([sign.make("builtin", "Cov", *arguments, *keywords), *map(spread, arguments)], "*//")
 
 
+def _is_a_size(subscript: list[Token]) -> bool:
+    """As the p + 1 of a normal vector is, and the [0, 1] of a truncated law is not."""
+    return subscript[0].kind != "sign" and all(each.kind != "sign" or each.sign in "+-" for each in subscript)
+
+
 def _law(parser: "Parser", first: Token, name: str) -> Node | None:
     r"""\mathcal{N}(m, v), \chi^2_n or t_n; and \mathcal{N}(x; m, v), the density at x."""
     law, policy, scripts = LAWS[name], parser.policy, parser.scripts()
@@ -308,7 +313,11 @@ def _law(parser: "Parser", first: Token, name: str) -> Node | None:
         if not (is_expected or law == "ChiSquared") or name in policy.names:
             return None
         items, between = parser.within(scripts["_"], lambda: parser.items((",",)))
-    elif parser.at_arguments() and ("_" not in scripts or law == "Normal") and not parser.at(r"\{"):
+    elif (
+        parser.at_arguments()
+        and ("_" not in scripts or (law == "Normal" and _is_a_size(scripts["_"])))
+        and not parser.at(r"\{")
+    ):
         is_density = first.font == "upright" or name == "N"
         is_density &= any(token.sign in (";", "|", r"\mid") for token in parser.bracketed())
         if not (is_word or is_expected or is_density) or (name in policy.names and law in _WITH_ONE_PARAMETER):

@@ -15,7 +15,7 @@ import sympy as sp
 from vsderive.language import Scope, Term, lift, lower
 from vsderive.language.builder import Builder
 from vsderive.language.lowering import OVER_RANGES
-from vsderive.language.probability import chance_of, givens, outside_moments, parameter_needs
+from vsderive.language.probability import chance_of, givens, operands, outside_moments, parameter_needs
 from vsderive.language.terms import ZERO, compared, conjuncts
 from vsderive.verify.probability.choices import own_term
 from vsderive.verify.probability.consequences import is_in_probability
@@ -114,16 +114,25 @@ def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
     if claim.relation in ("->p", "->d") and any(part.free & moving for part in (claim.right, *of_right)):
         return "But the right side moves too, so it may be meant only as an approximation."
     sides = Term("and", None, (claim.left, claim.right))
+    for moment in sides.parts("moment"):
+        places = [{row.args[0] for part in each(moment) for row in rows_in(scope, part)} for each in (operands, givens)]
+        if all(places) and {ZERO} in places and not places[0] & places[1]:
+            return "But the bare name of a sample is one more observation, and may be meant as the row beside it."
     fixed = {
         name for term in (*subject.laws, *(each.value for each in subject.targets)) for name in names_in(term, None)
     }
     fixed |= {record.head for record in scope.random.values()}
+    fixed |= sp.Tuple(*(each.symbol.shape for each in scope.matrices.values())).free_symbols
     for fact in subject.facts:  # P(X > t) <= exp(-t) may be meant for every t
         moments = fact.parts("moment")
-        loose = {name for moment in moments for name in names_in(moment, None)} - names_in(sides, None)
+        loose = {name for moment in moments for name in names_in(moment, None)}
+        if not (fact.value == "==" and any(side.kind == "variable" for side in fact.args)):
+            loose |= {symbol for symbol in fact.free if symbol.is_integer}
+        loose -= names_in(sides, None)
         if {*sides.parts("moment")} != {*moments}:
             inner = (part for moment in moments for part in moment.parts("compare", "function", "pow"))
             loose |= {symbol for part in inner for symbol in (part.args[1] if part.kind == "pow" else part).free}
+            loose |= {symbol for entry in fact.parts("matrix") for symbol in entry.free if symbol.is_integer}
         if loose := (loose & names_in(fact, None)) - fixed - {*indices_in(scope, fact)}:
             return f"But {fact} may be meant for every {min(map(str, loose))}."
     return ""

@@ -9,7 +9,7 @@ import sympy as sp
 from vsderive.language import Claim, Scope, Term, lift
 from vsderive.language.expectation import RandomName
 from vsderive.language.probability import givens, operands
-from vsderive.language.terms import ZERO, number
+from vsderive.language.terms import ZERO, number, variable
 from vsderive.verify.prover import Context
 from vsderive.verify.sampling.assumptions import conditions_of, names_in
 
@@ -62,6 +62,9 @@ class Subject:
         scope, self.conditions = claim.scope, list[Term]()
         self.facts = [fact for fact in scope.facts if self.is_random(fact)]
         waiting, self.terms = conditions_of(Context(scope)), [claim.left, claim.right, *self.facts]
+        # To be independent of a name whose law has a random parameter is a condition on that parameter.
+        apart = (scope.random[name] for groups in scope.independence for name in sorted(set[str]().union(*groups)))
+        self.terms += [variable(each.head) for each in apart if random_names(scope, *self.parameters(each))]
         while True:
             self.names = sorted(random_names(scope, *self.terms))
             self.terms += [

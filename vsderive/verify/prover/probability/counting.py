@@ -14,6 +14,7 @@ import sympy as sp
 from vsderive.verify.prover.core import Context, NoProof
 from vsderive.verify.prover.probability.indicators import Indicator, Nonnegative, Nonzero, Positive, Zero
 from vsderive.verify.prover.probability.polynomials import terms
+from vsderive.verify.prover.probability.sources import Model, outermost
 
 Constraint = tuple[sp.Expr, sp.Expr, int]
 Guard = frozenset[Constraint]
@@ -107,12 +108,12 @@ def within(ranges: Iterable[Range]) -> Guard:
     return frozenset(c for index, low, high in ranges for c in (at_most(low, index), at_most(index, high)))
 
 
-def summed(parts: Guarded, ranges: Sequence[Range], known: Guard) -> sp.Expr:
+def summed(parts: Guarded, ranges: Sequence[Range], known: Guard, model: Model) -> sp.Expr:
     """The sum over finite ranges, the innermost first."""
     limits = within(ranges)
     parts = _merged(((guard | limits, value) for guard, value in parts), known)
     for index, _, _ in ranges:
-        parts = _merged((new for part in parts for new in _without(index, *part, known)), known)
+        parts = _merged((new for part in parts for new in _without(index, *part, known, model)), known)
     remaining = _merged(((_needed(guard, known), value) for guard, value in parts), known)
     total = sp.Add(*(_as_indicators(guard) * value for guard, value in remaining))
     if total.has(sp.nan, sp.zoo):
@@ -143,14 +144,15 @@ def _as_indicators(guard: Guard) -> sp.Expr:
     return sp.Mul(*((Zero if (b, a, -c) in guard else Nonnegative)(b + c - a) for a, b, c in guard))
 
 
-def _without(index: sp.Symbol, guard: Guard, value: sp.Expr, known: Guard) -> Iterator[tuple[Guard, sp.Expr]]:
+def _without(index: sp.Symbol, guard: Guard, value: sp.Expr, known: Guard, model: Model) -> Guarded:
     """Sum one index out, with a case for each choice of its greatest lower and its least upper bound."""
     tangled = frozenset(c for c in guard if any(side != index and side.has(index) for side in c[:2]))
     guard, value = guard - tangled, value * _as_indicators(tangled)
     others = frozenset(c for c in guard if index not in c[:2])
     lows = [a - c for a, b, c in _in_order(guard) if b == index]
     highs = [b + c for a, b, c in _in_order(guard) if a == index]
-    if only := [low for low in lows if low in highs]:
+    is_averaged = any(node.has(index) for node in outermost(value))  # then a random value would be averaged too
+    if only := [low for low in lows if low in highs and not (is_averaged and model.sources(low))]:
         ties = {at_most(low, only[0]) for low in lows} | {at_most(only[0], high) for high in highs}
         yield others | ties, value.xreplace({index: only[0]})
         return

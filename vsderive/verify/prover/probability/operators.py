@@ -55,7 +55,7 @@ def around_expectations(algebra: Algebra, expression: sp.Basic) -> sp.Basic:
         with inside(algebra, ranges):
             body = algebra.normal(body)
         if isinstance(expression, sp.Sum) and not any((high - low).is_infinite for _, low, high in ranges):
-            return counting.summed(counting.guarded(body), ranges, algebra.known)
+            return counting.summed(counting.guarded(body), ranges, algebra.known, algebra.model)
         return counting.renamed(expression.func(body, *ranges))
     if isinstance(expression, sp.Derivative):
         return _derivative(algebra, algebra.normal(expression.expr), expression.variable_count)

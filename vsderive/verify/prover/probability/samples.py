@@ -34,7 +34,7 @@ def expect(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr:
     parts = []
     for ranges, weight, product in _opened(algebra, monomial, given):
         patterns = _by_pattern(algebra, product, given, counting.guarded(weight), ranges)
-        total = counting.summed(patterns, ranges, algebra.known)
+        total = counting.summed(patterns, ranges, algebra.known, algebra.model)
         parts.append(algebra.normal(total) if ranges and algebra.roaming else total)  # equal indices give new moments
     return sp.Add(*parts)
 
