@@ -10,6 +10,10 @@ import pytest
         r"$$ (z - A w)^\top (z - A w) = z^\top z - 2 w^\top A^\top z + w^\top A^\top A w $$",
         r"$$ \frac{d}{dt} \left( t \log t \right) = 1 + \log t $$",
         r"$$ \int_0^\infty t^2 e^{-rt} \, dt = \frac{2}{r^3} \quad \text{for } r > 0 $$",
+        r"$$ p(t \mid y) \propto p(y \mid t) \, p(t) $$",
+        r"$$ p(m \mid y) \propto e^{-(y - m)^2/2} e^{-m^2/2} \propto e^{-(m - y/2)^2} $$",
+        r"$$ A^\top (z - A w) = 0 $$ so $$ c + v^\top A^\top (z - A w) + (z - A w)^\top A v = c $$",
+        r"$$ g(t) = \begin{cases} 2t & t > 0 \\ 0 & t \le 0 \end{cases} $$ $$ g(u) \log g(u) = 2u \log(2u) $$",
         r"$$ \frac{p(a|b) \, p(b)}{p(a)} = p(b|a) $$",
         r"Let $\bar u = \frac{1}{m} \sum_{i=1}^m u_i$. Then $$ \sum_{j=1}^m (u_j - \bar u) = 0 $$",
         r"$$ (s + 1)^2 - 1 = s t, $$ where $t = s + 2$.",
@@ -40,6 +44,8 @@ def test_a_true_step_is_proved_with_the_context_of_the_text(findings, text):
         r"$$ W = U - V \frac{E[UV]}{E[V^2]} $$ and $$ E[UV] = 0 $$ so $$ E[U] \, E[V^2] = 0 $$",
         r"$$ a = b / c $$ and $$ b + 0 = 0 $$ $$ 2 b = 0 $$ $$ b = 0 $$ so $$ c + 1 = 1 $$",
         r"$$ g(h) = c + O(h) $$ and $$ w(h) = c + O(h) $$ so $$ 2 g(h) = 2 w(h) $$",
+        r"$$ p(t \mid y) \propto p(y \mid t) $$",
+        r"$$ p(m \mid y) \propto e^{-(y - m)^2} \propto e^{-m^2} $$",
         r"If $t = 0$ all is plain. $$ (t + 1)^3 = t^3 + 1 $$",
     ],
 )
@@ -225,6 +231,14 @@ def test_a_symbol_out_of_place_is_suspect(findings, text, reason):
         (r"$$ (r_1 - r_2) (c + 1) = (r_2 - r_1) c + r_1 - r_2 $$", "(r_2 - r_1)"),
         (r"$$ a (a + 2c) + b (a + 2c) + c = c + a^2 + 2 a g + a b + 2 b g $$", "2 a c + a b + 2 b c"),
         (r"$$ \frac{u + v}{3 s^2} - c = \frac{u}{3 s^2} + v - c $$", "3 s^2"),
+        (r"$$ (a + 2b)^3 = a^3 + 6 a^2 b + 8 b^3 $$", "+ 12 a b^{2}"),
+        (r"$$ \frac{a}{3 s} \cdot \frac{a + s}{s} = a^2 + a s + a - a $$", r"\frac{1}{3 s^{2}}"),
+        (r"Let $r > 0$. $$ \int_0^\infty r e^{-r t} \, dt = 2 $$", "1"),
+        (r"$$ g(t \mid y) \propto t^k (1-t)^m \, t^{a-1} / c \propto t^{k+a} (1-t)^m $$", "- 1"),
+        (
+            r"Let $b = (X^\top W X)^{-1} X^\top W y$. $$ y - X b = (I - X (X^\top W X)^{-1} X^\top) y $$",
+            r"X^\top W",
+        ),
         (r"$$ (c u - c v)^2 = (c (u - v)) $$", "^2"),
         (r"Let $G = \frac{v_1}{v_2} + c$. Then $$ G = \frac{v_1}{v_1} + c $$", "v_2"),
     ],
@@ -240,6 +254,7 @@ def test_the_slips_that_authors_make_are_mended(findings, text, after):
     [
         r"Given $m$, $$ g(c) = \int w(c, t) \, p(t) \, dt = w(c, m) $$",
         r"$$ c + (u - v)^2 + (u - v) t + t (u - v) = c + (u - v)^2 + \operatorname{Cov}(U, V) $$",
+        r"$$ g(t) \propto t^2 + c \propto t^2 $$",
         r"$$ E[(U - m)^2] = E[(U - E[U])^2] $$",
     ],
 )

@@ -71,16 +71,16 @@ def _is_bracketed(tree: Tree) -> bool:
     return len(depths) > 1 and all(depths[:-1])
 
 
-def _bracketed(tree: Tree, kinds: tuple[str, ...] = ("sum",)) -> str:
+def bracketed(tree: Tree, kinds: tuple[str, ...] = ("sum",)) -> str:
     return f"({tree.written})" if tree.kind in kinds and not _is_bracketed(tree) else tree.written
 
 
 def _as_base(tree: Tree) -> str:
-    return _bracketed(tree, ("sum", "product", "power") + ("builtin",) * tree.written.endswith(("T", "T}", "top")))
+    return bracketed(tree, ("sum", "product", "power") + ("builtin",) * tree.written.endswith(("T", "T}", "top")))
 
 
 def _sum_text(terms: _Signed) -> str:
-    return " ".join(f"{sign} {_bracketed(term)}" for sign, term in terms).removeprefix("+ ")
+    return " ".join(f"{sign} {bracketed(term)}" for sign, term in terms).removeprefix("+ ")
 
 
 def _spliced(whole: Tree, *changes: tuple[Tree, str]) -> str:
@@ -116,10 +116,11 @@ class _Editor:
         terms = {term for part in theirs if part.kind == "sum" for term in part.children}
         factors = {factor for part in theirs if part.kind == "product" for factor in part.children}
         lacking = [part for part in missing if part.is_symbol and not here[part] and part.value in other.unknowns]
+        lost = sorted((part for part in missing if part in terms), key=lambda part: part.size)
         # A short term may also be lost at one place and stand at another.
         short = (term for part in (*theirs, *here) if part.kind == "sum" for term in part.children if term.size < 4)
         short = (term for term in short if term.unknowns and term.written and term.kind not in ("builtin", "call"))
-        self.terms = list(dict.fromkeys([*lacking[:2], *[part for part in missing if part in terms][:8], *short]))[:12]
+        self.terms = list(dict.fromkeys([*lacking[:2], *lost[:4], *lost[-4:], *short]))[:12]
         # What multiplies a bracket is easily lost from one of its terms, though the others keep it.
         opened = (part for part in theirs if part.kind == "product" and any(e.kind == "sum" for e in part.children))
         spread = [factor for part in opened for factor in part.children if here[factor] and factor.written]
@@ -209,14 +210,14 @@ class _Editor:
                 yield from (("index", total([("+", tree), (sign, ONE)]), f"{{{text} {sign} 1}}", None) for sign in "+-")
             return
         if tree.kind == "power":
-            yield "exponent", tree.children[0], _bracketed(tree.children[0]), None
+            yield "exponent", tree.children[0], bracketed(tree.children[0]), None
         elif tree.kind != "number" and (parent.kind != "power" or is_whole):
             yield "exponent", power(tree, TWO), f"{_as_base(tree)}^2", None
             yield "exponent", power(tree, MINUS_ONE), f"{_as_base(tree)}^{{-1}}", None
         if tree.kind != "number" and parent.kind != "power":
             yield "exponent", builtin("sqrt", tree), rf"\sqrt{{{text}}}", None
         if tree.is_a("Transpose"):
-            yield "transpose", tree.children[0], _bracketed(tree.children[0]), None
+            yield "transpose", tree.children[0], bracketed(tree.children[0]), None
         elif self.shape(tree) != "scalar" and not parent.is_a("Transpose"):
             yield "transpose", builtin("Transpose", tree), rf"{_as_base(tree)}^\top", None
         yield from self.of_function(tree)
@@ -244,7 +245,7 @@ class _Editor:
     def of_function(self, tree: Tree) -> Iterator[_Change]:
         parts = tree.children
         if tree.is_a("log", "sqrt", "exp", "factorial"):
-            yield "function", parts[0], _bracketed(parts[0]), None
+            yield "function", parts[0], bracketed(parts[0]), None
         if tree.unknowns and (tree.size > 1 or _is_bracketed(tree)) and self.shape(tree) == "scalar":
             for word in (word for word in self.functions if not tree.is_a(word)):
                 operator = r"\mathrm{E}" if word == "E" else f"\\{word}"
@@ -261,13 +262,13 @@ class _Editor:
             yield "function", builtin("log", quotient(above, below)), text, None
 
     def of_term(self, tree: Tree, is_alone: bool) -> Iterator[_Change]:
-        text = _bracketed(tree)
+        text = bracketed(tree)
         if is_alone and (tree.kind != "sum" or len(tree.children) > 1):
             yield "sign", negative(tree), f"-{text}", None
         yield "factor", product([("*", TWO), ("*", tree)]), rf"2 \cdot {text}", None
         yield "factor", quotient(tree, TWO), rf"\frac{{1}}{{2}} {text}", None
         for factor in self.factors:
-            written = _bracketed(factor)
+            written = bracketed(factor)
             yield "factor", product([("*", factor), ("*", tree)]), f"{written} {text}", factor
             if self.shape(factor) == "scalar":
                 yield "factor", quotient(tree, factor), rf"\frac{{{tree.written}}}{{{factor.written}}}", factor
@@ -277,7 +278,7 @@ class _Editor:
             for term in (*self.terms, ONE):
                 for sign in "+-":
                     terms = [("+", tree), (sign, term)]
-                    yield "term", total(terms), f"{tree.written} {sign} {_bracketed(term)}", term
+                    yield "term", total(terms), f"{tree.written} {sign} {bracketed(term)}", term
 
     def of_factors(self, tree: Tree) -> Iterator[_Change]:
         factors = tree.signed()
@@ -294,7 +295,7 @@ class _Editor:
             is_matrix = sign == "*" and self.shape(factor) != "scalar"
             for extra in self.factors if is_matrix else ():  # among matrices, its place matters
                 new = product([*before, (sign, factor), ("*", extra), *after])
-                yield "factor", new, _spliced(tree, (factor, f"{factor.written} {_bracketed(extra)}")), extra
+                yield "factor", new, _spliced(tree, (factor, f"{factor.written} {bracketed(extra)}")), extra
             if is_matrix and after and after[0][0] == "*" and _lies_in(following := after[0][1], tree):
                 text = _spliced(tree, (factor, following.written), (following, factor.written))
                 yield "order", product([*before, after[0], (sign, factor), *after[1:]]), text, None
@@ -310,7 +311,7 @@ class _Editor:
             if not term.written:
                 continue
             before, after = terms[:place], terms[place + 1 :]
-            shown = f"{sign} {_bracketed(term)}"
+            shown = f"{sign} {bracketed(term)}"
             flipped = total([*before, (_FLIPPED[sign], term), *after])
             edit = Edit("sign", path, tree, flipped, shown, _FLIPPED[sign] + shown[1:], term.start)
             yield edit
@@ -321,7 +322,7 @@ class _Editor:
                 yield replace(edit, kind="bracket", new=total([*before, *opened, *after]), after=_sum_text(opened))
             for length in range(1, min(len(after), 3) + 1):
                 run = terms[place : place + length + 1]
-                old = " ".join(f"{own} {_bracketed(each)}" for own, each in run)
+                old = " ".join(f"{own} {bracketed(each)}" for own, each in run)
                 for grouped, text in _groupings(run):
                     new = total([*before, (sign, grouped), *after[length:]])
                     yield replace(edit, kind="bracket", new=new, before=old, after=f"{sign} {text}")
@@ -330,7 +331,7 @@ class _Editor:
 def _groupings(run: _Signed) -> Iterator[tuple[Tree, str]]:
     """Neighbouring terms as one, with a bracket that opens in the first and closes in the last."""
     (sign, first), *middle, (last_sign, last) = run
-    between = " ".join([*(f"{own} {_bracketed(term)}" for own, term in middle), last_sign])
+    between = " ".join([*(f"{own} {bracketed(term)}" for own, term in middle), last_sign])
     for start, head, around in _openings(first):
         for end, tail, exponent, back in _closings(last):
             if sign == "-" or head != first or tail != last:

@@ -14,7 +14,7 @@ from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree
 _PLAIN = {*KNOWN_FUNCTIONS, "Transpose", "bars", "Determinant", "Trace", "Identity"}
 _ACCENTS = re.compile(r"hat|bar|tilde|bold|_star")
 _FAR = 4  # stretches, after which a new formula for a name is most likely for another case
-_LONG = 9  # parts of a side, beyond which chance hardly lets one small edit mend a link
+LONG = 9  # parts of a side, beyond which chance hardly lets one small edit mend a link
 _NEW_CASE = re.compile(r"\b(?:if|when|case|under|let|assum\w*|suppos\w*|consider|defin\w*|set|setting|instead)\b", re.I)
 
 
@@ -36,7 +36,7 @@ def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
     else:
         level = _claimed_afresh(left, right, state, link, display)
     if None in link.conditions or link.opener.endswith(":") or any(map(_is_opaque, sides)):
-        level = min(level, Claimed.PERHAPS if right.size > _LONG else Claimed.NOT)
+        level = min(level, Claimed.PERHAPS if right.size > LONG else Claimed.NOT)
     return max(level, Claimed.IF_ISOLATED) if link.following else level
 
 
@@ -66,6 +66,8 @@ def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, displ
         return follows if right.unknowns or is_own else Claimed.NOT
     if ZERO in (left, right):
         return Claimed.PERHAPS if earlier and left.size + right.size > 9 else Claimed.NOT
+    if not right.unknowns and left.has("Integral", "Sum") and left.size > LONG and not is_term(left):
+        return Claimed.PERHAPS
     if not right.unknowns:
         return follows if is_own or not is_term(left) else Claimed.NOT
     if right.size < 4:
@@ -125,6 +127,8 @@ def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool
         return True
     other = getattr(link if link.previous else state, "left" if side == "right" else "right")
     if edit.kind == "symbol" and _takes_mean(edit, getattr(link, side), other):
+        return True
+    if link.relation == "propto" and edit.kind == "term" and not edit.path:  # on the log scale, constants are added
         return True
     is_whole = edit.kind in ("term", "factor") and edit.piece in (link.left, link.right, state.left, state.right)
     if is_whole or (edit.piece and edit.piece.has(*REMAINDERS)):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from vsderive.manuscripts.names import Usage
 from vsderive.manuscripts.shapes import shape_of
 from vsderive.manuscripts.trees import (
+    ANY_PRODUCT,
     MINUS_ONE,
     MOMENTS,
     ONE,
@@ -75,7 +76,8 @@ class Rule:
         if tree.kind == "prime" and self.head != ("prime", ""):
             return self._applied_to_derivative(tree)
         inner = tree.mapped(self.apply)
-        return (self.rewrite(inner) or inner) if (tree.kind, tree.value) == self.head else inner
+        fits = (tree.kind, tree.value) == self.head or (self.head == ANY_PRODUCT and inner.kind == "product")
+        return (self.rewrite(inner) or inner) if fits else inner
 
     def _applied_to_derivative(self, tree: Tree) -> Tree:
         """f'(a) becomes the derivative of the formula for f(t), at t = a."""
@@ -100,7 +102,7 @@ def replacing(pattern: Tree, result: Tree, source: object, variables: frozenset[
             return None
         return result.substituted(found)
 
-    is_expansion = bool(result.unknowns) and result.size >= max(3, pattern.size)
+    is_expansion = bool(result.unknowns) and result.size >= max(2 if result.is_a("Transpose") else 3, pattern.size)
     brings = result.unknowns - pattern.unknowns
     return Rule(
         (pattern.kind, pattern.value),
@@ -159,6 +161,12 @@ def rules_of(left: Tree, right: Tree, source: object, usage: Usage) -> Iterator[
             and not (pattern.kind == "name" and pattern.value in result.free)
         ):
             yield replacing(pattern, result, source)
+    if left.kind == "product" and "/" not in left.value and left.unknowns and not right.has(*REMAINDERS):
+        yield _among_factors(left, right, source)
+    if left.kind == "call" and (formula := _only_formula(right)):
+        rule = replacing(left, formula, source)
+        rule.assumes = f"{left.written or left.value} is taken only where it is not 0"
+        yield rule
     if left.kind == "call" and left.value.isalpha() and all(each.kind == "name" for each in left.children):
         for variable in left.children:  # dL/dβ, for the L(β) that is defined here
             slope = builtin("diff", right, Tree("tuple", "", (variable, ONE)))
@@ -185,6 +193,35 @@ def rules_of(left: Tree, right: Tree, source: object, usage: Usage) -> Iterator[
                 rule.is_expansion = rule.is_expansion and side is left and is_term(side)
                 rule.is_solved, rule.divides = True, bool(_divisors(value) - _divisors(left) - _divisors(right))
                 yield rule
+
+
+def _among_factors(pattern: Tree, result: Tree, source: object) -> Rule:
+    """An equation for a product holds inside a longer product too. Transposed, its factors stand in reverse."""
+    run = pattern.signed()
+    forms = [(run, result)]
+    if pattern.has("Transpose"):
+        forms.append(([(sign, _transposed(factor)) for sign, factor in reversed(run)], _transposed(result)))
+
+    def rewrite(tree: Tree) -> Tree | None:
+        factors = tree.signed()
+        for own, value in forms:
+            for start in range(len(factors) - len(own) + 1):
+                if factors[start : start + len(own)] == own:
+                    return product([*factors[:start], ("*", value), *factors[start + len(own) :]])
+        return None
+
+    return Rule(ANY_PRODUCT, rewrite, source, result.unknowns, is_expansion=False, is_zero=result == ZERO)
+
+
+def _transposed(tree: Tree) -> Tree:
+    return tree.children[0] if tree.is_a("Transpose") else builtin("Transpose", tree) if tree.unknowns else tree
+
+
+def _only_formula(tree: Tree) -> Tree | None:
+    """The formula of a function, such as a density, that is 0 in every other case."""
+    values = [case.children[0] for case in tree.children] if tree.is_a("Piecewise") else []
+    values = [value for value in values if value != ZERO]
+    return values[0] if len(values) == 1 < len(tree.children) else None
 
 
 def leading_factor(tree: Tree) -> Tree:

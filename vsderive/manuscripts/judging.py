@@ -14,6 +14,7 @@ from vsderive.manuscripts.facts import is_term
 from vsderive.manuscripts.links import ALARMS, ASYMPTOTIC, SAME_ORDER, Display, Fact, Finding, Link, Mend, Verdict
 from vsderive.manuscripts.names import Names
 from vsderive.manuscripts.obligations import obligations, with_constants
+from vsderive.manuscripts.proportions import proportion_of
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings, written_out
 from vsderive.manuscripts.slips import SlipSearch
@@ -75,7 +76,9 @@ class Judge:
             return self.finding("definition", f"It says what {link.introduces.written} stands for.")
         if self.display.is_supposed and self.display.context.moments.get(link.left) == link.right:
             return self.finding("definition", SUPPOSED)
-        if self.relation not in CHECKED:
+        if self.relation == "propto" and (proportion := proportion_of(link.first.left or ONE, link.right)):
+            self.worlds = Worlds(self.display.usage, self.display.context, proportion)
+        elif self.relation not in CHECKED:
             return self.finding("undecided", "A relation of this kind is not checked without a mark.")
         if self.relation in ("==", "~=") and _is_arithmetic(link.left) and _is_arithmetic(link.right):
             return (yield from self.arithmetic(link.left, link.right))
@@ -91,15 +94,18 @@ class Judge:
         is_naming = is_naming and not self.link.is_set_to_zero
         is_naming = is_naming and not right.has(*REMAINDERS) and not self.applies()
         states: dict[bool | None, list[Rewriting]] = {True: [], False: [], None: []}  # by what the screen says
-        unproved = None
+        unproved, asked = None, 0
         for state in rewritings(left, right, self.rulebook):
             states[holds := self.worlds.holds(state.left, self.relation, state.right)].append(state)
             if holds:
                 answer = yield from self.asked(state)
                 if answer.verdict == "proved":
                     return self.proved(state, answer)
-                unproved = unproved or answer
-                if len(states[True]) == MOST_PROOFS_TRIED:
+                if answer.verdict in ALARMS and self.worlds.needs_square(state):
+                    states[False].append(states[True].pop())
+                else:
+                    unproved = unproved or answer
+                if (asked := asked + 1) == 2 * MOST_PROOFS_TRIED or len(states[True]) == MOST_PROOFS_TRIED:
                     break
         # A substitution that the checker refutes was a false lead, and says nothing about the link.
         if (
@@ -185,9 +191,12 @@ class Judge:
         return any(isinstance(rule.source, Fact) and rule.source.left == left for _, rule in rules)
 
     def asked(self, state: Rewriting) -> _Asking:
+        relation, assumes = self.relation, []
+        if proportion := self.worlds.proportion:
+            relation, state = "==", Rewriting(*proportion.as_equation(state.left, state.right))
+            assumes.append(f"only {', '.join(sorted(proportion.variables))} may vary")
         world = self.worlds.world(state.left, state.right)
         parts = [(state.left, state.right, tuple[Tree, ...]())]
-        relation = self.relation
         if relation in ASYMPTOTIC or state.left.has(*REMAINDERS) or state.right.has(*REMAINDERS):
             named = with_constants(state.left, state.right, world)
             is_algebra = not any(side.has("Integral", *MOMENTS) for side in named[:2])
@@ -207,7 +216,8 @@ class Judge:
             return Answer("undecided", f"The checker cannot take it: {getattr(error, 'message', error)}.")
         results = (yield [question.relation for question in questions]) if questions else []
         readings = tuple(question.relation.text for question in questions)
-        proofs, assumes = [], [guess for question in questions for guess in question.guesses]
+        proofs = []
+        assumes += [guess for question in questions for guess in question.guesses]
         for result in results:
             if isinstance(result, InputError):
                 return Answer(
@@ -241,7 +251,8 @@ class Judge:
     def alarm(
         self, failing: list[Rewriting], unsure: Sequence[Rewriting] = ()
     ) -> Generator[list[Relation], list[Result | InputError], Finding | None]:
-        likely = _most_promising(failing, 16, reach=9 if ZERO in (self.link.left, self.link.right) else 5)
+        is_lopsided = ZERO in (self.link.left, self.link.right) or self.relation == "propto"
+        likely = _most_promising(failing, 16, reach=9 if is_lopsided else 5)
         if not self.link.is_asymptotic:  # more facts may be needed than the search had the steps for
             likely[3:3] = [written_out(state, self.rulebook) for state in likely[:2]]
         distinct = {(state.left, state.right): state for state in reversed(likely)}
@@ -253,7 +264,7 @@ class Judge:
             levels = {
                 state: min(level, Claimed.PERHAPS) for state, level in levels.items() if state.right.free & {*"hn"}
             }
-        elif self.relation != "==" or self.link.relation in ASYMPTOTIC:
+        elif self.relation not in ("==", "propto") or self.link.relation in ASYMPTOTIC:
             return None
         states = {state: levels[state] for state in [each for each in levels if levels[each]][:MOST_STATES_EDITED]}
         states = {state: level for state, level in states.items() if self.worlds.can_judge(state, self.link.relation)}

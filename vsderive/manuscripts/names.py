@@ -8,7 +8,7 @@ from functools import cached_property
 
 from vsderive.manuscripts.phrases import Context
 from vsderive.manuscripts.shapes import Shape, shape_of, symbol_key
-from vsderive.manuscripts.trees import MINUS_ONE, MOMENTS, TWO, Tree, factors_of
+from vsderive.manuscripts.trees import MINUS_ONE, MOMENTS, TWO, Tree, builtin, factors_of
 
 _MEASURES = ("bars", "Determinant", "Trace", "Identity", "Ones", "entry")
 _DENSITY = re.compile(r"[pq]|f_[A-Z]\w*")
@@ -26,6 +26,7 @@ class Usage:
     symmetric: frozenset[str] = frozenset()
     positive: frozenset[str] = frozenset()
     starts: frozenset[str] = frozenset()  # the lower ends of sums
+    tall: frozenset[str] = frozenset()  # the X of (XᵀX)⁻¹, which need not be square
     notation: Mapping[str, str] = field(default_factory=dict)  # how the author writes each name
     mentions: Mapping[str, int] = field(default_factory=dict)  # how many different sides of formulas have each name
 
@@ -38,6 +39,7 @@ def usage_of(trees: Sequence[Tree], shapes: Mapping[str, Shape]) -> Usage:
     starts: set[str] = set()
     weights: set[str] = set()
     transposed: set[str] = set()
+    tall: set[str] = set()
     notation: dict[str, str] = {}
     for part in dict.fromkeys(part for tree in trees for part in tree.walk()):
         if part.kind == "name" and part.written:
@@ -55,6 +57,10 @@ def usage_of(trees: Sequence[Tree], shapes: Mapping[str, Shape]) -> Usage:
             positive |= {child.value for child in part.children if child.is_symbol}
         elif part.is_a("Transpose"):
             transposed |= _lone_matrices(part.children[0], shapes)
+        elif part.kind == "power" and part.children[1] == MINUS_ONE:
+            factors = [factor for _, factor in factors_of(part.children[0]) if shape_of(factor, shapes) == "matrix"]
+            if factors and factors[0] == builtin("Transpose", factors[-1]) and factors[-1].is_symbol:
+                tall.add(factors[-1].value)
         elif part.kind == "product":
             weights.update(_weights(part, shapes))
         positive |= {each.value for each in needed_positive(part) if each.is_symbol}
@@ -62,7 +68,11 @@ def usage_of(trees: Sequence[Tree], shapes: Mapping[str, Shape]) -> Usage:
     found = {"counts": counts, "random": random, "symmetric": symmetric, "positive": positive, "starts": starts}
     mentions = Counter(word for tree in set(trees) if tree.kind != "compare" for word in tree.unknowns)
     return Usage(
-        shapes, notation=notation, mentions=mentions, **{key: frozenset(words) for key, words in found.items()}
+        shapes,
+        notation=notation,
+        mentions=mentions,
+        tall=frozenset(tall),
+        **{key: frozenset(words) for key, words in found.items()},
     )
 
 

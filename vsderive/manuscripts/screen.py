@@ -204,11 +204,15 @@ class World:
         if _is_scalar(base):
             return np.where(exponent == np.round(exponent), base, np.abs(base)) ** exponent
         if exponent.size == 1 and exponent.item().is_integer() and abs(exponent.item()) < 9:
-            return np.linalg.matrix_power(base, int(exponent.item()))
+            count = int(exponent.item())
+            return np.linalg.matrix_power(base if count >= 0 else self.inverse(base), abs(count))
         if exponent.size == 1 and np.array_equal(base, base.swapaxes(-1, -2)):
             values, vectors = np.linalg.eigh(base)
             return (vectors * np.abs(values[..., None, :]) ** exponent.item()) @ vectors.swapaxes(-1, -2)
         return self.unknown(tree, frame)
+
+    def inverse(self, matrix: Value) -> Value:
+        return np.linalg.inv(matrix)
 
     def entry(self, tree: Tree, frame: Frame) -> Value:
         whole, *places = self.parts(tree, frame)
@@ -322,6 +326,21 @@ class World:
         if tree.kind == "and":
             return math.prod((self.holds(child, frame) for child in tree.children), start=_scalar(1.0))
         return self.value(tree, frame) > 0.6
+
+
+class ThinWorld(World):
+    """Where X is square, X(XᵀX)⁻¹Xᵀ is I and every residual is 0. Here such an X lacks its last column.
+
+    Then (XᵀX)⁻¹XᵀX is not I, so this world is only a second opinion.
+    """
+
+    def unknown(self, tree: Tree, frame: Frame) -> Value:
+        value = super().unknown(tree, frame)
+        is_tall = tree.is_symbol and tree.value in self.names.usage.tall and value.shape[-1] == DIMENSION
+        return value * (np.arange(DIMENSION) < DIMENSION - 1) if is_tall else value
+
+    def inverse(self, matrix: Value) -> Value:
+        return np.linalg.pinv(matrix, 1e-11)
 
 
 _CONSTANTS = {"pi": math.pi, "E": math.e, "oo": math.inf, "True": 1.0, "False": 0.0}

@@ -8,7 +8,8 @@ from itertools import chain, islice
 from typing import Literal
 
 from vsderive.manuscripts.edits import KINDS, NAMING, Edit, edits_of
-from vsderive.manuscripts.evidence import Claimed, claimed, is_telling
+from vsderive.manuscripts.evidence import LONG, Claimed, claimed, is_telling
+from vsderive.manuscripts.gaps import gap_edits
 from vsderive.manuscripts.links import Display, Link
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
 from vsderive.manuscripts.trees import MOMENTS, ZERO, Tree, terms_of
@@ -33,6 +34,7 @@ class SlipSearch:
     def __init__(self, display: Display, link: Link, rulebook: Rulebook, worlds: Worlds) -> None:
         assert link.left and link.right
         self.display, self.link, self.rulebook, self.worlds = display, link, rulebook, worlds
+        self.relation = "propto" if worlds.proportion else "=="
         self.written = Rewriting(link.left, link.right)
         self.sides: dict[Side, Tree] = {"right": link.right, "left": link.left}
         self.shape = cache(worlds.names(link.left, link.right).shape)
@@ -42,7 +44,9 @@ class SlipSearch:
         if Claimed.IF_ISOLATED in states.values() and not self.next_fails:
             states = {state: level for state, level in states.items() if level > Claimed.IF_ISOLATED}
         seen = set[Tree]()
-        for slip in chain(self.under_same_facts(states), self.under_other_facts() if states else ()):
+        for slip in chain(
+            self.under_same_facts(states), self.by_gap(states), self.under_other_facts() if states else ()
+        ):
             if (new := slip.edit.made_in(self.sides[slip.side])) not in seen:
                 seen.add(new)
                 yield slip
@@ -53,7 +57,7 @@ class SlipSearch:
         sides = self.sides | {slip.side: slip.edit.made_in(self.sides[slip.side])}
         for state in rewritings(sides["left"], sides["right"], self.rulebook) if not self.link.is_asymptotic else ():
             is_new = (state.left, state.right) != (slip.edited.left, slip.edited.right)
-            if is_new and self.worlds.holds(state.left, "==", state.right):
+            if is_new and self.worlds.holds(state.left, self.relation, state.right):
                 yield state
 
     def edits(self, side: Side, state: Rewriting) -> list[Edit]:
@@ -74,16 +78,32 @@ class SlipSearch:
         first_states = list(states)[:3]
         candidates.sort(key=lambda each: bool(each[0].piece) and each[2] not in first_states)
         pinned = {state: self.worlds.pinned(state) for state in states}
+        doubtful = []
         for edit, side, state in sorted(candidates[:MOST_EDITS], key=lambda each: self.rank(*each[:2])):
             edited = replace(state, **{side: state.applied_to(edit.made_in(self.sides[side]))})  # type: ignore[arg-type]
             is_mended = pinned[state].is_mended(edited.left, self.link.relation, edited.right)
             if is_mended and self.shows_slip(edit, side, state, states[state]):
-                yield Slip(edit, side, edited)
+                if self.worlds.needs_square(edited):
+                    doubtful.append(Slip(edit, side, edited))
+                else:
+                    yield Slip(edit, side, edited)
+        yield from doubtful
+
+    def by_gap(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
+        side = self.written.right
+        if self.link.is_asymptotic or self.relation != "==" or side.size < LONG:
+            return
+        for state in [state for state in states if states[state] == Claimed.SURELY and not state.one_sided][:2]:
+            for edit in gap_edits(side, state, self.worlds.world(state.left, state.right)):
+                edited = replace(state, right=state.applied_to(edit.made_in(side)))
+                is_mended = self.worlds.is_mended(edited.left, "==", edited.right)
+                if is_mended and self.shows_slip(edit, "right", state, Claimed.SURELY):
+                    yield Slip(edit, "right", edited)
 
     def under_other_facts(self) -> Iterator[Slip]:
         """A slip can keep a fact from fitting, or lead the search astray. So a few edits get a search of their own."""
         link, written = self.link, self.written
-        if link.is_asymptotic:
+        if link.is_asymptotic or link.relation == "propto":
             return
         hopeful = []
         for edit in (edit for edit in self.edits("right", written) if edit.kind not in ("factor", "term")):
@@ -117,7 +137,7 @@ class SlipSearch:
         bound = {part.bound for tree in (*self.sides.values(), state.left, state.right) for part in tree.walk()}
         if bound & new.free - self.written.left.free - self.written.right.free:
             return False  # it takes a variable out of its sum
-        world = self.worlds.world(state.left, state.right)
+        world = self.worlds.thin(state.left, state.right)
         if world.agree(state.applied_to(new), getattr(state, side)):  # it changes only how the side is written
             return False
         if self.annihilates(edit, self.sides[side], new, state):
@@ -130,7 +150,7 @@ class SlipSearch:
 
     def annihilates(self, edit: Edit, old: Tree, new: Tree, state: Rewriting) -> bool:
         """Whether the edit works by making some part 0, as an empty range or x - x does. That mends anything."""
-        world = self.worlds.world(state.left, state.right)
+        world = self.worlds.thin(state.left, state.right)
         is_meant = ZERO in (state.left, state.right)  # the whole side is to be 0
         values = [world(state.applied_to(term)) for _, term in terms_of(new)] if is_meant else []
         if len(values) > 1 and all(value is not None and not value.any() for value in values):

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 BINDERS = ("Sum", "Product", "Integral", "Maximum", "Minimum", "ArgMax", "ArgMin", "Limit")
 MOMENTS = ("E", "Var", "Cov")
 REMAINDERS = ("O", "o", "O_p", "o_p")
+ANY_PRODUCT = ("product", "")  # a head that every product has, whatever its length
 Path = tuple[int, ...]
 
 
@@ -88,7 +89,8 @@ class Tree:
 
     @_cached
     def heads(self) -> frozenset[tuple[str, str]]:
-        return frozenset([(self.kind, self.value)]).union(*[child.heads for child in self.children])
+        own = [(self.kind, self.value), ANY_PRODUCT] if self.kind == "product" else [(self.kind, self.value)]
+        return frozenset(own).union(*[child.heads for child in self.children])
 
     @_cached
     def unknowns(self) -> frozenset[str]:

@@ -9,7 +9,8 @@ from vsderive.manuscripts.links import ASYMPTOTIC, SAME_ORDER
 from vsderive.manuscripts.means import Means
 from vsderive.manuscripts.names import Names, Usage
 from vsderive.manuscripts.phrases import Context
-from vsderive.manuscripts.screen import World
+from vsderive.manuscripts.proportions import Proportion
+from vsderive.manuscripts.screen import ThinWorld, World
 from vsderive.manuscripts.search import Rewriting
 from vsderive.manuscripts.trees import (
     INFINITY,
@@ -35,8 +36,10 @@ _PATHS = (2.5, 7)  # n is h to minus this power. On the first path a variance le
 class Worlds:
     """The screen's worlds for one display. Links that take their names alike share one, and so its values."""
 
-    def __init__(self, usage: Usage, context: Context) -> None:
-        self.usage, self.context = usage, context
+    def __init__(self, usage: Usage, context: Context, proportion: Proportion | None = None) -> None:
+        if proportion:
+            usage, context = proportion.usage(usage), proportion.context(context)
+        self.usage, self.context, self.proportion = usage, context, proportion
         self._worlds: dict[object, World] = {}
         self._latest = Names(usage, context, ())
         self._means: dict[object, Means] = {}
@@ -62,6 +65,18 @@ class Worlds:
             self._worlds[key] = World(names, seed, small, round(small**-path), remainder)
         return self._worlds[key]
 
+    def thin(self, left: Tree, right: Tree) -> World:
+        """The usual world, unless the link has a matrix that need not be square."""
+        world = self.world(left, right)
+        if self.usage.tall.isdisjoint(left.unknowns | right.unknowns):
+            return world
+        return self._worlds.setdefault(world, ThinWorld(world.names))
+
+    def needs_square(self, state: Rewriting) -> bool:
+        """Whether the sides, which agree, may do so only because every matrix of the screen is square."""
+        thin = self.thin(state.left, state.right)
+        return isinstance(thin, ThinWorld) and thin.agree(state.left, state.right) is False
+
     def explicit(self, left: Tree, right: Tree) -> tuple[Tree, Tree]:
         names = self.names(left, right)
         has_kernel = bool(names.sample_density)
@@ -72,6 +87,8 @@ class Worlds:
 
     def holds(self, left: Tree, relation: str, right: Tree) -> bool | None:
         """None where only the checker can tell."""
+        if relation == "propto":
+            return self.is_mended(left, relation, right)
         names = self.names(left, right)
         if not names.sample_density and self.explicit(left, right) != (left, right):
             # A made-up parameter may lie outside its range, so only agreement counts.
@@ -97,6 +114,8 @@ class Worlds:
 
     def lacking(self, state: Rewriting) -> frozenset[str]:
         """What only one side has, but for the names that cancel there."""
+        if self.proportion:  # constants come and go
+            return state.one_sided & self.proportion.variables
         world = self.world(state.left, state.right)
 
         def of(left: Tree, right: Tree) -> frozenset[str]:
@@ -107,7 +126,7 @@ class Worlds:
             return frozenset(word for word in left.unknowns ^ right.unknowns if not cancels(word))
 
         forms = dict.fromkeys([self.explicit(state.left, state.right), (state.left, state.right)])
-        return min((of(*sides) for sides in forms), key=len)
+        return min((of(*sides) for sides in forms), key=len) - world.names.dimensions
 
     def can_judge(self, state: Rewriting, relation: str) -> bool:
         """Whether the screen could see that an edit mends it."""
@@ -118,6 +137,8 @@ class Worlds:
         return True
 
     def is_mended(self, left: Tree, relation: str, right: Tree) -> bool:
+        if relation == "propto" and self.proportion:
+            left, right = self.proportion.as_equation(left, right)
         explicit = self.explicit(left, right)
         if relation == "~=" or left.has(*REMAINDERS) or right.has(*REMAINDERS):
             return bool(self._holds_in_the_limit(explicit[0], relation, explicit[1]))
