@@ -66,7 +66,8 @@ class SlipSearch:
 
     def rank(self, edit: Edit, side: Side) -> tuple[int, ...]:
         """In a chain, the left side has been a right side, and its slips have had their turn."""
-        return side == "left" and bool(self.link.previous), edit.places > 1, KINDS.index(edit.kind), bool(edit.piece)
+        is_late = side == "left" and bool(self.link.previous or self.written.right.kind == "number")
+        return is_late, edit.places > 1, KINDS.index(edit.kind), bool(edit.piece)
 
     def under_same_facts(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
         candidates = list[tuple[Edit, Side, Rewriting]]()
