@@ -184,9 +184,9 @@ def _checked_eta(eta: Any, data: Data, rule: str | None) -> np.ndarray | None:
 
 
 def _check_units(sample: Sample) -> None:
-    glimpse = sample.take(sampled_rows(len(sample.X), 63))
-    extents = np.ptp(glimpse.X if glimpse.y is None else np.column_stack([glimpse.X, glimpse.y]), axis=0)
-    for name, extent in zip((*sample.columns, sample.target), extents.tolist(), strict=False):
+    columns, rows = [*sample.X.T, *[sample.y] * (sample.y is not None)], sampled_rows(len(sample.X), 63)
+    for name, column in zip((*sample.columns, sample.target), columns, strict=False):
+        extent = max(glimpse := column[rows].tolist()) - min(glimpse)
         if extent and not 10.0**-_MOST_DECADES / 10 < extent < 10.0**_MOST_DECADES * 10:
             limits = f"1e-{_MOST_DECADES} and 1e{_MOST_DECADES}"
             raise InputError(f"{name} has a spread of {extent:.2g}, and this rule needs one between {limits}; rescale")

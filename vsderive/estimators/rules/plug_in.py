@@ -111,7 +111,7 @@ def _one_column(whole: Data, degree: int) -> np.ndarray:
     least = whole.scales.finest[0] / length
 
     def usable(h: float) -> float:
-        return float(np.clip(np.nan_to_num(h, nan=10.0), least, max(10.0, least)))
+        return max(h if h < 10 else 10.0, least)  # NaN too becomes 10
 
     pilot = usable(plugin.curvature_pilot(sigma2, np.float64(quartics.theta_24), n))
     theta_22 = _mean_squared_curvature(data, pilot)
