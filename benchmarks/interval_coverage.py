@@ -58,6 +58,10 @@ def season(x: np.ndarray) -> np.ndarray:
     return x + wave(8 * x)
 
 
+def peaks(x: np.ndarray) -> np.ndarray:
+    return sum(2.5 * np.exp(-(((x - place) / 0.025) ** 2)) for place in (0.15, 0.45, 0.8))
+
+
 def chirp(x: np.ndarray) -> np.ndarray:
     return 4 * np.sqrt(x * (1 - x)) * np.sin(2.1 * np.pi / (x + 0.05))
 
@@ -91,9 +95,9 @@ def counts(rng: np.random.Generator, rho: float) -> Sample:
     return Sample(latent.X, rng.poisson(rate(latent.X) * np.exp(latent.y - 0.125)))
 
 
-def blurred(rng: np.random.Generator) -> Sample:
+def blurred(rng: np.random.Generator, even: bool = True) -> Sample:
     """A series under white noise."""
-    latent = series(rng, 0.8)
+    latent = series(rng, 0.8, even=even)
     return Sample(latent.X, latent.y + 0.4 * rng.standard_normal(200))
 
 
@@ -153,6 +157,7 @@ CASES = {
     "AR(1) 0.8": Case(partial(series, rho=0.8), wave, UNIT, 0.85),
     "AR(1) 0.5, uneven, n = 1,000": Case(partial(series, rho=0.5, n=1000, mean=bump, even=False), bump, UNIT),
     "AR(1) 0.8 under white noise": Case(blurred, wave, UNIT, 0.85),
+    "AR(1) 0.8 under white noise, uneven": Case(partial(blurred, even=False), wave, UNIT, 0.85),
     "counts, AR(1) 0.5": Case(partial(counts, rho=0.5), rate, UNIT, options={"family": "poisson"}),
     "counts, AR(1) 0.8": Case(partial(counts, rho=0.8), rate, UNIT, 0.85, {"family": "poisson"}),
     "clusters that share an x": Case(clusters, wave, UNIT),
@@ -171,6 +176,7 @@ CASES = {
     "independent fast wave, in order": Case(partial(series, rho=0.0, mean=fast_wave), fast_wave, UNIT),
     "independent season, in order": Case(partial(series, rho=0.0, mean=season), season, UNIT),
     "independent chirp, in order": Case(partial(series, rho=0.0, n=400, mean=chirp), chirp, UNIT[4:]),
+    "independent peaks, in order": Case(partial(series, rho=0.0, n=300, mean=peaks), peaks, UNIT),
     "independent wave, n = 50": Case(partial(independent, n=50, mean=wave, deviation=0.3), wave, UNIT),
     "independent bump": Case(partial(independent, n=300, mean=bump, deviation=0.4), bump, UNIT),
     "independent line": Case(partial(independent, n=150, mean=np.negative, deviation=0.5), np.negative, UNIT),

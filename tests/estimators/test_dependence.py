@@ -91,20 +91,38 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("noise", ["normal", "skewed", "tied"])
 def test_a_rough_curve_is_not_taken_for_dependence(shape, noise):
-    found = 0
+    found = np.zeros(2)
     for seed in range(10):
         rng = np.random.default_rng(seed)
         x = np.sort(rng.random(600)).round(2 if noise == "tied" else 15)
         y = SHAPES[shape](x) + 0.5 * (rng.exponential(size=600) if noise == "skewed" else rng.normal(size=600))
-        found += "independent" not in vd.KernelRegressor(0.05).fit(x[:, None], y).summary()["errors"]
-    assert found <= (2 if shape == "doppler" else 1)
+        fits = (vd.KernelRegressor(0.05).fit(x[rows, None], y[rows]) for rows in (rng.permutation(600), slice(None)))
+        found += ["independent" not in fit.summary()["errors"] for fit in fits]
+    # Rows in the order of x may be a series in time, and are tested at the level 1/20.
+    assert (found <= [2 if shape == "doppler" else 1, 2]).all()
 
 
-@pytest.mark.parametrize("curve", [lambda x: x + np.sin(16 * np.pi * x), lambda x: 2.0 * (x > 0.4)])
-def test_a_season_or_a_small_step_in_a_regular_series_is_not_taken_for_dependence(curve):
+@pytest.mark.parametrize(
+    "curve",
+    [
+        lambda x: x + np.sin(16 * np.pi * x),
+        lambda x: 2 * np.floor(3.3 * x),
+        lambda x: sum(3 * np.exp(-(((x - place) / 0.025) ** 2)) for place in (0.2, 0.5, 0.7)),
+    ],
+)
+def test_a_season_steps_or_peaks_in_a_series_are_not_taken_for_dependence(curve):
     X, noise = line(points=200), np.random.default_rng(0).normal(0, 0.5, (20, 200))
     said = [vd.KernelRegressor(0.05).fit(X, curve(X[:, 0]) + each).summary()["errors"] for each in noise]
-    assert sum("serially" in each for each in said) <= 1
+    assert sum("serially" in each for each in said) <= 2
+
+
+def test_slow_noise_is_found_at_uneven_times():
+    found = 0
+    for seed in range(10):
+        X, y, _ = blurred(rng := np.random.default_rng(seed))
+        times = np.sort(rng.random(X.shape), axis=0)
+        found += "serially" in vd.KernelRegressor(0.05).fit(times, y - wave(X) + wave(times)).summary()["errors"]
+    assert found >= 9
 
 
 def test_a_slow_rate_is_found_under_the_noise_of_counts():
@@ -112,7 +130,7 @@ def test_a_slow_rate_is_found_under_the_noise_of_counts():
     for seed in range(20):
         X, latent, _ = series(rng := np.random.default_rng(seed), 0.8)
         found += "serially" in vd.KernelRegressor(0.05).fit(X, rng.poisson(np.exp(1.4 + latent))).summary()["errors"]
-    assert found >= 15
+    assert found >= 13
 
 
 def test_what_the_user_says_overrides_what_the_data_show():

@@ -122,13 +122,14 @@ def _find(data: Data) -> Dependence:
     counted = data.weights is not None and data.removed is None
     if (tied or counted) and not (declared or data.axes.categories) and _are_clusters(data, rows, fresh):
         return _clusters(data)
-    along_x = None
+    along_x, in_order = None, bool((np.diff(rows) > 0).all())
     if data.dim == 1 and not tied:
-        along_x = autocorrelation(X[:, 0], data.y[rows] + data.centre, declared or _is_regular(X[:, 0]))
+        # Rows that come in the order of x, or at even steps of it, are likely to be a series in time.
+        along_x = autocorrelation(X[:, 0], data.y[rows] + data.centre, declared or in_order or _is_regular(X[:, 0]))
     if along_x is not None:
         name = f"along {data.columns[0]}"
         return _serial(data.X[:, 0].argsort(kind="stable").argsort(), along_x, name, declared)
-    in_sequence = tied or data.dim > 1 or not (np.diff(rows) > 0).all()
+    in_sequence = tied or data.dim > 1 or not in_order
     in_rows = _autocorrelation_in_rows(data, declared) if in_sequence and (declared or _drifts(data)) else None
     if in_rows is not None or declared:
         return _serial(np.arange(len(data.X)), in_rows or _HIDDEN, "in the order of the rows", declared)

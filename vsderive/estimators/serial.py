@@ -1,6 +1,8 @@
 """Telling serial correlation from a curve, by two tests with different blind spots."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,9 @@ _LAGS = np.array([[1], [2], [4]])
 _STRETCHES, _ROUGH_STRETCHES = 12, 2
 _CORRELATIONS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _WITH_WHITE_NOISE = ((0.5, 0.25), (0.7, 0.3), (0.7, 0.5), (0.85, 0.35), (0.85, 0.6))  # as ARMA(1, 1): ρ and θ
-_CLEARLY, _PROBABLY, _AT_ALL = 5.4, 3.8, 1.0  # gains in deviance; chance gives the first two once in 100 and 40 times
+_MOST_FEATURES, _STANDING_OUT = 6, 4.8  # medians, which is 3.2 standard deviations
+_HOPELESS = 15.0  # a loss in deviance from which no greater correlation recovers
+_CLEARLY, _PROBABLY, _POSSIBLY = 5.4, 3.8, 2.5  # gains in deviance that chance gives once in 100, 40 and 20 times
 
 
 class Autocorrelation(NamedTuple):
@@ -31,7 +35,7 @@ def autocorrelation(x: np.ndarray, y: np.ndarray, expected: bool) -> Autocorrela
     if size < 2:
         return None
     if y.min() >= 0 and not (y % 1).any():
-        y = np.sqrt(y)  # which evens out the noise of counts
+        y = np.log(y + (y.mean() + 1) / 2)  # which evens out the noise of counts, and of their rate
     middle = np.arange(4, 4 + size * _STRETCHES)
     before, after = middle - _LAGS, middle + _LAGS
     with np.errstate(all="ignore"):
@@ -42,26 +46,25 @@ def autocorrelation(x: np.ndarray, y: np.ndarray, expected: bool) -> Autocorrela
         first, second = np.diff(np.log((sums / levels)[:, levels.argsort()[:-_ROUGH_STRETCHES]].sum(axis=1))).tolist()
     noise = 1.7 / math.sqrt(len(middle))
     # The lags are quick to compare, and spare most independent samples the likelihood, which is the keener test.
-    least, most = (-3 * noise, min(5 * noise, 0.6)) if expected else (max(1.5 * noise, 0.25), min(3 * noise, 0.4))
+    least, most = (-3 * noise, min(5 * noise, 0.45)) if expected else (max(1.5 * noise, 0.25), min(3 * noise, 0.4))
     if not (first + min(first, second) > least and max(first - 1, second - first - 0.1) < most):
         return None
     # Only what stands out from the other stretches is more than chance.
     rough = sums[-1].argsort()[-_ROUGH_STRETCHES:]
     rough = rough[sums[-1, rough] > (1 + 7 / math.sqrt(size)) * np.median(sums[-1])]
     skipped = [slice(max(k * size, 1), 8 + (k + 1) * size) for k in rough]
-    return _likeliest(x, y, skipped, _AT_ALL if expected else _CLEARLY)
+    likeliest = partial(_likeliest, x, y, skipped, _POSSIBLY if expected else _CLEARLY)
+    # The correlation must show whether what stands out is taken as noise or as part of the curve.
+    found = likeliest([])
+    return likeliest(features) if found and (features := list(_features(y))) else found
 
 
-def _likeliest(x: np.ndarray, y: np.ndarray, skipped: list[slice], least_gain: float) -> Autocorrelation | None:
-    """By restricted likelihood, about a spline with one wave, one step, and a jump in each skipped stretch."""
+def _likeliest(
+    x: np.ndarray, y: np.ndarray, skipped: list[slice], least_gain: float, features: list[np.ndarray]
+) -> Autocorrelation | None:
+    """By restricted likelihood, about a spline with one wave, the features, and a jump in each skipped stretch."""
     u, waves, rows = (x - x[0]) / (x[-1] - x[0]), np.arange(1, min(len(y) // 3, 60)), np.arange(len(y))
-    free = [
-        np.ones(len(y)),
-        u,
-        *_strongest_wave(u, y),
-        rows >= _largest_step(y),
-        *(rows >= stretch.start for stretch in skipped),
-    ]
+    free = [np.ones(len(y)), u, *_strongest_wave(u, y), *features, *(rows >= each.start for each in skipped)]
     table = np.column_stack([*free, np.cos(np.pi * np.outer(u, waves)) / waves**2, (y - y.mean()) / y.std()])
     kept, count = np.delete(rows, [0, *(row for stretch in skipped for row in rows[stretch])]), len(free)
     penalties = np.geomspace(1e-7, 1e3, 50)[:, None]
@@ -79,7 +82,11 @@ def _likeliest(x: np.ndarray, y: np.ndarray, skipped: list[slice], least_gain: f
         fits = (len(white) - count) * np.log(np.maximum(left, 1e-12)) + np.log1p(np.abs(sizes) / penalties).sum(axis=1)
         return fits.min() + np.linalg.slogdet(known)[1] - math.log(precision)
 
-    deviances = {(rho, 0.0): deviance(rho) for rho in _CORRELATIONS}
+    deviances: dict[tuple[float, float], float] = {}
+    for rho in _CORRELATIONS:
+        deviances[rho, 0.0] = deviance(rho)
+        if deviances[rho, 0.0] > min(deviances.values()) + _HOPELESS:
+            break
     if not deviances[0.0, 0.0] - min(deviances.values()) > least_gain:
         return None
     # These can pass for a wiggly curve, so they count only where the plain series has gained something.
@@ -99,6 +106,18 @@ def _strongest_wave(u: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
     return [np.cos(2 * np.pi * cycles * u), np.sin(2 * np.pi * cycles * u)]
 
 
-def _largest_step(y: np.ndarray) -> int:
-    """The row at which the mean of the next few lies furthest from that of the last few."""
-    return 4 + int(np.abs(np.convolve(y, [1.0] * 4 + [-1.0] * 4, "valid")).argmax())
+def _features(y: np.ndarray) -> Iterator[np.ndarray]:
+    """The steps and the peaks that stand far out. A spline is slow to follow them too."""
+    rows = np.arange(len(y))
+    for shape, width in ((np.sign, 2), (_peak, 3), (_peak, 6)):
+        pattern = shape(np.arange(0.5 - 2 * width, 2 * width) / width)
+        matches = np.abs(np.convolve(y, pattern - pattern.mean(), "valid"))
+        least = _STANDING_OUT * np.median(matches)
+        for _ in range(_MOST_FEATURES):
+            if matches[place := int(matches.argmax())] > least:
+                matches[max(place - 2 * width, 0) : place + 2 * width] = 0.0
+                yield shape((rows - place + 0.5) / width - 2)
+
+
+def _peak(u: np.ndarray) -> np.ndarray:
+    return np.exp(-(u**2))
