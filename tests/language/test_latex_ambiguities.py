@@ -4,7 +4,7 @@ import pytest
 
 from tests.verify.claims import PATIENCE, each
 from vsderive.language import FormulaError, Scope, read_chain
-from vsderive.verify import Relation
+from vsderive.verify import Relation, Steps
 from vsderive.verify.answers import decide
 
 SCOPE = Scope(
@@ -68,6 +68,10 @@ SCOPE = Scope(
     \log(1 - r)(1 + r) = 0 @ inside log
     1 + 2 + \dots + n - 1 = 0 @ dots
     1 / \sum_{i=1}^n v_i \times 100 = 0 @ denominator
+    \frac{d}{dx} F(x) x + F(x) = 0 @ reaches this far
+    \int_{r > 1/2} 2 r \, dr = 1 @ range of r
+    \sum_{i=2}^n v_i = \sum_i v_i @ both its limits
+    \sum_{k=1}^n \sum_{j \ge k} 2^{-j} = 1 @ how far
 """)
 def test_two_readings_are_refused(line):
     latex, cause = line.split(" @ ")
@@ -96,6 +100,7 @@ def test_two_readings_are_refused(line):
     \int_0^1 \int_0^2 x y \, dx \, dy = \int_0^1 \left[ \frac{x^2 y}{2} \right]_0^2 dy
     \int_0^2 \mathbb{1}_{\{x < 1\}}(x) \, dx = 1
     (v_n x^2)' = 2 v_n x
+    \sqrt[3]{-8} = -2
     |x| = \begin{cases} -x & \text{otherwise} \\ x & x \ge 0 \end{cases}
 """)
 def test_one_reading_is_read(line):
@@ -115,3 +120,38 @@ def test_printed_cases_that_overlap_must_agree():
     assert verdict("-x") == "proved"
     assert verdict("-1 - x^2") != "proved"
     assert verdict("1") != "proved"
+
+
+def verdict_of(latex, declare, define=None):
+    return decide(Relation(latex, Scope().extended(declare, (), define), latex=True), PATIENCE).verdict
+
+
+def test_a_variable_that_the_reader_supplies_captures_no_name_in_a_definition():
+    counts = {"n, k": "positive integer", "z": "real sequence"}
+    assert verdict_of(r"w z_1 + \dots + w z_n = w \sum_{i=1}^n z_i", counts, {"w": "1/k"}) == "proved"
+    assert verdict_of(r"\mu_2(k) = u^2 + 1", {"u": "real"}, {"k(t)": "dnorm(t - u)"}) == "proved"
+
+
+def test_a_sum_with_no_limits_runs_from_one_to_n_only_over_subscripts():
+    declare = {"n": "positive integer", "z": "real sequence"}
+    assert verdict_of(r"\sum_{i \ne j} z_i z_j = 2 \sum_{i < j} z_i z_j", declare) in ("proved", "supported")
+    with pytest.raises(FormulaError, match="both its limits"):
+        verdict_of(r"\sum_j \binom{n}{j} = 2^n", declare)
+
+
+def test_a_declared_d_may_be_a_factor():
+    with pytest.raises(FormulaError, match="quotient"):
+        verdict_of(r"\frac{d \sigma^2}{dn} = 0", {"d, n": "positive integer", "sigma": "positive"})
+
+
+@pytest.mark.parametrize(
+    ("lines", "verdict"),
+    [
+        ([r"|x - y| = x - y \quad \text{for } x \ge y", "= x + y"], "refuted"),
+        (["(a + b)^2 = (a + b)(a + b) % expand", "= a^2 + b^2"], "refuted"),
+        ([r"(a + b)^2 &= a^2 + 2ab \\", r"&\quad + b^2"], "proved"),
+        (["(a + b)^2", "a^2 + 2ab", "+ b^2"], "proved"),
+    ],
+)
+def test_the_lines_of_a_chain_are_rows(lines, verdict):
+    assert decide(Steps(lines, SCOPE, latex=True), PATIENCE).verdict == verdict

@@ -354,3 +354,23 @@ def test_the_constant_of_an_assumption_stays_fixed_in_a_limit(declared, claim, a
 """)
 def test_a_known_coefficient_may_vanish(line):
     assert briefly(line).verdict != "proved"
+
+
+@pytest.mark.parametrize("claim", ["L'(mu) == 0", "L(0) == L(1)", "U(mu) == 0"])
+def test_a_parameter_that_only_another_definition_holds_is_refused(claim):
+    define = {"L(mu)": "squares", "U(mu)": "diff(squares, mu)", "squares": "(z - mu)**2"}
+    with pytest.raises(FormulaError, match="does not see the parameter mu"):
+        read_claim(claim, Scope().extended({"z, mu": "real"}, (), define))
+
+
+def test_a_power_of_ten_has_one_digit_and_no_fewer():
+    assert [briefly(f"{value} ~= 1000").verdict for value in (600, 960, 1400, 1600)] == [
+        "refuted",
+        "proved",
+        "proved",
+        "refuted",
+    ]
+
+
+def test_a_constant_remainder_is_about_the_only_count():
+    assert result_of("log(n + 1) == log(n) + O(1) | n: positive integer").verdict == "proved"

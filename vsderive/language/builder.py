@@ -185,12 +185,31 @@ class Builder:
             parameters = scope.definitions[name].parameters
             check_arity(node, len(parameters), len(parameters))
             arguments = dict(zip(parameters, map(self.value, node.children), strict=True))
+            self._check_passed_on(node, arguments)
             return self._definition(scope.definitions[name].body, arguments)
         if self.knows(name):
             advice = f'Write {name}*(...) for a product, or declare {name} as a "real function".'
             is_operator = _OPERATOR_WORDS.fullmatch(name)
             raise node.error(f"{name} is not a function here", "Do not declare this name." if is_operator else advice)
         return self._builtin(node)
+
+    def _check_passed_on(self, call: Node, arguments: dict[str, Term]) -> None:
+        """In Q(b) = e.T*e with e = y - X*b, the b of e is not the parameter, though its author surely means that."""
+        definitions, body = self.scope.definitions, self.scope.definitions[call.value].body
+        inner, direct = dict[str, Node](), body.free_names()
+        pending = [use for use in direct if use.value in definitions and use.value not in arguments]
+        for use in pending:  # it grows, by the definitions that those use
+            for each in definitions[use.value].body.free_names(frozenset(definitions[use.value].parameters)):
+                pending += [each] * (each.value in definitions and each.value not in inner)
+                inner.setdefault(each.value, use)
+        moved = {by.value for part in body.walk() if part.value == "diff" for by in part.children[1:]}
+        for name in sorted(arguments.keys() & inner.keys() & {*self.scope.variables, *self.scope.matrices}):
+            is_same = name not in moved and arguments[name] is self._definition(call.make("name", name), {})
+            if not is_same and (inner[name].kind == "name" or all(use.value != name for use in direct)):
+                message = f"{inner[name].value} does not see the parameter {name} of {call.value}"
+                raise call.error(
+                    message, f"Give {inner[name].value} the parameter too, or rename that of {call.value}."
+                )
 
     def _builtin(self, node: Node) -> Term:
         is_law = node.value == "Gamma" and len(node.children) == 2

@@ -163,6 +163,8 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
         relation = step.value
         unit = _last_place(step.children[1]) if relation == "~=" and not scope.tendings else None
         if unit and (unit < 1 or not left.free):
+            if unit > 1 and abs(lower(right)) == unit:  # to one digit, 1000 stands for 950 to 1500
+                right, unit = right * number(Fraction(49, 40)), unit * Fraction(11, 20)
             left, relation, right = TERMS.Abs(left - right), "<=", number(unit / 2)
         reading, latex = _shown(step, builder)
         if given:

@@ -93,6 +93,8 @@ def _remainder(builder: "Builder", node: Node, letter: str) -> Term:
 
 def _only_variable(bound: sp.Expr, builder: "Builder", node: Node) -> sp.Symbol:
     free = bound.free_symbols - {extent.symbol for extent in builder.place.ranges}
+    if not free and len(declared := [*builder.scope.variables.values()]) == 1 and declared[0].integer:
+        return declared[0].symbol  # log(n) + O(1)
     in_exponents = {symbol for power in bound.atoms(sp.Pow) for symbol in power.exp.free_symbols}
     candidates = free - in_exponents or free
     # In O(h**p) it is h that moves, but in O(r**n) most likely n.

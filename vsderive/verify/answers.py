@@ -23,7 +23,9 @@ from vsderive.verify.result import Result, worst
 from vsderive.verify.verdicts import Report, decide_claim
 
 _RELATION = r"([=<>~]=?|->[pd]?|[≤≥≈]|\\([lg]e(q|qslant)?|approx)\b)"
-_CONTINUES = re.compile(rf"\s*&?\s*{_RELATION}")
+_INDENT = r"(?:[\s&]|\\q?quad)*"
+_CONTINUES = re.compile(rf"{_INDENT}(?:{_RELATION}|\+)")
+_SUBTRACTS = re.compile(rf"{_INDENT}- ")
 
 
 def decide(question: Question, time_limit: float, report: Report = lambda result: None) -> Result:
@@ -100,12 +102,15 @@ def _chains(question: Steps) -> list[str]:
     lines = [question.text] if isinstance(question.text, str) else list(question.text)
     if not lines or not all(isinstance(line, str) for line in lines):
         raise InputError('steps takes a chain such as "a = b <= c", or a list of its lines')
-    chains = lines[:1]
+    chains, joint = lines[:1], "\n\\\\ " if question.latex else " "  # a new row, which also ends a comment
     for line in lines[1:]:
         if _CONTINUES.match(line):
-            chains[-1] += f" {line}"
+            chains[-1] += joint + line
+        elif _SUBTRACTS.match(line):
+            advice = "Put it on the line before, or start it with an equals sign."
+            raise FormulaError("this could go on with the line before, or be a new side", line, 0, advice)
         elif _is_expression(line, question):
-            chains[-1] += f" = {line}"
+            chains[-1] += f"{joint}= {line}"
         else:
             chains.append(line)
     return chains

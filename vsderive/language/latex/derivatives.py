@@ -43,6 +43,11 @@ def leibniz(parser: "Parser", sign: Node, above: list[Token], below: list[Token]
     if is_variable and operand.value not in [order.children[0].value for order in orders]:
         advice = f'Declare {operand.value} as a "real function", or define it.'
         raise operand.error(f"{operand.value} is declared as a variable, so it depends on no other", advice)
+    if mark in parser.policy.variables and above[0].kind == "letter" and operand is not sign:
+        by = parser.policy.variables.get(variable.value)
+        is_constant = operand.kind != "function" and all(use.value != variable.value for use in operand.free_names())
+        if (by and by.integer) or is_constant:
+            raise sign.error("d is declared, so this could be a quotient", r"For a derivative, write \mathrm{d}.")
     if operand.kind == "function":
         operand = _with_arguments(parser, operand, orders, mark)
     derivative = _derivative(parser, sign, _differentiated(parser) if operand is sign else operand, orders)
@@ -142,9 +147,10 @@ def _differentiated(parser: "Parser") -> Node:
     with parser.nested():
         run = parser.run()
     is_logarithm = run[0].value in ("log", "ln")  # a score, times its density
+    is_product_rule = run[0].kind == "call" and parser.at("+")  # d/dx f(x) g(x) + f(x) d/dx g(x)
     is_quadratic_form = parser.policy.is_lenient and run[0].value == "Transpose"
     if (
-        ((is_bracketed or is_logarithm) and len(run) > 1 and not is_quadratic_form)
+        ((is_bracketed or is_logarithm or is_product_rule) and len(run) > 1 and not is_quadratic_form)
         or parser.at("*", "/")
         or any(f.value == "diff" for f in run[1:])
     ):

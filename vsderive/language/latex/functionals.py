@@ -73,7 +73,7 @@ def _constant(parser: "Parser") -> Node | None:
 
 def _variable(parser: "Parser", place: Node, inside: list[Token]) -> Node:
     """It is u wherever that captures nothing, so that equal integrals look alike."""
-    is_free = parser.point is None and all(token.value != "u" for token in inside)
+    is_free = parser.point is None and "u" not in {*parser.policy.in_definitions, *(token.value for token in inside)}
     return place.make("name", "u") if is_free else parser.fresh_variable(place, "vwtsz")
 
 

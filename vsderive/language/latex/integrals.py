@@ -214,6 +214,10 @@ def _region(parser: "Parser", sign: Node) -> tuple[Node | None, list[Node]]:
         is_plain |= any(part.value == "oo" for end in (low, high) for part in end.walk())
         return None, [low, high if is_plain else high.make("builtin", "Max", high, low)]  # a set has no direction
     if sets.holds_condition(below) and (region := _solved(parser.within(below, parser.comparison))):
+        declared = parser.policy.variables.get(region[0].value)
+        own = (declared.low, declared.high) if declared else ()
+        if any(end.is_finite and not sets.is_finite(read) for end, read in zip(own, region[1], strict=False)):
+            raise sign.error(f"this could run on, or end with the range of {region[0].value}", r"Write \int_a^b.")
         return region
     if not below:
         raise sign.error("an integral needs both its limits", r"Write \int_a^b.")

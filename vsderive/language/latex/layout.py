@@ -261,6 +261,8 @@ def _ends_term(token: Token) -> bool:
 
 def _takes_argument(tokens: list[Token], index: int) -> bool:
     r"""Whether a group after this token belongs to a command, as the two after \frac do."""
+    if index > 2 and tokens[index].sign == "]":  # the index of a root
+        return [r"\sqrt", "["] in ([a.sign, b.sign] for a, b in pairwise(tokens[max(index - 6, 0) : index]))
     if index < 0 or tokens[index].sign != "}":
         return index >= 0 and tokens[index].sign in ("^", "_", r"\frac", r"\sqrt", r"\binom", *ACCENTS)
     depth = 0

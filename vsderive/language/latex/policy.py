@@ -43,6 +43,7 @@ class Policy(ABC):
     is_lenient: bool
     names: frozenset[str] = frozenset()  # those that are declared
     variables: Mapping[str, Any] = {}
+    in_definitions: frozenset[str] = frozenset()  # a variable of such a name would be seen by a defined name
 
     @abstractmethod
     def doubt(self, place: Node, message: str, advice: str | None, taken: str, is_toss_up: bool = True) -> None:
@@ -109,6 +110,8 @@ class Strict(Policy):
 
     def __init__(self, scope: "Scope") -> None:
         self.scope, self.names, self.variables = scope, scope.names, scope.variables
+        uses = (use for definition in scope.definitions.values() for use in definition.body.free_names())
+        self.in_definitions = scope.names & {use.value for use in uses} | (scope.names if scope.values else frozenset())
 
     def doubt(self, place: Node, message: str, advice: str | None, taken: str, is_toss_up: bool = True) -> None:
         raise place.error(message, advice)

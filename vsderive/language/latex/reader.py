@@ -172,7 +172,8 @@ class Reader(Cursor, ABC):
 
     def fresh_variable(self, place: Node, letters: str = "uvwtsz") -> Node:
         """A name that nothing in the display, or around this place, uses."""
-        used = {token.value for token in self.everything if token.kind == "letter"} | set(self.indices)
+        used = {token.value for token in self.everything if token.kind == "letter"}
+        used |= {*self.indices, *self.policy.in_definitions}
         used |= {use.value for use in self.point.walk() if use.kind == "name"} if self.point else set()
         names = (f"{letter}{'_' * count}" for count in range(len(used) + 1) for letter in letters)
         return place.make("name", next(name for name in names if name not in used))

@@ -1,14 +1,14 @@
 """Sums, products, extrema and limits, which reach to the end of their term."""
 
 from collections.abc import Callable
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import dots, integrals, sets, subscripts, symbols, unknowns
 from vsderive.language.latex.policy import MalformedError
 from vsderive.language.latex.tokens import Token
 from vsderive.language.latex.vocabulary import BRACKETS, ROW
-from vsderive.language.tree import Node, product
+from vsderive.language.tree import Node, product, spell
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
@@ -22,6 +22,7 @@ EXTREMA = {
     "argmax": "ArgMax",
     "argmin": "ArgMin",
 }
+_HOW_FAR = ("it is not clear how far this index runs", r"Give both its limits, as in \sum_{j=1}^{n}.")
 
 
 def _series(parser: "Parser") -> Node:
@@ -133,13 +134,16 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
             reach = list(outer.children[1:])
             is_nested = not high and "<" not in bounds.value and _uses_an_index(parser, reach[1:])
             if len(reach) == 2 and (reach[0].value not in ("0", "1") or "-" in str(reach[1].value) or is_nested):
-                message, advice = "it is not clear how far this index runs", rf"Write {sign.value}_{{j=1}}^{{n}}."
-                parser.policy.doubt(variable, message, advice, "the inner index of a pair runs from 1 to the end")
+                parser.policy.doubt(variable, *_HOW_FAR, "the inner index of a pair runs from 1 to the end")
                 reach = _widened(sign, *reach)
                 if is_nested and (around := _range_of(parser, reach[1], None)):
                     reach[1] = around.children[-1]
+            if ">" in bounds.value and not high and variable.value not in _subscripts(parser):
+                parser.policy.doubt(variable, *_HOW_FAR, "the inner index of a pair ends where the outer one does")
             return [sign.make("tuple", None, variable, *reach)], [bounds, *kept]
         if bounds.value == ">=" or (bounds.value == "==" and high):
+            if not high and (start := parser.policy.variables.get(low.value)) and start.high.is_finite:
+                raise variable.error(*_HOW_FAR)
             high = high or sign.make("constant", "oo")
             return [sign.make("tuple", None, name, low, high) for name in (*names, variable)], kept
         if bounds.value == "in" and not high:
@@ -154,16 +158,23 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
     return _implied_ranges(parser, sign, names, [] if bounds is sign else [bounds, *kept], high)
 
 
+def _subscripts(parser: "Parser") -> dict[str, Node]:
+    """The letters in the subscripts of the term that starts here."""
+    term = parser.tokens[parser.index : unknowns.end_of(parser, parser.index, ("+", "-"))]
+    letters, depth = {}, 0
+    for before, token, after in zip(term, term[1:], [*term[2:], *term[:1]], strict=False):
+        opens = before.sign == "_" or (before.sign, after.sign) == ("^", "(")  # x^{(i)} has an index too
+        depth += (token.sign == "{" and (depth > 0 or opens)) - (token.sign == "}" and depth > 0)
+        if (depth or before.sign == "_") and token.kind == "letter":
+            letters[token.value] = token.make("name", token.value)
+    return letters
+
+
 def _only_index(parser: "Parser") -> Node | None:
     r"""The i of \sum x_i y_i."""
     term = parser.tokens[parser.index : unknowns.end_of(parser, parser.index, ("+", "-"))]
-    letters, depth = {}, 0
-    for before, token in pairwise(term):
-        depth += (token.sign == "{" and (depth > 0 or before.sign == "_")) - (token.sign == "}" and depth > 0)
-        if (depth or before.sign == "_") and token.value in tuple("ijkt") and token.value not in parser.indices:
-            letters[token.value] = token.make("name", token.value)
-    is_plain = len(letters) == 1 and not any(token.sign in (r"\sum", r"\prod") for token in term)
-    return letters.popitem()[1] if is_plain else None
+    found = [use for name, use in _subscripts(parser).items() if name in tuple("ijkt") and name not in parser.indices]
+    return found[0] if len(found) == 1 and not any(token.sign in (r"\sum", r"\prod") for token in term) else None
 
 
 def _implied_ranges(
@@ -191,7 +202,7 @@ def _implied_ranges(
             parser.policy.doubt(
                 left, "this needs an index with both its limits", advice, "an index has its usual range"
             )
-        if is_pair:
+        if is_pair and (parser.policy.is_lenient or not {left.value, right.value} <= _subscripts(parser).keys()):
             parser.policy.doubt(
                 right,
                 f"it is not clear whether {right.value} is summed over too",
@@ -234,13 +245,18 @@ def _usual_range(parser: "Parser", index: Node) -> list[Node]:
                     found.append([parser.within(part, parser.sum) for part in (scripts["_"][2:], scripts["^"])])
             finally:
                 parser.tokens, parser.index = outer
-    if found:
-        return found[0] if all(all(map(dots.same, ends, found[0])) for ends in found) else []
     variables = parser.policy.variables
     if (declared := variables.get(index.value)) and declared.integer and declared.low.is_finite:
-        return [index.make("ready", declared.low), index.make("ready", declared.high)]
+        whole = [index.make("ready", declared.low), index.make("ready", declared.high)]
+        found += [whole] * (not found or declared.high.is_finite)
+    if found:  # a range such as 2 to n - 1 is a part of the usual one
+        low, high = found[0]
+        is_part = low.kind != "ready" and (low.value not in ("0", "1") or high.kind == "sum")
+        is_one = all(list(map(spell, ends)) == [spell(low), spell(high)] for ends in found)
+        return found[0] if is_one and (parser.policy.is_lenient or not is_part) else []
     counts = [name for name, variable in variables.items() if variable.integer and not variable.high.is_finite]
-    return [index.make("number", "1"), index.make("name", "n")] if counts == ["n"] and index.value in "ij" else []
+    is_plain = counts == ["n"] and index.value in "ij" and index.value in _subscripts(parser)
+    return [index.make("number", "1"), index.make("name", "n")] if is_plain else []
 
 
 def _unbraced(script: list[Token]) -> list[Token]:

@@ -66,7 +66,7 @@ def _membership(parser: "Parser", element: Node, sign: Token, whole: Node) -> No
         first, second = (sign.make("sign", "<" if end in "()" else "<=") for end in ends.value)
         steps = [(low, first, element), (element, second, high)]
         bounds = [
-            chain(a, [(order, b)]) for (a, order, b), end in zip(steps, (low, high), strict=True) if _is_finite(end)
+            chain(a, [(order, b)]) for (a, order, b), end in zip(steps, (low, high), strict=True) if is_finite(end)
         ]
         return conjunction(sign, bounds)
     if parser.policy.is_lenient:
@@ -75,7 +75,7 @@ def _membership(parser: "Parser", element: Node, sign: Token, whole: Node) -> No
     integral = [] if declared and declared.integer else [_is_integer(sign, element)]
     if whole.value == "Range":
         low, high = whole.children
-        above = [sign.make("compare", "<=", element, high)] * _is_finite(high)
+        above = [sign.make("compare", "<=", element, high)] * is_finite(high)
         return conjunction(sign, [*integral, sign.make("compare", "<=", low, element), *above])
     if whole.value == "Set" and not any(map(dots.is_dots, whole.children)):
         return sign.make("or", None, *(sign.make("compare", "==", element, item) for item in whole.children))
@@ -88,7 +88,7 @@ def _membership(parser: "Parser", element: Node, sign: Token, whole: Node) -> No
     )
 
 
-def _is_finite(end: Node) -> bool:
+def is_finite(end: Node) -> bool:
     return not any(part.value == "oo" for part in end.walk())
 
 
