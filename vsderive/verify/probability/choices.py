@@ -272,12 +272,14 @@ class Choice:
             moments["Var"] = TERMS.Abs(moments["Var"])
         mean, scale = moments["E"], lift(sp.sqrt(lower(moments["Var"])))
         self.needs.append(compared(moments["Var"], ">=", ZERO))
-        limits = [(mean - scale, ">", record.low), (mean + scale, "<", record.high)]
-        within = [compared(extreme, sign, lift(end)) for extreme, sign, end in limits if not end.is_infinite]
-        self.needs += within
-        if within:
-            return mean + scale * (2 * self._noise(name, "Bernoulli(1/2)") - 1)
-        return mean + scale * self._standard(name)
+        if record.low.is_infinite and record.high.is_infinite:
+            return mean + scale * self._standard(name)
+        # Two points, which must be lopsided if the mean is near an end of the range.
+        share = self._new_chance(name) if self._is_coupled and not self._parents[name] else sp.S.Half
+        below, above = (lift(sp.sqrt(odds)) for odds in (share / (1 - share), (1 - share) / share))
+        limits = [(mean - scale * below, ">", record.low), (mean + scale * above, "<", record.high)]
+        self.needs += [compared(extreme, sign, lift(end)) for extreme, sign, end in limits if not end.is_infinite]
+        return mean + scale * ((below + above) * self._noise(name, "Bernoulli(p)", p=share) - below)
 
     def _standard(self, name: str) -> Term:
         """With mean 0 and variance 1. If coupled, it has the freedom that the other assumptions on it may need."""
