@@ -18,14 +18,15 @@ L &\propto \exp[-(u - m_1)^2 / s_1 - (v - m_2)^2 / s_2] \, g(u) \, c \\
 \end{align}"""
 RANGE = r"""Let $w_1, \dots, w_r$ be weights, and $n$ a count.
 $$ a = \sum_{i=1}^r w_i $$
-$$ b = n \prod_{i=1}^{<?>} (1 - w_i) $$"""
+$$ b = \prod_{i=1}^{<?>} (1 - w_i) $$"""
 IDLE = r"""$$ s = \sum_{i=1}^p \sum_{j=1}^q u_{ij} $$
 $$ t = \log \sum_{i=1}^p \sum_{j=1}^q e^{u_{ij}} $$
 $$ v = 3 \sum_{i=1}^p \sum_{j=1}^q \sqrt{<?>} $$"""
 ARGUMENTS = r"""$$ \mathrm{Loss}(a, b) = (a - b)^2 $$
 $$ 0 \le \mathrm{Loss}(b, a) $$
 $$ c = 2 + \mathrm{Loss}(<?>) $$"""
-SIBLINGS = r"""\begin{align}
+SIBLINGS = r"""The slopes are $b_1$ and $b_2$.
+\begin{align}
 u_1 &= a_1 + b_1 t_1 \\
 u_2 &= a_2 + <?> t_2
 \end{align}"""
@@ -36,6 +37,12 @@ $$ G = D^T D $$
 $$ G w = <?> u $$
 $$ g = G w + D^T D w $$
 $$ q = w^T G w $$"""
+PARTNERS = r"""$$ g_Y(y) \ge 0 $$ $$ g_Y(y) \le 1 $$
+$$ m = \int y^3 g_<?>(y) \, dy $$"""
+SLOPE = r"""The derivative of $L(a, b)$ with respect to $b$ is
+$$ \frac{\partial L}{\partial b} = a - b $$
+We set this derivative to zero:
+$$ \frac{\partial L}{\partial <?>} = 0 $$"""
 TWIN = r"""Let $u$ and $c$ be given.
 $$ m = \log(c \bar{u}) = \log c + \log <?> $$
 $$ \bar{u} > 0 $$"""
@@ -60,6 +67,11 @@ def doubts(tmp_path):
         (RANGE, "r", "n", "ends with n, but at line 2 the same terms run to r"),
         (IDLE, "u_{ij}", "u_i", "this sum has u_i, where the others have u_{ij}"),
         (ARGUMENTS, "a, 0", "a", r"as in \mathrm{Loss}(a, b) at line 1"),
+        (r"$$ m = c_1 u_1 + \dots + c_r <?> $$", "u_r", "u_1", "starts with c_1 u_1, but ends with c_r u_1"),
+        (r"Given $v$, $$ w = (u_1, \dots, <?>) $$", "u_r", "v_r", "starts with u_1, but ends with v_r"),
+        (PARTNERS, "Y", "X", "this has g_X(y), where the text usually has g_Y(y)"),
+        (SLOPE, "b", "a", "announces a derivative in b"),
+        (r"$$ m = \frac{a}{b} <?> 1 $$", "+", r"\cdot +", "nothing stands between"),
         (SIBLINGS, "b_2", "b_1", "with 1 changed to 2, except in b_1"),
         (SIZES, "D^T", "D", "the sizes in D u do not fit"),
         (TWIN, r"\bar{u}", r"\tilde{u}", r"\tilde{u} only here, and \bar{u} beside it"),
@@ -88,6 +100,14 @@ def test_only_the_wrong_entry_is_doubted(doubts, text, right, wrong, message):
         r"$$ s_1 = \frac1{n_1} \sum_{i=1}^{n_1} (u_i - a)^2 $$ $$ s_2 = \frac{1}{n_2} \sum_{i=1}^{n_2} (v_i - a)^2 $$",
         r"$$ \ell = a - c \sqrt{b / n} $$ $$ u = a + c \sqrt{b / n} $$",
         r"$$ M = \begin{pmatrix} a_1 b_1 & a_1 b_2 \\ a_2 b_1 & a_2 b_2 \end{pmatrix} $$",
+        r"The roots are $$ t = \frac{-b + \sqrt{b^2 - c}}{2 a} $$ and $$ t = \frac{-b - \sqrt{b^2 - c}}{2 a} $$",
+        r"**Proof.** $$ t = \frac{-b + \sqrt{b^2 - c}}{2 a} $$ or $$ t = \frac{-b - \sqrt{b^2 - c}}{2 a} $$",
+        r"$$ R = \|y - X b\|^2 + c \sum_j |b_j|^2 $$ The lasso has $$ R = \|y - X b\|^2 + c \sum_j |b_j| $$",
+        r"$$ Y_1 = r_1 Z_1 + w_1 $$ $$ Y_2 = r_2 Z_1 + w_2 $$",
+        r"$$ S = \sum_{i=1}^n w_i $$ $$ m = \prod_{i=1}^n w_i $$ $$ S_k = \sum_{i=1}^k w_i $$",
+        r"The variance of $T$ is $$ \mathrm{E}(T^2) = 1 $$",
+        r"Let $s = t^2$. $$ g(t) = 1 + s^2 $$ $$ \log(y) = a + b x $$",
+        r"$$ T \sim \mathrm{Gamma}(a) $$ $$ U \sim \mathrm{Unif}(S) $$ $$ \mathcal{N}(r, S, L_2) \le 1 $$",
         r"$$ $$ $$ = $$ $$ \frac $$ $$ \sum_{i=1}^ $$ $$ x_ = \hat $$ $$ ) = ( $$",
     ],
 )

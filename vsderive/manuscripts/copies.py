@@ -19,9 +19,10 @@ _MOST_COPIES = 12  # on each side of it
 _END = "\0"
 _SILENT = ("(", ")", ",", "^(", "_(")
 _PUT_IN = ((1, 2, 3), (0, 1))  # the numbers of words that an edit may put in, if it takes out none or one
-# A quotation has a letter, and neither starts nor ends in the middle of a term.
-_WHOLE = re.compile(r"(?![_^,{])(?=.*[A-Za-z]).*(?<![-+,])(?<!\\frac)")
+# A quotation has a letter or a digit, and neither starts nor ends in the middle of a term.
+_WHOLE = re.compile(r"(?![_^,{])(?=.*\w).*(?<![-+,])(?<!\\frac)")
 _HALF_FRACTION = re.compile(r"\\frac\{(?:[^{}]|\{[^{}]*\})*\}$")
+_CASE = re.compile(r"^\W*(?:and|or)\W*$|\b(?:if|when|case|otherwise|under|similarly|likewise)\b", re.I)
 _BIG_OPERATORS = {r"\sum", r"\prod", r"\int"}
 # Points are log odds, rounded from a logistic regression on planted slips and on passages that are right.
 _KINDS = {"operator": 2.5, "exponent": 2.5, "argument": 2, "term": 1, "extra exponent": 0.5, "subscript": -1.5}
@@ -143,7 +144,10 @@ class _Text:
         return found
 
     def kind(self, edit: _Edit) -> str | None:
-        """A step with ∝, ≈ or ≤ may drop a factor or a term."""
+        """A step with ∝, ≈ or ≤ may drop a factor or a term, and any step may rename a bound variable."""
+        before, first = self.spelt(self.text[edit.place - 1 : edit.place + 1])
+        if edit.written and before.stem in ("d", "_(") and sum(first.stem in w.letters for w in edit.side.words) > 1:
+            return None
         kind = _kind(self.spelt(edit.written), self.spelt(edit.edited))
         return None if kind in ("factor", "term") and edit.side.link.relation not in ("==", "~") else kind
 
@@ -159,22 +163,26 @@ class _Text:
         return _Copy(side, there, before, after, length) if is_witness else None
 
     def other_changes(self, edit: _Edit, copy: _Copy) -> Iterator[tuple[Spelling, Spelling]]:
-        """The symbols and numbers in which the two passages also differ, for as long as they have the same form."""
+        """The symbols, numbers and signs in which the two passages also differ, as far as they have one form."""
         for here, there, step in ((edit.place - 1, copy.place - 1, -1), (edit.end, copy.place + len(edit.edited), 1)):
             while _END not in (pair := self.text[here] + self.text[there]):
                 own, other = self.spelt(pair)
                 if own != other:
-                    if not (own.is_value and other.is_value and own.is_symbol == other.is_symbol):
+                    is_alike = own.is_value and other.is_value and own.is_symbol == other.is_symbol
+                    if not (is_alike or {own.stem, other.stem} == {"+", "-"}):
                         break
                     yield own, other
                 here, there = here + step, there + step
 
-    def is_restated(self, edit: _Edit, copy: _Copy) -> bool:
-        """Whether the edit is all that tells apart two formulas for one thing."""
-        return edit.side.has_subject_of(copy.side) and all(
+    def is_whole(self, edit: _Edit, copy: _Copy) -> bool:
+        """Whether the edit is all that tells the two sides apart."""
+        return all(
             copy.before >= (inset := place - self.starts[side]) and inset + len(middle) + copy.after >= len(side.words)
             for side, place, middle in ((edit.side, edit.place, edit.written), (copy.side, copy.place, edit.edited))
         )
+
+    def is_restated(self, edit: _Edit, copy: _Copy) -> bool:
+        return edit.side.has_subject_of(copy.side) and self.is_whole(edit, copy)
 
     def has_both(self, edit: _Edit) -> bool:
         start = self.starts[edit.side]
@@ -210,6 +218,9 @@ class _Text:
             -1.5 * (best.side is not side and self.has_both(edit)),
             -3.0 * (len(copies) == 1 and _is_plugged_in(old, new) and best.side in side.neighbours),
             -2.0 * any(chain is not side.chain for chain in self.definitions.get((old, new), ())),
+            # Against: the two are formulas for different things, or are offered as alternatives.
+            -2.5 * (self.is_whole(edit, best) and _are_named_apart(side, best.side)),
+            -4.0 * (best.side.chain is not side.chain and not is_lone and _are_alternatives(side, best.side)),
         ]
         return sum(points), best
 
@@ -228,6 +239,20 @@ class _Text:
         there, here = (side.offset_of(place - self.starts[side]) for side, place, _ in places)
         line = line_of(copy.side.display, there, edit.side.display)
         return edit.side.display, here, f"{line} has the same passage, but with {theirs} in place of {own}"
+
+
+def _are_named_apart(side: Side, other: Side) -> bool:
+    return side.place == other.place == 1 and not side.has_subject_of(other)
+
+
+def _are_alternatives(side: Side, other: Side) -> bool:
+    """Outside theorems and proofs, an equation that cites nothing is a new one, such as a variant of a model."""
+    display, later = side.display, max(side, other, key=lambda each: (each.display.order, each.link.offset))
+    is_argued = any(block.role in ("theorem", "proof") for block in display.block.within())
+    if len(side.chain) == 2 and not is_argued and set(side.link.cites).isdisjoint(other.display.labels):
+        return True
+    is_case = later.link.opener in ("and", "or") or later.link.conditions or _CASE.search(later.display.lead)
+    return bool(is_case) and side.has_subject_of(other) and display.is_conclusion == other.display.is_conclusion
 
 
 def _is_plugged_in(old: Spelling | None, new: Spelling | None) -> bool:

@@ -23,7 +23,7 @@ _TYPOS = {
     rf"(?<![\\A-Za-z_])(?<!_\{{)(?i:{_COMMANDS})(?![A-Za-z])": "the word {0} has no backslash",
     r"(?<![\\A-Za-z])(?:e\{-|[A-Z)]\{-1\})": "the exponent in {0} has no ^",
     r"(?<![\\A-Za-z])[A-Za-z]\{(?:ij|ijk|ji)\}": "the subscript in {0} has no _",
-    rf"\\(?:sum|prod)(?:\{{\w *=[^{{}}]*\}}|_{_GROUP}\{{\w\}})": "a limit of {0} has no _ or ^",
+    r"\\(?:sum|prod)(?:\{\w *=[^{}]*\}|_\{\w *= *\d\}\{\w\})": "a limit of {0} has no _ or ^",
     r"\\(?:sum|prod)_\{[ijk] *[-+] *[01]\}\^": "the lower limit of {0} has no =",
     r"(?<=_)(?:ij|ji)(?![A-Za-z_^(])": "only the first letter of {0} is in the subscript",
     r"(?<=\^)(?:-[0-9]|[1-9][0-9]|\([^()]*\))": "only the first character of {0} is in the superscript",
@@ -33,7 +33,8 @@ _TYPOS = {
     rf"(?<=[\w)}}] )(?<!cdot )(?:= +=|\+ +\+|{_TIMES} +{_TIMES}|\+ +{_TIMES}(?! *[-+)]))(?= +(?!{_TIMES})[\w\\(])": (
         "nothing stands between the signs {0}"
     ),
-    r"(?<=[\w}]),\s*(?:,|\)|\\right\))": "an entry is missing in {0}",
+    rf"(?<=[\d)}}]) ?{_TIMES} +\+(?= )": "nothing stands between the signs {0}",
+    r"(?<=[\w}])(?<!dots),\s*(?:,|\)|\\right\))": "an entry is missing in {0}",
 }
 _SPELT_OUT = [command for command in (*LETTERS, r"\frac", r"\infty", r"\partial", r"\mathcal") if len(command) > 4]
 _TABLE = re.compile(r"\\begin\{(\w?matrix)\}((?:(?!\\begin).)*?)\\end\{\1\}", re.DOTALL)
@@ -58,7 +59,8 @@ def _misspelt_commands(display: Display, text: str) -> Iterator[Doubt]:
     for command in re.finditer(r"\\[A-Za-z]{4,}", text) if problems else ():
         is_unknown = command[0] not in _SPELT_OUT and command[0] in problems
         for meant in get_close_matches(command[0], _SPELT_OUT, 1, 0.83) if is_unknown else ():
-            if meant not in command[0]:  # an author's \bbeta may be defined where it was not found
+            # An author's \bbeta or \thet may be defined in a file that was not found.
+            if meant[1:] not in command[0] and (meant[1], meant[-1]) == (command[0][1], command[0][-1]):
                 yield display, command.start(), f"the command {command[0]} may be meant to be {meant}"
 
 
@@ -83,6 +85,7 @@ def _differentials(chain: Sequence[Side]) -> Iterator[Doubt]:
         for side, other in (pair, pair[::-1]):
             (signs, differentials), (usual, paired) = counts(side), counts(other)
             is_plain = not any(word.stem in ("...", r"\iint", r"\iiint") for word in side.words)
+            is_plain &= differentials > 0 and not any(a.stem == "d" and b.step > 0 for a, b in pairwise(side.words))
             if is_plain and usual == paired > 0 and usual == max(signs, differentials) == min(signs, differentials) + 1:
                 message = f"this side has {signs} of \\int and {differentials} of d, and the next has {usual} of each"
                 yield side.display, side.offset_of(0), message

@@ -12,7 +12,10 @@ from vsderive.manuscripts.wording import Doubt, Word, Wording, group_end, line_o
 
 # These take one argument or several, as the need is.
 _VARIADIC = ("p", "q", "f", "P", "E", "H", "h", "Cov", "Corr", "max", "min", "diag", "log", "exp")
-_MATRIX_NORMAL = ("MN", "MNcal")
+# Other laws are written with more parameters or fewer, as are Gamma(a) and Uniform(S).
+_FIXED_LAWS = ("Normal", "Binomial", "Beta", "Bernoulli", "Poisson")
+_PARAMETERS = {name: len(FAMILIES[law].parameters) for name, law in LAWS.items() if law in _FIXED_LAWS}
+_PARAMETERS |= {"Gam": 2, "MN": 3, "MNcal": 3}
 
 
 class _Use(NamedTuple):
@@ -21,13 +24,15 @@ class _Use(NamedTuple):
     subject: Hashable
     way: Hashable
     words: Sequence[Word]
-    is_odd: bool = True  # if it is the exception
+    is_odd: bool = True  # whether it is a slip, if it is the exception
+    size: int = 0  # an exception that is larger than the rule adds something on purpose
 
 
 def broken_habits(wording: Wording) -> Iterator[Doubt]:
     habits = {
         _ranges: "this range ends with {0}, but at {2} the same terms run to {1}",
         _arguments: "the number of arguments in {0} is not that elsewhere, as in {1} at {2}",
+        _partners: "this has {0}, where the text usually has {1}, as at {2}",
         _terms: "this sum has {0}, where the others have {1}, as at {2}",
     }
     for habit, message in habits.items():
@@ -40,7 +45,14 @@ def broken_habits(wording: Wording) -> Iterator[Doubt]:
             ((usual, count),) = ways.most_common(1)
             model = next(((display, use) for display, use in found if display and use.way == usual), None)
             for display, use in found if model and len(ways) == 2 else ():
-                if display and model and model[0] and use.is_odd and ways[use.way] == 1 < count:
+                if (
+                    display
+                    and model
+                    and model[0]
+                    and use.is_odd
+                    and use.size <= model[1].size
+                    and ways[use.way] == 1 < count
+                ):
                     line = line_of(model[0], model[1].words[0].start, display)
                     shown = quoted(display, use.words), quoted(model[0], model[1].words), line
                     yield display, use.words[0].start, message.format(*shown)
@@ -49,16 +61,17 @@ def broken_habits(wording: Wording) -> Iterator[Doubt]:
 
 
 def _ranges(words: Sequence[Word]) -> Iterator[_Use]:
-    """The n of a sum of x_i from 1 to n, and of x_1, ..., x_n."""
+    """The n of a sum of x_i from 1 to n, and of x_1, ..., x_n. An end that has another use may be that of a part."""
+    uses = Counter(letter for word in words for letter in word.letters)
     for index, top, term in series_in(words):
         subscripts = {(word.stem, word.spelling.subscript) for word in term if index in word.spelling.subscript}
         for stem, subscript in sorted(subscripts) if len(top) == 1 and top[0].is_symbol else ():
-            yield _Use((stem, subscript.index(index), len(subscript)), top[0].stem, top)
+            yield _Use((stem, subscript.index(index), len(subscript)), top[0].stem, top, uses[top[0].stem] == 1)
     for place in (place for place, word in enumerate(words) if word.stem == DOTS):
         first = next((word for word in words[max(place - 2, 0) : place] if word.is_symbol), None)
         last = next((word for word in words[place + 1 : place + 3] if word.is_symbol), None)
         if first and last and first.stem == last.stem and len(end := last.spelling.subscript) == 1 and end[0].isalpha():
-            yield _Use((last.stem, 0, 1), end[0], [last])
+            yield _Use((last.stem, 0, 1), end[0], [last], uses[end[0]] == 1)
 
 
 def _call_at(words: Sequence[Word], place: int) -> list[Sequence[Word]]:
@@ -73,7 +86,23 @@ def _arguments(words: Sequence[Word]) -> Iterator[_Use]:
     for place, word in enumerate(words):
         is_function = (word.is_upright or "cal" in word.spelling.dress) and word.stem not in _VARIADIC
         if is_function and (arguments := _call_at(words, place)):
-            yield _Use(word.spelling, len(arguments), words[place : group_end(words, place + 2) + 1])
+            yield _Use(
+                word.spelling, len(arguments), words[place : group_end(words, place + 2) + 1], size=len(arguments)
+            )
+
+
+def _partners(words: Sequence[Word]) -> Iterator[_Use]:
+    """The capital that goes with a variable, as in f_X(x) and in a sum over x ∈ 𝒳."""
+    for place, word in enumerate(words[:-3]):
+        _, second, third, fourth = phrase = words[place : place + 4]
+        if word.spelling.subscript in tuple(map(tuple, "XYZ")) and (second.stem, fourth.stem) == ("(", ")"):
+            (capital,), variable = word.spelling.subscript, third.stem
+        elif word.stem == "_(" and third.stem == "in" and fourth.stem in tuple("XYZ"):
+            capital, variable, phrase = fourth.stem, second.stem, phrase[1:]
+        else:
+            continue
+        if variable in tuple("xyz"):
+            yield _Use((word.stem, variable), capital, phrase, is_odd=capital != variable.upper())
 
 
 def _terms(words: Sequence[Word]) -> Iterator[_Use]:
@@ -91,11 +120,10 @@ def _parameter_counts(words: Sequence[Word]) -> Iterator[tuple[int, str]]:
     """A named law, after a ∼ or as a density, with too few or too many parameters."""
     for place, word in enumerate(words):
         name = word.stem + word.spelling.dress.strip("\\")
-        is_named = (word.is_upright or word.spelling.dress) and len(name) > 1 and name != "Ucal"
-        if is_named and (name in LAWS or name in _MATRIX_NORMAL) and (given := len(_call_at(words, place))):
+        is_named = len(name) > 1 and (word.is_upright or word.spelling.dress) and not word.spelling.subscript
+        if is_named and name in _PARAMETERS and (given := len(_call_at(words, place))):
             inside = {each.stem for each in words[place + 2 : group_end(words, place + 2)]}
-            is_law = words[place - 1].stem == "~" or ";" in inside or (name == "Ncal" and given > 2)
-            needed = 3 if name in _MATRIX_NORMAL else len(FAMILIES[LAWS[name]].parameters)
-            if is_law and given != needed and "|" not in inside:
+            is_law = (words[place - 1].stem == "~") != (";" in inside) and "|" not in inside
+            if is_law and given != (needed := _PARAMETERS[name]):
                 count = f"{needed} parameter" + "s" * (needed > 1)
                 yield word.start, f"this distribution has {count}, and here it is given {given}"

@@ -9,7 +9,7 @@ from vsderive.manuscripts.habits import broken_habits
 from vsderive.manuscripts.links import Display, Link
 from vsderive.manuscripts.malformed import Fault, oddities
 from vsderive.manuscripts.reading import Manuscript
-from vsderive.manuscripts.siblings import unchanged_copies
+from vsderive.manuscripts.siblings import unchanged_copies, uneven_lists
 from vsderive.manuscripts.sizes import misfits
 from vsderive.manuscripts.strays import Symbols
 from vsderive.manuscripts.wording import Wording
@@ -26,6 +26,7 @@ def proofread(
         *Symbols(manuscript, wording).strays(),
         *near_copies(wording, proved, mended),
         *unchanged_copies(wording),
+        *uneven_lists(wording),
         *broken_habits(wording),
         *unannounced(wording),
         *((each, *fault) for each in manuscript.displays for fault in oddities(each)),

@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from vsderive.language.latex.vocabulary import DOTS
+from vsderive.language.latex.vocabulary import DOTS, FUNCTION_COMMANDS, ORDERS
 from vsderive.manuscripts.links import Display
 from vsderive.manuscripts.reading import Manuscript
-from vsderive.manuscripts.wording import Doubt, Side, Spelling, Word, Wording, group_end, parts_of, quoted
+from vsderive.manuscripts.wording import Doubt, Side, Spelling, Word, Wording, group_end, parts_of, quoted, series_in
 
 _VARIABLES = frozenset("xyztsu")
 _SIZES = frozenset("kmpq")
 _CUSTOMARY = frozenset(("i", "j", "n", "I", "C", "c", "O", "o", "T", "epsilon"))
-_EQUATING = ("==", "~=", "propto", "<=", ">=", "<", ">")
+_EQUATING = ("==", "~=", "propto")
 
 
 def _letters(words: Iterable[Word]) -> Counter[str]:
@@ -55,9 +55,11 @@ class Symbols:
         self.in_prose = self.words.union(_letters(inline), self.named)
         self.uses = _letters(word for words in wording.rows.values() for word in words)
         self.stems = {name.stem for name in wording.uses}
+        self.defined = {chain[0].words[0].stem for chain in wording.chains if len(chain[0].words) == 1}
+        self.defined |= {word.stem for word, after in pairwise(inline) if after.stem == "=="}
         self.subjects = Counter(chain[0].spelling for chain in wording.chains)
         # A letter is introduced in the prose, on a left side, in a law, in a condition, or as a bound variable.
-        rights = (side for chain in wording.chains for side in chain[1:] if side.link.relation in _EQUATING)
+        rights = (side for chain in wording.chains for side in chain[1:] if side.link.relation in (*_EQUATING, *ORDERS))
         derived = _letters(word for side in rights if len(side.words) > 1 for word in side.words)
         self.introduced = self.in_prose.union(self.uses - derived, *map(_bound, wording.rows.values()))
 
@@ -123,14 +125,10 @@ class Symbols:
         """f(z) = a formula in x."""
         stems = [word.stem for word in left.words]
         is_call = stems[1:2] == ["("] and group_end(left.words, 2) == len(stems) - 1
-        if (
-            is_call
-            and right.link.relation == "=="
-            and not right.link.conditions
-            and stems[0] not in ("E", "Var", "Cov")
-        ):
+        is_call = is_call and stems[0] not in (*_VARIABLES, *FUNCTION_COMMANDS, "E", "Var", "Cov")
+        if is_call and right.link.relation == "==" and not right.link.conditions:
             lost = (_bare(next(parts_of(left.words, 2, ("|",)))) & _VARIABLES).difference(_letters(right.words))
-            new = (_bare(right.words) & _VARIABLES).difference(_letters(left.words), _bound(right.words))
+            new = (_bare(right.words) & _VARIABLES).difference(_letters(left.words), _bound(right.words), self.defined)
             # In g(y) = f(x) |dx/dy|, x is a function of y.
             is_change = any(word.letters and after.stem == "(" for word, after in pairwise(right.words))
             if len(lost) == len(new) == 1 and not is_change:
@@ -141,18 +139,20 @@ class Symbols:
         """RSS, used once and never defined, where the text has wRSS."""
         defined = {link.start for link in display.links if not link.previous}
         for word in (word for word in words if word.is_upright and len(word.stem) > 2 and word.stem[-1].isupper()):
-            if self.wording.is_lone(word.spelling) and word.start not in defined and word.stem not in self.words:
+            is_known = word.start in defined or word.stem in self.words or any(e.is_asymptotic for e in display.links)
+            if self.wording.is_lone(word.spelling) and not is_known:
                 for other, count in self.wording.uses.items():
                     if word.stem in (other.stem[1:], other.stem[2:]) and count > 1:
                         yield display, word.start, f"the text has {word.stem} only here, and {other.stem} elsewhere"
 
     def _loose_index(self, display: Display, words: list[Word]) -> Iterator[Doubt]:
-        """A j that stands once in a display whose sums or conditions count with i, and not in the prose around it."""
+        """A j that stands once in a sum over i or under an idle "for all i", and not in the prose around it."""
         counting = {word.stem for word, after in pairwise(words) if after.stem == "=="} & {"i", "j"}
         inline = (each.text for stretch in self.stretches[display.order : display.order + 2] for each in stretch.inline)
         uses = _letters(words) + _letters(word for text in inline for word in self.wording.inline[text])
+        summed = {word for series in series_in(words) for word in series.term}
         for word in words if len(counting) == 1 else ():
             for index in {"i", "j"}.intersection(word.spelling.subscript) - counting:
-                if uses[index] == 1:
+                if uses[index] == 1 and (word in summed or uses[min(counting)] == 1):
                     message = f"nothing gives the index {index} a value here; it may be meant to be {min(counting)}"
                     yield display, word.start, message

@@ -128,6 +128,9 @@ class Wording:
                 chain.append(Side(right, display, link, chain, len(chain)))
                 ending[link] = chain
 
+    def has(self, symbol: Spelling) -> bool:
+        return symbol.name in self.uses or symbol.name in self.in_prose
+
     def is_lone(self, symbol: Spelling) -> bool:
         return self.uses[symbol.name] == 1 and symbol.name not in self.in_prose
 
