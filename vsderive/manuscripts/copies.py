@@ -16,6 +16,8 @@ from vsderive.manuscripts.wording import Doubt, Side, Spelling, Wording, line_of
 
 _REACH = 2500  # words before and after a passage in which its copies are sought
 _MOST_COPIES = 12  # on each side of it
+_FURTHEST_CHANGE = 40  # words
+_MOST_EDITS = 3  # that are weighed at one place
 _END = "\0"
 _SILENT = ("(", ")", ",", "^(", "_(")
 _PUT_IN = ((1, 2, 3), (0, 1))  # the numbers of words that an edit may put in, if it takes out none or one
@@ -75,7 +77,7 @@ def near_copies(wording: Wording, proved: Collection[Link], mended: Collection[L
     """A side of a `proved` link is not blamed, and one that is already `mended` shows nothing of others."""
     text = _Text(wording, mended)
     doubted = (side for side in text.starts if not any(link in proved or link in mended for link in side.links))
-    cases = [(*text.weighed(edit, copies), edit) for side in doubted for edit, copies in text.edits(side).items()]
+    cases = [(*text.weighed(edit, copies), edit) for side in doubted for edit, copies in text.edits(side)]
     blamed: set[int] = set()
     for points, copy, edit in sorted(cases, key=lambda case: -case[0]):
         if points >= _ENOUGH and not {edit.place, copy.place} & blamed:  # of two that differ, only one is wrong
@@ -124,11 +126,11 @@ class _Text:
                 break
             yield later
 
-    def edits(self, side: Side) -> dict[_Edit, list[_Copy]]:
+    def edits(self, side: Side) -> Iterator[tuple[_Edit, list[_Copy]]]:
         """The edits of this side that would give a passage nearby, each with those passages."""
         text, end = self.text, self.starts[side] + len(side.words)
-        found: dict[_Edit, list[_Copy]] = defaultdict(list)
         for here in range(self.starts[side], end + 1) if side.words else ():
+            found: dict[_Edit, list[_Copy]] = defaultdict(list)
             for out in range(min(2, end - here + 1)):
                 if self.count(text[here - 3 : here + out + 3], here) > 1:
                     continue
@@ -141,7 +143,7 @@ class _Text:
                             edit = _Edit(side, here, text[here : here + out], text[there : there + put])
                             if self.kind(edit) and (copy := self.copy(edit, there)):
                                 found[edit].append(copy)
-        return found
+            yield from sorted(found.items(), key=lambda item: -max(copy.length for copy in item[1]))[:_MOST_EDITS]
 
     def kind(self, edit: _Edit) -> str | None:
         """A step with ∝, ≈ or ≤ may drop a factor or a term, and any step may rename a bound variable."""
@@ -165,14 +167,15 @@ class _Text:
     def other_changes(self, edit: _Edit, copy: _Copy) -> Iterator[tuple[Spelling, Spelling]]:
         """The symbols, numbers and signs in which the two passages also differ, as far as they have one form."""
         for here, there, step in ((edit.place - 1, copy.place - 1, -1), (edit.end, copy.place + len(edit.edited), 1)):
-            while _END not in (pair := self.text[here] + self.text[there]):
+            for distance in range(0, step * _FURTHEST_CHANGE, step):
+                if _END in (pair := self.text[here + distance] + self.text[there + distance]):
+                    break
                 own, other = self.spelt(pair)
                 if own != other:
                     is_alike = own.is_value and other.is_value and own.is_symbol == other.is_symbol
                     if not (is_alike or {own.stem, other.stem} == {"+", "-"}):
                         break
                     yield own, other
-                here, there = here + step, there + step
 
     def is_whole(self, edit: _Edit, copy: _Copy) -> bool:
         """Whether the edit is all that tells the two sides apart."""
