@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from vsderive.estimators.data import HUGE_SAMPLE, Data, quantiles
+from vsderive.estimators.data import Data, quantiles
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.noise import Noise
@@ -49,10 +49,8 @@ class Ladder:
 
     @cached_property
     def _guide(self) -> LeastSquares:
-        data = self.fit.data
-        return LeastSquares(
-            data if len(data.X) <= HUGE_SAMPLE else data.part(data.pilot_rows), self.fit.kernel, self.fit.degree
-        )
+        data, rows = self.fit.data, self.fit.data.pilot_rows
+        return LeastSquares(data if isinstance(rows, slice) else data.part(rows), self.fit.kernel, self.fit.degree)
 
     @cached_property
     def _sums(self) -> KernelSums:
