@@ -72,9 +72,9 @@ class Noise:
         excess = dependence.excess(data, residuals / np.sqrt(self(data.X)), self.width)
         return excess + (1.0 if own is None else own)
 
-    def at(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """σ² at these rows, inflated: the variance of a linear fit is the sum of this times weight × lᵢ²."""
-        return self(self.data.X[rows]) * (1.0 if self.inflation is None else self.inflation[rows])
+    def at_rows(self) -> np.ndarray:
+        """σ² at each row, inflated: the variance of a linear fit is the sum of this times weight × lᵢ²."""
+        return self(self.data.X) if self.inflation is None else self(self.data.X) * self.inflation
 
     @cached_property
     def freedom(self) -> float:
@@ -114,7 +114,7 @@ class Noise:
         if kernel not in self._sums:
             shared = None if self.data.axes.categories else next(iter(self._sums.values()), None)
             self._sums[kernel] = (
-                shared.with_shape(kernel.shape) if shared else self.data.sums([self.data.y, self.at()], kernel)
+                shared.with_shape(kernel.shape) if shared else self.data.sums([self.data.y, self.at_rows()], kernel)
             )
         return self._sums[kernel]
 

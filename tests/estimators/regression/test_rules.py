@@ -122,7 +122,7 @@ def test_plugin_approaches_the_optimal_bandwidth(kernel, constant):
     assert vd.KernelRegressor("plugin", kernel).fit(X, y).bandwidth_[0] == pytest.approx(optimal, rel=0.06)
 
 
-@pytest.mark.parametrize("rule", ["plugin", "vs", "vs-exact"])
+@pytest.mark.parametrize("rule", ["plugin", "vs"])
 def test_pilots_on_a_part_of_a_huge_sample_give_much_the_same_bandwidth(rule, monkeypatch):
     X, y = sample(30_000)
     whole = vd.KernelRegressor(rule, region=(0.1, 0.9)).fit(X, y)

@@ -107,6 +107,12 @@ def test_a_huge_sample_is_stabilised_and_predicted_as_a_small_one_is(monkeypatch
     assert_allclose(vd.KernelRegressor("vs-exact").fit(X, y).predict(points, return_std=True), expected, atol=2e-3)
 
 
+def test_a_huge_sample_gets_a_flat_variance_from_the_noise_at_each_query(monkeypatch):
+    monkeypatch.setattr("vsderive.estimators.rules.exact.HUGE_SAMPLE", 2000)
+    variance = vd.KernelRegressor("vs-exact").fit(*sample(30_000)).predict(line(0.1, 0.9), return_std=True)[1] ** 2
+    assert variance.max() / variance.min() < 1.05
+
+
 @pytest.mark.parametrize("eta", [(0.5, 0.5), (0.25, 0.75)])
 def test_a_constant_eta_is_the_exponent_of_each_axis(eta):
     X, y = sample(600, 2)

@@ -1,11 +1,10 @@
 """The rule "vs-exact": at each x, the least bandwidth at which the fit's estimated variance falls to one constant."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from vsderive.estimators.data import Data, quantiles
+from vsderive.estimators.data import HUGE_SAMPLE, Data, quantiles
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.noise import Noise
@@ -15,7 +14,6 @@ from vsderive.estimators.rules.tuner import Tuner
 from vsderive.estimators.selection import Field, Selection
 from vsderive.estimators.solvers.least_squares import EFFECTIVE_POINTS, LeastSquares
 from vsderive.estimators.solvers.programs.solver import Program
-from vsderive.sums import KernelSums
 
 _BLOCK = 20_000
 _ANCHORS, _ANCHORS_PER_BANDWIDTH = 200, 5
@@ -39,26 +37,20 @@ class Ladder:
     def measure(self, points: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
         """The logarithms of the fit's support and variance."""
         fit, h = self.fit, np.maximum(np.exp(self.rungs[step]) * self.ratios, self.least)
-        support, variance = self._guide.unwidened(points, h, self._sums)
-        if not isinstance(fit.solver, LeastSquares):
+        guide = LeastSquares(fit.data, fit.kernel, fit.degree)
+        # A huge sample has no room for σ² at every row, and windows so narrow that σ² hardly varies within one.
+        by_row = isinstance(fit.solver, LeastSquares) and (
+            len(fit.data.X) <= HUGE_SAMPLE or self.noise.inflation is not None
+        )
+        support, variance = guide.unwidened(points, h, self.noise if by_row else None)
+        if isinstance(fit.solver, LeastSquares):
+            variance = variance if by_row else variance * self.noise(points)
+        else:
             filled, variance = support > 0, np.full(len(points), np.inf)
             variance[filled] = fit.solver.estimate(points[filled], h, noise=self.noise).error ** 2
         with np.errstate(all="ignore"):
             support, variance = np.log(support), np.log(variance)
         return np.fmax(support, _NO_SUPPORT), np.maximum(np.fmin(variance, _LOG_RANGE), -_LOG_RANGE)
-
-    @cached_property
-    def _guide(self) -> LeastSquares:
-        data, rows = self.fit.data, self.fit.data.pilot_rows
-        return LeastSquares(data if isinstance(rows, slice) else data.part(rows), self.fit.kernel, self.fit.degree)
-
-    @cached_property
-    def _sums(self) -> KernelSums:
-        """Of each row's part in the variance. The pilot rows of a huge sample stand for all."""
-        data, part = self.fit.data, self._guide.data
-        if not isinstance(self.fit.solver, LeastSquares):
-            return part.sums([np.ones(len(part.X))], self.fit.kernel)
-        return part.sums([self.noise.at(data.pilot_rows) * (part.count / data.count)], self.fit.kernel)
 
 
 class Table:

@@ -177,7 +177,7 @@ class Averages:
             if key not in places:
                 places[key] = len(channels)
                 factors = [self.responses[k] for k in key] + ([] if inflation is None else [inflation])
-                channels.append(noise.at() if self.compiled.conditional else np.prod(factors, axis=0))
+                channels.append(noise.at_rows() if self.compiled.conditional else np.prod(factors, axis=0))
             requests.append(Request(places[key], a.weights + b.weights))
         if self.is_ratio and not self.compiled.conditional:
             requests += [Request(None, request.weights) for request in requests]

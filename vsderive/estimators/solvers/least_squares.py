@@ -169,10 +169,10 @@ class LeastSquares:
         a, conditioning = self.basis.weights(values, degree)
         return self._support(values, a[0], conditioning)
 
-    def unwidened(self, points: np.ndarray, h: Bandwidth, engine: KernelSums) -> tuple[np.ndarray, np.ndarray]:
-        """The support of each window as it is, and the variance of the fit in it, if the engine's channel is σ²."""
-        basis = self.basis
-        terms = [*basis.moment_terms(), *basis.moment_terms(0, squared=True), basis.squared_mass]
+    def unwidened(self, points: np.ndarray, h: Bandwidth, noise: "Noise | None") -> tuple[np.ndarray, np.ndarray]:
+        """The support of each window as it is, and the variance of the fit in it. With no `noise`, σ² is 1."""
+        basis, engine = self.basis, noise.sums(self.kernel) if noise else self._engine
+        terms = [*basis.moment_terms(), *basis.moment_terms(1 if noise else None, squared=True), basis.squared_mass]
         values = engine.at(points, h, terms).values
         weights, _ = basis.stable_weights(values, {basis.powers[0]: 1.0}, self.degree)
         with np.errstate(all="ignore"):
