@@ -11,6 +11,7 @@ from itertools import accumulate, combinations, pairwise, takewhile
 from vsderive.manuscripts.shapes import Shape
 from vsderive.manuscripts.trees import (
     MINUS_ONE,
+    MOMENTS,
     ONE,
     REMAINDERS,
     TWO,
@@ -31,6 +32,9 @@ KINDS = ("sign", "exponent", "number", "transpose", "index", "symbol", "bracket"
 NAMING = ("index", "symbol")  # these put one symbol for another
 _FLIPPED = {"+": "-", "-": "+", "*": "/", "/": "*"}
 _OTHER_OPERATOR = {"Sum": ("Product", r"\sum", r"\prod"), "Product": ("Sum", r"\prod", r"\sum")}
+_FUNCTIONS = {"log": r"\log #", "exp": r"\exp#", "sqrt": r"\sqrt{#}", "gamma": r"\Gamma#", "factorial": "#!"}
+_FUNCTIONS |= {"E": r"\mathrm{E}#", "Var": r"\mathrm{Var}#"}
+SIGNS = {"<": "<", "<=": r"\leq", ">": ">", ">=": r"\geq"}
 _Change = tuple[str, Tree, str, Tree | None]  # its kind, the new part, how that is written, and what came or went
 _Signed = list[tuple[str, Tree]]
 
@@ -79,6 +83,15 @@ def _as_base(tree: Tree) -> str:
     return bracketed(tree, ("sum", "product", "power") + ("builtin",) * tree.written.endswith(("T", "T}", "top")))
 
 
+def _raised(base: Tree, exponent: Tree) -> str:
+    return f"{_as_base(base)}^{{{exponent.written}}}"
+
+
+def _applied(function: str, argument: Tree) -> str:
+    is_bare = _is_bracketed(argument) or (function == "log" and argument.kind not in ("sum", "product"))
+    return _FUNCTIONS[function].replace("#", argument.written if is_bare else f"({argument.written})").strip()
+
+
 def _sum_text(terms: _Signed) -> str:
     return " ".join(f"{sign} {bracketed(term)}" for sign, term in terms).removeprefix("+ ")
 
@@ -109,8 +122,9 @@ def _are_alike(first: Tree, second: Tree) -> bool:
 class _Editor:
     def __init__(self, side: Tree, other: Tree, symbols: Sequence[Tree], shape: Callable[[Tree], Shape]) -> None:
         self.side, self.symbols, self.shape = side, symbols, shape
+        least = 5 if side.size > 60 else 15  # of a part that both sides have, and that is then left alone
         here, theirs = Counter(side.walk()), Counter(other.walk())
-        self.shared = {part for part in theirs if part.size > 5 and here[part] == 1 >= theirs[part] - 1}
+        self.shared = {part for part in theirs if part.size > least and here[part] == 1 >= theirs[part] - 1}
         missing = [part for part in theirs if theirs[part] > here[part] and part.written]
         missing.sort(key=lambda part: part.unknowns <= side.unknowns)
         terms = {term for part in theirs if part.kind == "sum" for term in part.children}
@@ -127,8 +141,14 @@ class _Editor:
         lost = sorted((part for part in missing if part in factors), key=lambda part: part.size)
         lost = [part for part in (*lacking[:2], *lost[:7], *spread) if part.size < 14 and part not in (ONE, TWO)]
         self.factors = list(dict.fromkeys(lost))[:9]
+        # A constant that leaves a sum or a product is counted once for each term.
+        ends = (part.children[1].children[-1] for part in theirs if part.is_a("Sum", "Product") and part.bound)
+        self.counts = [end for end in dict.fromkeys(ends) if end.is_symbol and end.written][:2]
+        self.counts = [end for end in self.counts if end.value not in (part.bound for part in theirs)]
+        self.factors += [end for end in self.counts if end not in self.factors]
         self.numbers = sorted({part.value for part in theirs if part.kind == "number"} | {"1", "2"})[:6]
-        self.functions = [word for word in ("log", "exp", "E") if word != "E" or other.has(word)]
+        self.lacking = {part.value for part in theirs if part.is_a(*_FUNCTIONS) and theirs[part] > here[part]}
+        self.functions = [word for word in _FUNCTIONS if word in ("log", "exp", *self.lacking)]
         self.sites: dict[Tree, list[tuple[Path, Tree]]] = defaultdict(list)
         self.repeatable: dict[Tree, list[_Change]] = {}
 
@@ -150,6 +170,13 @@ class _Editor:
                 self.repeatable.setdefault(tree, changes)
         if tree.kind == "sum":
             yield from self.of_terms(tree, path)
+        if tree.kind == "compare" and tree.value in SIGNS and all(part.written for part in tree.children):
+            first, second = tree.children
+            before, *afters = (f"{first.written} {SIGNS[sign]} {second.written}" for sign in (tree.value, *SIGNS))
+            for sign, after in zip(SIGNS, afters, strict=True):
+                # Whether an end belongs to an event seldom matters, so only its direction is changed.
+                if sign[0] != tree.value[0]:
+                    yield Edit("sign", path, tree, Tree("compare", sign, tree.children), before, after, first.start)
         if tree not in self.shared:
             for place, child in enumerate(tree.children):
                 if not (tree.kind == "tuple" and place == 0 and parent.is_a("Sum", "Product", "Limit")):
@@ -214,12 +241,17 @@ class _Editor:
         elif tree.kind != "number" and (parent.kind != "power" or is_whole):
             yield "exponent", power(tree, TWO), f"{_as_base(tree)}^2", None
             yield "exponent", power(tree, MINUS_ONE), f"{_as_base(tree)}^{{-1}}", None
+        if tree.unknowns and parent.kind == "product":
+            yield from (("factor", power(tree, count), _raised(tree, count), count) for count in self.counts)
         if tree.kind != "number" and parent.kind != "power":
             yield "exponent", builtin("sqrt", tree), rf"\sqrt{{{text}}}", None
         if tree.is_a("Transpose"):
             yield "transpose", tree.children[0], bracketed(tree.children[0]), None
         elif self.shape(tree) != "scalar" and not parent.is_a("Transpose"):
             yield "transpose", builtin("Transpose", tree), rf"{_as_base(tree)}^\top", None
+        if tree.is_symbol:  # p for 1 - p, or x for n - x
+            for term in (ONE, *(term for term in self.terms if term.is_symbol and term != tree)):
+                yield "term", total([("+", term), ("-", tree)]), f"({term.written} - {text})", term
         yield from self.of_function(tree)
         if tree.kind == "product":
             yield from self.of_factors(tree)
@@ -233,7 +265,7 @@ class _Editor:
         return [each for each in dict.fromkeys((*whole, *self.numbers)) if each != digits]
 
     def of_symbol(self, tree: Tree, parent: Tree) -> Iterator[_Change]:
-        kinds = ("name",) if parent.kind in ("index", "tuple") else ("name", "index")
+        kinds = ("name",) if parent.kind == "index" else ("name", "index")
         for symbol in self.symbols:
             if symbol.kind == tree.kind == "call":
                 if symbol.value != tree.value and len(symbol.children) == len(tree.children):
@@ -244,15 +276,24 @@ class _Editor:
 
     def of_function(self, tree: Tree) -> Iterator[_Change]:
         parts = tree.children
-        if tree.is_a("log", "sqrt", "exp", "factorial"):
+        is_applied = tree.is_a(*_FUNCTIONS) and len(parts) == 1
+        if is_applied and not tree.is_a(*MOMENTS):
             yield "function", parts[0], bracketed(parts[0]), None
-        if tree.unknowns and (tree.size > 1 or _is_bracketed(tree)) and self.shape(tree) == "scalar":
-            for word in (word for word in self.functions if not tree.is_a(word)):
-                operator = r"\mathrm{E}" if word == "E" else f"\\{word}"
-                inside = tree.written if _is_bracketed(tree) else f"({tree.written})"
-                is_plain = word == "log" and tree.kind not in ("sum", "product")
-                text = rf"\log {tree.written}" if is_plain else operator + inside
-                yield "function", builtin(word, tree), text, builtin(word, tree) if word == "E" else None
+        for word in self.functions if tree.unknowns and self.shape(tree) == "scalar" else ():
+            if not tree.is_a(word) and (tree.size > 1 or word in self.lacking):
+                new = builtin(word, tree)
+                yield "function", new, _applied(word, tree), new if word in MOMENTS else None
+            if is_applied and word != tree.value and word in self.lacking:
+                yield "function", builtin(word, *parts), _applied(word, parts[0]), None
+        # The square of a mean is easily taken for the mean of a square.
+        inner = parts[0] if parts else ONE
+        if tree.kind == "power" and inner.is_a(*_FUNCTIONS) and len(inner.children) == 1:
+            moved = replace(power(inner.children[0], parts[1]), written=_raised(inner.children[0], parts[1]))
+            yield "bracket", inner.having(moved), _applied(inner.value, moved), None
+        elif is_applied and inner.kind == "power":
+            base, exponent = inner.children
+            text = f"({_applied(tree.value, base)})^{{{exponent.written}}}"
+            yield "bracket", power(tree.having(base), exponent), text, None
         if tree.is_a(*_OTHER_OPERATOR):
             word, old, new = _OTHER_OPERATOR[tree.value]
             yield "function", builtin(word, *parts), tree.written.replace(old, new, 1), None

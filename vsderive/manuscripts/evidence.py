@@ -71,7 +71,8 @@ def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, displ
     if not right.unknowns:
         return follows if is_own or not is_term(left) else Claimed.NOT
     if right.size < 4:
-        return max(follows, Claimed.PERHAPS if left.size > 4 and not is_term(left) else Claimed.NOT)
+        is_computed = left.is_a(*MOMENTS) or (left.size > 4 and not is_term(left))
+        return max(follows, Claimed.PERHAPS if is_computed and not display.is_supposed else Claimed.NOT)
     if (
         not is_term(left)
         or left.is_a("diff")
@@ -183,7 +184,9 @@ def _may_be_equal(edit: Edit, right: Tree, state: Rewriting, link: Link, display
     if is_same_letter and wrong.value != right.value:
         if wrong.value.lower() == right.value.lower():  # a random variable and its value
             return is_foreign and not is_stranger and "call" not in (wrong.kind, right.kind)
-        return is_renaming or (wrong.kind != right.kind and is_foreign)
+        return (is_renaming and not (is_stranger and "hat" not in wrong.value)) or (
+            wrong.kind != right.kind and is_foreign
+        )
     are_namesakes = wrong.value.partition("_")[0] == right.value.partition("_")[0]
     if is_stranger and not are_namesakes:
         return False

@@ -9,12 +9,14 @@ from vsderive.errors import InputError
 from vsderive.manuscripts.bounds import DIRECTIONS
 from vsderive.manuscripts.claims import Question, question_of
 from vsderive.manuscripts.dimensions import Misfit
+from vsderive.manuscripts.edits import SIGNS
 from vsderive.manuscripts.evidence import Claimed, claimed
 from vsderive.manuscripts.facts import is_term
 from vsderive.manuscripts.links import ALARMS, ASYMPTOTIC, SAME_ORDER, Display, Fact, Finding, Link, Mend, Verdict
 from vsderive.manuscripts.names import Names
 from vsderive.manuscripts.obligations import obligations, with_constants
 from vsderive.manuscripts.proportions import proportion_of
+from vsderive.manuscripts.roundings import rounding_of
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings, written_out
 from vsderive.manuscripts.slips import SlipSearch
@@ -24,8 +26,10 @@ from vsderive.verify import Relation, Result
 from vsderive.verify.proof import Proof
 
 MOST_PROOFS_TRIED = 2
+MOST_SLIPS_TRIED = 3
 MOST_STATES_EDITED = 9
 _Asking = Generator[list[Relation], list[Result | InputError], "Answer"]
+_Alarming = Generator[list[Relation], list[Result | InputError], Finding | None]
 Trial = Generator[list[Relation], list[Result | InputError], Finding]
 SUPPOSED = "The text asks the reader to assume it."
 NAMED = "It gives its left side a meaning."
@@ -80,6 +84,8 @@ class Judge:
             self.worlds = Worlds(self.display.usage, self.display.context, proportion)
         elif self.relation not in CHECKED:
             return self.finding("undecided", "A relation of this kind is not checked without a mark.")
+        if self.relation in ("==", "~=") and (rounded := (yield from self.rounded(link.left, link.right))):
+            return rounded
         if self.relation in ("==", "~=") and _is_arithmetic(link.left) and _is_arithmetic(link.right):
             return (yield from self.arithmetic(link.left, link.right))
         if self.relation in ("->", "->p"):
@@ -157,6 +163,41 @@ class Judge:
             if alarm:
                 return alarm
         return self.finding("undecided", answer.reason)
+
+    def rounded(self, left: Tree, right: Tree) -> _Alarming:
+        """The verdict, if the right side has a decimal in place of the exact constant factor of the left."""
+        if not (rounding := rounding_of(left, right, self.worlds)):
+            return None
+        relation, self.relation = self.relation, "<"
+        answer = yield from self.asked(state := Rewriting(*rounding.claim))
+        self.relation = relation
+        if answer.verdict != "proved":
+            return None
+        if rounding.is_right:
+            return self.proved(state, answer)
+        mend = Mend("number", rounding.written.written, rounding.digits, "right")
+        return None if self.link.is_doubtful else self.suspect(state, answer, mend, rounding.written.start)
+
+    def reversed(self, failing: list[Rewriting]) -> _Alarming:
+        """The alarm on a step of a chain whose inequality holds the other way round."""
+        link, relation = self.link, self.relation
+        if not (link.previous and link.previous.relation == "==") or link.is_doubtful or self.display.is_supposed:
+            return None
+        self.relation = relation.translate(str.maketrans("<>", "><"))[0] + "="
+        exact = (state for state in failing if not any(rule.is_inexact or rule.is_solved for rule in state.rules))
+        for state in _most_promising([state for state in exact if not state.one_sided], 1):
+            sides = state.left, state.right
+            if self.worlds.holds(sides[0], self.relation, sides[1]) and not self.worlds.world(*sides).agree(*sides):
+                answer = yield from self.asked(state)
+                if answer.verdict == "proved":
+                    mend = Mend("sign", SIGNS[relation], SIGNS[self.relation], "right")
+                    return self.suspect(state, answer, mend, link.offset)
+        self.relation = relation
+        return None
+
+    def suspect(self, state: Rewriting, answer: Answer, mend: Mend, offset: int) -> Finding:
+        at = self.display.formula.place_of(offset)
+        return replace(self.proved(state, answer), verdict="suspect", reason=_described(mend), mend=mend, at=at)
 
     def has_one_reading(self, left: Tree, right: Tree) -> bool:
         """Whether a false equation between numbers cannot have been meant in another way."""
@@ -248,9 +289,9 @@ class Judge:
             proofs=answer.proofs,
         )
 
-    def alarm(
-        self, failing: list[Rewriting], unsure: Sequence[Rewriting] = ()
-    ) -> Generator[list[Relation], list[Result | InputError], Finding | None]:
+    def alarm(self, failing: list[Rewriting], unsure: Sequence[Rewriting] = ()) -> _Alarming:
+        if self.relation in DIRECTIONS and not self.link.is_asymptotic:
+            return (yield from self.reversed(failing))
         is_lopsided = ZERO in (self.link.left, self.link.right) or self.relation == "propto"
         likely = _most_promising(failing, 16, reach=9 if is_lopsided else 5)
         if not self.link.is_asymptotic:  # more facts may be needed than the search had the steps for
@@ -269,15 +310,12 @@ class Judge:
         states = {state: levels[state] for state in [each for each in levels if levels[each]][:MOST_STATES_EDITED]}
         states = {state: level for state, level in states.items() if self.worlds.can_judge(state, self.link.relation)}
         search = SlipSearch(self.display, self.link, self.rulebook, self.worlds)
-        for slip in islice(search.slips(states), MOST_PROOFS_TRIED):
+        for slip in islice(search.slips(states), MOST_SLIPS_TRIED):
             for edited in islice(search.ways_to_prove(slip), 1 + MOST_PROOFS_TRIED):
                 answer = yield from self.asked(edited)
                 if answer.verdict == "proved":
                     before, after = map(self.display.formula.with_macros, (slip.edit.before, slip.edit.after))
-                    mend = Mend(slip.edit.kind, before, after, slip.side)
-                    at = self.display.formula.place_of(slip.edit.start)
-                    proved = self.proved(edited, answer)
-                    return replace(proved, verdict="suspect", reason=_described(mend), mend=mend, at=at)
+                    return self.suspect(edited, answer, Mend(slip.edit.kind, before, after, slip.side), slip.edit.start)
         return None
 
     def missing(self, state: Rewriting) -> str:

@@ -67,7 +67,7 @@ class SlipSearch:
     def rank(self, edit: Edit, side: Side) -> tuple[int, ...]:
         """In a chain, the left side has been a right side, and its slips have had their turn."""
         is_late = side == "left" and bool(self.link.previous or self.written.right.kind == "number")
-        return is_late, edit.places > 1, KINDS.index(edit.kind), bool(edit.piece)
+        return is_late, edit.places > 1, KINDS.index(edit.kind), bool(edit.piece), -len(edit.path)
 
     def under_same_facts(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
         candidates = list[tuple[Edit, Side, Rewriting]]()
