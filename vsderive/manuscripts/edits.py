@@ -62,9 +62,16 @@ class Edit:
         return side.replaced_at(self.path, self.whole or self.new)
 
 
-def edits_of(side: Tree, other: Tree, symbols: Sequence[Tree], shape: Callable[[Tree], Shape]) -> list[Edit]:
-    """Parts that the `other` side has too are left alone. `symbols` are those that a wrong one could be put for."""
+def edits_of(
+    side: Tree, other: Tree, symbols: Sequence[Tree], shape: Callable[[Tree], Shape], restores: bool = True
+) -> list[Edit]:
+    """Parts that the `other` side has too are left alone. `symbols` are those that a wrong one could be put for.
+
+    Unless it `restores`, it takes no term or factor from the other side, which would make most of the edits.
+    """
     editor = _Editor(side, other, symbols, shape)
+    if not restores:
+        editor.terms, editor.factors = [], []
     return [*editor.edits(side, (), side, side), *editor.repeated(), *editor.swaps()]
 
 
@@ -119,35 +126,41 @@ def _are_alike(first: Tree, second: Tree) -> bool:
     return stems[0] == stems[1]
 
 
+def _lost_terms(missing: list[Tree], here: Counter[Tree], theirs: Counter[Tree]) -> list[Tree]:
+    """The shortest and the longest of those that are missing. A short one may also still stand at another place."""
+    terms = {term for part in theirs if part.kind == "sum" for term in part.children}
+    lost = [part for part in missing if part in terms]
+    short = (term for part in (*theirs, *here) if part.kind == "sum" for term in part.children if term.size < 4)
+    short = (term for term in short if term.unknowns and term.written and term.kind not in ("builtin", "call"))
+    return [*lost[:4], *lost[-4:], *short]
+
+
+def _lost_factors(missing: list[Tree], here: Counter[Tree], theirs: Counter[Tree]) -> list[Tree]:
+    """What multiplies a bracket is easily lost from one of its terms, though the others keep it."""
+    products = [part for part in theirs if part.kind == "product"]
+    factors = {factor for part in products for factor in part.children}
+    opened = (part for part in products if any(factor.kind == "sum" for factor in part.children))
+    spread = (factor for part in opened for factor in part.children if here[factor] and factor.written)
+    lost = (*[part for part in missing if part in factors][:7], *spread)
+    return [part for part in lost if part.size < 14 and part not in (ONE, TWO)]
+
+
 class _Editor:
     def __init__(self, side: Tree, other: Tree, symbols: Sequence[Tree], shape: Callable[[Tree], Shape]) -> None:
         self.side, self.symbols, self.shape = side, symbols, shape
-        least = 5 if side.size > 60 else 15  # of a part that both sides have, and that is then left alone
         here, theirs = Counter(side.walk()), Counter(other.walk())
+        least = 5 if side.size > 60 else 15  # of a part that both sides have, and that is then left alone
         self.shared = {part for part in theirs if part.size > least and here[part] == 1 >= theirs[part] - 1}
-        missing = [part for part in theirs if theirs[part] > here[part] and part.written]
-        missing.sort(key=lambda part: part.unknowns <= side.unknowns)
-        terms = {term for part in theirs if part.kind == "sum" for term in part.children}
-        factors = {factor for part in theirs if part.kind == "product" for factor in part.children}
-        lacking = [part for part in missing if part.is_symbol and not here[part] and part.value in other.unknowns]
-        lost = sorted((part for part in missing if part in terms), key=lambda part: part.size)
-        # A short term may also be lost at one place and stand at another.
-        short = (term for part in (*theirs, *here) if part.kind == "sum" for term in part.children if term.size < 4)
-        short = (term for term in short if term.unknowns and term.written and term.kind not in ("builtin", "call"))
-        self.terms = list(dict.fromkeys([*lacking[:2], *lost[:4], *lost[-4:], *short]))[:12]
-        # What multiplies a bracket is easily lost from one of its terms, though the others keep it.
-        opened = (part for part in theirs if part.kind == "product" and any(e.kind == "sum" for e in part.children))
-        spread = [factor for part in opened for factor in part.children if here[factor] and factor.written]
-        lost = sorted((part for part in missing if part in factors), key=lambda part: part.size)
-        lost = [part for part in (*lacking[:2], *lost[:7], *spread) if part.size < 14 and part not in (ONE, TWO)]
-        self.factors = list(dict.fromkeys(lost))[:9]
+        written = {part: part for part in (*theirs, *here, *symbols) if part.written}
+        missing = sorted((written[part] for part in theirs - here if part in written), key=lambda part: part.size)
+        absent = [part for part in missing if part.is_symbol and not here[part] and part.value in other.unknowns][:2]
         # A constant that leaves a sum or a product is counted once for each term.
         ends = (part.children[1].children[-1] for part in theirs if part.is_a("Sum", "Product") and part.bound)
-        self.counts = [end for end in dict.fromkeys(ends) if end.is_symbol and end.written][:2]
-        self.counts = [end for end in self.counts if end.value not in (part.bound for part in theirs)]
-        self.factors += [end for end in self.counts if end not in self.factors]
+        self.counts = [written[end] for end in dict.fromkeys(ends) if end in written and end.value in other.free][:2]
+        self.terms = list(dict.fromkeys([*absent, *_lost_terms(missing, here, theirs)]))[:12]
+        self.factors = list(dict.fromkeys([*absent, *self.counts, *_lost_factors(missing, here, theirs)]))[:10]
         self.numbers = sorted({part.value for part in theirs if part.kind == "number"} | {"1", "2"})[:6]
-        self.lacking = {part.value for part in theirs if part.is_a(*_FUNCTIONS) and theirs[part] > here[part]}
+        self.lacking = {part.value for part in theirs - here if part.is_a(*_FUNCTIONS)}
         self.functions = [word for word in _FUNCTIONS if word in ("log", "exp", *self.lacking)]
         self.sites: dict[Tree, list[tuple[Path, Tree]]] = defaultdict(list)
         self.repeatable: dict[Tree, list[_Change]] = {}

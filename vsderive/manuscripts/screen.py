@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from zlib import crc32
@@ -101,14 +102,17 @@ class World:
     def __init__(self, names: Names, seed: int = 0, small: float = 0, large: float = 0, remainder: float = 0) -> None:
         self.names, self.seed, self.small, self.large, self.remainder = names, seed, small, large, remainder
         self.top = Frame()
+        self._results: dict[Tree, Value | None] = {}
 
     def __call__(self, tree: Tree) -> Value | None:
-        with np.errstate(all="ignore"):
-            try:
+        if tree not in self._results:
+            self._results[tree] = None
+            # Shapes may not fit, or a matrix may be singular.
+            with np.errstate(all="ignore"), suppress(Unknown, ValueError, TypeError, IndexError):
                 value = self.value(tree, self.top)
-            except (Unknown, ValueError, TypeError, IndexError):  # shapes that do not fit, or a singular matrix
-                return None
-        return value if np.isfinite(value).all() else None
+                if math.isfinite(value.item() if value.size == 1 else value.sum()):
+                    self._results[tree] = value
+        return self._results[tree]
 
     def agree(self, left: Tree, right: Tree) -> bool | None:
         """None where a side has no value."""
@@ -116,6 +120,8 @@ class World:
             return None
         if first.shape[-2:] != second.shape[-2:]:
             return None if first.any() and second.any() else not (first.any() or second.any())
+        if first.size == 1 == second.size and not math.isclose(first.item(), second.item(), rel_tol=1e-3, abs_tol=1e-5):
+            return False  # most edits end here
         is_rough = any(side.has(*_ROUGH) or ("prime", "") in side.heads for side in (left, right))
         scale = max(np.abs(first).max(), np.abs(second).max())
         floor = (1e-6 if is_rough else 1e-11) * (min(np.abs(first).max(), np.abs(second).max()) < 1e-300)
@@ -187,14 +193,20 @@ class World:
         for sign, part in zip(tree.value[1:], parts[1:], strict=True):
             result = result + part if sign == "+" else result - part
         # What is left of a cancellation is rounding, and must not pass for a small value.
-        return np.where(np.abs(result) < 1e-13 * np.abs(parts[0]), 0.0, result) if len(parts) > 1 else result
+        if result.size == 1:
+            return _scalar(0.0) if abs(result.item()) < 1e-13 * abs(parts[0].item()) and result.ndim == 3 else result
+        return np.where(np.abs(result) < 1e-13 * np.abs(parts[0]), 0.0, result)
 
     def product(self, tree: Tree, frame: Frame) -> Value:
         result, *others = self.parts(tree, frame)
         for sign, part in zip(tree.value[1:], others, strict=True):
             if sign == "/" and not _is_scalar(part):
                 raise Unknown
-            result = _times(result, part) if sign == "*" else result / np.where(part == 0, np.nan, part)
+            result = (
+                _times(result, part)
+                if sign == "*"
+                else result / (part if part.size == 1 and part.item() else np.where(part == 0, np.nan, part))
+            )
         return result
 
     def power(self, tree: Tree, frame: Frame) -> Value:

@@ -15,7 +15,8 @@ from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
 from vsderive.manuscripts.trees import MOMENTS, ZERO, Tree, terms_of
 from vsderive.manuscripts.worlds import Worlds
 
-MOST_EDITS = 6000
+MOST_EDITS = 5000
+MOST_STATES_RESTORED = 4  # in the others, only the right side is edited, and gets no new term or factor
 MOST_SEARCHES = 6  # edits for which the facts are searched anew
 MOST_STATES = 30  # in one such search, or in that of a neighbouring link
 Side = Literal["left", "right"]
@@ -43,13 +44,26 @@ class SlipSearch:
         """`states` are the likeliest rewritings of the link, none of which holds."""
         if Claimed.IF_ISOLATED in states.values() and not self.next_fails:
             states = {state: level for state, level in states.items() if level > Claimed.IF_ISOLATED}
-        seen = set[Tree]()
+        seen, likely = set[Tree](), self.distinct(states)
         for slip in chain(
-            self.under_same_facts(states), self.by_gap(states), self.under_other_facts() if states else ()
+            self.under_same_facts(likely), self.by_gap(likely), self.under_other_facts() if states else ()
         ):
             if (new := slip.edit.made_in(self.sides[slip.side])) not in seen:
                 seen.add(new)
                 yield slip
+
+    def distinct(self, states: Mapping[Rewriting, Claimed]) -> dict[Rewriting, Claimed]:
+        """Those that an edit could mend. Two lines of one chain give the same value, and so the same edits."""
+        left = self.written.left
+        kept: dict[object, Rewriting] = {}
+        for state, level in states.items():
+            # Nothing yet gives a meaning to the name on the left.
+            if not self.link.previous and left.is_symbol and state.left == left and left.value in state.one_sided:
+                continue
+            value = self.worlds.world(state.left, state.right)(state.left)
+            key = state if value is None or not value.any() else (f"{value.sum():.9g}", state.right, level)
+            kept.setdefault(key, state)
+        return {state: states[state] for state in kept.values()}
 
     def ways_to_prove(self, slip: Slip) -> Iterator[Rewriting]:
         """The one that showed the slip, and then those that would be tried had the author written the edit."""
@@ -60,9 +74,9 @@ class SlipSearch:
             if is_new and self.worlds.holds(state.left, self.relation, state.right):
                 yield state
 
-    def edits(self, side: Side, state: Rewriting) -> list[Edit]:
+    def edits(self, side: Side, state: Rewriting, restores: bool) -> list[Edit]:
         other = state.left if side == "right" else state.right
-        return edits_of(self.sides[side], other, _symbols(self.written, state), self.shape)
+        return edits_of(self.sides[side], other, _symbols(self.written, state), self.shape, restores)
 
     def rank(self, edit: Edit, side: Side) -> tuple[int, ...]:
         """In a chain, the left side has been a right side, and its slips have had their turn."""
@@ -71,23 +85,21 @@ class SlipSearch:
 
     def under_same_facts(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
         candidates = list[tuple[Edit, Side, Rewriting]]()
-        for state, level in states.items():
-            lacking = self.worlds.lacking(state)
-            for side in list(self.sides)[: 1 + (level > Claimed.IF_ISOLATED)]:
-                candidates += [(edit, side, state) for edit in _balancing(self.edits(side, state), state, lacking)]
-        # Where there are too many, the less likely states keep only their most specific edits.
-        first_states = list(states)[:3]
-        candidates.sort(key=lambda each: bool(each[0].piece) and each[2] not in first_states)
+        for place, (state, level) in enumerate(states.items()):
+            lacking, is_likely = self.worlds.lacking(state), place < MOST_STATES_RESTORED
+            for side in list(self.sides)[: 1 + (is_likely and level > Claimed.IF_ISOLATED)]:
+                edits = self.edits(side, state, restores=is_likely)
+                candidates += [(edit, side, state) for edit in _balancing(edits, state, lacking)]
         pinned = {state: self.worlds.pinned(state) for state in states}
         doubtful = []
         for edit, side, state in sorted(candidates[:MOST_EDITS], key=lambda each: self.rank(*each[:2])):
             edited = replace(state, **{side: state.applied_to(edit.made_in(self.sides[side]))})  # type: ignore[arg-type]
             is_mended = pinned[state].is_mended(edited.left, self.link.relation, edited.right)
             if is_mended and self.shows_slip(edit, side, state, states[state]):
-                if self.worlds.needs_square(edited):
-                    doubtful.append(Slip(edit, side, edited))
-                else:
+                if not self.worlds.needs_square(edited):
                     yield Slip(edit, side, edited)
+                elif edit.places == 1:  # several could make the matrix square
+                    doubtful.append(Slip(edit, side, edited))
         yield from doubtful
 
     def by_gap(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
@@ -107,7 +119,9 @@ class SlipSearch:
         if link.is_asymptotic or link.relation == "propto":
             return
         hopeful = []
-        for edit in (edit for edit in self.edits("right", written) if edit.kind not in ("factor", "term")):
+        for edit in (
+            edit for edit in self.edits("right", written, restores=False) if edit.kind not in ("factor", "term")
+        ):
             start = replace(written, right=edit.made_in(written.right))
             gain = len(written.one_sided) - len(start.one_sided) + 2 * self.lets_fact_fit(edit, start.right)
             hopeful += [(-gain, self.rank(edit, "right"), edit, start)] * (gain > 0)
@@ -115,7 +129,9 @@ class SlipSearch:
             for edited in islice(rewritings(start.left, start.right, self.rulebook), MOST_STATES):
                 if edited.rules and not edited.one_sided and self.worlds.is_mended(edited.left, "==", edited.right):
                     state = replace(edited, right=edited.applied_to(written.right))
-                    fails = not self.worlds.is_mended(state.left, "==", state.right)
+                    fails = not (
+                        self.worlds.is_mended(state.left, "==", state.right) or self.worlds.needs_square(edited)
+                    )
                     if fails and self.shows_slip(edit, "right", state, claimed(state, link, self.display)):
                         yield Slip(edit, "right", edited)
                     break
