@@ -240,7 +240,7 @@ def test_a_symbol_out_of_place_is_suspect(findings, text, reason):
             r"X^\top W",
         ),
         (r"$$ (c u - c v)^2 = (c (u - v)) $$", "^2"),
-        (r"Let $G = \frac{v_1}{v_2} + c$. Then $$ G = \frac{v_1}{v_1} + c $$", "v_2"),
+        (r"Let $G = \frac{v_1}{v_2} + c$. Thus $$ G = \frac{v_1}{v_1} + c $$", "v_2"),
     ],
 )
 def test_the_slips_that_authors_make_are_mended(findings, text, after):
@@ -273,3 +273,39 @@ def test_only_a_weight_that_is_named_as_a_covariance_is_taken_to_be_symmetric(fi
     found = findings(text.replace("M", r"\Lambda"))[-1]
     assert found.verdict == "proved"
     assert any("symmetric" in guess for guess in found.assumes)
+
+
+VARIANTS = r"$$ g(t) = \frac{c \, w^c (1 - w)}{t} \label{first} $$ LEAD $$ g(t) = \frac{w^c (1 - w)}{t} $$"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (VARIANTS.replace("LEAD", "The density of the second family is"), "undecided"),
+        (VARIANTS.replace("LEAD", "\n\n### The second family\n\nThus"), "undecided"),
+        (VARIANTS.replace("LEAD", "Simplifying, we get"), "suspect"),
+        (VARIANTS.replace("LEAD", r"By \eqref{first},"), "suspect"),
+        ("**Proof:** " + VARIANTS.replace("LEAD", "We get"), "suspect"),
+    ],
+)
+def test_a_second_formula_for_a_name_is_a_step_only_where_the_text_says_so(findings, text, verdict):
+    assert findings(text)[-1].verdict == verdict
+
+
+def test_a_display_uses_its_own_definition_and_no_earlier_one(findings):
+    text = r"$$ w = t + 1 $$ In the other family, $$ (w - 1)^2 + c = t^2 + c, $$ where $$ w = t + 2 $$"
+    assert findings(text)[1].verdict != "proved"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (r"$$ \sqrt{2} \, s / m \approx 1.41 \, s / m $$", "proved"),
+        (r"$$ \sqrt{2} \, s / m \approx 1.14 \, s / m $$", "suspect"),
+        (r"$$ s \log 3 \approx 1.58 \, s $$", "undecided"),
+        (r"$$ g = (a - b)^2 + 2ab \geq 2ab $$", "proved"),
+        (r"$$ g = (a - b)^2 + 2ab \leq 2ab $$", "suspect"),
+    ],
+)
+def test_rounded_constants_and_the_direction_of_a_bound(findings, text, verdict):
+    assert findings(text)[-1].verdict == verdict

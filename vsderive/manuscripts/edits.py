@@ -161,7 +161,7 @@ class _Editor:
         self.factors = list(dict.fromkeys([*absent, *self.counts, *_lost_factors(missing, here, theirs)]))[:10]
         self.numbers = sorted({part.value for part in theirs if part.kind == "number"} | {"1", "2"})[:6]
         self.lacking = {part.value for part in theirs - here if part.is_a(*_FUNCTIONS)}
-        self.functions = [word for word in _FUNCTIONS if word in ("log", "exp", *self.lacking)]
+        self.functions = [word for word in _FUNCTIONS if word in ("log", *self.lacking)]
         self.sites: dict[Tree, list[tuple[Path, Tree]]] = defaultdict(list)
         self.repeatable: dict[Tree, list[_Change]] = {}
 
@@ -174,7 +174,7 @@ class _Editor:
             context = shown if tree.size < 3 and shown.size < 25 and _lies_in(tree, shown) else tree
             is_script = context.written[: tree.start - context.start].rstrip().endswith("^")
             changes = list(self.changes(tree, parent, is_whole=not path))
-            for kind, new, text, piece in changes:
+            for kind, new, text, piece in (each for each in changes if not (is_exponent and each[1] == ONE)):
                 kind = "exponent" if is_exponent and kind in ("number", "sign") else kind
                 after = _spliced(context, (tree, f"{{{text}}}" if is_script and len(text) > 1 else text))
                 yield Edit(kind, path, tree, new, context.written, after, tree.start, piece)
@@ -240,7 +240,7 @@ class _Editor:
             yield Edit(kind, path, old, new, shown.written, after, old.start, piece, len(changes), whole)
 
     def changes(self, tree: Tree, parent: Tree, is_whole: bool) -> Iterator[_Change]:
-        text = tree.written
+        text, shape = tree.written, self.shape(tree)
         if tree.kind == "number":
             yield from (("number", number(value), value, None) for value in self.near(tree.value))
         if tree.is_symbol or tree.kind == "call" or (tree.kind == "number" and parent.kind in ("index", "tuple")):
@@ -251,16 +251,16 @@ class _Editor:
             return
         if tree.kind == "power":
             yield "exponent", tree.children[0], bracketed(tree.children[0]), None
-        elif tree.kind != "number" and (parent.kind != "power" or is_whole):
+        elif tree.kind != "number" and (parent.kind != "power" or is_whole) and shape in ("scalar", "matrix"):
             yield "exponent", power(tree, TWO), f"{_as_base(tree)}^2", None
             yield "exponent", power(tree, MINUS_ONE), f"{_as_base(tree)}^{{-1}}", None
         if tree.unknowns and parent.kind == "product":
             yield from (("factor", power(tree, count), _raised(tree, count), count) for count in self.counts)
-        if tree.kind != "number" and parent.kind != "power":
+        if tree.kind != "number" and parent.kind != "power" and shape == "scalar":
             yield "exponent", builtin("sqrt", tree), rf"\sqrt{{{text}}}", None
         if tree.is_a("Transpose"):
             yield "transpose", tree.children[0], bracketed(tree.children[0]), None
-        elif self.shape(tree) != "scalar" and not parent.is_a("Transpose"):
+        elif shape != "scalar" and not parent.is_a("Transpose"):
             yield "transpose", builtin("Transpose", tree), rf"{_as_base(tree)}^\top", None
         if tree.is_symbol:  # p for 1 - p, or x for n - x
             for term in (ONE, *(term for term in self.terms if term.is_symbol and term != tree)):
@@ -293,7 +293,7 @@ class _Editor:
         if is_applied and not tree.is_a(*MOMENTS):
             yield "function", parts[0], bracketed(parts[0]), None
         for word in self.functions if tree.unknowns and self.shape(tree) == "scalar" else ():
-            if not tree.is_a(word) and (tree.size > 1 or word in self.lacking):
+            if not tree.is_a(word) and (word in self.lacking or (word == "log" and tree.size > 1)):
                 new = builtin(word, tree)
                 yield "function", new, _applied(word, tree), new if word in MOMENTS else None
             if is_applied and word != tree.value and word in self.lacking:
@@ -345,7 +345,9 @@ class _Editor:
             before, after = factors[:place], factors[place + 1 :]
             if factor != ONE:
                 needs_one = "/" in tree.value or tree.written[: factor.start - tree.start].rstrip().endswith("cdot")
-                yield "factor", product(before + after), _spliced(tree, (factor, "1" * needs_one)), factor
+                is_below = tree.value == "*/" and sign == "/"
+                text = bracketed(tree.children[0]) if is_below else _spliced(tree, (factor, "1" * needs_one))
+                yield "factor", product(before + after), text, factor
             is_matrix = sign == "*" and self.shape(factor) != "scalar"
             for extra in self.factors if is_matrix else ():  # among matrices, its place matters
                 new = product([*before, (sign, factor), ("*", extra), *after])

@@ -5,17 +5,22 @@ from enum import IntEnum
 from itertools import accumulate
 
 from vsderive.manuscripts.edits import NAMING, Edit
-from vsderive.manuscripts.facts import DERIVATIVE, is_term
+from vsderive.manuscripts.facts import DERIVATIVE, Rule, is_term
 from vsderive.manuscripts.links import Display, Fact, Link
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
 from vsderive.manuscripts.search import Rewriting
-from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree
+from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree, terms_of
 
 _PLAIN = {*KNOWN_FUNCTIONS, "Transpose", "bars", "Determinant", "Trace", "Identity"}
 _ACCENTS = re.compile(r"hat|bar|tilde|bold|_star")
 _FAR = 4  # stretches, after which a new formula for a name is most likely for another case
 LONG = 9  # parts of a side, beyond which chance hardly lets one small edit mend a link
 _NEW_CASE = re.compile(r"\b(?:if|when|case|under|let|assum\w*|suppos\w*|consider|defin\w*|set|setting|instead)\b", re.I)
+_DERIVES = re.compile(
+    r"\b(?:thus|hence|therefore|substitut\w+|plugg\w+|simplif\w+|rearrang\w+|expanding|solving|equivalently|that is)\b",
+    re.I,
+)
+_VARIES = re.compile(r"\b(?:re-?defin|instead|modif|generali[sz]|omit|dropp|ignor|neglect|up to)", re.I)
 
 
 class Claimed(IntEnum):
@@ -35,9 +40,71 @@ def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
         level = Claimed.PERHAPS if is_term(left) and is_term(right) and right.size < 4 else Claimed.SURELY
     else:
         level = _claimed_afresh(left, right, state, link, display)
+    if any(_is_remote(fact, link, display) for fact in _facts(state)):
+        level = min(level, Claimed.PERHAPS if link.previous else Claimed.NOT)
+    if not link.previous and _may_redefine(state, link, display):
+        level = Claimed.NOT
     if None in link.conditions or link.opener.endswith(":") or any(map(_is_opaque, sides)):
         level = min(level, Claimed.PERHAPS if right.size > LONG else Claimed.NOT)
     return max(level, Claimed.IF_ISOLATED) if link.following else level
+
+
+def _facts(state: Rewriting) -> list[Fact]:
+    return [rule.source for rule in state.rules if isinstance(rule.source, Fact)]
+
+
+def _is_cited(fact: Fact, link: Link) -> bool:
+    return bool(fact.display and set(fact.display.labels) & set(link.cites))
+
+
+def _shares_proof(fact: Fact, display: Display) -> bool:
+    """Whether both stand in one theorem or its proof, where a name keeps its meaning."""
+    own, others = (
+        {
+            each
+            for block in start.within()
+            if block.role in ("theorem", "proof")
+            for each in (block, block.proof)
+            if each
+        }
+        for start in (display.block, fact.block)
+    )
+    return not own.isdisjoint(others)
+
+
+def _is_remote(fact: Fact, link: Link, display: Display) -> bool:
+    """Whether the text may well have left the fact behind."""
+    is_elsewhere = fact.display and fact.display.stretch.section != display.stretch.section
+    is_far = is_elsewhere or fact.order < display.order - 2 * _FAR
+    return bool(is_far) and not (
+        _is_cited(fact, link) or _shares_proof(fact, display) or fact.block.role == "definition"
+    )
+
+
+def _may_redefine(state: Rewriting, link: Link, display: Display) -> bool:
+    """Papers give a name a new formula for each variant. So a second one is a step only where the text says so."""
+    assert link.left
+    facts = _facts(state)
+    if not (is_term(link.left) or any(fact.left == link.left for fact in facts)) or link.is_set_to_zero:
+        return False
+    if _VARIES.search(display.lead):
+        return True
+    # These are computed from the formula of something else.
+    is_computed = link.left.has("diff") or link.left.value == DERIVATIVE or link.is_asymptotic
+    is_derived = bool(_DERIVES.search(display.lead)) and not _NEW_CASE.search(display.lead)
+    for rule in state.rules:
+        fact = rule.source
+        if isinstance(fact, Fact) and not (_is_cited(fact, link) or _shares_proof(fact, display)):
+            is_restated = fact.left == link.left or (rule.apply(link.left) != link.left and not is_computed)
+            is_solved_here = fact.display is display and rule.is_solved and not is_term(fact.left)
+            is_just_above = is_derived and fact.order >= display.order - 2 and not display.stretch.opens
+            if is_restated and not (is_solved_here or is_just_above or _gives_optimum(rule, link.left)):
+                return True
+    return False
+
+
+def _gives_optimum(rule: Rule, left: Tree) -> bool:
+    return bool(rule.assumes) and rule.head == ("name", left.value)
 
 
 def _is_opaque(tree: Tree) -> bool:
@@ -56,7 +123,7 @@ def _is_opaque(tree: Tree) -> bool:
 
 
 def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, display: Display) -> Claimed:
-    earlier = [rule.source for rule in state.rules if isinstance(rule.source, Fact)]
+    earlier = _facts(state)
     is_own = bool(earlier) and all(fact.display is display for fact in earlier)
     is_new_case = bool(_NEW_CASE.search(display.lead)) and not (display.is_conclusion or is_own)
     is_far = any(fact.order < display.order - _FAR and fact.block.role == "other" for fact in earlier)
@@ -84,8 +151,8 @@ def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, displ
     if not state.rules:
         return Claimed.PERHAPS if left.kind == "builtin" else Claimed.NOT
     # A term with a second value may have been given a new meaning, unless the text says that it is the same one.
-    is_cited = any(fact.display and set(fact.display.labels) & set(link.cites) for fact in earlier)
-    if any(rule.assumes and rule.head == (left.kind, left.value) for rule in state.rules):  # it is said to be optimal
+    is_cited = any(_is_cited(fact, link) for fact in earlier)
+    if any(_gives_optimum(rule, left) for rule in state.rules):
         return Claimed.SURELY
     if is_far and not (is_cited or display.is_conclusion):
         return Claimed.NOT
@@ -124,10 +191,13 @@ def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool
     """Whether it works by a 0, an infinity or a remainder, or by putting in one side for the other."""
     if (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or INFINITY in (edit.piece, edit.old):
         return True
-    if edit.places > 1 and (edit.new == ZERO or _cancellations(edit.whole) > _cancellations(getattr(link, side))):
+    old = getattr(link, side)
+    if (edit.places > 1 and edit.new == ZERO) or _cancellations(edit.made_in(old)) > _cancellations(old):
         return True
+    if side == "left" and not link.previous and is_term(old) and edit.kind in ("factor", "term", "function"):
+        return True  # then it would be about something else
     other = getattr(link if link.previous else state, "left" if side == "right" else "right")
-    if edit.kind == "symbol" and _takes_mean(edit, getattr(link, side), other):
+    if edit.kind == "symbol" and _takes_mean(edit, old, other):
         return True
     if link.relation == "propto" and edit.kind == "term" and not edit.path:  # on the log scale, constants are added
         return True
@@ -138,17 +208,18 @@ def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool
     return bool(link.left and is_term(link.left) and not link.previous) and (is_renamed or edit.piece == link.left)
 
 
-def _cancellations(tree: Tree | None) -> int:
-    """How many parts it has such as x - x."""
-    sums = (part.signed() for part in (tree or ZERO).walk() if part.kind == "sum")
-    return sum(("-", term) in terms for terms in sums for sign, term in terms if sign == "+")
+def _cancellations(tree: Tree) -> int:
+    """How many parts it has such as x - x and k = k."""
+    sums = (terms_of(part) for part in tree.walk() if part.kind == "sum")
+    same = sum(len(set(part.children)) == 1 for part in tree.walk() if part.kind == "compare")
+    return same + sum(("-", term) in terms for terms in sums for sign, term in terms if sign == "+")
 
 
 def _takes_mean(edit: Edit, side: Tree, other: Tree) -> bool:
     """Whether it puts a constant for what is averaged or summed, and so lets that operation drop out."""
     around = list(accumulate(edit.path, lambda tree, place: tree.children[place], initial=side))
     summed = {part.bound for part in around} - {part.bound for part in other.walk()}
-    if summed & edit.old.free - edit.new.free:
+    if summed & edit.old.free - edit.new.free and not any(part.kind == "tuple" for part in around):
         return not summed & edit.new.free
     averaged = {
         child for tree in (side, other) for part in tree.walk() if part.is_a(*MOMENTS) for child in part.children
@@ -168,8 +239,7 @@ def _may_undo_misreading(edit: Edit, link: Link) -> bool:
 
 def _has_unused_reason(link: Link, state: Rewriting) -> bool:
     """Whether the sign has a note or a reference that could say what we missed."""
-    facts = (rule.source for rule in state.rules if isinstance(rule.source, Fact))
-    return link.explained and not any(fact.display and set(fact.display.labels) & set(link.cites) for fact in facts)
+    return link.explained and not any(_is_cited(fact, link) for fact in _facts(state))
 
 
 def _may_be_equal(edit: Edit, right: Tree, state: Rewriting, link: Link, display: Display) -> bool:
@@ -184,9 +254,7 @@ def _may_be_equal(edit: Edit, right: Tree, state: Rewriting, link: Link, display
     if is_same_letter and wrong.value != right.value:
         if wrong.value.lower() == right.value.lower():  # a random variable and its value
             return is_foreign and not is_stranger and "call" not in (wrong.kind, right.kind)
-        return (is_renaming and not (is_stranger and "hat" not in wrong.value)) or (
-            wrong.kind != right.kind and is_foreign
-        )
+        return is_renaming or (wrong.kind != right.kind and is_foreign)
     are_namesakes = wrong.value.partition("_")[0] == right.value.partition("_")[0]
     if is_stranger and not are_namesakes:
         return False

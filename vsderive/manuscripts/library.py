@@ -28,7 +28,10 @@ class Library:
         self.by_label: dict[tuple[str, Head], list[tuple[Fact, Rule]]] = defaultdict(list)
         self.facts = facts
         self.directions: dict[Rule, int] = {}  # of the rules that give a bound: 1 for an upper one
+        self.beside: dict[Display, list[Fact]] = defaultdict(list)  # the definitions in a display and just after it
         for fact in facts:
+            if fact.display and fact.links and fact.left.is_symbol and fact.relation == "==":
+                self.beside[fact.display.explains or fact.display].append(fact)
             for rule in self._rules_of(fact):
                 self.by_head[rule.head].append((fact, rule))
                 for label in fact.display.labels if fact.display else ():
@@ -44,7 +47,7 @@ class Library:
         return bounds
 
     def rulebook(self, display: Display, link: Link) -> Rulebook:
-        view = _View(display, link)
+        view = _View(display, link, self.beside.get(display, []))
         names = Names(display.usage, display.context, tuple(filter(None, (link.left, link.right))))
 
         def fits(rule: Rule) -> bool:
@@ -103,11 +106,14 @@ def _extremes(fact: Fact) -> Iterator[Rule]:
 class _View:
     """What one link can see. A theorem's conclusion is checked as if it stood at the end of its proof."""
 
-    def __init__(self, display: Display, link: Link) -> None:
+    def __init__(self, display: Display, link: Link, beside: list[Fact]) -> None:
         self.display, self.link, self.chain = display, link, link.first
         self.proof = display.block.proof if display.is_conclusion else None
         self.now: float = self.proof.end - 1 if self.proof and self.proof.end else display.order
         self.blocks = {*display.block.within(), *filter(None, [self.proof])}
+        # Outside a proof, a name that the display defines for itself has lost any earlier meaning.
+        is_in_proof = any(block.role in ("proof", "theorem") for block in self.blocks)
+        self.renewed = {fact.left for fact in beside if fact.links[0].first is not self.chain and not is_in_proof}
 
     def sees(self, fact: Fact, is_cited: bool = False) -> bool:
         if fact.links and fact.links[0].first is self.chain:
@@ -118,6 +124,8 @@ class _View:
                 first.opener in ("where", "with") and self.link.opener != first.opener
             )
         if fact.order > self.now or (fact.display and self.display.explains is fact.display):
+            return False
+        if fact.left in self.renewed and fact.order < self.display.order - 0.5 and not is_cited:
             return False
         # A formula for the kernel or the density is an example, and the text goes on with any.
         traits = self.display.context.traits

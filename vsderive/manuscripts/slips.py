@@ -81,7 +81,14 @@ class SlipSearch:
     def rank(self, edit: Edit, side: Side) -> tuple[int, ...]:
         """In a chain, the left side has been a right side, and its slips have had their turn."""
         is_late = side == "left" and bool(self.link.previous or self.written.right.kind == "number")
-        return is_late, edit.places > 1, KINDS.index(edit.kind), bool(edit.piece), -len(edit.path)
+        return (
+            is_late,
+            edit.places > 1,
+            KINDS.index(edit.kind),
+            bool(edit.piece),
+            side == "left",
+            -len(edit.path) * (edit.kind == "order"),
+        )
 
     def under_same_facts(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
         candidates = list[tuple[Edit, Side, Rewriting]]()
@@ -149,7 +156,11 @@ class SlipSearch:
     def shows_slip(self, edit: Edit, side: Side, state: Rewriting, level: Claimed) -> bool:
         """Whether an edit that mends the link is evidence of a slip."""
         new, before = edit.made_in(self.sides[side]), self.link.previous
-        if new in self.sides.values() and new.size < 5:  # any short step can be made a copy of its other side
+        # Any short step can be made a copy of its other side.
+        if new.size < 5 and (
+            new in self.sides.values()
+            or (edit.kind in ("factor", "term") and not state.rules and new.size < edit.old.size)
+        ):
             return False
         bound = {part.bound for tree in (*self.sides.values(), state.left, state.right) for part in tree.walk()}
         if bound & new.free - self.written.left.free - self.written.right.free:

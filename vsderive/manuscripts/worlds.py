@@ -75,7 +75,7 @@ class Worlds:
     def needs_square(self, state: Rewriting) -> bool:
         """Whether the sides, which agree, may do so only because every matrix of the screen is square."""
         thin = self.thin(state.left, state.right)
-        return isinstance(thin, ThinWorld) and thin.agree(state.left, state.right) is False
+        return isinstance(thin, ThinWorld) and not thin.agree(state.left, state.right)
 
     def explicit(self, left: Tree, right: Tree) -> tuple[Tree, Tree]:
         names = self.names(left, right)
