@@ -308,8 +308,8 @@ class _Editor:
             text = f"({_applied(tree.value, base)})^{{{exponent.written}}}"
             yield "bracket", power(tree.having(base), exponent), text, None
         if tree.is_a(*_OTHER_OPERATOR):
-            word, old, new = _OTHER_OPERATOR[tree.value]
-            yield "function", builtin(word, *parts), tree.written.replace(old, new, 1), None
+            word, sign, other_sign = _OTHER_OPERATOR[tree.value]
+            yield "function", builtin(word, *parts), tree.written.replace(sign, other_sign, 1), None
         if tree.value == "*/" and all(part.is_a("log") and len(part.children) == 1 for part in parts):
             above, below = (part.children[0] for part in parts)
             text = rf"\log \frac{{{above.written}}}{{{below.written}}}"
