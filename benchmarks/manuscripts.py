@@ -121,8 +121,8 @@ def planted(finding: Finding, kind: str, draw: random.Random) -> tuple[str, int,
     return page.replace(formula.text, text), formula.place_of(site.start()).line or 0, " ".join(shown.split())
 
 
-def score_planted(findings: list[Finding], count: int, jobs: int | None) -> None:
-    draw = random.Random(0)
+def score_planted(findings: list[Finding], count: int, seed: int, jobs: int | None) -> None:
+    draw = random.Random(seed)
     proved = [each for each in findings if each.verdict == "proved" and each.link and each.link.relation == "=="]
     draw.shuffle(proved)
     tried: Counter[str] = Counter()
@@ -206,6 +206,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=scores, default=scores, help="the scores to compute")
     parser.add_argument("--every", type=int, default=1, help="take only one page in this many")
     parser.add_argument("--plants", type=int, default=100, help="the number of slips to plant")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the slips to plant")
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
     pages = sorted(page for page in (given.folder / "proofs").iterdir() if is_in_part(page.name, given.part))
@@ -213,7 +214,7 @@ def main() -> None:
     if {"pages", "planted"} & set(given.only):
         findings = score_pages(pages, given.jobs)
         if "planted" in given.only:
-            score_planted(findings, given.plants, given.jobs)
+            score_planted(findings, given.plants, given.seed, given.jobs)
     if "slips" in given.only:
         score_slips(given.folder, given.part, given.jobs)
     if "steps" in given.only:

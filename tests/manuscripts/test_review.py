@@ -97,6 +97,12 @@ def test_a_wrong_line_raises_one_alarm_and_each_link_has_its_line(findings):
         r"$$ a^2 b + \operatorname{Cov}(U, V) = a^2 b $$",
         r"$$ (y - \theta)^2 / s = (y - \hat\theta)^2 / s $$",
         r"$$ \operatorname{Cov}(m(1), m(1)) = a g(t) $$ $$ \operatorname{Cov}(m(1), m(U)) = b g(t) $$",
+        r"Let $U \sim \mathrm{Exp}(c)$, so that $$ E(U) = c $$",
+        r"Let $U \sim N(m, s)$. Then $$ \mathrm{Var}(U) = s^2 $$",
+        r"$$ \sum_{i=1}^m w_i u_i = \sum_{i=1}^m w_i v_i $$",
+        r"$$ A^\top A = A A^\top $$",
+        r"$$ p(t \mid y) \propto p(y \mid t)^a \, p(t) $$",
+        r"$$ G = -2 c + 2 m $$ Some authors therefore write $$ G = -2 c + m $$",
         r"$$ w = 2 a + b $$ In the second case, $$ w = 2 a - b $$",
     ],
 )

@@ -120,6 +120,11 @@ def _lies_in(part: Tree, whole: Tree) -> bool:
     )
 
 
+def _untwisted(tree: Tree) -> Tree:
+    is_twice = tree.is_a("Transpose") and tree.children[0].is_a("Transpose")
+    return tree.children[0].children[0] if is_twice else tree.mapped(_untwisted) if tree.has("Transpose") else tree
+
+
 def _are_alike(first: Tree, second: Tree) -> bool:
     """Whether two symbols differ only by an accent or a subscript, as those do that get swapped."""
     stems = [re.sub(r"hat|bar|tilde|_.*", "", each.value) for each in (first, second)]
@@ -237,7 +242,7 @@ class _Editor:
             after = _spliced(shown, *((old, text) for _, old, _, text in changes))
             after = re.sub(r"\^\\top\s*\^(?:\\mathrm\{T\}|\\top|T|\{[^{}]*\})", "", after)  # two transposes cancel
             _, old, new, _ = changes[0]
-            yield Edit(kind, path, old, new, shown.written, after, old.start, piece, len(changes), whole)
+            yield Edit(kind, path, old, new, shown.written, after, old.start, piece, len(changes), _untwisted(whole))
 
     def changes(self, tree: Tree, parent: Tree, is_whole: bool) -> Iterator[_Change]:
         text, shape = tree.written, self.shape(tree)

@@ -16,8 +16,10 @@ _ACCENTS = re.compile(r"hat|bar|tilde|bold|_star")
 _FAR = 4  # stretches, after which a new formula for a name is most likely for another case
 LONG = 9  # parts of a side, beyond which chance hardly lets one small edit mend a link
 _NEW_CASE = re.compile(r"\b(?:if|when|case|under|let|assum\w*|suppos\w*|consider|defin\w*|set|setting|instead)\b", re.I)
+# A bare "Thus" leads up to a step, but a whole sentence with it may lead up to anything.
 _DERIVES = re.compile(
-    r"\b(?:thus|hence|therefore|substitut\w+|plugg\w+|simplif\w+|rearrang\w+|expanding|solving|equivalently|that is)\b",
+    r"\b(?:substitut|plugg|simplif|rearrang|expanding|solving|equivalently)"
+    r"|^\W*(?:and )?(?:thus|hence|therefore|that is)\W*(?:we (?:have|get|obtain|find)(?: that)?)?\W*$",
     re.I,
 )
 _VARIES = re.compile(r"\b(?:re-?defin|instead|modif|generali[sz]|omit|dropp|ignor|neglect|up to)", re.I)
@@ -44,6 +46,10 @@ def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
         level = min(level, Claimed.PERHAPS if link.previous else Claimed.NOT)
     if not link.previous and _may_redefine(state, link, display):
         level = Claimed.NOT
+    # A posterior may just be set up so. On the log scale, ∝ lets a constant be added.
+    is_logarithm = left.has("log") and right.has("log")
+    if link.relation == "propto" and (is_logarithm or not (link.previous or _facts(state))):
+        return Claimed.NOT
     if None in link.conditions or link.opener.endswith(":") or any(map(_is_opaque, sides)):
         level = min(level, Claimed.PERHAPS if right.size > LONG else Claimed.NOT)
     return max(level, Claimed.IF_ISOLATED) if link.following else level
@@ -194,6 +200,13 @@ def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool
     old = getattr(link, side)
     if (edit.places > 1 and edit.new == ZERO) or _cancellations(edit.made_in(old)) > _cancellations(old):
         return True
+    # Nobody states A = A. Between its own sides, such an equation is a condition.
+    is_alone = not (link.previous or link.following)
+    is_special_case = (
+        edit.kind == "symbol" and _are_namesakes(edit.old, edit.new) and "_" in edit.old.value + edit.new.value
+    )
+    if (is_alone or is_special_case) and edit.made_in(old) in (link.left, link.right):
+        return True
     if side == "left" and not link.previous and is_term(old) and edit.kind in ("factor", "term", "function"):
         return True  # then it would be about something else
     other = getattr(link if link.previous else state, "left" if side == "right" else "right")
@@ -242,6 +255,10 @@ def _has_unused_reason(link: Link, state: Rewriting) -> bool:
     return link.explained and not any(_is_cited(fact, link) for fact in _facts(state))
 
 
+def _are_namesakes(first: Tree, second: Tree) -> bool:
+    return first.value.partition("_")[0] == second.value.partition("_")[0]
+
+
 def _may_be_equal(edit: Edit, right: Tree, state: Rewriting, link: Link, display: Display) -> bool:
     """Whether one symbol could have been put for the other on purpose, as an estimate is for its parameter."""
     assert link.left and link.right
@@ -255,7 +272,7 @@ def _may_be_equal(edit: Edit, right: Tree, state: Rewriting, link: Link, display
         if wrong.value.lower() == right.value.lower():  # a random variable and its value
             return is_foreign and not is_stranger and "call" not in (wrong.kind, right.kind)
         return is_renaming or (wrong.kind != right.kind and is_foreign)
-    are_namesakes = wrong.value.partition("_")[0] == right.value.partition("_")[0]
+    are_namesakes = _are_namesakes(wrong, right)
     if is_stranger and not are_namesakes:
         return False
     if is_foreign and edit.places > 1:  # a general formula, used for one case

@@ -12,13 +12,14 @@ from vsderive.manuscripts.evidence import LONG, Claimed, claimed, is_telling
 from vsderive.manuscripts.gaps import gap_edits
 from vsderive.manuscripts.links import Display, Link
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
-from vsderive.manuscripts.trees import MOMENTS, ZERO, Tree, terms_of
+from vsderive.manuscripts.trees import MINUS_ONE, MOMENTS, ZERO, Tree, builtin, power, terms_of
 from vsderive.manuscripts.worlds import Worlds
 
 MOST_EDITS = 5000
 MOST_STATES_RESTORED = 4  # in the others, only the right side is edited, and gets no new term or factor
 MOST_SEARCHES = 6  # edits for which the facts are searched anew
 MOST_STATES = 30  # in one such search, or in that of a neighbouring link
+_TWO_CONVENTIONS = ("Normal", "Exponential", "Gamma", "InverseGamma")
 Side = Literal["left", "right"]
 
 
@@ -168,13 +169,26 @@ class SlipSearch:
         world = self.worlds.thin(state.left, state.right)
         if world.agree(state.applied_to(new), getattr(state, side)):  # it changes only how the side is written
             return False
-        if self.annihilates(edit, self.sides[side], new, state):
+        if self.annihilates(edit, self.sides[side], new, state) or self.is_reparametrised(self.sides[side], new, state):
             return False
         # A wrong sign in a left side would have broken the link before.
         if side == "left" and edit.kind in ("sign", "order") and before and self.holds(before, before.left):
             return False
         is_isolated = side == "right" and bool(self.holds(self.link.following, new)) and self.next_fails
         return is_telling(edit, side, state, self.link, self.display, level, is_isolated)
+
+    def is_reparametrised(self, old: Tree, new: Tree, state: Rewriting) -> bool:
+        """Whether the author may mean a scale where we take a rate, or a deviation or precision for a variance."""
+        parts = (part for side in self.sides.values() for part in side.walk())
+        has_moment = any(side.has(*MOMENTS, "P") for side in self.sides.values())
+        by_law = has_moment or any(isinstance(rule.source, str) for rule in state.rules)
+        world = self.worlds.world(state.left, state.right)
+        for law in (*self.display.context.laws.values(), *parts) if by_law else ():
+            if law.is_a(*_TWO_CONVENTIONS) and (last := law.children[-1]).kind == "name":
+                meant = [power(last, MINUS_ONE), *[builtin("sqrt", last)] * law.is_a("Normal")]
+                if any(world.agree(old.substituted({last.value: each}), new) for each in meant):
+                    return True
+        return False
 
     def annihilates(self, edit: Edit, old: Tree, new: Tree, state: Rewriting) -> bool:
         """Whether the edit works by making some part 0, as an empty range or x - x does. That mends anything."""
