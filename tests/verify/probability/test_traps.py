@@ -89,6 +89,14 @@ def test_a_model_is_found(text, declare, assume):
     [
         r"P(A \cup B \cap C) \le P(C)",
         r"E[XYZ] = 0 \text{ if } X \perp Y \perp Z",
+        r"P(X > 1 \wedge Y > 1) = 0",
+        r"E[X] = 0 \text{ if } X \overset{a}{\sim} N(0, 1)",
+        r"E[XY] = 0 \text{ if } X, Y \sim N(0, 1) \text{ i.i.d.}",
+        r"X \overset{\text{CLT}}{\sim} N(0, 1)",
+        r"X \overset{(d)}{=} Y",
+        r"\|X\|_2 = 1",
+        r"E(X)^+ = 1",
+        r"E[X - 1]^2 = E[(X - Y)^2]",
         r"X \sim U\{0, 1\}",
         r"X \sim N_{[0, 1]}(0, 1)",
     ],
@@ -96,6 +104,12 @@ def test_a_model_is_found(text, declare, assume):
 def test_notation_with_two_readings_is_refused(latex):
     with pytest.raises(FormulaError):
         vd.parse(latex=latex, declare={"A, B, C": "event", "X, Y, Z": "random"})
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [(r"\overset{iid}{\sim}", "proved"), (r"\sim", "refuted")])
+def test_iid_over_a_list_of_names_makes_them_independent(sign, verdict):
+    latex = rf"E[XY] = 1 \text{{ where }} X, Y {sign} N(1, 4)"
+    assert vd.check(latex=latex, declare={"X, Y": "random"}).verdict == verdict
 
 
 def test_a_law_with_no_mean_is_not_refuted_for_that():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from vsderive.language.latex import dots, series, sets, words
 from vsderive.language.latex.statements import Statement
-from vsderive.language.latex.tokens import Token
+from vsderive.language.latex.tokens import Token, written
 from vsderive.language.latex.vocabulary import DOTS, ORDERS, RELATIONS
 from vsderive.language.tree import Node
 
@@ -19,6 +19,18 @@ def defines(note: str) -> bool:
     return _MARKUP.sub("", note).lower() in ("def", "defn", "delta", "triangle", "df", "set", "!")
 
 
+def says_independent(sign: Token, note: str) -> bool:
+    return sign.value == "~" and _MARKUP.sub("", note).lower() in ("iid", "ind", "indep")
+
+
+def may_change_a_law(sign: Token, note: str) -> bool:
+    """Beside something random, a note may make ~ approximate, or = an equality in law."""
+    bare = _MARKUP.sub("", note).lower()
+    if sign.value == "~":
+        return not (says_independent(sign, note) or bare == "?" or words.cited(note))
+    return bare in ("law", "dist") or (bare == "d" and "(c)" not in sign.source)
+
+
 def says_nothing(sign: Token, note: str) -> bool:
     r"""A reason, a question mark, or the "iid" on a \sim, which the declarations say of a sample."""
     bare = _MARKUP.sub("", note).lower()
@@ -26,7 +38,7 @@ def says_nothing(sign: Token, note: str) -> bool:
     return (
         bare == "?"
         or (words.states_nothing(note) and not (is_mode or words.changes_sign(note)))
-        or (sign.value == "~" and bare in ("iid", "ind", "indep"))
+        or says_independent(sign, note)
     )
 
 
@@ -78,9 +90,19 @@ def _relations(parser: "Parser") -> Node:
             _check_no_decimal_comma(parser) if not parser.policy.is_lenient else None
             rights = [rights[0].make("tuple", None, *rights)]
         steps += [step for left in lefts for right in rights for step in _related(parser, left, sign, right)]
+        steps += _noted(parser, lefts, sign) if not parser.policy.is_lenient else []
     if not steps and any(item.kind not in ("name", "index") for item in sides[0]):
         raise place.error("expected a condition, such as x > 0")
     return sets.conjunction(place, steps)
+
+
+def _noted(parser: "Parser", lefts: list[Node], sign: Token) -> list[Node]:
+    """What the notes on the sign of a condition add to it. Only independence is understood."""
+    is_sample = all(parser.policy.is_sample(left.value) for left in lefts)
+    for note in sign.notes:
+        if not (says_independent(sign, written(note)) and (lefts[1:] or is_sample)):
+            raise note[0].error("this note on a condition cannot be checked", r"For independence, write X \perp Y.")
+    return [sign.make("builtin", "independent", *lefts)] if sign.notes and lefts[1:] else []
 
 
 def _list(parser: "Parser", before: Token | None = None) -> list[Node]:

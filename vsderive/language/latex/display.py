@@ -199,10 +199,18 @@ class DisplayReader:
             elif any(part.sign in RELATIONS or part.kind == "quality" for part in note):
                 parts = statements(flatten(list(note)))
                 found += [self._side(part.tokens, lambda: conditions.condition(self.parser)) for part in parts]
-            elif not conditions.says_nothing(token, text) or (token.value != "~" and self._may_matter(text)):
+            elif (
+                not conditions.says_nothing(token, text)
+                or (token.value != "~" and self._may_matter(text))
+                or (conditions.may_change_a_law(token, text) and self._has_random_name())
+            ):
                 found.append(self._in_words(note[0], note[-1].end))
         text = "; ".join(texts)
         return Sign(token.value, token.position, defines, text, words.cited(text), tuple(found))
+
+    def _has_random_name(self) -> bool:
+        letters = (token.value for token in self.layout.tokens if token.kind == "letter")
+        return not self.policy.is_lenient and any(map(self.policy.may_be_random, letters))
 
     def _may_matter(self, remark: str) -> bool:
         """With declarations, what "by symmetry" rests on has been declared. Without them, it may have been missed."""
@@ -256,8 +264,11 @@ class DisplayReader:
     def _with_remarks(self, chains: list[Chain]) -> list[Chain]:
         """A remark belongs to the last sign of its row, or else to the sign before it."""
         places = sorted((sign.offset, i, j) for i, chain in enumerate(chains) for j, sign in enumerate(chain.signs))
+        assumed = (side.node for chain in chains[-1:] for side in chain.conditions if side.node)
+        laws = [part for node in assumed for part in node.walk() if part.value == "~"]
         for remark in self.layout.remarks:
             is_harmless = words.states_nothing(remark.value) and not self._may_matter(remark.value)
+            is_harmless &= not (laws[1:] and words.cites_assumption(remark.value))  # they may be independent
             unread = () if is_harmless else (self._in_words(remark, remark.end),)
             row_end = self.source.find(ROW, remark.end) % (len(self.source) + 1)
             if not (earlier := [place for place in places if place[0] < row_end] or places[:1]):

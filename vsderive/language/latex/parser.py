@@ -131,11 +131,12 @@ class Parser(Reader):
         start, is_first = self.peek(), not self.at("+", "-", ahead=-1)
         if self.at("+", "-") and not is_first and self.policy.is_lenient:  # a + -b
             return self.spanned(start.make("sum", self.take().value, self.product()), start)
-        term = self.product()
+        is_compared, term = self.index > 0 and self.at(*RELATIONS, ahead=-1), self.product()
         if sign := self.accept(*_EXTREMES):
             is_alone = is_first and term.kind != "product" and sign is not self.open_end
             other = self.factor()
             term = sets.connected(sign, term, other) or sign.make("builtin", _EXTREMES[sign.value], term, other)
+            is_alone &= not (is_compared and self.at(*RELATIONS))  # it may join two comparisons
             if not is_alone or self.at("+", "-", "*", "/") or self.at_factor():
                 raise sign.error(f"it is not clear how far {sign.value} reaches", symbols.ADD_BRACKETS)
         for _ in range(limits.NESTING):

@@ -158,8 +158,8 @@ def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]
         parser.policy.unknown(opener, "the pattern of these dots is not plain")
     if operator == "E" and len(items) == 1:
         arguments = [_with_what_follows(parser, opener, items[0])]
-    is_centred = any(part.kind == "sum" and "-" in part.value[1:] for part in items[0].walk())
-    if operator == "Var" and is_centred and parser.at("^") and parser.peek(1).value == "2":
+    has_sum = any(part.kind == "sum" for part in items[0].walk())
+    if operator == "Var" and has_sum and parser.at("^") and parser.peek(1).value == "2":
         parser.policy.doubt(parser.peek(), *_INSIDE, "the variance is squared")
     condition = conditions[0].make("tuple", None, *conditions) if conditions[1:] else next(iter(conditions), None)
     return arguments, [condition.make("keyword", "given", condition)] if condition else []
@@ -174,8 +174,12 @@ def _with_what_follows(parser: "Parser", opener: Token, inside: Node) -> Node:
     has_terms = is_sum or any(part.value in ("Sum", "Integral") for part in (inside, *inside.children))
     may_group = inside.kind in ("sum", "product", "builtin")
     if is_raised:
-        is_plain = opener.value == "[" and (_brackets_powers(parser) if has_terms else _holds_powers(parser))
-        is_open = (may_group and not is_plain) or (_raises_means(parser) and not _holds_powers(parser))
+        own = parser.tokens[parser.tokens.index(opener) + 1 : parser.index - 1]
+        is_simple = not has_terms and not any(map(brackets.step, own))
+        is_plain = opener.value == "[" and (_holds_powers(parser) if is_simple else _brackets_powers(parser, own))
+        is_tempting = _raises_means(parser) or (is_round and own[0].sign in ACCENTS)
+        is_open = (may_group and not is_plain) or (is_tempting and not _holds_powers(parser))
+        is_open |= is_round and parser.at("+", "-", ahead=1)
     else:
         is_open = (has_terms or (may_group and is_round)) and _chance_follows(parser)
         is_open |= is_sum and is_round and parser.at("(")
@@ -208,8 +212,15 @@ def _is_operator(parser: "Parser", token: Token) -> bool:
     return token.value in _OPERATORS and token.value not in parser.policy.names
 
 
+def _condition_follows(parser: "Parser") -> bool:
+    """A conditional mean is no constant."""
+    return parser.at_factor() and sum(each.sign in (r"\mid", "|") for each in _rest_of_term(parser)) % 2 == 1
+
+
 def _chance_follows(parser: "Parser") -> bool:
     """Whether this term goes on with something random. A constant means the same inside E or outside it."""
+    if _condition_follows(parser):
+        return True
     tokens = takewhile(lambda token: not _is_operator(parser, token), _rest_of_term(parser))
     return any(
         each.kind == "letter" and each.value != "T" and parser.policy.may_be_random(each.value) for each in tokens
@@ -253,11 +264,11 @@ def _holds_powers(parser: "Parser") -> bool:
     return any(a.sign == "^" and b.kind == "digit" for inside in _operands(parser) for a, b in pairwise(inside))
 
 
-def _brackets_powers(parser: "Parser") -> bool:
-    """The same, for E[(a - b)^2]."""
-    return any(
-        inside and inside[0].sign in BRACKETS and _is_raised(inside, _end(inside, 0)) for inside in _operands(parser)
-    )
+def _brackets_powers(parser: "Parser", like: list[Token] | None = None) -> bool:
+    """The same, for E[(a - b)^2]; with `like`, only if those tokens are its a - b."""
+    bracketed = (inside for inside in _operands(parser) if inside and inside[0].sign in BRACKETS)
+    bases = (inside[1:end] for inside in bracketed if _is_raised(inside, end := _end(inside, 0)))
+    return any(like is None or [each.value for each in base] == [each.value for each in like] for base in bases)
 
 
 def _bare(parser: "Parser", sign: Token, operator: str) -> Node:
@@ -267,9 +278,8 @@ def _bare(parser: "Parser", sign: Token, operator: str) -> Node:
         factors = [parser.factor()]
         while parser.at_factor() and not _is_operator(parser, parser.peek()):
             factors.append(parser.factor())
-    # A constant may stand on either side of E, but not of Var. A conditional mean is no constant.
-    bars = [each for each in _rest_of_term(parser) if each.sign in (r"\mid", "|")] if parser.at_factor() else []
-    is_open, parser.open_end = (len(factors) > 1 and operator != "E") or len(bars) % 2 == 1, parser.peek()
+    # A constant may stand on either side of E, but not of Var.
+    is_open, parser.open_end = (len(factors) > 1 and operator != "E") or _condition_follows(parser), parser.peek()
     if is_open or parser.at("/") or (parser.at("*") and parser.peek(1).value not in _OPERATORS):
         message = f"it is not clear whether this is inside {sign.written}"
         parser.policy.doubt(
