@@ -108,11 +108,26 @@ def test_only_the_wrong_entry_is_doubted(doubts, text, right, wrong, message):
         r"The variance of $T$ is $$ \mathrm{E}(T^2) = 1 $$",
         r"Let $s = t^2$. $$ g(t) = 1 + s^2 $$ $$ \log(y) = a + b x $$",
         r"$$ T \sim \mathrm{Gamma}(a) $$ $$ U \sim \mathrm{Unif}(S) $$ $$ \mathcal{N}(r, S, L_2) \le 1 $$",
+        r"$$ k(u) = \exp(a \|u\|^2 + b) = \exp(b) \exp(a \|u\|^2) $$ $$ k(u) = \tanh(a \|u\|^2 + b) = w $$",
+        r"$$ m = 0 = c_0 < c_1 < \dots < c_{r-1} < c_r = 1 $$",
+        r"$$ w (G(s) - G(-s)) \le G(b) - G(-s) \le 2 w (G(s) - G(-s)) $$",
+        r"$$ G(t) = \int_0^t \left( \frac{2}{2 + s} \right)^3 ds = 1 - \left( \frac{2}{2 + t} \right)^2 $$",
+        r"$$ d_i = \int g_i(t) \, dt $$ $$ m = \sum_{i=1}^{i_0} d_i $$",
+        r"$$ W_{iz} = \sum_{j=1}^{J_i} w_{ij} $$",
+        r"$$ b \sim \mathrm{Normal}(\begin{pmatrix} 1 \\ 0 \end{pmatrix}, I) $$",
+        r"$$ g(t) = 1 - u^a, \quad u = t / (1 + t) $$",
         r"$$ $$ $$ = $$ $$ \frac $$ $$ \sum_{i=1}^ $$ $$ x_ = \hat $$ $$ ) = ( $$",
     ],
 )
 def test_meant_variants_are_not_doubted(doubts, text):
     assert [message for _, message in doubts(text) if "nothing follows" not in message] == []
+
+
+def test_a_variant_is_doubted_only_if_it_cites_its_model(doubts):
+    model = r"\[ R = \psi(a) \log (1 + b^2) - \frac{a}{b + 1} \label{risk} \]"
+    variant = r"\[ R = \psi(a) \log (1 + b) - \frac{a}{b + 1} \]"
+    assert doubts(f"{model}\nAnother rule has {variant}", "paper.tex") == []
+    assert [line for line, _ in doubts(f"{model}\nRecall from \\eqref{{risk}} that {variant}", "paper.tex")] == [2]
 
 
 def test_a_theorem_is_compared_with_a_distant_proof(doubts):

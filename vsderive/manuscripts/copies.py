@@ -25,6 +25,7 @@ _PUT_IN = ((1, 2, 3), (0, 1))  # the numbers of words that an edit may put in, i
 _WHOLE = re.compile(r"(?![_^,{])(?=.*\w).*(?<![-+,])(?<!\\frac)")
 _HALF_FRACTION = re.compile(r"\\frac\{(?:[^{}]|\{[^{}]*\})*\}$")
 _CASE = re.compile(r"^\W*(?:and|or)\W*$|\b(?:if|when|case|otherwise|under|similarly|likewise)\b", re.I)
+_EQUATING = ("==", "~", "propto", "~=")
 _BIG_OPERATORS = {r"\sum", r"\prod", r"\int"}
 # Points are log odds, rounded from a logistic regression on planted slips and on passages that are right.
 _KINDS = {"operator": 2.5, "exponent": 2.5, "argument": 2, "term": 1, "extra exponent": 0.5, "subscript": -1.5}
@@ -37,6 +38,9 @@ def _kind(written: list[Spelling], edited: list[Spelling]) -> str | None:
         (old,), (new,) = written, edited
         if old.is_symbol and new.is_symbol:
             changes = [old.stem != new.stem, old.dress != new.dress, old.subscript != new.subscript]
+            is_formula = not "".join(old.subscript + new.subscript).isalnum() and old.subscript and new.subscript
+            if changes[2] and is_formula:  # x - 1/2 has several spellings
+                return None
             return None if sum(changes) > 1 else "symbol" if len(old.subscript) == len(new.subscript) else "subscript"
         if {old.stem, new.stem} == {"+", "-"} or {old.stem, new.stem} <= _BIG_OPERATORS:
             return "operator"
@@ -146,11 +150,11 @@ class _Text:
             yield from sorted(found.items(), key=lambda item: -max(copy.length for copy in item[1]))[:_MOST_EDITS]
 
     def kind(self, edit: _Edit) -> str | None:
-        """A step with ∝, ≈ or ≤ may drop a factor or a term, and any step may rename a bound variable."""
-        before, first = self.spelt(self.text[edit.place - 1 : edit.place + 1])
-        if edit.written and before.stem in ("d", "_(") and sum(first.stem in w.letters for w in edit.side.words) > 1:
+        """A step with ∝, ≈ or ≤ may drop a factor or a term, and any step may rename or integrate out a variable."""
+        written, edited = self.spelt(edit.written), self.spelt(edit.edited)
+        if written and written[0].stem in edit.side.bound and not (edited and edited[0].stem in edit.side.bound):
             return None
-        kind = _kind(self.spelt(edit.written), self.spelt(edit.edited))
+        kind = _kind(written, edited)
         return None if kind in ("factor", "term") and edit.side.link.relation not in ("==", "~") else kind
 
     def copy(self, edit: _Edit, there: int) -> _Copy | None:
@@ -161,7 +165,7 @@ class _Text:
             after += 1
         same = text[edit.place - before : edit.place] + text[edit.end : edit.end + after]
         length = len(same.translate(self.silent))
-        is_witness = length > 1 and side.words and side.link not in self.mended
+        is_witness = length > 1 and side.words and side.link not in self.mended and _should_agree(edit.side, side)
         return _Copy(side, there, before, after, length) if is_witness else None
 
     def other_changes(self, edit: _Edit, copy: _Copy) -> Iterator[tuple[Spelling, Spelling]]:
@@ -216,14 +220,12 @@ class _Text:
             -1.6 * (count(0, edit.written, 1) > 1) - 0.8 * (count(1, edit.written, 1) > 1),
             -1.6 * (count(2, edit.written, 2) > 1),
             -0.8 * bool(changes) - 0.8 * any(a.stem == b.stem or (a, b) == (old, new) for a, b in changes),
-            -1.4 * (best.side is side),
             # Against: the side has it in both ways, or one symbol is an estimate of the other, or is defined by it.
-            -1.5 * (best.side is not side and self.has_both(edit)),
+            -1.5 * (self.has_both(edit)),
             -3.0 * (len(copies) == 1 and _is_plugged_in(old, new) and best.side in side.neighbours),
             -2.0 * any(chain is not side.chain for chain in self.definitions.get((old, new), ())),
-            # Against: the two are formulas for different things, or are offered as alternatives.
+            # Against: the two are formulas for different things.
             -2.5 * (self.is_whole(edit, best) and _are_named_apart(side, best.side)),
-            -4.0 * (best.side.chain is not side.chain and not is_lone and _are_alternatives(side, best.side)),
         ]
         return sum(points), best
 
@@ -248,14 +250,18 @@ def _are_named_apart(side: Side, other: Side) -> bool:
     return side.place == other.place == 1 and not side.has_subject_of(other)
 
 
-def _are_alternatives(side: Side, other: Side) -> bool:
-    """Outside theorems and proofs, an equation that cites nothing is a new one, such as a variant of a model."""
-    display, later = side.display, max(side, other, key=lambda each: (each.display.order, each.link.offset))
-    is_argued = any(block.role in ("theorem", "proof") for block in display.block.within())
-    if len(side.chain) == 2 and not is_argued and set(side.link.cites).isdisjoint(other.display.labels):
+def _should_agree(side: Side, other: Side) -> bool:
+    """Whether the text gives a reason for the two to be alike. Elsewhere, a near copy is most often a variant."""
+    if side.chain is other.chain:
+        first, last = sorted((side.place, other.place))
+        return first < last and all(each.link.relation in _EQUATING for each in side.chain[first + 1 : last + 1])
+    earlier, later = sorted((side, other), key=lambda each: (each.display.order, each.link.offset))
+    if earlier.display.block.proof in later.display.block.within():
         return True
     is_case = later.link.opener in ("and", "or") or later.link.conditions or _CASE.search(later.display.lead)
-    return bool(is_case) and side.has_subject_of(other) and display.is_conclusion == other.display.is_conclusion
+    is_cited = not set(later.link.cites).isdisjoint(earlier.display.labels)
+    is_one_proof = side.display.block is other.display.block and side.display.block.role == "proof"
+    return not is_case and (is_cited or (is_one_proof and side.has_subject_of(other)))
 
 
 def _is_plugged_in(old: Spelling | None, new: Spelling | None) -> bool:

@@ -46,7 +46,7 @@ def typing_slips(wording: Wording) -> Iterator[Doubt]:
         for pattern, message in _TYPOS.items():
             yield from ((display, typo.start(), message.format(typo[0])) for typo in re.finditer(pattern, text))
         for index, top, _ in series_in(words):
-            for word in (word for word in top if index in word.letters and word.spelling.subscript):
+            for word in (word for word in top if index in word.spelling.subscript):
                 yield display, word.start, f"the sum over {index} has {index} in its own limit"
         yield from _misspelt_commands(display, text)
         yield from _ragged_rows(display)
@@ -75,17 +75,17 @@ def _ragged_rows(display: Display) -> Iterator[Doubt]:
 
 
 def _differentials(chain: Sequence[Side]) -> Iterator[Doubt]:
-    """A step that loses a differential and keeps its integral sign, or the reverse."""
+    """A step that loses a differential and keeps its integral signs."""
 
     def counts(side: Side) -> tuple[int, int]:
-        stems = [word.stem for word in side.words]
-        return stems.count(r"\int"), stems.count("d")
+        variables = [after for word, after in pairwise(side.words) if word.stem == "d" and not word.spelling.subscript]
+        return sum(word.stem == r"\int" for word in side.words), sum(word.is_symbol for word in variables)
 
     for pair in pairwise(chain):
         for side, other in (pair, pair[::-1]):
             (signs, differentials), (usual, paired) = counts(side), counts(other)
             is_plain = not any(word.stem in ("...", r"\iint", r"\iiint") for word in side.words)
             is_plain &= differentials > 0 and not any(a.stem == "d" and b.step > 0 for a, b in pairwise(side.words))
-            if is_plain and usual == paired > 0 and usual == max(signs, differentials) == min(signs, differentials) + 1:
+            if is_plain and usual == paired == signs == differentials + 1:
                 message = f"this side has {signs} of \\int and {differentials} of d, and the next has {usual} of each"
                 yield side.display, side.offset_of(0), message

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from vsderive.manuscripts.links import Display, Link
 from vsderive.manuscripts.trees import MOMENTS, Tree, terms_of
+from vsderive.manuscripts.wording import words_of
 
 Fault = tuple[int, str]
 _INDICES = frozenset("ij")
@@ -51,6 +52,8 @@ def loose_indices(display: Display) -> Iterator[Fault]:
         for side in filter(None, (None if link.previous else link.left, link.right)):
             given = link.first.left.free if link.first.left and side is link.right else _given_names(link, side)
             given = given.union(*(each.free for each in link.conditions if each))
+            if link.first.left and side is link.right:  # as the i of X_{iw}, which is read as a label
+                given = given.union(*(word.letters for word in words_of(link.first.left.written)))
             if None not in link.conditions and not any(
                 kind == "unknown" for kind, _ in (link.first.left or side).heads
             ):

@@ -8,7 +8,18 @@ from itertools import pairwise
 from vsderive.language.latex.vocabulary import DOTS, FUNCTION_COMMANDS, ORDERS
 from vsderive.manuscripts.links import Display
 from vsderive.manuscripts.reading import Manuscript
-from vsderive.manuscripts.wording import Doubt, Side, Spelling, Word, Wording, group_end, parts_of, quoted, series_in
+from vsderive.manuscripts.wording import (
+    Doubt,
+    Side,
+    Spelling,
+    Word,
+    Wording,
+    bound_in,
+    group_end,
+    parts_of,
+    quoted,
+    series_in,
+)
 
 _VARIABLES = frozenset("xyztsu")
 _SIZES = frozenset("kmpq")
@@ -23,12 +34,6 @@ def _letters(words: Iterable[Word]) -> Counter[str]:
 def _bare(words: Iterable[Word]) -> set[str]:
     """The letters that have no accent and no subscript."""
     return {word.stem for word in words if word.spelling == Spelling(word.stem, True) and word.letters}
-
-
-def _bound(words: list[Word]) -> set[str]:
-    """The variables of sums, integrals and derivatives, and what stands under an operator such as max."""
-    bound = {word.stem for before, word in pairwise(words) if before.stem in ("d", "_(")}
-    return bound.union(_letters(word for word in words if word.is_upright))
 
 
 def _values(side: Side) -> Iterator[Word]:
@@ -61,7 +66,7 @@ class Symbols:
         # A letter is introduced in the prose, on a left side, in a law, in a condition, or as a bound variable.
         rights = (side for chain in wording.chains for side in chain[1:] if side.link.relation in (*_EQUATING, *ORDERS))
         derived = _letters(word for side in rights if len(side.words) > 1 for word in side.words)
-        self.introduced = self.in_prose.union(self.uses - derived, *map(_bound, wording.rows.values()))
+        self.introduced = self.in_prose.union(self.uses - derived, *map(bound_in, wording.rows.values()))
 
     def strays(self) -> Iterator[Doubt]:
         for chain in self.wording.chains:
@@ -76,7 +81,9 @@ class Symbols:
 
     def _is_step(self, chain: list[Side]) -> bool:
         """A name's first definition may bring in what it likes."""
-        is_known = len(chain) > 2 or self.subjects[chain[0].spelling] > 1 or len(chain[0].words) > 1
+        head = chain[0].words
+        is_name = len(head) < 2 or (head[1].stem == "(" and not head[0].is_upright)
+        is_known = len(chain) > 2 or self.subjects[chain[0].spelling] > 1 or not is_name
         return is_known and chain[1].link.relation in _EQUATING and not chain[1].link.defines
 
     def _stranger(self, chain: list[Side]) -> Iterator[Doubt]:
@@ -86,7 +93,9 @@ class Symbols:
             for side in (chain if self._is_step(chain) else ())
             for word in (_values(side) if len(side.words) > 1 else ())
             for letter in word.letters[word in chain[0].words[:1] :]
-            if self.uses[letter] == 1 and letter not in self.in_prose and letter not in _CUSTOMARY | _bound(side.words)
+            if self.uses[letter] == 1
+            and letter not in self.in_prose
+            and letter not in _CUSTOMARY | bound_in(side.words)
         ]
         for side, word, letter in found if len(found) == 1 else ():
             lacking = _letters(word for other in side.neighbours for word in other.words).keys() - _letters(side.words)
@@ -101,11 +110,13 @@ class Symbols:
     def _near_twin(self, side: Side) -> Iterator[Doubt]:
         """A step has x̄ or x_2, which the text has nowhere else, and lacks the x of the step beside it."""
         lone = [word for word in _values(side) if self.wording.is_lone(word.spelling)]
-        if len(lone) == 1 and lone[0].letters and self._is_step(side.chain) and Spelling(DOTS) not in side.spelling:
+        is_equal = all(each.link.relation in _EQUATING and Spelling(DOTS) not in each.spelling for each in side.chain)
+        if len(lone) == 1 and lone[0].letters and self._is_step(side.chain) and is_equal:
             names = {word.name for word in side.spelling}
             for other in (other for other in side.neighbours if other.place):
                 for twin in other.words:
-                    if twin.stem == lone[0].stem and twin.spelling.name not in names:
+                    is_entry = twin.spelling.name.subscript == ("i",) and not lone[0].spelling.subscript
+                    if twin.stem == lone[0].stem and twin.spelling.name not in names and not is_entry:
                         own, usual = quoted(side.display, lone), quoted(other.display, [twin])
                         yield side.display, lone[0].start, f"the text has {own} only here, and {usual} beside it"
                         return
@@ -128,7 +139,9 @@ class Symbols:
         is_call = is_call and stems[0] not in (*_VARIABLES, *FUNCTION_COMMANDS, "E", "Var", "Cov")
         if is_call and right.link.relation == "==" and not right.link.conditions:
             lost = (_bare(next(parts_of(left.words, 2, ("|",)))) & _VARIABLES).difference(_letters(right.words))
-            new = (_bare(right.words) & _VARIABLES).difference(_letters(left.words), _bound(right.words), self.defined)
+            new = (_bare(right.words) & _VARIABLES).difference(
+                _letters(left.words), bound_in(right.words), self.defined
+            )
             # In g(y) = f(x) |dx/dy|, x is a function of y.
             is_change = any(word.letters and after.stem == "(" for word, after in pairwise(right.words))
             if len(lost) == len(new) == 1 and not is_change:

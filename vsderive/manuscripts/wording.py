@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from itertools import count, pairwise
 from string import ascii_letters
 from typing import NamedTuple
 
@@ -43,6 +43,10 @@ class Spelling(NamedTuple):
     @property
     def is_exponent(self) -> bool:
         return self.stem.startswith("^") and self.stem != "^("
+
+    @property
+    def opens_variable(self) -> bool:
+        return self.stem in ("d", "_(") and not self.subscript
 
     @property
     def name(self) -> "Spelling":
@@ -90,6 +94,10 @@ class Side:
     @cached_property
     def spelling(self) -> tuple[Spelling, ...]:
         return tuple(word.spelling for word in self.words)
+
+    @cached_property
+    def bound(self) -> set[str]:
+        return bound_in(self.words)
 
     @property
     def links(self) -> list[Link]:
@@ -173,6 +181,12 @@ def parts_of(words: Sequence[Word], place: int, separators: Collection[str]) -> 
             start = end + 1
         if depth < 0:
             return
+
+
+def bound_in(words: Sequence[Word]) -> set[str]:
+    """The variables of sums, integrals and derivatives, and what stands under an operator such as max."""
+    bound = {word.stem for before, word in pairwise(words) if before.spelling.opens_variable}
+    return bound.union(*(word.letters for word in words if word.is_upright))
 
 
 class Series(NamedTuple):
@@ -282,7 +296,7 @@ def _words(tokens: list[Token]) -> Iterator[Word]:
             if token.kind == "digit":
                 after = next(end for end in count(place) if end == len(tokens) or tokens[end].kind != "digit")
             stem = "".join(each.value for each in tokens[place:after])
-            if stem not in _UNSPOKEN and not stem.startswith((r"\begin", r"\end")):
+            if stem not in _UNSPOKEN and (_TABLE.match(stem) or not stem.startswith((r"\begin", r"\end"))):
                 stem = {1: "(", -1: ")"}.get(step(token), _SYNONYMS.get(stem, stem))
                 yield Word(Spelling(stem), token.start, tokens[after - 1].end)
         place = after
