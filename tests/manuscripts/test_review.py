@@ -245,6 +245,7 @@ def test_a_symbol_out_of_place_is_suspect(findings, text, reason):
             r"Let $b = (X^\top W X)^{-1} X^\top W y$. $$ y - X b = (I - X (X^\top W X)^{-1} X^\top) y $$",
             r"X^\top W",
         ),
+        (r"Let $a_i = b_i + u_i$. Thus $$ a_i = b_i $$", "+ u_i"),
         (r"$$ (c u - c v)^2 = (c (u - v)) $$", "^2"),
         (r"Let $G = \frac{v_1}{v_2} + c$. Thus $$ G = \frac{v_1}{v_1} + c $$", "v_2"),
     ],
@@ -268,8 +269,9 @@ def test_an_edit_that_would_mend_anything_is_no_alarm(findings, text):
     assert not {found.verdict for found in findings(text)} & {"suspect", "refuted"}
 
 
-def test_the_values_of_one_case_end_with_it(findings):
-    text = r"If $a = 1$ all is plain. Otherwise, $$ (t + 1)^2 - t^2 = 2 a t + a $$"
+@pytest.mark.parametrize("turn", ["Otherwise,", r"$$ g = 0 . $$ 2) If $t > 0$, then"])
+def test_the_values_of_one_case_end_with_it(findings, turn):
+    text = rf"1) If $a = 1$ all is plain. {turn} $$ (t + 1)^2 - t^2 = 2 a t + a $$"
     assert findings(text)[-1].verdict != "proved"
 
 

@@ -72,7 +72,7 @@ def edits_of(
     editor = _Editor(side, other, symbols, shape)
     if not restores:
         editor.terms, editor.factors = [], []
-    return [*editor.edits(side, (), side, side), *editor.repeated(), *editor.swaps()]
+    return [*editor.edits(side, (), Tree("side"), side), *editor.repeated(), *editor.swaps()]
 
 
 def _is_bracketed(tree: Tree) -> bool:

@@ -9,7 +9,7 @@ from vsderive.manuscripts.facts import DERIVATIVE, Rule, is_term
 from vsderive.manuscripts.links import Display, Fact, Link
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
 from vsderive.manuscripts.search import Rewriting
-from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree, terms_of
+from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree, factors_of, terms_of
 
 _PLAIN = {*KNOWN_FUNCTIONS, "Transpose", "bars", "Determinant", "Trace", "Identity"}
 _ACCENTS = re.compile(r"hat|bar|tilde|bold|_star")
@@ -215,7 +215,7 @@ def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool
     if link.relation == "propto" and edit.kind == "term" and not edit.path:  # on the log scale, constants are added
         return True
     is_whole = edit.kind in ("term", "factor") and edit.piece in (link.left, link.right, state.left, state.right)
-    if is_whole or (edit.piece and edit.piece.has(*REMAINDERS)):
+    if is_whole or (edit.piece and (edit.piece.has(*REMAINDERS) or ("*", ZERO) in factors_of(edit.piece))):
         return True
     is_renamed = side == "left" and not edit.path and not edit.old.kind == edit.new.kind == "call"
     return bool(link.left and is_term(link.left) and not link.previous) and (is_renamed or edit.piece == link.left)

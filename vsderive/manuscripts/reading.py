@@ -39,6 +39,7 @@ _FOR_ALL = re.compile(r"\bfor (?:all|any|every|each)\b|Lipschitz|H.{1,4}lder|\\f
 _STATES = re.compile(r"(?!\W*and\b).*\b(?:is|are)(?: given by| equal to| as follows)?\W*", re.I)
 _ONE_CASE = re.compile(r"\b(?:if|when|case|under|hypothesis|e\.g|example|instance|setting|wlog|without loss)\b", re.I)
 _OTHER_CASE = re.compile(r"\b(?:otherwise|conversely|(?:remaining|other|general|second|next|last) cases?)\b", re.I)
+_OPENS_CASE = re.compile(r"\W*(?:\w{1,3}\) *)?(?:if(?! we)|case)\b", re.I)
 
 
 @dataclass
@@ -118,6 +119,8 @@ class _Reader:
         for number, sentence in enumerate(sentences):
             for fact in self.manuscript.facts[-30:] if _OTHER_CASE.search(sentence) else ():
                 fact.until = min(fact.until, order)
+            for fact in self.manuscript.facts[-30:] if _OPENS_CASE.match(sentence) else ():
+                fact.until = min(fact.until, order) if fact.order < order - 0.5 else fact.until
             context = self.after_sentence(context, sentence, stretch, None if number else explained)
             if explained and not number:
                 explained.context = context

@@ -15,7 +15,7 @@ from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
 from vsderive.manuscripts.trees import MINUS_ONE, MOMENTS, ZERO, Tree, builtin, power, terms_of
 from vsderive.manuscripts.worlds import Worlds
 
-MOST_EDITS = 5000
+MOST_EDITS = 3000
 MOST_STATES_RESTORED = 4  # in the others, only the right side is edited, and gets no new term or factor
 MOST_SEARCHES = 6  # edits for which the facts are searched anew
 MOST_STATES = 30  # in one such search, or in that of a neighbouring link
@@ -94,6 +94,8 @@ class SlipSearch:
     def under_same_facts(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
         candidates = list[tuple[Edit, Side, Rewriting]]()
         for place, (state, level) in enumerate(states.items()):
+            if len(candidates) >= MOST_EDITS:
+                break
             lacking, is_likely = self.worlds.lacking(state), place < MOST_STATES_RESTORED
             for side in list(self.sides)[: 1 + (is_likely and level > Claimed.IF_ISOLATED)]:
                 edits = self.edits(side, state, restores=is_likely)
@@ -166,6 +168,10 @@ class SlipSearch:
         bound = {part.bound for tree in (*self.sides.values(), state.left, state.right) for part in tree.walk()}
         if bound & new.free - self.written.left.free - self.written.right.free:
             return False  # it takes a variable out of its sum
+        bare = self.sides | {side: new}
+        if state.rules and self.worlds.is_mended(bare["left"], self.link.relation, bare["right"]):
+            # The facts play no part, and so are no reason to take the link for a step.
+            state, level = self.written, min(level, claimed(self.written, self.link, self.display))
         world = self.worlds.thin(state.left, state.right)
         if world.agree(state.applied_to(new), getattr(state, side)):  # it changes only how the side is written
             return False
