@@ -82,7 +82,7 @@ class Symbols:
     def _is_step(self, chain: list[Side]) -> bool:
         """A name's first definition may bring in what it likes."""
         head = chain[0].words
-        is_name = len(head) < 2 or (head[1].stem == "(" and not head[0].is_upright)
+        is_name = len(head) < 2 or (head[1].stem == "(" and not head[0].is_upright and head[0].stem not in ("E", "P"))
         is_known = len(chain) > 2 or self.subjects[chain[0].spelling] > 1 or not is_name
         return is_known and chain[1].link.relation in _EQUATING and not chain[1].link.defines
 
