@@ -40,6 +40,7 @@ READINGS = [
     (r"\left.\frac{d}{dx} x^3\right|_{x=2} + \frac{d}{dx} x^2 \Big|_{x=1}", "14"),
     (r"\Big[x^2\Big]_{x=a}^{b}", "b**2 - a**2"),
     (r"\int_0^1 x^k \, dx", "Integral(x**k, (x, 0, 1))"),
+    (r"\int_0^1 \int_0^x t \mathrm{dt} \, \mbox{d$x$}", "Integral(Integral(t, (t, 0, x)), (x, 0, 1))"),
     (r"\int_0^1 x + 1 \,\mathrm{d}x + 2", "Integral(x + 1, (x, 0, 1)) + 2"),
     (r"\int_0^1 \frac{dx}{1+x^2} + 1", "Integral(1/(1 + x**2), (x, 0, 1)) + 1"),
     (r"\int_0^1\int_0^x xy\,dy\,dx", "Integral(x*y, (y, 0, x), (x, 0, 1))"),

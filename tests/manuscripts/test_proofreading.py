@@ -116,6 +116,10 @@ def test_only_the_wrong_entry_is_doubted(doubts, text, right, wrong, message):
         r"$$ W_{iz} = \sum_{j=1}^{J_i} w_{ij} $$",
         r"$$ b \sim \mathrm{Normal}(\begin{pmatrix} 1 \\ 0 \end{pmatrix}, I) $$",
         r"$$ g(t) = 1 - u^a, \quad u = t / (1 + t) $$",
+        r"Given $A$, $x$ and $s$: $$ \operatorname{tr}(A) = \operatorname{E}(x^t A x) $$",
+        r"Given $n$, $s$, $v$ and $q$: $$ (n - 1) s^2 / v = q / v \sim \chi^2_{n-1} $$",
+        r"Given $a_j$, $n_j$, $s_j$ and $v_j$: $$ Z = \frac{a_2 - a_1}{\sqrt{v_2^2 / n_2 + v_1^2 / n_1}}"
+        r" \approx \frac{a_2 - a_1}{\sqrt{s_2^2 / n_2 + s_1^2 / n_1}} $$",
         r"$$ $$ $$ = $$ $$ \frac $$ $$ \sum_{i=1}^ $$ $$ x_ = \hat $$ $$ ) = ( $$",
     ],
 )

@@ -317,3 +317,14 @@ def test_a_display_uses_its_own_definition_and_no_earlier_one(findings):
 )
 def test_rounded_constants_and_the_direction_of_a_bound(findings, text, verdict):
     assert findings(text)[-1].verdict == verdict
+
+
+def test_pi_may_be_a_probability(findings):
+    found = findings(r"$$ H_0: \pi = 0.2 \qquad H_1: \pi > 0.2 $$ $$ \pi / 2 = 0.1 $$ $$ \pi > 3 $$")
+    assert [finding.verdict for finding in found] == ["definition", "definition", "undecided", "proved"]
+
+
+@pytest.mark.parametrize("differential", [r"\mbox{dt}", r"\text{ d$t$}", r"\mathrm{dt}", r"\text{d}t"])
+def test_a_differential_may_be_wholly_upright(findings, differential):
+    (finding,) = findings(rf"$$ \int_0^1 \exp(t) {differential} = \exp(1) - 1 $$")
+    assert finding.verdict == "proved"

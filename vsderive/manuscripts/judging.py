@@ -76,6 +76,8 @@ class Judge:
             return self.finding(
                 "definition", "It defines its left side." if link.right != ZERO else "It sets a condition."
             )
+        if not link.previous and _takes_pi_for_probability(link.left, link.right):
+            return self.finding("definition", "It sets a condition.")
         if link.introduces:
             return self.finding("definition", f"It says what {link.introduces.written} stands for.")
         if self.display.is_supposed and self.display.context.moments.get(link.left) == link.right:
@@ -329,6 +331,11 @@ class Judge:
             listed = ", ".join(lacking[:3]) + " and more" * (len(lacking) > 3)
             return f"Nothing found in the text ties {listed} to the other side."
         return "It does not follow from what was found in the text, and no small edit mends it."
+
+
+def _takes_pi_for_probability(*sides: Tree) -> bool:
+    """As the hypothesis π > 0.5 does."""
+    return Tree("constant", "pi") in sides and any(side.kind == "number" and float(side.value) <= 1 for side in sides)
 
 
 def _is_arithmetic(tree: Tree) -> bool:

@@ -24,7 +24,9 @@ from vsderive.manuscripts.wording import (
 _VARIABLES = frozenset("xyztsu")
 _SIZES = frozenset("kmpq")
 _CUSTOMARY = frozenset(("i", "j", "n", "I", "C", "c", "O", "o", "T", "epsilon"))
+_RAISED_MARKS = [["^(", letter, ")"] for letter in "tHc"]  # a transpose, a conjugate one, or a complement
 _EQUATING = ("==", "~=", "propto")
+_OF_LAWS = ("~", "->d")  # the name of a law, such as χ², needs no introduction
 
 
 def _letters(words: Iterable[Word]) -> Counter[str]:
@@ -37,12 +39,14 @@ def _bare(words: Iterable[Word]) -> set[str]:
 
 
 def _values(side: Side) -> Iterator[Word]:
-    """Its symbols, but not the functions, the sets and the lower limits of sums and integrals."""
+    """Its symbols, but not the functions, the sets, the lower limits of sums and integrals, and raised marks."""
     end = 0
     for place, word in enumerate(side.words):
         end = max(end, group_end(side.words, place + 1)) if word.stem == "_(" else end
         is_called = side.spelling[place + 1 : place + 2] == (Spelling("("),)
-        if place >= end and word.is_symbol and not is_called and not re.search("cal|bb", word.spelling.dress):
+        is_mark = [each.stem for each in side.words[max(place - 1, 0) : place + 2]] in _RAISED_MARKS
+        is_set = re.search("cal|bb", word.spelling.dress)
+        if place >= end and word.is_symbol and not (is_called or is_mark or is_set):
             yield word
 
 
@@ -91,6 +95,7 @@ class Symbols:
         found = [
             (side, word, letter)
             for side in (chain if self._is_step(chain) else ())
+            if side.link.relation not in _OF_LAWS
             for word in (_values(side) if len(side.words) > 1 else ())
             for letter in word.letters[word in chain[0].words[:1] :]
             if self.uses[letter] == 1

@@ -12,6 +12,8 @@ from vsderive.language.tree import Node, product
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
 
+_WORDS = ("word", "prose")
+
 
 def is_d(token: Token) -> bool:
     return token.value == "d" and token.kind in ("letter", "sign")
@@ -166,7 +168,10 @@ def _without_differential(parser: "Parser", sign: Token, ends: list[Node]) -> No
         line = [] if parser.policy.is_lenient else real_line(sign)
         return sign.make("builtin", "Integral", body, sign.make("tuple", None, point, *(ends or line)))
     message, place = r"expected the differential of the integral, such as \,dx", parser.peek()
-    has_own_mark = any(token.sign[1:].isalpha() and "d" in token.sign.lower() for token in parser.tokens)
+    has_own_mark = any(
+        (token.sign[1:].isalpha() and "d" in token.sign.lower()) or (token.kind in _WORDS and token.value[:1] == "d")
+        for token in parser.tokens
+    )
     is_sure = (ends or any(part.kind == "call" for part in body.walk())) and not has_own_mark
     raise (
         MalformedError(message, place.source, sign.position)

@@ -28,6 +28,8 @@ _DELIMITED = re.compile(r"\s*\\[\[(](.*)\\[\])][\s.,]*", re.DOTALL)
 _OPTION = re.compile(r"\s*\[([^\]]*)\]")
 _ENVIRONMENT_OPTIONS = re.compile(r"\[[tbclr]\]")
 _NARROW = re.compile(r"\s*(-.*|0*\.[0-2]\d*\s*cm|0*\.[0-7]\d*\s*em|[0-7](\.\d*)?\s*pt|[0-2](\.\d*)?\s*mm)\s*")
+_GREEK = "|".join(re.escape(command) for command in known.LETTERS)
+_DIFFERENTIAL = re.compile(rf"(?:\s|\\,)*d\s*\$?([r-z]|{_GREEK})\$?\s*")  # all upright, as in \mbox{dx}
 _WITH_COLUMNS = ("array", "alignat", "alignedat", "subarray", "IEEEeqnarray")
 _WITH_ARGUMENT = {
     *(*known.WITH_UNSEEN_ARGUMENT, *known.UPRIGHT, *known.TEXT, *known.FONTS, *known.REMARKS, *known.CITATIONS),
@@ -177,6 +179,9 @@ class _Scanner:
         text = words.plain(self.source[start:end])
         if text == "d":
             return [token.turned("sign", "d")]
+        if (differential := _DIFFERENTIAL.fullmatch(self.source, start, end)) and r"\int" in self.source[:start]:
+            (variable,) = self.scan(*differential.span(1))
+            return [replace(token.turned("sign", "d"), end=variable.start), replace(variable, end=token.end)]
         if len(text) > 1 and words.pieces(self.source, start, end) is not None and words.has_words(text):
             return self._phrase(token, start, end)
         if name := words.as_name(text, is_operator=token.value == r"\operatorname"):
