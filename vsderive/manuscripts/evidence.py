@@ -9,7 +9,7 @@ from vsderive.manuscripts.facts import DERIVATIVE, Rule, is_term
 from vsderive.manuscripts.links import Display, Fact, Link
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
 from vsderive.manuscripts.search import Rewriting
-from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree, factors_of, terms_of
+from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree, factors_of, name, terms_of
 
 _PLAIN = {*KNOWN_FUNCTIONS, "Transpose", "bars", "Determinant", "Trace", "Identity"}
 _ACCENTS = re.compile(r"hat|bar|tilde|bold|_star")
@@ -22,7 +22,11 @@ _DERIVES = re.compile(
     r"|^\W*(?:and )?(?:thus|hence|therefore|that is)\W*(?:we (?:have|get|obtain|find)(?: that)?)?\W*$",
     re.I,
 )
-_VARIES = re.compile(r"\b(?:re-?defin|instead|modif|generali[sz]|omit|dropp|ignor|neglect|up to)", re.I)
+_VARIES = re.compile(
+    r"\b(?:re-?defin|instead|modif|generali[sz]|omit|dropp|ignor|neglect|up to"
+    r"|exten[ds]|resembl|analog|alternativ|could\b)",
+    re.I,
+)
 
 
 class Claimed(IntEnum):
@@ -114,15 +118,18 @@ def _gives_optimum(rule: Rule, left: Tree) -> bool:
 
 
 def _is_opaque(tree: Tree) -> bool:
-    """Whether it has cases, an unread term, arithmetic with infinity, or an integral over the wrong variable."""
+    """Whether it has cases, an unread term, a Δx, arithmetic with infinity, or an integral over the wrong variable."""
     has_infinite_term = any(
         part.kind == "sum" and len(part.children) > 1 and INFINITY in part.children for part in tree.walk()
     )
     integrals = (part for part in tree.walk() if part.is_a("Integral") and part.bound not in part.children[0].free)
+    products = (part.children[:-1] for part in tree.walk() if part.kind == "product")
+    has_increment = any(name("Delta") in factors for factors in products)
     has_wrong_variable = any(kind == "call" for part in integrals for kind, _ in part.children[0].heads)
     return (
         has_infinite_term
         or has_wrong_variable
+        or has_increment
         or tree.has("Piecewise")
         or any(kind == "unknown" and value != "." for kind, value in tree.heads)  # the dot of f(·) hides nothing
     )
@@ -212,6 +219,8 @@ def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool
     other = getattr(link if link.previous else state, "left" if side == "right" else "right")
     if edit.kind == "symbol" and _takes_mean(edit, old, other):
         return True
+    if edit.kind == "term" and any(f.right == ZERO and f.left in edit.old.walk() for f in _facts(state)) and edit.path:
+        return True  # what is written was set to 0, and the new term stands in for it
     if link.relation == "propto" and edit.kind == "term" and not edit.path:  # on the log scale, constants are added
         return True
     is_whole = edit.kind in ("term", "factor") and edit.piece in (link.left, link.right, state.left, state.right)
@@ -222,9 +231,11 @@ def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool
 
 
 def _cancellations(tree: Tree) -> int:
-    """How many parts it has such as x - x and k = k."""
+    """How many parts it has such as x - x, k = k and P(a | a)."""
     sums = (terms_of(part) for part in tree.walk() if part.kind == "sum")
     same = sum(len(set(part.children)) == 1 for part in tree.walk() if part.kind == "compare")
+    chances = (part.children for part in tree.walk() if part.is_a("P") and len(part.children) == 2)
+    same += sum(event in condition.walk() for event, condition in chances)
     return same + sum(("-", term) in terms for terms in sums for sign, term in terms if sign == "+")
 
 
@@ -268,7 +279,12 @@ def _may_be_equal(edit: Edit, right: Tree, state: Rewriting, link: Link, display
     is_foreign = (right.kind, right.value) not in link.left.heads | link.right.heads
     is_stranger = display.usage.mentions.get(wrong.value) == 1  # so the text cannot have said what it equals
     is_same_letter = _ACCENTS.sub("", wrong.value).lower() == _ACCENTS.sub("", right.value).lower()
+    is_outside_proof = not (link.previous or display.is_conclusion or display.block.role == "proof")
+    if is_outside_proof and not (link.following or _facts(state)) and is_term(link.left):
+        return True  # a recursion, or a condition
     if is_same_letter and wrong.value != right.value:
+        if is_outside_proof and any(fact.left == link.left for fact in _facts(state)):  # the plug-in version
+            return True
         if wrong.value.lower() == right.value.lower():  # a random variable and its value
             return is_foreign and not is_stranger and "call" not in (wrong.kind, right.kind)
         return is_renaming or (wrong.kind != right.kind and is_foreign)

@@ -15,12 +15,13 @@ _WORDS = re.compile(
 )
 _COMMANDS = "alpha|beta|gamma|delta|(?:var)?epsilon|theta|kappa|lambda|sigma|omega|infty|frac|sqrt|cdot|partial"
 _COMMANDS += r"|(?:sum|prod|int)(?=_)|(?:left|right)(?=[()\[\]])|(?:math[a-z]{2,3}|hat|bar|tilde)(?=\{)|[lc]dots|q?quad"
+_COMMANDS += "|Delta|Theta|Lambda|Sigma|Omega"
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
 _SCRIPT = rf"\s*(?:{_GROUP}|\w|\\[A-Za-z]+(?![A-Za-z]))"
 _TIMES = r"\\(?:cdot|times)(?![A-Za-z])"
 _ENDS = r"\s*(?:$|[=}&)]|\\\\|\\right)"
 _TYPOS = {
-    rf"(?<![\\A-Za-z_])(?<!_\{{)(?i:{_COMMANDS})(?![A-Za-z])": "the word {0} has no backslash",
+    rf"(?<![\\A-Za-z_])(?<!_\{{)(?:{_COMMANDS})(?![A-Za-z])": "the word {0} has no backslash",
     r"(?<![\\A-Za-z])(?:e\{-|[A-Z)]\{-1\})": "the exponent in {0} has no ^",
     r"(?<![\\A-Za-z])[A-Za-z]\{(?:ij|ijk|ji)\}": "the subscript in {0} has no _",
     r"\\(?:sum|prod)(?:\{\w *=[^{}]*\}|_\{\w *= *\d\}\{\w\})": "a limit of {0} has no _ or ^",

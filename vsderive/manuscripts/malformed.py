@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from vsderive.manuscripts.links import Display, Link
 from vsderive.manuscripts.trees import MOMENTS, Tree, terms_of
-from vsderive.manuscripts.wording import words_of
+from vsderive.manuscripts.wording import INDICES, Spelling, group_end, words_of
 
 Fault = tuple[int, str]
 _INDICES = frozenset("ij")
@@ -20,9 +20,25 @@ def oddities(display: Display) -> Iterator[Fault]:
         for side in filter(None, (None if link.previous else link.left, link.right)):
             given = _given_names(link, side)
             yield from _wrong_variable(side, given)
+            given = given and given | _summed_loosely(display)
             for check in (_index_outside, _repeated_term, _count_as_sequence):
                 yield from check(side, given) if not link.is_doubtful else ()
     yield from _repeated_member(display.links)
+
+
+def _summed_loosely(display: Display) -> frozenset[str]:
+    """The indices that a sum may run over without saying so: a bare one, or one over i < j."""
+    words, found = words_of(display.formula.text), set[str]()
+    for place, word in enumerate(words[:-1]):
+        if word.stem in (r"\sum", r"\prod") and words[place + 1].stem == "_(":
+            below = words[place + 2 : group_end(words, place + 2)]
+            if not any(each.stem == "==" for each in below) and len(below) > 1 and below[1].stem != "in":
+                found.update(*(each.letters for each in below))
+        elif word.stem in (r"\sum", r"\prod") or (
+            word.spelling == Spelling("Sigma", True) and words[place + 1].letters
+        ):
+            found.update(INDICES)
+    return frozenset(found)
 
 
 def _given_names(link: Link, side: Tree) -> frozenset[str]:
@@ -52,14 +68,23 @@ def loose_indices(display: Display) -> Iterator[Fault]:
         for side in filter(None, (None if link.previous else link.left, link.right)):
             given = link.first.left.free if link.first.left and side is link.right else _given_names(link, side)
             given = given.union(*(each.free for each in link.conditions if each))
+            explained = _summed_loosely(display) | _in_lead(display)
             if link.first.left and side is link.right:  # as the i of X_{iw}, which is read as a label
                 given = given.union(*(word.letters for word in words_of(link.first.left.written)))
             if None not in link.conditions and not any(
                 kind == "unknown" for kind, _ in (link.first.left or side).heads
             ):
                 yield from _loose_in(
-                    side, (side.free - given) & _INDICES, given & _INDICES if side is link.right else frozenset()
+                    side,
+                    (side.free - given - explained) & _INDICES,
+                    given & _INDICES if side is link.right else frozenset(),
                 )
+
+
+def _in_lead(display: Display) -> set[str]:
+    """The letters that the sentence before it speaks of, as in "for component j"."""
+    formulas = (display.stretch.inline[int(place)].text for place in re.findall(r"⟦(\d+)⟧", display.lead))
+    return {word.stem for text in formulas for word in words_of(text)}
 
 
 def _loose_in(tree: Tree, loose: frozenset[str], valued: frozenset[str]) -> Iterator[Fault]:

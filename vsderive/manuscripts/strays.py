@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from vsderive.language.latex.vocabulary import DOTS, FUNCTION_COMMANDS, ORDERS
 from vsderive.manuscripts.links import Display
@@ -23,10 +23,9 @@ from vsderive.manuscripts.wording import (
 
 _VARIABLES = frozenset("xyztsu")
 _SIZES = frozenset("kmpq")
-_CUSTOMARY = frozenset(("i", "j", "n", "I", "C", "c", "O", "o", "T", "epsilon"))
+_CUSTOMARY = frozenset(("i", "j", "n", "I", "C", "c", "O", "o", "T", "epsilon", "sigma"))
 _RAISED_MARKS = [["^(", letter, ")"] for letter in "tHc"]  # a transpose, a conjugate one, or a complement
 _EQUATING = ("==", "~=", "propto")
-_OF_LAWS = ("~", "->d")  # the name of a law, such as χ², needs no introduction
 
 
 def _letters(words: Iterable[Word]) -> Counter[str]:
@@ -50,9 +49,10 @@ def _values(side: Side) -> Iterator[Word]:
             yield word
 
 
-def _is_alike(first: str, second: str) -> bool:
-    """Whether both are Greek, small or capital letters, or are one letter in both cases."""
-    return first.lower() == second.lower() or (len(first) > 1, first.islower()) == (len(second) > 1, second.islower())
+def _are_twins(lone: Spelling, usual: Spelling) -> bool:
+    """Longer subscripts are labels, or pick entries, as the i of x_i does."""
+    is_entry = usual.name.subscript == ("i",) and not lone.subscript
+    return lone.stem == usual.stem and max(len(lone.subscript), len(usual.subscript)) < 2 and not is_entry
 
 
 class Symbols:
@@ -76,8 +76,8 @@ class Symbols:
         for chain in self.wording.chains:
             yield from self._stranger(chain)
             yield from self._lost_argument(*chain[:2])
+            yield from islice((doubt for side in chain[1:] for doubt in self._near_twin(side)), 1)
             for side in chain[1:]:
-                yield from self._near_twin(side)
                 yield from self._unknown_size(side)
         for display, words in self.wording.rows.items():
             yield from self._misspelt(display, words)
@@ -91,24 +91,22 @@ class Symbols:
         return is_known and chain[1].link.relation in _EQUATING and not chain[1].link.defines
 
     def _stranger(self, chain: list[Side]) -> Iterator[Doubt]:
-        """The one letter of a chain that the text has nowhere else, in a later step, as an argument, or for another."""
+        """The one letter of a chain that the text has nowhere else, in a later step or as an argument."""
         found = [
-            (side, word, letter)
-            for side in (chain if self._is_step(chain) else ())
-            if side.link.relation not in _OF_LAWS
-            for word in (_values(side) if len(side.words) > 1 else ())
+            (side, word)
+            for side in chain
+            if side.link.relation in _EQUATING and len(side.words) > 1
+            for word in _values(side)
             for letter in word.letters[word in chain[0].words[:1] :]
             if self.uses[letter] == 1
             and letter not in self.in_prose
             and letter not in _CUSTOMARY | bound_in(side.words)
         ]
-        for side, word, letter in found if len(found) == 1 else ():
-            lacking = _letters(word for other in side.neighbours for word in other.words).keys() - _letters(side.words)
+        for side, word in found if len(found) == 1 and self._is_step(chain) else ():
             place = side.words.index(word)
-            is_argument = (
-                side.place and place > 1 and side.words[place - 1].step > 0 and side.words[place - 2].is_symbol
-            )
-            if side.place > 1 or is_argument or any(_is_alike(letter, each) for each in lacking):
+            before = side.words[max(place - 2, 0) : place]
+            is_argument = len(before) == 2 and before[0].is_symbol and before[1].stem == "("
+            if side.place > 1 or (side.place and is_argument):
                 shown = quoted(side.display, [word])
                 yield side.display, word.start, f"the symbol {shown} stands nowhere else in the text"
 
@@ -120,8 +118,7 @@ class Symbols:
             names = {word.name for word in side.spelling}
             for other in (other for other in side.neighbours if other.place):
                 for twin in other.words:
-                    is_entry = twin.spelling.name.subscript == ("i",) and not lone[0].spelling.subscript
-                    if twin.stem == lone[0].stem and twin.spelling.name not in names and not is_entry:
+                    if _are_twins(lone[0].spelling, twin.spelling) and twin.spelling.name not in names:
                         own, usual = quoted(side.display, lone), quoted(other.display, [twin])
                         yield side.display, lone[0].start, f"the text has {own} only here, and {usual} beside it"
                         return

@@ -65,7 +65,8 @@ def is_called(parser: "Parser", first: Token, node: Node, primes: int) -> bool:
         is_taken_at_point = parser.point is not None and (policy.is_function(name) or policy.is_kernel(name))
         return is_taken_at_point or (is_operator and parser.at_factor())
     inside = parser.bracketed(parser.at("{"))
-    if shows_call(inside) or (primes and not policy.is_matrix(name)) or name in ("O", "o"):
+    is_at_zero = [token.value for token in inside] == ["0"] and not parser.at("{")  # nobody multiplies by (0)
+    if shows_call(inside) or is_at_zero or (primes and not policy.is_matrix(name)) or name in ("O", "o"):
         return not (policy.is_matrix(name) and len(inside) == 1 and parser.at("^", ahead=3))
     if is_matrix_next(parser):
         return False

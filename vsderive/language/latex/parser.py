@@ -1,6 +1,7 @@
 """The grammar of one side of a formula: lists, conditions, sums of terms, products and scripts."""
 
 from collections.abc import Callable
+from itertools import takewhile
 
 from vsderive.errors import nearest
 from vsderive.language import limits
@@ -113,9 +114,16 @@ class Parser(Reader):
     def rest_of_term(self, *bound: Node) -> Node:
         start, names = self.peek(), {variable.value for variable in bound}
         body = start.make("sum", self.take().value, self.product(names)) if self.at("-") else self.product(names)
+        while self.policy.is_lenient and self._operand_uses(names):
+            body = self.spanned(sets.operation(self, self.take(), body, self.product(names)), start)
         self.enclosure.open_ended += bound
         self.open_end = self.peek()
         return self.spanned(body, start)
+
+    def _operand_uses(self, names: set[str]) -> bool:
+        """Whether an operator such as ⊗ is next, and what follows it has the index of the sum before it."""
+        rest = takewhile(lambda token: token.sign not in ("+", "-", r"\sum", *RELATIONS), self.tokens[self.index :])
+        return self.at(*OTHER_OPERATORS) and any(token.value in names for token in rest)
 
     def _term(self, opened: int) -> Node:
         earlier = {variable.value for variable in self.enclosure.open_ended[opened:]}

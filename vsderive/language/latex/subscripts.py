@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _PLACEHOLDERS = ("*", ".", r"\bullet", ":", "+")
 _INDEX_LETTERS = frozenset("ijklmnt")
+_WORDS = ("min", "lim", "int", "init", "lin", "limit")  # that have only those letters
 
 
 def is_bracketed(script: list[Token]) -> bool:
@@ -144,7 +145,8 @@ def is_label(parser: "Parser", script: list[Token]) -> bool:
         token.sign in ("*", r"\star") for token in script
     ):
         return not any(token.value in _INDEX_LETTERS for token in letters)
-    is_word = len(script) == len(letters) > 2 and not _INDEX_LETTERS.issuperset(token.value for token in letters)
+    spelt = "".join(token.value for token in letters)
+    is_word = len(script) == len(letters) > 2 and (spelt in _WORDS or not _INDEX_LETTERS.issuperset(spelt))
     is_capitals = bool(letters) and all(token.value[0].isupper() or token.font == "upright" for token in letters)
     is_word = is_word and all(len(token.value) == 1 for token in letters)
     return is_word or (is_capitals and not any(token.sign in ("+", "-") for token in script))

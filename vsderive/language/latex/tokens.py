@@ -26,10 +26,11 @@ _UNIT = re.compile(
 )
 _DELIMITED = re.compile(r"\s*\\[\[(](.*)\\[\])][\s.,]*", re.DOTALL)
 _OPTION = re.compile(r"\s*\[([^\]]*)\]")
-_ENVIRONMENT_OPTIONS = re.compile(r"\[[tbclr]\]")
+_ENVIRONMENT_OPTIONS = re.compile(r"\[[tbclr]\]|\[\w\](?=\{[clr|]+\})")
 _NARROW = re.compile(r"\s*(-.*|0*\.[0-2]\d*\s*cm|0*\.[0-7]\d*\s*em|[0-7](\.\d*)?\s*pt|[0-2](\.\d*)?\s*mm)\s*")
 _GREEK = "|".join(re.escape(command) for command in known.LETTERS)
 _DIFFERENTIAL = re.compile(rf"(?:\s|\\,)*d\s*\$?([r-z]|{_GREEK})\$?\s*")  # all upright, as in \mbox{dx}
+_BOLD_FORMULA = re.compile(r"\s*\\boldmath\s*\$([^$]*)\$\s*")
 _WITH_COLUMNS = ("array", "alignat", "alignedat", "subarray", "IEEEeqnarray")
 _WITH_ARGUMENT = {
     *(*known.WITH_UNSEEN_ARGUMENT, *known.UPRIGHT, *known.TEXT, *known.FONTS, *known.REMARKS, *known.CITATIONS),
@@ -167,6 +168,8 @@ class _Scanner:
             return _as_one(token, self.scan(start, end, known.FONTS[command]))
         if command in known.WITH_UNSEEN_ARGUMENT:
             return []
+        if bold := _BOLD_FORMULA.fullmatch(self.source, start, end):
+            return _as_one(token, self.scan(*bold.span(1), "bold"))
         return self._upright(token, start, end, "bold" if command == r"\textbf" else font)
 
     def _remark(self, token: Token, start: int, end: int) -> list[Token]:
