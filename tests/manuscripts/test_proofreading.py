@@ -120,6 +120,13 @@ def test_only_the_wrong_entry_is_doubted(doubts, text, right, wrong, message):
         r"Given $n$, $s$, $v$ and $q$: $$ (n - 1) s^2 / v = q / v \sim \chi^2_{n-1} $$",
         r"Given $a_j$, $n_j$, $s_j$ and $v_j$: $$ Z = \frac{a_2 - a_1}{\sqrt{v_2^2 / n_2 + v_1^2 / n_1}}"
         r" \approx \frac{a_2 - a_1}{\sqrt{s_2^2 / n_2 + s_1^2 / n_1}} $$",
+        r"$$ U(0) = V(0) = W(0) = 1 $$",
+        r"$$ p \sim Beta(a, b) $$",
+        r"Given $S$: $$ R = L L' + D^2 $$ $$ R = L L' + S $$",
+        r"$$ m = \sum_{i=1}^n w_i u_i \otimes u_i^T + \sum_{i=1}^n w_i $$",
+        r"$$ c_k = \frac{\sum_{i=1}^n u_{ik} v_i}{\sum u_{ik}^2} $$",
+        r"$$ a = \sum_{k=1}^K w_k t_k $$ $$ b = \sum_{k=1}^K t_k^2 $$ $$ c = \prod_{d=1}^D g(t_{kd}) $$",
+        r"$$ a = \sum_{k=1}^K w_k $$ $$ b = \prod_{k=1}^K w_k $$ $$ c = \sum_{m=1}^M w_m $$",
         r"$$ $$ $$ = $$ $$ \frac $$ $$ \sum_{i=1}^ $$ $$ x_ = \hat $$ $$ ) = ( $$",
     ],
 )

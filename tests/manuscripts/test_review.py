@@ -328,3 +328,21 @@ def test_pi_may_be_a_probability(findings):
 def test_a_differential_may_be_wholly_upright(findings, differential):
     (finding,) = findings(rf"$$ \int_0^1 \exp(t) {differential} = \exp(1) - 1 $$")
     assert finding.verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"\[ m = a - b \label{plain} \] An extension of \eqref{plain} is \[ m = a - b + c \]",
+        r"Let $g(u, v) = v - u^2$. Then \[ \Delta g(u, v) = \Delta v - 2 u \Delta u \]",
+        r"With $R > 0$, the recursion is \[ R^{n+1} = \phi R^n \]",
+        r"\[ w' = w \] \[ w(0) = 1/2 + 0 i \]",
+        r"\[ s = \sum_{i=1}^n d_i \sum_{t_j > t_i} (u_i - u_j) = 2 \sum_{i=1}^n d_i u_i \]",
+        r"In component $j$, \[ y_i = u_i b_j + e_i \] and \[ s = \sum_{i=1}^n e_i + \sum_{j=1}^m b_j \]",
+        r"\[ m_j = \max(f_{min} - g_j, 0) = \max(0, f_{min} - g_j) \]",
+        r"\[ T(a) = \int_0^\infty s \, \mbox{\boldmath $\Phi$}(s a) \, ds \]",
+        r"\[ g = \left( \begin{array}[1]{c} a \\ b \end{array} \right) \]",
+    ],
+)
+def test_customs_of_real_papers_raise_no_alarm(findings, text):
+    assert [each.reason for each in findings(text, "paper.tex") if each.verdict in ("suspect", "refuted")] == []

@@ -166,7 +166,7 @@ class _Text:
         same = text[edit.place - before : edit.place] + text[edit.end : edit.end + after]
         length = len(same.translate(self.silent))
         is_witness = length > 1 and side.words and side.link not in self.mended and _should_agree(edit.side, side)
-        if is_witness and self.kind(edit) == "symbol" and _is_approximated(edit.side, side):
+        if is_witness and self.kind(edit) == "symbol" and _may_swap_symbols(edit.side, side):
             return None
         return _Copy(side, there, before, after, length) if is_witness else None
 
@@ -266,10 +266,11 @@ def _should_agree(side: Side, other: Side) -> bool:
     return not is_case and (is_cited or (is_one_proof and side.has_subject_of(other)))
 
 
-def _is_approximated(side: Side, other: Side) -> bool:
-    """Whether a ≈ stands between them, as where an estimate is put for a parameter."""
+def _may_swap_symbols(side: Side, other: Side) -> bool:
+    """Whether a chain only lists values, as u(0) = v(0) does, or has a ≈ that may put an estimate for a parameter."""
     first, last = sorted((side.place, other.place))
-    return side.chain is other.chain and any(each.link.relation == "~=" for each in side.chain[first + 1 : last + 1])
+    is_rough = any(each.link.relation == "~=" for each in side.chain[first + 1 : last + 1])
+    return side.chain is other.chain and (is_rough or len(side.words) < 5)
 
 
 def _is_plugged_in(old: Spelling | None, new: Spelling | None) -> bool:

@@ -214,13 +214,15 @@ def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool
     )
     if (is_alone or is_special_case) and edit.made_in(old) in (link.left, link.right):
         return True
+    if not link.previous and link.left and is_term(link.left) and link.left.children == (edit.made_in(old),):
+        return True  # nor A^T = A, where the T is a label
     if side == "left" and not link.previous and is_term(old) and edit.kind in ("factor", "term", "function"):
         return True  # then it would be about something else
     other = getattr(link if link.previous else state, "left" if side == "right" else "right")
     if edit.kind == "symbol" and _takes_mean(edit, old, other):
         return True
-    if edit.kind == "term" and any(f.right == ZERO and f.left in edit.old.walk() for f in _facts(state)) and edit.path:
-        return True  # what is written was set to 0, and the new term stands in for it
+    if edit.kind == "term" and edit.path and edit.old.is_a("Matrix") and edit.piece and edit.piece.is_symbol:
+        return True  # the name of a vector, added to its entries
     if link.relation == "propto" and edit.kind == "term" and not edit.path:  # on the log scale, constants are added
         return True
     is_whole = edit.kind in ("term", "factor") and edit.piece in (link.left, link.right, state.left, state.right)
@@ -266,6 +268,11 @@ def _has_unused_reason(link: Link, state: Rewriting) -> bool:
     return link.explained and not any(_is_cited(fact, link) for fact in _facts(state))
 
 
+def _is_named(side: Tree) -> bool:
+    """A term, perhaps with a raised index, as R^{n+1} has."""
+    return is_term(side.children[0] if side.kind == "power" else side)
+
+
 def _are_namesakes(first: Tree, second: Tree) -> bool:
     return first.value.partition("_")[0] == second.value.partition("_")[0]
 
@@ -280,7 +287,7 @@ def _may_be_equal(edit: Edit, right: Tree, state: Rewriting, link: Link, display
     is_stranger = display.usage.mentions.get(wrong.value) == 1  # so the text cannot have said what it equals
     is_same_letter = _ACCENTS.sub("", wrong.value).lower() == _ACCENTS.sub("", right.value).lower()
     is_outside_proof = not (link.previous or display.is_conclusion or display.block.role == "proof")
-    if is_outside_proof and not (link.following or _facts(state)) and is_term(link.left):
+    if is_outside_proof and not (link.following or _facts(state)) and _is_named(link.left):
         return True  # a recursion, or a condition
     if is_same_letter and wrong.value != right.value:
         if is_outside_proof and any(fact.left == link.left for fact in _facts(state)):  # the plug-in version

@@ -66,12 +66,12 @@ def _ranges(words: Sequence[Word]) -> Iterator[_Use]:
     for index, top, term in series_in(words):
         subscripts = {(word.stem, word.spelling.subscript) for word in term if index in word.spelling.subscript}
         for stem, subscript in sorted(subscripts) if len(top) == 1 and top[0].is_symbol else ():
-            yield _Use((stem, subscript), top[0].stem, top, uses[top[0].stem] == 1)
+            yield _Use((stem, subscript, index), top[0].stem, top, uses[top[0].stem] == 1)
     for place in (place for place, word in enumerate(words) if word.stem == DOTS):
         first = next((word for word in words[max(place - 2, 0) : place] if word.is_symbol), None)
         last = next((word for word in words[place + 1 : place + 3] if word.is_symbol), None)
         if first and last and first.stem == last.stem and len(end := last.spelling.subscript) == 1 and end[0].isalpha():
-            yield _Use((last.stem, ("i",)), end[0], [last], uses[end[0]] == 1)
+            yield _Use((last.stem, ("i",), "i"), end[0], [last], uses[end[0]] == 1)
 
 
 def _call_at(words: Sequence[Word], place: int) -> list[Sequence[Word]]:

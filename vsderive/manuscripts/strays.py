@@ -106,7 +106,8 @@ class Symbols:
             place = side.words.index(word)
             before = side.words[max(place - 2, 0) : place]
             is_argument = len(before) == 2 and before[0].is_symbol and before[1].stem == "("
-            if side.place > 1 or (side.place and is_argument):
+            is_in_word = re.match(r"[A-Za-z]{3}", side.display.formula.text[word.start :])  # as the l of log is
+            if (side.place > 1 or (side.place and is_argument)) and not is_in_word:
                 shown = quoted(side.display, [word])
                 yield side.display, word.start, f"the symbol {shown} stands nowhere else in the text"
 
