@@ -6,30 +6,12 @@ from vsderive.manuscripts.proofreading import proofread
 from vsderive.manuscripts.reading import read_manuscript
 from vsderive.manuscripts.sources import read_source
 
-RESTATED = r"""**Theorem.** The risk of the rule $\delta$ is
-$$ \mathrm{Risk}(\delta) = \psi(a) \log (1 + b^2) <?> \frac{a}{b + 1} $$
-**Proof.** By the lemma,
-$$ \mathrm{Risk}(\delta) = \psi(a) \log (1 + b^2) - \frac{a}{b + 1} $$"""
-CARRIED = r"""Let $u$, $v$ and $c$ be given.
-\begin{align}
-L &\propto \exp[-(u - m_1)^2 / s_1 - (v - m_2)^2 / s_2] \, g(u) \, c \\
-&\propto \exp[-(u - m_1)^2 / s_1 - (v - <?>)^2 / s_2] \, g(u) \\
-&\propto \exp[-(u - m_1)^2 / s_1 - (v - m_2)^2 / s_2]
-\end{align}"""
-RANGE = r"""Let $w_1, \dots, w_r$ be weights, and $n$ a count.
-$$ a = \sum_{i=1}^r w_i $$
-$$ b = \prod_{i=1}^{<?>} (1 - w_i) $$"""
 IDLE = r"""$$ s = \sum_{i=1}^p \sum_{j=1}^q u_{ij} $$
 $$ t = \log \sum_{i=1}^p \sum_{j=1}^q e^{u_{ij}} $$
 $$ v = 3 \sum_{i=1}^p \sum_{j=1}^q \sqrt{<?>} $$"""
 ARGUMENTS = r"""$$ \mathrm{Loss}(a, b) = (a - b)^2 $$
 $$ 0 \le \mathrm{Loss}(b, a) $$
 $$ c = 2 + \mathrm{Loss}(<?>) $$"""
-SIBLINGS = r"""The slopes are $b_1$ and $b_2$.
-\begin{align}
-u_1 &= a_1 + b_1 t_1 \\
-u_2 &= a_2 + <?> t_2
-\end{align}"""
 SIZES = r"""Let $D$ be a matrix, and let $w$ and $u$ be vectors.
 $$ r = u - D w $$
 $$ r^T r = (u - D w)^T (u - D w) $$
@@ -37,8 +19,6 @@ $$ G = D^T D $$
 $$ G w = <?> u $$
 $$ g = G w + D^T D w $$
 $$ q = w^T G w $$"""
-PARTNERS = r"""$$ g_Y(y) \ge 0 $$ $$ g_Y(y) \le 1 $$
-$$ m = \int y^3 g_<?>(y) \, dy $$"""
 SLOPE = r"""The derivative of $L(a, b)$ with respect to $b$ is
 $$ \frac{\partial L}{\partial b} = a - b $$
 We set this derivative to zero:
@@ -61,18 +41,12 @@ def doubts(tmp_path):
 @pytest.mark.parametrize(
     ("text", "right", "wrong", "message"),
     [
-        (RESTATED, "-", "+", r"line 4 has the same passage, but with - \frac{a}{b + 1} in place of + \frac{a}{b + 1}"),
-        (CARRIED, "m_2", "m_1", "with m_2 in place of m_1"),
-        (CARRIED, "m_2", r"\hat{m}_2", r"with m_2 in place of \hat{m}_2"),
-        (RANGE, "r", "n", "ends with n, but at line 2 the same terms run to r"),
         (IDLE, "u_{ij}", "u_i", "this sum has u_i, where the others have u_{ij}"),
         (ARGUMENTS, "a, 0", "a", r"as in \mathrm{Loss}(a, b) at line 1"),
         (r"$$ m = c_1 u_1 + \dots + c_r <?> $$", "u_r", "u_1", "starts with c_1 u_1, but ends with c_r u_1"),
         (r"Given $v$, $$ w = (u_1, \dots, <?>) $$", "u_r", "v_r", "starts with u_1, but ends with v_r"),
-        (PARTNERS, "Y", "X", "this has g_X(y), where the text usually has g_Y(y)"),
         (SLOPE, "b", "a", "announces a derivative in b"),
         (r"$$ m = \frac{a}{b} <?> 1 $$", "+", r"\cdot +", "nothing stands between"),
-        (SIBLINGS, "b_2", "b_1", "with 1 changed to 2, except in b_1"),
         (SIZES, "D^T", "D", "the sizes in D u do not fit"),
         (TWIN, r"\bar{u}", r"\tilde{u}", r"\tilde{u} only here, and \bar{u} beside it"),
         (r"$$ \mathrm{Var}(T_<?>) \le 1 \quad \text{for all } i = 1, \dots, n $$", "i", "j", "meant to be i"),
@@ -127,6 +101,9 @@ def test_only_the_wrong_entry_is_doubted(doubts, text, right, wrong, message):
         r"$$ c_k = \frac{\sum_{i=1}^n u_{ik} v_i}{\sum u_{ik}^2} $$",
         r"$$ a = \sum_{k=1}^K w_k t_k $$ $$ b = \sum_{k=1}^K t_k^2 $$ $$ c = \prod_{d=1}^D g(t_{kd}) $$",
         r"$$ a = \sum_{k=1}^K w_k $$ $$ b = \prod_{k=1}^K w_k $$ $$ c = \sum_{m=1}^M w_m $$",
+        r"$$ P(X_1 = x_1, \ldots, X_d = x_d) \le 1 $$",
+        r"$$ s \sim gamma\left(a, b\right) $$",
+        r"$$ N(X_i) = \{j : |X_j - X_i| \le 1\} $$",
         r"$$ $$ $$ = $$ $$ \frac $$ $$ \sum_{i=1}^ $$ $$ x_ = \hat $$ $$ ) = ( $$",
     ],
 )
@@ -134,25 +111,6 @@ def test_meant_variants_are_not_doubted(doubts, text):
     assert [message for _, message in doubts(text) if "nothing follows" not in message] == []
 
 
-def test_a_variant_is_doubted_only_if_it_cites_its_model(doubts):
-    model = r"\[ R = \psi(a) \log (1 + b^2) - \frac{a}{b + 1} \label{risk} \]"
-    variant = r"\[ R = \psi(a) \log (1 + b) - \frac{a}{b + 1} \]"
-    assert doubts(f"{model}\nAnother rule has {variant}", "paper.tex") == []
-    assert [line for line, _ in doubts(f"{model}\nRecall from \\eqref{{risk}} that {variant}", "paper.tex")] == [2]
-
-
-def test_a_theorem_is_compared_with_a_distant_proof(doubts):
-    statement = r"\[ \mathrm{Risk}(\delta) = \psi(a) \log (1 + b%s) - \frac{a}{b + 1} \]"
-    between = "".join(
-        f"\\[ z = {' + '.join(f'{k} t' for k in range(row, row + 40))} \\]\n" for row in range(0, 1200, 40)
-    )
-    text = (
-        f"\\begin{{theorem}}\\label{{risk}} Then {statement % ''} \\end{{theorem}}\n{between}"
-        f"\\begin{{proof}}[Proof of Theorem \\ref{{risk}}] {statement % '^2'} \\end{{proof}}"
-    )
-    assert doubts(text, "paper.tex") == [(1, "line 32 has the same passage, but with b^2 in place of b")]
-
-
 def test_a_doubt_is_an_alarm_where_nothing_is_proved(findings):
-    (alarm,) = [each for each in findings(CARRIED.replace("<?>", "m_1")) if each.verdict == "suspect"]
-    assert alarm.at.line == 4
+    (alarm,) = [each for each in findings(IDLE.replace("<?>", "u_i")) if each.verdict == "suspect"]
+    assert alarm.at.line == 3

@@ -346,3 +346,11 @@ def test_a_differential_may_be_wholly_upright(findings, differential):
 )
 def test_customs_of_real_papers_raise_no_alarm(findings, text):
     assert [each.reason for each in findings(text, "paper.tex") if each.verdict in ("suspect", "refuted")] == []
+
+
+def test_a_theorem_that_its_proof_contradicts_in_one_sign(findings):
+    text = r"""**Theorem.** The risk of the rule $\delta$ is
+$$ \mathrm{Risk}(\delta) = \psi(a) \log (1 + b^2) + \frac{a}{b + 1} $$
+**Proof.** By the lemma,
+$$ \mathrm{Risk}(\delta) = \psi(a) \log (1 + b^2) - \frac{a}{b + 1} $$"""
+    assert [each.place.line for each in findings(text) if each.verdict == "suspect"] == [2]

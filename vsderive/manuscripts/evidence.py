@@ -202,6 +202,8 @@ def is_telling(
 
 def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool:
     """Whether it works by a 0, an infinity or a remainder, or by putting in one side for the other."""
+    if edit.kind == "factor" and edit.piece == name("I"):  # then the identity was taken for a number
+        return True
     if (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or INFINITY in (edit.piece, edit.old):
         return True
     old = getattr(link, side)

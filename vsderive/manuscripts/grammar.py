@@ -13,9 +13,9 @@ _WORDS = re.compile(
     r"\\(?:text\w*|math(?:rm|it|sf|tt)|operatorname\*?|mbox|label|tag\*?|\w*ref|cite\w*|begin|end|[hv]?phantom)"
     r"\s*\{(?:[^{}]|\{[^{}]*\})*\}|\(\\#.*?\)|(?<!\\)%.*"
 )
-_COMMANDS = "alpha|beta|gamma|delta|(?:var)?epsilon|theta|kappa|lambda|sigma|omega|infty|frac|sqrt|cdot|partial"
+_COMMANDS = r"alpha|(?:beta|gamma)(?!\s*(?:\\left)?\()|delta|(?:var)?epsilon|theta|kappa|lambda|sigma|omega"
 _COMMANDS += r"|(?:sum|prod|int)(?=_)|(?:left|right)(?=[()\[\]])|(?:math[a-z]{2,3}|hat|bar|tilde)(?=\{)|[lc]dots|q?quad"
-_COMMANDS += "|Delta|Theta|Lambda|Sigma|Omega"
+_COMMANDS += "|Delta|Theta|Lambda|Sigma|Omega|infty|frac|sqrt|cdot|partial"
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
 _SCRIPT = rf"\s*(?:{_GROUP}|\w|\\[A-Za-z]+(?![A-Za-z]))"
 _TIMES = r"\\(?:cdot|times)(?![A-Za-z])"

@@ -1,4 +1,4 @@
-"""What the text does in one way throughout, and once in another: how far x_i runs, or what arguments f takes."""
+"""What the text does in one way throughout, and once in another: what arguments f takes, or what index x has."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -30,9 +30,7 @@ class _Use(NamedTuple):
 
 def broken_habits(wording: Wording) -> Iterator[Doubt]:
     habits = {
-        _ranges: "this range ends with {0}, but at {2} the same terms run to {1}",
         _arguments: "the number of arguments in {0} is not that elsewhere, as in {1} at {2}",
-        _partners: "this has {0}, where the text usually has {1}, as at {2}",
         _terms: "this sum has {0}, where the others have {1}, as at {2}",
     }
     for habit, message in habits.items():
@@ -60,20 +58,6 @@ def broken_habits(wording: Wording) -> Iterator[Doubt]:
         yield from ((display, *fault) for fault in _parameter_counts(words))
 
 
-def _ranges(words: Sequence[Word]) -> Iterator[_Use]:
-    """The n of a sum of x_i from 1 to n, and of x_1, ..., x_n. An end that has another use may be that of a part."""
-    uses = Counter(letter for word in words for letter in word.letters)
-    for index, top, term in series_in(words):
-        subscripts = {(word.stem, word.spelling.subscript) for word in term if index in word.spelling.subscript}
-        for stem, subscript in sorted(subscripts) if len(top) == 1 and top[0].is_symbol else ():
-            yield _Use((stem, subscript, index), top[0].stem, top, uses[top[0].stem] == 1)
-    for place in (place for place, word in enumerate(words) if word.stem == DOTS):
-        first = next((word for word in words[max(place - 2, 0) : place] if word.is_symbol), None)
-        last = next((word for word in words[place + 1 : place + 3] if word.is_symbol), None)
-        if first and last and first.stem == last.stem and len(end := last.spelling.subscript) == 1 and end[0].isalpha():
-            yield _Use((last.stem, ("i",), "i"), end[0], [last], uses[end[0]] == 1)
-
-
 def _call_at(words: Sequence[Word], place: int) -> list[Sequence[Word]]:
     """The arguments of the symbol at this place, without the point in front of a semicolon."""
     if not (words[place].is_symbol and words[place + 1 : place + 2] and words[place + 1].stem == "("):
@@ -89,21 +73,6 @@ def _arguments(words: Sequence[Word]) -> Iterator[_Use]:
             yield _Use(
                 word.spelling, len(arguments), words[place : group_end(words, place + 2) + 1], size=len(arguments)
             )
-
-
-def _partners(words: Sequence[Word]) -> Iterator[_Use]:
-    """The capital that goes with a variable, as in f_X(x) and in a sum over x ∈ 𝒳."""
-    for place, word in enumerate(words[:-3]):
-        _, second, third, fourth = phrase = words[place : place + 4]
-        if word.spelling.subscript in tuple(map(tuple, "XYZ")) and (second.stem, fourth.stem) == ("(", ")"):
-            (capital,), variable = word.spelling.subscript, third.stem
-        elif word.stem == "_(" and third.stem == "in" and fourth.stem in tuple("XYZ"):
-            capital, variable, phrase = fourth.stem, second.stem, phrase[1:]
-        else:
-            continue
-        if variable in tuple("xyz"):
-            is_transformed = (words[0].stem, words[0].spelling.subscript) == (word.stem, (variable.upper(),))
-            yield _Use((word.stem, variable), capital, phrase, capital != variable.upper() and not is_transformed)
 
 
 def _terms(words: Sequence[Word]) -> Iterator[_Use]:

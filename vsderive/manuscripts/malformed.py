@@ -6,6 +6,7 @@ as it stands is not blamed for them.
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from vsderive.manuscripts.links import Display, Link
 from vsderive.manuscripts.trees import MOMENTS, Tree, terms_of
@@ -68,9 +69,10 @@ def loose_indices(display: Display) -> Iterator[Fault]:
         for side in filter(None, (None if link.previous else link.left, link.right)):
             given = link.first.left.free if link.first.left and side is link.right else _given_names(link, side)
             given = given.union(*(each.free for each in link.conditions if each))
-            explained = _summed_loosely(display) | _in_lead(display)
+            bare = {word.stem for word, after in pairwise(words_of(side.written)) if after.stem in (":", "|", "in")}
+            explained = _summed_loosely(display) | _in_lead(display) | bare  # the j of a set {j: ...} too
             if link.first.left and side is link.right:  # as the i of X_{iw}, which is read as a label
-                given = given.union(*(word.letters for word in words_of(link.first.left.written)))
+                given = given.union(*(word.spelling.subscript for word in words_of(link.first.left.written)))
             if None not in link.conditions and not any(
                 kind == "unknown" for kind, _ in (link.first.left or side).heads
             ):
@@ -115,7 +117,7 @@ def _wrong_variable(side: Tree, given: frozenset[str]) -> Iterator[Fault]:
             part.children[1].children[0],
             [each for each in part.children[0].walk() if each.kind == "call"],
         )
-        loose = sorted({name for call in calls for name in call.free} & (side.free - given))
+        loose = sorted({name for call in calls for name in call.free} & (side.free - given - INDICES))
         if len(loose) == 1 and given and variable.written:
             yield variable.start, f"the integral is over {variable.written}, but its integrand has {loose[0]} instead"
 

@@ -1,31 +1,24 @@
 """The slips that show without a proof, in how a manuscript is written."""
 
-from collections.abc import Collection
-
 from vsderive.manuscripts.announcements import unannounced
-from vsderive.manuscripts.copies import near_copies
 from vsderive.manuscripts.grammar import typing_slips
 from vsderive.manuscripts.habits import broken_habits
-from vsderive.manuscripts.links import Display, Link
+from vsderive.manuscripts.links import Display
+from vsderive.manuscripts.lists import uneven_lists
 from vsderive.manuscripts.malformed import Fault, oddities
 from vsderive.manuscripts.reading import Manuscript
-from vsderive.manuscripts.siblings import unchanged_copies, uneven_lists
 from vsderive.manuscripts.sizes import misfits
 from vsderive.manuscripts.strays import Symbols
 from vsderive.manuscripts.wording import Wording
 
 
-def proofread(
-    manuscript: Manuscript, proved: Collection[Link] = (), mended: Collection[Link] = ()
-) -> dict[Display, list[Fault]]:
-    """The doubts about each display, the surest last. `mended` links have an alarm already."""
+def proofread(manuscript: Manuscript) -> dict[Display, list[Fault]]:
+    """The doubts about each display, the surest last."""
     wording = Wording(manuscript)
     found: dict[Display, dict[int, str]] = {display: {} for display in manuscript.displays}
     for display, offset, message in (
         *misfits(manuscript.displays),
         *Symbols(manuscript, wording).strays(),
-        *near_copies(wording, proved, mended),
-        *unchanged_copies(wording),
         *uneven_lists(wording),
         *broken_habits(wording),
         *unannounced(wording),

@@ -53,8 +53,7 @@ def review(
     with Desk(time_limit * _TIME_SHARE, jobs) as desk:
         findings = _run(_trials(manuscript, passed_over), advance, desk)
     findings = _with_repeats(_with_one_alarm_for_a_slip(findings))
-    proved = {finding.link for finding in findings.values() if finding.link and _is_shown(finding)}
-    doubts = proofread(manuscript, proved, {each.link for each in findings.values() if each.link and each.mend})
+    doubts = proofread(manuscript)
     for display in manuscript.displays:
         if display.formula not in passed_over:
             _add_faults(display, doubts[display], findings)

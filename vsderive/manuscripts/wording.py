@@ -41,10 +41,6 @@ class Spelling(NamedTuple):
         return self.is_symbol or self.stem.isdigit()
 
     @property
-    def is_exponent(self) -> bool:
-        return self.stem.startswith("^") and self.stem != "^("
-
-    @property
     def opens_variable(self) -> bool:
         return self.stem in ("d", "_(") and not self.subscript
 
@@ -95,24 +91,12 @@ class Side:
     def spelling(self) -> tuple[Spelling, ...]:
         return tuple(word.spelling for word in self.words)
 
-    @cached_property
-    def bound(self) -> set[str]:
-        return bound_in(self.words)
-
-    @property
-    def links(self) -> list[Link]:
-        return [self.link, self.link.following] if self.place and self.link.following else [self.link]
-
     @property
     def neighbours(self) -> list["Side"]:
         return [side for side in self.chain[max(self.place - 1, 0) : self.place + 2] if side is not self]
 
     def offset_of(self, place: int) -> int:
         return self.words[min(place, len(self.words) - 1)].start if self.words else self.link.offset
-
-    def has_subject_of(self, other: "Side") -> bool:
-        """Whether both go on from the same first side."""
-        return bool(self.place and other.place) and self.chain[0].spelling == other.chain[0].spelling
 
 
 class Wording:
@@ -135,9 +119,6 @@ class Wording:
                 right = [word for word in words if link.offset < word.start < link.end]
                 chain.append(Side(right, display, link, chain, len(chain)))
                 ending[link] = chain
-
-    def has(self, symbol: Spelling) -> bool:
-        return symbol.name in self.uses or symbol.name in self.in_prose
 
     def is_lone(self, symbol: Spelling) -> bool:
         return self.uses[symbol.name] == 1 and symbol.name not in self.in_prose
