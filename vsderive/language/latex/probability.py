@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import brackets, calls, dots, sets, spelling, subscripts
+from vsderive.language.latex import brackets, calls, dots, sets, spelling, subscripts, symbols
 from vsderive.language.latex.tokens import Token
 from vsderive.language.latex.vocabulary import ACCENTS, BRACKETS, RELATIONS
 from vsderive.language.tree import Node, product
@@ -67,6 +67,12 @@ def special(parser: "Parser") -> Node | None:
     name = parser.take().value if first.kind != "letter" else _letters(parser)
     node = _law(parser, first, name) if name in LAWS else _operator(parser, first, name) if name in _OPERATORS else None
     parser.index = parser.index if node else start
+    is_stray = not (node or parser.policy.is_lenient) and name == "E"
+    if is_stray and name not in (*parser.policy.names, *parser.indices, *parser.bound):
+        node = symbols.named(parser)  # it may begin a declared name; alone, the text syntax would take it for e
+        if any(use.value == name for use in node.free_names()):
+            advice = "Write E[X] for a mean, (E[X])^k for a power of one, and e for Euler's number."
+            raise first.error("E is not declared, and this is not plainly an expectation", advice)
     return node
 
 
@@ -96,7 +102,7 @@ def _operator(parser: "Parser", first: Token, name: str) -> Node | None:
         return None
     scripts = parser.scripts()
     label = spelling.label(scripts.get("_", []))
-    if f"{name}_{label}" in policy.names or (scripts.get("^") and scripts["^"][0].kind != "digit"):
+    if f"{name}_{label}" in policy.names or (scripts.get("^") and not _is_a_power(parser, name, scripts["^"])):
         return None
     has_bracket, is_condition = parser.at_arguments(), sets.at_condition(parser, parser.at("{"))
     if is_letter and not (first.font == "upright" and has_bracket):
@@ -118,6 +124,13 @@ def _operator(parser: "Parser", first: Token, name: str) -> Node | None:
     arguments, given = _arguments(parser, operator) if has_bracket else ([_bare(parser, first, operator)], [])
     node = _applied(parser, first, operator, arguments, [*given, *under])
     return parser.raised(node, first, scripts["^"]) if "^" in scripts else node
+
+
+def _is_a_power(parser: "Parser", name: str, script: list[Token]) -> bool:
+    """A raised letter may name a measure or a starting point, and P^{-1} or V^{-1} may be an inverse."""
+    signs = ("{", "}", "/", r"\frac", *("" if parser.policy.is_lenient or _OPERATORS[name] == "P" else "-"))
+    is_number = all(token.kind == "digit" or token.sign in signs for token in script)
+    return script[0].kind == "digit" or (is_number and len(script) > 1)
 
 
 def _is_variance(parser: "Parser", name: str) -> bool:
@@ -273,11 +286,12 @@ def _brackets_powers(parser: "Parser", like: list[Token] | None = None) -> bool:
 
 def _bare(parser: "Parser", sign: Token, operator: str) -> Node:
     """E X^2, or the X Y of E X Y. It ends at the next such operator."""
-    start = parser.peek()
+    start, index = parser.peek(), parser.index
     with parser.nested():
         factors = [parser.factor()]
         while parser.at_factor() and not _is_operator(parser, parser.peek()):
             factors.append(parser.factor())
+        inside = dots.filled(parser, product(factors, "*" * len(factors)), index)
     # A constant may stand on either side of E, but not of Var.
     is_open, parser.open_end = (len(factors) > 1 and operator != "E") or _condition_follows(parser), parser.peek()
     if is_open or parser.at("/") or (parser.at("*") and parser.peek(1).value not in _OPERATORS):
@@ -285,7 +299,7 @@ def _bare(parser: "Parser", sign: Token, operator: str) -> Node:
         parser.policy.doubt(
             parser.peek(), message, "Add brackets.", f"{sign.written} ends at a dot, a slash or the next such operator"
         )
-    return parser.spanned(product(factors, "*" * len(factors)), start)
+    return parser.spanned(inside, start)
 
 
 def _applied(parser: "Parser", sign: Token, operator: str, arguments: list[Node], keywords: list[Node]) -> Node:

@@ -7,6 +7,7 @@ its assumptions, and a witness only if those have one reading.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Set
 from dataclasses import replace
 
@@ -14,9 +15,16 @@ import sympy as sp
 
 from vsderive.language import Scope, Term, lift, lower
 from vsderive.language.builder import Builder
-from vsderive.language.lowering import OVER_RANGES
-from vsderive.language.probability import chance_of, givens, operands, outside_moments, parameter_needs
-from vsderive.language.terms import ZERO, compared, conjuncts
+from vsderive.language.lowering import OVER_RANGES, is_matrix
+from vsderive.language.probability import (
+    chance_of,
+    givens,
+    hidden_parameters,
+    operands,
+    outside_moments,
+    parameter_needs,
+)
+from vsderive.language.terms import ONE, ZERO, compared, conjuncts, number
 from vsderive.verify.probability.choices import own_term
 from vsderive.verify.probability.consequences import is_in_probability
 from vsderive.verify.probability.names import Subject, indices_in, name_of, random_names, rows_in
@@ -30,6 +38,8 @@ from vsderive.verify.refuter.remainders import is_asymptotic
 from vsderive.verify.refuter.search import has_kinks
 from vsderive.verify.sampling.assumptions import names_in
 from vsderive.verify.sampling.space import Space
+
+_LEFT_OUT = "{} may mean every row but one, which cannot be checked. Name the rows, and number them from 1."
 
 
 def _depends_on_outcome(scope: Scope, term: Term) -> bool:
@@ -69,6 +79,50 @@ def may_have_an_atom(scope: Scope, quantity: sp.Basic) -> bool:
     return False
 
 
+def _leaves_a_row_out(scope: Scope, term: Term) -> bool:
+    """Whether it is written as X[-i], which by custom is every row but the i-th."""
+    index = lower(term.args[0]) if term.kind == "declared" and term in rows_in(scope, term) else sp.S.One
+    return not index.is_Add and index.could_extract_minus_sign()
+
+
+def _unclear_rows(scope: Scope, moment: Term, given: Term) -> Iterator[str]:
+    """Where what is given may stand for other rows of a sample than it was read as."""
+    yield from (_LEFT_OUT.format(row) for row in rows_in(scope, given) if _leaves_a_row_out(scope, row))
+    for power in (part for part in (given.args if given.value == "==" else [given]) if part.kind == "pow"):
+        if power.args[0] in rows_in(scope, power) and not (2 - lower(power.args[1])).is_nonnegative:
+            yield f"{power} may be a power of one row, or a run of rows. For a run, write X_1, \\dots, X_n."
+    if given.kind == "sample" and not given.args and scope.random[given.value].rows == "iid":
+        constants = {part: ONE for part in moment.parts("moment") if not givens(part)}
+        rows = (row for part in operands(moment) for row in rows_in(scope, part.replaced(constants)))
+        places = {row.args[0] for row in rows if scope.random[row.value[0].__name__].rows == "iid"}
+        if {ZERO} < places:
+            yield (
+                f"Given {given.value} is given all its rows, but a bare name before that is one more observation. "
+                f"To be given only that one, write {given.value}[0], or {given.value}_0 in LaTeX."
+            )
+
+
+def _fixed_given(subject: Subject, moment: Term, given: Term) -> Iterator[str]:
+    """What is not random can be dropped only if it is a parameter, a fixed design, or given in every expectation."""
+    scope, plain = subject.scope, given.args[0] if given.kind == "pow" and given.args[1] is number(2) else given
+    if plain.kind in ("variable", "declared"):
+        if (name := re.split(r"[(_\d]", str(plain))[0].capitalize()) in scope.random:
+            yield f"{given} is not random. For a value of {name}, write given={name} == {given}."
+        model = Term("and", None, (*operands(moment), *subject.facts))
+        # A number that the operand shows may still be a value of a variable that it does not show.
+        may_be_a_value = (
+            plain.kind == "variable" and not is_matrix(plain) and {*scope.random} - random_names(scope, moment)
+        )
+        is_design = names_in(plain, None) <= names_in(model, None) and not may_be_a_value
+        is_throughout = all(given in givens(each) for term in subject.terms for each in term.parts("moment"))
+        is_throughout &= all(fact.has("moment") for fact in subject.facts)
+        is_throughout &= not any(scope.random[name].law for name in subject.names)
+        if is_design or is_throughout or str(plain) in hidden_parameters(scope, moment):
+            return
+    advice = "For a value of a random X, write given=X == x. For a value of a parameter, assume it."
+    yield f"{given} is given, but is not random. {advice}"
+
+
 def not_understood(subject: Subject) -> Iterator[str]:
     """Each reason to give no verdict at all, as a sentence."""
     claim, scope = subject.claim, subject.scope
@@ -85,13 +139,15 @@ def not_understood(subject: Subject) -> Iterator[str]:
     for part in Term("and", None, tuple(subject.terms)).walk():
         if is_limiting(part) and part.kind != "integral" and _depends_on_outcome(scope, part):
             yield f"{part} may converge in one sense and not in another. Claim a limit in probability with ->p."
+        if _leaves_a_row_out(scope, part) and scope.random[part.value[0].__name__].rows == "iid":
+            yield _LEFT_OUT.format(part)
         by = part.args[1].value if part.kind == "derivative" else None
         if by in assumed and any(by in each.free for each in part.parts("moment")):
             yield f"{part} varies {by}, which an assumption ties to the distribution."
     for moment, context in _in_context(Term("and", None, tuple(subject.terms)), Context.of(scope)):
-        for given in (each for each in givens(moment) if each.kind in ("variable", "declared")):
-            if not subject.is_random(given) and (name := str(given).partition("(")[0].capitalize()) in scope.random:
-                yield f"{given} is not random. For a value of {name}, write given={name} == {given}."
+        for given in (part for each in givens(moment) for part in conjuncts(each)):
+            is_fixed = not _depends_on_outcome(scope, given)
+            yield from _fixed_given(subject, moment, given) if is_fixed else _unclear_rows(scope, moment, given)
         for given in (each for each in givens(moment) if each.kind == "sample" and each.args):
             if not _needs_no_later_row(scope, moment, context, lower(given.args[0])):
                 rows = f"the first {given.args[0]} rows of {given.value}"

@@ -122,8 +122,8 @@ def integral(algebra: Algebra, body: sp.Expr, place: sp.Symbol, law: Law) -> sp.
     operator = sp.Sum if place.is_integer else sp.Integral
 
     def mean(part: sp.Expr) -> sp.Expr:
-        if not law.family and any(each.base == density and not each.exp.is_positive for each in part.atoms(sp.Pow)):
-            _require_a_positive_density(algebra, density)
+        if not law.family and _may_cancel(density, part):
+            _require_a_positive_density(algebra, law, density)
         if law.family and (size := _envelope(part, place)) != part:
             _worked_out(algebra, operator(size * density, (place, law.low, law.high)))
         return sp.S.One if part == 1 else _worked_out(algebra, operator(part * density, (place, law.low, law.high)))
@@ -131,12 +131,32 @@ def integral(algebra: Algebra, body: sp.Expr, place: sp.Symbol, law: Law) -> sp.
     return sp.Add(*(weight * mean(part) for part, weight in parts.items()))
 
 
-def _require_a_positive_density(algebra: Algebra, density: sp.Expr) -> None:
+def _may_cancel(density: sp.Expr, part: sp.Expr) -> bool:
+    """Whether a divisor holds the density, and may be 0 where that is."""
+    divisors = (power.base for power in part.atoms(sp.Pow) if not power.exp.is_positive)
+    calls = {call: sp.S.Zero for call in part.atoms(density.func) if call.has(*density.args)}
+    return any(
+        each.has(*calls) and (each.has(sp.Derivative) or not each.xreplace(calls).is_nonzero) for each in divisors
+    )
+
+
+def _is_any_point(algebra: Algebra, place: sp.Expr, law: Law) -> bool:
+    """As the x of f(x) > 0 is, unless a label, a range or a relation singles it out."""
+    if not (place.is_Symbol and place.name.isalpha()) or place.is_integer or algebra.model.sources(place):
+        return False
+    context = algebra.context
+    bounds, own = context.bounds(place), (fact for fact in context.facts if fact.has(place))
+    ends = ((bounds.low, law.low), (bounds.high, law.high))
+    is_free = all(any(call.has(place) for call in fact.atoms(AppliedUndef)) for fact in own)
+    return is_free and all(end.is_infinite or end == wanted for end, wanted in ends)
+
+
+def _require_a_positive_density(algebra: Algebra, law: Law, density: sp.Expr) -> None:
     """Where it is 0 no outcome lies, but an integral from which it has cancelled would count that part too."""
     calls = (fact.gts for fact in algebra.context.facts if isinstance(fact, sp.Gt | sp.Lt) and fact.lts == 0)
     places = (call.args[0] for call in calls if call.func == density.func)
     if not density.is_positive:
-        if not any(place.is_Symbol and not algebra.model.sources(place) for place in places):
+        if not any(_is_any_point(algebra, place, law) for place in places):
             raise NoProof("the density may be 0 on an interval")
         algebra.assume(f"{density.func} is positive throughout its range.")
 

@@ -1,0 +1,94 @@
+"""Notation that a statistician reads in one way, and a careless parser in another."""
+
+import pytest
+
+from tests.verify.claims import PATIENCE
+from vsderive.language import FormulaError, Scope
+from vsderive.verify import Relation
+from vsderive.verify.answers import decide
+
+PLAIN = Scope(
+    {"X, Y": "random", "W": "positive random", "mu, c, x_0, theta": "real", "k": "positive integer", "g": "function"}
+)
+CENTRED = PLAIN.extended(assume=["E(X) == mu"])
+REGRESSION = PLAIN.extended(assume=["E(Y, given=X) == g(X)"])
+NORMAL = Scope({"X": "Normal(mu, s**2)", "mu, c": "real", "s": "positive"})
+SAMPLE = Scope({"X, Y": "iid random", "Z": "random sequence", "n": "integer >= 2", "i": "integer in [1, n]"})
+SAMPLE = SAMPLE.extended(define={"S": "Sum(X[j], (j, 1, n))"})
+LIMIT = SAMPLE.extended({"mu": "real", "s": "positive"}, ["n -> oo", "E(X[1]) == mu", "Var(X[1]) == s**2"])
+DESIGN = Scope({"A": "matrix n x p", "b": "vector p", "u": "random vector n", "x": "sequence", "Z": "iid Normal(0, 1)"})
+
+
+def result_of(latex, scope):
+    return decide(Relation(latex, scope, latex=True), PATIENCE)
+
+
+@pytest.mark.parametrize(
+    ("latex", "scope", "verdict"),
+    [
+        (r"E(XY) \le E^{\frac{1}{2}}(X^2) \, E^{\frac12}(Y^2)", PLAIN, "proved"),
+        (r"E^{-1}(W) E(2W) = 2", PLAIN, "proved"),
+        (r"E^{\frac12}(W^2) \ge W^2 E(1)", PLAIN, "refuted"),
+        (r"E X_1 \cdots X_n = (E X_1)^n", SAMPLE, "proved"),
+        (r"E[X_2 \mid X_1^2] = E X_2", SAMPLE, "proved"),
+        (r"\operatorname{Cov}(Z_0, Z_{-1}) = \operatorname{Cov}(Z_{-1}, Z_0)", SAMPLE, "proved"),
+        (r"E[X + X_1 \mid X_0] = X + E X_1", SAMPLE, "proved"),
+        (r"E[X_1 - E X \mid X] = X_1 - E X", SAMPLE, "proved"),
+        (r"E[X^2 \mid \mu, s^2] = \mu^2 + s^2", NORMAL, "proved"),
+        (r"E[A b + u \mid A] = A b + E[u]", DESIGN, "proved"),
+        (r"E[x_1 + Z_1 \mid x_1] = x_1", DESIGN, "proved"),
+        (r"E[2Y + 1 \mid \theta] = 2 E[Y \mid \theta] + 1", PLAIN, "proved"),
+        (r"E[2Y + 1 \mid \theta] = 2 E[Y \mid \theta] - 1", PLAIN, "refuted"),
+        (r"S/n \approx 0", LIMIT, "refuted"),
+        (r"(S/n)^2 \approx \mu^2 + 2\mu (S/n - \mu)", LIMIT, "proved"),
+    ],
+)
+def test_the_reading_is_the_one_that_is_meant(latex, scope, verdict):
+    assert result_of(latex, scope).verdict == verdict
+
+
+@pytest.mark.parametrize("latex", [r"E^k(W) \le E(W^k)", r"E^{\theta}[X] = E[X]", r"E \cdot X = E X", "E - X = E(X)"])
+def test_a_capital_e_is_not_eulers_number_in_print(latex):
+    with pytest.raises(FormulaError, match="not plainly an expectation"):
+        result_of(latex, PLAIN)
+
+
+@pytest.mark.parametrize(
+    ("latex", "scope", "reason"),
+    [
+        (r"E[S \mid X_{-i}] = E S", SAMPLE, "every row but one"),
+        (r"E[Z_1 \mid Z_{-2}] = Z_1", SAMPLE, "every row but one"),
+        (r"E X_{-i} = E X_1", SAMPLE, "every row but one"),
+        (r"E[Y_2 \mid X_1^n] = E Y_2", SAMPLE, "a run of rows"),
+        (r"E[X_2 \mid X_1^3] = X_2", SAMPLE, "a run of rows"),
+        (r"E[X_2 \mid X^n] = X_2", SAMPLE, "a run of rows"),
+        (r"E[X + S \mid X] = X + S", SAMPLE, "one more observation"),
+        (r"E[Y - Y_1 \mid X] = E[Y \mid X] - E Y", SAMPLE, "one more observation"),
+        (r"E[Y \mid x_0] = g(x_0)", REGRESSION, "given=X == x_0"),
+        (r"E[Y - g(c) \mid c] = 0", REGRESSION, "is not random"),
+        (r"E[Y \mid 0] = g(0)", REGRESSION, "is not random"),
+        (r"E[Y \mid c] = E[Y \mid \theta]", PLAIN, "is not random"),
+        (r"E[X \mid \mu = 1] = \mu", NORMAL, "is not random"),
+        (r"E[X \mid \mu + c] = \mu", NORMAL, "is not random"),
+        (r"P(X > 1 \mid X > 0 \text{ and } \mu = 0) \le 1", NORMAL, "is not random"),
+    ],
+)
+def test_an_unclear_row_or_given_has_no_verdict(latex, scope, reason):
+    result = result_of(latex, scope)
+    assert result.verdict == "undecided" and reason in result.reason
+
+
+@pytest.mark.parametrize(
+    ("divisor", "assume", "is_proved"),
+    [
+        ("Abs(f(X))", [], False),
+        ("(f(X) + f(X)**2)*(1 + f(X))", [], False),
+        ("Abs(f(X))", ["f(x) > 0"], True),
+        ("f(X)", ["f(x_0) > 0"], False),
+        ("f(X)", ["f(t) > 0"], False),
+        ("f(X)", ["f(x) > 0", "x == 0"], False),
+    ],
+)
+def test_a_density_cancels_only_if_it_is_positive_throughout(divisor, assume, is_proved):
+    scope = Scope({"X": "random with density f", "f, g": "density", "x, x_0": "real", "t": "[0, 1]"}, assume)
+    assert (decide(Relation(f"E(g(X)/{divisor}) == 1", scope, brief=True), 5).verdict == "proved") == is_proved
