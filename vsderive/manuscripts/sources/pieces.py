@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from vsderive.language import Macro
+from vsderive.language.latex.macros import expand_macros
 
 Role = Literal["heading", "theorem", "proof", "definition", "aside", "other"]
 
@@ -50,6 +51,9 @@ class Formula:
             if "\\" in bodies[command]:
                 part = re.sub(rf" ?{re.escape(bodies[command])}(?: (?![A-Za-z]))?(?![A-Za-z])", lambda _: command, part)  # noqa: B023
         return part.strip()
+
+    def without_macros(self, part: str) -> str:
+        return expand_macros(part, {command: macro for command, macro in self.macros.items() if not macro.arguments})
 
     def place_of(self, offset: int) -> Place:
         return Place(self.path, self.lines[min(self.text.count("\n", 0, offset), len(self.lines) - 1)])
