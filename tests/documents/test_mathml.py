@@ -49,3 +49,8 @@ def test_a_title_loses_its_commands():
         "after",
         "[Parzen]",
     ]
+
+
+def test_a_figure_leaves_no_trace_in_the_prose():
+    text = r"as shown. [hbt] \centering \includegraphics[width=4cm]{tree.pdf} \caption{A tree} For e.g.\ two items"
+    assert as_words(text).split() == ["as", "shown.", "For", "e.g.", "two", "items"]

@@ -22,9 +22,10 @@ _ANNOTATED = re.compile(r"\\(?:overset|underset|stackrel)(?![A-Za-z])")
 _RELATION = r"[=<>]|\\(?:[lg]eq?|approx|sim|equiv|overset|stackrel)(?![A-Za-z])"
 _AT_RELATION, _AFTER_RELATION = re.compile(rf"\s*(?:{_RELATION})"), re.compile(rf"(?:{_RELATION})\s*$")
 _TABLE = re.compile(r"(?<=[.:] )[^.:&]{0,200}(?<!\\)&.{0,5000}\\\\")
-_BREAK = re.compile(r"\\\\|\\[vh]skip\s*[-\d.]+[a-z]{2}")
+_BREAK = re.compile(r"\\[\\ ,;]|\[[htbpH!]{1,5}\](?=\s*\\)|\\[vh]skip\s*[-\d.]+[a-z]{2}")
 _CITATION = re.compile(r"\\cite\w*(?:\[[^\]]*\])*\{([^{}]*)\}")
-_COMMANDS = re.compile(r"\\(?:label|index|footnote)(?:\[[^\]]*\])*\{[^{}]*\}|\\[A-Za-z]+\*?|\{#[^{}]*\}|[{}]")
+_UNSPOKEN = r"label|index|footnote|includegraphics|caption|[vh]space"
+_COMMANDS = re.compile(rf"\\(?:{_UNSPOKEN})\*?(?:\[[^\]]*\])*" r"\{[^{}]*\}|\\[A-Za-z]+\*?|\{#[^{}]*\}|[{}]")
 
 
 @dataclass

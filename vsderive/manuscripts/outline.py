@@ -47,7 +47,7 @@ def stretches_of(pieces: tuple[Piece, ...]) -> list[Stretch]:
     for piece in pieces:
         stretch = outline.stretches[-1]
         if isinstance(piece, Prose):
-            stretch.text += _MARKUP.sub("", piece.text).replace("~", " ")
+            stretch.text += _MARKUP.sub("", piece.text.replace("``", "“")).replace("~", " ")
         elif isinstance(piece, Mark):
             stretch.marks.append(piece)
         elif isinstance(piece, Formula) and piece.inline:
