@@ -61,6 +61,7 @@ class Builder:
         self.explicit: dict[Node, Node] = {}
         self.sizes = limits.Sizes()
         self.steps = 0
+        self.claimed: Node | None = None  # the whole claim, if this is one
         self._depth = 0
         self._arities: dict[str, int] = {}
 
@@ -124,7 +125,11 @@ class Builder:
         return CONSTANTS[node.value]
 
     def _ready(self, node: Node) -> Term:
-        return node.value if isinstance(node.value, Term) else lift(node.value)
+        if isinstance(node.value, Term):
+            return node.value
+        # The x of an end that y has from its declaration in (0, x) is whichever x is in sight.
+        term, local = lift(node.value), self.place.local
+        return term.replaced({variable(each): local[each.name] for each in term.free if each.name in local})
 
     def _apply(self, node: Node) -> Term:
         return applied_to(node.value, tuple(map(self.build, node.children)))

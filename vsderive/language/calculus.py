@@ -59,7 +59,9 @@ def _over_ranges(builder: "Builder", node: Node, kind: str) -> Term:
             stack.enter_context(builder.inside(ranges=(*builder.place.ranges, extent)))
             ranges.append((index, *ends))
         term = builder.value(node.children[0])
-        for bounds in node.children[1:]:
+        for place, bounds in enumerate(node.children[1:], 1):
+            _check_implied_ends(bounds, node.make(node.kind, node.value, *node.children[:place]))
+            _check_undefined(builder, bounds.children[0], node.children[0])
             _check_untied(builder, bounds.children[0], total(term, *(end for _, *ends in ranges for end in ends)))
         is_finite_sum = kind == "sum" and not any(lower(end).is_infinite for _, *ends in ranges for end in ends)
         if not is_finite_sum or matrices.shape(term) == (1, 1):
@@ -67,6 +69,28 @@ def _over_ranges(builder: "Builder", node: Node, kind: str) -> Term:
     for parts in reversed(ranges):
         term = Term(kind, None, (term, *parts))
     return term
+
+
+def _check_implied_ends(bounds: Node, inside: Node) -> None:
+    """With y in (0, x), the integral over y cannot stand outside that over x."""
+    bound = {name.value for part in inside.walk() for name in part.binds()}
+    implied = {str(symbol) for end in bounds.children if end.kind == "ready" for symbol in end.value.free_symbols}
+    if name := min(bound & implied, default=None):
+        message = f"the range of {bounds.children[0].value} depends on {name}, which is bound inside it"
+        raise bounds.error(message, "Give each its limits.")
+
+
+def _check_undefined(builder: "Builder", name: Node, body: Node) -> None:
+    """With q defined as 1 - p, p cannot stay fixed while q changes."""
+    scope = builder.scope
+    if name.value not in scope.definitions or scope.is_function(name.value):
+        return
+    sources = scope.names_behind(scope.definitions[name.value].body) & scope.names - scope.definitions.keys()
+    if sources > {"mu", "sigma"}:  # in (x - mu)/sigma it is x that moves
+        sources -= {"mu", "sigma"}
+    if held := min(sources & scope.names_behind(body, frozenset([name.value])), default=None):
+        message = f"{name.value} is defined by {held}, but {held} would be held fixed here"
+        raise name.error(message, f"Define {held} by {name.value} instead. If this is another variable, rename it.")
 
 
 def _check_counting(bounds: Node, low: sp.Expr, high: sp.Expr) -> None:
@@ -94,6 +118,7 @@ def _limit(builder: "Builder", node: Node) -> Term:
         builder.inside(ranges=(*builder.place.ranges, Range(moving.value, point, point, "limit"))),
     ):
         term = builder.scalar(body)
+    _check_undefined(builder, tending, body)
     _check_declarations_stay(builder, tending, {declared.symbol} if declared else set(), term)
     return Term("limit", side, (term, moving, end))
 
@@ -141,6 +166,12 @@ def _moved_by(equation: Term, moving: set[sp.Symbol], body: Term) -> frozenset[s
 def _side(builder: "Builder", node: Node, point: sp.Expr) -> str:
     """As written; else the one side that is declared or assumed; else sympy's default, from above."""
     written = node.children[3] if len(node.children) == 4 else None
+    if written and written.kind == "side":  # an end of [G]_a^b, which is approached from the other
+        other, assumed = lower(builder.scalar(written.children[0])), builder.scope.assumptions
+        orders = [(each.lts, each.gts) for each in assumed if isinstance(each, sp.Gt | sp.Ge | sp.Lt | sp.Le)]
+        is_above = (other - point).is_extended_nonnegative or (point, other) in orders
+        is_below = (other - point).is_extended_nonpositive or (other, point) in orders
+        return "+" if is_above else "-" if is_below else str(written.value)
     if written and (written.kind != "string" or written.value not in ("+", "-", "+-")):
         raise written.error('the direction of a limit is "+", "-" or "+-"')
     if written and written.value != "+-":
@@ -171,6 +202,7 @@ def _subs(builder: "Builder", node: Node) -> Term:
         raise node.error("Subs needs as many values as variables")
     term = builder.substituting(dict(zip(map(_variable_name, names), map(builder.value, points), strict=True)), body)
     for name in names:
+        _check_undefined(builder, name, body)
         _check_untied(builder, name, term)
     return term
 

@@ -56,6 +56,7 @@ class Claim:
     text: str = ""
     offset: int = 0
     latex: str = ""
+    may_be_rounded: bool = False  # it is asymptotic, and a decimal in it has been taken as exact
 
     @property
     def lhs(self) -> sp.Expr:
@@ -152,6 +153,7 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
     """The claim that a "compare" node makes, under the conditions that follow it."""
     scope = scope.assuming(given) if given else scope
     builder = Builder(scope)
+    builder.claimed = step
     with located(step):
         left, right = matrices.alike(builder, step.children)
         left, right = matrices.comparable(left, right, step.value, step)
@@ -161,7 +163,12 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
         probability.check_parameters(scope, Term("and", None, (left, right)), step)
         requirements(left, right)
         relation = step.value
-        unit = _last_place(step.children[1]) if relation == "~=" and not scope.tendings else None
+        _check_sequences_move(scope, left, right, step)
+        unit = _last_place(step.children[1]) if relation == "~=" else None
+        if relation == "~=" and not (unit or right.free) and (unit := _last_place(step.children[0])):
+            left, right = right, left
+        if scope.tendings and (left.has("declared") or not left.free.isdisjoint(scope.moving_with(()))):
+            unit = None
         if unit and (unit < 1 or not left.free):
             if unit > 1 and abs(lower(right)) == unit:  # to one digit, 1000 stands for 950 to 1500
                 right, unit = right * number(Fraction(49, 40)), unit * Fraction(11, 20)
@@ -170,9 +177,23 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
         if given:
             texts, typesets = zip(*(_shown(condition, builder) for condition in given), strict=True)
             reading, latex = f"{reading} for {', '.join(texts)}", rf"{latex} \quad \text{{for }} {', '.join(typesets)}"
-        claim = Claim(left, relation, right, scope, reading, step.source, step.position, latex)
+        has_decimal = any(part.kind == "number" and "." in part.value for part in step.children[1].walk())
+        may_be_rounded = has_decimal and relation in ("~=", "~", "->") and not right.has("law")
+        claim = Claim(left, relation, right, scope, reading, step.source, step.position, latex, may_be_rounded)
         claim.lhs  # noqa: B018
         return claim
+
+
+def _check_sequences_move(scope: Scope, left: Term, right: Term, step: Node) -> None:
+    """A variable that is named h_n would stay fixed as n moves."""
+    both = Term("and", None, (left, right))
+    if step.value in ("~=", "~", "->", "->p", "->d") or both.has("remainder"):
+        moving = scope.moving_with(part.args[1].value for part in both.parts("remainder") if part.args[1:])
+        for name in sorted(map(str, both.free - moving)):
+            stem, _, label = name.partition("_")
+            if label in map(str, moving) and name in scope.variables and name not in scope.random:
+                message = f"{name} is declared as one name, so it does not change with {label}"
+                raise step.error(message, f'State its limit too, or declare {stem} as a "real sequence".')
 
 
 def _last_place(node: Node) -> Fraction | None:

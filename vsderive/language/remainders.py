@@ -72,6 +72,7 @@ def _lifted(node: Remainder) -> Term:
 def _remainder(builder: "Builder", node: Node, letter: str) -> Term:
     bound = builder.scalar(node.children[0])
     if len(node.children) == 1 and builder.scope.tendings:
+        _check_moves(builder, node, bound, [])
         return Term("remainder", (letter, builder.steps), (bound,))
     if len(node.children) == 1:
         symbol = _only_variable(lower(bound), builder, node)
@@ -86,14 +87,29 @@ def _remainder(builder: "Builder", node: Node, letter: str) -> Term:
         raise node.error("a remainder cannot be about the variable of an integral, a sum or a limit around it")
     if not _is_reachable(builder, tending.value, lower(point)):
         raise node.error(f"as it is declared and assumed, {tending} cannot tend to {point}", _EXPLICIT)
+    _check_moves(builder, node, bound, [tending.value])
     pair = node.make("tuple", None, node.make("ready", tending.value), node.make("ready", lower(point)))
     builder.explicit[node] = node.make("builtin", node.value, node.children[0], pair)
     return Term("remainder", (letter, builder.steps), (bound, tending, point))
 
 
+def _check_moves(builder: "Builder", node: Node, bound: Term, named: list[sp.Symbol]) -> None:
+    """As n alone moves, O(h**2) would be O(1), whatever its exponent."""
+    scope = builder.scope
+    moving = scope.moving_with(named) | {extent.symbol for extent in builder.place.ranges}
+    for part in bound.args if bound.kind == "add" else (bound,):
+        if part.free and part.free.isdisjoint(moving) and not part.has("moment"):
+            name = min(map(str, part.free))
+            advice = f"State the limit of {name} too, or define it. If it is a constant, write 1 in its place."
+            raise node.error(f"{name} does not move with the limit of this remainder", advice)
+
+
 def _only_variable(bound: sp.Expr, builder: "Builder", node: Node) -> sp.Symbol:
     free = bound.free_symbols - {extent.symbol for extent in builder.place.ranges}
-    if not free and len(declared := [*builder.scope.variables.values()]) == 1 and declared[0].integer:
+    scope = builder.scope
+    used = scope.names_behind(builder.claimed) if builder.claimed and not free else scope.names
+    declared = [each for name, each in scope.variables.items() if name in used] or [*scope.variables.values()]
+    if not free and len(declared) == 1 and declared[0].integer:
         return declared[0].symbol  # log(n) + O(1)
     in_exponents = {symbol for power in bound.atoms(sp.Pow) for symbol in power.exp.free_symbols}
     candidates = free - in_exponents or free
@@ -107,13 +123,14 @@ def _only_variable(bound: sp.Expr, builder: "Builder", node: Node) -> sp.Symbol:
 def _natural_point(bound: sp.Expr, symbol: sp.Symbol, builder: "Builder", node: Node) -> sp.Expr:
     """Of 0 and infinity, the only one that the variable can tend to; or else the one at which the bound vanishes."""
     ends = [point for point in (sp.S.Zero, sp.oo) if _is_reachable(builder, symbol, point)]
-    if symbol.is_integer or ends == [sp.oo]:
+    stem = symbol.name.partition("_")[0]
+    if symbol.is_integer or ends == [sp.oo] or (stem in ("n", "N", "T") and sp.oo in ends):
         return sp.oo
     if limits.nesting(bound) <= 2:
         others = dict.fromkeys(bound.free_symbols, sp.Float(2))
         near, middle, far = (abs(bound.xreplace(others | {symbol: sp.Float(at)}).evalf()) for at in (1e-4, 0.5, 1e4))
         vanishing = [point for point, size in ((sp.S.Zero, near), (sp.oo, far)) if size.is_Number and size < middle]
-        if len(vanishing) == 1:
+        if len(vanishing) == 1 and not (stem in ("m", "M") and vanishing != [sp.oo] and sp.oo in ends):
             return vanishing[0]
     raise node.error(f"it is not clear where {symbol} tends in this remainder", _EXPLICIT)
 

@@ -91,6 +91,27 @@ class Scope:
         """Whether x_i is x(i). For another function, a subscript could be a label or a derivative."""
         return self.functions[name].sequence if name in self.functions else self.is_function(name)
 
+    def names_behind(self, node: Node, bound: frozenset[str] = frozenset()) -> set[str]:
+        """The free names of a formula, and those of the definitions and laws that it uses."""
+        found, pending = set[str](), [use.value for use in node.free_names()]
+        while pending:
+            if (name := pending.pop()) in found or name in bound:
+                continue
+            found.add(name)
+            if name in self.values:
+                pending += map(str, self.values[name].free_symbols)
+            elif name in self.definitions or name in self.random:
+                pending += [use.value for use in _uses(self._meanings[name])] if name in self._meanings else []
+        return found
+
+    def moving_with(self, symbols: Iterable[sp.Symbol]) -> set[sp.Symbol]:
+        """These variables, those of the assumed limits, and all that an assumption or an interval ties to them."""
+        moving = set(symbols).union(*(tending.free for tending in self.tendings))
+        ties = [*self.facts, *(each for declared in self.variables.values() for each in declared.conditions)]
+        while more := {symbol for tie in ties if tie.free & moving for symbol in tie.free} - moving:
+            moving |= more
+        return moving
+
     def shaped_by(self, symbols: set[sp.Symbol], term: Term) -> str | None:
         """A matrix in the term whose size depends on one of these variables, or a density whose support does."""
         called = {call.value[0].__name__ for call in term.parts("declared")}
@@ -108,7 +129,7 @@ class Scope:
         assumed = [part for node in sources.assume for part in randomness.conjuncts(node)]
         for pair in filter(None, map(randomness.assumed_law, assumed)):
             meanings = randomness.with_law(meanings, *pair)
-        self._sources, self.values = sources, sources.values
+        self._sources, self._meanings, self.values = sources, meanings, sources.values
         self.names = frozenset({*meanings, *self.values})
         self.definitions = {name: meaning for name, meaning in meanings.items() if isinstance(meaning, Definition)}
         self.variables: dict[str, Variable] = {}

@@ -63,11 +63,11 @@ class Node:
             seen.add(node)
             if node.kind in ("name", "call") and node.value not in bound:
                 found.append(node)
-            inner = bound | {variable.value for variable in node._binds()}
+            inner = bound | {variable.value for variable in node.binds()}
             pending += [(child, inner) for child in reversed(node.children)]
         return found
 
-    def _binds(self) -> list["Node"]:
+    def binds(self) -> list["Node"]:
         name = self.value.lower() if self.kind in ("call", "builtin") else ""
         if name in ("integral", "integrate", "sum", "summation", "product"):
             return [bounds.children[0] for bounds in self.children[1:] if bounds.kind == "tuple" and bounds.children]

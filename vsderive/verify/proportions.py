@@ -16,7 +16,7 @@ _PLACES = (sp.S.One, sp.S.Half, sp.Integer(2), sp.S.NegativeOne, sp.S.Zero)
 
 
 def as_equations(claim: Claim) -> dict[str, Claim]:
-    """One for each variable that may be meant, by its name.
+    """One for each variable that may be meant, by its name, the likeliest first.
 
     There is none if a side is 0 or a matrix, or if a moment would not move with its parameter.
     """
@@ -24,7 +24,17 @@ def as_equations(claim: Claim) -> dict[str, Claim]:
         return {}
     if hidden_parameters(claim.scope, claim.left + claim.right) & {*map(str, claim.left.free | claim.right.free)}:
         return {}
-    return {symbol.name: _in_variable(claim, symbol) for symbol in _candidates(claim)}
+    shared = _shared(claim)
+    kernel = _in_every_factor(claim, shared)
+    possible = [*likeliest(claim), *_narrowed(claim, shared), *(kernel or shared)]
+    return {symbol.name: _in_variable(claim, symbol) for symbol in dict.fromkeys(possible)}
+
+
+def likeliest(claim: Claim) -> list[sp.Symbol]:
+    """The variables in which it may be proved. A slip in one of them leaves it true in many others."""
+    shared = _shared(claim)
+    kernel = _in_every_factor(claim, shared)
+    return [symbol for symbol in _narrowed(claim, shared) if symbol in kernel or not kernel]
 
 
 def are_nonzero(claim: Claim, name: str) -> bool:
@@ -46,15 +56,29 @@ def are_nonzero(claim: Claim, name: str) -> bool:
     return is_nonzero(claim.lhs) and is_nonzero(claim.rhs)
 
 
-def _candidates(claim: Claim) -> list[sp.Symbol]:
-    """A random variable, if there is one; else a real one before an integer, and a base before an exponent."""
+def _shared(claim: Claim) -> list[sp.Symbol]:
     scope, both = claim.scope, claim.left + claim.right
     shared = (claim.left.free & claim.right.free) or both.free
     symbols = [each.symbol for each in scope.variables.values() if each.symbol in shared]
     if both.has("moment"):
         symbols = [symbol for symbol in symbols if symbol.name not in scope.random]
+    return [symbol for symbol in symbols if symbol.name in scope.random] or symbols
+
+
+def _in_every_factor(claim: Claim, symbols: list[sp.Symbol]) -> list[sp.Symbol]:
+    """Those of which the right side is a kernel, with no constant left to drop."""
+    factors = [
+        part
+        for factor in sp.Mul.make_args(claim.rhs)
+        for part in (sp.Add.make_args(factor.exp) if isinstance(factor, sp.exp) else (factor,))
+    ]
+    return [symbol for symbol in symbols if all(symbol in factor.free_symbols for factor in factors)]
+
+
+def _narrowed(claim: Claim, symbols: list[sp.Symbol]) -> list[sp.Symbol]:
+    """A real variable before an integer, and a base before an exponent."""
     bases = {symbol for part in claim.right.parts("pow") if part.args[1].free for symbol in part.args[0].free}
-    for is_likelier in (lambda s: s.name in scope.random, lambda s: not s.is_integer, bases.__contains__):
+    for is_likelier in (lambda s: not s.is_integer, bases.__contains__):
         symbols = list(filter(is_likelier, symbols)) or symbols
     return symbols
 

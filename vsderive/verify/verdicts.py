@@ -27,7 +27,7 @@ from vsderive.verify.probability.consequences import is_in_probability
 from vsderive.verify.probability.meaning import has_a_model, ill_formed, not_understood, other_reading
 from vsderive.verify.probability.names import Subject, has_chance
 from vsderive.verify.probability.special_cases import SpecialCase, special_cases
-from vsderive.verify.proportions import are_nonzero, as_equations
+from vsderive.verify.proportions import are_nonzero, as_equations, likeliest
 from vsderive.verify.prover import Context, Goal, Proof, attempts
 from vsderive.verify.refuter import Refuter, witness
 from vsderive.verify.refuter.comparison import Outcome, State
@@ -55,24 +55,29 @@ def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: Non
 
 
 def _proportion(claim: Claim, equations: dict[str, Claim], clock: Clock, brief: bool) -> Result:
-    """Proved if it holds in one of the variables that may be meant, and refuted only if it fails in each."""
+    """Proved if it holds in one of the likeliest variables, and refuted only if it fails in all that may be meant."""
     results: list[Result] = []
+    likely = [symbol.name for symbol in likeliest(claim)]
+    blank = Result("undecided", "", reading=claim.reading, latex=claim.latex, offset=claim.offset)
     for name, equation in equations.items():
-        result = decide_claim(equation, clock.share(clock.left / (len(equations) - len(results))), brief=brief)
+        waiting = min(len(equations) - len(results), max(len(likely) - len(results), 1) + 1)
+        result = decide_claim(equation, clock.share(clock.left / waiting), brief=brief or name not in likely)
         reading = f"The sides are compared as functions of {name}, by multiplying across at {name} and {name}'."
         assumes = (*result.assumes, f"The constant of proportion may depend on anything but {name}.")
         if result.verdict == "proved" and not are_nonzero(claim, name):
-            result = Result(
-                "undecided",
-                "That holds, but a side may be 0 throughout.",
-                reading=claim.reading,
-                latex=claim.latex,
-                offset=claim.offset,
-            )
+            result = replace(blank, reason="That holds, but a side may be 0 throughout.")
+        if result.verdict in ("proved", "supported") and name not in likely:
+            return _in_another_variable(name, results[0] if likely else blank)
         if result.verdict == "proved":
             return replace(result, reason=f"{reading} {result.reason}", assumes=assumes)
         results.append(replace(result, reason=f"{reading} {result.reason}"))
     return next((result for result in results if result.verdict != "refuted"), results[0])
+
+
+def _in_another_variable(name: str, first: Result) -> Result:
+    reason = f"{first.reason} It holds as a function of {name}, but another variable may be meant.".lstrip()
+    verdict = "suspect" if first.verdict == "refuted" else first.verdict
+    return replace(first, verdict=verdict, reason=f"{reason} To settle it, claim an equation with its constant.")
 
 
 class _Trial:
@@ -240,6 +245,9 @@ class _Trial:
         names = dict.fromkeys(call.value[0].__name__ for call in comparison.sides.parts("declared"))
         if smooth := [name for name in names if name in declared and not declared[name].sequence]:
             yield f"{', '.join(smooth)} {'are' if smooth[1:] else 'is'} smooth."
+        if comparison.asymptotics:  # a reader expects a bandwidth and a sample size to move together
+            fixed = comparison.sides.free - self.claim.scope.moving_with(comparison.asymptotics.paths.movers)
+            yield from (f"{name} is held fixed in the limit." for name in ("h", "n") if name in map(str, fixed))
 
     def _with_places_left_out(self, result: Result) -> Result:
         if not self.claim.requires:
@@ -297,6 +305,8 @@ class _Trial:
         # A finding that opens with a formula keeps its case.
         alone = finding[0].upper() + finding[1:] if finding.startswith(("the ", "as ")) else finding
         reason = f"At {result.witness_text}, {finding}." if result.witness else f"{alone}."
+        if self.claim.may_be_rounded:
+            result, reason = replace(result, verdict="suspect"), f"{reason} That takes the decimals as exact."
         return replace(result, reason=reason, lhs_value=lhs, rhs_value=rhs)
 
 

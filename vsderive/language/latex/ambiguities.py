@@ -12,17 +12,18 @@ Doubt = tuple[str, str, str]  # the message, the advice and the reading that is 
 _SPELLING = {"<=": "<", ">=": ">", "!=": "#", r"\infty": "0", **dict.fromkeys(ACCENTS, "@")}
 _NAME = r"(?:@?x|@\{x\})(?:_[x0]|_\{[^{}]*\})?"
 _BOUNDED_LIST = re.compile(rf"(?=(?P<order>[<>])(?P<first>{_NAME}),(?:[^<>#=,;]+,)*?(?P<last>{_NAME})(?P=order))")
+ONE_SIDED = (
+    "this could be a one-sided limit, or a positive or negative part",
+    r"Write \lim, or \max(x, 0).",
+    "a raised sign is a positive or negative part",
+)
 _OTHERS: dict[str, Doubt] = {
     rf"#{_NAME}#(.)": (
         "this could say that all three differ, or only that neighbours do",
         r"Write each pair, as in i \ne j, j \ne k, i \ne k.",
         "in a chain of inequalities only neighbours differ",
     ),
-    r"f'*\([^()]*\^\{?([-+])\}?\)": (
-        "this could be a one-sided limit, or a positive or negative part",
-        r"Write \lim, or \max(x, 0).",
-        "a raised sign is a positive or negative part",
-    ),
+    r"f'*\([^()]*\^\{?([-+])\}?\)": ONE_SIDED,
 }
 UNSEEN_BRACES = (
     "these braces do not show in print, so what is in them is ambiguous",
@@ -40,7 +41,7 @@ def ambiguities(tokens: list[Token], is_function: Callable[[str], bool]) -> Iter
     def character(token: Token) -> str:
         if token.kind == "sign":
             return _SPELLING.get(token.sign) or (token.sign[0] if token.sign == "==" or not token.sign[1:] else "?")
-        return "0" if token.kind == "digit" else "f" if is_function(token.value) else "x"
+        return "0" if token.kind == "digit" else "f" if is_function(token.value) or token.value == "Phi" else "x"
 
     spelt = "".join(map(character, tokens))
     for pattern, doubt in _OTHERS.items():

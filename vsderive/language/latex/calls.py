@@ -98,10 +98,28 @@ def check_is_no_function(parser: "Parser", first: Token, name: Node) -> None:
         raise name.error(f"{name.value} is not declared", advice)
 
 
+def check_is_no_family(parser: "Parser", term: Node) -> None:
+    r"""The subscript of \rho_\tau(u) or w_i(x) has been taken for the argument, so the bracket would multiply."""
+    if term.kind != "call" or not parser.at_arguments():
+        return
+    inside, policy = parser.bracketed(parser.at("{")), parser.policy
+    is_sequence = all(name in tuple("ijkmn") or policy.is_count(name) for name in policy.parameters(term.value))
+    if not is_sequence or len(inside) == 1 or shows_call(inside):
+        advice = rf"For a function, give {term.value} all its arguments in brackets. For a product, write \cdot."
+        raise parser.peek().error(f"this bracket could be an argument of {term.value}, or a factor", advice)
+
+
 def application(parser: "Parser", first: Token, name: Node, primes: int, script: list[Token]) -> Node:
     """f'(x), f^2(x), f^{(k)}(x), \\sin^{-1} x."""
     order, script = _order(parser, name, primes, script)
-    is_inverse = [token.value for token in script] == ["-", "1"] and not primes
+    is_inverse = [token.value for token in script] == ["-", "1"]
+    if is_inverse and primes:
+        message, advice = "this could be an inverse function or a reciprocal", r"Write \frac{d}{dx} or \frac{1}{...}."
+        parser.policy.doubt(name, message, advice, "a raised -1 beside a prime is a reciprocal")
+        is_inverse = False
+    if order and not primes and name.value in ("log", "ln"):
+        message, advice = "this could be a derivative or an iterated logarithm", r"Write \log\log x or \frac{d}{dx}."
+        parser.policy.doubt(name, message, advice, "a raised bracket on log is the order of a derivative")
     call = called(parser, name)
     if is_inverse and call.kind == "builtin" and call.value in _INVERSES:
         return call.make("builtin", _INVERSES[call.value], *call.children)
@@ -253,9 +271,11 @@ def with_subscript(parser: "Parser", first: Token, name: Node, below: list[Token
 
 def scaled_kernel(parser: "Parser", name: Node, below: list[Token], above: list[Token], primes: int) -> Node | None:
     """K_h(u) is K(u/h)/h."""
-    if not parser.policy.is_kernel(name.value) or not (parser.at_arguments() or parser.point is not None):
+    policy = parser.policy
+    is_defined = name.value == "K" and len(policy.parameters("K")) == 1 and not policy.is_count(below[0].value)
+    if not (policy.is_kernel(name.value) or is_defined) or not (parser.at_arguments() or parser.point is not None):
         return None
-    if parser.policy.is_lenient and not any(token.value in ("h", "b", "g", "lambda") for token in below):
+    if (policy.is_lenient or is_defined) and not any(token.value in ("h", "b", "g", "lambda") for token in below):
         return None
     arguments = parser.bracketed()
     if any(

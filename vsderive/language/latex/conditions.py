@@ -87,7 +87,8 @@ def _relations(parser: "Parser") -> Node:
     steps = [sets.qualified(parser, quality, item) for quality in qualities for item in sides[0]]
     for lefts, sign, rights in zip(sides, signs, sides[1:], strict=False):
         if sign.value == "==" and len(rights) > 1:
-            _check_no_decimal_comma(parser) if not parser.policy.is_lenient else None
+            is_whole = parser.policy.is_count(lefts[0].value) and all(len(str(each.value)) == 1 for each in rights)
+            _check_no_decimal_comma(parser) if not (parser.policy.is_lenient or is_whole) else None
             rights = [rights[0].make("tuple", None, *rights)]
         steps += [step for left in lefts for right in rights for step in _related(parser, left, sign, right)]
         steps += _noted(parser, lefts, sign) if not parser.policy.is_lenient else []

@@ -1,5 +1,6 @@
 """Derivatives in the notation of Leibniz, and primes on a bracket."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -21,13 +22,12 @@ def leibniz(parser: "Parser", sign: Node, above: list[Token], below: list[Token]
         return None
     below = _without_brackets(below)
     orders = parser.within(below, lambda: _variables(parser, mark)).children
-    variable, order = orders[0].children
-    is_first = not any(token.value == "^" for token in above[1:2])
-    is_deviation = (variable.children[0] if variable.kind == "index" else variable).value.startswith("sigma")
-    if by_variance := len(orders) == 1 and is_deviation and order.value == "2" and is_first:
-        if symbols.is_only_squared(parser, variable.value):
-            variable, by_variance = variable.make("name", "sigma2"), False
-        orders = (variable.make("tuple", None, variable, order.make("number", "1")),)
+    is_raised = any(token.value == "^" for token in above[1:2])
+    # Each sigma^2 is a variance if the order above the line counts it once.
+    counts_once = [token.value for token in above[2:5] if token.sign not in ("{", "}")][:1] == [str(len(orders))]
+    variances = [each for each in orders if _is_variance(each) and (counts_once if is_raised else not orders[1:])]
+    orders = tuple(_by_deviation(parser, each) if each in variances else each for each in orders)
+    variable = orders[0].children[0]
 
     def top() -> Node:
         parser.take()
@@ -50,13 +50,39 @@ def leibniz(parser: "Parser", sign: Node, above: list[Token], below: list[Token]
             raise sign.error("d is declared, so this could be a quotient", r"For a derivative, write \mathrm{d}.")
     if operand.kind == "function":
         operand = _with_arguments(parser, operand, orders, mark)
-    derivative = _derivative(parser, sign, _differentiated(parser) if operand is sign else operand, orders)
-    # By the chain rule, the derivative by sigma**2 is that by sigma over 2 sigma.
-    return product([derivative, order, variable], "*//") if by_variance else derivative
+    is_above = operand is not sign
+    node = operand if is_above else _differentiated(parser, orders)
+    if not variances:
+        return _derivative(parser, sign, node, orders, is_above)
+    for each in orders:
+        node, by = _derivative(parser, sign, node, (each,)), each.children[0]
+        if any(variance.children[0] is by for variance in variances):  # the chain rule divides by 2 sigma
+            node = product([node, by.make("number", "2"), by], "*//")
+    return node
+
+
+def _is_variance(order: Node) -> bool:
+    variable, power = order.children
+    stem = variable.children[0] if variable.kind == "index" else variable
+    return stem.value.startswith("sigma") and power.value == "2"
+
+
+def _by_deviation(parser: "Parser", order: Node) -> Node:
+    variable = order.children[0]
+    variable = (
+        variable.make("name", f"{variable.value}2") if symbols.is_only_squared(parser, variable.value) else variable
+    )
+    return order.make("tuple", None, variable, order.make("number", "1"))
 
 
 def _without_brackets(below: list[Token]) -> list[Token]:
-    r"""d(\sigma^2) is d\sigma^2."""
+    r"""d(\sigma^2) is d\sigma^2, and d(\sigma^2)^2 is that twice."""
+    if below[1].sign == "(" and [token.value for token in below if token.sign not in ("{", "}")][-3:] == [
+        ")",
+        "^",
+        "2",
+    ]:
+        return 2 * [below[0], *below[2 : max(index for index, token in enumerate(below) if token.sign == ")")]]
     return [below[0], *below[2:-1]] if (below[1].sign, below[-1].sign) == ("(", ")") else below
 
 
@@ -115,9 +141,10 @@ def primed_name(parser: "Parser", node: Node) -> Node:
 
 def _variables(parser: "Parser", mark: str) -> Node:
     orders = []
+    is_hessian = sum(token.value == mark for token in parser.tokens) == 2
     while parser.peek().value == mark:
         parser.take()
-        variable = symbols.variable(parser)
+        variable = symbols.variable(parser, is_hessian)
         order = parser.argument() if parser.accept("^") else variable.make("number", "1")
         if order.value == "T":
             raise order.error("a derivative by a row cannot be checked")
@@ -142,15 +169,22 @@ def _with_arguments(parser: "Parser", function: Node, orders: tuple[Node, ...], 
     )
 
 
-def _differentiated(parser: "Parser") -> Node:
+def _differentiated(parser: "Parser", orders: tuple[Node, ...]) -> Node:
+    is_later_term = parser.enclosure.is_later_term
     is_bracketed = parser.at("(", "[", r"\{")
     with parser.nested():
         run = parser.run()
     is_logarithm = run[0].value in ("log", "ln")  # a score, times its density
-    is_product_rule = run[0].kind == "call" and parser.at("+")  # d/dx f(x) g(x) + f(x) d/dx g(x)
+    # The derivative may end with its first call: in the product rule, in the chain rule, or where that is at a point.
+    ends_with_call = run[0].kind == "call" and (
+        is_later_term
+        or parser.at("+", "-")
+        or (_is_function_call(parser, run[0]) and bool(_hidden(parser, run[0], orders)))
+        or any(dots.same(part, run[0]) for factor in run[1:] for part in factor.walk())
+    )
     is_quadratic_form = parser.policy.is_lenient and run[0].value == "Transpose"
     if (
-        ((is_bracketed or is_logarithm or is_product_rule) and len(run) > 1 and not is_quadratic_form)
+        ((is_bracketed or is_logarithm or ends_with_call) and len(run) > 1 and not is_quadratic_form)
         or parser.at("*", "/")
         or any(f.value == "diff" for f in run[1:])
     ):
@@ -163,7 +197,43 @@ def _differentiated(parser: "Parser") -> Node:
     return product(run, "*" * len(run))
 
 
-def _derivative(parser: "Parser", sign: Node, operand: Node, orders: tuple[Node, ...]) -> Node:
+def _is_function_call(parser: "Parser", node: Node) -> bool:
+    return node.kind == "call" and not parser.policy.is_sequence(node.value)
+
+
+def _hidden(parser: "Parser", operand: Node, orders: tuple[Node, ...]) -> list[Node]:
+    """The variables of a derivative that its operand does not depend on."""
+    shown = parser.policy.names_behind(operand)
+    variables = {order.children[0].value: order.children[0] for order in orders if order.children[0].kind == "name"}
+    return [variable for name, variable in variables.items() if name not in shown]
+
+
+def _is_value_of(variable: Node, node: Node) -> bool:
+    """As theta_0 and thetahat are of theta."""
+    marked = rf"{variable.value}(?:{'|'.join(ACCENTS.values())}|0|_.+)+"
+    return node.kind == "name" and bool(re.fullmatch(marked, node.value))
+
+
+def _at_a_point(parser: "Parser", operand: Node, variable: Node, may_be_read: bool) -> tuple[Node, Node | None]:
+    """dM(0)/dt is that of M(t), taken at 0. With no point, the operand is a constant."""
+    uses = set(operand.free_names())
+    called = [use for use in uses if _is_function_call(parser, use) and uses.issuperset(use.free_names())]
+    is_number = may_be_read and not uses and operand.kind != "number"
+    if not (called or is_number or any(_is_value_of(variable, use) for use in uses)):
+        return operand, None
+    arguments = list(operand.children) if operand in called and may_be_read else []
+    places = [index for index, name in enumerate(parser.policy.parameters(operand.value)) if name == variable.value]
+    places = places or [index for index, argument in enumerate(arguments) if _is_value_of(variable, argument)]
+    places = places or [0] * ([argument.kind for argument in arguments] == ["number"])
+    if len(places) != 1 or places[0] >= len(arguments):
+        message = f"this does not depend on {variable.value}, so it could be a constant or a derivative at a point"
+        raise operand.error(message, rf"For a point, write f'(a) or \left. ... \right|_{{{variable.value}=a}}.")
+    point, arguments[places[0]] = arguments[places[0]], variable
+    return operand.make("call", operand.value, *arguments), point
+
+
+def _derivative(parser: "Parser", sign: Node, operand: Node, orders: tuple[Node, ...], is_above: bool = False) -> Node:
+    """The operand `is_above` the line, or after a nabla, where nobody puts a constant."""
     names = {order.children[0].value for order in orders} - {None}
     evaluations = [part for part in operand.walk() if part.value == "Subs" and part.children[1].value in names]
     if evaluations and not parser.at(")", "]", r"\}", ahead=-1):  # the value is put in after the derivative is taken
@@ -179,7 +249,14 @@ def _derivative(parser: "Parser", sign: Node, operand: Node, orders: tuple[Node,
     if parser.policy.is_lenient and not is_shown and operand.kind != "number":
         # In dy/dx, y depends on x without showing it. Read as a derivative, this would be 0.
         return sign.make("call", "d(_)/d(" + ",".join("_" * len(plain)) + ")", operand, *plain)
-    return sign.make("builtin", "diff", operand, *plain)
+    points = []
+    for variable in [] if parser.policy.is_lenient else _hidden(parser, operand, orders):
+        operand, point = _at_a_point(parser, operand, variable, is_above)
+        points += [(variable, point)] if point else []
+    node = sign.make("builtin", "diff", operand, *plain)
+    for variable, point in points:
+        node = sign.make("builtin", "Subs", node, variable, point)
+    return node
 
 
 def _partial(parser: "Parser") -> Node:
@@ -195,7 +272,8 @@ def _partial(parser: "Parser") -> Node:
             )
     variable = parser.within(found["_"], lambda: symbols.variable(parser))
     order = parser.within(found["^"], parser.sum) if "^" in found else sign.make("number", "1")
-    return _derivative(parser, sign, _differentiated(parser), (sign.make("tuple", None, variable, order),))
+    orders = (sign.make("tuple", None, variable, order),)
+    return _derivative(parser, sign, _differentiated(parser, orders), orders, sign.value == r"\nabla")
 
 
 FORMS: dict[str, Callable[["Parser"], Node]] = dict.fromkeys((r"\partial", r"\nabla"), _partial)

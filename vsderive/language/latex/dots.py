@@ -77,6 +77,8 @@ def _written_out(parser: "Parser", node: Node, place: int) -> Node | None:
         if earlier != count - 1 or signs[first - 1] != signs[place]:
             return None
         first, count = first - 1, earlier
+    if first and count != 1 and pattern.kind == "sum" and same(parts[first - 1], pattern.children[0]):
+        return None  # x (x + 2) ... (x + m)
     # One term before the dots does not tell 1/4 + ... + 1/100 from a sum of squares.
     is_subscript = any(part.kind in ("call", "index") and part.children[-1] is index for part in pattern.walk())
     if (
@@ -148,7 +150,7 @@ def _place_in_pattern(term: Node, pattern: Node, index: Node) -> int | None:
 
 
 def counted(items: list[Node]) -> tuple[Node, Node] | None:
-    """The ends of 1, ..., n or of 0, 1, 2, ... ."""
+    """The lower and the upper end of 1, ..., n, of n, ..., 1 or of 0, 1, 2, ... ."""
     place = next((index for index, item in enumerate(items) if is_dots(item)), 0)
     if not place or len(items) - place > 2:
         return None
@@ -157,7 +159,18 @@ def counted(items: list[Node]) -> tuple[Node, Node] | None:
     if place > 1 and not (is_whole and list(map(int, values)) == list(range(int(values[0]), int(values[0]) + place))):
         return None
     high = items[-1] if place + 1 < len(items) else items[-1].make("constant", "oo")
-    return (items[0], high) if is_whole or items[0].kind == "sum" or items[0].kind == "name" else None
+    low = items[0]
+    if not (is_whole or low.kind in ("sum", "name")):
+        return None
+    if place == 1 and high.value == "**" and low.value != "1" and any(same(low, each) for each in high.children):
+        return None  # 2, ..., 2n
+    if (gap := excess(high, low)) is not None:
+        return (low, high) if gap >= 0 else (high, low) if place == 1 else None
+    lead = low.children[0] if low.value in ("+-", "++") else low
+    if lead.kind == "name" and high.kind == "number":  # T - 1, ..., 1
+        return (high, low) if high.value in ("0", "1") else None
+    may_fall = lead.value in ("n", "N", "T") and low.value != "++" and high.value != "oo"
+    return None if may_fall and all(use.value not in (lead.value, "N") for use in high.free_names()) else (low, high)
 
 
 def sample(items: list[Node]) -> Node | None:

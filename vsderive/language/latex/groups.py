@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from vsderive.language.latex import (
     brackets,
     derivatives,
+    dots,
     functionals,
     integrals,
     sets,
@@ -33,6 +34,7 @@ _MEANINGS = {
 }
 CLOSERS = BRACKETS | {"{": "}", "|": "|", r"\|": r"\|", r"\lvert": r"\rvert", r"\lVert": r"\rVert"}
 CLOSERS |= {r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
+_POLES = ("tan", "cot", "sec", "csc", "coth")
 Scripts = dict[str, list[Token]]
 
 
@@ -62,9 +64,32 @@ def _bracket(parser: "Parser", is_index: bool = False) -> Node:
     ):
         advice = r"Leave the brackets out, or write \lfloor x \rfloor or x - \lfloor x \rfloor."
         raise opener.error("this could be an integer part or a fractional part", advice)
+    if opener.value in ("[", r"\{") and not is_index and _may_be_rounded(parser, opener, inside, content):
+        message = "this could be an integer part or a fractional part"
+        parser.policy.doubt(opener, message, r"Use ( and ), or \lfloor and \rfloor.", "these brackets only group")
     if is_list and opener.value == r"\{":
         return sets.written_set(opener, list(inside.children))
     return opener.make("list", None, *inside.children) if is_list and opener.value == "[" else inside
+
+
+def _may_be_rounded(parser: "Parser", opener: Token, inside: Node, content: list[Token]) -> bool:
+    """Whether this is like [n/2] or [np]: a simple multiple, in brackets that are not needed to group it."""
+    parts, policy = list(inside.walk()), parser.policy
+    names = [part.value for part in parts if part.kind == "name"]
+    is_simple = all(part.kind in ("name", "number", "sum", "product") for part in parts) and inside.kind != "name"
+    if not is_simple or len(set(names)) < len(names) or any(map(policy.is_matrix, names)):
+        return False
+    counts = [name for name in names if policy.is_count(name) or name in parser.indices]
+    is_fraction = any(token.sign in ("/", r"\frac", r"\over", ".") for token in content)
+    before = parser.tokens[parser.tokens.index(opener) - 1].sign
+    if names and counts == names and not is_fraction:
+        return False  # it is whole already
+    is_beside = _is_beside_operand(parser, opener)
+    if not counts and (policy.is_lenient or opener.value != "[" or is_beside or any(t.sign == "(" for t in content)):
+        return False
+    is_halved = bool(counts) and inside.value == "*/" and inside.children[1].kind == "number"
+    is_needed = before == "/" or parser.at("^", "_", "'") or (inside.kind == "sum" and is_beside)
+    return is_halved or not is_needed
 
 
 def _bars(parser: "Parser") -> Node:
@@ -177,18 +202,17 @@ def evaluated_sum(parser: "Parser", node: Node) -> Node:
 
 
 def _substituted(parser: "Parser", node: Node, scripts: Scripts) -> Node:
-    below = parser.within(scripts.get("_", []), parser.comparison)
+    below = integrals.end_of_range(parser, scripts.get("_", []))
     variable, low = below.children if below.value == "==" else ("^" in scripts and _implied(parser, node), below)
     if not variable:
         raise below.error("expected a variable and its value, such as x=0")
     if "^" not in scripts:
         return _at(node, variable, low)
-    high = parser.within(scripts["^"], parser.comparison)
+    high = integrals.end_of_range(parser, scripts["^"])
     if high.value == "==" and high.children[0].value == variable.value:
         high = high.children[1]
-    return below.make(
-        "sum", "+-", _from_inside(node, variable, high, low, "-"), _from_inside(node, variable, low, high, "+")
-    )
+    ends = (_from_inside(parser, node, variable, *each) for each in ((high, low, "-"), (low, high, "+")))
+    return below.make("sum", "+-", *ends)
 
 
 def _implied(parser: "Parser", node: Node) -> Node | None:
@@ -203,9 +227,9 @@ def _implied(parser: "Parser", node: Node) -> Node | None:
     return found[0] if len(found) == 1 else None
 
 
-def _from_inside(node: Node, variable: Node, end: Node, other: Node, inwards: str) -> Node:
+def _from_inside(parser: "Parser", node: Node, variable: Node, end: Node, other: Node, inwards: str) -> Node:
     """At an end where a logarithm or a divisor may vanish, as in x log x or sin(x)/x at 0, there is only a limit."""
-    singular = [part for part in node.walk() if part.kind == "builtin" and part.value in ("log", "ln")]
+    singular = [part for part in node.walk() if part.kind == "builtin" and part.value in ("log", "ln", *_POLES)]
     for part in node.walk():
         if part.kind == "product":
             singular += [factor for sign, factor in zip(part.value, part.children, strict=True) if sign == "/"]
@@ -213,25 +237,21 @@ def _from_inside(node: Node, variable: Node, end: Node, other: Node, inwards: st
             singular += [part.children[0]] * (part.children[0].kind != "constant")
     singular = [part for part in singular if any(use.value == variable.value for use in part.free_names())]
     has_difference = any(inner.kind == "sum" and "-" in inner.value for part in singular for inner in part.walk())
-    logarithms = (inner for part in singular if part.value in ("log", "ln") for inner in part.walk())
-    if end.kind == "name" and other.kind == "number" and any(end.value in (each.value, "pi") for each in logarithms):
-        return end.make("builtin", "Limit", node, variable, end, end.make("string", inwards))  # log(a - x) at a
-    if not singular or end.kind != "number" or not (end.value == "0" or has_difference):
-        return _at(node, variable, end)
-    if other.kind == "number":
-        side = "+" if float(other.value) > float(end.value) else "-"
-    elif other.kind == "constant" and (end.value == "0" or other.value == "oo"):
-        side = "+"
+    inner = {each.value for part in singular for each in part.walk()}
+    has_logarithm, is_periodic = not inner.isdisjoint(("log", "ln")), not inner.isdisjoint(("sin", "cos", *_POLES))
+    if end.kind == "name" and end.value != "pi":  # log(a - x) at a
+        may_vanish = end.value in inner and (has_difference or has_logarithm)
     else:
-        side = "-" if other.kind == "sum" and other.value == "-" and not other.free_names() else "+-"
-    if side == "+-" and end.value != "0":
+        may_vanish = (
+            end.value == "0" or (end.kind == "number" and has_difference) or (is_periodic and sets.is_finite(end))
+        )
+        may_vanish |= end.value == "pi" and has_logarithm
+    if not (singular and may_vanish):
         return _at(node, variable, end)
-    # With a name at the other end, a logarithm has values above 0 only.
-    side = (
-        "+"
-        if side == "+-" and any(part.kind == "builtin" and part.value in ("log", "ln") for part in singular)
-        else side
-    )
+    if not parser.policy.is_lenient:  # the builder knows whether the ends are reversed
+        return end.make("builtin", "Limit", node, variable, end, end.make("side", inwards, other))
+    gap = dots.excess(other, end) or -(other.value == "-" and end.kind == "number")
+    side = "+" if gap > 0 else "-" if gap else inwards
     return end.make("builtin", "Limit", node, variable, end, end.make("string", side))
 
 

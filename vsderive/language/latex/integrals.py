@@ -4,7 +4,8 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import calls, dots, sets, subscripts, symbols
+from vsderive.language.latex import calls, dots, series, sets, subscripts, symbols
+from vsderive.language.latex.ambiguities import ONE_SIDED
 from vsderive.language.latex.policy import MalformedError, Strict
 from vsderive.language.latex.tokens import Token
 from vsderive.language.tree import Node, product
@@ -47,7 +48,7 @@ def _differential(parser: "Parser") -> Node:
         parser.index += len(inside) + 2
         return parser.within(inside, parser.sum)
     variable = symbols.variable(parser)
-    if parser.at("^", "!"):
+    if parser.at("^", "!", "'"):
         message = "this could belong to the variable, as in a variance, or to the whole integral"
         raise parser.peek().error(message, "Give the variable a name of its own, or put the integral in brackets.")
     if not (parser.at("(") and parser.peek(1).kind == "letter" and parser.at(")", ahead=2)):
@@ -86,7 +87,7 @@ def _integral(parser: "Parser") -> Node:
             raise parser.unexpected(r"the differential of the integral, such as \,dx")
         variable = enclosure.differentials.pop(0) if enclosure.differentials else _differential(parser)
         enclosure.integrals -= 1
-        node = node or _after_differential(parser, variable)
+        node = _with_divisor(parser, node, variable, ends) or _after_differential(parser, variable)
         if variable.kind not in ("name", "index") and not (
             variable.kind == "call" and variable.children[-1].kind == "name"
         ):
@@ -137,7 +138,7 @@ def _changing(parser: "Parser", expression: Node, integrand: Node) -> Node:
 
 def _extent(parser: "Parser", variable: Node, ends: list[Node], integrand: Node, count: int) -> Node:
     if not parser.policy.is_lenient:
-        return variable.make("tuple", None, variable, *(ends or _whole(parser, variable)))
+        return variable.make("tuple", None, variable, *(ends or _whole(parser, variable, integrand)))
     is_used = any(dots.same(part, variable) for part in integrand.walk())
     shows_arguments = variable.value in tuple("stuvwxyz") and any(part.kind == "call" for part in integrand.walk())
     if (len(ends) < 2 and not (is_used or shows_arguments) and integrand.kind != "number") or (
@@ -180,6 +181,17 @@ def _without_differential(parser: "Parser", sign: Token, ends: list[Node]) -> No
     )
 
 
+def _with_divisor(parser: "Parser", integrand: Node | None, variable: Node, ends: list[Node]) -> Node | None:
+    r"""The divisors of \int dx/g(x) and of \int g(t) \, dt/t belong to the integrand."""
+    is_own = parser.peek(1).value == variable.value and integrand and integrand.kind != "sum"
+    if not parser.at("/") or (integrand and not is_own) or any(series.uses(end, [variable]) for end in ends):
+        return integrand
+    one, divisor = parser.take().make("number", "1"), parser.factor()
+    if parser.at_factor():
+        raise parser.peek().error("it is not clear whether this is in the denominator", r"Use \frac or brackets.")
+    return product([integrand or one, divisor], "*/")
+
+
 def _after_differential(parser: "Parser", variable: Node) -> Node:
     r"""The integrand of \int dx \, g(x), or the 1 of \int dx."""
     if not parser.at_factor():
@@ -189,14 +201,31 @@ def _after_differential(parser: "Parser", variable: Node) -> Node:
         return parser.rest_of_term(variable)
 
 
-def check_closed(parser: "Parser", integral: Node, factor: Node) -> None:
-    """A factor after the differential must not look like part of the integrand."""
-    variable = integral.children[1].children[0]
-    for use in factor.free_names():
-        if use.value == variable.value:
+def check_closed(parser: "Parser", factors: list[Node]) -> None:
+    """A factor after a differential must not look like part of the integrand."""
+    variables: set[str] = set()
+    for factor in factors:
+        for use in (use for use in (factor.free_names() if variables else ()) if use.value in variables):
             message = f"it is not clear whether this {use.value} is inside the integral before it"
             advice = "Put the factor before the differential, or before the integral sign."
             parser.policy.doubt(use, message, advice, "an integral ends at its differential")
+        is_bare = factor in parser.bare_integrals
+        while is_bare and factor.value == "Integral":
+            variables.add(factor.children[1].children[0].value)
+            factor = factor.children[0]
+
+
+def end_of_range(parser: "Parser", script: list[Token], is_of_integral: bool = False) -> Node:
+    """An end of an integral or of a bar. To an integral, 1^- is 1, and so is t^- the same as a positive t."""
+    spelt = [token.sign for token in script[-4:]]
+    count = 2 if spelt[-2:] in (["^", "+"], ["^", "-"]) else 4 * (spelt in (list("^{+}"), list("^{-}")))
+    if 0 < count < len(script) and script[-count - 1].sign != ")":
+        point = parser.within(script[:-count], parser.comparison)
+        declared = parser.policy.variables.get(point.value) if point.kind == "name" else None
+        if is_of_integral and (point.kind == "number" or (declared and declared.symbol.is_nonnegative)):
+            return point
+        parser.policy.doubt(script[-count], *ONE_SIDED)
+    return parser.within(script, parser.comparison)
 
 
 def _region(parser: "Parser", sign: Node) -> tuple[Node | None, list[Node]]:
@@ -205,7 +234,7 @@ def _region(parser: "Parser", sign: Node) -> tuple[Node | None, list[Node]]:
     below = found.get("_", [])
     spelt = "".join(token.value for token in below if token.value not in ("{", "}"))
     if len(found) == 2:
-        low, high = (parser.within(found[script], parser.comparison) for script in "_^")
+        low, high = (end_of_range(parser, found[script], is_of_integral=True) for script in "_^")
         named, low = low.children if low.value == "==" else (None, low)
         return named, [low, high.children[1] if named and high.value == "==" else high]
     if not found:
@@ -249,10 +278,21 @@ def real_line(place: Node) -> list[Node]:
     return [place.make("sum", "-", place.make("constant", "oo")), place.make("constant", "oo")]
 
 
-def _whole(parser: "Parser", variable: Node) -> list[Node]:
+def _whole(parser: "Parser", variable: Node, integrand: Node) -> list[Node]:
     """With no limits, an integral runs over all that its variable is declared to be."""
     parser.unlimited.append(variable)
     if declared := parser.policy.variables.get(variable.value):
+        assert isinstance(parser.policy, Strict)
+        kernels = [use for use in integrand.free_names() if parser.policy.is_kernel(use.value)]
+        is_centred = any(
+            series.uses(use, [variable]) and all(part.kind != "sum" for part in use.walk()) for use in kernels
+        )
+        is_narrowed = any(
+            fact.free == {declared.symbol} and str(fact.value)[0] in "<>" and not fact.has("declared")
+            for fact in parser.policy.scope.facts
+        )
+        if is_narrowed or (is_centred and declared.low.is_nonnegative):
+            raise variable.error(f"it is not clear over which values of {variable.value} this runs", r"Write \int_a^b.")
         return [variable.make("ready", declared.low), variable.make("ready", declared.high)]
     return real_line(variable)
 

@@ -20,6 +20,7 @@ from vsderive.language.latex import (
     tables,
     unknowns,
 )
+from vsderive.language.latex.ambiguities import ONE_SIDED
 from vsderive.language.latex.policy import MalformedError
 from vsderive.language.latex.reader import Reader
 from vsderive.language.latex.tokens import Token
@@ -127,6 +128,7 @@ class Parser(Reader):
 
     def _term(self, opened: int) -> Node:
         earlier = {variable.value for variable in self.enclosure.open_ended[opened:]}
+        self.enclosure.is_later_term = self.at("+", "-", ahead=-1)
         term = unknowns.term(self, self._operation) if self.policy.is_lenient else self._operation()
         for use in term.free_names() if earlier else ():
             if use.value in earlier:
@@ -162,6 +164,7 @@ class Parser(Reader):
             unary, run = self.accept("+", "-"), self.run()
             run[0] = unary.make("sum", unary.value, run[0]) if unary else run[0]
             factors, signs = factors + run, signs + (self._divisors(run) if sign.value == "/" else "*" * len(run))
+        integrals.check_closed(self, factors)
         node = self.spanned(dots.filled(self, product(factors, signs), index), start)
         is_evaluated = self.at_evaluation() and not self.enclosure.bar and (not bound or self._bar_uses(bound))
         return self.spanned(groups.evaluated(self, node, is_open=True), start) if is_evaluated else node
@@ -203,12 +206,11 @@ class Parser(Reader):
                     token, "it is not clear how these bars pair up", r"Use \left| and \right|.", "bars pair in turn"
                 )
             factors.append(factor := self.factor())
-            if previous.value == "Integral" and before.value not in BRACKETS.values():
-                integrals.check_closed(self, previous, factor)
             parts = [previous, *factor.children]
-            if token.value == r"\frac" and factor.kind == "product" and all(part.kind == "number" for part in parts):
+            if token.value in (r"\frac", "{") and factor.value == "*/" and all(part.kind == "number" for part in parts):
                 message, advice = "this could be a mixed number or a product", r"Write + or \cdot before it."
                 self.policy.doubt(token, message, advice, "a number before a fraction multiplies it")
+        integrals.check_closed(self, factors)
         return factors
 
     def at_factor(self) -> bool:
@@ -242,6 +244,7 @@ class Parser(Reader):
         elif token.sign in _FORMS:
             with self.nested():
                 node = _FORMS[token.value](self)
+            (self.bare_integrals.add if token.sign in integrals.FORMS else self.bare_integrals.discard)(node)
         else:
             raise self.unexpected("a number, a name or a bracket")
         return self.postfixed(self.spanned(node, token), token)
@@ -275,6 +278,8 @@ class Parser(Reader):
     def raised(self, base: Node, sign: Node, script: list[Token]) -> Node:
         values = [token.value for token in script]
         if values in (["+"], ["-"]):
+            if base.kind == "number":
+                self.policy.doubt(sign, *ONE_SIDED)
             return symbols.positive_part(sign.make("sum", values[0], base))
         if values and set(values) <= {r"\prime", "'"}:
             for _ in values[: limits.NESTING]:

@@ -82,6 +82,16 @@ class Policy(ABC):
     def has_role(self, name: str) -> bool:
         return name in self.names
 
+    def is_count(self, name: str) -> bool:
+        return self.variables[name].integer if name in self.variables else self.is_lenient and name in tuple("nNT")
+
+    def parameters(self, name: str) -> tuple[str, ...]:
+        """Those of a defined function."""
+        return ()
+
+    def names_behind(self, node: Node) -> set[str]:
+        return {use.value for use in node.free_names()}
+
     @abstractmethod
     def _name_of(self, token: Token, others: list[tuple[Token, bool]]) -> str:
         """The name of a letter in a font. `others` has the letter in other fonts, and whether it has a subscript."""
@@ -127,6 +137,12 @@ class Strict(Policy):
 
     def is_kernel(self, name: str) -> bool:
         return self.scope.is_kernel(name)
+
+    def parameters(self, name: str) -> tuple[str, ...]:
+        return self.scope.definitions[name].parameters if name in self.scope.definitions else ()
+
+    def names_behind(self, node: Node) -> set[str]:
+        return self.scope.names_behind(node)
 
     def is_density(self, name: str) -> bool:
         return self.is_kernel(name) or (name in self.scope.functions and bool(self.scope.functions[name].density_on))

@@ -23,6 +23,7 @@ class Enclosure:
 
     bar: str = ""
     integrals: int = 0
+    is_later_term: bool = False  # a plus or a minus stands before the term that is being read
     differentials: list[Node] = field(default_factory=list)  # met early, in a numerator
     open_ended: list[Node] = field(default_factory=list)  # the variables of sums and limits
 
@@ -49,6 +50,7 @@ class Reader(Cursor, ABC):
         self.enclosure = Enclosure()
         self.indices: dict[str, Node] = {}  # the ranges of the sums that are open
         self.integrated: Node | None = None  # the variable of the latest integral
+        self.bare_integrals: set[Node] = set()  # those with no brackets around them
         self.open_integrals: tuple[str, ...] = ()  # their variables; "" where the differential is yet to come
         self.unlimited: list[Node] = []  # the variables of integrals that have no limits
         self.point: Node | None = None  # where a function that is written with no argument is taken
@@ -103,7 +105,8 @@ class Reader(Cursor, ABC):
         is_script, token = self.at("^", "_", ahead=-1), self.take()
         if is_script and token.kind == self.peek().kind == "digit" and token.end == self.peek().start:
             raise self.peek().error("only the first digit is in the script", "Add braces, as in x^{10}.")
-        if is_script and token.value in ("+", "-") and self.at_factor():
+        is_part = token.value == "+" and (self.peek(-3).value, self.peek(-2).value) in ((")", "_"), ("log", "^"))
+        if is_script and token.value in ("+", "-") and self.at_factor() and not is_part:
             message, advice = "only the sign is in the script", "Add braces, as in x^{-1} or x^{+} y."
             self.policy.doubt(token, message, advice, "only the sign is in a script that has no braces")
         for _ in range(_ARGUMENT_COUNTS.get(token.sign, 0)):

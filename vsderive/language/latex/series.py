@@ -1,13 +1,14 @@
 """Sums, products, extrema and limits, which reach to the end of their term."""
 
+import re
 from collections.abc import Callable
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import dots, integrals, sets, subscripts, symbols, unknowns
-from vsderive.language.latex.policy import MalformedError
+from vsderive.language.latex.policy import MalformedError, Strict
 from vsderive.language.latex.tokens import Token
-from vsderive.language.latex.vocabulary import BRACKETS, ROW
+from vsderive.language.latex.vocabulary import ACCENTS, BRACKETS, ROW
 from vsderive.language.tree import Node, product, spell
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ EXTREMA = {
     "argmax": "ArgMax",
     "argmin": "ArgMin",
 }
+_ENTRY = re.compile(r"(\w+) (?:} )*(?:\^ (?:\w |{ \w } ))?_ (?:(\w+) |{ (\S+) (?:(\S+) )?})")  # in spaced tokens
 _HOW_FAR = ("it is not clear how far this index runs", r"Give both its limits, as in \sum_{j=1}^{n}.")
 
 
@@ -33,8 +35,8 @@ def _series(parser: "Parser") -> Node:
         middle = (
             condition.children[0].children[-1] if condition.kind == "and" and condition.children[0].children else None
         )
-        is_range = middle and middle.kind == "name" and not _uses(middle, variables)
-        if variables and (is_range or not _uses(condition, variables)):
+        is_range = middle and middle.kind == "name" and not uses(middle, variables)
+        if variables and (is_range or not uses(condition, variables)):
             message, advice = "this could be the range of a second index", f"Give each index its own {sign.value}."
             parser.policy.doubt(condition, message, advice, "what follows the first range is a condition")
     with parser.restoring():
@@ -67,7 +69,7 @@ def _check_no_differential(parser: "Parser") -> None:
         raise MalformedError("this sum ends with a differential", parser.peek().source, parser.peek().position)
 
 
-def _uses(node: Node, variables: list[Node]) -> bool:
+def uses(node: Node, variables: list[Node]) -> bool:
     return any(use.value == variable.value for use in node.free_names() for variable in variables)
 
 
@@ -76,11 +78,11 @@ def _without_constant_factors(
 ) -> tuple[Node, list[tuple[str, Node]]]:
     """A product takes the factors up to the last one with its index. Those after it are given back."""
     last = body.children[-1]
-    if last.value in ("Product", "Sum") or not _uses(last, variables):
+    if last.value in ("Product", "Sum") or not uses(last, variables):
         message, taken = "it is not clear whether this factor is inside the product", "a product ends with its index"
-        is_settled = _uses(last, variables) or any(part.value == "Product" for part in body.walk())
+        is_settled = uses(last, variables) or any(part.value == "Product" for part in body.walk())
         parser.policy.doubt(last, message, symbols.ADD_BRACKETS, taken, not is_settled)
-    count = max((index + 1 for index, factor in enumerate(body.children) if _uses(factor, variables)), default=None)
+    count = max((index + 1 for index, factor in enumerate(body.children) if uses(factor, variables)), default=None)
     if count is None or count == len(body.children):
         return body, []
     inside = product(list(body.children[:count]), body.value[:count])
@@ -91,7 +93,7 @@ def check_ends_with_index(parser: "Parser", divisor: Node) -> None:
     r"""In a / \sum_i x_i \times 100, the last factor is in the sum by the grammar, but hardly by intent."""
     body, *ranges = divisor.children
     variables = [extent.children[0] for extent in ranges if extent.children]
-    if body.kind == "product" and not _uses(last := body.children[-1], variables):
+    if body.kind == "product" and not uses(last := body.children[-1], variables):
         message, taken = "it is not clear whether this is in the denominator", "a sum in a divisor takes its whole term"
         parser.policy.doubt(last, message, r"Use \frac or brackets.", taken)
 
@@ -142,13 +144,18 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
                 parser.policy.doubt(variable, *_HOW_FAR, "the inner index of a pair ends where the outer one does")
             return [sign.make("tuple", None, variable, *reach)], [bounds, *kept]
         if bounds.value == ">=" or (bounds.value == "==" and high):
-            if not high and (start := parser.policy.variables.get(low.value)) and start.high.is_finite:
-                raise variable.error(*_HOW_FAR)
+            if not high and _may_end(parser, variable, low):
+                parser.policy.doubt(variable, *_HOW_FAR, "an index with no upper limit runs on for ever")
             high = high or sign.make("constant", "oo")
             return [sign.make("tuple", None, name, low, high) for name in (*names, variable)], kept
         if bounds.value == "in" and not high:
             over = low.children if low.value == "Range" else (low,)
             return [sign.make("tuple", None, name, *over) for name in (*names, variable)], kept
+    if bounds.value in ("<", "<=") and bounds.children[0].value == "bars" and not (high or names):  # |k| < n
+        (variable,), end = bounds.children[0].children, bounds.children[1]
+        end = end if bounds.value == "<=" else end.make("sum", "+-", end, end.make("number", "1"))
+        if variable.kind == "name" and not parser.policy.is_lenient:
+            return [sign.make("tuple", None, variable, end.make("sum", "-", end), end)], kept
     if bounds.kind == "and" and not (high or names) and (ranges := _chained_ranges(bounds)):
         index, low, high = ranges[0].children
         if not parser.policy.is_lenient and low.value not in ("0", "1"):  # a set is empty where a range is reversed
@@ -156,6 +163,16 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
             ranges[0] = sign.make("tuple", None, index, low, high.make("builtin", "Max", high, before))
         return ranges, kept
     return _implied_ranges(parser, sign, names, [] if bounds is sign else [bounds, *kept], high)
+
+
+def _may_end(parser: "Parser", index: Node, low: Node) -> bool:
+    """Whether j >= low may stop where something else does: an index in low, or the terms that j picks."""
+    names, variables = {use.value for use in low.free_names()}, parser.policy.variables
+    if any(variables[name].high.is_finite for name in names & variables.keys() - parser.indices.keys()):
+        return True
+    ranges = [list(parser.indices[name].children[1:]) for name in names & parser.indices.keys()]
+    ranges += _known_ranges(parser, index) if index.value in _subscripts(parser) else []
+    return any(len(ends) == 2 and spell(ends[1]) not in ("oo", *names) for ends in ranges)
 
 
 def _subscripts(parser: "Parser") -> dict[str, Node]:
@@ -233,8 +250,8 @@ def _is_unused(parser: "Parser", letter: str) -> bool:
     return not any(token.value == letter and token.position < script for token in parser.everything)
 
 
-def _usual_range(parser: "Parser", index: Node) -> list[Node]:
-    """That of the same index elsewhere in the display; else as declared; else up to n, if that is the only count."""
+def _known_ranges(parser: "Parser", index: Node) -> list[list[Node]]:
+    """Those of the same index elsewhere in the display, of the vectors that it picks from, and of its declaration."""
     tokens, found = parser.everything, list[list[Node]]()
     for place in range(len(tokens) - 5):
         if [token.value for token in tokens[place + 1 : place + 5]] == ["_", "{", index.value, "=="]:
@@ -245,10 +262,33 @@ def _usual_range(parser: "Parser", index: Node) -> list[Node]:
                     found.append([parser.within(part, parser.sum) for part in (scripts["_"][2:], scripts["^"])])
             finally:
                 parser.tokens, parser.index = outer
-    variables = parser.policy.variables
-    if (declared := variables.get(index.value)) and declared.integer and declared.low.is_finite:
-        whole = [index.make("ready", declared.low), index.make("ready", declared.high)]
-        found += [whole] * (not found or declared.high.is_finite)
+    found += [[index.make("number", "1"), index.make("ready", size)] for size in _sizes(parser, index)]
+    if (declared := parser.policy.variables.get(index.value)) and declared.integer and declared.low.is_finite:
+        # That a subscript is a positive integer does not say how many terms there are.
+        is_range = not found or declared.high.is_finite or index.value not in _subscripts(parser)
+        found += [[index.make("ready", declared.low), index.make("ready", declared.high)]] * is_range
+    return found
+
+
+def _sizes(parser: "Parser", index: Node) -> list[object]:
+    """The dimensions that the index runs along in the term that starts here, as in v_i or X_{ij}."""
+    matrices = parser.policy.scope.matrices if isinstance(parser.policy, Strict) else {}
+    term = parser.tokens[parser.index : unknowns.end_of(parser, parser.index, ("+", "-"))] if matrices else []
+    spelt = " ".join(token.value for token in term if token.sign != ",") + " "
+    return [
+        matrix.symbol.shape[axis]
+        for letter, alone, *pair in _ENTRY.findall(spelt)
+        for name, matrix in matrices.items()
+        if re.fullmatch(rf"{letter}(?:bold|{'|'.join(ACCENTS.values())})*", name)
+        and not parser.policy.is_sequence(letter)
+        for axis, each in enumerate([alone] if alone else pair)
+        if each == index.value
+    ]
+
+
+def _usual_range(parser: "Parser", index: Node) -> list[Node]:
+    """The one on which all that is known of the index agrees; else up to n, if that is the only count."""
+    found, variables = _known_ranges(parser, index), parser.policy.variables
     if found:  # a range such as 2 to n - 1 is a part of the usual one
         low, high = found[0]
         is_part = low.kind != "ready" and (low.value not in ("0", "1") or high.kind == "sum")
@@ -256,6 +296,11 @@ def _usual_range(parser: "Parser", index: Node) -> list[Node]:
         return found[0] if is_one and (parser.policy.is_lenient or not is_part) else []
     counts = [name for name, variable in variables.items() if variable.integer and not variable.high.is_finite]
     is_plain = counts == ["n"] and index.value in "ij" and index.value in _subscripts(parser)
+    if is_plain and isinstance(parser.policy, Strict):  # in (X v)_i, the length may be another
+        letters = (token.make("name", token.value) for token in parser.tokens[parser.index :])
+        names, matrices = parser.policy.names_behind(index.make("tuple", None, *letters)), parser.policy.scope.matrices
+        used = (matrices[name] for name in names & matrices.keys())
+        is_plain = all(str(size) in ("1", "n") for matrix in used for size in matrix.symbol.shape)
     return [index.make("number", "1"), index.make("name", "n")] if is_plain else []
 
 

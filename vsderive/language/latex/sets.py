@@ -1,12 +1,14 @@
 """Relations, intervals and sets, and the indicators of sets."""
 
+from contextlib import suppress
+from fractions import Fraction
 from itertools import combinations, pairwise
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import dots
+from vsderive.language.latex import calls, dots
 from vsderive.language.latex.tokens import Token
 from vsderive.language.latex.vocabulary import BRACKETS, CHECKED_RELATIONS, ORDERS, RELATIONS
-from vsderive.language.tree import Node, chain
+from vsderive.language.tree import Node, chain, spell
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
@@ -50,6 +52,10 @@ def related(parser: "Parser", left: Node, sign: Token, right: Node) -> Node:
         relation, right = "in", written_set(right, list(right.children))
     if relation == "in" and (condition := _membership(parser, left, sign, right)):
         return condition
+    if relation == "in" and right.value == "Set" and any(map(dots.is_dots, right.children)):
+        parser.policy.unknown(
+            sign, "the pattern of these dots is not plain", "Write the bounds, as in 1 \\le k \\le n."
+        )
     if relation == r"\perp":
         signs = (token.sign for token in parser.everything if token.sign in (relation, ",") or token.kind == "word")
         if (relation, relation) in pairwise(signs):
@@ -100,14 +106,41 @@ def conjunction(place: Node, conditions: list[Node]) -> Node:
 
 def all_of(parser: "Parser", place: Node, conditions: list[Node]) -> Node:
     """Conditions with commas between them. Where they exclude each other, as n = 1, n = 2 do, a comma means "or"."""
-    for first, second in combinations([each for each in conditions if each.kind == "compare"], 2):
-        (subject, one), (other, two) = first.children, second.children
-        signs = first.value[0] + second.value[0]
-        is_between = one.kind == two.kind == "number" and (float(one.value) < float(two.value)) == (signs == "><")
-        if dots.same(subject, other) and ("=" in signs or (signs in ("<>", "><") and not is_between)):
+    for first, second in combinations(conditions, 2):
+        if _may_exclude(first, second):
             advice = r"Write \text{and} or \text{or}."
             parser.policy.doubt(second, 'this comma could mean "and" or "or"', advice, 'a comma means "and"')
     return conjunction(place, conditions)
+
+
+def _may_exclude(first: Node, second: Node) -> bool:
+    if first.kind == second.kind == "compare" and dots.same(first.children[0], second.children[0]):
+        signs, ends = first.value[0] + second.value[0], (first.children[1], second.children[1])
+        return "=" in signs or (signs in ("<>", "><") and not _is_below(*ends[:: 1 if signs == "><" else -1]))
+    these, those = _rising_pairs(first), _rising_pairs(second)
+    if len(these) == len(those) == 2 and these[0][1] is these[1][0] and dots.same(these[0][1], those[0][1]):
+        return True  # two intervals for one variable
+    return any(
+        dots.same(middle, other) and (_is_below(high, low) or spell(high) in (spell(low), f"-{spell(low)}"))
+        for lower, upper in ((these, those), (those, these))
+        for low, middle in lower
+        for other, high in upper
+        if middle.free_names()
+    )
+
+
+def _rising_pairs(condition: Node) -> list[tuple[Node, ...]]:
+    """The smaller and the larger side of each inequality in it."""
+    steps = condition.children if condition.kind == "and" else (condition,)
+    orders = (step for step in steps if step.kind == "compare" and step.value[0] in "<>")
+    return [step.children[:: 1 if step.value[0] == "<" else -1] for step in orders]
+
+
+def _is_below(first: Node, second: Node) -> bool:
+    """Whether both are numbers, and the first is the smaller."""
+    with suppress(ValueError, ZeroDivisionError):
+        return Fraction(spell(first)) < Fraction(spell(second))
+    return False
 
 
 def _is_integer(place: Node, value: Node) -> Node:
@@ -174,10 +207,13 @@ def indicator(parser: "Parser") -> Node:
 
 def subscripted_indicator(parser: "Parser", sign: Token, script: list[Token]) -> Node:
     if holds_condition(script):
-        inside = [token for token in parser.bracketed() if token.sign != ","] if parser.at("(") else []
-        letters = {token.value for token in script if token.kind == "letter"}
-        if inside and all(token.value in letters or token.sign == "_" for token in inside):  # 1_{x > 0}(x)
+        inside = parser.bracketed() if parser.at("(") else []
+        is_list = bool(inside) and calls.shows_call(inside)
+        if is_list and {token.value for token in inside} <= {",", *(token.value for token in script)}:  # 1_{x > 0}(x)
             parser.plain_arguments()
+        elif is_list or (len(inside) == 2 and inside[0].sign == "-" and inside[1].kind == "letter"):
+            message, advice = "this could be the argument of the indicator, or a factor", r"For a factor, write \cdot."
+            parser.policy.doubt(inside[0], message, advice, "a bracket after an indicator multiplies it")
         return indicator_of(parser, sign, parser.within(script, lambda: parser.items((",",))[0]))
     if is_interval(script) and parser.at("("):
         interval, within = parser.within(script, lambda: collection(parser)), sign.turned("sign", "in")

@@ -61,6 +61,8 @@ def declared(parser: "Parser", name: Node, script: list[Token]) -> Node:
     for matrix in (name.value, f"{name.value}bold"):
         if matrix in scope.matrices and (matrix == name.value or name.value not in scope.names):
             return _picked(parser, name.make("name", matrix), script, scope.matrices[matrix].symbol.shape[1] == 1)
+    if name.value in scope.definitions and len(bound) == len(script) == 2:  # H_{ii} of a defined matrix
+        return _picked(parser, name, script, is_vector=False)
     if whole is None or bound:
         raise name.error(f"{name.value} cannot take this subscript", f'Declare {name.value} as a "real sequence".')
     return whole

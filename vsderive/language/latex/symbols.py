@@ -1,5 +1,6 @@
 """Names with their scripts and primes, and whether each is a value or a function that is being called."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,7 @@ def named(parser: "Parser") -> Node:
     node = _subscripted(parser, name, below) if below else name
     if not parser.policy.is_lenient:
         subscripts.check_power_of_entry(parser, node, found)
+        calls.check_is_no_family(parser, node)
     if spelling.label(above) == "2" and node.kind == "name" and is_only_squared(parser, node.value):
         node, above = node.make("name", f"{node.value}2"), []
     if subscripts.is_bracketed(above) and (term := _with_raised_index(parser, node, above[1:-1])):
@@ -132,22 +134,28 @@ def _value(parser: "Parser", first: Token, node: Node, primes: int, above: list[
 
 
 def is_only_squared(parser: "Parser", name: str) -> bool:
-    """Whether this is the sigma of a declared sigma2, as in the derived results."""
-    return name in GREEK and name != "pi" and name not in parser.policy.names and f"{name}2" in parser.policy.names
+    """Whether this is the sigma of a declared sigma2, as in the derived results. One that is bound is not."""
+    if name not in GREEK or name == "pi" or name in parser.policy.names or f"{name}2" not in parser.policy.names:
+        return False
+    spelt = " ".join(token.value for token in parser.everything) + " "
+    return not re.search(rf"_ {{ {name} [^^_]|(?: d|partial) {name} (?![\^_])", spelt)
 
 
 def at_variable(parser: "Parser", ahead: int = 0) -> bool:
     return parser.peek(ahead).kind == "letter" or parser.at(*ACCENTS, ahead=ahead)
 
 
-def variable(parser: "Parser") -> Node:
+def variable(parser: "Parser", is_in_hessian: bool = False) -> Node:
     """A name that is being bound or differentiated by."""
     first = parser.peek()
     if not at_variable(parser):
         raise parser.unexpected("a variable")
     name, below = spelling.stem(parser) if first.kind == "sign" else (parser.take().make("name", first.value), [])
-    if parser.accept("'") and parser.policy.is_lenient:
+    if (prime := parser.accept("'")) and parser.policy.is_lenient:
         name = spelling.labelled(parser, name, "prime")
+    elif prime and not (is_in_hessian and parser.policy.is_matrix(name.value)):
+        advice = "Give another variable a letter of its own, or transpose the whole derivative."
+        raise prime.error("a prime on this variable cannot be checked", advice)
     below = below or (parser.argument_tokens() if parser.accept("_") else [])
     if below and parser.policy.is_lenient:
         name = subscripts.guessed(parser, name, below)

@@ -1,0 +1,171 @@
+"""Notation with a custom of its own is read by that custom, or refused. It is never read as something else."""
+
+import pytest
+
+from tests.verify.claims import PATIENCE, each
+from vsderive.language import FormulaError, Scope, read_claim
+from vsderive.language.latex.display import read_display
+from vsderive.language.tree import spell
+from vsderive.verify import Relation
+from vsderive.verify.answers import decide
+
+SCOPE = Scope().extended(
+    {
+        "a, b, x, mu, theta, theta_0": "real",
+        "h, s, t, sigma, tau2, lambda, T, b_n": "positive",
+        "n, N": "positive integer",
+        "l": "nonnegative integer",
+        "r": "integer in [1, n]",
+        "d_1": "integer",
+        "p, v": "(0, 1)",
+        "w": "(0, v)",
+        "f, g": "real function",
+        "L": "kernel",
+        "y": "real sequence",
+        "X": "matrix n x 3",
+        "beta, betahat": "vector 3",
+    },
+    define={
+        "K(u)": "exp(-Abs(u))/2",
+        "G(s)": "exp(lambda*(s - 1))",
+        "Q(beta)": "beta.T*X.T*X*beta",
+        "c(i)": "1/i",
+        "H": "X*X.T",
+        "q": "1 - p",
+        "z": "(x - mu)/sigma",
+    },
+)
+READINGS = r"""
+    \frac{\partial f(\theta_0)}{\partial \theta} = f'(\theta_0) @ proved
+    \frac{d f(0)}{dx} = 0 @ refuted
+    \frac{d^2 G(1)}{ds^2} = \lambda^2 @ proved
+    \nabla_\beta Q(\hat\beta) = 2 X' X \hat\beta @ proved
+    \frac{\partial}{\partial \mu} \log \sigma = 0 @ proved
+    \frac{\partial^2 Q(\beta)}{\partial \beta \partial \beta'} = 2 X' X @ proved
+    \frac{\partial^2}{\partial (\sigma^2)^2} \sigma^6 = 6 \sigma^2 @ proved
+    \frac{\partial^2}{\partial \mu \partial \sigma^2} (\mu \sigma^4) = 2 \sigma^2 @ proved
+    \frac{\partial^2}{\partial \sigma^2} \sigma^4 = 12 \sigma^2 @ proved
+    K_h(0) = \frac{1}{2h} @ proved
+    \sum_{i=1}^n c_i (i + i) = 2n @ proved
+    \int_0^1 dx/(2 - x) = \log 2 @ proved
+    \int_0^1 t^2 \, dt/t = \frac12 @ proved
+    \int_0^1 x \, dx/2 = \frac14 @ proved
+    \sqrt{2} \approx 1.414 \text{ as } n \to \infty @ proved
+    \sqrt{2} \approx 1.424 \text{ as } n \to \infty @ refuted
+    1.414 \approx \sqrt{2} @ proved
+    (1 + 1/n)^n \approx 2.718 \text{ as } n \to \infty @ suspect
+    \iint 6 w \, dw \, dv = 1 @ proved
+    \lim_{n \to \infty} \frac1n \sum_r 2 = 0 @ refuted
+    \int (\mu + \sigma z) \phi(z) \, dz = \mu @ proved
+    \frac{e^{-\lambda} \lambda^l}{l!} \propto \frac{\lambda^l}{l!} @ undecided
+    \lambda^2 e^{-\lambda t} \propto \lambda e^{-\lambda t} @ suspect
+    p^a (1 - p)^b p \propto p^{a+1} (1 - p)^b @ proved
+    p^a (1 - p)^b p \propto p^{a+2} (1 - p)^b @ refuted
+    \lim_{\tau \to \infty} \frac{\tau^2}{1 + \tau^2} = 1 @ proved
+    \int_0^{t^-} 2 x \, dx = t^2 @ proved
+    [n (n + 1)/2]^2 = \sum_{k=1}^n k^3 @ proved
+    \frac{d}{dx} [a x] = a @ proved
+    \sum_j \hat\beta_j^2 = \hat\beta' \hat\beta @ proved
+    \sum_{i=1}^n H_{ii} = \operatorname{tr}(H) @ proved
+    \sum_{|k| \le n} 1 = 2n + 1 @ proved
+    \sum_{k=1}^n k^{-2} = O(1) @ proved
+    T^3 = O(T^2) @ refuted
+    d_1 \le N \text{ for } d_1 = N, \dots, 1 @ proved
+    d_1 \le 0 \text{ for } d_1 = -N, \dots, 0 @ proved
+    d_1 = 0 \text{ for } d_1 = 0,1 @ refuted
+    \left[e^{-2/x}\right]_0^t = e^{-2/t} @ proved
+    \left[e^{2/x}\right]_0^{-t} = e^{-2/t} @ proved
+    \left[\sin(x) \cot(x)\right]_0^\pi = -2 @ proved
+    \mathbb{1}\{0 < a < 1, 0 < b < a\} \le 1 @ proved
+    \mathbb{1}_{\{\theta_0 > 0\}}(\theta_0) \le 1 @ proved
+    \mathbb{1}_{\{a > b\}}(a b) \le 1 @ refuted
+    (t)_+ a = a t @ proved
+    \log^+ t \ge 0 @ proved
+"""
+
+
+@each(READINGS)
+def test_the_custom_is_followed(line):
+    latex, verdict = line.split(" @ ")
+    assert decide(Relation(latex, SCOPE, latex=True), PATIENCE).verdict == verdict
+
+
+@each(READINGS)
+def test_the_reading_is_the_claim_that_is_decided(line):
+    claim = read_claim(line.split(" @ ")[0], SCOPE, latex=True)
+    again = read_claim(claim.reading.split(" for ")[0], claim.scope)
+    if not (claim.left + claim.right).has("remainder"):  # each has a tag of its own
+        assert (again.lhs, again.relation, again.rhs) == (claim.lhs, claim.relation, claim.rhs)
+
+
+@each(r"""
+    \frac{d}{dx} f(a) = 0 @ at a point
+    \frac{\partial \log f(\theta_0)}{\partial \theta} = 0 @ at a point
+    \frac{\partial f(1)}{\partial \sigma^2} = 0 @ at a point
+    \frac{\partial}{\partial \theta} f(\theta_0) (\theta - \theta_0) = 0 @ reaches this far
+    G_n(s + 1) = 0 @ argument of G
+    \sum_{i=1}^n y_i(x) = 0 @ argument of y
+    \int_0^1 x \, dx / (1 + x^2) = 0 @ inside the integral
+    \int_0^1 a \, dx \cdot b \cdot x = 0 @ inside the integral
+    \iint 2 \, dv \, dw = 1 @ bound inside it
+    \int L(t) \, dt = 1 @ which values of t
+    \lim_{q \to 1} p = 0 @ held fixed
+    \int_0^1 x \, dz = x @ held fixed
+    \int_0^1 \tau^2 \, d\tau = \tau^2 @ tau is not declared
+    \int_0^{a^-} dx = a @ one-sided
+    \left[x^2\right]_0^{2^-} = 4 @ one-sided
+    [N p] = N p @ integer part
+    [n/2]^2 = 0 @ integer part
+    \sum_{j=1}^n \beta_j = \sum_j \beta_j @ both its limits
+    \sum_{l=0}^n p^l = \sum_l p^l @ both its limits
+    \sum_{i=1}^n \sum_{j \ge i+1} y_j = 0 @ how far
+    \cos h = 1 + O(h^7) \text{ as } n \to \infty @ h does not move
+    h = O(h^2 + 1/n) \text{ as } n \to \infty @ h does not move
+    b_n / n \to 0 \text{ as } n \to \infty @ does not change with n
+    \frac{\partial \operatorname{tr}(X'X)}{\partial X'} = 2 X @ a prime
+    \int_0^1 x \, dx' = \frac12 @ a prime
+    d_1 > 0 \text{ for } d_1 = 2, \dots, 2n @ dots
+    d_1 > 0 \text{ for } d_1 = n, \dots, l @ dots
+    \mathbb{1}\{a < x < b, s < x < t\} = 0 @ "and" or "or"
+    \mathbb{1}\{x < -2, 2 < x\} = 0 @ "and" or "or"
+    0 = a + \frac{d}{dx} f(x) g(x) @ reaches this far
+    \Phi^{-1}{}'(p) = 0 @ inverse function
+    a (a + 3) \cdots (a + n) = 0 @ dots
+""")
+def test_what_has_no_sure_reading_is_refused(line):
+    latex, cause = line.split(" @ ")
+    with pytest.raises(FormulaError, match=cause):
+        read_claim(latex, SCOPE, latex=True)
+
+
+def test_a_bandwidth_that_stays_fixed_is_named():
+    result = decide(Relation("1/(n*h) == O(1/n)", SCOPE), PATIENCE)
+    assert "h is held fixed in the limit." in result.assumes
+
+
+@each(r"""
+    \int_0^1 dx/(2 - x) @ Integral(1/(2 - x), (x, 0, 1))
+    \int_0^{1^-} x \, dx @ Integral(x, (x, 0, 1))
+    \frac{d f(0)}{dx} @ d(_)/d(_)(f(0), x)
+    \sum_{k = n, \dots, 1} k @ Sum(k, (k, 1, n))
+    [e^{-1/x}]_{x=0}^t @ Subs(E**(-1/x), x, t) - Limit(E**(-1/x), x, 0, '+')
+    \mathbb{1}_{\{x_1 > 0\}}(x_1) @ Indicator(x[1] > 0)
+""")
+def test_a_manuscript_follows_the_custom_too(line):
+    latex, reading = line.split(" @ ")
+    side = read_display(latex).chains[0].sides[0]
+    assert (spell(side.node), side.doubtful) == (reading, False)
+
+
+@each(r"""
+    \int_0^1 x \, dx / (1 + x^2)
+    \int_0^{t^-} x \, dx
+    [n p]
+    \sum_{i=1}^n \sum_{j \ge i+1} y_j
+    \mathbb{1}\{0 < x < 1, 2 < x < 3\}
+    a + \frac{d}{dx} f(x) g(x)
+    \Phi^{-1}{}'(p)
+""")
+def test_a_manuscript_marks_the_rest_as_doubtful(line):
+    side = read_display(line).chains[0].sides[0]
+    assert side.doubtful or side.node is None
