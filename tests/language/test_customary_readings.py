@@ -71,6 +71,9 @@ READINGS = r"""
     \sum_{k=1}^n k^{-2} = O(1) @ proved
     T^3 = O(T^2) @ refuted
     d_1 \le N \text{ for } d_1 = N, \dots, 1 @ proved
+    d_1 \le N \text{ for } d_1 = N, N - 1, \dots, 2 @ proved
+    d_1 \ge n \text{ for } d_1 = n, \dots, 2n @ proved
+    [a/n + b] = a/n + b @ proved
     d_1 \le 0 \text{ for } d_1 = -N, \dots, 0 @ proved
     d_1 = 0 \text{ for } d_1 = 0,1 @ refuted
     \left[e^{-2/x}\right]_0^t = e^{-2/t} @ proved
@@ -103,6 +106,9 @@ def test_the_reading_is_the_claim_that_is_decided(line):
     \frac{\partial \log f(\theta_0)}{\partial \theta} = 0 @ at a point
     \frac{\partial f(1)}{\partial \sigma^2} = 0 @ at a point
     \frac{\partial}{\partial \theta} f(\theta_0) (\theta - \theta_0) = 0 @ reaches this far
+    \frac{d \Phi(a)}{dx} = 0 @ at a point
+    (x - a)_+^0 = 1 @ an indicator
+    \sum_{k=1}^n k = \sum_k \binom{n}{k} @ both its limits
     G_n(s + 1) = 0 @ argument of G
     \sum_{i=1}^n y_i(x) = 0 @ argument of y
     \int_0^1 x \, dx / (1 + x^2) = 0 @ inside the integral

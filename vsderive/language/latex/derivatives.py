@@ -218,8 +218,8 @@ def _at_a_point(parser: "Parser", operand: Node, variable: Node, may_be_read: bo
     """dM(0)/dt is that of M(t), taken at 0. With no point, the operand is a constant."""
     uses = set(operand.free_names())
     called = [use for use in uses if _is_function_call(parser, use) and uses.issuperset(use.free_names())]
-    is_number = may_be_read and not uses and operand.kind != "number"
-    if not (called or is_number or any(_is_value_of(variable, use) for use in uses)):
+    is_value = may_be_read and operand.kind != "number" and (not uses or operand.value in ("pnorm", "dnorm", "qnorm"))
+    if not (called or is_value or any(_is_value_of(variable, use) for use in uses)):
         return operand, None
     arguments = list(operand.children) if operand in called and may_be_read else []
     places = [index for index, name in enumerate(parser.policy.parameters(operand.value)) if name == variable.value]
@@ -253,8 +253,10 @@ def _derivative(parser: "Parser", sign: Node, operand: Node, orders: tuple[Node,
     for variable in [] if parser.policy.is_lenient else _hidden(parser, operand, orders):
         operand, point = _at_a_point(parser, operand, variable, is_above)
         points += [(variable, point)] if point else []
-    node = sign.make("builtin", "diff", operand, *plain)
+    node = sign.make("builtin", "diff", operand, *(orders if points else plain))
     for variable, point in points:
+        if names & parser.policy.names_behind(point):
+            raise point.error("this point depends on a variable of the derivative", r"Write \left. ... \right|_{x=a}.")
         node = sign.make("builtin", "Subs", node, variable, point)
     return node
 

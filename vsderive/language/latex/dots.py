@@ -154,6 +154,8 @@ def counted(items: list[Node]) -> tuple[Node, Node] | None:
     place = next((index for index, item in enumerate(items) if is_dots(item)), 0)
     if not place or len(items) - place > 2:
         return None
+    if place == 2 < len(items) - 1 and excess(items[0], items[1]) == 1:  # n, n - 1, ..., 1
+        return items[-1], items[0]
     values = [item.value for item in items[:place]]
     is_whole = all(item.kind == "number" and item.value.isdigit() and len(item.value) < 9 for item in items[:place])
     if place > 1 and not (is_whole and list(map(int, values)) == list(range(int(values[0]), int(values[0]) + place))):
@@ -163,7 +165,9 @@ def counted(items: list[Node]) -> tuple[Node, Node] | None:
     if not (is_whole or low.kind in ("sum", "name")):
         return None
     if place == 1 and high.value == "**" and low.value != "1" and any(same(low, each) for each in high.children):
-        return None  # 2, ..., 2n
+        return (
+            (low, high) if high.children[0].kind == "number" and not is_whole else None
+        )  # n, ..., 2n but not 2, ..., 2n
     if (gap := excess(high, low)) is not None:
         return (low, high) if gap >= 0 else (high, low) if place == 1 else None
     lead = low.children[0] if low.value in ("+-", "++") else low

@@ -79,13 +79,16 @@ def _may_be_rounded(parser: "Parser", opener: Token, inside: Node, content: list
     is_simple = all(part.kind in ("name", "number", "sum", "product") for part in parts) and inside.kind != "name"
     if not is_simple or len(set(names)) < len(names) or any(map(policy.is_matrix, names)):
         return False
-    counts = [name for name in names if policy.is_count(name) or name in parser.indices]
+    factors = (pair for part in parts if part.kind == "product" for pair in zip(part.value, part.children, strict=True))
+    divisors = {use.value for sign, factor in factors if sign == "/" for use in factor.free_names()}
+    counts = [name for name in names if (policy.is_count(name) or name in parser.indices) and name not in divisors]
     is_fraction = any(token.sign in ("/", r"\frac", r"\over", ".") for token in content)
     before = parser.tokens[parser.tokens.index(opener) - 1].sign
     if names and counts == names and not is_fraction:
         return False  # it is whole already
     is_beside = _is_beside_operand(parser, opener)
-    if not counts and (policy.is_lenient or opener.value != "[" or is_beside or any(t.sign == "(" for t in content)):
+    has_sum = any(part.kind == "sum" for part in parts)
+    if not counts and (policy.is_lenient or opener.value != "[" or is_beside or has_sum):
         return False
     is_halved = bool(counts) and inside.value == "*/" and inside.children[1].kind == "number"
     is_needed = before == "/" or parser.at("^", "_", "'") or (inside.kind == "sum" and is_beside)

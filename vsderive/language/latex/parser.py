@@ -281,6 +281,8 @@ class Parser(Reader):
             if base.kind == "number":
                 self.policy.doubt(sign, *ONE_SIDED)
             return symbols.positive_part(sign.make("sum", values[0], base))
+        if values == ["0"] and base.value == "Max":
+            self.policy.doubt(sign, "this could be 1, or an indicator", r"Write \mathbb{1}\{x > 0\}.", "a power 0 is 1")
         if values and set(values) <= {r"\prime", "'"}:
             for _ in values[: limits.NESTING]:
                 base = derivatives.primed(self, base, sign)

@@ -292,6 +292,7 @@ def _usual_range(parser: "Parser", index: Node) -> list[Node]:
     if found:  # a range such as 2 to n - 1 is a part of the usual one
         low, high = found[0]
         is_part = low.kind != "ready" and (low.value not in ("0", "1") or high.kind == "sum")
+        is_part |= low.kind != "ready" and low.value == "1" and parser.at(r"\binom")  # its terms start at 0
         is_one = all(list(map(spell, ends)) == [spell(low), spell(high)] for ends in found)
         return found[0] if is_one and (parser.policy.is_lenient or not is_part) else []
     counts = [name for name, variable in variables.items() if variable.integer and not variable.high.is_finite]
