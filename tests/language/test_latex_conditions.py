@@ -31,7 +31,7 @@ def readings(latex):
         (r"a &= b \quad \text{for } x > 0 \\ &= c", ["a == b for x > 0", "b == c for x > 0"]),
         (r"a &= b && \text{(since $x > 0$)} \\ &= c \quad (3)", ["a == b for x > 0", "b == c for x > 0"]),
         (r"a = b \quad \text{if $x > 0$ and $y > 0$}", ["a == b for x > 0, y > 0"]),
-        (r"a = b \text{ for } x < 0 \text{ or } x > 1", ["a == b for (x < 0) | (x > 1)"]),
+        (r"a = b \text{ for } x < 0 \text{ or } x > 1", ["a == b for (x < 0) or (x > 1)"]),
         (r"a = b, \quad n = 1, 2, \ldots", ["a == b for 1 <= n"]),
         (r"a = b \quad \forall x \in [0, \infty)", ["a == b for 0 <= x"]),
         (

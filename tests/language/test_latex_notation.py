@@ -30,7 +30,7 @@ LINE = "(u, -oo, oo)"
         (r"E\left[|U| \,\middle|\, V\right] + \mathbb{E}|U|^3", "E(bars(U), given=V) + E(bars(U)**3)"),
         (r"Var(U) + \mathbb{V}\mathrm{ar}[U] + \operatorname{Cov}(U, V)", "Var(U) + Var(U) + Cov(U, V)"),
         (r"\Pr(|U| > t) + P(U > 0, V > 0)", "P(bars(U) > t) + P((U > 0) & (V > 0))"),
-        (r"\mathbb{P}(\{U > 0\} \cup \{V > 0\})", "P((U > 0) | (V > 0))"),
+        (r"\mathbb{P}(\{U > 0\} \cup \{V > 0\})", "P((U > 0) or (V > 0))"),
         (r"E(Y_1 | X_1, \dots, X_n)", "E(Y(1), given=X)"),
         (r"E(U - \mu)^2 + E(U)^2 + E^2[U] + \langle U \rangle", "E((U - mu)**2) + E(U)**2 + E(U)**2 + E(U)"),
         (r"E[(U - V)^2] - E[U - V]^2", "E((U - V)**2) - E(U - V)**2"),

@@ -75,7 +75,7 @@ _REWORDINGS = (
     (r"^symmetric (?=positive)", ""),
     (r"^nonsingular", "invertible"),
     (r"^probability$", "[0, 1]"),
-    (r"^density$", "density on (-oo, oo)"),
+    (r"\bdensity$", "density on (-oo, oo)"),
     (r"^(smooth |real )+(?=\w)(?!number|in )", ""),
     (r" real\b(?= function| sequence| number)", ""),
     ("≥", ">="),

@@ -56,7 +56,7 @@ def _moment(builder: "Builder", node: Node, name: str) -> Term:
     if not written or (len(written) > 1 + (name == "Cov") and name != "P"):
         raise node.error(f"{name} takes {'one or two quantities' if name == 'Cov' else 'one quantity'}")
     if name == "P":
-        if node.kind == "call" and any(map(_has_a_bare_bar, written)):
+        if node.kind == "call" and any(_has_a_bare_bar(node, event) for event in written):
             raise node.error('a bar inside P may mean "given" or "or"', "Write P(A, given=B), or P(A or B).")
         parts = list(chance_of(*(condition(builder, child) for child in written)).args)
     else:
@@ -71,10 +71,11 @@ def _moment(builder: "Builder", node: Node, name: str) -> Term:
     return term.rewritten(lambda part: Term("branches", None, part.args) if part.kind == "cases" else part)
 
 
-def _has_a_bare_bar(event: Node) -> bool:
-    """As A | B has, and (X > 0) | (Y > 0) has not."""
-    first, last = (event.children[end].position for end in (0, -1)) if event.kind == "or" else (0, 0)
-    return bool(re.search(r"[^)\s]\s*\||\|\s*[^(\s]", event.source[first : last + 1]))
+def _has_a_bare_bar(call: Node, event: Node) -> bool:
+    """As P(A | B) and P((X > 0) | (Y > 0)) have. The latter is a union only in a second pair of brackets."""
+    text = call.source[call.position : event.children[-1].position + 1] if event.kind == "or" else ""
+    depths = (text.count("(", 0, at) - text.count(")", 0, at) for at, sign in enumerate(text) if sign == "|")
+    return 1 in depths or bool(re.search(r"[^)\s]\s*\||\|\s*[^(\s]", text))
 
 
 def _operand(builder: "Builder", node: Node, is_centred: bool) -> Term:
@@ -275,7 +276,7 @@ def hidden_parameters(scope: "Scope", term: Term) -> set[str]:
     parameters = set[str]()
     for moment in term.parts("moment"):
         parameters |= _parameter_names(scope, lower(moment))
-        for fact in (fact for fact in scope.facts if fact.has("moment") or _is_random(scope, fact)):
+        for fact in (fact for fact in scope.facts if fact.has("moment") or is_random(scope, fact)):
             # A symbol inside an assumed moment is a parameter too, unless it is an index or this moment shows it.
             inside = {symbol for each in fact.parts("moment", "declared") for symbol in each.free}
             shown = {symbol for symbol in inside if symbol.is_integer or symbol in moment.free}
@@ -301,7 +302,7 @@ def outside_moments(term: Term) -> Iterator[Term]:
             yield from outside_moments(part)
 
 
-def _is_random(scope: "Scope", term: Term) -> bool:
+def is_random(scope: "Scope", term: Term) -> bool:
     parts = (
         each for part in outside_moments(term) for each in (*part.free, *map(lower, part.parts("declared", "sample")))
     )
@@ -312,7 +313,7 @@ def cannot_vary(scope: "Scope", term: Term, names: Iterable[str], values: Iterab
     """Why these values cannot be put for these names in the moments of the term, or ""."""
     if hidden := hidden_parameters(scope, term).intersection(names):
         return f"{min(hidden)} is a parameter of a law, and cannot vary around an expectation"
-    captured = (value for value in values if term.has("moment") and _is_random(scope, value))
+    captured = (value for value in values if term.has("moment") and is_random(scope, value))
     return next(
         (f"{value} is random, so an expectation that it is put into would average it too" for value in captured), ""
     )

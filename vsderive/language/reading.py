@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 
@@ -13,15 +14,17 @@ from vsderive.language.builder import Builder, located
 from vsderive.language.conditions import COMPARISONS
 from vsderive.language.errors import FormulaError
 from vsderive.language.latex.equations import parse_latex
+from vsderive.language.latex.policy import Reach
 from vsderive.language.lowering import ORDERS, Statement, is_matrix, lower
 from vsderive.language.requirements import Requirement, requirements
 from vsderive.language.scope import Scope
-from vsderive.language.terms import TERMS, Term, number
+from vsderive.language.terms import TERMS, ZERO, Term, number
 from vsderive.language.text import parse_text
 from vsderive.language.tree import Node, spell
 from vsderive.language.typesetting import typeset
 
 Conditions = tuple[Node, ...]
+_OTHER_REACHES: tuple[Reach, ...] = ("long", "short")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class Claim:
     offset: int = 0
     latex: str = ""
     may_be_rounded: bool = False  # it is asymptotic, and a decimal in it has been taken as exact
+    is_a_gap: bool = False  # it was ~= a printed number, and now bounds the distance from that
+    others: tuple["Claim", ...] = ()  # the less usual readings of the same text
 
     @property
     def lhs(self) -> sp.Expr:
@@ -109,14 +114,30 @@ def read_expression(text: str, scope: Scope, latex: bool = False) -> sp.Expr:
 
 def read_chain(text: str, scope: Scope, latex: bool = False) -> list[Claim]:
     """Each step of `a = b <= c`, or of the body of an align environment."""
-    tree = _tree(text, scope, latex)
+    tree = parse_latex(text, scope, "usual") if latex else parse_text(text)
     if not (steps := _steps(tree, scope)):
         Builder(scope).build(tree)
         raise FormulaError("a claim needs a relation", text, len(text.rstrip()), "Use ==, <=, >=, < or >.")
     for step, _ in steps:
         if step.value == "!=":
             raise step.error("a claim cannot say that two sides differ", "Claim Abs(a - b) > 0 instead.")
-    return [claim_of(step, scope, given) for step, given in steps]
+    claims = [claim_of(step, scope, given) for step, given in steps]
+    for reach in _OTHER_REACHES if latex and scope.random else ():
+        with suppress(FormulaError):
+            again = _steps(parse_latex(text, scope, reach), scope)
+            claims = [_with_other(claim, *step, scope, reach) for claim, step in zip(claims, again, strict=True)]
+    return claims
+
+
+def _with_other(claim: Claim, step: Node, given: Conditions, scope: Scope, reach: Reach) -> Claim:
+    """The claim with a second reading, if that differs and can be meant."""
+    with suppress(FormulaError):
+        other = claim_of(step, scope, given)
+        first, second = ({*each.left.parts("moment"), *each.right.parts("moment")} for each in (claim, other))
+        is_merged = reach == "long" and second < first  # whoever writes both E(X^2) and E(X)^2 means two things
+        if other.reading != claim.reading and not is_merged:
+            return replace(claim, others=(*claim.others, other))
+    return claim
 
 
 def read_claim(text: str, scope: Scope, latex: bool = False) -> Claim:
@@ -173,6 +194,10 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
             if unit > 1 and abs(lower(right)) == unit:  # to one digit, 1000 stands for 950 to 1500
                 right, unit = right * number(Fraction(49, 40)), unit * Fraction(11, 20)
             left, relation, right = TERMS.Abs(left - right), "<=", number(unit / 2)
+        elif (
+            relation == "~=" and scope.tendings and ZERO in (left, right) and probability.is_random(scope, left + right)
+        ):
+            left, relation, right = right if left is ZERO else left, "->p", ZERO  # no ratio to 0 tends to 1
         reading, latex = _shown(step, builder)
         if given:
             texts, typesets = zip(*(_shown(condition, builder) for condition in given), strict=True)
@@ -180,6 +205,7 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
         has_decimal = any(part.kind == "number" and "." in part.value for part in step.children[1].walk())
         may_be_rounded = has_decimal and relation in ("~=", "~", "->") and not right.has("law")
         claim = Claim(left, relation, right, scope, reading, step.source, step.position, latex, may_be_rounded)
+        claim = replace(claim, is_a_gap=(step.value, relation) == ("~=", "<="))
         claim.lhs  # noqa: B018
         return claim
 

@@ -25,6 +25,7 @@ class Remainder(sp.Function):
     """
 
     letter = ""
+    is_number = False  # or sympy would try to compare O(1) with a number
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         return rf"{self.letter}\left({printer.doprint(self.args[0])}\right)"

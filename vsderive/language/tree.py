@@ -129,7 +129,7 @@ def spell(node: Node, explicit: Mapping[Node, Node] | None = None) -> str:
         case "compare":
             return f" {node.value} ".join(part(child, 2) for child in node.children)
         case "and" | "or":
-            return (" & " if node.kind == "and" else " | ").join(part(child, 2) for child in node.children)
+            return (" & " if node.kind == "and" else " or ").join(part(child, 2) for child in node.children)
         case "not":
             return f"~{part(node.children[0], 2)}"
         case "tuple":

@@ -47,7 +47,8 @@ def _relation(question: Relation, clock: Clock, report: Report) -> Result:
     if claim.relation != "==" or claim.right.has("remainder") or not claim.left.has("remainder"):
         return decide_claim(claim, clock, report, question.brief)
     # Outside a chain, "a + O(g) == b" may well be meant the other way round.
-    result = decide_claim(replace(claim, left=claim.right, right=claim.left), clock, brief=question.brief)
+    first, *others = (replace(each, left=each.right, right=each.left) for each in (claim, *claim.others))
+    result = decide_claim(replace(first, others=tuple(others)), clock, brief=question.brief)
     if result.verdict == "refuted":
         return replace(result, lhs_value=result.rhs_value, rhs_value=result.lhs_value)
     reason = f"A remainder runs from left to right, so write it on the right. Read that way, it is {result.verdict}."

@@ -49,9 +49,26 @@ def decide_claim(claim: Claim, clock: Clock, report: Report = lambda result: Non
 
     A brief trial makes one pass at refuting and one at proving, and does not polish its answer.
     """
+    if claim.others:
+        return _in_each_reading(claim, clock, report, brief)
     if claim.relation == "propto" and (equations := as_equations(claim)):
         return _proportion(claim, equations, clock, brief)
     return (_ChanceTrial if has_chance(claim) else _Trial)(claim, clock, report, brief).run()
+
+
+def _in_each_reading(claim: Claim, clock: Clock, report: Report, brief: bool) -> Result:
+    """The verdict on the usual reading, but refuted only if the others are too."""
+
+    def doubted(result: Result, other: Claim = claim.others[0], verdict: str = "not refuted") -> Result:
+        doubt = f"But it may mean {other.reading}, which is {verdict}. Add brackets, as in E[(...)^2] or (E[...])^2."
+        is_refuted = result.verdict == "refuted"
+        return replace(result, verdict="suspect", reason=f"{result.reason} {doubt}") if is_refuted else result
+
+    result = decide_claim(replace(claim, others=()), clock, lambda early: report(doubted(early)), brief)
+    for other in claim.others if result.verdict == "refuted" else ():
+        if (verdict := decide_claim(other, clock.share(clock.left), brief=brief).verdict) != "refuted":
+            return doubted(result, other, verdict)
+    return result
 
 
 def _proportion(claim: Claim, equations: dict[str, Claim], clock: Clock, brief: bool) -> Result:
@@ -71,7 +88,10 @@ def _proportion(claim: Claim, equations: dict[str, Claim], clock: Clock, brief: 
         if result.verdict == "proved":
             return replace(result, reason=f"{reading} {result.reason}", assumes=assumes)
         results.append(replace(result, reason=f"{reading} {result.reason}"))
-    return next((result for result in results if result.verdict != "refuted"), results[0])
+    result = next((result for result in results if result.verdict != "refuted"), results[0])
+    if result.verdict == "refuted" and claim.scope.tendings:
+        return replace(result, verdict="suspect", reason=f"{result.reason} But it may be meant only in the limit.")
+    return result
 
 
 def _in_another_variable(name: str, first: Result) -> Result:
@@ -294,13 +314,14 @@ class _Trial:
 
         simple = self._try(simplest, 0.4 * self.clock.left) or found
         result = result if simple is found else self._witnessed(simple)
-        slip = self._try(lambda: likely_slip(refuter, simple), 0.5 * self.clock.left)
+        slip = None if self.claim.is_a_gap else self._try(lambda: likely_slip(refuter, simple), 0.5 * self.clock.left)
         return replace(result, reason=f"{result.reason} {slip}") if slip else result
 
     def _witnessed(self, found: Outcome) -> Result:
         lhs, rhs = witness.sides(self.refuter, found)
         result = replace(self._result("refuted", "", "counterexample"), witness=witness.describe(self.refuter, found))
-        finding = found.note or f"the left side is {lhs} and the right side is {rhs}"
+        gap = f"the sides differ by {lhs}, and the digits shown allow {rhs}" if self.claim.is_a_gap else ""
+        finding = found.note or gap or f"the left side is {lhs} and the right side is {rhs}"
         finding = f"{witness.limit_in_words(self.refuter, found)}, {finding}" if found.path else finding
         # A finding that opens with a formula keeps its case.
         alone = finding[0].upper() + finding[1:] if finding.startswith(("the ", "as ")) else finding

@@ -25,7 +25,7 @@ FREE_LAWS = [
     "Var(U) == E(Var(U, given=Z)) + Var(E(U, given=Z))",
     "Var(F*U + F, given=X) == F**2*Var(U, given=X)",
     "Cov(U - E(U, given=X), F) == 0",
-    "P((U > a) | (V > 0)) == P(U > a) + P(V > 0) - P((U > a) & (V > 0))",
+    "P((U > a) or (V > 0)) == P(U > a) + P(V > 0) - P((U > a) & (V > 0))",
     "P(U <= V) + P(V < U) == 1",
     "E(U, given=V > a)*P(V > a) == E(U*Indicator(V > a))",
     "Cov(U, V)**2 <= Var(U)*Var(V)",

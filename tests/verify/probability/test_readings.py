@@ -40,6 +40,10 @@ def result_of(latex, scope):
         (r"E[2Y + 1 \mid \theta] = 2 E[Y \mid \theta] + 1", PLAIN, "proved"),
         (r"E[2Y + 1 \mid \theta] = 2 E[Y \mid \theta] - 1", PLAIN, "refuted"),
         (r"S/n \approx 0", LIMIT, "refuted"),
+        (r"S/n - \mu \approx 0", LIMIT, "proved"),
+        (r"0 \approx \mu - S/n", LIMIT, "proved"),
+        (r"\operatorname{Var}(S/n) + 1/n^2 \propto 1/n", LIMIT, "suspect"),
+        (r"P(S \le n E X_1) \approx 0.5", SAMPLE, "suspect"),
         (r"(S/n)^2 \approx \mu^2 + 2\mu (S/n - \mu)", LIMIT, "proved"),
     ],
 )
@@ -92,3 +96,67 @@ def test_an_unclear_row_or_given_has_no_verdict(latex, scope, reason):
 def test_a_density_cancels_only_if_it_is_positive_throughout(divisor, assume, is_proved):
     scope = Scope({"X": "random with density f", "f, g": "density", "x, x_0": "real", "t": "[0, 1]"}, assume)
     assert (decide(Relation(f"E(g(X)/{divisor}) == 1", scope, brief=True), 5).verdict == "proved") == is_proved
+
+
+@pytest.mark.parametrize(
+    ("latex", "verdict"),
+    [
+        (r"\operatorname{Cov}(X, Y) = E(X - \mu)(Y - EY)", "proved"),
+        (r"E\{X - \mu\}^2 = \operatorname{Var} X", "proved"),
+        (r"E(X + c)^2 = \operatorname{Var} X + (\mu + c)^2", "proved"),
+        (r"E(X + c)^2 = (\mu + c)^2", "suspect"),
+        (r"E(X + 1) Y = (\mu + 1) Y", "suspect"),
+        (r"E(X - c)^2 = (\mu - c)^2", "suspect"),
+        (r"E(Y)^2 = \operatorname{Var} Y + E^2(Y)", "suspect"),
+        (r"E[g(Y)]^2 \ge \operatorname{Var} g(Y)", "suspect"),
+        (r"E(Y) X = \operatorname{Cov}(X, Y) + \mu E(Y)", "suspect"),
+        (r"\operatorname{Var}(Y)^2 + (E Y^2)^2 = E Y^4", "suspect"),
+        (r"E(X + c)^2 = \operatorname{Var} X + \mu^2", "refuted"),
+        (r"\operatorname{Var} X = E(X^2) + E(X)^2", "refuted"),
+        (r"E(X^2) = E(X)^2", "refuted"),
+        (r"(E X)^2 = \operatorname{Var} X + \mu^2", "refuted"),
+    ],
+)
+def test_what_follows_the_bracket_of_e_is_refuted_only_in_every_reading(latex, verdict):
+    assert result_of(latex, CENTRED).verdict == verdict
+
+
+def test_no_refutation_is_reported_before_the_other_reading_is_tried():
+    reports = []
+    result = decide(Relation(r"E(X)^2 = \operatorname{Var} X + \mu^2", CENTRED, latex=True), PATIENCE, reports.append)
+    assert "E(X**2) == Var(X) + mu**2, which is proved" in result.reason
+    assert all(report.verdict != "refuted" for report in reports)
+
+
+def test_the_reach_of_e_is_not_guessed_in_an_inequality():
+    with pytest.raises(FormulaError, match="inside the expectation"):
+        result_of(r"E[X + Y]^2 \ge \operatorname{Var}(X + Y)", PLAIN)
+
+
+@pytest.mark.parametrize("event", ["(X > 1) | (X > 0)", "(X > 1 | X > 0)", "((X > 1) & (Y > 0)) | (Y > 0)"])
+def test_a_bar_between_events_is_refused(event):
+    with pytest.raises(FormulaError, match="a bar inside P"):
+        decide(Relation(f"P({event}) <= 1", PLAIN), PATIENCE)
+
+
+def test_a_bare_rate_may_be_only_an_order():
+    assert result_of(r"\operatorname{Var}(S/n) \sim 1/n", LIMIT).verdict == "suspect"
+    assert result_of(r"\operatorname{Var}(S/n) \sim 2 s^2/n", LIMIT).verdict == "refuted"
+
+
+def test_a_positive_density_needs_no_range():
+    scope = Scope({"X": "random with density f", "f": "positive density", "g": "density"})
+    assert decide(Relation("E(g(X)/f(X)) == 1", scope), PATIENCE).verdict == "proved"
+
+
+def test_no_assumption_is_blamed_where_there_is_none():
+    assert "meets the assumptions" not in decide(Relation("E(X, given=sin(X)) == c", NORMAL), 2).reason
+
+
+def test_a_rounded_number_is_refuted_by_its_distance():
+    result = result_of(r"P(X \le \mu) \approx 0.75", NORMAL)
+    assert result.verdict == "refuted" and "differ by 1/4, and the digits shown allow 1/200" in result.reason
+
+
+def test_a_constant_remainder_is_not_compared_as_a_number():
+    assert decide(Relation("Max(O(1), 1) == O(1)", LIMIT), PATIENCE).verdict == "proved"

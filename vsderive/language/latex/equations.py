@@ -7,7 +7,7 @@ from vsderive.language import limits
 from vsderive.language.errors import FormulaError
 from vsderive.language.latex import integrals, sets, spelling
 from vsderive.language.latex.display import Chain, DisplayReader, Side
-from vsderive.language.latex.policy import Lenient, Strict
+from vsderive.language.latex.policy import Lenient, Reach, Strict
 from vsderive.language.latex.vocabulary import ACCENTS
 from vsderive.language.names import plain_name
 from vsderive.language.tree import Node, spell
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 _REMAINDERS = ("O", "o", "O_p", "o_p")
 
 
-def parse_latex(source: str, scope: "Scope") -> Node:
-    reader = DisplayReader(source, Strict(scope))
+def parse_latex(source: str, scope: "Scope", reach: Reach = "plain") -> Node:
+    reader = DisplayReader(source, Strict(scope, reach))
     chains = reader.chains()
     if len(chains) > 1 and (loose := [chain.sides[0] for chain in chains if not chain.signs]):
         raise _node(loose[0]).error(

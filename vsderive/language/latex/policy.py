@@ -8,7 +8,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from vsderive.language.errors import FormulaError
 from vsderive.language.latex.tokens import Token
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 
 # Letters whose font is a matter of taste: the identity, a remainder, a transpose.
 _IN_ANY_FONT = {("I", "bold"), ("O", "cal"), ("o", "cal")}
+
+# Whether a power or a random factor after the bracket of E is inside it: only where that is plain; also where it is
+# usual, for a reader that will try the other two; always; or never.
+Reach = Literal["plain", "usual", "long", "short"]
 
 
 class MalformedError(FormulaError):
@@ -41,6 +45,7 @@ def styled_name(token: Token) -> str:
 
 class Policy(ABC):
     is_lenient: bool
+    reach: Reach = "plain"
     names: frozenset[str] = frozenset()  # those that are declared
     variables: Mapping[str, Any] = {}
     in_definitions: frozenset[str] = frozenset()  # a variable of such a name would be seen by a defined name
@@ -118,8 +123,8 @@ class Policy(ABC):
 class Strict(Policy):
     is_lenient = False
 
-    def __init__(self, scope: "Scope") -> None:
-        self.scope, self.names, self.variables = scope, scope.names, scope.variables
+    def __init__(self, scope: "Scope", reach: Reach = "plain") -> None:
+        self.scope, self.names, self.variables, self.reach = scope, scope.names, scope.variables, reach
         uses = (use for definition in scope.definitions.values() for use in definition.body.free_names())
         self.in_definitions = scope.names & {use.value for use in uses} | (scope.names if scope.values else frozenset())
 

@@ -169,7 +169,9 @@ def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]
         conditions = [whole if parser.policy.is_lenient else whole.make("name", whole.value, *conditions[-1].children)]
     if any(map(dots.is_dots, (*arguments, *conditions))):
         parser.policy.unknown(opener, "the pattern of these dots is not plain")
-    if operator == "E" and len(items) == 1:
+    if operator in ("E", "Var") and len(items) == 1 and parser.policy.reach == "long":
+        return [_with_random_factors(parser, parser.postfixed(items[0], opener))], []
+    if operator == "E" and len(items) == 1 and parser.policy.reach != "short":
         arguments = [_with_what_follows(parser, opener, items[0])]
     has_sum = any(part.kind == "sum" for part in items[0].walk())
     if operator == "Var" and has_sum and parser.at("^") and parser.peek(1).value == "2":
@@ -201,15 +203,27 @@ def _with_what_follows(parser: "Parser", opener: Token, inside: Node) -> Node:
     if not has_terms or (is_raised and _brackets_powers(parser)):
         parser.policy.doubt(parser.peek(), *_INSIDE, "E ends with its bracket", is_toss_up=False)
         return inside
-    if not (is_raised and is_round and is_sum and "-" in inside.value[1:]):
+    # An equation can hardly hold by accident in a reading that its author did not mean. An inequality can.
+    signs = zip(parser.everything, brackets.depths(parser.everything, set()), strict=False)
+    relations = {token.sign for token, depth in signs if not depth and token.sign in RELATIONS}
+    may_guess = parser.policy.reach == "usual" and relations.isdisjoint(("<", "<=", ">", ">="))
+    if not (may_guess or (is_raised and is_round and is_sum and "-" in inside.value[1:])):
         parser.policy.doubt(parser.peek(), *_INSIDE, "what follows the bracket of E is inside it")
     parser.policy.convention("E(a - b)^2 is the mean of the square")
     node = parser.postfixed(inside, opener)
     if parser.at("(") and (is_transposed or not is_raised):
         node = product([node, parser.factor()], "**")
+    node = _with_random_factors(parser, node) if may_guess else node
     if _chance_follows(parser):
         parser.policy.doubt(parser.peek(), *_INSIDE, "E ends with its bracket")
     return node
+
+
+def _with_random_factors(parser: "Parser", node: Node) -> Node:
+    factors = [node]
+    while parser.at_factor() and _chance_follows(parser):
+        factors.append(parser.factor())
+    return product(factors, "*" * len(factors))
 
 
 def _rest_of_term(parser: "Parser") -> Iterator[Token]:

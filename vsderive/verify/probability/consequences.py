@@ -60,9 +60,8 @@ def consequences(claim: Claim, case: Case) -> Iterator[Consequence]:
     ):
         yield from _of_an_order(claim, case, claim.left - claim.right, _remainder("o_p", ONE))
     elif is_in_probability(claim) and claim.relation in ("~", "~="):
-        # Nothing is small beside 0. The division leaves out the points at which the right side only happens to be 0.
         square = _mean(claim.right**2)
-        size = ONE if lower(claim.right) == 0 else square / TERMS.sqrt(square)
+        size = square / TERMS.sqrt(square)  # the division leaves out the points at which the right side is 0
         yield from _of_an_order(claim, case, claim.left - claim.right, _remainder("o_p", size))
     elif is_in_probability(claim):
         yield from _of_remainders(claim, case)

@@ -166,10 +166,16 @@ def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
     is_a_law = claim.right.kind == "law" or not others <= own
     if claim.relation in ("~", "~=") and is_a_law and scope.tendings:
         return f"Under a limit, {claim.relation} may mean only that the laws are close. Claim that with ->d."
+    bases = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(claim.rhs)) if claim.relation == "~" else ()
+    if (rate := {*bases}) and rate <= moving:
+        return "But ~ before a bare rate may mean only the same order. Claim that with O(...), or give the constant."
     of_right = [part for name in random_names(scope, claim.right) for part in subject.parameters(scope.random[name])]
     if claim.relation in ("->p", "->d") and any(part.free & moving for part in (claim.right, *of_right)):
         return "But the right side moves too, so it may be meant only as an approximation."
     sides = Term("and", None, (claim.left, claim.right))
+    is_normal = all(getattr(scope.random[name].law, "family", "") == "Normal" for name in subject.names)
+    if claim.is_a_gap and not is_normal and any(total.args[3].free for total in sides.parts("sum")):
+        return 'But it may be meant only for a large sample. Assume a limit, such as "n -> oo".'
     for moment in sides.parts("moment"):
         places = [{row.args[0] for part in each(moment) for row in rows_in(scope, part)} for each in (operands, givens)]
         if all(places) and {ZERO} in places and not places[0] & places[1]:

@@ -62,6 +62,8 @@ class Refuter:
         notes = notes or Counter(o.note for o in self.outcomes.values() if o.state is not State.HOLDS)
         if notes:
             return notes.most_common(1)[0][0]
+        if isinstance(self.space, ChanceSpace) and not self.space.is_usable:
+            return "no distribution on a few points can test it"
         return "it needs too much work" if self._was_tried else "no point that meets the assumptions was found"
 
     def guard(self) -> Outcome | None:
