@@ -39,6 +39,8 @@ def result_of(latex, scope):
         (r"E[x_1 + Z_1 \mid x_1] = x_1", DESIGN, "proved"),
         (r"E[2Y + 1 \mid \theta] = 2 E[Y \mid \theta] + 1", PLAIN, "proved"),
         (r"E[2Y + 1 \mid \theta] = 2 E[Y \mid \theta] - 1", PLAIN, "refuted"),
+        (r"P(|X - \mu| \le 2s) \approx 95\%", NORMAL, "proved"),
+        (r"P(|X - \mu| \le 2s) \approx 95.0\%", NORMAL, "refuted"),
         (r"S/n \approx 0", LIMIT, "refuted"),
         (r"S/n - \mu \approx 0", LIMIT, "proved"),
         (r"0 \approx \mu - S/n", LIMIT, "proved"),

@@ -1,6 +1,7 @@
 """Numbers, with their digit groups and percent signs."""
 
 import re
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import sets
@@ -27,6 +28,8 @@ def number(parser: "Parser") -> Node:
     exponent = _EXPONENT.match(first.source, parser.peek().position)
     if exponent and exponent[0][0] not in parser.policy.names and (digits == "1" or "." in digits or not exponent[1]):
         raise parser.peek().error("this could be Euler's number or a power of ten", r"Write \times 10^{-3}.")
+    if not parser.policy.is_lenient and parser.accept(r"\%"):  # as a decimal, it may be taken as rounded
+        return first.make("number", f"{Decimal(f'{digits}e-2'):f}")
     value = first.make("number", digits)
     return first.make("product", "*/", value, first.make("number", "100")) if parser.accept(r"\%") else value
 
