@@ -101,7 +101,7 @@ def test_only_the_wrong_entry_is_doubted(doubts, text, right, wrong, message):
         r"$$ c_k = \frac{\sum_{i=1}^n u_{ik} v_i}{\sum u_{ik}^2} $$",
         r"$$ a = \sum_{k=1}^K w_k t_k $$ $$ b = \sum_{k=1}^K t_k^2 $$ $$ c = \prod_{d=1}^D g(t_{kd}) $$",
         r"$$ a = \sum_{k=1}^K w_k $$ $$ b = \prod_{k=1}^K w_k $$ $$ c = \sum_{m=1}^M w_m $$",
-        r"$$ P(X_1 = x_1, \ldots, X_d = x_d) \le 1 $$",
+        r"$$ P(X_1 = x_1, \ldots, X_d = x_d | Y = 1) \le 1 $$",
         r"$$ s \sim gamma\left(a, b\right) $$",
         r"$$ N(X_i) = \{j : |X_j - X_i| \le 1\} $$",
         r"$$ $$ $$ = $$ $$ \frac $$ $$ \sum_{i=1}^ $$ $$ x_ = \hat $$ $$ ) = ( $$",

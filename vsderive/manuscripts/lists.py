@@ -7,6 +7,8 @@ from vsderive.language.latex.vocabulary import DOTS
 from vsderive.manuscripts.links import Display
 from vsderive.manuscripts.wording import Doubt, Word, Wording, parts_of, quoted
 
+_SEPARATORS = (("+", ",", "|"), ("+", ",", "|", "==", "~"))
+
 
 class _Mark(NamedTuple):
     """One part of a word that another term could have otherwise: its stem, or a part of its subscript."""
@@ -39,7 +41,7 @@ def uneven_lists(wording: Wording) -> Iterator[Doubt]:
     """The ends of a_1 x_1 + ... + a_n x_n differ in their subscripts, and in nothing else."""
     for display, words in wording.rows.items():
         has_dots = any(word.stem == DOTS for word in words)
-        lists = [items for signs in (("+", ","), ("+", ",", "==", "~")) for items in _lists(words, signs) if has_dots]
+        lists = [items for signs in _SEPARATORS if has_dots for items in _lists(words, signs)]
         judged: set[Word] = set()  # X_1 = x_1, ..., X_n = x_n is one list, with no x_1, ..., X_n in it
         for items in lists:
             for first, dots, last in zip(items, items[1:], items[2:], strict=False):

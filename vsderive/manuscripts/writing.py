@@ -314,7 +314,7 @@ _WRITERS: dict[str, Callable[[Writer, Tree, Bound], Written]] = {
     "<prime>": Writer.derivative,
     "<tuple>": lambda writer, tree, bound: writer.joined(", ", tree, bound),
     "<and>": lambda writer, tree, bound: writer.joined(" & ", tree, bound),
-    "<or>": lambda writer, tree, bound: writer.joined(" | ", tree, bound),
+    "<or>": lambda writer, tree, bound: writer.joined(" or ", tree, bound),
     "<compare>": Writer.comparison,
     "<keyword>": lambda writer, tree, bound: (f"{tree.value}={writer.joined(', ', tree, bound)[0]}", SCALAR),
     "diff": Writer.derivative,
