@@ -84,6 +84,28 @@ READINGS = r"""
     \mathbb{1}_{\{a > b\}}(a b) \le 1 @ refuted
     (t)_+ a = a t @ proved
     \log^+ t \ge 0 @ proved
+    \frac{\partial}{\partial \sigma^2} \left. \sigma^6 \right|_{\sigma=t} = 3 t^4 @ proved
+    \frac{\partial}{\partial \sigma^2} \left[ \sigma^6 \right]_{\sigma=t} = 3 t^5/\sigma @ refuted
+    \sum_{|k| < l} 2 = 4 l - 2 @ refuted
+    \sum_{|k| < n} 2 = 4 n - 2 @ proved
+    d_1 < N \text{ for } d_1 = N - n, \dots, N - 1 @ proved
+    \left[e^{3/x}\right]_{x=0}^{p-1} = e^{3/(p-1)} @ proved
+    \left[e^{3/x}\right]_{x=0}^a = e^{3/a} \text{ for } a < -2 @ proved
+    \left[\frac{|x|}{x}\right]_{x=0}^{p-1} = -2 @ refuted
+    \left[\frac{4 - x^2}{2 + x}\right]_{-2}^{-1} = -1 @ proved
+    \left[(1 - 3x) \log(1 - 3x)\right]_0^{1/3} = 1 @ refuted
+    \left[\frac{\lfloor x \rfloor}{2 + x}\right]_{-1}^0 = 1 @ proved
+    0.26 \approx 1/4 @ suspect
+    2.72 \approx 2.71828 @ suspect
+    2.71828 \approx 2.73 @ refuted
+    2.718 \approx (1 + 1/n)^n \text{ as } n \to \infty @ suspect
+    \frac{(1 - p) p^l}{1 - p^N} \propto (1 - p) p^l @ suspect
+    \frac{p^x \log p}{p - 1} \propto p^x \log p @ suspect
+    h/n = o(1/n) \text{ as } n \to \infty @ suspect
+    h/n = O(1/n^2) \text{ as } n \to \infty @ refuted
+    [2^n + a] = 2^n + a @ proved
+    2 [\log n + a] = 2 \log n + 2a @ proved
+    \sum_{i=1}^n \sum_{j=1}^N y_i y_j = \sum_j \sum_i y_i y_j @ proved
 """
 
 
@@ -137,11 +159,33 @@ def test_the_reading_is_the_claim_that_is_decided(line):
     0 = a + \frac{d}{dx} f(x) g(x) @ reaches this far
     \Phi^{-1}{}'(p) = 0 @ inverse function
     a (a + 3) \cdots (a + n) = 0 @ dots
+    \frac{\partial G(2)}{\partial \mu} = 0 @ at a point
+    \left[e^{-3/x}\right]_{x=0}^a = e^{-3/a} @ from which side
+    \sum_l y_l = 0 @ both its limits
+    \sum_{i \ge 1} H_{ii} = 3 @ a last entry
+    \sum_{i=1}^r y_i \le \sum_i y_i @ both its limits
+    \sum_{i=1}^n y_i + \sum_{j=n+1}^N y_j = \sum_i y_i @ both its limits
+    \sum_{i=1}^n y_i = \sum_i y_i \text{ for } n < N @ both its limits
+    \sum_{l=1}^n \sum_{j=1}^l y_j = \sum_j (n - j + 1) y_j @ both its limits
+    \sum_{j=1}^3 \beta_j = \sum_j (X \beta)_j @ both its limits
+    \sum_{k = N - 1, \dots, N - n} 1 = n @ both its limits
+    d_1 \ge N \text{ for } d_1 = N, \dots, N - n @ dots
+    d_1 \ge 0 \text{ for } d_1 = 0, \dots, -n @ dots
+    [\sqrt{N}]^2 = N @ integer part
+    [4 (n/100)^{2/9}] = 0 @ integer part
+    [\log n] = 0 @ integer part
+    h = O(\sqrt{h^6 + 1/n}) \text{ as } n \to \infty @ h does not move
 """)
 def test_what_has_no_sure_reading_is_refused(line):
     latex, cause = line.split(" @ ")
     with pytest.raises(FormulaError, match=cause):
         read_claim(latex, SCOPE, latex=True)
+
+
+def test_a_function_is_not_rescaled_by_its_own_parameter():
+    scope = SCOPE.extended(define={"K(u)": "lambda*u**2"})
+    with pytest.raises(FormulaError, match="a parameter or a bandwidth"):
+        read_claim(r"K_\lambda(1) = \lambda", scope, latex=True)
 
 
 def test_a_bandwidth_that_stays_fixed_is_named():
@@ -155,6 +199,7 @@ def test_a_bandwidth_that_stays_fixed_is_named():
     \frac{d f(0)}{dx} @ d(_)/d(_)(f(0), x)
     \sum_{k = n, \dots, 1} k @ Sum(k, (k, 1, n))
     [e^{-1/x}]_{x=0}^t @ Subs(E**(-1/x), x, t) - Limit(E**(-1/x), x, 0, '+')
+    [\log(2 + x)]_{-2}^1 @ Subs(log(2 + x), x, 1) - Limit(log(2 + x), x, -2, '+')
     \mathbb{1}_{\{x_1 > 0\}}(x_1) @ Indicator(x[1] > 0)
 """)
 def test_a_manuscript_follows_the_custom_too(line):
@@ -171,6 +216,10 @@ def test_a_manuscript_follows_the_custom_too(line):
     \mathbb{1}\{0 < x < 1, 2 < x < 3\}
     a + \frac{d}{dx} f(x) g(x)
     \Phi^{-1}{}'(p)
+    [n^{1/3}]
+    K_\lambda(t)
+    [e^{1/x}]_{x=0}^{p-1}
+    [\lfloor x \rfloor/(x + 1)]_0^1
 """)
 def test_a_manuscript_marks_the_rest_as_doubtful(line):
     side = read_display(line).chains[0].sides[0]

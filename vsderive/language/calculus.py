@@ -9,7 +9,7 @@ import sympy as sp
 
 from vsderive.language import matrices, regression
 from vsderive.language.lowering import is_matrix, lower
-from vsderive.language.requirements import Range, requirements
+from vsderive.language.requirements import Range, Requirement, requirements
 from vsderive.language.terms import ONE, ZERO, Term, total, variable
 from vsderive.language.tree import Node
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from vsderive.language.builder import Builder
 
 _SUMS = ("Sum", "Product", "summation", "product")
+_ORDERS = (sp.Gt, sp.Ge, sp.Lt, sp.Le)
 
 
 def _variable_name(node: Node) -> str:
@@ -64,11 +65,20 @@ def _over_ranges(builder: "Builder", node: Node, kind: str) -> Term:
             _check_undefined(builder, bounds.children[0], node.children[0])
             _check_untied(builder, bounds.children[0], total(term, *(end for _, *ends in ranges for end in ends)))
         is_finite_sum = kind == "sum" and not any(lower(end).is_infinite for _, *ends in ranges for end in ends)
+        if discrete:
+            _check_entries_end(node, term, ranges)
         if not is_finite_sum or matrices.shape(term) == (1, 1):
             term = matrices.as_scalar(term, node.children[0])
     for parts in reversed(ranges):
         term = Term(kind, None, (term, *parts))
     return term
+
+
+def _check_entries_end(node: Node, body: Term, ranges: list[tuple[Term, ...]]) -> None:
+    places = [place for part in body.parts("matrix") if part.value == "entry" for place in part.args[1:]]
+    for index, *ends in ranges:
+        if any(lower(end).is_infinite for end in ends) and any(index.value in place.free for place in places):
+            raise node.error("this runs on for ever, but a matrix has a last entry", "Give both its limits.")
 
 
 def _check_implied_ends(bounds: Node, inside: Node) -> None:
@@ -166,12 +176,6 @@ def _moved_by(equation: Term, moving: set[sp.Symbol], body: Term) -> frozenset[s
 def _side(builder: "Builder", node: Node, point: sp.Expr) -> str:
     """As written; else the one side that is declared or assumed; else sympy's default, from above."""
     written = node.children[3] if len(node.children) == 4 else None
-    if written and written.kind == "side":  # an end of [G]_a^b, which is approached from the other
-        other, assumed = lower(builder.scalar(written.children[0])), builder.scope.assumptions
-        orders = [(each.lts, each.gts) for each in assumed if isinstance(each, sp.Gt | sp.Ge | sp.Lt | sp.Le)]
-        is_above = (other - point).is_extended_nonnegative or (point, other) in orders
-        is_below = (other - point).is_extended_nonpositive or (other, point) in orders
-        return "+" if is_above else "-" if is_below else str(written.value)
     if written and (written.kind != "string" or written.value not in ("+", "-", "+-")):
         raise written.error('the direction of a limit is "+", "-" or "+-"')
     if written and written.value != "+-":
@@ -179,7 +183,7 @@ def _side(builder: "Builder", node: Node, point: sp.Expr) -> str:
     declared = builder.scope.variables.get(node.children[1].value)
     if declared and point in (declared.low, declared.high):
         return "+" if point == declared.low else "-"
-    for fact in (each for each in builder.scope.assumptions if isinstance(each, sp.Gt | sp.Ge | sp.Lt | sp.Le)):
+    for fact in (each for each in builder.scope.assumptions if isinstance(each, _ORDERS)):
         if declared and {fact.gts, fact.lts} == {declared.symbol, point}:
             return "+" if fact.lts == point else "-"
     return "+-" if written else "+"
@@ -196,6 +200,8 @@ def _counts_terms(body: Node, name: str) -> bool:
 
 
 def _subs(builder: "Builder", node: Node) -> Term:
+    if len(node.children) == 4:
+        return _end_of_bar(builder, node)
     body, *pair = node.children
     names, points = (part.children if part.kind in ("tuple", "list") else (part,) for part in pair)
     if len(names) != len(points):
@@ -205,6 +211,49 @@ def _subs(builder: "Builder", node: Node) -> Term:
         _check_undefined(builder, name, body)
         _check_untied(builder, name, term)
     return term
+
+
+def _end_of_bar(builder: "Builder", node: Node) -> Term:
+    """In [G]_a^b, the value of G at an end; or, where it has none, its limit from between the ends."""
+    body, name, end, towards = node.children
+    if towards.kind != "towards":
+        raise node.error("Subs takes 3 arguments here, not 4")
+    plain = node.make("builtin", "Subs", body, name, end)
+    value = _subs(builder, plain)
+    if not any(_surely_fails(builder, need) for need in requirements(value)):
+        builder.explicit[node] = plain
+        return value
+    gap = lower(builder.scalar(towards.children[0])) - lower(builder.scalar(end))
+    side = "+" if _is_nonnegative(builder, gap) else "-" if _is_nonnegative(builder, -gap) else None
+    if side is None:
+        message = "there is only a limit at this end, and it is not clear from which side"
+        raise end.error(message, r"Assume which end is the lower, as in a < b, or write \lim with its side.")
+    limit = node.make("builtin", "Limit", body, name, end, node.make("string", side))
+    builder.explicit[node] = limit
+    return _limit(builder, limit)
+
+
+def _surely_fails(builder: "Builder", need: Requirement) -> bool:
+    """Whether a divisor, or the like, is 0 for all values of the variables."""
+    where = need.where
+    applies = _is_nonnegative(builder, where.gts - where.lts) if isinstance(where, _ORDERS) else where == sp.true
+    if need.need != "nonzero" or not applies:
+        return False
+    return bool(sp.expand(sp.numer(sp.together(need.expression)), multinomial=False) == 0)
+
+
+def _is_nonnegative(builder: "Builder", gap: sp.Expr) -> bool:
+    """Whether the signs of its symbols show that, with at most one assumption, declared interval or range."""
+    scope = builder.scope
+    facts = [
+        *scope.assumptions,
+        *(lower(each) for declared in scope.variables.values() for each in declared.conditions),
+    ]
+    margins = [fact.gts - fact.lts for fact in facts if isinstance(fact, _ORDERS)]
+    for extent in builder.place.ranges:
+        if extent.kind != "limit" and (extent.kind == "sum" or (extent.high - extent.low).is_extended_nonnegative):
+            margins += [extent.symbol - extent.low, extent.high - extent.symbol]
+    return any((gap - margin).is_extended_nonnegative for margin in (0, *margins))
 
 
 def _diff(builder: "Builder", node: Node) -> Term:
@@ -328,5 +377,5 @@ FORMS: dict[str, Any] = {
     "Product": (partial(_over_ranges, kind="product"), 2, 9),
     "Limit": (_limit, 3, 4),
     "diff": (_diff, 1, 20),
-    "Subs": (_subs, 3, 3),
+    "Subs": (_subs, 3, 4),
 }

@@ -59,7 +59,7 @@ class Claim:
     text: str = ""
     offset: int = 0
     latex: str = ""
-    may_be_rounded: bool = False  # it is asymptotic, and a decimal in it has been taken as exact
+    doubt: str = ""  # a choice made in reading it, for which a failure is only suspect
     is_a_gap: bool = False  # it was ~= a printed number, and now bounds the distance from that
     others: tuple["Claim", ...] = ()  # the less usual readings of the same text
 
@@ -185,9 +185,10 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
         requirements(left, right)
         relation = step.value
         _check_sequences_move(scope, left, right, step)
-        unit = _last_place(step.children[1]) if relation == "~=" else None
-        if relation == "~=" and not (unit or right.free) and (unit := _last_place(step.children[0])):
-            left, right = right, left
+        left_unit, unit = map(_last_place, step.children) if relation == "~=" else (None, None)
+        is_left_rough = left_unit is not None and (unit is None or left_unit > unit)
+        if left_unit and not (unit or right.free):
+            left, right, unit = right, left, left_unit
         if scope.tendings and (left.has("declared") or not left.free.isdisjoint(scope.moving_with(()))):
             unit = None
         if unit and (unit < 1 or not left.free):
@@ -202,10 +203,13 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
         if given:
             texts, typesets = zip(*(_shown(condition, builder) for condition in given), strict=True)
             reading, latex = f"{reading} for {', '.join(texts)}", rf"{latex} \quad \text{{for }} {', '.join(typesets)}"
-        has_decimal = any(part.kind == "number" and "." in part.value for part in step.children[1].walk())
-        may_be_rounded = has_decimal and relation in ("~=", "~", "->") and not right.has("law")
-        claim = Claim(left, relation, right, scope, reading, step.source, step.position, latex, may_be_rounded)
+        claim = Claim(left, relation, right, scope, reading, step.source, step.position, latex)
         claim = replace(claim, is_a_gap=(step.value, relation) == ("~=", "<="))
+        has_decimal = any(part.kind == "number" and "." in part.value for part in step.walk())
+        if claim.is_a_gap and is_left_rough:
+            claim = replace(claim, doubt="But the other side may be the rough one. Put the rounded number last.")
+        elif has_decimal and relation in ("~=", "~", "->") and not right.has("law"):
+            claim = replace(claim, doubt="That takes the decimals as exact.")
         claim.lhs  # noqa: B018
         return claim
 

@@ -98,7 +98,9 @@ def _check_moves(builder: "Builder", node: Node, bound: Term, named: list[sp.Sym
     """As n alone moves, O(h**2) would be O(1), whatever its exponent."""
     scope = builder.scope
     moving = scope.moving_with(named) | {extent.symbol for extent in builder.place.ranges}
-    for part in bound.args if bound.kind == "add" else (bound,):
+    rates = [term for part in bound.walk() if part.kind == "add" or part.value in ("Max", "Min") for term in part.args]
+    rates = [rate for rate in rates if {*map(str, rate.free)} == {"h"}]  # as in sqrt(h**4 + 1/n)
+    for part in (*(bound.args if bound.kind == "add" else (bound,)), *rates):
         if part.free and part.free.isdisjoint(moving) and not part.has("moment"):
             name = min(map(str, part.free))
             advice = f"State the limit of {name} too, or define it. If it is a constant, write 1 in its place."

@@ -28,6 +28,7 @@ class Node:
     and, or, not, tuple, list               parts
     given                                   equations, then the conditions under which they are claimed
     keyword   "given"                       what follows given=
+    towards                                 the other end of [G]_a^b, as a fourth argument of Subs
     ready     a sympy object, or a term
     apply     a sympy class                 arguments
     """

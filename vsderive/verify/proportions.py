@@ -27,6 +27,8 @@ def as_equations(claim: Claim) -> dict[str, Claim]:
     shared = _shared(claim)
     kernel = _in_every_factor(claim, shared)
     possible = [*likeliest(claim), *_narrowed(claim, shared), *(kernel or shared)]
+    if set(sp.Mul.make_args(claim.rhs)) <= set(sp.Mul.make_args(claim.lhs)):
+        possible += shared  # only a normalising factor is dropped, so the variable need not be in all the others
     return {symbol.name: _in_variable(claim, symbol) for symbol in dict.fromkeys(possible)}
 
 

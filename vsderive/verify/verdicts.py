@@ -265,9 +265,23 @@ class _Trial:
         names = dict.fromkeys(call.value[0].__name__ for call in comparison.sides.parts("declared"))
         if smooth := [name for name in names if name in declared and not declared[name].sequence]:
             yield f"{', '.join(smooth)} {'are' if smooth[1:] else 'is'} smooth."
-        if comparison.asymptotics:  # a reader expects a bandwidth and a sample size to move together
-            fixed = comparison.sides.free - self.claim.scope.moving_with(comparison.asymptotics.paths.movers)
-            yield from (f"{name} is held fixed in the limit." for name in ("h", "n") if name in map(str, fixed))
+        yield from (f"{name} is held fixed in the limit." for name in self._held_fixed())
+
+    def _held_fixed(self) -> list[str]:
+        """A reader expects a bandwidth and a sample size to move together."""
+        comparison = self.definedness.comparison
+        if not comparison.asymptotics:
+            return []
+        fixed = comparison.sides.free - self.claim.scope.moving_with(comparison.asymptotics.paths.movers)
+        return [name for name in ("h", "n") if name in map(str, fixed)]
+
+    def _fixed_bandwidth(self) -> str:
+        """What fails to vanish as n alone grows may do so as h shrinks with it."""
+        comparison = self.definedness.comparison
+        if "h" not in self._held_fixed() or "n" not in map(str, comparison.asymptotics.paths.movers):
+            return ""
+        letters = {part.value[0] for part in comparison.sides.parts("remainder")}
+        return "" if letters == {"O"} else "That holds h fixed. If it moves with n, state its limit too."
 
     def _with_places_left_out(self, result: Result) -> Result:
         if not self.claim.requires:
@@ -326,8 +340,8 @@ class _Trial:
         # A finding that opens with a formula keeps its case.
         alone = finding[0].upper() + finding[1:] if finding.startswith(("the ", "as ")) else finding
         reason = f"At {result.witness_text}, {finding}." if result.witness else f"{alone}."
-        if self.claim.may_be_rounded:
-            result, reason = replace(result, verdict="suspect"), f"{reason} That takes the decimals as exact."
+        if doubt := self.claim.doubt or self._fixed_bandwidth():
+            result, reason = replace(result, verdict="suspect"), f"{reason} {doubt}"
         return replace(result, reason=reason, lhs_value=lhs, rhs_value=rhs)
 
 

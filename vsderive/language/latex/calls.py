@@ -283,7 +283,13 @@ def scaled_kernel(parser: "Parser", name: Node, below: list[Token], above: list[
         for token, depth in zip(arguments, brackets.depths(arguments, set()), strict=True)
     ):
         return None
-    parser.policy.convention("K_h(u) is K(u/h)/h")
+    if is_defined and (own := policy.names_behind(name) & {token.value for token in below}):
+        message = f"K is defined with {min(own)}, so this subscript could be a parameter or a bandwidth"
+        raise name.error(message, "Leave the subscript out, or write the scaling out.")
+    if policy.is_lenient and below[0].value == "lambda":  # it may be the parameter of a cumulant function
+        policy.doubt(name, "", None, "K_h(u) is K(u/h)/h")
+    else:
+        policy.convention("K_h(u) is K(u/h)/h")
     width, (order, above) = parser.within(below, parser.sum), _order(parser, name, primes, above)
     (point,), _ = _given_arguments(parser, name)
     value = name.make("call", name.value, product([point, width], "*/"))

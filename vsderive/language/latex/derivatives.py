@@ -54,11 +54,26 @@ def leibniz(parser: "Parser", sign: Node, above: list[Token], below: list[Token]
     node = operand if is_above else _differentiated(parser, orders)
     if not variances:
         return _derivative(parser, sign, node, orders, is_above)
+    return _by_variances(parser, sign, node, orders, [each.children[0] for each in variances])
+
+
+def _by_variances(parser: "Parser", sign: Node, node: Node, orders: tuple[Node, ...], deviations: list[Node]) -> Node:
+    """The chain rule divides by 2 sigma, and a bar puts its value into that factor too."""
+    if node in _bars_to_apply_last(parser, node, orders):
+        body, *place = node.children
+        return node.make("builtin", "Subs", _by_variances(parser, sign, body, orders, deviations), *place)
     for each in orders:
         node, by = _derivative(parser, sign, node, (each,)), each.children[0]
-        if any(variance.children[0] is by for variance in variances):  # the chain rule divides by 2 sigma
+        if by in deviations:
             node = product([node, by.make("number", "2"), by], "*//")
     return node
+
+
+def _bars_to_apply_last(parser: "Parser", operand: Node, orders: tuple[Node, ...]) -> list[Node]:
+    """Unless brackets close around it, a value is put in after the derivative is taken."""
+    names = {order.children[0].value for order in orders} - {None}
+    bars = [part for part in operand.walk() if part.value == "Subs" and part.children[1].value in names]
+    return [] if parser.at(")", "]", r"\}", ahead=-1) else bars
 
 
 def _is_variance(order: Node) -> bool:
@@ -222,9 +237,10 @@ def _at_a_point(parser: "Parser", operand: Node, variable: Node, may_be_read: bo
     if not (called or is_value or any(_is_value_of(variable, use) for use in uses)):
         return operand, None
     arguments = list(operand.children) if operand in called and may_be_read else []
-    places = [index for index, name in enumerate(parser.policy.parameters(operand.value)) if name == variable.value]
+    parameters = parser.policy.parameters(operand.value)
+    places = [index for index, name in enumerate(parameters) if name == variable.value]
     places = places or [index for index, argument in enumerate(arguments) if _is_value_of(variable, argument)]
-    places = places or [0] * ([argument.kind for argument in arguments] == ["number"])
+    places = places or [0] * (not parameters and [argument.kind for argument in arguments] == ["number"])
     if len(places) != 1 or places[0] >= len(arguments):
         message = f"this does not depend on {variable.value}, so it could be a constant or a derivative at a point"
         raise operand.error(message, rf"For a point, write f'(a) or \left. ... \right|_{{{variable.value}=a}}.")
@@ -235,8 +251,7 @@ def _at_a_point(parser: "Parser", operand: Node, variable: Node, may_be_read: bo
 def _derivative(parser: "Parser", sign: Node, operand: Node, orders: tuple[Node, ...], is_above: bool = False) -> Node:
     """The operand `is_above` the line, or after a nabla, where nobody puts a constant."""
     names = {order.children[0].value for order in orders} - {None}
-    evaluations = [part for part in operand.walk() if part.value == "Subs" and part.children[1].value in names]
-    if evaluations and not parser.at(")", "]", r"\}", ahead=-1):  # the value is put in after the derivative is taken
+    if evaluations := _bars_to_apply_last(parser, operand, orders):
         if evaluations[0] is not operand:
             raise evaluations[0].error("it is not clear how far back this bar reaches", r"Put \left. where it starts.")
         body, *place = operand.children

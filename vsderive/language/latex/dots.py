@@ -24,6 +24,12 @@ def same(first: Node, second: Node) -> bool:
 
 def excess(node: Node, *others: Node) -> int | None:
     """By how much it exceeds the sum of the others, if that is plainly a whole number."""
+    counts = _difference(node, *others)
+    return None if any(count for name, count in counts.items() if name) else counts[""]
+
+
+def _difference(node: Node, *others: Node) -> Counter[str]:
+    """The node less the others, as the multiple of each term. The whole number is under ""."""
     counts: Counter[str] = Counter()
     pending = [(1, node), *((-1, other) for other in others)]
     for sign, part in pending:
@@ -35,7 +41,7 @@ def excess(node: Node, *others: Node) -> int | None:
             pending += [(sign * int(part.children[0].value), part.children[1])]
         else:
             counts[spell(part)] += sign
-    return None if any(count for name, count in counts.items() if name) else counts[""]
+    return counts
 
 
 def filled(parser: "Parser", node: Node, start: int) -> Node:
@@ -172,7 +178,12 @@ def counted(items: list[Node]) -> tuple[Node, Node] | None:
         return (low, high) if gap >= 0 else (high, low) if place == 1 else None
     lead = low.children[0] if low.value in ("+-", "++") else low
     if lead.kind == "name" and high.kind == "number":  # T - 1, ..., 1
-        return (high, low) if high.value in ("0", "1") else None
+        is_lag = low.value == "+-" and low.children[1].kind != "number"  # t - q may lie on either side
+        return (high, low) if high.value in ("0", "1") and not is_lag else None
+    multiples = [count for term, count in _difference(high, low).items() if term and count]
+    is_shared = not {use.value for use in low.free_names()}.isdisjoint(use.value for use in high.free_names())
+    if (min if is_shared else max)(multiples) < 0:  # t - 1, ..., t - q, or 0, ..., -q
+        return None
     may_fall = lead.value in ("n", "N", "T") and low.value != "++" and high.value != "oo"
     return None if may_fall and all(use.value not in (lead.value, "N") for use in high.free_names()) else (low, high)
 

@@ -35,6 +35,9 @@ _MEANINGS = {
 CLOSERS = BRACKETS | {"{": "}", "|": "|", r"\|": r"\|", r"\lvert": r"\rvert", r"\lVert": r"\rVert"}
 CLOSERS |= {r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
 _POLES = ("tan", "cot", "sec", "csc", "coth")
+_JUMPS = ("floor", "ceiling", "sign", "sgn", "Indicator", "Piecewise")
+_IN_A_MULTIPLE = {"name", "number", "sum", "product"}
+_IN_A_RATE = {"power", "sqrt", "root", "log", "ln"}
 Scripts = dict[str, list[Token]]
 
 
@@ -73,26 +76,29 @@ def _bracket(parser: "Parser", is_index: bool = False) -> Node:
 
 
 def _may_be_rounded(parser: "Parser", opener: Token, inside: Node, content: list[Token]) -> bool:
-    """Whether this is like [n/2] or [np]: a simple multiple, in brackets that are not needed to group it."""
+    """Whether this is like [n/2], [np] or [n^{1/3}], in brackets that are not needed to group it."""
     parts, policy = list(inside.walk()), parser.policy
     names = [part.value for part in parts if part.kind == "name"]
-    is_simple = all(part.kind in ("name", "number", "sum", "product") for part in parts) and inside.kind != "name"
+    kinds = {part.value if part.kind == "builtin" else part.kind for part in parts} - _IN_A_MULTIPLE
+    is_simple = kinds <= (_IN_A_RATE if opener.value == "[" else set()) and inside.kind != "name"
     if not is_simple or len(set(names)) < len(names) or any(map(policy.is_matrix, names)):
         return False
     factors = (pair for part in parts if part.kind == "product" for pair in zip(part.value, part.children, strict=True))
-    divisors = {use.value for sign, factor in factors if sign == "/" for use in factor.free_names()}
-    counts = [name for name in names if (policy.is_count(name) or name in parser.indices) and name not in divisors]
-    is_fraction = any(token.sign in ("/", r"\frac", r"\over", ".") for token in content)
+    others = [factor for sign, factor in factors if sign == "/"]  # where a count does not make the whole grow
+    others += [part if part.children[1].value == "-" else part.children[1] for part in parts if part.kind == "power"]
+    passed_over = {use.value for other in others for use in other.free_names()}
+    counts = [name for name in names if (policy.is_count(name) or name in parser.indices) and name not in passed_over]
+    is_fraction = bool(kinds - {"power"}) or any(token.sign in ("/", r"\frac", r"\over", ".") for token in content)
     before = parser.tokens[parser.tokens.index(opener) - 1].sign
     if names and counts == names and not is_fraction:
         return False  # it is whole already
     is_beside = _is_beside_operand(parser, opener)
     has_sum = any(part.kind == "sum" for part in parts)
-    if not counts and (policy.is_lenient or opener.value != "[" or is_beside or has_sum):
+    if not counts and (kinds or policy.is_lenient or opener.value != "[" or is_beside or has_sum):
         return False
     is_halved = bool(counts) and inside.value == "*/" and inside.children[1].kind == "number"
     is_needed = before == "/" or parser.at("^", "_", "'") or (inside.kind == "sum" and is_beside)
-    return is_halved or not is_needed
+    return is_halved or inside.value in ("sqrt", "root") or not is_needed
 
 
 def _bars(parser: "Parser") -> Node:
@@ -232,6 +238,10 @@ def _implied(parser: "Parser", node: Node) -> Node | None:
 
 def _from_inside(parser: "Parser", node: Node, variable: Node, end: Node, other: Node, inwards: str) -> Node:
     """At an end where a logarithm or a divisor may vanish, as in x log x or sin(x)/x at 0, there is only a limit."""
+    if not parser.policy.is_lenient:  # the builder knows where the term is defined, and which end is the lower
+        value = _at(node, variable, end)
+        towards = [end.make("towards", None, other)] * (value.value == "Subs")
+        return value.make("builtin", value.value, *value.children, *towards)
     singular = [part for part in node.walk() if part.kind == "builtin" and part.value in ("log", "ln", *_POLES)]
     for part in node.walk():
         if part.kind == "product":
@@ -239,23 +249,30 @@ def _from_inside(parser: "Parser", node: Node, variable: Node, end: Node, other:
         elif part.kind == "power" and (part.children[1].kind, part.children[1].value) == ("sum", "-"):
             singular += [part.children[0]] * (part.children[0].kind != "constant")
     singular = [part for part in singular if any(use.value == variable.value for use in part.free_names())]
-    has_difference = any(inner.kind == "sum" and "-" in inner.value for part in singular for inner in part.walk())
-    inner = {each.value for part in singular for each in part.walk()}
-    has_logarithm, is_periodic = not inner.isdisjoint(("log", "ln")), not inner.isdisjoint(("sin", "cos", *_POLES))
-    if end.kind == "name" and end.value != "pi":  # log(a - x) at a
-        may_vanish = end.value in inner and (has_difference or has_logarithm)
-    else:
-        may_vanish = (
-            end.value == "0" or (end.kind == "number" and has_difference) or (is_periodic and sets.is_finite(end))
-        )
-        may_vanish |= end.value == "pi" and has_logarithm
-    if not (singular and may_vanish):
+    if not (singular and _may_vanish(singular, end)):
         return _at(node, variable, end)
-    if not parser.policy.is_lenient:  # the builder knows whether the ends are reversed
-        return end.make("builtin", "Limit", node, variable, end, end.make("side", inwards, other))
     gap = dots.excess(other, end) or -(other.value == "-" and end.kind == "number")
+    may_fall = not gap and other.kind == "sum" and "-" in other.value[1:]
+    if may_fall or any(part.value in _JUMPS for part in node.walk()):  # a limit could be from the wrong side, or wrong
+        parser.policy.doubt(end, "", None, "the value at an end of a bar is not known")
+        return end.make("call", "end(_,_)", _at(node, variable, end), other)
+    if not gap and sets.is_finite(other):
+        parser.policy.convention("the ends of a bar are in rising order")
     side = "+" if gap > 0 else "-" if gap else inwards
     return end.make("builtin", "Limit", node, variable, end, end.make("string", side))
+
+
+def _may_vanish(parts: list[Node], end: Node) -> bool:
+    """A manuscript has no declarations, so this goes by the spelling."""
+    inner = {each.value for part in parts for each in part.walk()}
+    signs = "".join(each.value for part in parts for each in part.walk() if each.kind == "sum")
+    has_logarithm, is_periodic = not inner.isdisjoint(("log", "ln")), not inner.isdisjoint(("sin", "cos", *_POLES))
+    may_cancel = "-" in signs or (bool(signs) and end.value == "-")
+    if names := {use.value for use in end.free_names()} - {"pi"}:  # log(a - x) at a
+        return names <= inner and (may_cancel or has_logarithm)
+    return sets.is_finite(end) and (
+        end.value == "0" or may_cancel or is_periodic or (end.value == "pi" and has_logarithm)
+    )
 
 
 def _at(node: Node, variable: Node, value: Node) -> Node:

@@ -1,7 +1,7 @@
 """Sums, products, extrema and limits, which reach to the end of their term."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,8 @@ EXTREMA = {
     "argmin": "ArgMin",
 }
 _ENTRY = re.compile(r"(\w+) (?:} )*(?:\^ (?:\w |{ \w } ))?_ (?:(\w+) |{ (\S+) (?:(\S+) )?})")  # in spaced tokens
+_SIGNS = (r"\sum", r"\prod")
+_MARKS = rf"(?:bold|{'|'.join(ACCENTS.values())})*"  # what a matrix's name may have after its letter
 _HOW_FAR = ("it is not clear how far this index runs", r"Give both its limits, as in \sum_{j=1}^{n}.")
 
 
@@ -152,17 +154,28 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
             over = low.children if low.value == "Range" else (low,)
             return [sign.make("tuple", None, name, *over) for name in (*names, variable)], kept
     if bounds.value in ("<", "<=") and bounds.children[0].value == "bars" and not (high or names):  # |k| < n
-        (variable,), end = bounds.children[0].children, bounds.children[1]
-        end = end if bounds.value == "<=" else end.make("sum", "+-", end, end.make("number", "1"))
+        (variable,), radius = bounds.children[0].children, bounds.children[1]
+        end = radius if bounds.value == "<=" else _less_one(radius)
         if variable.kind == "name" and not parser.policy.is_lenient:
-            return [sign.make("tuple", None, variable, end.make("sum", "-", end), end)], kept
+            low, declared = end.make("sum", "-", end), parser.policy.variables.get(radius.value)
+            is_declared = radius.kind == "name" and radius.value not in parser.indices
+            is_filled = is_declared and declared and (declared.low - int(bounds.value == "<")).is_nonnegative
+            return [sign.make("tuple", None, variable, low, end if is_filled else _not_reversed(low, end))], kept
     if bounds.kind == "and" and not (high or names) and (ranges := _chained_ranges(bounds)):
         index, low, high = ranges[0].children
-        if not parser.policy.is_lenient and low.value not in ("0", "1"):  # a set is empty where a range is reversed
-            before = low.make("sum", "+-", low, low.make("number", "1"))
-            ranges[0] = sign.make("tuple", None, index, low, high.make("builtin", "Max", high, before))
+        if not parser.policy.is_lenient and low.value not in ("0", "1"):
+            ranges[0] = sign.make("tuple", None, index, low, _not_reversed(low, high))
         return ranges, kept
     return _implied_ranges(parser, sign, names, [] if bounds is sign else [bounds, *kept], high)
+
+
+def _less_one(node: Node) -> Node:
+    return node.make("sum", "+-", node, node.make("number", "1"))
+
+
+def _not_reversed(low: Node, high: Node) -> Node:
+    """The upper limit for a set of indices, which is empty where a range would be reversed."""
+    return high.make("builtin", "Max", high, _less_one(low))
 
 
 def _may_end(parser: "Parser", index: Node, low: Node) -> bool:
@@ -191,7 +204,7 @@ def _only_index(parser: "Parser") -> Node | None:
     r"""The i of \sum x_i y_i."""
     term = parser.tokens[parser.index : unknowns.end_of(parser, parser.index, ("+", "-"))]
     found = [use for name, use in _subscripts(parser).items() if name in tuple("ijkt") and name not in parser.indices]
-    return found[0] if len(found) == 1 and not any(token.sign in (r"\sum", r"\prod") for token in term) else None
+    return found[0] if len(found) == 1 and not any(token.sign in _SIGNS for token in term) else None
 
 
 def _implied_ranges(
@@ -245,27 +258,36 @@ def _is_unused(parser: "Parser", letter: str) -> bool:
     script = max(
         token.position
         for token in parser.everything
-        if token.sign in (r"\sum", r"\prod") and token.position < parser.peek().position
+        if token.sign in _SIGNS and token.position < parser.peek().position
     )
     return not any(token.value == letter and token.position < script for token in parser.everything)
 
 
-def _known_ranges(parser: "Parser", index: Node) -> list[list[Node]]:
-    """Those of the same index elsewhere in the display, of the vectors that it picks from, and of its declaration."""
-    tokens, found = parser.everything, list[list[Node]]()
+def _written_ranges(parser: "Parser", indices: Container[str]) -> Iterator[list[Node]]:
+    """The limits that the display gives to any of these indices."""
+    tokens = parser.everything
     for place in range(len(tokens) - 5):
-        if [token.value for token in tokens[place + 1 : place + 5]] == ["_", "{", index.value, "=="]:
+        below, brace, index, equals = (token.value for token in tokens[place + 1 : place + 5])
+        if (below, brace, equals) == ("_", "{", "==") and index in indices:
             outer, parser.tokens, parser.index = (parser.tokens, parser.index), [*tokens, parser.tokens[-1]], place + 1
             try:
                 scripts = parser.scripts()
-                if "^" in scripts and not any(token.sign == "," for token in scripts["_"]):
-                    found.append([parser.within(part, parser.sum) for part in (scripts["_"][2:], scripts["^"])])
+                is_range = "^" in scripts and not any(token.sign == "," for token in scripts["_"])
+                ends = (
+                    [parser.within(part, parser.sum) for part in (scripts["_"][2:], scripts["^"])] if is_range else []
+                )
             finally:
                 parser.tokens, parser.index = outer
+            yield from [ends] * is_range
+
+
+def _known_ranges(parser: "Parser", index: Node) -> list[list[Node]]:
+    """Those of the same index elsewhere in the display, of the vectors that it picks from, and of its declaration."""
+    found = list(_written_ranges(parser, [index.value]))
     found += [[index.make("number", "1"), index.make("ready", size)] for size in _sizes(parser, index)]
     if (declared := parser.policy.variables.get(index.value)) and declared.integer and declared.low.is_finite:
         # That a subscript is a positive integer does not say how many terms there are.
-        is_range = not found or declared.high.is_finite or index.value not in _subscripts(parser)
+        is_range = declared.high.is_finite or index.value not in _subscripts(parser)
         found += [[index.make("ready", declared.low), index.make("ready", declared.high)]] * is_range
     return found
 
@@ -279,8 +301,7 @@ def _sizes(parser: "Parser", index: Node) -> list[object]:
         matrix.symbol.shape[axis]
         for letter, alone, *pair in _ENTRY.findall(spelt)
         for name, matrix in matrices.items()
-        if re.fullmatch(rf"{letter}(?:bold|{'|'.join(ACCENTS.values())})*", name)
-        and not parser.policy.is_sequence(letter)
+        if re.fullmatch(letter + _MARKS, name) and not parser.policy.is_sequence(letter)
         for axis, each in enumerate([alone] if alone else pair)
         if each == index.value
     ]
@@ -288,21 +309,58 @@ def _sizes(parser: "Parser", index: Node) -> list[object]:
 
 def _usual_range(parser: "Parser", index: Node) -> list[Node]:
     """The one on which all that is known of the index agrees; else up to n, if that is the only count."""
-    found, variables = _known_ranges(parser, index), parser.policy.variables
+    found = _known_ranges(parser, index)
     if found:  # a range such as 2 to n - 1 is a part of the usual one
         low, high = found[0]
         is_part = low.kind != "ready" and (low.value not in ("0", "1") or high.kind == "sum")
         is_part |= low.kind != "ready" and low.value == "1" and parser.at(r"\binom")  # its terms start at 0
         is_one = all(list(map(spell, ends)) == [spell(low), spell(high)] for ends in found)
+        is_borrowed = all(end.kind != "ready" for _, end in found)
+        if is_borrowed and (_may_stop_short(parser, high) or not _fits_matrices(parser, spell(high))):
+            return []
         return found[0] if is_one and (parser.policy.is_lenient or not is_part) else []
-    counts = [name for name, variable in variables.items() if variable.integer and not variable.high.is_finite]
-    is_plain = counts == ["n"] and index.value in "ij" and index.value in _subscripts(parser)
-    if is_plain and isinstance(parser.policy, Strict):  # in (X v)_i, the length may be another
-        letters = (token.make("name", token.value) for token in parser.tokens[parser.index :])
-        names, matrices = parser.policy.names_behind(index.make("tuple", None, *letters)), parser.policy.scope.matrices
-        used = (matrices[name] for name in names & matrices.keys())
-        is_plain = all(str(size) in ("1", "n") for matrix in used for size in matrix.symbol.shape)
-    return [index.make("number", "1"), index.make("name", "n")] if is_plain else []
+    is_plain = _counts(parser) == {"n"} and index.value in "ij" and index.value in _subscripts(parser)
+    return [index.make("number", "1"), index.make("name", "n")] if is_plain and _fits_matrices(parser, "n") else []
+
+
+def _counts(parser: "Parser") -> set[str]:
+    return {name for name, each in parser.policy.variables.items() if each.integer and not each.high.is_finite}
+
+
+def _names_behind(parser: "Parser", tokens: list[Token]) -> set[str]:
+    letters = (token.make("name", token.value) for token in tokens)
+    return parser.policy.names_behind(parser.peek().make("tuple", None, *letters))
+
+
+def _fits_matrices(parser: "Parser", length: str) -> bool:
+    """Whether the term that starts here has no matrix of another size, which could give (X v)_i its length."""
+    matrices = parser.policy.scope.matrices if isinstance(parser.policy, Strict) else {}
+    term = parser.tokens[parser.index : unknowns.end_of(parser, parser.index, ("+", "-"))]
+    stems = _names_behind(parser, term)
+    names = [name for name in matrices if name in stems or re.sub(f"{_MARKS}$", "", name) in stems]
+    return all(str(size) in ("1", length) for name in names for size in matrices[name].symbol.shape)
+
+
+def _may_stop_short(parser: "Parser", end: Node) -> bool:
+    """Whether another sum's upper limit may be that of a part: it is an index, or another count may lie beyond it."""
+    policy, tokens, own = parser.policy, parser.everything, {use.value for use in end.free_names()}
+    scripts = (tokens[place + 2 : place + 4] for place, token in enumerate(tokens) if token.sign in _SIGNS)
+    indices = {script[script[0].sign == "{"].value for script in scripts if script[1:]}
+    if end.value == "oo":
+        return False
+    if end.value in indices or own & (indices - parser.indices.keys()):  # but n_i may serve inside a sum over i
+        return True
+    if any(policy.variables[name].high.is_finite for name in own & policy.variables.keys()):
+        return True
+    assumed = policy.scope.assumptions if isinstance(policy, Strict) else ()
+    if any(str(fact.lts) in own and fact.gts.free_symbols for fact in assumed if hasattr(fact, "lts")):
+        return True
+    rivals = _names_behind(parser, tokens) & ({"n"} if policy.is_lenient else _counts(parser))
+    for low, high in _written_ranges(parser, indices):
+        if any(use.value in own for use in low.free_names()):  # another sum goes on from there
+            return True
+        rivals -= {high.value} if low.value in ("0", "1") else set()  # it counts something else
+    return bool(rivals - own - indices - {"i", "j"})
 
 
 def _unbraced(script: list[Token]) -> list[Token]:
@@ -335,7 +393,7 @@ def _chained_ranges(bounds: Node) -> list[Node]:
     (low, first), (last, high) = bounds.children[0].children, bounds.children[-1].children
     if first is last:
         return [bounds.make("tuple", None, first, low, high)]
-    below = last if signs[1] == "<=" else last.make("sum", "+-", last, last.make("number", "1"))
+    below = last if signs[1] == "<=" else _less_one(last)
     return [bounds.make("tuple", None, last, low, high), bounds.make("tuple", None, first, low, below)]
 
 
