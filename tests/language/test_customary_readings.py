@@ -103,6 +103,7 @@ READINGS = r"""
     \frac{p^x \log p}{p - 1} \propto p^x \log p @ suspect
     h/n = o(1/n) \text{ as } n \to \infty @ suspect
     h/n = O(1/n^2) \text{ as } n \to \infty @ refuted
+    \frac{d}{dt} [n \log t] = n/t @ proved
     [2^n + a] = 2^n + a @ proved
     2 [\log n + a] = 2 \log n + 2a @ proved
     \sum_{i=1}^n \sum_{j=1}^N y_i y_j = \sum_j \sum_i y_i y_j @ proved

@@ -108,6 +108,8 @@ def spell(node: Node, explicit: Mapping[Node, Node] | None = None) -> str:
             written = () if order.value == "1" else (order,)
             plain = (variable, *written) if order.kind == "number" else node.children[1:]
             return f"diff({listed((node.children[0], *plain))})"
+        case "builtin" if node.children and node.children[-1].kind == "towards":
+            return f"Subs({listed(node.children[:-1])})"
         case "call" | "builtin" | "apply":
             return f"{node.value}({listed(node.children)})"
         case "prime":

@@ -278,7 +278,8 @@ class _Trial:
     def _fixed_bandwidth(self) -> str:
         """What fails to vanish as n alone grows may do so as h shrinks with it."""
         comparison = self.definedness.comparison
-        if "h" not in self._held_fixed() or "n" not in map(str, comparison.asymptotics.paths.movers):
+        movers = comparison.asymptotics.paths.movers if comparison.asymptotics else ()
+        if "h" not in self._held_fixed() or "n" not in map(str, movers):
             return ""
         letters = {part.value[0] for part in comparison.sides.parts("remainder")}
         return "" if letters == {"O"} else "That holds h fixed. If it moves with n, state its limit too."

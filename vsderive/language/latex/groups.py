@@ -88,9 +88,12 @@ def _may_be_rounded(parser: "Parser", opener: Token, inside: Node, content: list
     others += [part if part.children[1].value == "-" else part.children[1] for part in parts if part.kind == "power"]
     passed_over = {use.value for other in others for use in other.free_names()}
     counts = [name for name in names if (policy.is_count(name) or name in parser.indices) and name not in passed_over]
+    if kinds:  # [n \log t] is no rate in n
+        bases = (part.children[0] for part in parts if part.kind in ("power", "builtin"))
+        counts = list({use.value for base in bases for use in base.free_names()} & {*counts})
     is_fraction = bool(kinds - {"power"}) or any(token.sign in ("/", r"\frac", r"\over", ".") for token in content)
     before = parser.tokens[parser.tokens.index(opener) - 1].sign
-    if names and counts == names and not is_fraction:
+    if names and {*counts} == {*names} and not is_fraction:
         return False  # it is whole already
     is_beside = _is_beside_operand(parser, opener)
     has_sum = any(part.kind == "sum" for part in parts)
