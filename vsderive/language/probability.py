@@ -271,8 +271,8 @@ def _parameter_names(scope: "Scope", expression: sp.Basic, seen: frozenset[str] 
     )
 
 
-def hidden_parameters(scope: "Scope", term: Term) -> set[str]:
-    """The names on which its moments depend without showing them. To put values for these would miss the moments."""
+def law_parameters(scope: "Scope", term: Term) -> set[str]:
+    """The names on which the declarations and assumptions make the laws in its moments depend."""
     parameters = set[str]()
     for moment in term.parts("moment"):
         parameters |= _parameter_names(scope, lower(moment))
@@ -288,6 +288,22 @@ def hidden_parameters(scope: "Scope", term: Term) -> set[str]:
     ]
     while wider := set[str]().union(*(tie for tie in ties if tie & parameters)) - parameters - scope.random.keys():
         parameters |= wider
+    return parameters
+
+
+def fixed_givens(scope: "Scope", moment: Term) -> list[Term]:
+    return [given for given in givens(moment) if not is_random(scope, given)]
+
+
+def hidden_parameters(scope: "Scope", term: Term) -> set[str]:
+    """The names on which its moments depend without showing them. To put values for these would miss the moments."""
+    parameters = law_parameters(scope, term)
+    for moment in Term("and", None, (term, *scope.facts)).parts("moment") if term.has("moment") else ():
+        # To be given x says that the law depends on x. The i of a design point x[i] only numbers the row.
+        calls = Term("and", None, operands(moment)).parts("declared")
+        indices = {symbol for call in calls if call.value[0].__name__ in scope.random for symbol in call.free}
+        for given in fixed_givens(scope, moment):
+            parameters |= {symbol.name for symbol in (given.free - indices if given.kind == "declared" else given.free)}
     return parameters
 
 
@@ -321,7 +337,7 @@ def cannot_vary(scope: "Scope", term: Term, names: Iterable[str], values: Iterab
 
 def _check_varied(scope: "Scope", moment: Term, names: Iterable[str], values: Iterable[Term], node: Node) -> None:
     if reason := cannot_vary(scope, moment, names, values):
-        advice = 'Write it as an integral or a sum with pdf(...), or with given=. For a limit, assume "n -> oo".'
+        advice = 'Write an integral or a sum with pdf(...), or given=X == x. For a limit, assume "n -> oo".'
         raise node.error(reason, advice)
 
 

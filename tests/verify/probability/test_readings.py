@@ -17,6 +17,9 @@ SAMPLE = Scope({"X, Y": "iid random", "Z": "random sequence", "n": "integer >= 2
 SAMPLE = SAMPLE.extended(define={"S": "Sum(X[j], (j, 1, n))"})
 LIMIT = SAMPLE.extended({"mu": "real", "s": "positive"}, ["n -> oo", "E(X[1]) == mu", "Var(X[1]) == s**2"])
 DESIGN = Scope({"A": "matrix n x p", "b": "vector p", "u": "random vector n", "x": "sequence", "Z": "iid Normal(0, 1)"})
+SIGNED = Scope({"X": "iid Normal(m, 1)", "m, m_0": "real", "n, k": "positive integer"})
+SIGNED = SIGNED.extended(define={"S": "Sum(X[j], (j, 1, n))"})
+TWO_LAWS = PLAIN.extended(assume=["E(W, given=c) == c**2", "E(W, given=theta) == 2"])
 
 
 def result_of(latex, scope):
@@ -37,6 +40,9 @@ def result_of(latex, scope):
         (r"E[X^2 \mid \mu, s^2] = \mu^2 + s^2", NORMAL, "proved"),
         (r"E[A b + u \mid A] = A b + E[u]", DESIGN, "proved"),
         (r"E[x_1 + Z_1 \mid x_1] = x_1", DESIGN, "proved"),
+        (r"\sum_{j=1}^3 E[x_j + Z_j \mid x_j] = x_1 + x_2 + x_3", DESIGN, "proved"),
+        (r"\operatorname{Var}(S \mid n) = n", SIGNED, "proved"),
+        (r"E[S + X_n + X_{n-1} \mid X] = S + X_n + X_{n-1}", SAMPLE, "proved"),
         (r"E[2Y + 1 \mid \theta] = 2 E[Y \mid \theta] + 1", PLAIN, "proved"),
         (r"E[2Y + 1 \mid \theta] = 2 E[Y \mid \theta] - 1", PLAIN, "refuted"),
         (r"P(|X - \mu| \le 2s) \approx 95\%", NORMAL, "proved"),
@@ -74,6 +80,15 @@ def test_a_capital_e_is_not_eulers_number_in_print(latex):
         (r"E[Y - g(c) \mid c] = 0", REGRESSION, "is not random"),
         (r"E[Y \mid 0] = g(0)", REGRESSION, "is not random"),
         (r"E[Y \mid c] = E[Y \mid \theta]", PLAIN, "is not random"),
+        (r"c^2 = 2", TWO_LAWS, "differs from what is given elsewhere"),
+        (r"E[Y \mid c]/c \to 0", PLAIN.extended(assume=["c -> oo"]), "is not random"),
+        (r"E[S - n m_0 \mid m_0] = 0", SIGNED, "For a value of a parameter, assume it"),
+        (r"E[X - c \mid c] = \mu - c", Scope({"X": "random", "mu, c": "real"}, ["E(X) == mu"]), "is not random"),
+        (r"E[X_{n+2} S \mid X] = X_{n+2} S", SIGNED, "a new observation"),
+        (r"E[X_{2n} - S \mid X] = m - S", SIGNED, "a new observation"),
+        (r"E[\sum_{j=n+1}^{n+k} X_j \mid X] = k m", SIGNED, "a new observation"),
+        (r"E[X_1 \mid X_{-(n-1)}] = X_1", SAMPLE, "every row but one"),
+        (r"E[X_1 \mid X_{-i-1}] = X_1", SAMPLE, "every row but one"),
         (r"E[X \mid \mu = 1] = \mu", NORMAL, "is not random"),
         (r"E[X \mid \mu + c] = \mu", NORMAL, "is not random"),
         (r"P(X > 1 \mid X > 0 \text{ and } \mu = 0) \le 1", NORMAL, "is not random"),
@@ -141,9 +156,34 @@ def test_a_bar_between_events_is_refused(event):
         decide(Relation(f"P({event}) <= 1", PLAIN), PATIENCE)
 
 
-def test_a_bare_rate_may_be_only_an_order():
-    assert result_of(r"\operatorname{Var}(S/n) \sim 1/n", LIMIT).verdict == "suspect"
-    assert result_of(r"\operatorname{Var}(S/n) \sim 2 s^2/n", LIMIT).verdict == "refuted"
+@pytest.mark.parametrize(
+    ("latex", "verdict"),
+    [
+        (r"\operatorname{Var}(S/n) \sim 1/n", "suspect"),
+        (r"\operatorname{Var}(S/n) \sim 1/n + 1/n^2", "suspect"),
+        (r"\operatorname{Var}(S) \log n \sim n \log n", "suspect"),
+        (r"S - n \mu \sim s \sqrt{n}", "suspect"),
+        (r"\operatorname{Var}(S/n) \sim 2 s^2/n", "refuted"),
+        (r"\operatorname{Var}(S/n) \sim 2/n", "refuted"),
+    ],
+)
+def test_a_tilde_may_give_only_an_order(latex, verdict):
+    assert result_of(latex, LIMIT).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("latex", "assume"),
+    [
+        (r"\frac{d}{dc} \operatorname{Var}(Y \mid c) = 0", []),
+        (r"\int_{-2}^2 c^3 E[Y \mid c] \, dc = 0", []),
+        (r"\lim_{c \to \infty} E[Y - c \mid c]/c = -1", []),
+        (r"\sum_{j=1}^2 (-1)^j E[Y \mid g(j)] = 0", []),
+        (r"\frac{d}{dc} E[Y] = 0", ["E(Y, given=c) == g(c)"]),
+    ],
+)
+def test_a_fixed_given_cannot_vary(latex, assume):
+    with pytest.raises(FormulaError, match="cannot vary around an expectation"):
+        result_of(latex, PLAIN.extended(assume=assume))
 
 
 def test_a_positive_density_needs_no_range():

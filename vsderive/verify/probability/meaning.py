@@ -18,8 +18,9 @@ from vsderive.language.builder import Builder
 from vsderive.language.lowering import OVER_RANGES, is_matrix
 from vsderive.language.probability import (
     chance_of,
+    fixed_givens,
     givens,
-    hidden_parameters,
+    law_parameters,
     operands,
     outside_moments,
     parameter_needs,
@@ -81,46 +82,95 @@ def may_have_an_atom(scope: Scope, quantity: sp.Basic) -> bool:
 
 def _leaves_a_row_out(scope: Scope, term: Term) -> bool:
     """Whether it is written as X[-i], which by custom is every row but the i-th."""
-    index = lower(term.args[0]) if term.kind == "declared" and term in rows_in(scope, term) else sp.S.One
-    return not index.is_Add and index.could_extract_minus_sign()
+    if term.kind != "declared" or term not in rows_in(scope, term):
+        return False
+    index = term.args[0]
+    terms = index.args if index.kind == "add" else (index,)
+    return all(lower(each.args[0] if each.kind == "mul" else each).could_extract_minus_sign() for each in terms)
 
 
-def _unclear_rows(scope: Scope, moment: Term, given: Term) -> Iterator[str]:
+def _later_rows(subject: Subject, operand: Term, context: Context) -> Iterator[Term]:
+    """Those such as X[n + 1], which come after some row that may be the last of the data."""
+    whole = Term("and", None, tuple(subject.terms))
+    lasts = {lower(total.args[3]) for total in whole.parts("sum", "product")}
+    lasts |= {symbol for symbol in whole.free if symbol.is_integer and symbol.name not in subject.scope.random}
+    for row, inner in _in_context(operand, context, "declared"):
+        if name_of(subject.scope, row):
+            index = lower(row.args[0])
+            is_shifted = index.is_Add and not any(each.could_extract_minus_sign() for each in index.args)
+            if is_shifted or any(inner.at_most(last + 1, index) for last in lasts):
+                yield row
+
+
+def _unclear_rows(subject: Subject, moment: Term, given: Term, context: Context) -> Iterator[str]:
     """Where what is given may stand for other rows of a sample than it was read as."""
+    scope = subject.scope
     yield from (_LEFT_OUT.format(row) for row in rows_in(scope, given) if _leaves_a_row_out(scope, row))
     for power in (part for part in (given.args if given.value == "==" else [given]) if part.kind == "pow"):
         if power.args[0] in rows_in(scope, power) and not (2 - lower(power.args[1])).is_nonnegative:
             yield f"{power} may be a power of one row, or a run of rows. For a run, write X_1, \\dots, X_n."
-    if given.kind == "sample" and not given.args and scope.random[given.value].rows == "iid":
+    if given.kind == "sample" and not given.args:
         constants = {part: ONE for part in moment.parts("moment") if not givens(part)}
-        rows = (row for part in operands(moment) for row in rows_in(scope, part.replaced(constants)))
-        places = {row.args[0] for row in rows if scope.random[row.value[0].__name__].rows == "iid"}
-        if {ZERO} < places:
+        averaged = Term("and", None, operands(moment)).replaced(constants)
+        for row in _later_rows(subject, averaged, context):
+            yield (
+                f"Given {given.value} is given all its rows, but {row} may be meant as a new observation. "
+                "If it is, write its moments apart, with nothing given."
+            )
+        places = {row.args[0] for row in rows_in(scope, averaged) if scope.random[row.value[0].__name__].rows == "iid"}
+        if {ZERO} < places and scope.random[given.value].rows == "iid":
             yield (
                 f"Given {given.value} is given all its rows, but a bare name before that is one more observation. "
                 f"To be given only that one, write {given.value}[0], or {given.value}_0 in LaTeX."
             )
 
 
+def _unsquared(given: Term) -> Term:
+    return given.args[0] if given.kind == "pow" and given.args[1] is number(2) else given
+
+
+def _design(scope: Scope, moment: Term) -> frozenset[object]:
+    """What it is given that is neither random nor a parameter. Beside row i, x[i] stands for the whole of x."""
+    own_rows = {row.args for part in operands(moment) for row in rows_in(scope, part)}
+    fixed = (_unsquared(given) for given in fixed_givens(scope, moment))
+    points = (given for given in fixed if str(given) not in law_parameters(scope, moment))
+    return frozenset(given.value if given.kind == "declared" and given.args in own_rows else given for given in points)
+
+
 def _fixed_given(subject: Subject, moment: Term, given: Term) -> Iterator[str]:
-    """What is not random can be dropped only if it is a parameter, a fixed design, or given in every expectation."""
-    scope, plain = subject.scope, given.args[0] if given.kind == "pow" and given.args[1] is number(2) else given
+    """What is not random can be dropped only if it is a parameter, or the one fixed design of the whole claim."""
+    scope, plain = subject.scope, _unsquared(given)
     if plain.kind in ("variable", "declared"):
         if (name := re.split(r"[(_\d]", str(plain))[0].capitalize()) in scope.random:
             yield f"{given} is not random. For a value of {name}, write given={name} == {given}."
-        model = Term("and", None, (*operands(moment), *subject.facts))
-        # A number that the operand shows may still be a value of a variable that it does not show.
-        may_be_a_value = (
-            plain.kind == "variable" and not is_matrix(plain) and {*scope.random} - random_names(scope, moment)
-        )
-        is_design = names_in(plain, None) <= names_in(model, None) and not may_be_a_value
-        is_throughout = all(given in givens(each) for term in subject.terms for each in term.parts("moment"))
+        if str(plain) in (parameters := law_parameters(scope, moment)):
+            return
+        whole = Term("and", None, tuple(subject.terms))
+        if len({_design(scope, each) for each in whole.parts("moment")} - {frozenset()}) > 1:
+            yield f"{given} is not random, and differs from what is given elsewhere. Give each law a name of its own."
+        is_design = names_in(plain, None) <= names_in(Term("and", None, (*operands(moment), *subject.facts)), None)
+        is_size = any(plain is total.args[3] for total in moment.parts("sum", "product"))
+        if plain.kind == "variable" and not is_matrix(plain) and not is_size:
+            # A number may be a value of a variable that the operand does not show, or of a parameter, as mu_0 is.
+            is_design &= {*scope.random} <= random_names(scope, moment)
+            is_design &= parameters <= {str(_unsquared(each)) for each in givens(moment)}
+        is_throughout = all(given in givens(each) for each in whole.parts("moment"))
         is_throughout &= all(fact.has("moment") for fact in subject.facts)
         is_throughout &= not any(scope.random[name].law for name in subject.names)
-        if is_design or is_throughout or str(plain) in hidden_parameters(scope, moment):
+        moving = scope.moving_with(part.args[1].value for part in whole.parts("remainder") if part.args[1:])
+        if (is_design or is_throughout) and (is_size or plain.free.isdisjoint(moving)):
             return
     advice = "For a value of a random X, write given=X == x. For a value of a parameter, assume it."
-    yield f"{given} is given, but is not random. {advice}"
+    yield f"{given} is given, but is not random. {advice} If it is only a constant, leave it out."
+
+
+def givens_passed_over(subject: Subject) -> Iterator[str]:
+    """What a proof takes for granted where it has dropped a given that no law shows."""
+    scope = subject.scope
+    for moment in Term("and", None, tuple(subject.terms)).parts("moment"):
+        for given in map(_unsquared, fixed_givens(scope, moment)):
+            if str(given) not in law_parameters(scope, moment):
+                yield f"{given} is fixed, so every expectation is given it."
 
 
 def not_understood(subject: Subject) -> Iterator[str]:
@@ -146,8 +196,10 @@ def not_understood(subject: Subject) -> Iterator[str]:
             yield f"{part} varies {by}, which an assumption ties to the distribution."
     for moment, context in _in_context(Term("and", None, tuple(subject.terms)), Context.of(scope)):
         for given in (part for each in givens(moment) for part in conjuncts(each)):
-            is_fixed = not _depends_on_outcome(scope, given)
-            yield from _fixed_given(subject, moment, given) if is_fixed else _unclear_rows(scope, moment, given)
+            if _depends_on_outcome(scope, given):
+                yield from _unclear_rows(subject, moment, given, context)
+            else:
+                yield from _fixed_given(subject, moment, given)
         for given in (each for each in givens(moment) if each.kind == "sample" and each.args):
             if not _needs_no_later_row(scope, moment, context, lower(given.args[0])):
                 rows = f"the first {given.args[0]} rows of {given.value}"
@@ -159,6 +211,13 @@ def not_understood(subject: Subject) -> Iterator[str]:
             yield f"The claim uses the index of {fact}, so that may be meant of one row or of each."
 
 
+def _is_bare_rate(rate: sp.Basic, moving: Set[sp.Symbol]) -> bool:
+    """Whether it shows no constant, as h**4 + log(n)/(n*h) does not."""
+    if isinstance(rate, sp.Add | sp.Mul | sp.Pow | sp.log | sp.Max | sp.Min | sp.Abs):
+        return all(_is_bare_rate(part, moving) for part in (rate.args[:1] if rate.is_Pow else rate.args))
+    return rate in (1, -1, *moving) or isinstance(rate, sp.exp)
+
+
 def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
     """The doubt that stands against a witness on whose path these variables move, or ""."""
     claim, scope = subject.claim, subject.scope
@@ -166,8 +225,9 @@ def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
     is_a_law = claim.right.kind == "law" or not others <= own
     if claim.relation in ("~", "~=") and is_a_law and scope.tendings:
         return f"Under a limit, {claim.relation} may mean only that the laws are close. Claim that with ->d."
-    bases = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(claim.rhs)) if claim.relation == "~" else ()
-    if (rate := {*bases}) and rate <= moving:
+    if claim.relation in ("~", "~=") and own and not others and claim.right.free & moving:
+        return f"But {claim.relation} may give only the order of a random quantity. Claim that with O_p(...)."
+    if claim.relation == "~" and moving and _is_bare_rate(claim.rhs, moving):
         return "But ~ before a bare rate may mean only the same order. Claim that with O(...), or give the constant."
     of_right = [part for name in random_names(scope, claim.right) for part in subject.parameters(scope.random[name])]
     if claim.relation in ("->p", "->d") and any(part.free & moving for part in (claim.right, *of_right)):
