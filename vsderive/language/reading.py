@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
+from itertools import product
+from math import prod
 
 import sympy as sp
 
@@ -14,7 +16,7 @@ from vsderive.language.builder import Builder, located
 from vsderive.language.conditions import COMPARISONS
 from vsderive.language.errors import FormulaError
 from vsderive.language.latex.equations import parse_latex
-from vsderive.language.latex.policy import Reach
+from vsderive.language.latex.policy import Reach, Stops
 from vsderive.language.lowering import ORDERS, Statement, is_matrix, lower
 from vsderive.language.requirements import Requirement, requirements
 from vsderive.language.scope import Scope
@@ -24,7 +26,9 @@ from vsderive.language.tree import Node, spell
 from vsderive.language.typesetting import typeset
 
 Conditions = tuple[Node, ...]
-_OTHER_REACHES: tuple[Reach, ...] = ("long", "short")
+_MOST_READINGS = 32
+_BRACKET_THE_MEAN = "Add brackets, as in E[(...)^2] or (E[...])^2."
+_ROUND_PERCENTAGE = re.compile(r"\d*0(\s|\\[,;! ])*\\?%")
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ class Claim:
     doubt: str = ""  # a choice made in reading it, for which a failure is only suspect
     is_a_gap: bool = False  # it was ~= a printed number, and now bounds the distance from that
     others: tuple["Claim", ...] = ()  # the less usual readings of the same text
+    advice: str = ""  # in such a reading, how to say which is meant
 
     @property
     def lhs(self) -> sp.Expr:
@@ -114,7 +119,8 @@ def read_expression(text: str, scope: Scope, latex: bool = False) -> sp.Expr:
 
 def read_chain(text: str, scope: Scope, latex: bool = False) -> list[Claim]:
     """Each step of `a = b <= c`, or of the body of an align environment."""
-    tree = parse_latex(text, scope, "usual") if latex else parse_text(text)
+    reach = Reach()
+    tree = parse_latex(text, scope, reach) if latex else parse_text(text)
     if not (steps := _steps(tree, scope)):
         Builder(scope).build(tree)
         raise FormulaError("a claim needs a relation", text, len(text.rstrip()), "Use ==, <=, >=, < or >.")
@@ -122,21 +128,33 @@ def read_chain(text: str, scope: Scope, latex: bool = False) -> list[Claim]:
         if step.value == "!=":
             raise step.error("a claim cannot say that two sides differ", "Claim Abs(a - b) > 0 instead.")
     claims = [claim_of(step, scope, given) for step, given in steps]
-    for reach in _OTHER_REACHES if latex and scope.random else ():
-        with suppress(FormulaError):
-            again = _steps(parse_latex(text, scope, reach), scope)
-            claims = [_with_other(claim, *step, scope, reach) for claim, step in zip(claims, again, strict=True)]
+    for place, (step, _) in enumerate(steps if scope.random else ()):
+        positions = [part.position for part in step.walk()]
+        own = [position for position in reach.met if min(positions) <= position <= max(positions)]
+        claims[place] = _with_other_reaches(claims[place], text, scope, place, reach.met, own)
     return claims
 
 
-def _with_other(claim: Claim, step: Node, given: Conditions, scope: Scope, reach: Reach) -> Claim:
-    """The claim with a second reading, if that differs and can be meant."""
-    with suppress(FormulaError):
-        other = claim_of(step, scope, given)
-        first, second = ({*each.left.parts("moment"), *each.right.parts("moment")} for each in (claim, other))
-        is_merged = reach == "long" and second < first  # whoever writes both E(X^2) and E(X)^2 means two things
-        if other.reading != claim.reading and not is_merged:
-            return replace(claim, others=(*claim.others, other))
+def _with_other_reaches(
+    claim: Claim, text: str, scope: Scope, place: int, met: Mapping[int, Stops], own: list[int]
+) -> Claim:
+    """The step at this place in the text, with a reading for each way in which its `own` expectations may end."""
+    if prod(len(met[position].possible) for position in own) > _MOST_READINGS:
+        return replace(claim, doubt=f"But its expectations may end in too many ways to try. {_BRACKET_THE_MEAN}")
+    usual, readings = {position: stops.usual for position, stops in met.items()}, {claim.reading}
+    for stops in product(*(met[position].possible for position in own)):
+        chosen = usual | dict(zip(own, stops, strict=True))
+        if chosen == usual:
+            continue
+        with suppress(FormulaError):
+            step, given = _steps(parse_latex(text, scope, Reach(chosen)), scope)[place]
+            other = claim_of(step, scope, given)
+            first, second = ({*each.left.parts("moment"), *each.right.parts("moment")} for each in (claim, other))
+            # Whoever writes both E(X^2) and E(X)^2 means two things.
+            is_merged = second < first and all(chosen[position] >= usual[position] for position in own)
+            if other.reading not in readings and not is_merged:
+                readings.add(other.reading)
+                claim = replace(claim, others=(*claim.others, replace(other, advice=_BRACKET_THE_MEAN)))
     return claim
 
 
@@ -210,6 +228,10 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
             claim = replace(claim, doubt="But the other side may be the rough one. Put the rounded number last.")
         elif has_decimal and relation in ("~=", "~", "->") and not right.has("law"):
             claim = replace(claim, doubt="That takes the decimals as exact.")
+        if claim.is_a_gap and any(_ROUND_PERCENTAGE.match(step.source, side.position) for side in _printed(step)):
+            advice = "Write the number as a decimal, with the digits that are meant."
+            rough = replace(claim, right=right * number(10), reading=f"{reading} to the nearest 10%", advice=advice)
+            claim = replace(claim, others=(rough,))
         claim.lhs  # noqa: B018
         return claim
 
@@ -224,6 +246,11 @@ def _check_sequences_move(scope: Scope, left: Term, right: Term, step: Node) -> 
             if label in map(str, moving) and name in scope.variables and name not in scope.random:
                 message = f"{name} is declared as one name, so it does not change with {label}"
                 raise step.error(message, f'State its limit too, or declare {stem} as a "real sequence".')
+
+
+def _printed(step: Node) -> list[Node]:
+    """The digits of each side that is a printed number."""
+    return [part for side in step.children if _last_place(side) for part in side.walk() if part.kind == "number"]
 
 
 def _last_place(node: Node) -> Fraction | None:

@@ -24,7 +24,13 @@ from vsderive.verify.clock import Clock
 from vsderive.verify.definedness import Definedness, Unmet, misread_part
 from vsderive.verify.probability.advice import missing_independence
 from vsderive.verify.probability.consequences import is_in_probability
-from vsderive.verify.probability.meaning import has_a_model, ill_formed, not_understood, other_reading
+from vsderive.verify.probability.meaning import (
+    givens_passed_over,
+    has_a_model,
+    ill_formed,
+    not_understood,
+    other_reading,
+)
 from vsderive.verify.probability.names import Subject, has_chance
 from vsderive.verify.probability.special_cases import SpecialCase, special_cases
 from vsderive.verify.proportions import are_nonzero, as_equations, likeliest
@@ -60,7 +66,7 @@ def _in_each_reading(claim: Claim, clock: Clock, report: Report, brief: bool) ->
     """The verdict on the usual reading, but refuted only if the others are too."""
 
     def doubted(result: Result, other: Claim = claim.others[0], verdict: str = "not refuted") -> Result:
-        doubt = f"But it may mean {other.reading}, which is {verdict}. Add brackets, as in E[(...)^2] or (E[...])^2."
+        doubt = f"But it may mean {other.reading}, which is {verdict}. {other.advice}"
         is_refuted = result.verdict == "refuted"
         return replace(result, verdict="suspect", reason=f"{result.reason} {doubt}") if is_refuted else result
 
@@ -370,6 +376,10 @@ class _ChanceTrial(_Trial):
             yield "it was singular under each distribution that was tried"
         if not (self._was_evaluated and self.refuter is self.exact) and not has_a_model(self.subject):
             yield "no distribution was found that meets the assumptions and lets what is given happen"
+
+    def _taken_for_granted(self) -> Iterator[str]:
+        yield from super()._taken_for_granted()
+        yield from givens_passed_over(self.subject)
 
     def _other_reading(self, found: Outcome) -> str:
         return other_reading(self.subject, {each.value for each in found.path.places} if found.path else set())

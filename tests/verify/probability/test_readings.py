@@ -3,12 +3,14 @@
 import pytest
 
 from tests.verify.claims import PATIENCE
-from vsderive.language import FormulaError, Scope
+from vsderive.language import FormulaError, Scope, read_chain
+from vsderive.language.latex.display import read_display
+from vsderive.language.tree import spell
 from vsderive.verify import Relation
 from vsderive.verify.answers import decide
 
 PLAIN = Scope(
-    {"X, Y": "random", "W": "positive random", "mu, c, x_0, theta": "real", "k": "positive integer", "g": "function"}
+    {"X, Y, T": "random", "W": "positive random", "mu, c, x_0, theta": "real", "k": "positive integer", "g": "function"}
 )
 CENTRED = PLAIN.extended(assume=["E(X) == mu"])
 REGRESSION = PLAIN.extended(assume=["E(Y, given=X) == g(X)"])
@@ -47,6 +49,12 @@ def result_of(latex, scope):
         (r"E[2Y + 1 \mid \theta] = 2 E[Y \mid \theta] - 1", PLAIN, "refuted"),
         (r"P(|X - \mu| \le 2s) \approx 95\%", NORMAL, "proved"),
         (r"P(|X - \mu| \le 2s) \approx 95.0\%", NORMAL, "refuted"),
+        (r"P(X \le \mu) \approx 50\%", NORMAL, "proved"),
+        (r"P(X \le \mu + s) \approx 80\%", NORMAL, "suspect"),
+        (r"P(X \le \mu + s) \approx 80.0\%", NORMAL, "refuted"),
+        (r"P(X \le \mu + s) \approx 100\%", NORMAL, "refuted"),
+        (r"E(X_1 - E X_1)^2 T = T \operatorname{Var} X_1", SAMPLE.extended({"T": "positive integer"}), "proved"),
+        (r"E(u - E u)^T (u - E u) = E[u^T u] - (E u)^T (E u)", DESIGN, "proved"),
         (r"S/n \approx 0", LIMIT, "refuted"),
         (r"S/n - \mu \approx 0", LIMIT, "proved"),
         (r"0 \approx \mu - S/n", LIMIT, "proved"),
@@ -121,6 +129,15 @@ def test_a_density_cancels_only_if_it_is_positive_throughout(divisor, assume, is
         (r"\operatorname{Cov}(X, Y) = E(X - \mu)(Y - EY)", "proved"),
         (r"E\{X - \mu\}^2 = \operatorname{Var} X", "proved"),
         (r"E(X + c)^2 = \operatorname{Var} X + (\mu + c)^2", "proved"),
+        (r"E(X - \mu) T^2 = \operatorname{Cov}(X, T^2)", "proved"),
+        (r"E(X - \mu) e^T = 0", "suspect"),
+        (r"E[X - \mu] |W - 1| = \operatorname{Cov}(X, |W - 1|)", "proved"),
+        (r"E[\mu - X] [E W - W] = 0", "suspect"),
+        (r"E(X - \mu)^2 \sqrt{E W} = \sqrt{E W} \operatorname{Var} X", "proved"),
+        (r"E(X - \mu)^2 W = W \operatorname{Var} X", "suspect"),
+        (r"E(X - \mu) Y W = W \operatorname{Cov}(X, Y)", "suspect"),
+        (r"E(Y - c)^2 - E[Y - c]^2 = \operatorname{Var} Y", "suspect"),
+        (r"E(X - \mu)^2 W = W \operatorname{Var} X + 1", "refuted"),
         (r"E(X + c)^2 = (\mu + c)^2", "suspect"),
         (r"E(X + 1) Y = (\mu + 1) Y", "suspect"),
         (r"E(X - c)^2 = (\mu - c)^2", "suspect"),
@@ -145,9 +162,57 @@ def test_no_refutation_is_reported_before_the_other_reading_is_tried():
     assert all(report.verdict != "refuted" for report in reports)
 
 
-def test_the_reach_of_e_is_not_guessed_in_an_inequality():
+@pytest.mark.parametrize(
+    ("latex", "scope"),
+    [
+        (r"E[X + Y]^2 \ge \operatorname{Var}(X + Y)", PLAIN),
+        (r"E(X - \mu) T^2 \le 0", CENTRED),
+        (r"E(X - \mu) |W| \ge 0", CENTRED),
+        (r"E(X - \mu) \cdot T = 0", CENTRED),
+        (r"E(X - \mu) E[Y \mid W] E[T \mid W] \le 0", CENTRED),
+        (r"E(W^2 - W + 1)^{1/2} \ge 0", PLAIN),
+        (r"\operatorname{Var}(E(Y + c) W) = 0", PLAIN),
+        (r"E[X E[Y + c] W] = E[X] E[(Y + c) W]", PLAIN),
+        (r"E[Y + c]^2 = E[Y]^2 + 2 c E[Y] + c^2 + \operatorname{Var} Y", PLAIN),
+        (r"E(X_1 + 1) \cdots (X_n + 1) = 0", SAMPLE),
+    ],
+)
+def test_the_reach_of_e_is_not_guessed_where_a_claim_could_hold_by_accident(latex, scope):
     with pytest.raises(FormulaError, match="inside the expectation"):
-        result_of(r"E[X + Y]^2 \ge \operatorname{Var}(X + Y)", PLAIN)
+        result_of(latex, scope)
+
+
+def test_too_many_readings_leave_a_failure_suspect():
+    result = result_of(" + ".join(f"E(X)^{power}" for power in range(2, 8)) + " = -9", PLAIN)
+    assert result.verdict == "suspect" and "too many ways" in result.reason
+
+
+def test_each_step_of_a_chain_has_only_its_own_readings():
+    steps = read_chain(" = ".join(f"E(X)^{power}" for power in range(2, 9)), PLAIN, latex=True)
+    assert [len(step.others) for step in steps] == [3] * 6
+
+
+def test_looking_past_each_mean_does_not_double_the_work():
+    assert read_chain("E(X + 1)" * 25 + " = c", PLAIN, latex=True)
+
+
+@pytest.mark.parametrize(
+    ("latex", "text", "is_doubtful"),
+    [
+        (r"E(X - m)^2 T", "E((X - m)**2)*T", True),
+        (r"E(X - m)^2 |Y|", "E((X - m)**2)*bars(Y)", True),
+        (r"E(X - m)^2 [E Y - Y]", "E((X - m)**2)*(E(Y) - Y)", True),
+        (r"E(X - m)^2 \, t \, E[Y]", "E((X - m)**2)*t*E(Y)", False),
+    ],
+)
+def test_a_manuscript_is_doubted_where_a_random_factor_follows_a_mean(latex, text, is_doubtful):
+    side = read_display(latex).chains[0].sides[0]
+    assert (spell(side.node), side.doubtful) == (text, is_doubtful)
+
+
+def test_a_proof_says_that_a_given_was_taken_as_fixed():
+    result = result_of("E[Y] = g(c)", Scope({"Y": "random", "c": "real", "g": "function"}, ["E(Y, given=c) == g(c)"]))
+    assert "c is fixed, so every expectation is given it." in result.assumes
 
 
 @pytest.mark.parametrize("event", ["(X > 1) | (X > 0)", "(X > 1 | X > 0)", "((X > 1) & (Y > 0)) | (Y > 0)"])

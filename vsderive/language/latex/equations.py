@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _REMAINDERS = ("O", "o", "O_p", "o_p")
 
 
-def parse_latex(source: str, scope: "Scope", reach: Reach = "plain") -> Node:
+def parse_latex(source: str, scope: "Scope", reach: Reach | None = None) -> Node:
     reader = DisplayReader(source, Strict(scope, reach))
     chains = reader.chains()
     if len(chains) > 1 and (loose := [chain.sides[0] for chain in chains if not chain.signs]):

@@ -7,8 +7,8 @@ There is one grammar. `Strict` reads a claim under declarations, and refuses wha
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from vsderive.language.errors import FormulaError
 from vsderive.language.latex.tokens import Token
@@ -21,9 +21,21 @@ if TYPE_CHECKING:
 # Letters whose font is a matter of taste: the identity, a remainder, a transpose.
 _IN_ANY_FONT = {("I", "bold"), ("O", "cal"), ("o", "cal")}
 
-# Whether a power or a random factor after the bracket of E is inside it: only where that is plain; also where it is
-# usual, for a reader that will try the other two; always; or never.
-Reach = Literal["plain", "usual", "long", "short"]
+
+@dataclass(frozen=True)
+class Stops:
+    """Where one E may end: 0 is at its bracket, 1 is after its scripts, and each factor after those adds 1."""
+
+    usual: int
+    possible: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Reach:
+    """For a reader that tries each place at which an E may end. Each E is known by its position in the source."""
+
+    chosen: Mapping[int, int] | None = None  # without a choice, the usual stops are taken
+    met: dict[int, Stops] = field(default_factory=dict)
 
 
 class MalformedError(FormulaError):
@@ -45,7 +57,7 @@ def styled_name(token: Token) -> str:
 
 class Policy(ABC):
     is_lenient: bool
-    reach: Reach = "plain"
+    reach: Reach | None = None
     names: frozenset[str] = frozenset()  # those that are declared
     variables: Mapping[str, Any] = {}
     in_definitions: frozenset[str] = frozenset()  # a variable of such a name would be seen by a defined name
@@ -76,6 +88,10 @@ class Policy(ABC):
 
     def may_be_random(self, name: str) -> bool:
         return name[:1].isupper()
+
+    def is_random(self, name: str) -> bool:
+        """The same for a whole name, where `may_be_random` has only its first letter."""
+        return self.may_be_random(name)
 
     def is_sequence(self, name: str) -> bool:
         return False
@@ -123,7 +139,7 @@ class Policy(ABC):
 class Strict(Policy):
     is_lenient = False
 
-    def __init__(self, scope: "Scope", reach: Reach = "plain") -> None:
+    def __init__(self, scope: "Scope", reach: Reach | None = None) -> None:
         self.scope, self.names, self.variables, self.reach = scope, scope.names, scope.variables, reach
         uses = (use for definition in scope.definitions.values() for use in definition.body.free_names())
         self.in_definitions = scope.names & {use.value for use in uses} | (scope.names if scope.values else frozenset())
@@ -163,6 +179,9 @@ class Strict(Policy):
 
     def may_be_random(self, name: str) -> bool:
         return any(each.startswith(name) for each in (*self.scope.random, *self.scope.definitions))
+
+    def is_random(self, name: str) -> bool:
+        return not self.scope.random.keys().isdisjoint(self.names_behind(Node("name", name, (), name, 0)))
 
     def _declares(self, stem: str) -> bool:
         pattern = re.compile(rf"{stem}(?:{'|'.join(ACCENTS.values())})*[0-9]*(?:_.*)?")

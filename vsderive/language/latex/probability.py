@@ -1,12 +1,11 @@
 """E, Var, Cov and P in their usual spellings, and the named distributions."""
 
-from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import brackets, calls, dots, sets, spelling, subscripts, symbols
+from vsderive.language.latex import calls, dots, reach, sets, spelling, subscripts, symbols
 from vsderive.language.latex.tokens import Token
-from vsderive.language.latex.vocabulary import ACCENTS, BRACKETS, RELATIONS
+from vsderive.language.latex.vocabulary import ACCENTS, BRACKETS
 from vsderive.language.tree import Node, product
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ def _spellings(table: dict[str, str]) -> dict[str, str]:
 
 _OPERATORS = _spellings(
     {
-        "E": r"E Ebb Ebold \E \EE \bbE \Ex \expect",
+        "E": reach.MEANS,
         "Var": r"Var var VAR V Vbb \var \V",
         "Cov": r"Cov cov COV \cov",
         "Corr": r"Corr corr Cor cor \Cor \cor \corr",
@@ -48,7 +47,6 @@ LAWS = _spellings(
         "Weibull": "Weibull",
     }
 )
-_INSIDE = ("it is not clear whether this is inside the expectation", "Write E[(...)^2] or (E[...])^2.")
 _WITH_ONE_PARAMETER = ("Exponential", "Poisson", "Bernoulli", "ChiSquared", "StudentT", "Geometric")
 _CONVENTIONS = {
     "Gamma": "a gamma distribution has a shape and a rate",
@@ -121,7 +119,7 @@ def _operator(parser: "Parser", first: Token, name: str) -> Node | None:
     if "_" in scripts:
         policy.unknown(first, f"{operator} with a subscript cannot be checked", "Write what is held fixed after a bar.")
         under = [first.make("keyword", "under", *subscripts.guessed_whole(parser, scripts["_"]))]
-    arguments, given = _arguments(parser, operator) if has_bracket else ([_bare(parser, first, operator)], [])
+    arguments, given = _arguments(parser, first, operator) if has_bracket else ([_bare(parser, first, operator)], [])
     node = _applied(parser, first, operator, arguments, [*given, *under])
     return parser.raised(node, first, scripts["^"]) if "^" in scripts else node
 
@@ -154,12 +152,13 @@ def _as_event(node: Node) -> Node:
     return node
 
 
-def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]:
+def _arguments(parser: "Parser", sign: Token, operator: str) -> tuple[list[Node], list[Node]]:
     opener = parser.peek()
     signs = [parser.peek(ahead).sign for ahead in parser.ahead(r"\cup", r"\cap", ",", "|", r"\mid", start=1)]
     if (r"\cup", r"\cap") in pairwise(signs):
         parser.policy.doubt(opener, "it is not clear which of these comes first", "Add brackets.", "∪ comes before ∩")
-    items, between = parser.arguments()
+    with reach.averaging(parser):
+        items, between = parser.arguments()
     if between.count("|") > 1 or set(between) - {",", "|"}:
         raise opener.error(f"the arguments of {operator} are not clear", "Write one bar, and commas.")
     items = list(map(_as_event, items)) if operator == "P" else items
@@ -169,145 +168,30 @@ def _arguments(parser: "Parser", operator: str) -> tuple[list[Node], list[Node]]
         conditions = [whole if parser.policy.is_lenient else whole.make("name", whole.value, *conditions[-1].children)]
     if any(map(dots.is_dots, (*arguments, *conditions))):
         parser.policy.unknown(opener, "the pattern of these dots is not plain")
-    if operator in ("E", "Var") and len(items) == 1 and parser.policy.reach == "long":
-        return [_with_random_factors(parser, parser.postfixed(items[0], opener))], []
-    if operator == "E" and len(items) == 1 and parser.policy.reach != "short":
-        arguments = [_with_what_follows(parser, opener, items[0])]
+    if operator in ("E", "Var") and len(items) == 1:
+        arguments = [reach.operand(parser, sign, opener, items[0], operator)]
     has_sum = any(part.kind == "sum" for part in items[0].walk())
     if operator == "Var" and has_sum and parser.at("^") and parser.peek(1).value == "2":
-        parser.policy.doubt(parser.peek(), *_INSIDE, "the variance is squared")
+        parser.policy.doubt(parser.peek(), *reach.INSIDE, "the variance is squared")
     condition = conditions[0].make("tuple", None, *conditions) if conditions[1:] else next(iter(conditions), None)
     return arguments, [condition.make("keyword", "given", condition)] if condition else []
-
-
-def _with_what_follows(parser: "Parser", opener: Token, inside: Node) -> Node:
-    r"""E(X)^2 is the square of a mean, but E(X - \mu)^2 is by custom the mean of a square."""
-    is_transposed = parser.at("'") or any(parser.peek(ahead).value in (r"\top", "T") for ahead in (1, 2))
-    is_raised = parser.at("^", "'", "_") and (not is_transposed or _goes_on(parser))
-    is_round, is_sum = opener.value == "(", inside.kind == "sum"
-    # The brackets may only group what is inside a bare E, unless that needs no grouping.
-    has_terms = is_sum or any(part.value in ("Sum", "Integral") for part in (inside, *inside.children))
-    may_group = inside.kind in ("sum", "product", "builtin")
-    if is_raised:
-        own = parser.tokens[parser.tokens.index(opener) + 1 : parser.index - 1]
-        is_simple = not has_terms and not any(map(brackets.step, own))
-        is_plain = opener.value == "[" and (_holds_powers(parser) if is_simple else _brackets_powers(parser, own))
-        is_tempting = _raises_means(parser) or (is_round and own[0].sign in ACCENTS)
-        is_open = (may_group and not is_plain) or (is_tempting and not _holds_powers(parser))
-        is_open |= is_round and parser.at("+", "-", ahead=1)
-    else:
-        is_open = (has_terms or (may_group and is_round)) and _chance_follows(parser)
-        is_open |= is_sum and is_round and parser.at("(")
-    if not is_open:
-        return inside
-    if not has_terms or (is_raised and _brackets_powers(parser)):
-        parser.policy.doubt(parser.peek(), *_INSIDE, "E ends with its bracket", is_toss_up=False)
-        return inside
-    # An equation can hardly hold by accident in a reading that its author did not mean. An inequality can.
-    signs = zip(parser.everything, brackets.depths(parser.everything, set()), strict=False)
-    relations = {token.sign for token, depth in signs if not depth and token.sign in RELATIONS}
-    may_guess = parser.policy.reach == "usual" and relations.isdisjoint(("<", "<=", ">", ">="))
-    if not (may_guess or (is_raised and is_round and is_sum and "-" in inside.value[1:])):
-        parser.policy.doubt(parser.peek(), *_INSIDE, "what follows the bracket of E is inside it")
-    parser.policy.convention("E(a - b)^2 is the mean of the square")
-    node = parser.postfixed(inside, opener)
-    if parser.at("(") and (is_transposed or not is_raised):
-        node = product([node, parser.factor()], "**")
-    node = _with_random_factors(parser, node) if may_guess else node
-    if _chance_follows(parser):
-        parser.policy.doubt(parser.peek(), *_INSIDE, "E ends with its bracket")
-    return node
-
-
-def _with_random_factors(parser: "Parser", node: Node) -> Node:
-    factors = [node]
-    while parser.at_factor() and _chance_follows(parser):
-        factors.append(parser.factor())
-    return product(factors, "*" * len(factors))
-
-
-def _rest_of_term(parser: "Parser") -> Iterator[Token]:
-    ends = parser.ahead("+", "-", ",", "|", r"\mid", *RELATIONS)
-    depth = 0
-    for token in parser.tokens[parser.index : parser.index + next(ends, len(parser.tokens))]:
-        if (depth := depth + brackets.step(token)) < 0:
-            return
-        yield token
 
 
 def _is_operator(parser: "Parser", token: Token) -> bool:
     return token.value in _OPERATORS and token.value not in parser.policy.names
 
 
-def _condition_follows(parser: "Parser") -> bool:
-    """A conditional mean is no constant."""
-    return parser.at_factor() and sum(each.sign in (r"\mid", "|") for each in _rest_of_term(parser)) % 2 == 1
-
-
-def _chance_follows(parser: "Parser") -> bool:
-    """Whether this term goes on with something random. A constant means the same inside E or outside it."""
-    if _condition_follows(parser):
-        return True
-    tokens = takewhile(lambda token: not _is_operator(parser, token), _rest_of_term(parser))
-    return any(
-        each.kind == "letter" and each.value != "T" and parser.policy.may_be_random(each.value) for each in tokens
-    )
-
-
-def _raises_means(parser: "Parser") -> bool:
-    """Whether this author writes (E X)^2 elsewhere in the display, and so may mean something else by E(X)^2."""
-    tokens = parser.everything
-    starts = (i for i in range(len(tokens) - 2) if tokens[i].sign in BRACKETS and _is_mean(tokens[i + 1]))
-    return any(_is_raised(tokens, _end(tokens, start)) for start in starts)
-
-
-def _is_mean(token: Token) -> bool:
-    return _OPERATORS.get(token.value) == "E"
-
-
-def _end(tokens: list[Token], opener: int) -> int:
-    depths = brackets.depths(tokens[opener:], set())
-    return opener + next((index for index, depth in enumerate(depths) if index and not depth), 0)
-
-
-def _is_raised(tokens: list[Token], place: int) -> bool:
-    return [token.sign for token in tokens[place + 1 : place + 2]] == ["^"]
-
-
-def _goes_on(parser: "Parser") -> bool:
-    return any(parser.at("(", ahead=ahead) for ahead in (1, 2, 4))
-
-
-def _operands(parser: "Parser") -> Iterator[list[Token]]:
-    """What is inside the bracket of each E in the display that no power follows."""
-    tokens = parser.everything
-    for start in (i for i in range(1, len(tokens) - 1) if _is_mean(tokens[i - 1]) and tokens[i].sign in BRACKETS):
-        if not _is_raised(tokens, end := _end(tokens, start)):
-            yield tokens[start + 1 : end]
-
-
-def _holds_powers(parser: "Parser") -> bool:
-    """Whether this author writes E[X^2] elsewhere in the display, and so would have done so here."""
-    return any(a.sign == "^" and b.kind == "digit" for inside in _operands(parser) for a, b in pairwise(inside))
-
-
-def _brackets_powers(parser: "Parser", like: list[Token] | None = None) -> bool:
-    """The same, for E[(a - b)^2]; with `like`, only if those tokens are its a - b."""
-    bracketed = (inside for inside in _operands(parser) if inside and inside[0].sign in BRACKETS)
-    bases = (inside[1:end] for inside in bracketed if _is_raised(inside, end := _end(inside, 0)))
-    return any(like is None or [each.value for each in base] == [each.value for each in like] for base in bases)
-
-
 def _bare(parser: "Parser", sign: Token, operator: str) -> Node:
     """E X^2, or the X Y of E X Y. It ends at the next such operator."""
     start, index = parser.peek(), parser.index
-    with parser.nested():
+    with parser.nested(), reach.averaging(parser):
         factors = [parser.factor()]
         while parser.at_factor() and not _is_operator(parser, parser.peek()):
             factors.append(parser.factor())
         inside = dots.filled(parser, product(factors, "*" * len(factors)), index)
     # A constant may stand on either side of E, but not of Var.
-    is_open, parser.open_end = (len(factors) > 1 and operator != "E") or _condition_follows(parser), parser.peek()
+    is_open = (len(factors) > 1 and operator != "E") or (parser.at_factor() and reach.is_before_chance(parser))
+    parser.open_end = parser.peek()
     if is_open or parser.at("/") or (parser.at("*") and parser.peek(1).value not in _OPERATORS):
         message = f"it is not clear whether this is inside {sign.written}"
         parser.policy.doubt(

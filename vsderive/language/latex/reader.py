@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from vsderive.language.cursor import Cursor
 from vsderive.language.latex import brackets
@@ -14,6 +14,7 @@ from vsderive.language.latex.vocabulary import ACCENTS, BRACKETS
 from vsderive.language.tree import Node
 
 Result = TypeVar("Result")
+FactorKind = Literal["random", "fixed", "mean", "sign"]
 _ARGUMENT_COUNTS = {r"\frac": 2, r"\sqrt": 1, **dict.fromkeys(ACCENTS, 1)}
 
 
@@ -59,6 +60,8 @@ class Reader(Cursor, ABC):
         self.open_end: Token | None = None  # the token after the latest operand whose end no bracket shows
         self.bound = _bound_letters(everything)
         self.labels: dict[str, str] = {}  # whether each sequence has had its index below or above
+        self.is_in_moment = False
+        self.factors_ahead: dict[Token, list[FactorKind]] = {}  # the rest of the term, from a token after a mean
         self._enclosures = 0
 
     def peek(self, ahead: int = 0) -> Token:
