@@ -341,6 +341,12 @@ def test_a_differential_may_be_wholly_upright(findings, differential):
         r"In component $j$, \[ y_i = u_i b_j + e_i \] and \[ s = \sum_{i=1}^n e_i + \sum_{j=1}^m b_j \]",
         r"\[ m_j = \max(f_{min} - g_j, 0) = \max(0, f_{min} - g_j) \]",
         r"\[ T(a) = \int_0^\infty s \, \mbox{\boldmath $\Phi$}(s a) \, ds \]",
+        r"\[ p(y \mid q) = {n \choose y} q^y \label{l} \] So by \eqref{l}, \[ p(y \mid q) \propto q^y \]",
+        r"\[ u_1 - v_1 = u_2 - v_2 = c \]",
+        r"For a matrix $L_i$, \[ M = (L_i^\top)^{-1} I_i L_i^{-1} + B^\top = (L_i^\top)^{-1} L_i^{-1} + B^\top \]",
+        r"\begin{proof} \[ p(z|y) = \int p(z|t) p(t|y) dt \] So \[ p(z|y) = \int p(z|t, y) p(t|y) dt \] \end{proof}",
+        r"Given $n$, $r$ and $O$, \[ \frac{dO}{dt} = - r \cdot \frac{O}{O + ks} \]",
+        r"\[ S = \int \int g(u, v) f(u, v) \, du \, dv = \int \int g(u, v) \, dF(u, v) \]",
         r"\[ g = \left( \begin{array}[1]{c} a \\ b \end{array} \right) \]",
     ],
 )

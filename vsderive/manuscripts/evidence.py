@@ -47,7 +47,7 @@ def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
     else:
         level = _claimed_afresh(left, right, state, link, display)
     if any(_is_remote(fact, link, display) for fact in _facts(state)):
-        level = min(level, Claimed.PERHAPS if link.previous else Claimed.NOT)
+        level = min(level, Claimed.PERHAPS if link.previous and not is_term(left) else Claimed.NOT)
     if not link.previous and _may_redefine(state, link, display):
         level = Claimed.NOT
     # A posterior may just be set up so. On the log scale, ∝ lets a constant be added.
@@ -202,20 +202,22 @@ def is_telling(
 
 def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool:
     """Whether it works by a 0, an infinity or a remainder, or by putting in one side for the other."""
-    if edit.kind == "factor" and edit.piece == name("I"):  # then the identity was taken for a number
-        return True
+    if edit.kind == "factor" and edit.piece and edit.piece.is_symbol and re.match("I(_|$)", edit.piece.value):
+        return True  # the identity was taken for a number
     if (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or INFINITY in (edit.piece, edit.old):
         return True
     old = getattr(link, side)
     if (edit.places > 1 and edit.new == ZERO) or _cancellations(edit.made_in(old)) > _cancellations(old):
         return True
     # Nobody states A = A. Between its own sides, such an equation is a condition.
-    is_alone = not (link.previous or link.following)
     is_special_case = (
         edit.kind == "symbol" and _are_namesakes(edit.old, edit.new) and "_" in edit.old.value + edit.new.value
     )
-    if (is_alone or is_special_case) and edit.made_in(old) in (link.left, link.right):
+    if (is_special_case or not link.previous) and edit.made_in(old) in (link.left, link.right):
         return True
+    subject = link.first.left
+    if link.previous and subject and subject in (edit.made_in(old), edit.piece) and not subject.is_a(*MOMENTS):
+        return True  # nor does a chain come back to its subject
     if not link.previous and link.left and is_term(link.left) and link.left.children == (edit.made_in(old),):
         return True  # nor A^T = A, where the T is a label
     if side == "left" and not link.previous and is_term(old) and edit.kind in ("factor", "term", "function"):
@@ -227,6 +229,10 @@ def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool
         return True  # the name of a vector, added to its entries
     if link.relation == "propto" and edit.kind == "term" and not edit.path:  # on the log scale, constants are added
         return True
+    if link.relation == "propto" and edit.kind == "factor" and not link.previous:  # it may be in another variable
+        return True
+    if edit.kind == "term" and link.right and terms_of(link.right) == [("+", edit.piece), ("+", ZERO)]:
+        return True  # all of a side such as 1 + 0
     is_whole = edit.kind in ("term", "factor") and edit.piece in (link.left, link.right, state.left, state.right)
     if is_whole or (edit.piece and (edit.piece.has(*REMAINDERS) or ("*", ZERO) in factors_of(edit.piece))):
         return True
@@ -235,11 +241,15 @@ def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool
 
 
 def _cancellations(tree: Tree) -> int:
-    """How many parts it has such as x - x, k = k and P(a | a)."""
+    """How many parts it has such as x - x, k = k, P(a | a), p(a | b, b) and an integral from x to x."""
     sums = (terms_of(part) for part in tree.walk() if part.kind == "sum")
     same = sum(len(set(part.children)) == 1 for part in tree.walk() if part.kind == "compare")
     chances = (part.children for part in tree.walk() if part.is_a("P") and len(part.children) == 2)
     same += sum(event in condition.walk() for event, condition in chances)
+    conditionals = (part for part in tree.walk() if part.kind == "call" and "|" in part.value)
+    same += sum(len(set(each.children)) < len(each.children) for each in conditionals)
+    ends = (part.children[1].children[1:] for part in tree.walk() if part.is_a("Integral") and part.bound)
+    same += sum(len(pair) == 2 and pair[0] == pair[1] for pair in ends)
     return same + sum(("-", term) in terms for terms in sums for sign, term in terms if sign == "+")
 
 
@@ -253,7 +263,7 @@ def _takes_mean(edit: Edit, side: Tree, other: Tree) -> bool:
         child for tree in (side, other) for part in tree.walk() if part.is_a(*MOMENTS) for child in part.children
     }
     is_inside = len(around) > 1 and around[-2].is_a(*MOMENTS)
-    return is_inside and edit.new not in averaged and not edit.new.value[0].isupper()
+    return is_inside and edit.new not in averaged and not (edit.new.value[0].isupper() and other.has(*MOMENTS))
 
 
 def _may_undo_misreading(edit: Edit, link: Link) -> bool:

@@ -87,6 +87,7 @@ def _differentials(chain: Sequence[Side]) -> Iterator[Doubt]:
             (signs, differentials), (usual, paired) = counts(side), counts(other)
             is_plain = not any(word.stem in ("...", r"\iint", r"\iiint") for word in side.words)
             is_plain &= differentials > 0 and not any(a.stem == "d" and b.step > 0 for a, b in pairwise(side.words))
+            is_plain &= not re.search(r"d\}?\s*[A-Z]\S*\([^()]*,", side.display.formula.text)  # dF(x, y) serves two
             if is_plain and usual == paired == signs == differentials + 1:
                 message = f"this side has {signs} of \\int and {differentials} of d, and the next has {usual} of each"
                 yield side.display, side.offset_of(0), message

@@ -12,6 +12,7 @@ from vsderive.manuscripts.malformed import Fault, loose_indices
 from vsderive.manuscripts.proofreading import proofread
 from vsderive.manuscripts.reading import Manuscript
 from vsderive.manuscripts.sources import Formula
+from vsderive.manuscripts.wording import words_of
 from vsderive.manuscripts.worlds import Worlds
 from vsderive.verify import Desk, Relation, Result
 
@@ -123,7 +124,9 @@ def _with_repeats(findings: dict[object, Finding]) -> dict[object, Finding]:
         if finding.verdict == "proved" and finding.display not in alarmed:
             for source in _grounds(finding, findings):
                 part = "".join(source.mend.before.split()) if source.mend and source.mend.after else ""
-                if len(part) > 5 and part in "".join(finding.display.formula.with_macros(finding.written).split()):
+                if len(words_of(part)) > 2 and part in "".join(
+                    finding.display.formula.with_macros(finding.written).split()
+                ):
                     reason = f"It repeats the slip at line {source.place.line}, from which it follows."
                     kept[key] = replace(finding, verdict="suspect", reason=reason, at=finding.place)
                     alarmed.add(finding.display)

@@ -270,7 +270,7 @@ class World:
         if tree.value == "Product":
             return np.where(weights > 0, values, 1.0).prod(0)
         if tree.is_a("Minimum", "Maximum"):
-            return getattr(np, f"nan{tree.value[:3].lower()}")(values + 0 * weights, 0)
+            return (np.fmin if tree.value == "Minimum" else np.fmax).reduce(values + 0 * weights, 0)
         terms = values * weights
         is_tail = (weights == 0) | (tree.value == "Integral" and np.isfinite(terms).mean() > 0.3)
         return np.where(is_tail & ~np.isfinite(terms), 0.0, terms).sum(0)

@@ -49,6 +49,11 @@ def _values(side: Side) -> Iterator[Word]:
             yield word
 
 
+def _starts_word(side: Side, word: Word) -> bool:
+    """Whether it may be only the start of a name, as in log, ks and f_1'."""
+    return bool(re.match("[A-Za-z']", side.display.formula.text[word.end :]))
+
+
 def _are_twins(lone: Spelling, usual: Spelling) -> bool:
     """Longer subscripts are labels, or pick entries, as the i of x_i does."""
     is_entry = usual.name.subscript == ("i",) and not lone.subscript
@@ -106,19 +111,18 @@ class Symbols:
             place = side.words.index(word)
             before = side.words[max(place - 2, 0) : place]
             is_argument = len(before) == 2 and before[0].is_symbol and before[1].stem == "("
-            is_in_word = re.match(r"[A-Za-z]{3}", side.display.formula.text[word.start :])  # as the l of log is
-            if (side.place > 1 or (side.place and is_argument)) and not is_in_word:
+            if (side.place > 1 or (side.place and is_argument)) and not _starts_word(side, word):
                 shown = quoted(side.display, [word])
                 yield side.display, word.start, f"the symbol {shown} stands nowhere else in the text"
 
     def _near_twin(self, side: Side) -> Iterator[Doubt]:
         """A step has x̄ or x_2, which the text has nowhere else, and lacks the x of the step beside it."""
-        lone = [word for word in _values(side) if self.wording.is_lone(word.spelling)]
+        lone = [word for word in _values(side) if self.wording.is_lone(word.spelling) and not _starts_word(side, word)]
         is_equal = all(each.link.relation in _EQUATING and Spelling(DOTS) not in each.spelling for each in side.chain)
         if len(lone) == 1 and lone[0].letters and self._is_step(side.chain) and is_equal:
             names = {word.name for word in side.spelling}
             for other in (other for other in side.neighbours if other.place):
-                for twin in other.words:
+                for twin in (twin for twin in other.words if not _starts_word(other, twin)):
                     if _are_twins(lone[0].spelling, twin.spelling) and twin.spelling.name not in names:
                         own, usual = quoted(side.display, lone), quoted(other.display, [twin])
                         yield side.display, lone[0].start, f"the text has {own} only here, and {usual} beside it"
@@ -128,7 +132,7 @@ class Symbols:
         """A size such as k or K comes in, where the text names its sizes and has no such one."""
         counts = side.display.usage.counts
         is_list = any(Spelling(DOTS) in each.spelling for each in (side, *side.neighbours))
-        for word in _values(side):
+        for word in (word for word in _values(side) if not _starts_word(side, word)):
             for letter in (letter for letter in word.letters if letter not in counts and letter not in self.named):
                 if letter not in self.stems and (twin := letter.swapcase()) in counts and is_list:
                     yield side.display, word.start, f"the text counts to {twin}, and does not say what {letter} is"
