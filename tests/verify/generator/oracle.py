@@ -83,6 +83,8 @@ def evaluate(node, point):
         case ast.Compare(left, operations, others):
             pairs = itertools.pairwise(evaluate(side, point) for side in [left, *others])
             return all(OPERATORS[type(operation)](*pair) for operation, pair in zip(operations, pairs, strict=True))
+        case ast.BoolOp(ast.Or(), events):
+            return any(evaluate(event, point) for event in events)
         case ast.Subscript(ast.Name(name), index):
             return point[name](whole(evaluate(index, point)))
         case ast.Call(ast.Name("Piecewise"), cases):
