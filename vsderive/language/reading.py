@@ -240,7 +240,7 @@ def _check_sequences_move(scope: Scope, left: Term, right: Term, step: Node) -> 
     """A variable that is named h_n would stay fixed as n moves."""
     both = Term("and", None, (left, right))
     if step.value in ("~=", "~", "->", "->p", "->d") or both.has("remainder"):
-        moving = scope.moving_with(part.args[1].value for part in both.parts("remainder") if part.args[1:])
+        moving = scope.moving_in(both)
         for name in sorted(map(str, both.free - moving)):
             stem, _, label = name.partition("_")
             if label in map(str, moving) and name in scope.variables and name not in scope.random:

@@ -112,6 +112,10 @@ class Scope:
             moving |= more
         return moving
 
+    def moving_in(self, term: Term) -> set[sp.Symbol]:
+        """The same, for the variables that the remainders of this term name."""
+        return self.moving_with(part.args[1].value for part in term.parts("remainder") if part.args[1:])
+
     def shaped_by(self, symbols: set[sp.Symbol], term: Term) -> str | None:
         """A matrix in the term whose size depends on one of these variables, or a density whose support does."""
         called = {call.value[0].__name__ for call in term.parts("declared")}

@@ -82,6 +82,10 @@ def chain(first: Node, links: list[tuple[Node, Node]]) -> Node:
     return first if not steps else steps[0] if len(steps) == 1 else steps[1].make("and", None, *steps)
 
 
+def less_one(node: Node) -> Node:
+    return node.make("sum", "+-", node, node.make("number", "1"))
+
+
 def product(factors: list[Node], signs: str) -> Node:
     return factors[0] if len(factors) == 1 else factors[0].make("product", signs, *factors)
 

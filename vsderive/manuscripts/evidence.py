@@ -207,18 +207,19 @@ def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool
     if (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or INFINITY in (edit.piece, edit.old):
         return True
     old = getattr(link, side)
-    if (edit.places > 1 and edit.new == ZERO) or _cancellations(edit.made_in(old)) > _cancellations(old):
+    new = edit.made_in(old)
+    if (edit.places > 1 and edit.new == ZERO) or _cancellations(new) > _cancellations(old):
         return True
     # Nobody states A = A. Between its own sides, such an equation is a condition.
     is_special_case = (
         edit.kind == "symbol" and _are_namesakes(edit.old, edit.new) and "_" in edit.old.value + edit.new.value
     )
-    if (is_special_case or not link.previous) and edit.made_in(old) in (link.left, link.right):
+    if (is_special_case or not link.previous) and new in (link.left, link.right):
         return True
     subject = link.first.left
-    if link.previous and subject and subject in (edit.made_in(old), edit.piece) and not subject.is_a(*MOMENTS):
+    if link.previous and subject and subject in (new, edit.piece) and not subject.is_a(*MOMENTS):
         return True  # nor does a chain come back to its subject
-    if not link.previous and link.left and is_term(link.left) and link.left.children == (edit.made_in(old),):
+    if not link.previous and link.left and is_term(link.left) and link.left.children == (new,):
         return True  # nor A^T = A, where the T is a label
     if side == "left" and not link.previous and is_term(old) and edit.kind in ("factor", "term", "function"):
         return True  # then it would be about something else

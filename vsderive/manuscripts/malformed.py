@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from vsderive.manuscripts.links import Display, Link
+from vsderive.manuscripts.phrases import SLOT
 from vsderive.manuscripts.trees import MOMENTS, Tree, terms_of
 from vsderive.manuscripts.wording import INDICES, Spelling, group_end, words_of
 
@@ -17,11 +18,12 @@ _INDICES = frozenset("ij")
 
 
 def oddities(display: Display) -> Iterator[Fault]:
+    summed = _summed_loosely(display)
     for link in display.links:
         for side in filter(None, (None if link.previous else link.left, link.right)):
             given = _given_names(link, side)
             yield from _wrong_variable(side, given)
-            given = given and given | _summed_loosely(display)
+            given = given and given | summed
             for check in (_index_outside, _repeated_term, _count_as_sequence):
                 yield from check(side, given) if not link.is_doubtful else ()
     yield from _repeated_member(display.links)
@@ -65,12 +67,12 @@ def _indices(tree: Tree) -> set[str]:
 
 def loose_indices(display: Display) -> Iterator[Fault]:
     """An index that nothing gives a value, beside one that has. Terms that are all alike can hide it from a proof."""
+    explained = _summed_loosely(display) | _in_lead(display)
     for link in (link for link in display.links if link.left and link.right and link.relation == "=="):
         for side in filter(None, (None if link.previous else link.left, link.right)):
             given = link.first.left.free if link.first.left and side is link.right else _given_names(link, side)
             given = given.union(*(each.free for each in link.conditions if each))
-            bare = {word.stem for word, after in pairwise(words_of(side.written)) if after.stem in (":", "|", "in")}
-            explained = _summed_loosely(display) | _in_lead(display) | bare  # the j of a set {j: ...} too
+            in_sets = {word.stem for word, after in pairwise(words_of(side.written)) if after.stem in (":", "|", "in")}
             if link.first.left and side is link.right:  # as the i of X_{iw}, which is read as a label
                 given = given.union(*(word.spelling.subscript for word in words_of(link.first.left.written)))
             if None not in link.conditions and not any(
@@ -78,14 +80,14 @@ def loose_indices(display: Display) -> Iterator[Fault]:
             ):
                 yield from _loose_in(
                     side,
-                    (side.free - given - explained) & _INDICES,
+                    (side.free - given - explained - in_sets) & _INDICES,
                     given & _INDICES if side is link.right else frozenset(),
                 )
 
 
 def _in_lead(display: Display) -> set[str]:
     """The letters that the sentence before it speaks of, as in "for component j"."""
-    formulas = (display.stretch.inline[int(place)].text for place in re.findall(r"⟦(\d+)⟧", display.lead))
+    formulas = (display.stretch.inline[int(place)].text for place in SLOT.findall(display.lead))
     return {word.stem for text in formulas for word in words_of(text)}
 
 

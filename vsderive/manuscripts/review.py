@@ -122,11 +122,10 @@ def _with_repeats(findings: dict[object, Finding]) -> dict[object, Finding]:
     alarmed = {finding.display for finding in findings.values() if finding.mend}
     for key, finding in findings.items() if alarmed else ():
         if finding.verdict == "proved" and finding.display not in alarmed:
+            written = "".join(finding.display.formula.with_macros(finding.written).split())
             for source in _grounds(finding, findings):
                 part = "".join(source.mend.before.split()) if source.mend and source.mend.after else ""
-                if len(words_of(part)) > 2 and part in "".join(
-                    finding.display.formula.with_macros(finding.written).split()
-                ):
+                if part and part in written and len(words_of(part)) > 2:
                     reason = f"It repeats the slip at line {source.place.line}, from which it follows."
                     kept[key] = replace(finding, verdict="suspect", reason=reason, at=finding.place)
                     alarmed.add(finding.display)

@@ -99,7 +99,7 @@ class Symbols:
         """The one letter of a chain that the text has nowhere else, in a later step or as an argument."""
         found = [
             (side, word)
-            for side in chain
+            for side in (chain if self._is_step(chain) else ())
             if side.link.relation in _EQUATING and len(side.words) > 1
             for word in _values(side)
             for letter in word.letters[word in chain[0].words[:1] :]
@@ -107,7 +107,7 @@ class Symbols:
             and letter not in self.in_prose
             and letter not in _CUSTOMARY | bound_in(side.words)
         ]
-        for side, word in found if len(found) == 1 and self._is_step(chain) else ():
+        for side, word in found if len(found) == 1 else ():
             place = side.words.index(word)
             before = side.words[max(place - 2, 0) : place]
             is_argument = len(before) == 2 and before[0].is_symbol and before[1].stem == "("

@@ -115,16 +115,16 @@ class Parser(Reader):
     def rest_of_term(self, *bound: Node) -> Node:
         start, names = self.peek(), {variable.value for variable in bound}
         body = start.make("sum", self.take().value, self.product(names)) if self.at("-") else self.product(names)
-        while self.policy.is_lenient and self._operand_uses(names):
+        while self.policy.is_lenient and self.at(*OTHER_OPERATORS) and self._operand_uses(names):
             body = self.spanned(sets.operation(self, self.take(), body, self.product(names)), start)
         self.enclosure.open_ended += bound
         self.open_end = self.peek()
         return self.spanned(body, start)
 
     def _operand_uses(self, names: set[str]) -> bool:
-        """Whether an operator such as ⊗ is next, and what follows it has the index of the sum before it."""
+        """Whether what follows the operator here, such as ⊗, has the index of the sum before it."""
         rest = takewhile(lambda token: token.sign not in ("+", "-", r"\sum", *RELATIONS), self.tokens[self.index :])
-        return self.at(*OTHER_OPERATORS) and any(token.value in names for token in rest)
+        return any(token.value in names for token in rest)
 
     def _term(self, opened: int) -> Node:
         earlier = {variable.value for variable in self.enclosure.open_ended[opened:]}

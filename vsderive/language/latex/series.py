@@ -9,7 +9,7 @@ from vsderive.language.latex import dots, integrals, sets, subscripts, symbols, 
 from vsderive.language.latex.policy import MalformedError, Strict
 from vsderive.language.latex.tokens import Token
 from vsderive.language.latex.vocabulary import ACCENTS, BRACKETS, ROW
-from vsderive.language.tree import Node, product, spell
+from vsderive.language.tree import Node, less_one, product, spell
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
@@ -155,7 +155,7 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
             return [sign.make("tuple", None, name, *over) for name in (*names, variable)], kept
     if bounds.value in ("<", "<=") and bounds.children[0].value == "bars" and not (high or names):  # |k| < n
         (variable,), radius = bounds.children[0].children, bounds.children[1]
-        end = radius if bounds.value == "<=" else _less_one(radius)
+        end = radius if bounds.value == "<=" else less_one(radius)
         if variable.kind == "name" and not parser.policy.is_lenient:
             low, declared = end.make("sum", "-", end), parser.policy.variables.get(radius.value)
             is_declared = radius.kind == "name" and radius.value not in parser.indices
@@ -169,13 +169,9 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
     return _implied_ranges(parser, sign, names, [] if bounds is sign else [bounds, *kept], high)
 
 
-def _less_one(node: Node) -> Node:
-    return node.make("sum", "+-", node, node.make("number", "1"))
-
-
 def _not_reversed(low: Node, high: Node) -> Node:
     """The upper limit for a set of indices, which is empty where a range would be reversed."""
-    return high.make("builtin", "Max", high, _less_one(low))
+    return high.make("builtin", "Max", high, less_one(low))
 
 
 def _may_end(parser: "Parser", index: Node, low: Node) -> bool:
@@ -188,9 +184,13 @@ def _may_end(parser: "Parser", index: Node, low: Node) -> bool:
     return any(len(ends) == 2 and spell(ends[1]) not in ("oo", *names) for ends in ranges)
 
 
+def _term_ahead(parser: "Parser") -> list[Token]:
+    return parser.tokens[parser.index : unknowns.end_of(parser, parser.index, ("+", "-"))]
+
+
 def _subscripts(parser: "Parser") -> dict[str, Node]:
     """The letters in the subscripts of the term that starts here."""
-    term = parser.tokens[parser.index : unknowns.end_of(parser, parser.index, ("+", "-"))]
+    term = _term_ahead(parser)
     letters, depth = {}, 0
     for before, token, after in zip(term, term[1:], [*term[2:], *term[:1]], strict=False):
         opens = before.sign == "_" or (before.sign, after.sign) == ("^", "(")  # x^{(i)} has an index too
@@ -202,7 +202,7 @@ def _subscripts(parser: "Parser") -> dict[str, Node]:
 
 def _only_index(parser: "Parser") -> Node | None:
     r"""The i of \sum x_i y_i."""
-    term = parser.tokens[parser.index : unknowns.end_of(parser, parser.index, ("+", "-"))]
+    term = _term_ahead(parser)
     found = [use for name, use in _subscripts(parser).items() if name in tuple("ijkt") and name not in parser.indices]
     return found[0] if len(found) == 1 and not any(token.sign in _SIGNS for token in term) else None
 
@@ -295,7 +295,7 @@ def _known_ranges(parser: "Parser", index: Node) -> list[list[Node]]:
 def _sizes(parser: "Parser", index: Node) -> list[object]:
     """The dimensions that the index runs along in the term that starts here, as in v_i or X_{ij}."""
     matrices = parser.policy.scope.matrices if isinstance(parser.policy, Strict) else {}
-    term = parser.tokens[parser.index : unknowns.end_of(parser, parser.index, ("+", "-"))] if matrices else []
+    term = _term_ahead(parser) if matrices else []
     spelt = " ".join(token.value for token in term if token.sign != ",") + " "
     return [
         matrix.symbol.shape[axis]
@@ -335,7 +335,7 @@ def _names_behind(parser: "Parser", tokens: list[Token]) -> set[str]:
 def _fits_matrices(parser: "Parser", length: str) -> bool:
     """Whether the term that starts here has no matrix of another size, which could give (X v)_i its length."""
     matrices = parser.policy.scope.matrices if isinstance(parser.policy, Strict) else {}
-    term = parser.tokens[parser.index : unknowns.end_of(parser, parser.index, ("+", "-"))]
+    term = _term_ahead(parser)
     stems = _names_behind(parser, term)
     names = [name for name in matrices if name in stems or re.sub(f"{_MARKS}$", "", name) in stems]
     return all(str(size) in ("1", length) for name in names for size in matrices[name].symbol.shape)
@@ -393,7 +393,7 @@ def _chained_ranges(bounds: Node) -> list[Node]:
     (low, first), (last, high) = bounds.children[0].children, bounds.children[-1].children
     if first is last:
         return [bounds.make("tuple", None, first, low, high)]
-    below = last if signs[1] == "<=" else _less_one(last)
+    below = last if signs[1] == "<=" else less_one(last)
     return [bounds.make("tuple", None, last, low, high), bounds.make("tuple", None, first, low, below)]
 
 

@@ -7,7 +7,7 @@ from vsderive.language.latex import brackets, spelling, unknowns
 from vsderive.language.latex.policy import Strict
 from vsderive.language.latex.tokens import Token
 from vsderive.language.latex.vocabulary import BRACKETS
-from vsderive.language.tree import Node
+from vsderive.language.tree import Node, less_one
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
@@ -120,7 +120,7 @@ def check_power_of_entry(parser: "Parser", node: Node, scripts: dict[str, list[T
 def _one_less(index: Node) -> Node:
     if index.kind == "number" and index.value.isdigit() and 0 < int(index.value[:9]) < 1000:
         return index.make("number", str(int(index.value) - 1))
-    return index.make("sum", "+-", index, index.make("number", "1"))
+    return less_one(index)
 
 
 def guessed(parser: "Parser", name: Node, script: list[Token]) -> Node:

@@ -157,7 +157,7 @@ def _fixed_given(subject: Subject, moment: Term, given: Term) -> Iterator[str]:
         is_throughout = all(given in givens(each) for each in whole.parts("moment"))
         is_throughout &= all(fact.has("moment") for fact in subject.facts)
         is_throughout &= not any(scope.random[name].law for name in subject.names)
-        moving = scope.moving_with(part.args[1].value for part in whole.parts("remainder") if part.args[1:])
+        moving = scope.moving_in(whole)
         if (is_design or is_throughout) and (is_size or plain.free.isdisjoint(moving)):
             return
     advice = "For a value of a random X, write given=X == x. For a value of a parameter, assume it."
