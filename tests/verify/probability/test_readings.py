@@ -38,6 +38,7 @@ def result_of(latex, scope):
         (r"E[X_2 \mid X_1^2] = E X_2", SAMPLE, "proved"),
         (r"\operatorname{Cov}(Z_0, Z_{-1}) = \operatorname{Cov}(Z_{-1}, Z_0)", SAMPLE, "proved"),
         (r"E[X + X_1 \mid X_0] = X + E X_1", SAMPLE, "proved"),
+        (r"\E{X^2} - \var{X} = (\E{X})^2", PLAIN, "proved"),
         (r"E[X_1 - E X \mid X] = X_1 - E X", SAMPLE, "proved"),
         (r"E[X^2 \mid \mu, s^2] = \mu^2 + s^2", NORMAL, "proved"),
         (r"E[A b + u \mid A] = A b + E[u]", DESIGN, "proved"),
@@ -228,6 +229,11 @@ def test_a_bar_between_events_is_refused(event):
         (r"\operatorname{Var}(S/n) \sim 1/n + 1/n^2", "suspect"),
         (r"\operatorname{Var}(S) \log n \sim n \log n", "suspect"),
         (r"S - n \mu \sim s \sqrt{n}", "suspect"),
+        (r"\operatorname{Var}(S/n) \approx 1/n", "suspect"),
+        (r"1/n \sim \operatorname{Var}(S/n)", "suspect"),
+        (r"\operatorname{Var}(S/n) \approx 2/n", "refuted"),
+        (r"E[S/n] \approx 1", "refuted"),
+        (r"E[S/n] \approx e^\mu", "refuted"),
         (r"\operatorname{Var}(S/n) \sim 2 s^2/n", "refuted"),
         (r"\operatorname{Var}(S/n) \sim 2/n", "refuted"),
     ],
@@ -267,3 +273,59 @@ def test_a_rounded_number_is_refuted_by_its_distance():
 
 def test_a_constant_remainder_is_not_compared_as_a_number():
     assert decide(Relation("Max(O(1), 1) == O(1)", LIMIT), PATIENCE).verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("latex", "verdict"),
+    [
+        (r"P(X \le \mu + 1.645 s) = 0.95", "suspect"),  # 0.950015
+        (r"0.6827 = P(|X - \mu| < s)", "suspect"),  # 0.682689
+        (r"P(X > \mu + 2s) \approx 2.5\%", "suspect"),  # 0.02275
+        (r"P(X > \mu + 2.33 s) = 0.01", "suspect"),  # 0.00990
+        (r"E|X - \mu| = 0.8 s", "suspect"),  # 0.7979 s
+        (r"\Phi(1.96) = 0.975", "suspect"),  # 0.975002
+        (r"P(X \le \mu + 1.645 s) = 0.9", "refuted"),
+        (r"P(X \le \mu + 1.96 s) = 0.95", "refuted"),
+        (r"P(|X - \mu| < s) = 0.6872", "refuted"),
+        (r"P(X > \mu + 2s) \approx 5\%", "refuted"),
+        (r"E|X - \mu| = 0.7 s", "refuted"),
+        (r"1/3 = 0.33", "refuted"),
+    ],
+)
+def test_a_decimal_in_a_claim_about_chance_may_be_rounded(latex, verdict):
+    assert result_of(latex, NORMAL).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("latex", "verdict"),
+    [
+        (r"\operatorname{Cov}(X_k, S) = 1", "suspect"),  # true for k <= n
+        (r"\operatorname{Cov}(X_2, S) = 1", "suspect"),  # true for n >= 2
+        (r"\operatorname{Cov}(X, S) = 1", "suspect"),
+        (r"\operatorname{Cov}(X_k, S) = 1 \text{ for } k \le n", "proved"),
+        (r"\operatorname{Cov}(X_k, S) = 2 \text{ for } k \le n", "refuted"),
+        (r"\operatorname{Cov}(X_{n+1}, S) = 1", "refuted"),
+        (r"\operatorname{Var}(S) = \operatorname{Var}(X)", "refuted"),
+    ],
+)
+def test_a_row_beside_a_sum_may_be_meant_as_one_of_its_terms(latex, verdict):
+    assert result_of(latex, SIGNED).verdict == verdict
+
+
+@pytest.mark.parametrize(("law", "verdict"), [("N(n/2, n/4)", "suspect"), ("N(n/2, n/2)", "refuted")])
+def test_a_sum_may_be_called_normal_if_its_mean_and_variance_are_right(law, verdict):
+    assert result_of(rf"B \sim {law}", Scope({"B": "Binomial(n, 1/2)", "n": "positive integer"})).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("latex", "verdict"),
+    [
+        (r"T_n = O_p(1)", "undecided"),  # false for T_n = n
+        (r"\operatorname{Var}(T_n)/n \to 0", "undecided"),
+        (r"T = O_p(1)", "proved"),
+        (r"Z_n = O_p(1)", "proved"),
+    ],
+)
+def test_a_random_name_with_a_moving_label_is_not_held_fixed(latex, verdict):
+    scope = Scope({"T, T_n": "random", "Z_n": "Normal(0, 1)", "n": "positive integer"}).extended(assume=["n -> oo"])
+    assert result_of(latex, scope).verdict == verdict

@@ -12,7 +12,7 @@ import sympy as sp
 from vsderive.functions.balls import CannotEvaluate
 from vsderive.language import Claim, Term, lift, lower
 from vsderive.language.expectation import RandomName
-from vsderive.language.families import HEAVY_TAILED
+from vsderive.language.families import HEAVY_TAILED, SUMS
 from vsderive.language.lowering import is_matrix
 from vsderive.language.probability import chance_of, outside_moments
 from vsderive.language.terms import ONE, TERMS, compared, number, total
@@ -21,6 +21,7 @@ from vsderive.verify.probability.names import name_of, random_names
 from vsderive.verify.refuter.remainders import split
 
 Consequence = tuple[Claim, str]
+_LAWS_OF_SUMS = {law.partition("(")[0] for law in SUMS.values()}
 
 
 class Case(Protocol):
@@ -88,6 +89,9 @@ def _of_a_law(claim: Claim, case: Case) -> Iterator[Consequence]:
             return
     yield _equation(claim, _mean(quantity), _mean(model)), "Compare the means."
     yield _equation(claim, _variance(quantity), _variance(model)), "Compare the variances."
+    families = {getattr(claim.scope.random[name].law, "family", "") for name in random_names(claim.scope, quantity)}
+    if claim.right.value == "Normal" and (quantity.has("sum") or families & _LAWS_OF_SUMS):
+        claim = replace(claim, doubt="But ~ may mean only that it is nearly normal. Claim that with ->d.")
     for level in (ONE / 2, number(2)):
         chances = (chance_of(compared(each, "<=", level)) for each in (quantity, model))
         yield _equation(claim, *chances), f"Compare the probabilities of being at most {level}."

@@ -204,6 +204,11 @@ def not_understood(subject: Subject) -> Iterator[str]:
             if not _needs_no_later_row(scope, moment, context, lower(given.args[0])):
                 rows = f"the first {given.args[0]} rows of {given.value}"
                 yield f"An expectation given {rows} must hold only independent rows that are shown to be among them."
+    moving = scope.moving_in(Term("and", None, (claim.left, claim.right)))
+    for name in subject.names if is_in_probability(claim) or is_asymptotic(claim) else ():
+        record, (stem, _, label) = scope.random[name], name.partition("_")
+        if label in map(str, moving) and not (record.law or record.head in moving):
+            yield f'{name} is one variable, so it does not change with {label}. Declare {stem} as a "random sequence".'
     own = claim.left.free | claim.right.free
     for fact in subject.facts if is_in_probability(claim) or scope.tendings or claim.right.has("remainder") else ():
         is_alike = all(scope.random[name].rows in ("", "iid") for name in random_names(scope, fact))
@@ -215,7 +220,15 @@ def _is_bare_rate(rate: sp.Basic, moving: Set[sp.Symbol]) -> bool:
     """Whether it shows no constant, as h**4 + log(n)/(n*h) does not."""
     if isinstance(rate, sp.Add | sp.Mul | sp.Pow | sp.log | sp.Max | sp.Min | sp.Abs):
         return all(_is_bare_rate(part, moving) for part in (rate.args[:1] if rate.is_Pow else rate.args))
-    return rate in (1, -1, *moving) or isinstance(rate, sp.exp)
+    return rate in (1, -1, *moving) or (isinstance(rate, sp.exp) and rate.has(*moving))
+
+
+def _rows_beside_a_sum(scope: Scope, moment: Term) -> Iterator[tuple[Term, sp.Expr, sp.Expr]]:
+    """As X[i] is in Cov(X[i], Xbar), with the limits of that sum."""
+    for total in (each for each in moment.parts("sum") if each.free <= moment.free):
+        summed = {row.value for row in rows_in(scope, total) if row.args[0] is total.args[1]}
+        rows = (row for row in rows_in(scope, moment) if row.value in summed and row.free <= moment.free)
+        yield from ((row, lower(total.args[2]), lower(total.args[3])) for row in rows)
 
 
 def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
@@ -227,16 +240,22 @@ def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
         return f"Under a limit, {claim.relation} may mean only that the laws are close. Claim that with ->d."
     if claim.relation in ("~", "~=") and own and not others and claim.right.free & moving:
         return f"But {claim.relation} may give only the order of a random quantity. Claim that with O_p(...)."
-    if claim.relation == "~" and moving and _is_bare_rate(claim.rhs, moving):
-        return "But ~ before a bare rate may mean only the same order. Claim that with O(...), or give the constant."
+    sides = Term("and", None, (claim.left, claim.right))
+    rates = (lower(side) for side in sides.args if not subject.is_random(side) and (side.free or claim.relation == "~"))
+    if claim.relation in ("~", "~=") and moving and any(_is_bare_rate(side, moving) for side in rates):
+        return "But a bare rate may give only the order. Claim that with O(...), or give the constant."
     of_right = [part for name in random_names(scope, claim.right) for part in subject.parameters(scope.random[name])]
     if claim.relation in ("->p", "->d") and any(part.free & moving for part in (claim.right, *of_right)):
         return "But the right side moves too, so it may be meant only as an approximation."
-    sides = Term("and", None, (claim.left, claim.right))
     is_normal = all(getattr(scope.random[name].law, "family", "") == "Normal" for name in subject.names)
     if claim.is_a_gap and not is_normal and any(total.args[3].free for total in sides.parts("sum")):
         return 'But it may be meant only for a large sample. Assume a limit, such as "n -> oo".'
-    for moment in sides.parts("moment"):
+    for moment, context in _in_context(sides, Context.of(scope)):
+        for row, low, high in _rows_beside_a_sum(scope, moment):
+            index, is_long = lower(row.args[0]), high.has(*moving) and not row.free & moving
+            is_inside = context.at_most(low, index) and (is_long or context.at_most(index, high))
+            if not (is_inside or context.at_most(high + 1, index) or (index != 0 and context.at_most(index, low))):
+                return f"But {row} may be meant as one of the rows from {low} to {high}. If so, keep its index there."
         places = [{row.args[0] for part in each(moment) for row in rows_in(scope, part)} for each in (operands, givens)]
         if all(places) and {ZERO} in places and not places[0] & places[1]:
             return "But the bare name of a sample is one more observation, and may be meant as the row beside it."

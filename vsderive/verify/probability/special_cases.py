@@ -50,7 +50,7 @@ def special_cases(subject: Subject) -> Iterator[SpecialCase]:
     for is_coupled in (False, True):
         with suppress(NoProof):
             reduction = _Reduction(Choice(subject, is_coupled))
-            for claim, lead in consequences(subject.claim, reduction):
+            for claim, lead in consequences(replace(subject.claim, doubt=""), reduction):
                 with suppress(NoProof):
                     reduced, choices = reduction.reduced(claim, is_implied=bool(lead))
                     if (key := (reduced.left, reduced.right)) not in seen:

@@ -18,6 +18,7 @@ from vsderive.verify.refuter import search
 from vsderive.verify.refuter.comparison import WORK_AT_A_POINT, Comparison, Means, Outcome, State
 from vsderive.verify.refuter.confirmation import SINGULAR_NEARBY, confirmed
 from vsderive.verify.refuter.oracle import is_proved
+from vsderive.verify.refuter.rounding import is_a_near_miss
 from vsderive.verify.sampling.points import Point, as_sympy
 
 _MOST_DOUBTS = 2
@@ -33,6 +34,7 @@ class Refuter:
     def __init__(self, claim: Claim, context: Context, is_special_case: bool = False) -> None:
         self.claim, self.comparison = claim, Comparison(claim, context)
         self.space = self.comparison.space
+        self._is_special_case = is_special_case
         # That a claim is singular under one distribution says nothing of the others.
         self._is_partial = is_special_case or isinstance(self.space, ChanceSpace)
         self.outcomes: dict[object, Outcome] = {}
@@ -128,9 +130,17 @@ class Refuter:
         """The failure, if it is confirmed."""
         self.doubts.append(found)  # it stands if the time runs out meanwhile
         self.comparison.work_at_a_point = max(self.comparison.work_at_a_point, WORK_AT_A_POINT)
-        outcome = self._record(confirmed(self.comparison, found))
+        outcome = confirmed(self.comparison, found)
+        outcome = self._record(replace(outcome, doubt=outcome.doubt or self._by_custom(outcome)))
         self.doubts[-1:] = [outcome] if outcome.refutes and outcome.doubt else []
         return outcome if outcome.refutes and not outcome.doubt else None
+
+    def _by_custom(self, found: Outcome) -> str:
+        """Why statisticians may write the claim although it fails here, or ""."""
+        is_about_chance = self._is_partial or any(name in self.claim.reading for name in ("pnorm(", "qnorm("))
+        if is_about_chance and is_a_near_miss(self.claim, found):
+            return "But a decimal may be rounded, or a customary level."
+        return self.claim.doubt if self._is_special_case else ""
 
     def _first_failure(self, points: Iterable[Point], work: int, least: int) -> Outcome | None:
         start, doubts = self.comparison.work, len(self.doubts)
