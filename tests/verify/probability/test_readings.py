@@ -329,3 +329,17 @@ def test_a_sum_may_be_called_normal_if_its_mean_and_variance_are_right(law, verd
 def test_a_random_name_with_a_moving_label_is_not_held_fixed(latex, verdict):
     scope = Scope({"T, T_n": "random", "Z_n": "Normal(0, 1)", "n": "positive integer"}).extended(assume=["n -> oo"])
     assert result_of(latex, scope).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("claim", "value", "is_proved"),
+    [
+        ("Var(Z[1]) == 0", "0", False),
+        ("Var(Z[1] + Z[2]) == 4*c", "c", False),
+        ("Var(Z[1] + Z[2]) == Var(Z[1]) + Var(Z[2]) + 2*c", "c", True),
+    ],
+)
+def test_what_is_assumed_of_two_rows_may_be_meant_only_where_they_differ(claim, value, is_proved):
+    scope = Scope({"Z": "random sequence", "i, j": "positive integer", "c": "nonnegative"})
+    result = decide(Relation(claim, scope.extended(assume=[f"Cov(Z[i], Z[j]) == {value}"])), PATIENCE)
+    assert (result.verdict == "proved") == is_proved

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from vsderive.language import OPERATORS
 from vsderive.language.expectation import Expectation, WholeSample
@@ -212,10 +213,19 @@ def _assumed_of_any_row(algebra: Algebra, node: Expectation) -> sp.Expr | None:
             if rule.xreplace(change) == node and not value.xreplace(change).has(node):
                 conditions = [each for symbol in own for each in algebra.context.conditions_on(symbol)]
                 conditions += [fact for fact in algebra.context.facts if fact.has(*own) and not model.sources(fact)]
+                conditions += [sp.Ne(*pair) for pair in _meant_apart(model, rule, value)]
                 if (applies := sp.Mul(*(indicator(each.xreplace(change)) for each in conditions))) != 0:
                     algebra.assume(f"What is assumed of one {', '.join(map(str, own))} holds for each.")
                     return applies * algebra.normal(value.xreplace(change)) + (1 - applies) * node
     return None
+
+
+def _meant_apart(model: Model, rule: Expectation, value: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """The i and j of Cov(X[i], X[j]) == c. A value such as r**Abs(i - j) or V[i, j] covers i = j too."""
+    links = [part.free_symbols for part in value.atoms(sp.Function, sp.Min, sp.Max, MatrixElement)]
+    for first, second in itertools.combinations(filter(model.is_row, model.mentioned(rule.body)), 2):
+        if first.func == second.func and not any((first * second).free_symbols <= link for link in links):
+            yield first.args[0], second.args[0]
 
 
 def _by_symmetry(algebra: Algebra, monomial: sp.Expr, given: Sources) -> sp.Expr | None:
