@@ -343,3 +343,11 @@ def test_what_is_assumed_of_two_rows_may_be_meant_only_where_they_differ(claim, 
     scope = Scope({"Z": "random sequence", "i, j": "positive integer", "c": "nonnegative"})
     result = decide(Relation(claim, scope.extended(assume=[f"Cov(Z[i], Z[j]) == {value}"])), PATIENCE)
     assert (result.verdict == "proved") == is_proved
+
+
+@pytest.mark.parametrize(
+    "latex", [r"\E{X_1}^2 \ge \E{X_1^2}", r"\var{X}^2 = 0", r"\E{X_1} Y_1 = 0", r"E[X_1 \mid \{X_i\}] = X_1"]
+)
+def test_braces_that_may_do_more_than_group_are_refused(latex):
+    with pytest.raises(FormulaError, match=r"whether this is inside|one row or all"):
+        result_of(latex, SAMPLE)

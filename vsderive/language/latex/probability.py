@@ -1,6 +1,6 @@
 """E, Var, Cov and P in their usual spellings, and the named distributions."""
 
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 from vsderive.language.latex import calls, dots, reach, sets, spelling, subscripts, symbols
@@ -157,6 +157,7 @@ def _arguments(parser: "Parser", sign: Token, operator: str) -> tuple[list[Node]
     signs = [parser.peek(ahead).sign for ahead in parser.ahead(r"\cup", r"\cap", ",", "|", r"\mid", start=1)]
     if (r"\cup", r"\cap") in pairwise(signs):
         parser.policy.doubt(opener, "it is not clear which of these comes first", "Add brackets.", "∪ comes before ∩")
+    is_braced = any(parser.at(r"\{", ahead=ahead + 1) for ahead in parser.ahead("|", r"\mid", start=1))
     with reach.averaging(parser):
         items, between = parser.arguments()
     if between.count("|") > 1 or set(between) - {",", "|"}:
@@ -166,6 +167,8 @@ def _arguments(parser: "Parser", sign: Token, operator: str) -> tuple[list[Node]
     arguments, conditions = items[:count], items[count:]
     if whole := dots.sample(conditions):
         conditions = [whole if parser.policy.is_lenient else whole.make("name", whole.value, *conditions[-1].children)]
+    if is_braced and conditions and conditions[0].kind in ("index", "call"):
+        parser.policy.unknown(opener, "these braces may hold one row or all of them", "Write X_i, or X for all.")
     if any(map(dots.is_dots, (*arguments, *conditions))):
         parser.policy.unknown(opener, "the pattern of these dots is not plain")
     if operator in ("E", "Var") and len(items) == 1:
@@ -191,6 +194,9 @@ def _bare(parser: "Parser", sign: Token, operator: str) -> Node:
         inside = dots.filled(parser, product(factors, "*" * len(factors)), index)
     # A constant may stand on either side of E, but not of Var.
     is_open = (len(factors) > 1 and operator != "E") or (parser.at_factor() and reach.is_before_chance(parser))
+    # The braces of \E{X}^2 may hold the whole argument of a macro.
+    text = start.source[start.start : parser.peek(-1).end] if sign.value.startswith("\\") else ""
+    is_open |= text[:1] == "{" and 0 in accumulate((each == "{") - (each == "}") for each in text[:-1])
     parser.open_end = parser.peek()
     if is_open or parser.at("/") or (parser.at("*") and parser.peek(1).value not in _OPERATORS):
         message = f"it is not clear whether this is inside {sign.written}"
