@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from vsderive.language.latex import calls, dots, spelling, symbols
+from vsderive.language.latex import calls, dots, integrals, spelling, symbols
 from vsderive.language.latex.tokens import Token
 from vsderive.language.latex.vocabulary import ACCENTS, RELATIONS
 from vsderive.language.tree import Node, product
@@ -188,7 +188,7 @@ def _differentiated(parser: "Parser", orders: tuple[Node, ...]) -> Node:
     is_later_term = parser.enclosure.is_later_term
     is_bracketed = parser.at("(", "[", r"\{")
     with parser.nested():
-        run = parser.run()
+        integrals.check_closed(parser, run := parser.run())
     is_logarithm = run[0].value in ("log", "ln")  # a score, times its density
     # The derivative may end with its first call: in the product rule, in the chain rule, or where that is at a point.
     ends_with_call = run[0].kind == "call" and (

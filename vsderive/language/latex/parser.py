@@ -210,7 +210,6 @@ class Parser(Reader):
             if token.value in (r"\frac", "{") and factor.value == "*/" and all(part.kind == "number" for part in parts):
                 message, advice = "this could be a mixed number or a product", r"Write + or \cdot before it."
                 self.policy.doubt(token, message, advice, "a number before a fraction multiplies it")
-        integrals.check_closed(self, factors)
         return factors
 
     def at_factor(self) -> bool:
