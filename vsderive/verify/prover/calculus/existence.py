@@ -18,7 +18,7 @@ from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, 
 from vsderive.verify.prover.calculus.closed_forms import closed_form, is_worked_out, sides_of
 from vsderive.verify.prover.calculus.kernels import is_under_a_kernel
 from vsderive.verify.prover.core import NONZERO, Ask, Context, Goal, Proof, assume, by_subgoals, noting, outermost
-from vsderive.verify.prover.core.expressions import as_jet, has_infinity, opaque_parts, slope_in, written
+from vsderive.verify.prover.core.expressions import as_jet, has_infinity, jets_in, opaque_parts, slope_in, written
 from vsderive.verify.prover.core.notes import Question
 from vsderive.verify.prover.core.search import attempt
 from vsderive.verify.prover.limits.leading_terms import is_big_o, is_integrable_near, is_little_o, near
@@ -233,11 +233,20 @@ def _may_exist(goal: Goal, ask: Ask) -> bool:
     parts = [part for part in opaque_parts(body) if part.has(t)]
     is_positive = all(isinstance(part, AppliedUndef) and part.is_positive for part in parts)
     places = [each.at for each in breaks(body) if each.at.has(AppliedUndef) and not each.at.is_positive]
-    if not is_positive or places or not context.at_most(*e.limits[-1][1:]):
-        return True
+    is_known = is_positive and not places and context.at_most(*e.limits[-1][1:])
+    # Nor is any function taken to vanish just where a known one has a pole inside the range.
+    plain = (part for part in body.atoms(sp.Pow, sp.Function) if part.has(t) and not part.has(AppliedUndef, *OPERATORS))
+    edged = (part for part in plain if any(each.kind == "edge" for each in breaks(part)))
+    has_pole = not t.is_integer and not all(_is_bounded(part, t, inner) for part in edged)
+    return not (is_known or has_pole) or _converges_between_poles(e, context)
+
+
+def _converges_between_poles(e: sp.Expr, context: Context) -> bool:
     if pieces := _between_poles(e, context):
-        return all(ask(Goal.exists(piece, context)) for piece in pieces)
-    return _converges(e, body, t, inner, context, [argument for part in parts for argument in part.args])
+        return all(_converges_between_poles(piece, context) for piece in pieces)
+    body, t, inner = _inside(e, context)
+    arguments = [argument for jet in jets_in(body).values() for argument in jet[2] if argument.has(t)]
+    return _converges(e, body, t, inner, context, arguments)
 
 
 def _is_density(term: sp.Expr, t: sp.Symbol, context: Context) -> bool:
