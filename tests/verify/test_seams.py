@@ -47,6 +47,8 @@ def test_what_does_not_exist_or_is_empty_is_refuted(line):
     (v*v.T)**-1*v*v.T == Identity(p) | v: vector p; p: integer >= 2
     Indicator(x > 0)/Indicator(x > 0) == 1 | x: real
     Limit(floor(x)/floor(x), x, 0) == 1
+    Integral(K(t)/t, (t, -oo, oo)) == 0 | K: kernel
+    Integral(K(t)*tan(t), (t, -2, 2)) == 0 | K: kernel
     Integral(f(x)/x, (x, -1, 1))**2 >= 0 | f: positive function
     n**4 == 9 | n: integer | n**2 == 3
     x > 0 | x: real | cosh(x) < x
@@ -374,3 +376,25 @@ def test_a_power_of_ten_has_one_digit_and_no_fewer():
 
 def test_a_constant_remainder_is_about_the_only_count():
     assert result_of("log(n + 1) == log(n) + O(1) | n: positive integer").verdict == "proved"
+
+
+@each("""
+    Integral(diff(Heaviside(t), t), (t, -1, 1)) == 0
+    Integral(diff(Abs(t), t, 2), (t, -1, 1)) == 2
+    Integral(diff(floor(t), t), (t, 0, 2)) == 2
+    Integral(f(t)*diff(Indicator(t <= x), x), (t, -oo, oo)) == f(x) | f: density; x: real
+""")
+def test_the_derivative_of_a_jump_may_be_a_point_mass(line):
+    result = briefly(line)
+    assert result.verdict == "undecided"
+    assert "point mass" in result.reason
+
+
+@each("""
+    Integral(diff(Abs(t), t), (t, -1, 2)) == 1
+    Integral(diff((1 - t**2)*Indicator(Abs(t) < 1), t)**2, (t, -oo, oo)) == 8/3
+    Integral(diff((1 - t**2)*Indicator(Abs(t) < 1), t, 2), (t, -1, 1)) == -4
+    Integral(K(t)*(1 - cos(t))/t, (t, -oo, oo)) == 0 | K: kernel
+""")
+def test_a_kink_or_a_pole_that_is_harmless_keeps_its_proof(line):
+    assert result_of(line).verdict == "proved"

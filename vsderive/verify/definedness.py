@@ -17,6 +17,7 @@ from vsderive.functions import breaks
 from vsderive.functions.balls import NoValue, ball
 from vsderive.functions.regularity import own_breaks
 from vsderive.language import OPERATORS, Claim, Opaque, Range, Requirement, Term, lift, lower
+from vsderive.language.derivatives import successive_derivatives
 from vsderive.language.expectation import EXPECTATIONS, is_mean_square
 from vsderive.language.lowering import ORDERS
 from vsderive.language.terms import ZERO
@@ -27,6 +28,7 @@ from vsderive.verify.prover import Context, Goal, Proof, closed_form, exists, pr
 from vsderive.verify.prover.core import NoProof
 from vsderive.verify.prover.core.expressions import MATRICES, is_opaque
 from vsderive.verify.prover.core.numbers import sampled
+from vsderive.verify.prover.limits.leading_terms import may_jump
 from vsderive.verify.prover.probability.assumed import without_moments
 from vsderive.verify.prover.probability.moments import in_moments
 from vsderive.verify.refuter.comparison import Comparison, is_limiting
@@ -65,6 +67,19 @@ class Definedness:
             elif not inner.is_empty():
                 raise Unmet(f"{need.source} was not shown to exist")
         return proofs
+
+    def integrates_no_jump(self) -> bool:
+        """Whether each derivative under an integral is of something that is continuous within the range."""
+        for need in (need for need in self.claim.requires if need.need == "smooth"):
+            if not any(r.kind == "integral" and need.expression.has(r.symbol) for r in need.ranges):
+                continue
+            (x, point), bodies = map(lower, need.source.args[1:3]), successive_derivatives(need.source)
+            for body, step in ((e, each) for e in bodies[:-1] or bodies for each in breaks(e) if each.kind == "jump"):
+                at, inner = sp.sin(sp.pi * step.at) if step.whole else step.at, _inside(need, self.context)
+                is_outside = Goal(sp.Abs(at.subs(x, point)), ">", sp.S.Zero, inner)
+                if at.has(x) and may_jump(body, x, at, self.context) and not prove(is_outside):
+                    return False
+        return True
 
     def require_real(self) -> None:
         """No part may fail to be real, or be singular, on a whole region."""

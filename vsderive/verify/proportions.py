@@ -39,6 +39,20 @@ def likeliest(claim: Claim) -> list[sp.Symbol]:
     return [symbol for symbol in _narrowed(claim, shared) if symbol in kernel or not kernel]
 
 
+def is_joint(claim: Claim) -> bool:
+    """Whether no one variable is in every factor of the right side, so that several must be meant together."""
+    return not _in_every_factor(claim, _shared(claim))
+
+
+def doubt_about(claim: Claim) -> str:
+    """Why a failure in each variable may still be no slip."""
+    if any(isinstance(side, sp.Add | sp.log) for side in (claim.lhs, claim.rhs)):
+        return "But an added constant may have been dropped, as from a log-likelihood."
+    if not claim.right.free:
+        return "But it may be meant as constant in a variable that it does not show."
+    return "But it may be meant only in the limit." if claim.scope.tendings else ""
+
+
 def are_nonzero(claim: Claim, name: str) -> bool:
     """Whether, whatever the other variables are, each side is shown to be nonzero for some value of this one.
 
@@ -72,6 +86,7 @@ def _in_every_factor(claim: Claim, symbols: list[sp.Symbol]) -> list[sp.Symbol]:
     factors = [
         part
         for factor in sp.Mul.make_args(claim.rhs)
+        if factor.free_symbols
         for part in (sp.Add.make_args(factor.exp) if isinstance(factor, sp.exp) else (factor,))
     ]
     return [symbol for symbol in symbols if all(symbol in factor.free_symbols for factor in factors)]

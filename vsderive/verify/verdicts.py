@@ -33,7 +33,7 @@ from vsderive.verify.probability.meaning import (
 )
 from vsderive.verify.probability.names import Subject, has_chance
 from vsderive.verify.probability.special_cases import SpecialCase, special_cases
-from vsderive.verify.proportions import are_nonzero, as_equations, likeliest
+from vsderive.verify.proportions import are_nonzero, as_equations, doubt_about, is_joint, likeliest
 from vsderive.verify.prover import Context, Goal, Proof, attempts
 from vsderive.verify.refuter import Refuter, witness
 from vsderive.verify.refuter.comparison import Outcome, State
@@ -92,11 +92,14 @@ def _proportion(claim: Claim, equations: dict[str, Claim], clock: Clock, brief: 
         if result.verdict in ("proved", "supported") and name not in likely:
             return _in_another_variable(name, results[0] if likely else blank)
         if result.verdict == "proved":
+            others = [each for each in equations.values() if each is not equation and is_joint(claim)]
+            if any(decide_claim(each, clock.share(clock.left), brief=True).verdict != "proved" for each in others):
+                return _in_another_variable(name, blank)
             return replace(result, reason=f"{reading} {result.reason}", assumes=assumes)
         results.append(replace(result, reason=f"{reading} {result.reason}"))
     result = next((result for result in results if result.verdict != "refuted"), results[0])
-    if result.verdict == "refuted" and claim.scope.tendings:
-        return replace(result, verdict="suspect", reason=f"{result.reason} But it may be meant only in the limit.")
+    if result.verdict == "refuted" and (doubt := doubt_about(claim)):
+        return replace(result, verdict="suspect", reason=f"{result.reason} {doubt}")
     return result
 
 
@@ -124,6 +127,10 @@ class _Trial:
             return self._result("undecided", f'{reason} Give that under define, or state the limit with "->".')
         if held := self._moving_density():
             return self._result("undecided", f"The support of {held} moves with the limit, so {held} is not fixed.")
+        has_kinks = any(need.need == "smooth" and need.ranges for need in self.claim.requires)
+        if has_kinks and not self._try(self.definedness.integrates_no_jump, 0.3 * limit):
+            reason = "A derivative under an integral may meet a jump, which many count as a point mass."
+            return self._result("undecided", f"{reason} Cut the integral there, and write any mass as a term.")
         if found := self._first_look():
             return self._refuted(found)
         self.report(self._unproved(ran_out=True))
@@ -290,6 +297,12 @@ class _Trial:
         letters = {part.value[0] for part in comparison.sides.parts("remainder")}
         return "" if letters == {"O"} else "That holds h fixed. If it moves with n, state its limit too."
 
+    def _singular_value(self, found: Outcome) -> str:
+        """Readers take 0*log(0), or (exp(t) - 1)/t at t = 0, for its limit."""
+        divisors = (need.expression for need in self.claim.requires if (need.need, need.where) == ("nonzero", sp.true))
+        is_at_a_pole = found.state is State.UNDEFINED and any(self.context.signs(each) == {0} for each in divisors)
+        return "But its limit there may be meant. If so, write a limit." if is_at_a_pole else ""
+
     def _with_places_left_out(self, result: Result) -> Result:
         if not self.claim.requires:
             return result
@@ -347,7 +360,7 @@ class _Trial:
         # A finding that opens with a formula keeps its case.
         alone = finding[0].upper() + finding[1:] if finding.startswith(("the ", "as ")) else finding
         reason = f"At {result.witness_text}, {finding}." if result.witness else f"{alone}."
-        if doubt := self.claim.doubt or self._fixed_bandwidth():
+        if doubt := self.claim.doubt or self._fixed_bandwidth() or self._singular_value(found):
             result, reason = replace(result, verdict="suspect"), f"{reason} {doubt}"
         return replace(result, reason=reason, lhs_value=lhs, rhs_value=rhs)
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 import sympy as sp
 
-from vsderive.verify.prover.algebra.normal_form import Field, in_field
+from vsderive.verify.prover.algebra.normal_form import Field, in_field, is_zero
 from vsderive.verify.prover.core import Context, NoProof
 from vsderive.verify.prover.limits.expansions import Expander
 from vsderive.verify.prover.limits.series import SeriesAlgebra, TooFewTerms
@@ -35,6 +36,17 @@ def finite_limit(e: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int, conte
     if value.is_infinite:
         raise NoProof
     return value
+
+
+def may_jump(e: sp.Expr, x: sp.Symbol, at: sp.Expr, context: Context) -> bool:
+    """Whether its limits from both sides are not shown to agree wherever `at` is 0."""
+    sides = [at.replace(sp.Abs, sp.Lambda(x, side * x)).as_poly(x) for side in (1, -1)]  # |u| is u or -u
+    if len(at.atoms(sp.Abs)) > 1 or not all(each and each.degree() in (1, 2) for each in sides):
+        return True
+    with suppress(NoProof):
+        gaps = (limit(e, x, p, 1, context) - limit(e, x, p, -1, context) for each in sides for p in sp.roots(each))
+        return not all(is_zero(gap, context) for gap in gaps)
+    return True
 
 
 def is_big_o(e: sp.Expr, gauge: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int, context: Context) -> bool:
