@@ -106,6 +106,16 @@ READINGS = r"""
     \frac{d}{dt} [n \log t] = n/t @ proved
     [2^n + a] = 2^n + a @ proved
     2 [\log n + a] = 2 \log n + 2a @ proved
+    \sum_{1 \le j \le n - N} 3 = 3 (n - N) @ refuted
+    \sum_{1 \le j \le n - 1} 3 = 3 (n - 1) @ proved
+    2 p^a v^b \propto p^a v^b @ proved
+    p^a v^b \propto p^a v^{b+1} @ undecided
+    \sigma/\sqrt{n} \propto \sigma/n @ undecided
+    l \log \lambda - \lambda - \log(l!) \propto l \log \lambda - \lambda @ suspect
+    1/t \propto 1 @ suspect
+    \left. \frac{t^a - 1}{a} \right|_{a=0} = \log t @ suspect
+    \Phi(\Phi^{-1}(1)) = 1 @ suspect
+    (a - b) \log(a - b) = 0 \text{ for } a = b @ suspect
     \sum_{i=1}^n \sum_{j=1}^N y_i y_j = \sum_j \sum_i y_i y_j @ proved
 """
 
@@ -164,6 +174,12 @@ def test_the_reading_is_the_claim_that_is_decided(line):
     \left[e^{-3/x}\right]_{x=0}^a = e^{-3/a} @ from which side
     \sum_l y_l = 0 @ both its limits
     \sum_{i \ge 1} H_{ii} = 3 @ a last entry
+    \sum_i y_i^2 \le \sum_{i=1}^N y_i^2 @ both its limits
+    \sum_i y_i = \sum_{i=1}^{\lfloor n/2 \rfloor} y_i @ both its limits
+    \sum_{i=0}^n y_i = y_0 + \sum_i y_i @ both its limits
+    \sum_{i=1}^n (y_{2i} + y_{2i-1}) = \sum_i y_i @ both its limits
+    \sum_k p^k = \sum_{k=1}^n p^k @ both its limits
+    \frac{d}{da} \int_0^1 a \, dx \, x = 0 @ inside the integral
     \sum_{i=1}^r y_i \le \sum_i y_i @ both its limits
     \sum_{i=1}^n y_i + \sum_{j=n+1}^N y_j = \sum_i y_i @ both its limits
     \sum_{i=1}^n y_i = \sum_i y_i \text{ for } n < N @ both its limits
@@ -199,8 +215,12 @@ def test_a_bandwidth_that_stays_fixed_is_named():
     \int_0^{1^-} x \, dx @ Integral(x, (x, 0, 1))
     \frac{d f(0)}{dx} @ d(_)/d(_)(f(0), x)
     \sum_{k = n, \dots, 1} k @ Sum(k, (k, 1, n))
-    [e^{-1/x}]_{x=0}^t @ Subs(E**(-1/x), x, t) - Limit(E**(-1/x), x, 0, '+')
-    [\log(2 + x)]_{-2}^1 @ Subs(log(2 + x), x, 1) - Limit(log(2 + x), x, -2, '+')
+    [e^{-1/x}]_{x=0}^t @ Subs(E**(-1/x), x, t) - Subs(E**(-1/x), x, 0)
+    [e^{1/x}]_{x=0}^{-1} @ Limit(E**(1/x), x, -1, '+') - Limit(E**(1/x), x, 0, '-')
+    [x \log x]_0^t @ Subs(x*log(x), x, t) - Limit(x*log(x), x, 0, '+')
+    [\tan x]_0^{\pi/2} @ Limit(tan(x), x, pi/2, '-') - Limit(tan(x), x, 0, '+')
+    [\lfloor x \rfloor/(x + 1)]_0^1 @ Subs(floor(x)/(x + 1), x, 1) - Subs(floor(x)/(x + 1), x, 0)
+    \sum_i x_i \le \sum_{i=1}^k x_i @ Sum(x[i], (i))
     \mathbb{1}_{\{x_1 > 0\}}(x_1) @ Indicator(x[1] > 0)
 """)
 def test_a_manuscript_follows_the_custom_too(line):
@@ -219,8 +239,6 @@ def test_a_manuscript_follows_the_custom_too(line):
     \Phi^{-1}{}'(p)
     [n^{1/3}]
     K_\lambda(t)
-    [e^{1/x}]_{x=0}^{p-1}
-    [\lfloor x \rfloor/(x + 1)]_0^1
 """)
 def test_a_manuscript_marks_the_rest_as_doubtful(line):
     side = read_display(line).chains[0].sides[0]

@@ -53,7 +53,7 @@ LINE = "(u, -oo, oo)"
         (r"X_1 Y_1 + \ldots + X_{n-1} Y_{n-1}", "Sum(X(k)*Y(k), (k, 1, n - 1))"),
         (r"X_1 X_2 \cdots X_n", "Product(X(k), (k, 1, n))"),
         (r"\sum_i X^{(i)}", "Sum(X(i), (i, 1, n))"),
-        (r"\sum_{i=0}^{2n} X_i - \sum_i Y_i", "Sum(X(i), (i, 0, 2*n)) - Sum(Y(i), (i, 0, 2*n))"),
+        (r"\sum_{i=1}^n X_i - \sum_i Y_i", "Sum(X(i), (i, 1, n)) - Sum(Y(i), (i, 1, n))"),
         (r"\left( n \choose 2 \right) x^{1 \over 2}", "binomial(n, 2)*x**(1/2)"),
         (r"\mathbf{x}^\mathrm{T} {\bf x} - x", "Transpose(xbold)*xbold - x"),
         (r"A_{12} + (A v)_2", "A[0, 1] + (A*v)[1]"),

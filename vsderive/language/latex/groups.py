@@ -1,5 +1,6 @@
 """Brackets, fractions and roots, and the scripts and bars that follow a bracket."""
 
+import re
 from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -19,7 +20,7 @@ from vsderive.language.latex import (
 from vsderive.language.latex.ambiguities import UNSEEN_BRACES
 from vsderive.language.latex.tokens import Token, written
 from vsderive.language.latex.vocabulary import BRACKETS, DEFINING, RELATIONS
-from vsderive.language.tree import Node, product
+from vsderive.language.tree import Node, product, spell
 
 if TYPE_CHECKING:
     from vsderive.language.latex.parser import Parser
@@ -34,8 +35,9 @@ _MEANINGS = {
 }
 CLOSERS = BRACKETS | {"{": "}", "|": "|", r"\|": r"\|", r"\lvert": r"\rvert", r"\lVert": r"\rVert"}
 CLOSERS |= {r"\lfloor": r"\rfloor", r"\lceil": r"\rceil"}
-_POLES = ("tan", "cot", "sec", "csc", "coth")
+_POLES = ("log", "ln", "tan", "cot", "sec", "csc", "coth")
 _JUMPS = ("floor", "ceiling", "sign", "sgn", "Indicator", "Piecewise")
+_POSITIVE = re.compile(r"(pi|oo|[\d./*])+")
 _IN_A_MULTIPLE = {"name", "number", "sum", "product"}
 _IN_A_RATE = {"power", "sqrt", "root", "log", "ln"}
 Scripts = dict[str, list[Token]]
@@ -223,7 +225,7 @@ def _substituted(parser: "Parser", node: Node, scripts: Scripts) -> Node:
     high = integrals.end_of_range(parser, scripts["^"])
     if high.value == "==" and high.children[0].value == variable.value:
         high = high.children[1]
-    ends = (_from_inside(parser, node, variable, *each) for each in ((high, low, "-"), (low, high, "+")))
+    ends = (_from_inside(parser, node, variable, *each) for each in ((high, low), (low, high)))
     return below.make("sum", "+-", *ends)
 
 
@@ -239,43 +241,23 @@ def _implied(parser: "Parser", node: Node) -> Node | None:
     return found[0] if len(found) == 1 else None
 
 
-def _from_inside(parser: "Parser", node: Node, variable: Node, end: Node, other: Node, inwards: str) -> Node:
+def _from_inside(parser: "Parser", node: Node, variable: Node, end: Node, other: Node) -> Node:
     """At an end where a logarithm or a divisor may vanish, as in x log x or sin(x)/x at 0, there is only a limit."""
+    value = _at(node, variable, end)
+    if value.value == "Limit":
+        return value
     if not parser.policy.is_lenient:  # the builder knows where the term is defined, and which end is the lower
-        value = _at(node, variable, end)
-        towards = [end.make("towards", None, other)] * (value.value == "Subs")
-        return value.make("builtin", value.value, *value.children, *towards)
-    singular = [part for part in node.walk() if part.kind == "builtin" and part.value in ("log", "ln", *_POLES)]
-    for part in node.walk():
-        if part.kind == "product":
-            singular += [factor for sign, factor in zip(part.value, part.children, strict=True) if sign == "/"]
-        elif part.kind == "power" and (part.children[1].kind, part.children[1].value) == ("sum", "-"):
-            singular += [part.children[0]] * (part.children[0].kind != "constant")
-    singular = [part for part in singular if any(use.value == variable.value for use in part.free_names())]
-    if not (singular and _may_vanish(singular, end)):
-        return _at(node, variable, end)
-    gap = dots.excess(other, end) or -(other.value == "-" and end.kind == "number")
-    may_fall = not gap and other.kind == "sum" and "-" in other.value[1:]
-    if may_fall or any(part.value in _JUMPS for part in node.walk()):  # a limit could be from the wrong side, or wrong
-        parser.policy.doubt(end, "", None, "the value at an end of a bar is not known")
-        return end.make("call", "end(_,_)", _at(node, variable, end), other)
-    if not gap and sets.is_finite(other):
-        parser.policy.convention("the ends of a bar are in rising order")
-    side = "+" if gap > 0 else "-" if gap else inwards
-    return end.make("builtin", "Limit", node, variable, end, end.make("string", side))
-
-
-def _may_vanish(parts: list[Node], end: Node) -> bool:
-    """A manuscript has no declarations, so this goes by the spelling."""
-    inner = {each.value for part in parts for each in part.walk()}
-    signs = "".join(each.value for part in parts for each in part.walk() if each.kind == "sum")
-    has_logarithm, is_periodic = not inner.isdisjoint(("log", "ln")), not inner.isdisjoint(("sin", "cos", *_POLES))
-    may_cancel = "-" in signs or (bool(signs) and end.value == "-")
-    if names := {use.value for use in end.free_names()} - {"pi"}:  # log(a - x) at a
-        return names <= inner and (may_cancel or has_logarithm)
-    return sets.is_finite(end) and (
-        end.value == "0" or may_cancel or is_periodic or (end.value == "pi" and has_logarithm)
-    )
+        return value.make("builtin", "Subs", *value.children, end.make("towards", None, other))
+    # With no declarations, take a limit only where it cannot be wrong: nothing jumps, and its side is plain.
+    parts = [part for part in node.walk() if any(use.value == variable.value for use in part.free_names())]
+    factors = (pair for part in parts if part.kind == "product" for pair in zip(part.value, part.children, strict=True))
+    has_pole = any(sign == "/" and each in parts for sign, each in factors) or any(p.value in _POLES for p in parts)
+    is_logged = any(part.value in ("log", "ln") and part.children[0].value == variable.value for part in parts)
+    is_lower = end.value == "0" and (is_logged or _POSITIVE.fullmatch(spell(other)))
+    gap = 1 if is_lower else -1 if other.value == "0" and _POSITIVE.fullmatch(spell(end)) else dots.excess(other, end)
+    if not (has_pole and gap) or any(part.value in _JUMPS for part in parts):
+        return value
+    return end.make("builtin", "Limit", node, variable, end, end.make("string", "+" if gap > 0 else "-"))
 
 
 def _at(node: Node, variable: Node, value: Node) -> Node:

@@ -163,7 +163,7 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
             return [sign.make("tuple", None, variable, low, end if is_filled else _not_reversed(low, end))], kept
     if bounds.kind == "and" and not (high or names) and (ranges := _chained_ranges(bounds)):
         index, low, high = ranges[0].children
-        if not parser.policy.is_lenient and low.value not in ("0", "1"):
+        if not parser.policy.is_lenient and (low.value not in ("0", "1") or high.kind == "sum"):
             ranges[0] = sign.make("tuple", None, index, low, _not_reversed(low, high))
         return ranges, kept
     return _implied_ranges(parser, sign, names, [] if bounds is sign else [bounds, *kept], high)
@@ -312,8 +312,7 @@ def _usual_range(parser: "Parser", index: Node) -> list[Node]:
     found = _known_ranges(parser, index)
     if found:  # a range such as 2 to n - 1 is a part of the usual one
         low, high = found[0]
-        is_part = low.kind != "ready" and (low.value not in ("0", "1") or high.kind == "sum")
-        is_part |= low.kind != "ready" and low.value == "1" and parser.at(r"\binom")  # its terms start at 0
+        is_part = low.kind != "ready" and (low.value != "1" or not _is_plain_subscript(parser, index))
         is_one = all(list(map(spell, ends)) == [spell(low), spell(high)] for ends in found)
         is_borrowed = all(end.kind != "ready" for _, end in found)
         if is_borrowed and (_may_stop_short(parser, high) or not _fits_matrices(parser, spell(high))):
@@ -321,6 +320,12 @@ def _usual_range(parser: "Parser", index: Node) -> list[Node]:
         return found[0] if is_one and (parser.policy.is_lenient or not is_part) else []
     is_plain = _counts(parser) == {"n"} and index.value in "ij" and index.value in _subscripts(parser)
     return [index.make("number", "1"), index.make("name", "n")] if is_plain and _fits_matrices(parser, "n") else []
+
+
+def _is_plain_subscript(parser: "Parser", index: Node) -> bool:
+    """Beside x_{2i} or x_{i+1}, the range of one sum does not show how many terms x has."""
+    spelt, letter = " ".join(token.value for token in parser.everything), re.escape(index.value)
+    return index.value in _subscripts(parser) and not re.search(rf"_ {{ [^{{}}=]*(\d {letter}|{letter} [+-]) ", spelt)
 
 
 def _counts(parser: "Parser") -> set[str]:
@@ -348,6 +353,10 @@ def _may_stop_short(parser: "Parser", end: Node) -> bool:
     indices = {script[script[0].sign == "{"].value for script in scripts if script[1:]}
     if end.value == "oo":
         return False
+    if end.value != "n" and any(token.sign in ("<", "<=", ">", ">=") for token in tokens):  # a part bounds the whole
+        return True
+    if not policy.is_lenient and end.kind not in ("name", "index", "call"):
+        return True
     if end.value in indices or own & (indices - parser.indices.keys()):  # but n_i may serve inside a sum over i
         return True
     if any(policy.variables[name].high.is_finite for name in own & policy.variables.keys()):
