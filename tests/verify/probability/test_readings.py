@@ -284,6 +284,11 @@ def test_a_constant_remainder_is_not_compared_as_a_number():
         (r"P(X > \mu + 2.33 s) = 0.01", "suspect"),  # 0.00990
         (r"E|X - \mu| = 0.8 s", "suspect"),  # 0.7979 s
         (r"\Phi(1.96) = 0.975", "suspect"),  # 0.975002
+        (r"\phi(0) = 0.399", "suspect"),  # 0.398942
+        (r"P(|X - \mu| < s) = 0.6826", "suspect"),  # 0.682689, and 0.8413 - 0.1587 from a table
+        (r"P(|X - \mu| < 2s) \approx 95.44\%", "suspect"),  # 0.954500
+        (r"P(|X - \mu| < s) \approx 0.6825", "refuted"),
+        (r"P(X > \mu + 5s) \approx 5.73 \times 10^{-7}", "refuted"),  # twice the truth
         (r"P(X \le \mu + 1.645 s) = 0.9", "refuted"),
         (r"P(X \le \mu + 1.96 s) = 0.95", "refuted"),
         (r"P(|X - \mu| < s) = 0.6872", "refuted"),
@@ -302,6 +307,11 @@ def test_a_decimal_in_a_claim_about_chance_may_be_rounded(latex, verdict):
         (r"\operatorname{Cov}(X_k, S) = 1", "suspect"),  # true for k <= n
         (r"\operatorname{Cov}(X_2, S) = 1", "suspect"),  # true for n >= 2
         (r"\operatorname{Cov}(X, S) = 1", "suspect"),
+        (r"S - X_k \sim N((n-1) m, n-1)", "suspect"),
+        (r"X_k^2 \le \sum_{j=1}^n X_j^2", "suspect"),
+        (r"X_k^2 \ge \sum_{j=1}^n X_j^2 \text{ for } k \le n", "refuted"),
+        (r"E[\sum_{j=1, j \ne k}^n X_j] = (n-1) m", "suspect"),
+        (r"E[\sum_{j=1, j \ne k}^n X_j] = n m \text{ for } k \le n", "refuted"),
         (r"\operatorname{Cov}(X_k, S) = 1 \text{ for } k \le n", "proved"),
         (r"\operatorname{Cov}(X_k, S) = 2 \text{ for } k \le n", "refuted"),
         (r"\operatorname{Cov}(X_{n+1}, S) = 1", "refuted"),
@@ -322,13 +332,16 @@ def test_a_sum_may_be_called_normal_if_its_mean_and_variance_are_right(law, verd
     [
         (r"T_n = O_p(1)", "undecided"),  # false for T_n = n
         (r"\operatorname{Var}(T_n)/n \to 0", "undecided"),
+        (r"T_{1n} = O_p(1)", "undecided"),
+        (r"T_{nh} = O_p(1)", "undecided"),
+        (r"T_{\text{min}} = O_p(1)", "proved"),
         (r"T = O_p(1)", "proved"),
         (r"Z_n = O_p(1)", "proved"),
     ],
 )
 def test_a_random_name_with_a_moving_label_is_not_held_fixed(latex, verdict):
-    scope = Scope({"T, T_n": "random", "Z_n": "Normal(0, 1)", "n": "positive integer"}).extended(assume=["n -> oo"])
-    assert result_of(latex, scope).verdict == verdict
+    scope = Scope({"T, T_n, T_1n, T_nh, T_min": "random", "Z_n": "Normal(0, 1)", "n": "positive integer"})
+    assert result_of(latex, scope.extended(assume=["n -> oo"])).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -346,7 +359,14 @@ def test_what_is_assumed_of_two_rows_may_be_meant_only_where_they_differ(claim, 
 
 
 @pytest.mark.parametrize(
-    "latex", [r"\E{X_1}^2 \ge \E{X_1^2}", r"\var{X}^2 = 0", r"\E{X_1} Y_1 = 0", r"E[X_1 \mid \{X_i\}] = X_1"]
+    "latex",
+    [
+        r"\E{X_1}^2 \ge \E{X_1^2}",
+        r"\var{X}^2 = 0",
+        r"\E{X_1} Y_1 = 0",
+        r"E[X_1 \mid \{X_i\}] = X_1",
+        r"E[X_1 \mid Y_1, \{X_i\}] = X_1",
+    ],
 )
 def test_braces_that_may_do_more_than_group_are_refused(latex):
     with pytest.raises(FormulaError, match=r"whether this is inside|one row or all"):

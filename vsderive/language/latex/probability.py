@@ -157,7 +157,7 @@ def _arguments(parser: "Parser", sign: Token, operator: str) -> tuple[list[Node]
     signs = [parser.peek(ahead).sign for ahead in parser.ahead(r"\cup", r"\cap", ",", "|", r"\mid", start=1)]
     if (r"\cup", r"\cap") in pairwise(signs):
         parser.policy.doubt(opener, "it is not clear which of these comes first", "Add brackets.", "∪ comes before ∩")
-    is_braced = any(parser.at(r"\{", ahead=ahead + 1) for ahead in parser.ahead("|", r"\mid", start=1))
+    is_braced = any(parser.at(r"\{", ahead=ahead + 1) for ahead in parser.ahead(",", "|", r"\mid", start=1))
     with reach.averaging(parser):
         items, between = parser.arguments()
     if between.count("|") > 1 or set(between) - {",", "|"}:
@@ -167,7 +167,7 @@ def _arguments(parser: "Parser", sign: Token, operator: str) -> tuple[list[Node]
     arguments, conditions = items[:count], items[count:]
     if whole := dots.sample(conditions):
         conditions = [whole if parser.policy.is_lenient else whole.make("name", whole.value, *conditions[-1].children)]
-    if is_braced and conditions and conditions[0].kind in ("index", "call"):
+    if is_braced and any(condition.kind in ("index", "call") for condition in conditions):
         parser.policy.unknown(opener, "these braces may hold one row or all of them", "Write X_i, or X for all.")
     if any(map(dots.is_dots, (*arguments, *conditions))):
         parser.policy.unknown(opener, "the pattern of these dots is not plain")

@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Set
 from dataclasses import replace
+from itertools import chain
 
 import sympy as sp
 
@@ -206,9 +207,10 @@ def not_understood(subject: Subject) -> Iterator[str]:
                 yield f"An expectation given {rows} must hold only independent rows that are shown to be among them."
     moving = scope.moving_in(Term("and", None, (claim.left, claim.right)))
     for name in subject.names if is_in_probability(claim) or is_asymptotic(claim) else ():
-        record, (stem, _, label) = scope.random[name], name.partition("_")
-        if label in map(str, moving) and not (record.law or record.head in moving):
-            yield f'{name} is one variable, so it does not change with {label}. Declare {stem} as a "random sequence".'
+        record, label = scope.random[name], name.partition("_")[2]
+        labels = {name[1:], *re.findall(r"[^\d_]+", label), *(label if len(label) == 2 else "")}  # Tn, T_1n, T_nh
+        if (shown := labels & {*map(str, moving)}) and not (record.law or record.head in moving):
+            yield f'{name} is one variable, so it does not change with {min(shown)}. Declare a "random sequence".'
     own = claim.left.free | claim.right.free
     for fact in subject.facts if is_in_probability(claim) or scope.tendings or claim.right.has("remainder") else ():
         is_alike = all(scope.random[name].rows in ("", "iid") for name in random_names(scope, fact))
@@ -223,12 +225,13 @@ def _is_bare_rate(rate: sp.Basic, moving: Set[sp.Symbol]) -> bool:
     return rate in (1, -1, *moving) or (isinstance(rate, sp.exp) and rate.has(*moving))
 
 
-def _rows_beside_a_sum(scope: Scope, moment: Term) -> Iterator[tuple[Term, sp.Expr, sp.Expr]]:
-    """As X[i] is in Cov(X[i], Xbar), with the limits of that sum."""
-    for total in (each for each in moment.parts("sum") if each.free <= moment.free):
-        summed = {row.value for row in rows_in(scope, total) if row.args[0] is total.args[1]}
-        rows = (row for row in rows_in(scope, moment) if row.value in summed and row.free <= moment.free)
-        yield from ((row, lower(total.args[2]), lower(total.args[3])) for row in rows)
+def _rows_beside_a_sum(scope: Scope, term: Term) -> Iterator[tuple[sp.Expr, ...]]:
+    """The i of Cov(X[i], Xbar), or of a sum that leaves row i out, with the limits of that sum."""
+    for total in (each for each in term.parts("sum", "product") if each.free <= term.free):
+        if any(row.args[0] is total.args[1] for row in rows_in(scope, total)):
+            tests = (test.args for test in total.parts("compare") if test.value == "!=" and total.args[1] in test.args)
+            places = chain(*tests, (row.args[0] for row in rows_in(scope, term)))
+            yield from (tuple(map(lower, (each, *total.args[2:]))) for each in places if each.free <= term.free)
 
 
 def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
@@ -250,12 +253,16 @@ def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
     is_normal = all(getattr(scope.random[name].law, "family", "") == "Normal" for name in subject.names)
     if claim.is_a_gap and not is_normal and any(total.args[3].free for total in sides.parts("sum")):
         return 'But it may be meant only for a large sample. Assume a limit, such as "n -> oo".'
-    for moment, context in _in_context(sides, Context.of(scope)):
-        for row, low, high in _rows_beside_a_sum(scope, moment):
-            index, is_long = lower(row.args[0]), high.has(*moving) and not row.free & moving
+    unaveraged = sides.replaced(dict.fromkeys(sides.parts("moment"), ONE))
+    for term, context in ((unaveraged, Context.of(scope)), *_in_context(sides, Context.of(scope))):
+        for index, low, high in _rows_beside_a_sum(scope, term):
+            is_long = high.has(*moving) and not index.has(*moving)
             is_inside = context.at_most(low, index) and (is_long or context.at_most(index, high))
             if not (is_inside or context.at_most(high + 1, index) or (index != 0 and context.at_most(index, low))):
-                return f"But {row} may be meant as one of the rows from {low} to {high}. If so, keep its index there."
+                return (
+                    f"But row {index} may be meant as one of those from {low} to {high}. If so, keep its index there."
+                )
+    for moment in sides.parts("moment"):
         places = [{row.args[0] for part in each(moment) for row in rows_in(scope, part)} for each in (operands, givens)]
         if all(places) and {ZERO} in places and not places[0] & places[1]:
             return "But the bare name of a sample is one more observation, and may be meant as the row beside it."

@@ -137,7 +137,7 @@ class Refuter:
 
     def _by_custom(self, found: Outcome) -> str:
         """Why statisticians may write the claim although it fails here, or ""."""
-        is_about_chance = self._is_partial or any(name in self.claim.reading for name in ("pnorm(", "qnorm("))
+        is_about_chance = self._is_partial or any(f"{letter}norm(" in self.claim.reading for letter in "dpq")
         if is_about_chance and is_a_near_miss(self.claim, found):
             return "But a decimal may be rounded, or a customary level."
         return self.claim.doubt if self._is_special_case else ""

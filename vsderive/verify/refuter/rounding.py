@@ -28,9 +28,11 @@ def is_a_near_miss(claim: Claim, found: Outcome) -> bool:
     tails = (min(each, 1 - each) for each in printed if each < 1)
     if any(_digits(tail) in _ROUND_DIGITS and 8 * gap <= float(tail) for tail in tails):
         return True
-    # Rounding 0.250 moves it, and any multiple of it, by at most one part in 500.
-    size = float(printed[0]) if printed else abs(right)
-    return not claim.is_a_gap and 2 * gap * max(map(_digits, printed or decimals)) <= size
+    # Rounding moves 0.25, and any multiple of it, by half a unit of its last digit. A longer number may come from two
+    # entries of a table, as 0.6826 does, and be off by a whole unit.
+    size, digits = float(printed[0]) if printed else abs(right), max(map(_digits, printed or decimals))
+    unit = 2 * right if claim.is_a_gap else size / digits
+    return gap < unit if digits >= 100 else gap <= unit / 2
 
 
 def _digits(decimal: Decimal) -> int:
