@@ -49,6 +49,7 @@ def test_what_does_not_exist_or_is_empty_is_refuted(line):
     Limit(floor(x)/floor(x), x, 0) == 1
     Integral(K(t)/t, (t, -oo, oo)) == 0 | K: kernel
     Integral(K(t)*tan(t), (t, -2, 2)) == 0 | K: kernel
+    Integral(K(t)/(t + t*K(t)), (t, -1, 1)) == 0 | K: kernel
     Integral(f(x)/x, (x, -1, 1))**2 >= 0 | f: positive function
     n**4 == 9 | n: integer | n**2 == 3
     x > 0 | x: real | cosh(x) < x
@@ -86,6 +87,9 @@ def test_a_claim_that_says_nothing_is_not_proved(line):
     Subs(diff(x*y, x), y, x) == x | x, y: real
     Integral(K(t)*f(h*t), (t, -oo, oo)) == f(0)/2 + O(h) | K: kernel; f: density on (0, oo); h: positive
     Limit(f(t), t, oo) == 0 | f: density on (0, 1)
+    Integral(f((1 - t)/3)/3, (t, -oo, oo)) == 1 | f: density on (-1, 1)
+    Integral(f(t), (t, 0, 1 + 10**(-12))) == 1 | f: density on (0, 1)
+    Integral(f(t - 10**(-12)), (t, 0, oo)) == 1 | f: density on (0, oo)
     Sum(1/factorial(k - 1)**2, (k, 0, oo)) == besseli(0, 2)
     Sum(2 + (-1)**k, (k, 1, oo)) == oo
     Product(Abs(k - 100), (k, 1, oo)) == 0
@@ -381,6 +385,8 @@ def test_a_constant_remainder_is_about_the_only_count():
 @each("""
     Integral(diff(Heaviside(t), t), (t, -1, 1)) == 0
     Integral(diff(Abs(t), t, 2), (t, -1, 1)) == 2
+    Integral(diff(diff(Abs(t), t), t), (t, -1, 1)) == 2
+    Integral(diff(Sum(Indicator(x[i] <= t), (i, 1, n)), t), (t, -oo, oo)) == n | x: real sequence; n: positive integer
     Integral(diff(floor(t), t), (t, 0, 2)) == 2
     Integral(f(t)*diff(Indicator(t <= x), x), (t, -oo, oo)) == f(x) | f: density; x: real
 """)

@@ -68,18 +68,28 @@ class Definedness:
                 raise Unmet(f"{need.source} was not shown to exist")
         return proofs
 
-    def integrates_no_jump(self) -> bool:
-        """Whether each derivative under an integral is of something that is continuous within the range."""
-        for need in (need for need in self.claim.requires if need.need == "smooth"):
-            if not any(r.kind == "integral" and need.expression.has(r.symbol) for r in need.ranges):
-                continue
-            (x, point), bodies = map(lower, need.source.args[1:3]), successive_derivatives(need.source)
-            for body, step in ((e, each) for e in bodies[:-1] or bodies for each in breaks(e) if each.kind == "jump"):
-                at, inner = sp.sin(sp.pi * step.at) if step.whole else step.at, _inside(need, self.context)
-                is_outside = Goal(sp.Abs(at.subs(x, point)), ">", sp.S.Zero, inner)
-                if at.has(x) and may_jump(body, x, at, self.context) and not prove(is_outside):
-                    return False
-        return True
+    def jumps_under_integrals(self) -> list[tuple[Term, Term, sp.Expr, sp.Expr]]:
+        """Each integral, with a derivative in it, what that differentiates, and where that may jump."""
+        return [
+            (integral, derivative, body, sp.sin(sp.pi * step.at) if step.whole else step.at)
+            for integral in self.comparison.sides.parts("integral")
+            for derivative in integral.args[0].parts("derivative")
+            for body in successive_derivatives(derivative)[:-1] or successive_derivatives(derivative)
+            for step in breaks(body)
+            if step.kind == "jump" and step.at.has(derivative.args[1].value)
+        ]
+
+    def is_no_jump(self, integral: Term, derivative: Term, body: sp.Expr, at: sp.Expr) -> bool:
+        """Whether the body is continuous where `at` is 0, or the integral does not pass there."""
+        (x, point), (t, low, high) = map(lower, derivative.args[1:3]), map(lower, integral.args[1:])
+        place = at.subs(x, point)
+        inner = _inside(
+            Requirement(place, "smooth", derivative, ranges=(Range(t, low, high, "integral"),)), self.context
+        )
+        is_continuous = not place.has(t) or (
+            at.free_symbols <= body.free_symbols and not may_jump(body, x, at, self.context)
+        )
+        return is_continuous or bool(prove(Goal(sp.Abs(place), ">", sp.S.Zero, inner)))
 
     def require_real(self) -> None:
         """No part may fail to be real, or be singular, on a whole region."""

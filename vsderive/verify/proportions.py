@@ -39,18 +39,23 @@ def likeliest(claim: Claim) -> list[sp.Symbol]:
     return [symbol for symbol in _narrowed(claim, shared) if symbol in kernel or not kernel]
 
 
-def is_joint(claim: Claim) -> bool:
-    """Whether no one variable is in every factor of the right side, so that several must be meant together."""
-    return not _in_every_factor(claim, _shared(claim))
+def is_joint(claim: Claim, name: str) -> bool:
+    """Whether a factor of the right side lacks this variable, so that a slip in another could hide there."""
+    factors = _factors(claim.rhs)
+    if not set(factors) <= set(_factors(claim.lhs)):
+        spread = sp.expand_power_base(claim.rhs).replace(sp.exp, lambda power: sp.exp(sp.expand_mul(power, deep=False)))
+        factors = _factors(spread)
+    return any(name not in map(str, factor.free_symbols) for factor in factors)
 
 
 def doubt_about(claim: Claim) -> str:
     """Why a failure in each variable may still be no slip."""
-    if any(isinstance(side, sp.Add | sp.log) for side in (claim.lhs, claim.rhs)):
+    if any(side.is_Add or side.has(sp.log) or side.could_extract_minus_sign() for side in (claim.lhs, claim.rhs)):
         return "But an added constant may have been dropped, as from a log-likelihood."
     if not claim.right.free:
         return "But it may be meant as constant in a variable that it does not show."
-    return "But it may be meant only in the limit." if claim.scope.tendings else ""
+    is_a_rate = claim.scope.tendings or all(symbol.is_integer for symbol in claim.right.free)
+    return "But it may be meant only in the limit." if is_a_rate else ""
 
 
 def are_nonzero(claim: Claim, name: str) -> bool:
@@ -83,13 +88,13 @@ def _shared(claim: Claim) -> list[sp.Symbol]:
 
 def _in_every_factor(claim: Claim, symbols: list[sp.Symbol]) -> list[sp.Symbol]:
     """Those of which the right side is a kernel, with no constant left to drop."""
-    factors = [
-        part
-        for factor in sp.Mul.make_args(claim.rhs)
-        if factor.free_symbols
-        for part in (sp.Add.make_args(factor.exp) if isinstance(factor, sp.exp) else (factor,))
-    ]
-    return [symbol for symbol in symbols if all(symbol in factor.free_symbols for factor in factors)]
+    return [symbol for symbol in symbols if all(symbol in factor.free_symbols for factor in _factors(claim.rhs))]
+
+
+def _factors(side: sp.Expr) -> list[sp.Expr]:
+    """Those that hold a variable. An exponential gives the terms of its exponent."""
+    factors = (each for each in sp.Mul.make_args(side) if each.free_symbols)
+    return [part for each in factors for part in (sp.Add.make_args(each.exp) if isinstance(each, sp.exp) else (each,))]
 
 
 def _narrowed(claim: Claim, symbols: list[sp.Symbol]) -> list[sp.Symbol]:

@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import starmap
 from typing import TypeVar
 
 import sympy as sp
@@ -92,7 +93,7 @@ def _proportion(claim: Claim, equations: dict[str, Claim], clock: Clock, brief: 
         if result.verdict in ("proved", "supported") and name not in likely:
             return _in_another_variable(name, results[0] if likely else blank)
         if result.verdict == "proved":
-            others = [each for each in equations.values() if each is not equation and is_joint(claim)]
+            others = [each for each in equations.values() if each is not equation and is_joint(claim, name)]
             if any(decide_claim(each, clock.share(clock.left), brief=True).verdict != "proved" for each in others):
                 return _in_another_variable(name, blank)
             return replace(result, reason=f"{reading} {result.reason}", assumes=assumes)
@@ -127,8 +128,8 @@ class _Trial:
             return self._result("undecided", f'{reason} Give that under define, or state the limit with "->".')
         if held := self._moving_density():
             return self._result("undecided", f"The support of {held} moves with the limit, so {held} is not fixed.")
-        has_kinks = any(need.need == "smooth" and need.ranges for need in self.claim.requires)
-        if has_kinks and not self._try(self.definedness.integrates_no_jump, 0.3 * limit):
+        jumps = self.definedness.jumps_under_integrals()
+        if jumps and not self._try(lambda: all(starmap(self.definedness.is_no_jump, jumps)), 0.3 * limit):
             reason = "A derivative under an integral may meet a jump, which many count as a point mass."
             return self._result("undecided", f"{reason} Cut the integral there, and write any mass as a term.")
         if found := self._first_look():
@@ -299,8 +300,9 @@ class _Trial:
 
     def _singular_value(self, found: Outcome) -> str:
         """Readers take 0*log(0), or (exp(t) - 1)/t at t = 0, for its limit."""
-        divisors = (need.expression for need in self.claim.requires if (need.need, need.where) == ("nonzero", sp.true))
-        is_at_a_pole = found.state is State.UNDEFINED and any(self.context.signs(each) == {0} for each in divisors)
+        divisors = (need for need in self.claim.requires if (need.need, need.where) == ("nonzero", sp.true))
+        poles = (any(r.kind == "sum" for r in n.ranges) or self.context.signs(n.expression) == {0} for n in divisors)
+        is_at_a_pole = found.state is State.UNDEFINED and "no real value" not in found.note and any(poles)
         return "But its limit there may be meant. If so, write a limit." if is_at_a_pole else ""
 
     def _with_places_left_out(self, result: Result) -> Result:

@@ -8,11 +8,11 @@ from functools import lru_cache
 from random import Random
 
 import sympy as sp
-from flint import ctx, fmpq, fmpq_mat
+from flint import acb, ctx, fmpq, fmpq_mat
 
 from vsderive.evaluation import Setting, compiled
 from vsderive.evaluation.formulas import derivative, plain
-from vsderive.functions.balls import ONE, LeftOut, Value, real_part
+from vsderive.functions.balls import ONE, Imprecise, LeftOut, Value, between, real_part
 from vsderive.language import Term, lift
 from vsderive.language.terms import TRUE, ZERO, compared
 
@@ -28,7 +28,7 @@ class Specimen:
     shape: sp.Expr
     scale: sp.Expr = sp.S.One
     support: tuple[sp.Expr, sp.Expr] | None = None
-    _ready: dict[object, tuple[Callable[..., Value], Value, Value, Value]] = field(
+    _ready: dict[object, tuple[Callable[..., Value], Value, list[tuple[Value, int]]]] = field(
         default_factory=dict, compare=False, repr=False
     )
 
@@ -36,11 +36,16 @@ class Specimen:
         if (key := (orders, ctx.prec)) not in self._ready:
             free = Setting(work_left=2**62)
             function = compiled(_derivative(self.shape, orders)).bind(free, {}, ARGUMENTS[: len(orders)])
-            low, high = [None if end.is_infinite else compiled(end)(free, {}) for end in self.support or (sp.oo, sp.oo)]
-            self._ready[key] = (function, compiled(self.scale)(free, {}), low, high)
-        function, scale, low, high = self._ready[key]
-        if self.support is not None and not all(_may_be_between(low, x, high) for x in arguments):
+            edges = [(compiled(end)(free, {}), side) for end, side in self.edges]
+            self._ready[key] = (function, compiled(self.scale)(free, {}), edges)
+        function, scale, edges = self._ready[key]
+        margins = [side * (real_part(x) - end) for end, side in edges for x in arguments]
+        if any(margin < 0 for margin in margins):
             raise LeftOut("a density is used outside its support")
+        if not all(margin >= 0 for margin in margins):  # part of this ball may lie outside, where the density is 0
+            if any(type(x) is acb for x in arguments):
+                raise Imprecise("a density is not analytic at an end of its support")
+            scale *= between(fmpq(0), ONE)
         return function(*arguments) if scale == ONE else function(*arguments) * scale
 
     def written_out(self, orders: tuple[int, ...], arguments: Sequence[Term]) -> Term:
@@ -60,10 +65,6 @@ class Specimen:
 
     def formula(self, arguments: Sequence[sp.Expr]) -> sp.Expr:
         return (self.scale * self.shape).xreplace(dict(zip(ARGUMENTS, arguments, strict=False)))
-
-
-def _may_be_between(low: Value | None, x: Value, high: Value | None) -> bool:
-    return not ((low is not None and real_part(x) < low) or (high is not None and real_part(x) > high))
 
 
 @lru_cache(maxsize=4096)

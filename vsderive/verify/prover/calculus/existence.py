@@ -235,7 +235,10 @@ def _may_exist(goal: Goal, ask: Ask) -> bool:
     places = [each.at for each in breaks(body) if each.at.has(AppliedUndef) and not each.at.is_positive]
     is_known = is_positive and not places and context.at_most(*e.limits[-1][1:])
     # Nor is any function taken to vanish just where a known one has a pole inside the range.
-    plain = (part for part in body.atoms(sp.Pow, sp.Function) if part.has(t) and not part.has(AppliedUndef, *OPERATORS))
+    factored = sp.factor_terms(body)
+    plain = (
+        part for part in factored.atoms(sp.Pow, sp.Function) if part.has(t) and not part.has(AppliedUndef, *OPERATORS)
+    )
     edged = (part for part in plain if any(each.kind == "edge" for each in breaks(part)))
     has_pole = not t.is_integer and not all(_is_bounded(part, t, inner) for part in edged)
     return not (is_known or has_pole) or _converges_between_poles(e, context)
