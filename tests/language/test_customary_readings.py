@@ -113,6 +113,13 @@ READINGS = r"""
     \sigma/\sqrt{n} \propto \sigma/n @ undecided
     l \log \lambda - \lambda - \log(l!) \propto l \log \lambda - \lambda @ suspect
     1/t \propto 1 @ suspect
+    -\log(2 \pi \sigma^2) \propto -\log \sigma @ suspect
+    n (n + 1)/2 \propto n^2 @ suspect
+    p^a v^b \propto (p v)^a @ undecided
+    e^{-(a^2 + b^2)/(2 \sigma^2)} \propto e^{-(a^2 + 2 b^2)/(2 \sigma^2)} @ undecided
+    e^{-(a^2 + b^2)/(2 \sigma^2)}/\sigma^2 \propto e^{-(a^2 + b^2)/(2 \sigma^2)} @ proved
+    \sum_{j=0}^2 j \log j = 2 \log 2 @ suspect
+    \sum_{1 \le j \le 2 (n - N)} 1 = 2 (n - N) @ refuted
     \left. \frac{t^a - 1}{a} \right|_{a=0} = \log t @ suspect
     \Phi(\Phi^{-1}(1)) = 1 @ suspect
     (a - b) \log(a - b) = 0 \text{ for } a = b @ suspect
@@ -173,6 +180,8 @@ def test_the_reading_is_the_claim_that_is_decided(line):
     \frac{\partial G(2)}{\partial \mu} = 0 @ at a point
     \left[e^{-3/x}\right]_{x=0}^a = e^{-3/a} @ from which side
     \sum_l y_l = 0 @ both its limits
+    \sum_{i=1}^r \sum_{j \ne i} y_i y_j = 0 @ how far
+    a := b^2 \ge 0 @ under define
     \sum_{i \ge 1} H_{ii} = 3 @ a last entry
     \sum_i y_i^2 \le \sum_{i=1}^N y_i^2 @ both its limits
     \sum_i y_i = \sum_{i=1}^{\lfloor n/2 \rfloor} y_i @ both its limits
@@ -197,6 +206,44 @@ def test_what_has_no_sure_reading_is_refused(line):
     latex, cause = line.split(" @ ")
     with pytest.raises(FormulaError, match=cause):
         read_claim(latex, SCOPE, latex=True)
+
+
+LABELLED = Scope().extended(
+    {
+        "a_n, h_1n, b_i, x_t, mu_x, mu_theta, h_min, x, t": "real",
+        "g_n, f_x, f_theta": "real function",
+        "A_n": "matrix 2 x 2",
+        "n": "positive integer",
+        "y": "real sequence",
+    },
+    define={"c": "a_n/n"},
+)
+
+
+@each("""
+    Limit(a_n/n, n, oo) == 0
+    Limit(c, n, oo) == 0
+    g_n(x)/n == o(1, (n, oo))
+    Trace(A_n)/n == O(1/n)
+    h_1n/n == O(1/n)
+    Sum(b_i, (i, 1, n)) == n*b_i
+    diff(t*x_t, t) == x_t
+    Integral(f_theta(x), (theta, 0, 1)) == f_theta(x)
+    Subs(Sum(y[i], (i, 1, 2)), y_1, 0) == y_2
+""")
+def test_a_name_that_seems_to_move_is_not_held_fixed(line):
+    with pytest.raises(FormulaError, match=r"does not change with|held fixed"):
+        read_claim(line, LABELLED)
+
+
+@each("""
+    Integral(mu_x*f_x(x), (x, 0, 1)) == mu_x*Integral(f_x(x), (x, 0, 1))
+    Integral(theta - mu_theta, (theta, 0, 1)) == 1/2 - mu_theta
+    Limit(h_min/n, n, oo) == 0
+    Sum(y_i, (i, 1, 2)) == y_1 + y_2
+""")
+def test_a_subscript_may_be_only_a_label(line):
+    assert decide(Relation(line, LABELLED), PATIENCE).verdict == "proved"
 
 
 def test_a_function_is_not_rescaled_by_its_own_parameter():

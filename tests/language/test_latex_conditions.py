@@ -35,8 +35,8 @@ def readings(latex):
         (r"a = b, \quad n = 1, 2, \ldots", ["a == b for 1 <= n"]),
         (r"a = b \quad \forall x \in [0, \infty)", ["a == b for 0 <= x"]),
         (
-            r"a \overset{\text{def}}{=} b \overset{(a)}{\le} c \overset{\text{Jensen}}{<} x",
-            ["a == b", "b <= c", "c < x"],
+            r"-a \overset{\text{def}}{=} b \overset{(a)}{\le} c \overset{\text{Jensen}}{<} x",
+            ["-a == b", "b <= c", "c < x"],
         ),
         (r"a = b \quad \text{by } \eqref{eq:x}", ["a == b"]),
         (r"a &= b && \text{(by symmetry)} \\ &= x && \text{(collecting terms)}", ["a == b", "b == x"]),

@@ -62,7 +62,7 @@ def _over_ranges(builder: "Builder", node: Node, kind: str) -> Term:
         term = builder.value(node.children[0])
         for place, bounds in enumerate(node.children[1:], 1):
             _check_implied_ends(bounds, node.make(node.kind, node.value, *node.children[:place]))
-            _check_undefined(builder, bounds.children[0], node.children[0])
+            _check_names_stay(builder, bounds.children[0], node.children[0], discrete)
             _check_untied(builder, bounds.children[0], total(term, *(end for _, *ends in ranges for end in ends)))
         is_finite_sum = kind == "sum" and not any(lower(end).is_infinite for _, *ends in ranges for end in ends)
         if discrete:
@@ -90,15 +90,26 @@ def _check_implied_ends(bounds: Node, inside: Node) -> None:
         raise bounds.error(message, "Give each its limits.")
 
 
-def _check_undefined(builder: "Builder", name: Node, body: Node) -> None:
-    """With q defined as 1 - p, p cannot stay fixed while q changes."""
+def _check_names_stay(builder: "Builder", name: Node, body: Node, is_an_index: bool = False) -> None:
+    """a_n cannot stay fixed while n changes, nor a sequence x while x_1 does, nor p while q = 1 - p does."""
     scope = builder.scope
+    used = scope.names_behind(body, frozenset([*builder.place.local, name.value]))
+    if name.value not in ("x", "y", "z"):  # f_x and mu_x belong to a random variable, as mu_theta may
+        scope.check_subscripts(
+            used if is_an_index or name.value == "t" else used & {*scope.functions}, [name.value], name
+        )
+    if (
+        (stem := name.value.rpartition("_")[0]) in used
+        and scope.takes_subscripts(stem)
+        and name.value not in scope.names
+    ):
+        raise name.error(f"{name.value} is a term of {stem}, but {stem} would be held fixed here", "Rename it.")
     if name.value not in scope.definitions or scope.is_function(name.value):
         return
     sources = scope.names_behind(scope.definitions[name.value].body) & scope.names - scope.definitions.keys()
     if sources > {"mu", "sigma"}:  # in (x - mu)/sigma it is x that moves
         sources -= {"mu", "sigma"}
-    if held := min(sources & scope.names_behind(body, frozenset([name.value])), default=None):
+    if held := min(sources & used, default=None):
         message = f"{name.value} is defined by {held}, but {held} would be held fixed here"
         raise name.error(message, f"Define {held} by {name.value} instead. If this is another variable, rename it.")
 
@@ -128,7 +139,7 @@ def _limit(builder: "Builder", node: Node) -> Term:
         builder.inside(ranges=(*builder.place.ranges, Range(moving.value, point, point, "limit"))),
     ):
         term = builder.scalar(body)
-    _check_undefined(builder, tending, body)
+    _check_names_stay(builder, tending, body, True)
     _check_declarations_stay(builder, tending, {declared.symbol} if declared else set(), term)
     return Term("limit", side, (term, moving, end))
 
@@ -208,7 +219,7 @@ def _subs(builder: "Builder", node: Node) -> Term:
         raise node.error("Subs needs as many values as variables")
     term = builder.substituting(dict(zip(map(_variable_name, names), map(builder.value, points), strict=True)), body)
     for name in names:
-        _check_undefined(builder, name, body)
+        _check_names_stay(builder, name, body)
         _check_untied(builder, name, term)
     return term
 
@@ -275,6 +286,7 @@ def _diff(builder: "Builder", node: Node) -> Term:
         for each, order in orders:
             if not (lower(order).is_integer and lower(order).is_nonnegative):
                 raise node.error("the order of a derivative must be a nonnegative integer")
+            _check_names_stay(builder, each, body)
             _check_untied(builder, each, term, may_name_a_point=True)
             by = _differentiable(builder, each)
             term = Term("derivative", None, (term, by, by, order))

@@ -240,12 +240,8 @@ def _check_sequences_move(scope: Scope, left: Term, right: Term, step: Node) -> 
     """A variable that is named h_n would stay fixed as n moves."""
     both = Term("and", None, (left, right))
     if step.value in ("~=", "~", "->", "->p", "->d") or both.has("remainder"):
-        moving = scope.moving_in(both)
-        for name in sorted(map(str, both.free - moving)):
-            stem, _, label = name.partition("_")
-            if label in map(str, moving) and name in scope.variables and name not in scope.random:
-                message = f"{name} is declared as one name, so it does not change with {label}"
-                raise step.error(message, f'State its limit too, or declare {stem} as a "real sequence".')
+        moving = {*map(str, scope.moving_in(both))}
+        scope.check_subscripts(scope.names_behind(step) - moving - scope.random.keys(), moving, step)
 
 
 def _printed(step: Node) -> list[Node]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
+from string import digits
 from typing import Any
 
 import sympy as sp
@@ -122,6 +123,14 @@ class Scope:
         shapes = {name: each.symbol.shape for name, each in self.matrices.items() if each.symbol in term.free}
         shapes |= {name: each.density_on or () for name, each in self.functions.items() if name in called}
         return next((name for name, shape in shapes.items() if sp.Tuple(*shape).free_symbols & symbols), None)
+
+    def check_subscripts(self, names: Iterable[str], moving: Iterable[str], place: Node) -> None:
+        """Whoever writes h_n, g_n(x) or A_{1n} means that it changes with n, but a declared name stays fixed."""
+        for name in sorted({*names} & {*self.variables, *self.functions, *self.matrices}):
+            stem, *labels = name.split("_")
+            if label := min({label.strip(digits) for label in labels}.intersection(moving), default=None):
+                advice = f'Declare {stem} as a "real sequence" or a function of {label}, or rename {name}.'
+                raise place.error(f"{name} is declared as one name, so it does not change with {label}", advice)
 
     def _with(self, **changes: Any) -> "Scope":
         scope = Scope()

@@ -79,6 +79,8 @@ def _steps(reader: DisplayReader, chain: Chain, shared: list[Node]) -> list[Node
     steps, held = [], list[Node]()
     for left, sign, right, noted in zip(sides, chain.signs, sides[1:], on_signs, strict=False):
         held += noted
+        if sign.defines and left.kind == "name" and left.value in reader.policy.variables:
+            raise left.error(f"this defines {left.value}, which is declared as a variable", "Give it under define.")
         step = sets.related(reader.parser, left, reader.signs[sign.offset], right)
         if any(map(_is_limit, noted)) and not _is_asymptotic(step):
             raise noted[0].error(

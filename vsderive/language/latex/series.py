@@ -142,7 +142,10 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
                 reach = _widened(sign, *reach)
                 if is_nested and (around := _range_of(parser, reach[1], None)):
                     reach[1] = around.children[-1]
-            if ">" in bounds.value and not high and variable.value not in _subscripts(parser):
+            may_go_on = ">" in bounds.value and variable.value not in _subscripts(parser)
+            if "<" not in bounds.value and not parser.policy.is_lenient and reach[-1].value != "n":
+                may_go_on |= _may_stop_short(parser, reach[-1])
+            if may_go_on and not high:
                 parser.policy.doubt(variable, *_HOW_FAR, "the inner index of a pair ends where the outer one does")
             return [sign.make("tuple", None, variable, *reach)], [bounds, *kept]
         if bounds.value == ">=" or (bounds.value == "==" and high):
@@ -163,7 +166,7 @@ def _index_ranges(parser: "Parser", sign: Token, found: dict[str, list[Token]]) 
             return [sign.make("tuple", None, variable, low, end if is_filled else _not_reversed(low, end))], kept
     if bounds.kind == "and" and not (high or names) and (ranges := _chained_ranges(bounds)):
         index, low, high = ranges[0].children
-        if not parser.policy.is_lenient and (low.value not in ("0", "1") or high.kind == "sum"):
+        if not parser.policy.is_lenient and (low.value not in ("0", "1") or high.kind not in ("name", "index")):
             ranges[0] = sign.make("tuple", None, index, low, _not_reversed(low, high))
         return ranges, kept
     return _implied_ranges(parser, sign, names, [] if bounds is sign else [bounds, *kept], high)
@@ -452,14 +455,8 @@ def _limit(parser: "Parser") -> Node:
     parser.expect("_")
     approach = parser.within(parser.argument_tokens(), lambda: _approach(parser))
     start, body = parser.peek(), parser.rest_of_term(approach.children[0])
-    moving = approach.children[0].value
     if parser.policy.is_lenient:
         body = _with_further_terms(parser, body, [approach.children[0]], start)
-    for use in body.free_names():
-        stem, _, label = use.value.partition("_")
-        if label == moving and use.value in parser.policy.variables:
-            message = f"{use.value} is declared as one name, so it does not change with {moving}"
-            raise use.error(message, f'Declare {stem} as a "real sequence" instead.')
     return sign.make("builtin", "Limit", body, *approach.children)
 
 
