@@ -17,7 +17,7 @@ def by_normal_sample(goal: Goal, ask: Ask) -> Proof | None:
         return None
     (sample,), ((low, high),) = sources, ranges
     record = model.record(sample)
-    if not isinstance(sample, WholeSample) or not record.law or record.law.family != "Normal":
+    if not (isinstance(sample, WholeSample) and record.law and record.law.family == "Normal") or model.sources(low):
         return None
     (mean, spread), count, (average, squares) = record.law.parameters, high - low + 1, scatter(record.head, low, high)
     goals = [Goal(target.parameters[0], "==", count - 1, context), Goal(count, ">=", sp.Integer(2), context)]

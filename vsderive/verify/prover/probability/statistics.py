@@ -156,7 +156,7 @@ def under_a_sample_sum(algebra: Algebra, monomial: sp.Expr, given: Sources) -> s
         return None
     record, (low, high) = model.random[names.pop()], next(iter(totals)).limits[0][1:]
     law, count = record.law, high - low + 1
-    if not law or not record.rows or not count.is_integer or not context.is_positive(count):
+    if not (law and record.rows and count.is_integer and context.is_positive(count)) or model.sources_of([low, high]):
         return None
     if not all(isinstance(total, sp.Sum) and len(total.limits) == 1 for total in totals):
         return None
