@@ -192,6 +192,7 @@ class Choice:
     def _without_a_law(self, name: str, partner: str | None) -> Term | None:
         record, targets = self.scope.random[name], [target for target in self.subject.targets if target.name == name]
         facts = [fact for fact in self.subject.facts if name in random_names(self.scope, fact)]
+        facts = [fact for fact in facts if not self.subject.is_of_two_rows(fact)]
         if record.rows in ("independent", "dependent") and (len(facts) != len(targets) or (targets and record.integer)):
             raise NoProof  # only a mean and a variance are met in every row
         if record.is_matrix or self._parents[name] or len({target.given for target in targets}) > 1:

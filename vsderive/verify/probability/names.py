@@ -109,6 +109,13 @@ class Subject:
             found += [replace(square, kind="E", value=mean), replace(square, kind="Var", value=square.value - mean**2)]
         return [target for target in dict.fromkeys(found) if target.kind != "square"]
 
+    def is_of_two_rows(self, fact: Term) -> bool:
+        """As Cov(X[i], X[j]) == 0 is. Unless the claim uses i or j, it is meant only where they differ."""
+        indices, rows = indices_in(self.scope, fact), rows_in(self.scope, fact)
+        is_pair = len(indices) == 2 and {row.args[0] for row in rows} == {*map(variable, indices)}
+        is_zero = fact.value == "==" and ZERO in fact.args and len(random_names(self.scope, fact)) == 1
+        return is_pair and is_zero and (self.claim.left.free | self.claim.right.free).isdisjoint(indices)
+
     def are_kept_apart(self, first: str, second: str) -> bool:
         """Whether an assumption makes these two independent."""
         return any(

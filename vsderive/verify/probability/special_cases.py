@@ -136,7 +136,7 @@ class _Reduction:
     def reduced(self, claim: Claim, is_implied: bool) -> tuple[Claim, dict[str, str]]:
         """A claim that is only implied holds if its moments exist, so it must not fail because they do not."""
         scope, texts = self._random_scope([*self.fixed, *self.rules]), dict(self.choice.texts)
-        stated = (_for_any_row(self.scope, fact) for fact in self.subject.facts)
+        stated = (_for_any_row(self.subject, fact) for fact in self.subject.facts)
         needs = (*stated, *self.choice.needs, *_conditions_can_occur(self.subject.claim))
         terms = list(map(self.choice.substituted, (claim.left, claim.right, *needs)))
         reduce = reducer(Context.of(scope), prove, *(lower(part) for term in terms for part in term.parts("moment")))
@@ -199,9 +199,13 @@ class _Reduction:
         return sides
 
 
-def _for_any_row(scope: Scope, fact: Term) -> Term:
+def _for_any_row(subject: Subject, fact: Term) -> Term:
     """With a new index, to which no witness gives a value."""
-    return fact.replaced({variable(k): variable(sp.Dummy(k.name, **k.assumptions0)) for k in indices_in(scope, fact)})
+    new = {variable(k): variable(sp.Dummy(k.name, **k.assumptions0)) for k in indices_in(subject.scope, fact)}
+    if subject.is_of_two_rows(fact):
+        first, second = new
+        new[second] = new[first] + variable(sp.Dummy("lag", integer=True, nonzero=True))
+    return fact.replaced(new)
 
 
 def _is_general(scope: Scope, fact: Term) -> bool:
