@@ -287,6 +287,12 @@ def test_a_constant_remainder_is_not_compared_as_a_number():
         (r"\phi(0) = 0.399", "suspect"),  # 0.398942
         (r"P(|X - \mu| < s) = 0.6826", "suspect"),  # 0.682689, and 0.8413 - 0.1587 from a table
         (r"P(|X - \mu| < 2s) \approx 95.44\%", "suspect"),  # 0.954500
+        (r"P(X > \mu + 2s) = 1 - 0.9772", "suspect"),  # 0.022750
+        (r"P(X > \mu + 2s) = 1 - 0.98", "suspect"),
+        (r"P(\mu + 3.1 s < X < \mu + 3.2 s) = 0.9993 - 0.9990", "suspect"),  # 0.000280
+        (r"P(X > \mu + 5s) = 3 \times 10^{-7}", "suspect"),  # 2.87e-7
+        (r"P(X > \mu + 5s) = 6 \times 10^{-7}", "refuted"),
+        (r"P(X > \mu + 2s) = 1 - 0.9545", "refuted"),
         (r"P(|X - \mu| < s) \approx 0.6825", "refuted"),
         (r"P(X > \mu + 5s) \approx 5.73 \times 10^{-7}", "refuted"),  # twice the truth
         (r"P(X \le \mu + 1.645 s) = 0.9", "refuted"),
@@ -314,12 +320,22 @@ def test_a_decimal_in_a_claim_about_chance_may_be_rounded(latex, verdict):
         (r"E[\sum_{j=1, j \ne k}^n X_j] = n m \text{ for } k \le n", "refuted"),
         (r"\operatorname{Cov}(X_k, S) = 1 \text{ for } k \le n", "proved"),
         (r"\operatorname{Cov}(X_k, S) = 2 \text{ for } k \le n", "refuted"),
+        (r"E[\sum_{j=1}^{k-1} X_j + \sum_{j=k+1}^n X_j] = (n-1) m", "suspect"),
+        (r"E[\sum_{j=1}^n 1\{j < k\} X_j] = (k-1) m", "suspect"),
+        (r"E[Z_k^2] \le E[\sum_{j=1}^n Z_j^2]", "suspect"),
+        (r"E[Z_k^2] \ge E[\sum_{j=1}^n Z_j^2] \text{ for } k \le n", "refuted"),
         (r"\operatorname{Cov}(X_{n+1}, S) = 1", "refuted"),
         (r"\operatorname{Var}(S) = \operatorname{Var}(X)", "refuted"),
     ],
 )
 def test_a_row_beside_a_sum_may_be_meant_as_one_of_its_terms(latex, verdict):
-    assert result_of(latex, SIGNED).verdict == verdict
+    assert result_of(latex, SIGNED.extended({"Z": "random sequence"})).verdict == verdict
+
+
+@pytest.mark.parametrize("given", ["X, Y > 0", "0 < X, Y"])
+def test_a_bound_after_the_bar_may_be_meant_of_each_name(given):
+    assert result_of(rf"E[XY \mid {given}] > 0", PLAIN).verdict == "suspect"
+    assert decide(Relation(f"E(X*Y, given=({given})) > 0", PLAIN), PATIENCE).verdict == "refuted"
 
 
 @pytest.mark.parametrize(("law", "verdict"), [("N(n/2, n/4)", "suspect"), ("N(n/2, n/2)", "refuted")])
@@ -356,6 +372,20 @@ def test_what_is_assumed_of_two_rows_may_be_meant_only_where_they_differ(claim, 
     scope = Scope({"Z": "random sequence", "i, j": "positive integer", "c": "nonnegative"})
     result = decide(Relation(claim, scope.extended(assume=[f"Cov(Z[i], Z[j]) == {value}"])), PATIENCE)
     assert (result.verdict == "proved") == is_proved
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdicts"),
+    [
+        ("Var(Sum(Z[k], (k, 1, n))) == n*s**2", {"proved"}),
+        ("Var(Sum(Z[k], (k, 1, n))) == n**2*s**2", {"refuted"}),
+        ("Cov(Z[i], Z[j])**2 == 0", {"proved", "undecided"}),
+    ],
+)
+def test_an_uncorrelated_sequence_has_a_model(claim, verdicts):
+    declare = {"Z": "random sequence", "i, j, n": "positive integer", "s": "positive"}
+    scope = Scope(declare, ["Var(Z[i]) == s**2", "Cov(Z[i], Z[j]) == 0"])
+    assert decide(Relation(claim, scope), PATIENCE).verdict in verdicts
 
 
 @pytest.mark.parametrize(

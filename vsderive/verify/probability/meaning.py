@@ -229,8 +229,9 @@ def _rows_beside_a_sum(scope: Scope, term: Term) -> Iterator[tuple[sp.Expr, ...]
     """The i of Cov(X[i], Xbar), or of a sum that leaves row i out, with the limits of that sum."""
     for total in (each for each in term.parts("sum", "product") if each.free <= term.free):
         if any(row.args[0] is total.args[1] for row in rows_in(scope, total)):
-            tests = (test.args for test in total.parts("compare") if test.value == "!=" and total.args[1] in test.args)
-            places = chain(*tests, (row.args[0] for row in rows_in(scope, term)))
+            tests = (part for part in total.walk() if part.kind == "compare" or part.value == "KroneckerDelta")
+            ties = (test.args for test in tests if total.args[1] in test.args)
+            places = chain(*ties, (row.args[0] for row in rows_in(scope, term)))
             yield from (tuple(map(lower, (each, *total.args[2:]))) for each in places if each.free <= term.free)
 
 
@@ -253,7 +254,13 @@ def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
     is_normal = all(getattr(scope.random[name].law, "family", "") == "Normal" for name in subject.names)
     if claim.is_a_gap and not is_normal and any(total.args[3].free for total in sides.parts("sum")):
         return 'But it may be meant only for a large sample. Assume a limit, such as "n -> oo".'
-    unaveraged = sides.replaced(dict.fromkeys(sides.parts("moment"), ONE))
+    for total, context in _in_context(sides, Context.of(scope), "sum"):
+        low, high = map(lower, total.args[2:])
+        if rows_in(scope, total) and not ((high - low).has(*moving) or context.at_most(low, high + 1)):
+            return f"But a sum from {low} to {high} may be meant only where it runs forwards."
+    unlike = {name for name, record in scope.random.items() if record.rows not in ("", "iid")}  # their rows differ
+    alike = (moment for moment in sides.parts("moment") if not random_names(scope, moment) & unlike)
+    unaveraged = sides.replaced(dict.fromkeys(alike, ONE))
     for term, context in ((unaveraged, Context.of(scope)), *_in_context(sides, Context.of(scope))):
         for index, low, high in _rows_beside_a_sum(scope, term):
             is_long = high.has(*moving) and not index.has(*moving)
@@ -266,6 +273,10 @@ def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
         places = [{row.args[0] for part in each(moment) for row in rows_in(scope, part)} for each in (operands, givens)]
         if all(places) and {ZERO} in places and not places[0] & places[1]:
             return "But the bare name of a sample is one more observation, and may be meant as the row beside it."
+        plain = [each for each in givens(moment) if isinstance(lower(each), sp.Expr) and each.kind != "sample"]
+        has_bound = any(each.kind in ("compare", "and") and each.value != "==" for each in givens(moment))
+        if has_bound and random_names(scope, *plain) and "given" not in claim.text:
+            return "But a bound after the bar may be meant of each name, as in X, Y > 0. If not, write it with given=."
     fixed = {
         name for term in (*subject.laws, *(each.value for each in subject.targets)) for name in names_in(term, None)
     }
