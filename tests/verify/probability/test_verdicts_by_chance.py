@@ -100,3 +100,10 @@ def test_a_witness_obeys_what_the_assumptions_imply(line):
 def test_the_algebra_uses_no_independence_or_symmetry_that_it_was_not_given(line):
     claim = read_claim(*parts(line))
     assert attempt(by_moments, Goal(claim.lhs, claim.relation, claim.rhs, Context.of(claim.scope)), prove) is None
+
+
+def test_a_reflected_variable_does_not_keep_its_sign():
+    """With X = x - hu, the left side is √h times the integral of √|u| K(u) f(x - hu)."""
+    declare = {"X": "iid with density f", "f": "density on (-oo, oo)", "K": "kernel", "x": "real", "h": "positive"}
+    result = vd.check("E(K((x - X)/h)*sqrt(Abs(X - x)))/h == O(h)", declare=declare, assume=["h -> 0"])
+    assert result.verdict != "proved"

@@ -85,10 +85,9 @@ class Linearity:
                 end * context.sign(slope) if end.is_infinite else tidy(slope * end + offset, context)
                 for end in (low, high)
             ]
-            moved = body.subs(symbol, (symbol - offset) / slope)
-            return (
-                self._integral_terms(with_expanded_arguments(moved, symbol), symbol, ends[0], ends[1], context) / slope
-            )
+            new = sp.Dummy("u", real=True)  # the old variable may carry a sign that the new range lacks
+            moved = body.subs(symbol, (new - offset) / slope)
+            return self._integral_terms(with_expanded_arguments(moved, new), new, ends[0], ends[1], context) / slope
         return self._integral_terms(body, symbol, low, high, context)
 
     def _integral_terms(
@@ -153,7 +152,8 @@ class Linearity:
             if change and change[0] in (1, -1) and change[1].is_integer:
                 slope, offset = change
                 ends = [slope * end + offset for end in (low, high)][::slope]
-                total += coefficient * self._sum(part.subs(k, slope * (k - offset)), k, ends[0], ends[1], context)
+                new = sp.Dummy("k", integer=True)
+                total += coefficient * self._sum(part.subs(k, slope * (new - offset)), new, ends[0], ends[1], context)
             else:
                 total += coefficient * self._term(sp.Sum, part, k, low, high, context, inner)
         return total
