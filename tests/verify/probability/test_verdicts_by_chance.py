@@ -3,6 +3,7 @@
 import re
 from fractions import Fraction
 
+import vsderive as vd
 from tests.verify.claims import PATIENCE, each, parts, result_of
 from vsderive.language import read_claim
 from vsderive.verify import Relation
