@@ -49,7 +49,6 @@ def doubts(tmp_path):
         (r"$$ m = \frac{a}{b} <?> 1 $$", "+", r"\cdot +", "nothing stands between"),
         (SIZES, "D^T", "D", "the sizes in D u do not fit"),
         (TWIN, r"\bar{u}", r"\tilde{u}", r"\tilde{u} only here, and \bar{u} beside it"),
-        (r"$$ \mathrm{Var}(T_<?>) \le 1 \quad \text{for all } i = 1, \dots, n $$", "i", "j", "meant to be i"),
         ("The variance of $T$ is\n$$ \\mathrm{<?>}(T) = 2 $$", "Var", "E", "announces the variance"),
         ("Let $U = 2T$. Then the mean of $T$ is\n$$ \\mathrm{E}(<?>) = 2 $$", "T", "U", "announces the mean of T"),
         ("Let $T$ follow a beta distribution:\n$$ T \\sim \\mathrm{<?>}(a, b) $$", "Beta", "Gam", "beta distribution"),

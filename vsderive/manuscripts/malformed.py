@@ -5,15 +5,18 @@ as it stands is not blamed for them.
 """
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 
 from vsderive.manuscripts.links import Display, Link
+from vsderive.manuscripts.outline import Stretch
 from vsderive.manuscripts.phrases import SLOT
 from vsderive.manuscripts.trees import MOMENTS, Tree, terms_of
-from vsderive.manuscripts.wording import INDICES, Spelling, group_end, words_of
+from vsderive.manuscripts.wording import INDICES, Spelling, group_end, series_in, words_of
 
 Fault = tuple[int, str]
+_Loose = tuple[int, str, str]  # where an index stands, its letter, and the one that may be meant
 _INDICES = frozenset("ij")
 
 
@@ -65,8 +68,26 @@ def _indices(tree: Tree) -> set[str]:
     }
 
 
-def loose_indices(display: Display) -> Iterator[Fault]:
+def loose_indices(display: Display, stretches: Sequence[Stretch]) -> Iterator[Fault]:
     """An index that nothing gives a value, beside one that has. Terms that are all alike can hide it from a proof."""
+    for offset, index, meant in list(_loose_in_equations(display)) or _loose_in_words(display, stretches):
+        yield offset, f"nothing gives the index {index} a value here; it may be meant to be {meant}"
+
+
+def _loose_in_words(display: Display, stretches: Sequence[Stretch]) -> Iterator[_Loose]:
+    """Where no equation was read: a j that stands once in a sum over i or under an idle "for all i"."""
+    words = words_of(display.formula.text)
+    if len(counting := {word.stem for word, after in pairwise(words) if after.stem == "=="} & _INDICES) == 1:
+        prose = (words_of(each.text) for near in stretches[display.order : display.order + 2] for each in near.inline)
+        uses = Counter(letter for word in chain(words, *prose) for letter in word.letters)
+        summed = {word for series in series_in(words) for word in series.term}
+        (meant,), (index,) = counting, _INDICES - counting
+        for word in (word for word in words if index in word.spelling.subscript):
+            if uses[index] == 1 and (word in summed or uses[meant] == 1):
+                yield word.start, index, meant
+
+
+def _loose_in_equations(display: Display) -> Iterator[_Loose]:
     explained = _summed_loosely(display) | _in_lead(display)
     for link in (link for link in display.links if link.left and link.right and link.relation == "=="):
         for side in filter(None, (None if link.previous else link.left, link.right)):
@@ -75,14 +96,10 @@ def loose_indices(display: Display) -> Iterator[Fault]:
             in_sets = {word.stem for word, after in pairwise(words_of(side.written)) if after.stem in (":", "|", "in")}
             if link.first.left and side is link.right:  # as the i of X_{iw}, which is read as a label
                 given = given.union(*(word.spelling.subscript for word in words_of(link.first.left.written)))
-            if None not in link.conditions and not any(
-                kind == "unknown" for kind, _ in (link.first.left or side).heads
-            ):
-                yield from _loose_in(
-                    side,
-                    (side.free - given - explained - in_sets) & _INDICES,
-                    given & _INDICES if side is link.right else frozenset(),
-                )
+            is_unread = any(kind == "unknown" for kind, _ in (link.first.left or side).heads)
+            if None not in link.conditions and not is_unread:
+                loose = (side.free - given - explained - in_sets) & _INDICES
+                yield from _loose_in(side, loose, given & _INDICES if side is link.right else frozenset())
 
 
 def _in_lead(display: Display) -> set[str]:
@@ -91,9 +108,9 @@ def _in_lead(display: Display) -> set[str]:
     return {word.stem for text in formulas for word in words_of(text)}
 
 
-def _loose_in(tree: Tree, loose: frozenset[str], valued: frozenset[str]) -> Iterator[Fault]:
+def _loose_in(tree: Tree, loose: frozenset[str], valued: frozenset[str]) -> Iterator[_Loose]:
     if tree.kind == "index" and len(tree.children) == 1 and (use := tree.children[0]).value in loose and valued:
-        yield use.start, f"nothing gives the index {use.value} a value here; it may be meant to be {min(valued)}"
+        yield use.start, use.value, min(valued)
     elif tree.kind not in ("unknown", "keyword") and loose & tree.free:
         for child in tree.children:
             yield from _loose_in(child, loose - {tree.bound}, _INDICES & {tree.bound} or valued)

@@ -57,7 +57,8 @@ def review(
     doubts = proofread(manuscript)
     for display in manuscript.displays:
         if display.formula not in passed_over:
-            _add_faults(display, doubts[display], findings)
+            loose = [] if display.formula.error else list(loose_indices(display, manuscript.stretches))
+            _add_faults(display, loose, doubts[display], findings)
     unproved = {key for key, finding in findings.items() if finding.verdict not in ("proved", "definition")}
     ordered = sorted(findings.values(), key=lambda each: (each.display.order, each.link.offset if each.link else -1))
     rested = (replace(f, rests_on=tuple(fact for fact in f.uses if unproved.intersection(fact.links))) for f in ordered)
@@ -145,10 +146,10 @@ def _grounds(finding: Finding, findings: dict[object, Finding]) -> list[Finding]
     return list(found.values())
 
 
-def _add_faults(display: Display, doubts: list[Fault], findings: dict[object, Finding]) -> None:
+def _add_faults(display: Display, loose: list[Fault], doubts: list[Fault], findings: dict[object, Finding]) -> None:
     """Malformed mathematics is an alarm at the link whose right side has it, or else whose left side has."""
     links = [link for link in display.links if link in findings]
-    for offset, message in (*([] if display.formula.error else loose_indices(display)), *doubts, *display.faults):
+    for offset, message in (*loose, *doubts, *display.faults):
         around = [link for link in links if link.start <= offset <= link.end] or [
             e for e in links if e.offset <= offset
         ][-1:]

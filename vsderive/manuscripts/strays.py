@@ -18,7 +18,6 @@ from vsderive.manuscripts.wording import (
     group_end,
     parts_of,
     quoted,
-    series_in,
 )
 
 _VARIABLES = frozenset("xyztsu")
@@ -62,9 +61,9 @@ def _are_twins(lone: Spelling, usual: Spelling) -> bool:
 
 class Symbols:
     def __init__(self, manuscript: Manuscript, wording: Wording) -> None:
-        self.stretches, self.wording = manuscript.stretches, wording
+        self.wording = wording
         inline = [word for words in wording.inline.values() for word in words]
-        self.words = {word for stretch in self.stretches for word in re.findall(r"\w+", stretch.text)} - {"a", "A"}
+        self.words = {word for each in manuscript.stretches for word in re.findall(r"\w+", each.text)} - {"a", "A"}
         self.named = {word.stem for word in inline}
         self.in_prose = self.words.union(_letters(inline), self.named)
         self.uses = _letters(word for words in wording.rows.values() for word in words)
@@ -86,7 +85,6 @@ class Symbols:
                 yield from self._unknown_size(side)
         for display, words in self.wording.rows.items():
             yield from self._misspelt(display, words)
-            yield from self._loose_index(display, words)
 
     def _is_step(self, chain: list[Side]) -> bool:
         """A name's first definition may bring in what it likes."""
@@ -164,15 +162,3 @@ class Symbols:
                 for other, count in self.wording.uses.items():
                     if word.stem in (other.stem[1:], other.stem[2:]) and count > 1:
                         yield display, word.start, f"the text has {word.stem} only here, and {other.stem} elsewhere"
-
-    def _loose_index(self, display: Display, words: list[Word]) -> Iterator[Doubt]:
-        """A j that stands once in a sum over i or under an idle "for all i", and not in the prose around it."""
-        counting = {word.stem for word, after in pairwise(words) if after.stem == "=="} & {"i", "j"}
-        inline = (each.text for stretch in self.stretches[display.order : display.order + 2] for each in stretch.inline)
-        uses = _letters(words) + _letters(word for text in inline for word in self.wording.inline[text])
-        summed = {word for series in series_in(words) for word in series.term}
-        for word in words if len(counting) == 1 else ():
-            for index in {"i", "j"}.intersection(word.spelling.subscript) - counting:
-                if uses[index] == 1 and (word in summed or uses[min(counting)] == 1):
-                    message = f"nothing gives the index {index} a value here; it may be meant to be {min(counting)}"
-                    yield display, word.start, message
