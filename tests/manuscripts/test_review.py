@@ -213,6 +213,7 @@ def test_a_slip_that_needs_the_context_is_shown(findings, text, after):
     ("text", "reason"),
     [
         (r"For i.i.d. data, $$ \sum_{i=1}^n E[Y_i] = \sum_{i=1}^n E[Y_j] $$", "Nothing gives the index j"),
+        (r"$$ \mathrm{Var}(T_j) \le 1 \quad \text{for all } i = 1, \dots, n $$", "meant to be i"),
         (r"$$ g(c) = \sum_{t \in T} w(t) \, v(t, c) \, \mathrm{d}t $$", "differential"),
         (r"Let $A$ be an $n \times n$ matrix. $$ D(A) = \operatorname{tr}(A) - k $$", "does not say what k is"),
         (r"$$ E[G(t)] = c + \int g(v) \, w(t - s) \, ds $$", "v stands nowhere else"),
@@ -360,3 +361,45 @@ $$ \mathrm{Risk}(\delta) = \psi(a) \log (1 + b^2) + \frac{a}{b + 1} $$
 **Proof.** By the lemma,
 $$ \mathrm{Risk}(\delta) = \psi(a) \log (1 + b^2) - \frac{a}{b + 1} $$"""
     assert [each.place.line for each in findings(text) if each.verdict == "suspect"] == [2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$$ E[E(U|Z) \, E(V|Z)] + c = E[E(U|Z)] \, E[E(V|Z)] + c $$",
+        r"$$ S(g) = \int g(t)^2 \, dt $$ so $$ S(w) + 1 = \int g(t)^2 \, dt + 1 $$",
+        r"$$ S(g) = \sum_t g(t)^2 $$ so $$ 2 S(u + v) = S(u) + S(v) $$",
+        r"If $a = 1$, then $$ g(t) = t^0 = 1 $$ In the other cases, $$ g'(t) + c = 2 g'(t) + c $$",
+    ],
+)
+def test_nothing_is_proved_by_taking_what_varies_for_fixed(findings, text):
+    assert findings(text)[-1].verdict != "proved"
+
+
+def test_a_definition_holds_for_a_function_of_any_name(findings):
+    text = r"$$ S(g) = \int g(t)^2 \, dt $$ so $$ S(w) + 1 = \int w(t)^2 \, dt + 1 $$"
+    assert findings(text)[-1].verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("text", "after"),
+    [
+        (r"$$ c \log u - c \log v = c \log 3 \cdot \frac{u}{v} $$", r"\log \frac{u}{v}"),
+        (r"$$ (c + 1) \, g^{-1}(t) = c \, g^{-2}(t) + g^{-1}(t) $$", "g^{-1}(t)"),
+        (r"$$ (c + 1) \, g_U(t) = c \, w_U(t) + g_U(t) $$", "g_U(t)"),
+        (r"$$ c + \sum_{i=1}^m (u_i - t) + m t = c + \sum_{i=1}^m u_i + m t + m t $$", "- m t"),
+        (r"$$ L = \log p(y|m) $$ so $$ \exp(L) + c = p(m|m) + c $$", "p(y|m)"),
+        (
+            r"**Proof.** $$ w = u + 2 v + s^2 $$ If $v = 0$, then $$ w = u + 2 s^2 $$",
+            "s^2",
+        ),
+        (
+            r"Let $r = \exp(a t - e^t)$ and $s = r^2$. Then $$ c \, s + \sin t = \sin t + c \exp(a t)^2 $$",
+            "a t - e^t",
+        ),
+    ],
+)
+def test_the_text_around_a_step_shows_its_slip(findings, text, after):
+    found = findings(text)[-1]
+    assert found.verdict == "suspect"
+    assert after in " ".join(found.mend.after.split())

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
@@ -29,6 +29,7 @@ from vsderive.manuscripts.trees import (
 
 # The more specific an edit is, the earlier it is tried.
 KINDS = ("sign", "exponent", "number", "transpose", "index", "symbol", "bracket", "function", "order", "factor", "term")
+MOST_COMPLETIONS = 4  # of one part
 NAMING = ("index", "symbol")  # these put one symbol for another
 _FLIPPED = {"+": "-", "-": "+", "*": "/", "/": "*"}
 _OTHER_OPERATOR = {"Sum": ("Product", r"\sum", r"\prod"), "Product": ("Sum", r"\prod", r"\sum")}
@@ -73,6 +74,19 @@ def edits_of(
     if not restores:
         editor.terms, editor.factors = [], []
     return [*editor.edits(side, (), Tree("side"), side), *editor.repeated(), *editor.swaps()]
+
+
+def completions(
+    tree: Tree, longer_sums: Mapping[Tree, list[tuple[Tree, int]]], path: Path = (), is_term: bool = False
+) -> Iterator[Edit]:
+    """The edits that give a part the one more term that it has elsewhere in the text."""
+    if tree.written and tree.unknowns and not is_term:
+        for whole, place in longer_sums.get(tree, [])[:MOST_COMPLETIONS]:
+            if (term := whole.children[place]).written and all(each.written for each in whole.children):
+                text = _sum_text(whole.signed())
+                yield Edit("term", path, tree, whole, tree.written, f"({text})" if path else text, tree.start, term)
+    for place, child in enumerate(() if tree.is_a(*REMAINDERS) or tree.kind in ("unknown", "index") else tree.children):
+        yield from completions(child, longer_sums, (*path, place), tree.kind == "sum")
 
 
 def _is_bracketed(tree: Tree) -> bool:

@@ -1,6 +1,7 @@
 """Whether an edit that mends a link shows a slip, or only stands in for something that the text says and we missed."""
 
 import re
+from collections.abc import Sequence
 from enum import IntEnum
 from itertools import accumulate
 
@@ -69,16 +70,8 @@ def _is_cited(fact: Fact, link: Link) -> bool:
 
 def _shares_proof(fact: Fact, display: Display) -> bool:
     """Whether both stand in one theorem or its proof, where a name keeps its meaning."""
-    own, others = (
-        {
-            each
-            for block in start.within()
-            if block.role in ("theorem", "proof")
-            for each in (block, block.proof)
-            if each
-        }
-        for start in (display.block, fact.block)
-    )
+    around = ([each for each in start.block.within() if each.role in ("theorem", "proof")] for start in (display, fact))
+    own, others = ({*blocks, *(each.proof for each in blocks if each.proof)} for blocks in around)
     return not own.isdisjoint(others)
 
 
@@ -97,7 +90,7 @@ def _may_redefine(state: Rewriting, link: Link, display: Display) -> bool:
     facts = _facts(state)
     if not (is_term(link.left) or any(fact.left == link.left for fact in facts)) or link.is_set_to_zero:
         return False
-    if _VARIES.search(display.lead):
+    if _VARIES.search(display.lead) and not display.is_conclusion:
         return True
     # These are computed from the formula of something else.
     is_computed = link.left.has("diff") or link.left.value == DERIVATIVE or link.is_asymptotic
@@ -138,7 +131,9 @@ def _is_opaque(tree: Tree) -> bool:
 def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, display: Display) -> Claimed:
     earlier = _facts(state)
     is_own = bool(earlier) and all(fact.display is display for fact in earlier)
-    is_new_case = bool(_NEW_CASE.search(display.lead)) and not (display.is_conclusion or is_own)
+    # What makes the case a new one is no longer missing once the rewriting uses it.
+    is_used = any(fact.order == display.order - 0.5 for fact in earlier)
+    is_new_case = bool(_NEW_CASE.search(display.lead)) and not (display.is_conclusion or is_own or is_used)
     is_far = any(fact.order < display.order - _FAR and fact.block.role == "other" for fact in earlier)
     # An equation that the lines just above it settle is a step, however short it is.
     follows = Claimed.PERHAPS if earlier and not (is_new_case or is_far) else Claimed.NOT
@@ -178,7 +173,12 @@ def is_telling(
     edit: Edit, side: str, state: Rewriting, link: Link, display: Display, level: Claimed, is_isolated: bool
 ) -> bool:
     """The wrong line `is_isolated` if the same edit also mends the link after it, which no missing fact would do."""
-    if _mends_anything(edit, side, state, link):
+    old = getattr(link, side)
+    if _makes_trivial(edit, old, new := edit.made_in(old), state, link):
+        return False
+    if edit.kind in NAMING and repeats(new) < repeats(old) and level > Claimed.IF_ISOLATED:
+        return True  # no missing fact would explain p(y | y)
+    if _changes_meaning(edit, side, state, link):
         return False
     if is_isolated:
         return True
@@ -200,58 +200,52 @@ def is_telling(
     return not is_cancelled or (is_plain and not _has_unused_reason(link, state))
 
 
-def _mends_anything(edit: Edit, side: str, state: Rewriting, link: Link) -> bool:
-    """Whether it works by a 0, an infinity or a remainder, or by putting in one side for the other."""
-    if edit.kind == "factor" and edit.piece and edit.piece.is_symbol and re.match("I(_|$)", edit.piece.value):
-        return True  # the identity was taken for a number
-    if (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or INFINITY in (edit.piece, edit.old):
-        return True
-    old = getattr(link, side)
-    new = edit.made_in(old)
-    if (edit.places > 1 and edit.new == ZERO) or _cancellations(new) > _cancellations(old):
-        return True
-    # Nobody states A = A. Between its own sides, such an equation is a condition.
-    is_special_case = (
-        edit.kind == "symbol" and _are_namesakes(edit.old, edit.new) and "_" in edit.old.value + edit.new.value
-    )
-    if (is_special_case or not link.previous) and new in (link.left, link.right):
-        return True
-    subject = link.first.left
-    if link.previous and subject and subject in (new, edit.piece) and not subject.is_a(*MOMENTS):
-        return True  # nor does a chain come back to its subject
-    if not link.previous and link.left and is_term(link.left) and link.left.children == (new,):
-        return True  # nor A^T = A, where the T is a label
-    if side == "left" and not link.previous and is_term(old) and edit.kind in ("factor", "term", "function"):
-        return True  # then it would be about something else
-    other = getattr(link if link.previous else state, "left" if side == "right" else "right")
-    if edit.kind == "symbol" and _takes_mean(edit, old, other):
-        return True
-    if edit.kind == "term" and edit.path and edit.old.is_a("Matrix") and edit.piece and edit.piece.is_symbol:
-        return True  # the name of a vector, added to its entries
-    if link.relation == "propto" and edit.kind == "term" and not edit.path:  # on the log scale, constants are added
-        return True
-    if link.relation == "propto" and edit.kind == "factor" and not link.previous:  # it may be in another variable
-        return True
-    if edit.kind == "term" and link.right and terms_of(link.right) == [("+", edit.piece), ("+", ZERO)]:
-        return True  # all of a side such as 1 + 0
-    is_whole = edit.kind in ("term", "factor") and edit.piece in (link.left, link.right, state.left, state.right)
-    if is_whole or (edit.piece and (edit.piece.has(*REMAINDERS) or ("*", ZERO) in factors_of(edit.piece))):
-        return True
-    is_renamed = side == "left" and not edit.path and not edit.old.kind == edit.new.kind == "call"
-    return bool(link.left and is_term(link.left) and not link.previous) and (is_renamed or edit.piece == link.left)
+def _makes_trivial(edit: Edit, old: Tree, new: Tree, state: Rewriting, link: Link) -> bool:
+    """Whether the step would then say nothing, because a part of it swallows the rest or stands against itself."""
+    assert link.left and link.right
+    subjects = {link.first.left} if link.first.left and not link.first.left.is_a(*MOMENTS) else set()
+    # Nobody states A = A or A^T = A. A chain may copy its last line, but does not come back to its subject.
+    is_case = edit.kind == "symbol" and _are_namesakes(edit.old, edit.new) and "_" in edit.old.value + edit.new.value
+    copies = subjects | ({link.left, link.right} if is_case or not link.previous else set())
+    copies |= {link.left.children[0]} if link.left.is_a("Transpose") and not link.previous else set()
+    wholes = subjects | ({link.left, link.right, state.left, state.right} if edit.kind not in NAMING else set())
+    swallows = (edit.new == ZERO and edit.kind != "index" and edit.old.value != "1") or edit.old == INFINITY
+    if piece := edit.piece:
+        swallows |= piece == INFINITY or piece.has(*REMAINDERS) or ("*", ZERO) in factors_of(piece)
+    return swallows or new in copies or piece in wholes or repeats(new) > max(repeats(old), repeats(link.left))
 
 
-def _cancellations(tree: Tree) -> int:
-    """How many parts it has such as x - x, k = k, P(a | a), p(a | b, b) and an integral from x to x."""
-    sums = (terms_of(part) for part in tree.walk() if part.kind == "sum")
-    same = sum(len(set(part.children)) == 1 for part in tree.walk() if part.kind == "compare")
-    chances = (part.children for part in tree.walk() if part.is_a("P") and len(part.children) == 2)
-    same += sum(event in condition.walk() for event, condition in chances)
-    conditionals = (part for part in tree.walk() if part.kind == "call" and "|" in part.value)
-    same += sum(len(set(each.children)) < len(each.children) for each in conditionals)
-    ends = (part.children[1].children[1:] for part in tree.walk() if part.is_a("Integral") and part.bound)
-    same += sum(len(pair) == 2 and pair[0] == pair[1] for pair in ends)
-    return same + sum(("-", term) in terms for terms in sums for sign, term in terms if sign == "+")
+def repeats(tree: Tree) -> int:
+    """How many parts have one thing twice, as x - x, k = k, P(a | a), p(b, b) and an integral from x to x do."""
+    return sum(len(set(each)) < len(each) for each in map(_operands, tree.walk()))
+
+
+def _operands(part: Tree) -> Sequence[Tree]:
+    """Those of its parts that are expected to differ."""
+    if part.kind == "sum":
+        return [term for _, term in terms_of(part)]
+    if part.is_a("P") and len(part.children) == 2:
+        return [part.children[0], *set(part.children[1].walk())]
+    if part.is_a("Integral") and part.bound:
+        return part.children[1].children[1:]
+    is_density = part.kind == "call" and ("|" in part.value or part.value == "p")
+    return part.children if is_density or part.kind == "compare" else ()
+
+
+def _changes_meaning(edit: Edit, side: str, state: Rewriting, link: Link) -> bool:
+    """Whether it makes the link speak of something else, or only makes up for how we read it."""
+    old, piece = getattr(link, side), edit.piece
+    if side == "left" and not link.previous and is_term(old):  # the name that the equation is about
+        is_renamed = not edit.path and not edit.old.kind == edit.new.kind == "call"
+        if is_renamed or edit.kind in ("factor", "term", "function"):
+            return True
+    if edit.kind == "symbol":
+        return _takes_mean(edit, old, getattr(link if link.previous else state, "left" if side == "right" else "right"))
+    if link.relation == "propto":  # on the log scale constants are added, and a first ∝ may be in another variable
+        return (edit.kind == "term" and not edit.path) or (edit.kind == "factor" and not link.previous)
+    if edit.kind == "factor":  # the identity, taken for a number
+        return bool(piece and piece.is_symbol and re.match("I(_|$)", piece.value))
+    return edit.kind == "term" and bool(edit.path and piece and piece.is_symbol) and edit.old.is_a("Matrix")
 
 
 def _takes_mean(edit: Edit, side: Tree, other: Tree) -> bool:

@@ -93,6 +93,7 @@ class Rule:
 def replacing(pattern: Tree, result: Tree, source: object, variables: frozenset[str] | None = None) -> Rule:
     names = _variables(pattern, result) if variables is None else variables
     is_overloaded = variables is None and pattern.kind == "call" and OVERLOADED.fullmatch(pattern.value)
+    called = _called(result)
 
     def rewrite(tree: Tree) -> Tree | None:
         found: dict[str, Tree] = {}
@@ -100,7 +101,11 @@ def replacing(pattern: Tree, result: Tree, source: object, variables: frozenset[
             return None
         if is_overloaded and not all(_is_kin(word, value) for word, value in found.items()):
             return None
-        return result.substituted(found)
+        # As the g of R(g) = ∫ g(x)² dx, which only the name of another function can replace.
+        functions = {word: found[word] for word in called & found.keys() if found[word] != name(word)}
+        if any(each.kind != "name" for each in functions.values()):
+            return None
+        return (_with_functions(result, functions) if functions else result).substituted(found)
 
     is_expansion = bool(result.unknowns) and result.size >= max(2 if result.is_a("Transpose") else 3, pattern.size)
     brings = result.unknowns - pattern.unknowns
@@ -113,6 +118,12 @@ def replacing(pattern: Tree, result: Tree, source: object, variables: frozenset[
         is_zero=not result.unknowns and ZERO in result.walk(),
         is_inexact=result.has(*REMAINDERS),
     )
+
+
+def _with_functions(tree: Tree, functions: dict[str, Tree]) -> Tree:
+    tree = tree.mapped(lambda child: _with_functions(child, functions))
+    is_renamed = tree.kind == "call" and tree.value in functions
+    return Tree("call", functions[tree.value].value, tree.children) if is_renamed else tree
 
 
 def _is_kin(word: str, value: Tree) -> bool:
@@ -186,7 +197,7 @@ def rules_of(left: Tree, right: Tree, source: object, usage: Usage) -> Iterator[
             if (
                 term is not side
                 and not is_constant
-                and parts.count(term) == 1
+                and parts.count(term.children[0] if term.kind == "power" else term) == 1
                 and not (term.value in usage.counts and has_operators)
             ):
                 rule = replacing(term, value, source, frozenset() if term.kind != "index" else None)

@@ -76,7 +76,8 @@ class Judge:
             return self.finding(
                 "definition", "It defines its left side." if link.right != ZERO else "It sets a condition."
             )
-        if not link.previous and _takes_pi_for_probability(link.left, link.right):
+        is_bare = {link.left.kind, link.right.kind} == {"constant", "number"}
+        if is_bare and link.pi_may_be_probability and not link.previous:  # as the hypothesis π > 0.5 is
             return self.finding("definition", "It sets a condition.")
         if link.introduces:
             return self.finding("definition", f"It says what {link.introduces.written} stands for.")
@@ -178,7 +179,8 @@ class Judge:
         if rounding.is_right:
             return self.proved(state, answer)
         mend = Mend("number", rounding.written.written, rounding.digits, "right")
-        return None if self.link.is_doubtful else self.suspect(state, answer, mend, rounding.written.start)
+        is_doubtful = self.link.is_doubtful or self.link.pi_may_be_probability
+        return None if is_doubtful else self.suspect(state, answer, mend, rounding.written.start)
 
     def reversed(self, failing: list[Rewriting]) -> _Alarming:
         """The alarm on a step of a chain whose inequality holds the other way round."""
@@ -204,7 +206,7 @@ class Judge:
     def has_one_reading(self, left: Tree, right: Tree) -> bool:
         """Whether a false equation between numbers cannot have been meant in another way."""
         link, text = self.link, self.display.formula.text
-        # π may be a probability, an angle in degrees, a logarithm to another base, a bracket an integer part,
+        # A letter may be no constant, an angle in degrees, a logarithm to another base, a bracket an integer part,
         # ≡ a congruence, a decimal or a percentage rounded, and 0 = 1 the end of a proof by contradiction.
         is_plain = all(
             kind != "constant" and (kind != "builtin" or value in ("sqrt", "factorial", "binomial"))
@@ -331,11 +333,6 @@ class Judge:
             listed = ", ".join(lacking[:3]) + " and more" * (len(lacking) > 3)
             return f"Nothing found in the text ties {listed} to the other side."
         return "It does not follow from what was found in the text, and no small edit mends it."
-
-
-def _takes_pi_for_probability(*sides: Tree) -> bool:
-    """As the hypothesis π > 0.5 does."""
-    return Tree("constant", "pi") in sides and any(side.kind == "number" and float(side.value) <= 1 for side in sides)
 
 
 def _is_arithmetic(tree: Tree) -> bool:

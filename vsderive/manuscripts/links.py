@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,7 +11,7 @@ from vsderive.manuscripts.names import Usage
 from vsderive.manuscripts.outline import Block, Stretch
 from vsderive.manuscripts.phrases import Context
 from vsderive.manuscripts.sources import Formula, Place
-from vsderive.manuscripts.trees import REMAINDERS, Tree
+from vsderive.manuscripts.trees import PI, REMAINDERS, Tree
 from vsderive.verify.proof import Proof
 
 Verdict = Literal["proved", "refuted", "suspect", "supported", "undecided", "definition", "unread"]
@@ -48,6 +49,14 @@ class Link:
         return has_remainder or self.relation in ASYMPTOTIC
 
     @property
+    def pi_may_be_probability(self) -> bool:
+        """It is surely 3.14... only under a root or a power, or where it is compared with a number above 1."""
+        sides = [side for side in (self.left, self.right) if side]
+        raised = (part for side in sides for part in side.walk() if part.kind == "power" or part.is_a("sqrt"))
+        is_large = PI in sides and any(side.kind == "number" and float(side.value) > 1 for side in sides)
+        return any(PI in side.walk() for side in sides) and not (is_large or any(PI in each.walk() for each in raised))
+
+    @property
     def first(self) -> Link:
         link = self
         while link.previous:
@@ -64,6 +73,7 @@ class Display:
     stretch: Stretch
     links: list[Link]
     faults: list[tuple[int, str]]
+    read: Callable[[str], Tree | None]  # how another side would be read in its place
     labels: tuple[str, ...] = ()
     lead: str = ""
     is_conclusion: bool = False  # of a theorem

@@ -1,14 +1,14 @@
 """What the names in one link are taken to be: all that the text says of them, and what their use suggests."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from vsderive.manuscripts.phrases import Context
 from vsderive.manuscripts.shapes import Shape, shape_of, symbol_key
-from vsderive.manuscripts.trees import MINUS_ONE, MOMENTS, TWO, Tree, builtin, factors_of
+from vsderive.manuscripts.trees import MINUS_ONE, MOMENTS, TWO, Tree, builtin, factors_of, total
 
 _MEASURES = ("bars", "Determinant", "Trace", "Identity", "Ones", "entry")
 _DENSITY = re.compile(r"[pq]|f_[A-Z]\w*")
@@ -29,6 +29,17 @@ class Usage:
     tall: frozenset[str] = frozenset()  # the X of (XᵀX)⁻¹, which need not be square
     notation: Mapping[str, str] = field(default_factory=dict)  # how the author writes each name
     mentions: Mapping[str, int] = field(default_factory=dict)  # how many different sides of formulas have each name
+    parts: Mapping[Tree, int] = field(default_factory=dict)  # and each part
+
+    @cached_property
+    def longer_sums(self) -> Mapping[Tree, list[tuple[Tree, int]]]:
+        """For what is left of a sum without one of its terms: that sum, and the place of the term."""
+        found = defaultdict(list)
+        for part in (part for part in self.parts if part.kind == "sum" and len(part.children) > 1):
+            terms = part.signed()
+            for place in range(len(terms)):
+                found[total(terms[:place] + terms[place + 1 :])].append((part, place))
+        return dict(found)
 
 
 def usage_of(trees: Sequence[Tree], shapes: Mapping[str, Shape]) -> Usage:
@@ -66,11 +77,12 @@ def usage_of(trees: Sequence[Tree], shapes: Mapping[str, Shape]) -> Usage:
         positive |= {each.value for each in needed_positive(part) if each.is_symbol}
     symmetric |= set(filter(_COVARIANCE.fullmatch, weights - transposed))
     found = {"counts": counts, "random": random, "symmetric": symmetric, "positive": positive, "starts": starts}
-    mentions = Counter(word for tree in set(trees) if tree.kind != "compare" for word in tree.unknowns)
+    sides = [tree for tree in dict.fromkeys(trees) if tree.kind != "compare"]
     return Usage(
         shapes,
         notation=notation,
-        mentions=mentions,
+        mentions=Counter(word for side in sides for word in side.unknowns),
+        parts=Counter(part for side in sides for part in dict.fromkeys(side.walk())),
         tall=frozenset(tall),
         **{key: frozenset(words) for key, words in found.items()},
     )
@@ -96,6 +108,12 @@ def _lone_matrices(covariance: Tree, shapes: Mapping[str, Shape]) -> set[str]:
     if len(matrices) != 1 or (matrices[0] == covariance and not covariance.is_symbol):
         return set()
     return {matrices[0].value} if matrices[0].is_symbol else _lone_matrices(matrices[0], shapes)
+
+
+def is_given_variable(moment: Tree) -> bool:
+    """Whether it is like E(Y | X), which varies with X, and not like E(Y | X = x)."""
+    given = (each for child in moment.children if child.value == "given" for each in child.children)
+    return any(each.kind not in ("compare", "and") for each in given)
 
 
 def needed_positive(tree: Tree) -> list[Tree]:
@@ -216,8 +234,10 @@ class Names:
         return tree.is_symbol and symbol_key(tree) in self.random
 
     def has_random(self, tree: Tree) -> bool:
-        """Whether its value is random. An expectation's is not."""
-        return self.is_random(tree) or (not tree.is_a(*MOMENTS, "P") and any(map(self.has_random, tree.children)))
+        """Whether its value is random. An expectation's is not, unless it is given a variable."""
+        if tree.is_a(*MOMENTS, "P"):
+            return is_given_variable(tree)
+        return self.is_random(tree) or any(map(self.has_random, tree.children))
 
     def is_sample(self, word: str) -> bool:
         return word == "X" and bool(self.sample_density)

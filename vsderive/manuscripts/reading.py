@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby, pairwise
 
 from vsderive.errors import InputError
@@ -66,6 +67,7 @@ class _Reader:
         self.sections = [list(group) for _, group in groupby(stretches, key=lambda stretch: stretch.section)]
         self.order = {stretch: order for order, stretch in enumerate(stretches)}
         self.parsed: dict[Formula, Parsed] = {}
+        self.section_roles: dict[int, dict[str, str]] = {}
         self.roles = roles_from_use([each.text for stretch in stretches for each in _formulas(stretch)])
         declared = overrides.declared_roles(mark for stretch in stretches for mark in stretch.marks)
         for section in self.sections:
@@ -74,6 +76,7 @@ class _Reader:
             roles = {**self.roles, **own, **declared}
             texts = {text: read_display(text, roles) for text in {each.text for each in formulas}}
             self.parsed |= {each: texts[each.text] for each in formulas}
+            self.section_roles[section[0].section] = roles
         self.roles = {**self.roles, **declared}
         self.notation = Notation(self.parsed.values())
         self.contexts: dict[Block, Context] = defaultdict(Context)
@@ -214,7 +217,12 @@ class _Reader:
                 link.left, link.right, link.problem = None, None, formula.error
         faults = [] if formula.error else [(fault.offset, fault.message) for fault in parsed.faults]
         labels = tuple(match[1] or match[2] for match in LABEL.finditer(formula.text))
-        return Display(formula, self.order[stretch], stretch, links, faults, labels, lead)
+        read = partial(self.side_of, self.section_roles[stretch.section])
+        return Display(formula, self.order[stretch], stretch, links, faults, read, labels, lead)
+
+    def side_of(self, roles: dict[str, str], text: str) -> Tree | None:
+        sides = [side for chain in read_display(text, roles).chains for side in chain.sides]
+        return self.notation.tree(sides[0], text) if len(sides) == 1 else None
 
     def new_term(self, link: Link) -> Tree | None:
         """The one name in a step that the text has not had, if it is a whole term and is named as a remainder is."""
@@ -367,9 +375,10 @@ def _facts_of(display: Display) -> Iterator[Fact]:
         last = len(run)
         pairs = [(0, place) for place in range(1, last + 1) if place < 3 or place > last - 2]
         pairs += [(place, last) for place in range(1, last) if (side := sides[place]) and is_term(side)]
-        is_case = run[0].opener.endswith(":") or any(
-            c is None or c.value not in ("in", "->") for c in run[0].conditions
-        )
+        is_case = any(each is None or each.value not in ("in", "->") for each in run[0].conditions)
+        is_case |= run[0].opener.endswith(":")
+        # After "If a = 1, then", a constant density is no formula for the other cases.
+        is_case |= bool(_OPENS_CASE.match(display.lead)) and any(side and not side.unknowns for side in sides)
         for start, end in pairs:
             if (left := sides[start]) and (right := sides[end]):
                 is_local = is_case or (left.kind == "name" and not right.unknowns)

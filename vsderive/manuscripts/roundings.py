@@ -36,8 +36,6 @@ def rounding_of(left: Tree, right: Tree, worlds: Worlds) -> Rounding | None:
         # Rounding on the way may cost a last digit, a logarithm may be to another base, and an angle in degrees.
         if gap < 3 * 10**-places or gap < first / 200 or left.has("log", "sin", "cos", "tan"):
             return None
-        if ("constant", "pi") in left.heads and not (left.has("sqrt") or any(e.kind == "power" for e in left.walk())):
-            return None  # π may be a probability
         digits = f"{first:.{places}f}"
     distance = builtin("Abs", total([("+", exact), ("-", number(digits))]))
     return Rounding(written, digits, (distance, number(f"0.{'0' * (places - 1)}1")))

@@ -19,7 +19,7 @@ from zlib import crc32
 
 import numpy as np
 
-from vsderive.manuscripts.names import Names
+from vsderive.manuscripts.names import Names, is_given_variable
 from vsderive.manuscripts.samples import DIMENSION, OUTCOMES, nodes_between, numbers, smooth_function
 from vsderive.manuscripts.trees import INFINITY, REMAINDERS, Tree, name, negative
 
@@ -245,8 +245,11 @@ class World:
 
     def moment(self, tree: Tree, frame: Frame) -> Value:
         weights = self.numbers([child for child in tree.children if child.kind == "keyword"], OUTCOMES, 1, 1)
+        is_conditional = is_given_variable(tree)
 
         def mean(value: Value) -> Value:
+            if is_conditional:  # the condition tells which pair of outcomes it is, so the mean stays random
+                return (value * weights + np.flip(value * weights, -3)) / (weights + weights[::-1])
             return (value * weights).sum(-3, keepdims=True) / weights.sum()
 
         parts = [self.value(child, frame) for child in tree.children if child.kind != "keyword"]

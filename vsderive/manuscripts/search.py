@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import count
 
 from vsderive.manuscripts.facts import Head, Rule
+from vsderive.manuscripts.links import Fact
 from vsderive.manuscripts.trees import REMAINDERS, Tree
 
 MOST_EXPANDED = 14
@@ -75,12 +76,20 @@ def _sums_remainder(tree: Tree) -> bool:
     return tree.has(*REMAINDERS) and any(part.bound and part.has(*REMAINDERS) for part in tree.walk())
 
 
+def _are_rivals(first: object, second: object) -> bool:
+    """Outside a proof, two displays that give one name a formula are most often about different cases."""
+    if not (isinstance(first, Fact) and isinstance(second, Fact)) or first.display is second.display:
+        return False
+    return first.left == second.left and first.left.is_symbol and first.block.role == second.block.role == "other"
+
+
 def _steps(state: Rewriting, rulebook: Rulebook) -> Iterator[Rewriting]:
     for head in sorted(state.left.heads | state.right.heads):
         for cost, rule in rulebook(head):
             # An equation that is used again, solved for another term, only undoes its first use.
             same = [each for each in state.rules if each.source is rule.source and each is not rule]
-            if state.rules.count(rule) > 1 or any(each.is_solved or rule.is_solved for each in same):
+            is_undoing = state.rules.count(rule) > 1 or any(each.is_solved or rule.is_solved for each in same)
+            if is_undoing or any(_are_rivals(rule.source, each.source) for each in state.rules):
                 continue
             # What was divided by to solve one equation may be just what another makes 0.
             used = (*state.rules, rule)

@@ -1,5 +1,6 @@
 """Search a failing link for the small edit that would make its sides agree."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -7,18 +8,20 @@ from functools import cache, cached_property
 from itertools import chain, islice
 from typing import Literal
 
-from vsderive.manuscripts.edits import KINDS, NAMING, Edit, edits_of
-from vsderive.manuscripts.evidence import LONG, Claimed, claimed, is_telling
+from vsderive.manuscripts.edits import KINDS, NAMING, Edit, completions, edits_of
+from vsderive.manuscripts.evidence import LONG, Claimed, claimed, is_telling, repeats
 from vsderive.manuscripts.gaps import gap_edits
 from vsderive.manuscripts.links import Display, Link
+from vsderive.manuscripts.rereadings import reread_edits
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
 from vsderive.manuscripts.trees import MINUS_ONE, MOMENTS, ZERO, Tree, builtin, power, terms_of
 from vsderive.manuscripts.worlds import Worlds
 
 MOST_EDITS = 3000
 MOST_STATES_RESTORED = 4  # in the others, only the right side is edited, and gets no new term or factor
-MOST_SEARCHES = 6  # edits for which the facts are searched anew
-MOST_STATES = 30  # in one such search, or in that of a neighbouring link
+MOST_STATES = 30  # in the search of a neighbouring link
+SEARCH_LENGTHS = (120, 30, 30, 30, 30, 30)  # the states for each edit that gets a search of its own
+_RESIZING = ("factor", "term")  # these too easily make the symbols of the sides match
 _TWO_CONVENTIONS = ("Normal", "Exponential", "Gamma", "InverseGamma")
 Side = Literal["left", "right"]
 
@@ -40,15 +43,19 @@ class SlipSearch:
         self.written = Rewriting(link.left, link.right)
         self.sides: dict[Side, Tree] = {"right": link.right, "left": link.left}
         self.shape = cache(worlds.names(link.left, link.right).shape)
+        self.rereadings = reread_edits(link, display)
+        self.completions = list(completions(link.right, display.usage.longer_sums))
 
     def slips(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
         """`states` are the likeliest rewritings of the link, none of which holds."""
         if Claimed.IF_ISOLATED in states.values() and not self.next_fails:
             states = {state: level for state, level in states.items() if level > Claimed.IF_ISOLATED}
         seen, likely = set[Tree](), self.distinct(states)
-        for slip in chain(
-            self.under_same_facts(likely), self.by_gap(likely), self.under_other_facts() if states else ()
-        ):
+        # Where no rewriting is near to holding, the screen's word on another one counts for less.
+        most = Claimed.SURELY if states else Claimed.PERHAPS
+        is_step = states or self.rereadings or claimed(self.written, self.link, self.display) >= Claimed.PERHAPS
+        others = self.under_other_facts(most) if is_step else ()
+        for slip in chain(self.under_same_facts(likely), self.by_gap(likely), others):
             if (new := slip.edit.made_in(self.sides[slip.side])) not in seen:
                 seen.add(new)
                 yield slip
@@ -77,7 +84,8 @@ class SlipSearch:
 
     def edits(self, side: Side, state: Rewriting, restores: bool) -> list[Edit]:
         other = state.left if side == "right" else state.right
-        return edits_of(self.sides[side], other, _symbols(self.written, state), self.shape, restores)
+        edits = edits_of(self.sides[side], other, _symbols(self.written, state), self.shape, restores)
+        return [*self.completions, *edits, *self.rereadings] if side == "right" else edits
 
     def rank(self, edit: Edit, side: Side) -> tuple[int, ...]:
         """In a chain, the left side has been a right side, and its slips have had their turn."""
@@ -123,38 +131,44 @@ class SlipSearch:
                 if is_mended and self.shows_slip(edit, "right", state, Claimed.SURELY):
                     yield Slip(edit, "right", edited)
 
-    def under_other_facts(self) -> Iterator[Slip]:
+    def under_other_facts(self, most: Claimed) -> Iterator[Slip]:
         """A slip can keep a fact from fitting, or lead the search astray. So a few edits get a search of their own."""
         link, written = self.link, self.written
         if link.is_asymptotic or link.relation == "propto":
             return
         hopeful = []
-        for edit in (
-            edit for edit in self.edits("right", written, restores=False) if edit.kind not in ("factor", "term")
-        ):
-            start = replace(written, right=edit.made_in(written.right))
-            gain = len(written.one_sided) - len(start.one_sided) + 2 * self.lets_fact_fit(edit, start.right)
-            hopeful += [(-gain, self.rank(edit, "right"), edit, start)] * (gain > 0)
-        for *_, edit, start in sorted(hopeful, key=lambda each: each[:2])[:MOST_SEARCHES]:
-            for edited in islice(rewritings(start.left, start.right, self.rulebook), MOST_STATES):
-                if edited.rules and not edited.one_sided and self.worlds.is_mended(edited.left, "==", edited.right):
+        for edit in self.edits("right", written, restores=False):
+            right = edit.made_in(written.right)
+            gain = self.familiarity(edit, right) + 2 * (edit in self.rereadings)
+            if edit.kind not in _RESIZING:
+                gain += len(written.one_sided) - len(Rewriting(written.left, right).one_sided)
+            hopeful += [(-gain, self.rank(edit, "right"), edit, right)] * (gain > 0)
+        best: dict[Tree, Edit] = {}
+        for *_, edit, right in sorted(hopeful, key=lambda each: each[:2]):
+            best.setdefault(right, edit)
+        for (right, edit), most_states in zip(best.items(), SEARCH_LENGTHS, strict=False):
+            for edited in islice(rewritings(written.left, right, self.rulebook), most_states):
+                if len(edited.one_sided) < 3 and self.worlds.is_mended(edited.left, "==", edited.right):
                     state = replace(edited, right=edited.applied_to(written.right))
                     fails = not (
                         self.worlds.is_mended(state.left, "==", state.right) or self.worlds.needs_square(edited)
                     )
-                    if fails and self.shows_slip(edit, "right", state, claimed(state, link, self.display)):
+                    level = min(most, claimed(edited, replace(link, right=right), self.display))
+                    if fails and self.shows_slip(edit, "right", state, level):
                         yield Slip(edit, "right", edited)
                     break
 
-    def lets_fact_fit(self, edit: Edit, new: Tree) -> bool:
-        """Whether a fact fits a part around the edit, and did not fit it before."""
-        old = self.written.right
-        for place in edit.path:
-            rules = self.rulebook((new.kind, new.value))
-            if any(rule.rewrite(new) and not rule.rewrite(old) for _, rule in rules):
-                return True
-            old, new = old.children[place], new.children[place]
-        return False
+    def familiarity(self, edit: Edit, new: Tree) -> float:
+        """How much better the parts around an edit then fit the text: it has them elsewhere, or a fact about them."""
+        old, parts, known, fits = self.written.right, self.display.usage.parts, 0.0, False
+        for place in (*edit.path, None):
+            if new.size > 2 and new in parts and parts.get(old, 0) < 2 and new not in old.walk():
+                known = max(known, math.log2(new.size))
+            if place is not None:
+                rules = self.rulebook((new.kind, new.value)) if edit.kind not in _RESIZING else ()
+                fits = fits or any(rule.rewrite(new) and not rule.rewrite(old) for _, rule in rules)
+                old, new = old.children[place], new.children[place]
+        return known + 2 * fits
 
     def shows_slip(self, edit: Edit, side: Side, state: Rewriting, level: Claimed) -> bool:
         """Whether an edit that mends the link is evidence of a slip."""
@@ -173,9 +187,13 @@ class SlipSearch:
             # The facts play no part, and so are no reason to take the link for a step.
             state, level = self.written, min(level, claimed(self.written, self.link, self.display))
         world = self.worlds.thin(state.left, state.right)
-        if world.agree(state.applied_to(new), getattr(state, side)):  # it changes only how the side is written
-            return False
-        if self.annihilates(edit, self.sides[side], new, state) or self.is_reparametrised(self.sides[side], new, state):
+        pair = state.applied_to(new), getattr(state, side)
+        if world.agree(*pair) and self.worlds.world(state.left, state.right, seed=1).agree(*pair) is not False:
+            return False  # it changes only how the side is written
+        old = self.sides[side]
+        # Where a term already stands twice, the author may well mean it to cancel.
+        may_cancel = edit.kind == "sign" and repeats(edit.old) == repeats(edit.new) > 0
+        if (not may_cancel and self.annihilates(edit, old, new, state)) or self.is_reparametrised(old, new, state):
             return False
         # A wrong sign in a left side would have broken the link before.
         if side == "left" and edit.kind in ("sign", "order") and before and self.holds(before, before.left):

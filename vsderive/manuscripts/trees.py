@@ -168,7 +168,7 @@ def builtin(value: str, *children: Tree) -> Tree:
 
 
 ZERO, ONE, TWO = map(number, range(3))
-INFINITY = Tree("constant", "oo")
+INFINITY, PI = Tree("constant", "oo"), Tree("constant", "pi")
 
 
 def total(terms: list[tuple[str, Tree]]) -> Tree:
