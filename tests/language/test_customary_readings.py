@@ -116,6 +116,8 @@ READINGS = r"""
     -\log(2 \pi \sigma^2) \propto -\log \sigma @ suspect
     n (n + 1)/2 \propto n^2 @ suspect
     p^a v^b \propto (p v)^a @ undecided
+    2^{a + b} \propto 2^{a + 2b} @ undecided
+    e^{-(a^2 + (a^2 + b^2)/s)/2} \propto e^{-(a^2 + (a^2 + 2 b^2)/s)/2} @ undecided
     e^{-(a^2 + b^2)/(2 \sigma^2)} \propto e^{-(a^2 + 2 b^2)/(2 \sigma^2)} @ undecided
     e^{-(a^2 + b^2)/(2 \sigma^2)}/\sigma^2 \propto e^{-(a^2 + b^2)/(2 \sigma^2)} @ proved
     \sum_{j=0}^2 j \log j = 2 \log 2 @ suspect
@@ -167,6 +169,7 @@ def test_the_reading_is_the_claim_that_is_decided(line):
     \sum_{i=1}^n \sum_{j \ge i+1} y_j = 0 @ how far
     \cos h = 1 + O(h^7) \text{ as } n \to \infty @ h does not move
     h = O(h^2 + 1/n) \text{ as } n \to \infty @ h does not move
+    0 \cdot 05 = 1/20 @ raised decimal point
     b_n / n \to 0 \text{ as } n \to \infty @ does not change with n
     \frac{\partial \operatorname{tr}(X'X)}{\partial X'} = 2 X @ a prime
     \int_0^1 x \, dx' = \frac12 @ a prime
@@ -210,7 +213,7 @@ def test_what_has_no_sure_reading_is_refused(line):
 
 LABELLED = Scope().extended(
     {
-        "a_n, h_1n, b_i, x_t, mu_x, mu_theta, h_min, x, t": "real",
+        "a_n, h_1n, b_i, x_t, mu_x, mu_theta, h_min, x, t, an, a_n1, R_nh, w_ijk, r_x, q_p, sigma_u, mu, dt": "real",
         "g_n, f_x, f_theta": "real function",
         "A_n": "matrix 2 x 2",
         "n": "positive integer",
@@ -227,6 +230,12 @@ LABELLED = Scope().extended(
     Trace(A_n)/n == O(1/n)
     h_1n/n == O(1/n)
     Sum(b_i, (i, 1, n)) == n*b_i
+    an/n == O(1/n)
+    a_n1/n == O(1/n)
+    R_nh/n == O(1/n)
+    Sum(w_ijk, (j, 1, n)) == n*w_ijk
+    Sum(r_x, (x, 1, n)) == n*r_x
+    Integral(q_p, (p, 0, 1)) == q_p
     diff(t*x_t, t) == x_t
     Integral(f_theta(x), (theta, 0, 1)) == f_theta(x)
     Subs(Sum(y[i], (i, 1, 2)), y_1, 0) == y_2
@@ -239,6 +248,9 @@ def test_a_name_that_seems_to_move_is_not_held_fixed(line):
 @each("""
     Integral(mu_x*f_x(x), (x, 0, 1)) == mu_x*Integral(f_x(x), (x, 0, 1))
     Integral(theta - mu_theta, (theta, 0, 1)) == 1/2 - mu_theta
+    Integral(u*sigma_u + mu, (u, 0, 1)) == sigma_u/2 + mu
+    Sum(dt, (t, 1, n)) == n*dt
+    Sum(mu_x, (x, 1, n)) == n*mu_x
     Limit(h_min/n, n, oo) == 0
     Sum(y_i, (i, 1, 2)) == y_1 + y_2
 """)

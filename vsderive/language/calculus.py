@@ -9,6 +9,7 @@ import sympy as sp
 
 from vsderive.language import matrices, regression
 from vsderive.language.lowering import is_matrix, lower
+from vsderive.language.names import may_be_a_label
 from vsderive.language.requirements import Range, Requirement, requirements
 from vsderive.language.terms import ONE, ZERO, Term, total, variable
 from vsderive.language.tree import Node
@@ -94,10 +95,8 @@ def _check_names_stay(builder: "Builder", name: Node, body: Node, is_an_index: b
     """a_n cannot stay fixed while n changes, nor a sequence x while x_1 does, nor p while q = 1 - p does."""
     scope = builder.scope
     used = scope.names_behind(body, frozenset([*builder.place.local, name.value]))
-    if name.value not in ("x", "y", "z"):  # f_x and mu_x belong to a random variable, as mu_theta may
-        scope.check_subscripts(
-            used if is_an_index or name.value == "t" else used & {*scope.functions}, [name.value], name
-        )
+    indexed = (each for each in used if not may_be_a_label(name.value, each, each in scope.functions, is_an_index))
+    scope.check_subscripts(indexed, [name.value], name)
     if (
         (stem := name.value.rpartition("_")[0]) in used
         and scope.takes_subscripts(stem)

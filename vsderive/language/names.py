@@ -24,3 +24,19 @@ def plain_name(written: str) -> str | None:
     lowered = re.sub(f"_?([{_SUBSCRIPTS}]+)", r"_\1", written)
     name = unicodedata.normalize("NFKD", lowered).translate(_SPELLINGS)
     return name if name.isascii() and name.isidentifier() else None
+
+
+def subscripts(name: str) -> set[str]:
+    """The variables that a name may show: the n of Tn, T_n, T_1n and T_nh, or the j of y_ijk."""
+    stem, _, label = name.partition("_")
+    words = re.findall(r"[^\d_]+", label) or [stem[1:]] * (stem not in GREEK and stem[0] != "d")  # not mu, or dt
+    side_by_side = (word for word in words if word not in GREEK and (len(word) == 2 or set(word) <= set("ijklt")))
+    return {*words, *"".join(side_by_side)} if label else {*words}
+
+
+def may_be_a_label(subscript: str, name: str, is_function: bool = False, is_an_index: bool = False) -> bool:
+    """f_x, sigma_u and a_theta may only say whose density or parameter they are."""
+    is_parameter = name.partition("_")[0].lower() in GREEK
+    if is_function or is_an_index:
+        return subscript in ("x", "y", "z") and (is_function or is_parameter)
+    return subscript in ("x", "y", "z", *GREEK) or (is_parameter and subscript != "t")

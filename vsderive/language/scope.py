@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
-from string import digits
 from typing import Any
 
 import sympy as sp
@@ -17,7 +16,7 @@ from vsderive.language.errors import FormulaError
 from vsderive.language.expectation import Independence, RandomName
 from vsderive.language.latex.equations import latex_name
 from vsderive.language.lowering import lower
-from vsderive.language.names import plain_name
+from vsderive.language.names import plain_name, subscripts
 from vsderive.language.requirements import requirements
 from vsderive.language.terms import ZERO, Term, compared, conjuncts, variable
 from vsderive.language.text import parse_text
@@ -127,8 +126,8 @@ class Scope:
     def check_subscripts(self, names: Iterable[str], moving: Iterable[str], place: Node) -> None:
         """Whoever writes h_n, g_n(x) or A_{1n} means that it changes with n, but a declared name stays fixed."""
         for name in sorted({*names} & {*self.variables, *self.functions, *self.matrices}):
-            stem, *labels = name.split("_")
-            if label := min({label.strip(digits) for label in labels}.intersection(moving), default=None):
+            if label := min(subscripts(name).intersection(moving), default=None):
+                stem = name.partition("_")[0] if "_" in name else name[0]
                 advice = f'Declare {stem} as a "real sequence" or a function of {label}, or rename {name}.'
                 raise place.error(f"{name} is declared as one name, so it does not change with {label}", advice)
 

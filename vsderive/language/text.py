@@ -54,6 +54,8 @@ def _tokens(text: str, source: str, place: int | None = None) -> Iterator[Node]:
             if lowered.startswith("("):
                 raise token.error("a raised bracket is ambiguous", "Write diff(m(x), x, 2) or m**2.")
             yield from _tokens(spelt, source, token.position)
+        elif written == "·" and re.fullmatch("[0-9]·[0-9]", text[match.start() - 1 : match.end() + 1]):
+            raise token.error("this could be a raised decimal point", "Write 1.96 or 1*96.")
         elif written == "∞":
             yield token.make("constant", "oo")
         elif kind == "sign" or written in _SYNONYMS:

@@ -43,8 +43,9 @@ def is_joint(claim: Claim, name: str) -> bool:
     """Whether a factor of the right side lacks this variable, so that a slip in another could hide there."""
     factors = _factors(claim.rhs)
     if not set(factors) <= set(_factors(claim.lhs)):
-        spread = sp.expand_power_base(claim.rhs).replace(sp.exp, lambda power: sp.exp(sp.expand_mul(power, deep=False)))
-        factors = _factors(spread)
+        powers = (each.as_base_exp() for each in sp.Mul.make_args(sp.expand_power_base(claim.rhs)))
+        spread = (sp.exp(sp.expand_mul(power)) if base.is_number else base**power for base, power in powers)
+        factors = [factor for each in spread for factor in _factors(each)]
     return any(name not in map(str, factor.free_symbols) for factor in factors)
 
 

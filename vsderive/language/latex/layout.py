@@ -6,7 +6,7 @@ from itertools import accumulate, compress, pairwise
 
 from vsderive.language import limits
 from vsderive.language.latex import brackets, words
-from vsderive.language.latex.tokens import Token, written
+from vsderive.language.latex.tokens import Token, tokenize, written
 from vsderive.language.latex.vocabulary import ACCENTS, DOTS, OTHER_OPERATORS, RELATIONS, ROW
 
 _DISPLAYS = "equation|align|aligned|alignat|alignedat|gather|gathered|multline|multlined|split|eqnarray|flalign"
@@ -70,6 +70,12 @@ def flatten(tokens: list[Token]) -> Layout:
             marks, is_after_words = [], False
             tables += sign.startswith(r"\begin") - sign.startswith(r"\end")
     return layout
+
+
+def opening_sign(row: str) -> str:
+    """The sign that a row starts with, after any spacing. Every relation is given as "="."""
+    sign = next((token.sign for token in flatten(tokenize(row)).tokens), "")
+    return "=" if sign in RELATIONS else sign
 
 
 def _join_rows(layout: Layout, token: Token) -> None:

@@ -25,6 +25,8 @@ def number(parser: "Parser") -> Node:
         if digits and not (parser.peek(-1).position + 1 == parser.peek().position or _at_digit_group(parser, digits)):
             break
         digits += parser.take().value
+    if re.match("0[0-9]", digits) and parser.at("*", ahead=-len(digits) - 1):
+        raise first.error("the dot before this could be a raised decimal point", "Write 0.05.")
     exponent = _EXPONENT.match(first.source, parser.peek().position)
     if exponent and exponent[0][0] not in parser.policy.names and (digits == "1" or "." in digits or not exponent[1]):
         raise parser.peek().error("this could be Euler's number or a power of ten", r"Write \times 10^{-3}.")
