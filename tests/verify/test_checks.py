@@ -46,6 +46,23 @@ def test_a_chain_reports_the_first_step_that_breaks(steps):
 
 
 @pytest.mark.parametrize(
+    ("lines", "verdict"),
+    [
+        (["(a + b)^2 &= a^2 + b^2", r"&\qquad{} + 2ab"], "proved"),
+        (["(a + b)^2 &= a^2 + b^2", r"&\phantom{=} + 3ab"], "refuted"),
+        (["a^2", r"\overset{(a)}{\ge} 0", r"\ge-1"], "proved"),
+        (["-(a - b)", "-a + b"], "proved"),
+        (["(a - b)^2", "a^2 + b^2", "-2ab"], "suspect"),
+        (["(a - b)^2 &= a^2 + b^2", r"&\quad -2ab"], "suspect"),
+        (["2a = 3a", "- a = a + a"], "suspect"),
+        (["a + a = 2a", r"a \cdot a", "= a^2"], "suspect"),
+    ],
+)
+def test_how_lines_join(lines, verdict):
+    assert vd.check_steps(latex=lines, declare={"a, b": "real"}, **SLOWLY).verdict == verdict
+
+
+@pytest.mark.parametrize(
     ("objective", "at", "verdict"),
     [
         ("B*h**4 + V/(n*h)", {"h": "(V/(4*B*n))**(1/5)"}, "proved"),
@@ -54,6 +71,11 @@ def test_a_chain_reports_the_first_step_that_breaks(steps):
         ("(h**2 + 4*V**2)**2 + 1/(h*V)", {"h": "2**(-1/3)", "V": "2**(-4/3)"}, "proved"),
         ("(h + 1)**2", {"h": "-1"}, "refuted"),
         ("h*(h - 3)**2", {"h": "1"}, "refuted"),
+        ("h**4 + 1/(n*h)", {"h": "0.758*n**(-1/5)"}, "suspect"),
+        ("(h - 1/2)**2", {"h": "0.5"}, "proved"),
+        ("V/p + B*p", {"p": "1 + sqrt(V/B)"}, "refuted"),
+        ("(p - 1 - V)**2", {"p": "1 + V"}, "suspect"),
+        ("h - (n - 1)*log(h)", {"h": "n - 1"}, "suspect"),
         ("(h - 1)**2 + (B - h)**2", {"h": "1", "B": "1"}, "proved"),
     ],
 )
@@ -92,6 +114,9 @@ def test_a_printed_number(value, printed, rounding, verdict):
         lambda: vd.check_steps([]),
         lambda: vd.check_minimum("h**2", at={"k": "0"}, declare={"h": "real"}),
         lambda: vd.check_minimum("h**2", at={"h": "h"}, declare={"h": "real"}),
+        lambda: vd.check_minimum("-h**2", at={"h": "1/n"}, declare=AMISE, assume=["h == 1/n"]),
+        lambda: vd.check_minimum("h**2 + c_h", at={"h": "0"}, declare={"h, c_h": "real"}),
+        lambda: vd.check_printed("1·96", printed="1.96"),
         lambda: vd.check_printed("pi", printed=3.14),
         lambda: vd.check_printed("pi", printed="3.14", rounding="up"),
         lambda: decide_all([], jobs=0),

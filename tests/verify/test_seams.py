@@ -236,7 +236,8 @@ def test_an_equation_may_name_the_point_of_a_derivative():
 
 
 def test_a_minimum_only_leaves_room_for_a_variable_that_nothing_uses():
-    assert decide(Minimum("s + 1", {"s": "1"}, Scope({"s": ">= 1", "t": "(1, s)"})), PATIENCE).verdict == "refuted"
+    assert decide(Minimum("s + 1", {"s": "1"}, Scope({"s": ">= 1", "t": "(1, s)"})), PATIENCE).verdict == "suspect"
+    assert decide(Minimum("s + 1", {"s": "1"}, Scope({"s": ">= 1", "t": "(2, s)"})), PATIENCE).verdict == "refuted"
     scope = Scope({"n": "positive integer", "i": "integer in [1, n]"})
     assert decide(Minimum("(n - 3)**2", {"n": "3"}, scope), PATIENCE).verdict == "proved"
 

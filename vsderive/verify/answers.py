@@ -12,6 +12,8 @@ import sympy as sp
 from vsderive.errors import InputError, suggestion
 from vsderive.language import Claim, FormulaError, Scope, Term, lift, read_chain, read_claim, read_value
 from vsderive.language.declarations import Variable
+from vsderive.language.latex.layout import opening_sign
+from vsderive.language.names import may_be_a_label, subscripts
 from vsderive.language.probability import cannot_vary
 from vsderive.language.requirements import requirements
 from vsderive.language.terms import TERMS, ZERO, compared, variable
@@ -23,9 +25,7 @@ from vsderive.verify.result import Result, worst
 from vsderive.verify.verdicts import Report, decide_claim
 
 _RELATION = r"([=<>~]=?|->[pd]?|[≤≥≈]|\\([lg]e(q|qslant)?|approx)\b)"
-_INDENT = r"(?:[\s&]|\\q?quad)*"
-_CONTINUES = re.compile(rf"{_INDENT}(?:{_RELATION}|\+)")
-_SUBTRACTS = re.compile(rf"{_INDENT}- ")
+_LOOSE_LINE = 'But the lines may join in another way. Start each new side with "=", and keep a side on one line.'
 
 
 def decide(question: Question, time_limit: float, report: Report = lambda result: None) -> Result:
@@ -62,7 +62,9 @@ def _decide_each(claims: Sequence[Claim], clock: Clock) -> Iterator[Result]:
 
 
 def _steps(question: Steps, clock: Clock, report: Report) -> Result:
-    claims = [claim for text in _chains(question) for claim in read_chain(text, question.scope, question.latex)]
+    chains, doubt = _chains(question)
+    links = (claim for text in chains for claim in read_chain(text, question.scope, question.latex))
+    claims = [replace(claim, doubt=claim.doubt or doubt) for claim in links]
     reading = _joined([claim.reading for claim in claims], "; ")
     latex = _joined([claim.latex for claim in claims], r",\quad ")
     results = [Result("undecided", "The time ran out.", reading=claim.reading, offset=claim.offset) for claim in claims]
@@ -99,22 +101,25 @@ def _joined(links: Sequence[str], separator: str) -> str:
     return chain
 
 
-def _chains(question: Steps) -> list[str]:
+def _chains(question: Steps) -> tuple[list[str], str]:
+    """The text of each chain, and any doubt about how the lines join."""
     lines = [question.text] if isinstance(question.text, str) else list(question.text)
     if not lines or not all(isinstance(line, str) for line in lines):
         raise InputError('steps takes a chain such as "a = b <= c", or a list of its lines')
     chains, joint = lines[:1], "\n\\\\ " if question.latex else " "  # a new row, which also ends a comment
+    has_relation, is_loose = len(lines) > 1 and not _is_expression(lines[0], question), False
     for line in lines[1:]:
-        if _CONTINUES.match(line):
+        sign = opening_sign(line) if question.latex else line.strip().replace("−", "-").replace("->", "=")[:1]
+        if sign in ("+", *"=<>~≤≥≈"):
             chains[-1] += joint + line
-        elif _SUBTRACTS.match(line):
-            advice = "Put it on the line before, or start it with an equals sign."
-            raise FormulaError("this could go on with the line before, or be a new side", line, 0, advice)
+            has_relation |= sign != "+"
         elif _is_expression(line, question):
             chains[-1] += f"{joint}= {line}"
+            is_loose |= has_relation  # it may start a new chain
         else:
-            chains.append(line)
-    return chains
+            chains, has_relation = [*chains, line], True
+        is_loose |= sign == "-"  # it may go on with the side before
+    return chains, _LOOSE_LINE * is_loose
 
 
 def _is_expression(text: str, question: Steps) -> bool:
@@ -138,6 +143,9 @@ def _minimum(question: Minimum, clock: Clock, report: Report) -> Result:
             raise InputError(f"the best {symbol} must be a number that does not depend on {', '.join(map(str, at))}")
         if value.expression.has(sp.I) or value.expression.is_infinite:
             raise InputError(f"the best {symbol} must be a finite real number")
+        for name in sorted(map(str, objective.term.free - at.keys())):
+            if symbol.name in subscripts(name) and not may_be_a_label(symbol.name, name):
+                raise InputError(f"{name} is declared as one name, so it does not change with {symbol}. Define it.")
     best = {variable(symbol): value.term for symbol, value in at.items()}
     if reason := cannot_vary(scope, objective.term, map(str, at), best.values()):
         raise InputError(reason)
@@ -145,9 +153,10 @@ def _minimum(question: Minimum, clock: Clock, report: Report) -> Result:
     reading = f"{objective.reading} is least at {place}"
     typeset = r",\ ".join(f"{sp.latex(symbol)} = {value.latex}" for symbol, value in at.items())
     latex = rf"{objective.latex} \text{{ is least at }} {typeset}"
+    rounded = "That takes the decimals of the point as exact." if re.search(r"\.\d", place) else ""
     claims = [
         *_is_allowed(best, objective.term, scope),
-        Claim(objective.term, ">=", objective.term.replaced(best), scope),
+        Claim(objective.term, ">=", objective.term.replaced(best), scope, doubt=rounded),
     ]
     report(Result("undecided", "The time ran out.", reading=reading, latex=latex))
     results = []
@@ -183,17 +192,24 @@ def _is_allowed(best: dict[Term, Term], objective: Term, scope: Scope) -> list[C
     used = symbols.union(given, *(each.free for each in (objective, *scope.facts)))
     ranges = (each.conditions if each.symbol in used else _has_room(each) for each in scope.variables.values())
     conditions = [*scope.facts, *(condition for each in ranges for condition in each)]
-    conditions += [compared(each, "==", TERMS.floor(each)) for each in best if each.value.is_integer]
     claims = [Claim(at, "==", at, scope, f"{name} = {at}") for name, at in best.items() if requirements(at)]
+    for at in (at for name, at in best.items() if name.value.is_integer):
+        claims.append(Claim(at, "==", TERMS.floor(at), scope, f"{at} is whole", doubt="But rounding may be meant."))
     for condition in (each for each in conditions if each.free & symbols):
         if condition.kind != "compare":
             raise InputError(f"an assumption on the variables in at must be one relation, not {condition}")
         if condition.value == "==" and (tied := condition.free - symbols - given):
             raise InputError(f"{condition} moves {min(map(str, tied))} too, so give its value in at")
+        if condition.value == "==" and len(condition.free & symbols) == 1:
+            raise InputError(f"{condition} leaves {min(condition.free & symbols)} no room to vary")
         (left, right), relation = condition.replaced(best).args, condition.value
         if relation == "!=":
             left, relation, right = TERMS.Abs(left - right), ">", ZERO
-        claims.append(Claim(left, relation, right, scope, f"{left} {relation} {right}"))
+        claim = Claim(left, relation, right, scope, f"{left} {relation} {right}")
+        if relation in ("<", ">"):  # the estimate k/n lies at an end of (0, 1) only for extreme data
+            closed = replace(claim, relation=f"{relation}=", reading=f"{left} {relation}= {right}")
+            claim = replace(claim, others=(replace(closed, advice="Assume that the point is not at that end."),))
+        claims.append(claim)
     return claims
 
 
