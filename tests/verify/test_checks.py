@@ -189,3 +189,9 @@ def test_an_unguarded_script_runs_once_alike_under_any_hash_seed_and_its_worker_
     assert outputs[0] == outputs[1]
     assert outputs[0].count("started") == 1
     assert "c = -1" in outputs[0]
+
+
+def test_a_density_on_the_right_names_the_variable_of_a_proportion():
+    declare, posterior = {"r, s, t": "positive", "n": "positive integer"}, "pdf(Poisson(r), n)*pdf(Gamma(s, t), r)"
+    assert vd.check(f"{posterior} propto pdf(Gamma(s + n, t + 1), r)", declare=declare).verdict == "proved"
+    assert vd.check(f"{posterior} propto pdf(Gamma(s + n, t), r)", declare=declare).verdict != "proved"

@@ -65,6 +65,7 @@ class Claim:
     latex: str = ""
     doubt: str = ""  # a choice made in reading it, for which a failure is only suspect
     is_a_gap: bool = False  # it was ~= a printed number, and now bounds the distance from that
+    density_of: str = ""  # the x of a right side pdf(law, x)
     others: tuple["Claim", ...] = ()  # the less usual readings of the same text
     advice: str = ""  # in such a reading, how to say which is meant
 
@@ -223,6 +224,8 @@ def claim_of(step: Node, scope: Scope, given: Conditions = ()) -> Claim:
             reading, latex = f"{reading} for {', '.join(texts)}", rf"{latex} \quad \text{{for }} {', '.join(typesets)}"
         claim = Claim(left, relation, right, scope, reading, step.source, step.position, latex)
         claim = replace(claim, is_a_gap=(step.value, relation) == ("~=", "<="))
+        if step.children[-1].value == "pdf" and step.children[-1].children:
+            claim = replace(claim, density_of=spell(step.children[-1].children[-1]))
         has_decimal = any(part.kind == "number" and "." in part.value for part in step.walk())
         if claim.is_a_gap and is_left_rough:
             claim = replace(claim, doubt="But the other side may be the rough one. Put the rounded number last.")

@@ -41,6 +41,8 @@ def likeliest(claim: Claim) -> list[sp.Symbol]:
 
 def is_joint(claim: Claim, name: str) -> bool:
     """Whether a factor of the right side lacks this variable, so that a slip in another could hide there."""
+    if name == claim.density_of:
+        return False  # a whole density keeps its constant, and names its variable
     factors = _factors(claim.rhs)
     if not set(factors) <= set(_factors(claim.lhs)):
         powers = (each.as_base_exp() for each in sp.Mul.make_args(sp.expand_power_base(claim.rhs)))
