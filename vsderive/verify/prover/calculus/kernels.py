@@ -67,7 +67,8 @@ def by_kernel_rules(part: sp.Expr, t: sp.Symbol, ends: tuple, context: Context) 
         u = sp.Dummy("u", positive=True)
         return sp.Integral(tidy(part.subs(t, -u), context), (u, 0, sp.oo))
     if ends == (0, sp.oo) and is_zero(part - part.subs(t, -t), context):
-        return sp.Integral(part, (t, *WHOLE_LINE)) / 2
+        u = sp.Dummy("u", real=True)  # t is known to be positive
+        return sp.Integral(part.subs(t, u), (u, *WHOLE_LINE)) / 2
     (call, jet), *others = kernels.items()
     if ends != WHOLE_LINE or others or call not in sp.Mul.make_args(part):
         return None

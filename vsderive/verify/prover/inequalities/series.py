@@ -33,9 +33,9 @@ def by_power_series(goal: Goal, ask: Search) -> Proof | None:
     rewritten = goal.gap.replace(lambda node: isinstance(node, sp.sinh | sp.cosh), lambda node: node.rewrite(sp.exp))
     if not rewritten.has(sp.exp):
         return None
-    goals = []
+    goals, size = [], stand_in(x, "size", "nonnegative")  # x itself may be known to be negative
     for side in [side for side in (1, -1) if not goal.context.is_nonpositive(side * x)] or [1]:
-        terms = [_read(term, x) for term in sp.Add.make_args(sp.expand(rewritten.xreplace({x: side * x})))]
+        terms = [_read(term, size) for term in sp.Add.make_args(sp.expand(rewritten.xreplace({x: side * size})))]
         if None in terms:
             return None
         goals += _coefficients([term for term in terms if term], x)
