@@ -40,6 +40,23 @@ def test_just_the_true_claims_are_proved(line):
     assert is_not_proved(line[2:]) if line.startswith("!") else proof_of(line)
 
 
+@pytest.mark.parametrize(
+    ("weight", "claimed"),
+    [
+        ("g(X[i])", "g(0)*f(0) + o_p(1)"),  # g is 0 to the left of 0, so the limit is half of that
+        ("m(g(X[i]))", "m(g(0))*f(0) + o_p(1)"),
+        ("(m(i*X[i]**3) - m(0))", "O_p(h**3)"),  # for m(t) = t**2, the order is n**2*h**6
+        ("(m(X[i]**3) - m(0))/X[i]**5", "O_p(1/h**2)"),  # for m(t) = t, the row nearest to 0 gives n/h
+        ("(m(1/(1 - X[i])) - m(1))", "O_p(h)"),  # n may grow so fast that a row near 1 outweighs the kernel's tail
+    ],
+)
+def test_no_expansion_of_a_kernel_sum_across_a_jump_a_pole_or_the_rows(weight, claimed):
+    """With the whole search, since such a proof would come too late for `is_not_proved`."""
+    functions = "f: density; g: density on (0, 1); K: kernel; m: real function"
+    setting = f"X: iid with density f; {functions}; h: positive; n: positive integer | h -> 0; n*h -> oo"
+    assert proof_of(f"Sum(K(X[i]/h)*{weight}, (i, 1, n))/(n*h) == {claimed} | {setting}") is None
+
+
 def test_an_expansion_under_a_kernel_says_what_it_needs():
     line = "Integral(K(u)*f(x + h*u), (u, -oo, oo)) == f(x) + O(h**2) | K: kernel; f: real function; x, h: real"
     assert any(each.startswith("f and its derivatives") for step in proof_of(line).walk() for each in step.assumes)

@@ -22,7 +22,7 @@ from vsderive.verify.prover.core import (
     is_opaque,
     outermost,
 )
-from vsderive.verify.prover.core.expressions import MATRICES, Jet, as_jet
+from vsderive.verify.prover.core.expressions import MATRICES, Jet, as_jet, jets_in
 from vsderive.verify.prover.core.signs.sets import Signs
 
 _SIGNS = {"positive": POSITIVE, "nonnegative": NONNEGATIVE, "nonzero": NONZERO}
@@ -82,6 +82,14 @@ def require_support(
     for end, side in zip(support(function, context) or (), (1, -1), strict=False):
         if not (end.is_infinite or context.has(side * (limit - end), POSITIVE) or sign(moving - limit) == side):
             raise NoProof
+
+
+def require_supports(e: sp.Expr, steps: list[sp.Symbol], context: Context) -> None:
+    """The same for each declared function, even one inside another, as the steps tend to 0."""
+    for function, _, point in jets_in(e).values():
+        for moving in (each for each in point if each.has(*steps)):
+            require_support(function, moving, moving.xreplace(dict.fromkeys(steps, sp.S.Zero)), context.side, context)
+            require_supports(moving, steps, context)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.functions import breaks
-from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth, require_support
+from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth, require_supports
 from vsderive.verify.prover.algebra.differentiation import by_dependence, taylor_coefficients
 from vsderive.verify.prover.algebra.factor_shapes import coefficients
 from vsderive.verify.prover.calculus.kernels import damping_jets, is_tame, kernel_arguments
@@ -68,7 +68,7 @@ class _Taylor:
         total = sp.S.Zero
         for factor, terms in self._by_factor(self.prepared(body, inner, (*outer, u)), u).items():
             self._require_smooth(sp.Add(*terms), u, inner)
-            self._require_support(sp.Add(*terms), inner)
+            require_supports(sp.Add(*terms), self._steps, inner)
             if low.is_infinite or high.is_infinite:
                 self._require_damping(terms, u, inner)
                 self._is_nested |= bool(outer)
@@ -146,13 +146,6 @@ class _Taylor:
         is_regular = all(is_smooth(body.xreplace(zeros), zero, inner) for zero in zeros.values())
         if not (is_regular and is_locally_bounded(body.xreplace(zeros), u, inner)):
             raise NoProof
-
-    def _require_support(self, body: sp.Expr, inner: Context) -> None:
-        for function, _, point in jets_in(body).values():
-            for moving in (each for each in point if each.has(*self._steps)):
-                require_support(
-                    function, moving, moving.xreplace(dict.fromkeys(self._steps, sp.S.Zero)), inner.side, inner
-                )
 
     def _require_damping(self, terms: list[sp.Expr], u: sp.Symbol, inner: Context) -> None:
         for term in terms:

@@ -8,6 +8,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from vsderive.language import OPERATORS, DeclaredFunction, Remainder
+from vsderive.verify.prover.algebra.continuity import support
 from vsderive.verify.prover.algebra.factor_shapes import coefficients
 from vsderive.verify.prover.calculus.kernels import WHOLE_LINE
 from vsderive.verify.prover.core import Ask, Goal, NoProof, Proof, assume, by_subgoals, outermost
@@ -45,6 +46,8 @@ def by_derivative_order(goal: Goal, ask: Ask) -> Proof | None:
         is_kernel, (steps, general) = scope.is_kernel(function.__name__), order.as_coeff_Add()
         if not general.is_nonnegative or steps < 0 or general.free_symbols & _moving(goal):
             raise NoProof
+        if support(function, goal.context) not in (None, WHOLE_LINE):  # it may jump, but the new function is smooth
+            raise NoProof
         name = f"{function.__name__}^({order if is_kernel else general})"
         new = names.setdefault(name, sp.Function(name, **{"nonnegative" if is_kernel else "real": True}))
         scope.functions[name] = DeclaredFunction(new, nonnegative=is_kernel, kernel_order=2 * is_kernel)
@@ -57,7 +60,7 @@ def by_derivative_order(goal: Goal, ask: Ask) -> Proof | None:
         body, t, *ends = outermost(integral)
         factor, part = body.as_independent(t, as_Add=False)
         calls = high_derivatives(part)
-        if tuple(ends) != WHOLE_LINE or len(calls) != 1:
+        if tuple(ends) != WHOLE_LINE or len(calls) != 1 or factor.has(Remainder):
             return integral
         ((call, (kernel, order, at)),) = calls.items()
         other = part / call

@@ -5,11 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
+from vsderive.functions import breaks
 from vsderive.language import OPERATORS, Remainder
 from vsderive.language.expectation import EXPECTATIONS, Expectation, expectation, variance
-from vsderive.verify.prover.algebra.continuity import is_smooth_at, nonzero_divisors
+from vsderive.verify.prover.algebra.continuity import is_smooth_at, nonzero_divisors, require_supports
 from vsderive.verify.prover.algebra.differentiation import by_dependence, taylor_coefficients
 from vsderive.verify.prover.algebra.factor_shapes import coefficients
 from vsderive.verify.prover.algebra.normal_form import simplified, tidy
@@ -124,8 +124,11 @@ class RandomEstimates(Estimates):
             if call.has(u) and not context.kernel_order(jet):
                 moved = call.subs(u, h / width)
                 is_regular = is_smooth_at(moved, h, sp.S.Zero, context) and is_tame(moved, h, context)
-                if self._moves(moved) or not is_regular:
+                edges = (each.at for each in breaks(moved) if each.kind == "edge" and each.at.has(h))
+                # One bound on the error must serve all rows, even one that falls near a distant pole.
+                if self._moves(moved) or moved.has(i) or not is_regular or not all(map(context.is_nonzero, edges)):
                     raise NoProof
+                require_supports(moved, [h], context)
                 assume(f"{jet[0].__name__} and its derivatives grow no faster than a power.")
                 errors.append(sp.Dummy())
                 terms = enumerate([*taylor_coefficients(moved, h, self._order), errors[-1]])
@@ -135,7 +138,7 @@ class RandomEstimates(Estimates):
             if not is_under_a_kernel(part, u, context) or not part.is_polynomial(*errors, sp.Dummy()):
                 raise NoProof
             if part.has(*errors):  # by Markov's inequality, and since a kernel's tails absorb any power of U
-                kernel = sp.Mul(*(f for f in sp.Mul.make_args(part) if f.has(u) and f.has(AppliedUndef)))
+                kernel = sp.Mul(*(f for f in sp.Mul.make_args(part) if f.has(u) and not f.is_polynomial(u)))
                 rest = part.as_independent(u, *errors, as_Add=False)[0]
                 size = sp.Abs(kernel) * (1 if rest == 1 else 1 + rest**2)
                 mean = self.of(expectation(sp.Sum(size.subs(u, (row - centre) / width), (i, low, high))))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
+from vsderive.language import Remainder
 from vsderive.language.expectation import Expectation, MatrixExpectation
 from vsderive.verify.prover.probability import counting
 from vsderive.verify.prover.probability.counting import Range
@@ -43,7 +44,8 @@ def inside(algebra: Algebra, ranges: list[Range]) -> Iterator[None]:
 
 def around_expectations(algebra: Algebra, expression: sp.Basic) -> sp.Basic:
     """The normal form of something that is not an expectation, but holds some."""
-    if isinstance(expression, sp.Sum) and len(expression.limits) == 1:
+    is_plain_sum = isinstance(expression, sp.Sum) and not expression.has(Remainder)  # which may differ in each term
+    if is_plain_sum and len(expression.limits) == 1:
         index, low, high = expression.limits[0]
         if (high - low).is_Integer and 0 <= high - low < MOST_WRITTEN_OUT:
             return sp.Add(
@@ -54,7 +56,7 @@ def around_expectations(algebra: Algebra, expression: sp.Basic) -> sp.Basic:
         ranges = [(index, algebra.normal(low), algebra.normal(high)) for index, low, high in ranges]
         with inside(algebra, ranges):
             body = algebra.normal(body)
-        if isinstance(expression, sp.Sum) and not any((high - low).is_infinite for _, low, high in ranges):
+        if is_plain_sum and not any((high - low).is_infinite for _, low, high in ranges):
             return counting.summed(counting.guarded(body), ranges, algebra.known, algebra.model)
         return counting.renamed(expression.func(body, *ranges))
     if isinstance(expression, sp.Derivative):
