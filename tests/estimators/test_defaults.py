@@ -11,6 +11,7 @@ from scipy.special import expit
 
 import vsderive as vd
 from tests.estimators.regression.direct import line, sample
+from vsderive.estimators.data import Data, Sample
 
 
 def real(package, name):
@@ -195,3 +196,12 @@ def test_nearly_collinear_columns_keep_their_slopes_even_far_out(query):
     X = rng.random((150, 1)) + 4e-4 * rng.normal(size=(150, 2))
     fit = vd.KernelRegressor().fit(X, X @ [3, -1] + 1e-4 * rng.normal(size=150))
     assert fit.predict([query])[0] == pytest.approx(2 * query[0], abs=1e-3)
+
+
+@pytest.mark.parametrize("arrange", [np.asarray, np.sort])
+@pytest.mark.parametrize("step", [0.0, 1e-5, 1e-3])
+def test_the_least_bandwidth_is_half_the_gap_between_all_the_rows(step, arrange):
+    x = arrange(np.random.default_rng(0).random(400_000))
+    x = np.round(x / step) * step if step else x
+    finest = Data(Sample(x[:, None], x)).scales.finest[0]
+    assert finest == pytest.approx(np.median(np.diff(np.unique(x))) / 2, rel=0.25)

@@ -147,3 +147,14 @@ def test_the_bandwidth_has_no_ripples_on_real_data(shared, file, x, y):
     fit = vd.KernelRegressor("vs").fit(data[[x]].to_numpy(), data[y])
     steps = np.diff(np.log(fit.bandwidth_at(fit.grid(200))[:, 0]))
     assert np.count_nonzero(np.diff(np.sign(steps[abs(steps) > 1e-3]))) <= 3
+
+
+@pytest.mark.parametrize(("n", "most"), [(2000, 30), (400_000, 1.6)])
+def test_a_long_tail_costs_no_more_flatness_than_thin_windows_force(n, most):
+    random = np.random.default_rng(n)
+    x = random.exponential(size=n)
+    noise = 0.2 + 0.4 * x
+    fit = vd.KernelRegressor("vs-exact", degree=1).fit(x[:, None], np.sin(2 * x) + noise * random.normal(size=n))
+    points = np.quantile(x, np.linspace(0.05, 0.95, 12))[:, None]
+    variance = smoother_matrix(x[:, None], points, fit.bandwidth_at(points), 1) ** 2 @ noise**2
+    assert variance.max() / variance.min() < most

@@ -228,7 +228,8 @@ class Data:
         for column, varies in zip(self.X.T, self.axes.varying, strict=True):
             kept = slice(None) if varies and np.ptp(column[rows]) == 0 else rows
             weights = None if self.weights is None else self.weights[kept]
-            parts.append(_column_scales(column[kept], weights, None if self.removed is None else self.removed[kept]))
+            removed = None if self.removed is None else self.removed[kept]
+            parts.append(_column_scales(column[kept], weights, removed, column))
         for axis, each in self.axes.categories.items():
             # The finest bandwidth gives other categories the weight 4e-6.
             parts[axis] = (0.5, 2.0, 0.2, np.array([0.0, len(each.labels) - 1]))
@@ -297,8 +298,9 @@ def _bounds(X: np.ndarray) -> np.ndarray:
 
 
 def _column_scales(
-    x: np.ndarray, weights: np.ndarray | None, removed: np.ndarray | None
+    x: np.ndarray, weights: np.ndarray | None, removed: np.ndarray | None, column: np.ndarray
 ) -> tuple[float, float, float, np.ndarray]:
+    """From x, which is some or all of `column`."""
     rows, mass = merge_rows(x[:, None], weights)
     values, count = rows[:, 0], len(x) if weights is None else float(weights.sum())
     if values[0] == values[-1]:
@@ -307,6 +309,10 @@ def _column_scales(
     size, marks = spread(values, mass, count**2 / alone), quantiles(values, _LEVELS, mass)
     length = np.sort(np.diff(marks))[len(_LEVELS) // 2] * (len(_LEVELS) + 1) or 3 * size
     gap = float(quantiles(np.diff(values), 0.5, None if mass is None else mass[:-1] + mass[1:]))
+    if len(x) < len(column) and len(values) > len(x) / 2:
+        # Other rows fall between these values, so the gap is measured among all the rows of a short stretch.
+        low, high = values[len(values) // 2 + np.array([-50, 50])]
+        gap = min(gap, float(np.median(np.diff(np.unique(column[(column >= low) & (column <= high)])))))
     # Values heaped on round numbers are as far apart as the heaps. One heap alone, as at zero, sets no scale.
     if not (ties := measure_ties(values, mass, alone, size)).repeats:
         gap = max(gap, ties.floor)

@@ -10,8 +10,8 @@ from vsderive.estimators.rules.tuner import Tuner
 from vsderive.estimators.selection import Rule, Selection
 
 _POWERS = (0.5, 1.0)
-_OFF_TARGET, _FLOOR = 0.25, 0.8
-_HELD_UP = "No bandwidth flattens the variance along so long a tail, so the fit was kept about as smooth as 'adaptive'."
+_OFF_TARGET, _FLOOR, _ENOUGH_ROWS = 0.25, 0.8, 60
+_HELD_UP = "No bandwidth flattens the variance along so long a tail, so the narrowest windows were widened."
 
 
 @dataclass(frozen=True)
@@ -53,5 +53,9 @@ class KeptSmooth:
         if np.average(missed, weights=data.weights_of(rows)) < _OFF_TARGET:
             return chosen
         floor = Adaptive(warp).choose(fit)
-        floor = replace(floor, factor=_FLOOR * floor.factor)
+        # A window that holds enough rows is smooth already, and to widen it further would only cost flatness.
+        enough = data.holding(_ENOUGH_ROWS, fit.kernel) / data.median(floor)
+        floor = replace(floor, factor=min(_FLOOR, enough[data.axes.varying].max()) * floor.factor)
+        if (chosen(data.X[rows]) >= floor(data.X[rows])).all():
+            return chosen
         return replace(chosen, floor=floor, notes=(*chosen.notes, _HELD_UP))
