@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from vsderive.estimators.data import Data, Sample, quantiles, sampled_rows
+from vsderive.estimators.data import Data, Sample
 from vsderive.estimators.data.ties import merge_copies
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.selection import Field
@@ -21,8 +21,10 @@ from vsderive.sums import KernelSums, Term
 _FEWEST_ROWS, _FEWEST_GROUPS, _ROWS_TESTED = 30, 20, 1500
 _SIGNIFICANT = 3.0  # standard errors
 _HEAP = 10  # times the usual size of a cluster
-_LEFT_OVER = 0.2  # the correlation between a held-out row and the nearest that is fitted
-_MOST_CORRELATION = 0.97
+_LEFT_OVER = 0.2, 0.07  # the correlation between a held-out row and the nearest that is fitted
+_SHARE_OF_GAP = 0.5
+_MOST_CORRELATION, _MOST_LAGS = 0.97, 60
+_PERSISTENT, _FEWEST_SPACED_ROWS = 0.9, 100
 _RUN, _FEWEST_RUNS = 3, 10  # reaches of the correlation in a run of rows
 _HIDDEN = Autocorrelation(0.3, 0.7)  # for a declared series that the data do not show: weak, but slow to fade
 
@@ -35,6 +37,7 @@ class Dependence:
     units: np.ndarray | None = None
     reach: int = 0
     series: Autocorrelation = _HIDDEN
+    along_x: bool = False
 
     def __bool__(self) -> bool:
         return self.units is not None
@@ -54,6 +57,10 @@ class Dependence:
             held, near = place // run == fold, (place - fold * run + self.reach) % (run * count) < run + 2 * self.reach
             if held.any():
                 yield ~(held if near.all() else near), held
+
+    def narrowest(self, data: Data) -> float:
+        """The least Gaussian bandwidth that the folds can judge. A window inside the gap that they leave is empty."""
+        return self.along_x * _SHARE_OF_GAP * self.reach * float(data.scales.length[0]) / len(data.X)
 
     def excess(self, data: Data, z: np.ndarray, h: np.ndarray) -> np.ndarray:
         """For each row, the sum over the others of weight × correlation × the overlap of their Gaussian windows.
@@ -75,8 +82,10 @@ class Dependence:
         # A fit takes up some of the slow noise, so its residuals show less correlation than the errors have.
         correlation = np.clip(z[1:] @ z[:-1] / max(z @ z, 1e-300), max(self.series.first, 0.01), _MOST_CORRELATION)
         decay = max(correlation, self.series.decay)
-        for lag in range(1, min(math.ceil(math.log(0.01) / math.log(decay)) + 1, len(z))):
-            overlap = correlation * decay ** (lag - 1) * np.exp(-0.5 * ((U[lag:] - U[:-lag]) ** 2).sum(axis=1))
+        last = min(math.ceil(math.log(0.01) / math.log(decay)), len(z) - 1)
+        step = last // _MOST_LAGS * 2 + 1  # one lag stands for so many around it
+        for lag in range(step // 2 + 1, last + 1, step):
+            overlap = step * correlation * decay ** (lag - 1) * np.exp(-0.5 * ((U[lag:] - U[:-lag]) ** 2).sum(axis=1))
             excess[lag:] += overlap * weights[:-lag]
             excess[:-lag] += overlap * weights[lag:]
         return excess[self.units]
@@ -115,7 +124,7 @@ def _find(data: Data) -> Dependence:
     declared = data.errors == "serial"
     if len(data.X) < _FEWEST_ROWS and not declared:
         return Dependence("taken as independent (too few rows to tell)")
-    rows = _neighbouring_rows(data)
+    rows = data.neighbouring_rows
     X = data.X[rows]
     fresh = np.concatenate([[True], (X[1:] != X[:-1]).any(axis=1)])
     tied = np.count_nonzero(fresh) < 0.9 * len(rows)
@@ -127,17 +136,38 @@ def _find(data: Data) -> Dependence:
         # Rows that come in the order of x, or at even steps of it, are likely to be a series in time.
         along_x = autocorrelation(X[:, 0], data.y[rows] + data.centre, declared or in_order or _is_regular(X[:, 0]))
     if along_x is not None:
-        name = f"along {data.columns[0]}"
-        return _serial(data.X[:, 0].argsort(kind="stable").argsort(), along_x, name, declared)
+        order = data.X[:, 0].argsort(kind="stable")
+        along_x = _at_long_lags(
+            along_x, order, lambda rows: autocorrelation(data.X[rows, 0], data.y[rows] + data.centre, True)
+        )
+        return replace(_serial(order.argsort(), along_x, f"along {data.columns[0]}", declared), along_x=True)
     in_sequence = tied or data.dim > 1 or not in_order
-    in_rows = _autocorrelation_in_rows(data, declared) if in_sequence and (declared or _drifts(data)) else None
+    measure = partial(_autocorrelation_in_rows, data, declared)
+    in_rows = measure(np.arange(min(len(data.X), 1000))) if in_sequence and (declared or _drifts(data)) else None
     if in_rows is not None or declared:
-        return _serial(np.arange(len(data.X)), in_rows or _HIDDEN, "in the order of the rows", declared)
+        order = np.arange(len(data.X))
+        return _serial(order, _at_long_lags(in_rows or _HIDDEN, order, measure), "in the order of the rows", declared)
     return Dependence("taken as independent (no dependence was found)")
 
 
+def _at_long_lags(
+    found: Autocorrelation, order: np.ndarray, measure: Callable[[np.ndarray], Autocorrelation | None]
+) -> Autocorrelation:
+    """Consecutive rows cannot tell a decay of 0.9 from one of 0.999. Rows that are spaced further apart can."""
+    spacing, seen = 1, found
+    while seen.decay >= _PERSISTENT and (wider := min(8 * spacing, len(order) // _FEWEST_SPACED_ROWS)) > spacing:
+        spacing = wider
+        if (measured := measure(order[::spacing][:_ROWS_TESTED])) is None:
+            break
+        seen, decay = measured, max(measured.decay ** (1 / spacing), found.decay)
+        found = Autocorrelation(found.first / found.decay * decay, decay)
+    return found
+
+
 def _serial(places: np.ndarray, correlation: Autocorrelation, name: str, declared: bool) -> Dependence:
-    lags = math.ceil(1 + math.log(_LEFT_OVER / correlation.first) / math.log(correlation.decay))
+    least, safe = (math.ceil(1 + math.log(left / correlation.first, correlation.decay)) for left in _LEFT_OVER)
+    # What is left over draws cross-validation towards narrow windows. A long series can afford to leave less.
+    lags = max(least, min(safe, len(places) // 200))
     description = f"serially correlated {name} ({'as given' if declared else 'found in the data'})"
     return Dependence(description, places, max(min(lags, len(places) // 15), 1), correlation)
 
@@ -146,19 +176,6 @@ def _is_regular(x: np.ndarray) -> bool:
     """Whether most steps are about equal, as those of time are."""
     steps = np.sort(np.diff(x[:200]))
     return len(steps) > 0 and bool(steps[len(steps) * 3 // 4] < 1.15 * steps[len(steps) // 4])
-
-
-def _neighbouring_rows(data: Data) -> np.ndarray:
-    """Up to about _ROWS_TESTED rows in order of X, with none missing between them."""
-    rows, count = np.arange(0), len(data.X)
-    if count > 2 * _ROWS_TESTED:
-        glimpse = data.X[sampled_rows(count, 2000)]
-        axis = max(range(data.dim), key=lambda axis: len(np.unique(glimpse[:, axis]))) if data.dim > 1 else 0
-        low, high = quantiles(glimpse[:, axis], [0.4, 0.4 + max(_ROWS_TESTED / count, 0.002)])
-        rows = np.flatnonzero((data.X[:, axis] >= low) & (data.X[:, axis] <= high))[: 20 * _ROWS_TESTED]
-    X = data.X[rows] if len(rows) else data.X
-    order = X[:, 0].argsort() if data.dim == 1 else np.lexsort(X.T)
-    return rows[order] if len(rows) else order
 
 
 def _drifts(data: Data) -> bool:
@@ -170,8 +187,8 @@ def _drifts(data: Data) -> bool:
     return bool(drifts and steps.any(axis=1).mean() > 0.5)
 
 
-def _autocorrelation_in_rows(data: Data, declared: bool) -> Autocorrelation | None:
-    part = Data(Sample(data.X[:1000], data.y[:1000]))
+def _autocorrelation_in_rows(data: Data, declared: bool, rows: np.ndarray) -> Autocorrelation | None:
+    part = Data(Sample(data.X[rows], data.y[rows]))
     if len(part.X) < 10 * part.free:
         return None
     residuals, _, _ = _best_residuals(part, [part.reference * factor for factor in (0.5, 1.5, 5)])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vsderive.estimators.data.sample import Sample
-from vsderive.estimators.data.scales import sampled_rows
+from vsderive.estimators.data.scales import sampled_rows, slices
 from vsderive.shape import BELL
 from vsderive.sums import KernelSums, Term
 
@@ -18,7 +18,8 @@ _FEW_TIES = 0.25  # tied pairs for each observation; selectors do not notice few
 _FEWEST_CONTINUOUS = 20  # distinct values
 _NEIGHBOURHOOD = 2000  # distinct values on each side
 _ROUNDING_ERROR = 1e-12
-_ROWS_INSPECTED = 20_000
+_ROWS_INSPECTED, _ROWS_HASHED, _FEW_COPIES = 20_000, 2000, 0.01
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # Knuth's multiplicative hash: 2⁶⁴ over the golden ratio
 
 
 @dataclass(frozen=True)
@@ -59,23 +60,37 @@ def merge_copies(sample: Sample) -> Sample | None:
     """
     if sample.y is None or sample.sampling or sample.groups is not None or sample.errors == "serial":
         return None
+    # Sorting the rows takes longer than a large fit, so a look at y, or at some of the rows, settles the usual cases.
     glimpse = np.sort(sample.y[sampled_rows(len(sample.y), _ROWS_INSPECTED)])
     distinct = 1 + np.count_nonzero(np.diff(glimpse))
-    # Sorting the rows takes longer than a large fit, so a look at y alone settles the usual cases.
-    if (sample.weights is None and distinct == len(glimpse)) or distinct < 3:
+    if distinct < 3 or (len(sample.y) > _ROWS_INSPECTED and distinct < len(glimpse) / 4):
         return None
-    if len(sample.y) > _ROWS_INSPECTED and distinct < len(glimpse) / 4:
+    if len(sample.y) == distinct and sample.weights is None:
+        return None
+    if len(sample.y) > _ROWS_INSPECTED and not _has_copies(sample):
         return None
     further, dim = [] if sample.further is None else [sample.further], sample.X.shape[1]
     rows, counts = merge_rows(np.column_stack([sample.X, *further, sample.y]), sample.weights)
     X, y = np.ascontiguousarray(rows[:, :-1]), rows[:, -1]
     copies, ties = 0 if counts is None else int((counts > 1).sum()), int((X[1:] == X[:-1]).all(axis=1).sum())
-    if copies <= max(ties, 0.01 * len(y)) or len(np.unique(y)) < max(len(y) / 4, 3):
+    if copies <= max(ties, _FEW_COPIES * len(y)) or len(np.unique(y)) < max(len(y) / 4, 3):
         return None
     # Rows that mostly come in sets were recorded so, and each set is one observation.
     recorded_in_sets = sample.weights is None and sample.errors is None and copies > len(y) / 2
     merged = replace(sample, X=np.ascontiguousarray(X[:, :dim]), y=y, weights=counts, sampling=recorded_in_sets)
     return replace(merged, further=X[:, dim:]) if further else merged
+
+
+def _has_copies(sample: Sample) -> bool:
+    """Judged on some of the rows, picked by a hash of y so that each comes with all its copies, wherever they stand."""
+    cutoff = np.uint64(2**64 * _ROWS_HASHED // len(sample.y))
+    blocks = slices(len(sample.y), 2**16)
+    rows = np.concatenate([b.start + np.flatnonzero(~sample.y[b].view(np.uint64) * _MIXER < cutoff) for b in blocks])
+    if len(rows) < 2:
+        return True
+    some = sample.take(rows)
+    _, counts = merge_rows(np.column_stack([some.X, some.y]), some.weights)
+    return counts is not None and bool((counts > 1).mean() > _FEW_COPIES / 2)
 
 
 def round_column(X: np.ndarray, weights: np.ndarray | None, step: float) -> tuple[np.ndarray, np.ndarray]:

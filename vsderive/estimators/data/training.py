@@ -21,7 +21,7 @@ from vsderive.sums import KernelSums
 if TYPE_CHECKING:
     from vsderive.estimators.dependence import Dependence
 
-_ROWS_FOR_SCALES = 20_000
+_ROWS_FOR_SCALES, _NEIGHBOURING_ROWS = 20_000, 1500
 _LEVELS = np.linspace(0.05, 0.95, 19)
 
 
@@ -85,7 +85,8 @@ class Data:
         other.count = float(other.weights_of(slice(None)).sum())
         other.observations, other.scales = other.count / self.unit, self.scales
         other.groups, other.errors, other.dependence = None, "independent", None
-        vars(other).pop("y_variance", None)
+        for name in ("y_variance", "neighbouring_rows"):
+            vars(other).pop(name, None)
         return other
 
     def with_response(self, y: np.ndarray, centred: bool = True) -> "Data":
@@ -152,6 +153,19 @@ class Data:
     @cached_property
     def pilot_rows(self) -> np.ndarray | slice:
         return sampled_rows(len(self.X), HUGE_SAMPLE // 2) if len(self.X) > HUGE_SAMPLE else slice(None)
+
+    @cached_property
+    def neighbouring_rows(self) -> np.ndarray:
+        """All rows in order of X, or in a large sample a stretch of them, with none missing between them."""
+        rows, count = np.arange(0), len(self.X)
+        if count > 2 * _NEIGHBOURING_ROWS:
+            glimpse = self.X[sampled_rows(count, 2000)]
+            axis = max(range(self.dim), key=lambda axis: len(np.unique(glimpse[:, axis]))) if self.dim > 1 else 0
+            low, high = quantiles(glimpse[:, axis], [0.4, 0.4 + max(_NEIGHBOURING_ROWS / count, 0.002)])
+            rows = np.flatnonzero((self.X[:, axis] >= low) & (self.X[:, axis] <= high))[: 20 * _NEIGHBOURING_ROWS]
+        X = self.X[rows] if len(rows) else self.X
+        order = X[:, 0].argsort() if self.dim == 1 else np.lexsort(X.T)
+        return rows[order] if len(rows) else order
 
     @property
     def is_line(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from vsderive.estimators.criteria import ROWS_TO_EXPLORE, Criterion
 from vsderive.estimators.data.bins import bin_count
+from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.rules.search import Search, minimize_bandwidth, minimize_bandwidths
@@ -20,7 +21,8 @@ from vsderive.sums import Bandwidth
 _MOST_COSTLY_COLUMNS = 6  # past which a fit by Newton's method gets one factor for all
 _CHANCE = 3.0  # rows' worth of loss
 _SMALL_SAMPLE = 5000
-_SMOOTH_POINTS, _POINTS_FOR_SCATTER = 10, 60
+_NARROWEST_POINTS, _SMOOTH_POINTS, _POINTS_FOR_SCATTER = 5, 10, 60
+_ROWS_FOR_DETAIL, _DETAIL = 500, 0.8
 _EDGES = {
     "upper": "the data ask for no local detail along it",
     "lower": "a smaller one would no longer join neighbouring recorded values",
@@ -100,6 +102,9 @@ class _Family:
         self.varying = self.data.axes.varying | ~self.data.axes.varying.any()
         self.range = search_range(fit)
         self.least = np.maximum(self.range[0], least)
+        if profile is None and fit.has_loss:
+            narrowest = dependence_of(self.data).narrowest(self.data) * gaussian_units(fit.kernel)
+            self.least = np.maximum(self.least, narrowest)
 
     def member(self, h: np.ndarray) -> Selection:
         least, data = self.least, self.data
@@ -139,6 +144,10 @@ class _Family:
                 )
         if start is not None:
             found = search(start / 1.24, start * 1.24, 1.25)
+        elif self._misses_fine_detail(found.h[0] * ratios):
+            narrow = float(self.data.holding(_NARROWEST_POINTS, self.fit.kernel)[0] / ratios[0])
+            fine = search(narrow, float(low[0]), np.inf)
+            found = fine if fine.value < found.value and fine.h[0] > narrow else found
         return found.h[0] * ratios, found.value, tuple(notes)
 
     def best_for_each_column(self, near: np.ndarray | None) -> tuple[np.ndarray, float, tuple[str, ...]]:
@@ -209,6 +218,20 @@ class _Family:
         if not self.fit.kernel.shape.gaussian and count <= 5000:
             return 1.15
         return 1.3 if count <= 500 else 1.7
+
+    def _misses_fine_detail(self, h: np.ndarray) -> bool:
+        """Whether a row's neighbour foretells it far better than the fit does, as with a daily cycle in years of data.
+
+        The scan of a large sample spares itself the narrowest windows, which cost the most.
+        """
+        data, solver = self.data, self.fit.solver
+        if not (data.is_line and isinstance(solver, LeastSquares) and self.profile is None) or data.dependence:
+            return False
+        if self.range[1][0] < 2 * data.holding(_NARROWEST_POINTS, self.fit.kernel)[0]:
+            return False
+        rows = data.neighbouring_rows[:_ROWS_FOR_DETAIL]
+        misses = solver.left_out(rows, h) - data.centre - data.y[rows]
+        return bool(np.mean(np.diff(misses) ** 2) / 2 < _DETAIL * np.mean(misses**2))
 
     def _steadier_valley(self, found: Search, ratios: np.ndarray) -> float | None:
         """A wider valley that is all but as deep, where the deepest holds only a handful of points in a window."""
