@@ -89,6 +89,12 @@ def series(rng: np.random.Generator, rho: float, n: int = 200, mean: Function = 
     return Sample(x, mean(x) + 0.5 * signal.lfilter([1], [1, -rho], shocks))
 
 
+def filtered(rng: np.random.Generator, autoregression: list[float]) -> Sample:
+    """A long series, with noise of deviation 0.5."""
+    x, noise = np.linspace(0, 1, 5000), signal.lfilter([1], autoregression, rng.standard_normal(50_000))
+    return Sample(x, wave(x) + 0.5 * noise[-5000:] / noise.std())
+
+
 def counts(rng: np.random.Generator, rho: float) -> Sample:
     """Poisson counts, whose rate is the mean times a lognormal series."""
     latent = series(rng, rho, mean=np.zeros_like)
@@ -158,6 +164,8 @@ CASES = {
     "AR(1) 0.5, uneven, n = 1,000": Case(partial(series, rho=0.5, n=1000, mean=bump, even=False), bump, UNIT),
     "AR(1) 0.8 under white noise": Case(blurred, wave, UNIT, 0.85),
     "AR(1) 0.8 under white noise, uneven": Case(partial(blurred, even=False), wave, UNIT, 0.85),
+    "AR(1) 0.99, n = 5,000": Case(partial(filtered, autoregression=[1, -0.99]), wave, UNIT, 0.85),
+    "AR(2), n = 5,000": Case(partial(filtered, autoregression=[1, -1.5, 0.6]), wave, UNIT, 0.85),
     "counts, AR(1) 0.5": Case(partial(counts, rho=0.5), rate, UNIT, options={"family": "poisson"}),
     "counts, AR(1) 0.8": Case(partial(counts, rho=0.8), rate, UNIT, 0.85, {"family": "poisson"}),
     "clusters that share an x": Case(clusters, wave, UNIT),

@@ -174,3 +174,40 @@ def test_sampling_weights_give_the_sandwich():
 def test_bad_statements_about_the_rows_are_named(options, groups, message):
     with pytest.raises(vd.InputError, match=message):
         vd.KernelRegressor(**options).fit(*sample(30), groups=groups)
+
+
+@pytest.mark.parametrize(
+    ("moving_average", "autoregression"),
+    [([1], [1, -0.99]), ([1], [1, -1.5, 0.6]), ([1, 0.6], [1, -0.7]), (np.ones(7), [1, -0.5])],
+)
+def test_persistent_or_smooth_noise_in_a_long_series_is_not_traced(moving_average, autoregression):
+    X, noise = line(points=8000), lfilter(moving_average, autoregression, np.random.default_rng(0).normal(size=9000))
+    fit = vd.KernelRegressor().fit(X, wave(X) + 0.5 * noise[1000:] / noise.std())
+    low, high = fit.predict_interval(line())
+    # To trace the noise would give 0.25.
+    assert np.mean((fit.predict(X) - wave(X)) ** 2) < 0.12
+    assert np.mean((low < wave(line())) & (wave(line()) < high)) > 0.8
+
+
+def test_a_daily_cycle_does_not_hide_persistent_noise():
+    X, noise = line(points=8000), lfilter([1], [1, -0.97], np.random.default_rng(0).normal(0, 0.1, 8000))
+    fit = vd.KernelRegressor().fit(X, wave(X) + np.sin(np.arange(8000) * np.pi / 12) + noise)
+    assert fit.summary()["errors"].startswith("serially correlated")
+
+
+@pytest.mark.parametrize(
+    "curve",
+    [lambda t: t % 50 / 25, lambda t: np.sign(np.sin(t / 20)), lambda t: np.sin(t * np.pi / 5)],
+    ids=["saw", "square", "fast wave"],
+)
+def test_a_fine_pattern_under_white_noise_is_followed(curve):
+    t = np.arange(6000.0)
+    fit = vd.KernelRegressor().fit(t[:, None], curve(t) + np.random.default_rng(0).normal(0, 0.1, 6000))
+    assert fit.summary()["errors"].startswith("taken as independent")
+    assert np.mean((fit.predict(t[:, None]) - curve(t)) ** 2) < 0.03
+
+
+def test_copies_that_stand_together_in_a_large_sample_add_nothing():
+    X, y = sample(40_000)
+    once, thrice = vd.KernelRegressor().fit(X, y), vd.KernelRegressor().fit(X.repeat(3, axis=0), y.repeat(3))
+    assert_allclose(thrice.predict(line(), True), once.predict(line(), True), rtol=0.1, atol=1e-4)

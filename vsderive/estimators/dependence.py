@@ -12,7 +12,7 @@ from vsderive.estimators.data import Data, Sample
 from vsderive.estimators.data.ties import merge_copies
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.selection import Field
-from vsderive.estimators.serial import Autocorrelation, autocorrelation
+from vsderive.estimators.serial import Autocorrelation, autocorrelation, is_regular
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.protocol import Estimate
 from vsderive.shape import BELL
@@ -134,7 +134,7 @@ def _find(data: Data) -> Dependence:
     along_x, in_order = None, bool((np.diff(rows) > 0).all())
     if data.dim == 1 and not tied:
         # Rows that come in the order of x, or at even steps of it, are likely to be a series in time.
-        along_x = autocorrelation(X[:, 0], data.y[rows] + data.centre, declared or in_order or _is_regular(X[:, 0]))
+        along_x = autocorrelation(X[:, 0], data.y[rows] + data.centre, declared or in_order or is_regular(X[:, 0]))
     if along_x is not None:
         order = data.X[:, 0].argsort(kind="stable")
         along_x = _at_long_lags(
@@ -170,12 +170,6 @@ def _serial(places: np.ndarray, correlation: Autocorrelation, name: str, declare
     lags = max(least, min(safe, len(places) // 200))
     description = f"serially correlated {name} ({'as given' if declared else 'found in the data'})"
     return Dependence(description, places, max(min(lags, len(places) // 15), 1), correlation)
-
-
-def _is_regular(x: np.ndarray) -> bool:
-    """Whether most steps are about equal, as those of time are."""
-    steps = np.sort(np.diff(x[:200]))
-    return len(steps) > 0 and bool(steps[len(steps) * 3 // 4] < 1.15 * steps[len(steps) // 4])
 
 
 def _drifts(data: Data) -> bool:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 _LAGS = np.array([[1], [2], [4]])
-_STRETCHES, _ROUGH_STRETCHES = 12, 2
+_STRETCHES, _ROUGH_STRETCHES, _LONG = 12, 2, 500
+_PLAIN_GROWTH = 0.8  # over two doublings of the lag, as an AR(1) with ρ = 0.6 has
 _CORRELATIONS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _WITH_WHITE_NOISE = ((0.5, 0.25), (0.7, 0.3), (0.7, 0.5), (0.85, 0.35), (0.85, 0.6))  # as ARMA(1, 1): ρ and θ
 _MOST_FEATURES, _STANDING_OUT = 6, 4.8  # medians, which is 3.2 standard deviations
@@ -36,18 +37,18 @@ def autocorrelation(x: np.ndarray, y: np.ndarray, expected: bool) -> Autocorrela
         return None
     if y.min() >= 0 and not (y % 1).any():
         y = np.log(y + (y.mean() + 1) / 2)  # which evens out the noise of counts, and of their rate
-    middle = np.arange(4, 4 + size * _STRETCHES)
-    before, after = middle - _LAGS, middle + _LAGS
-    with np.errstate(all="ignore"):
-        share = np.fmin((x[after] - x[middle]) / (x[after] - x[before]), 1.0)
-        squares = (y[middle] - y[after] - share * (y[before] - y[after])) ** 2 / (1 + share * (share - 1))
-        sums = squares.reshape(len(_LAGS), _STRETCHES, size).sum(axis=2)
-        levels = sums.sum(axis=0)
-        first, second = np.diff(np.log((sums / levels)[:, levels.argsort()[:-_ROUGH_STRETCHES]].sum(axis=1))).tolist()
-    noise = 1.7 / math.sqrt(len(middle))
     # The lags are quick to compare, and spare most independent samples the likelihood, which is the keener test.
+    squares, noise = _roughness(x, y, size), 1.7 / math.sqrt(size * _STRETCHES)
+    sums = squares.sum(axis=2)
     least, most = (-3 * noise, min(5 * noise, 0.45)) if expected else (max(1.5 * noise, 0.25), min(3 * noise, 0.4))
-    if not (first + min(first, second) > least and max(first - 1, second - first - 0.1) < most):
+    first, second = _growth(sums)
+    if second - first - 0.1 > most and len(y) >= _LONG:
+        # A short season, as of days in hourly data, grows as a curve does and hides the noise beneath it.
+        season = np.column_stack([np.ones(len(y)), *_strongest_wave((x - x[0]) / (x[-1] - x[0]), y)])
+        first, second = _growth(_roughness(x, y - season @ np.linalg.lstsq(season, y)[0], size).sum(axis=2))
+        least = _PLAIN_GROWTH
+    # Noise that is smoother than AR(1) grows faster, but only a long series can tell that from a curve.
+    if not (first + min(first, second) > least and first - 1 < max(most, 1 - 5 * noise)) or second - first - 0.1 > most:
         return None
     # Only what stands out from the other stretches is more than chance.
     rough = sums[-1].argsort()[-_ROUGH_STRETCHES:]
@@ -56,7 +57,39 @@ def autocorrelation(x: np.ndarray, y: np.ndarray, expected: bool) -> Autocorrela
     likeliest = partial(_likeliest, x, y, skipped, _POSSIBLY if expected else _CLEARLY)
     # The correlation must show whether what stands out is taken as noise or as part of the curve.
     found = likeliest([])
-    return likeliest(features) if found and (features := list(_features(y))) else found
+    found = likeliest(features) if found and (features := list(_features(y))) else found
+    return None if found and is_regular(x) and not _shows_in_most_rows(found, squares, noise) else found
+
+
+def is_regular(x: np.ndarray) -> bool:
+    """Whether most steps are about equal, as those of time are."""
+    steps = np.sort(np.diff(x[:200]))
+    return len(steps) > 0 and bool(steps[len(steps) * 3 // 4] < 1.15 * steps[len(steps) // 4])
+
+
+def _shows_in_most_rows(found: Autocorrelation, squares: np.ndarray, noise: float) -> bool:
+    """A curve with many jumps or waves can pass for correlation, but its quieter rows are as rough at lag 2 as at 1."""
+    near, far, _ = squares[:, squares[2] <= np.quantile(squares[2], 0.8)].sum(axis=1)
+    one, two, four = found.first * found.decay ** np.array([0, 1, 3])
+    implied = math.log((3 - 4 * two + four) / (3 - 4 * one + two))
+    return bool(far >= near * math.exp(min(implied - 6 * noise, 3 * noise)))
+
+
+def _roughness(x: np.ndarray, y: np.ndarray, size: int) -> np.ndarray:
+    """By lag, stretch and row: the squared distance from the line through the row's neighbours."""
+    middle = np.arange(4, 4 + size * _STRETCHES)
+    before, after = middle - _LAGS, middle + _LAGS
+    with np.errstate(all="ignore"):
+        share = np.fmin((x[after] - x[middle]) / (x[after] - x[before]), 1.0)
+        squares = (y[middle] - y[after] - share * (y[before] - y[after])) ** 2 / (1 + share * (share - 1))
+    return squares.reshape(len(_LAGS), _STRETCHES, size)
+
+
+def _growth(sums: np.ndarray) -> list[float]:
+    """The logarithms of the factors from lag 1 to 2, and from 2 to 4."""
+    levels = sums.sum(axis=0)
+    with np.errstate(all="ignore"):
+        return np.diff(np.log((sums / levels)[:, levels.argsort()[:-_ROUGH_STRETCHES]].sum(axis=1))).tolist()
 
 
 def _likeliest(

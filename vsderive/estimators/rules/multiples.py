@@ -147,7 +147,8 @@ class _Family:
         elif self._misses_fine_detail(found.h[0] * ratios):
             narrow = float(self.data.holding(_NARROWEST_POINTS, self.fit.kernel)[0] / ratios[0])
             fine = search(narrow, float(low[0]), np.inf)
-            found = fine if fine.value < found.value and fine.h[0] > narrow else found
+            # A fit that follows single rows must gain much, or a weekly cycle would hide the trend of daily data.
+            found = fine if fine.value < found.value * (1.0 if fine.h[0] > narrow else 0.5) else found
         return found.h[0] * ratios, found.value, tuple(notes)
 
     def best_for_each_column(self, near: np.ndarray | None) -> tuple[np.ndarray, float, tuple[str, ...]]:
