@@ -211,3 +211,30 @@ def test_copies_that_stand_together_in_a_large_sample_add_nothing():
     X, y = sample(40_000)
     once, thrice = vd.KernelRegressor().fit(X, y), vd.KernelRegressor().fit(X.repeat(3, axis=0), y.repeat(3))
     assert_allclose(thrice.predict(line(), True), once.predict(line(), True), rtol=0.1, atol=1e-4)
+
+
+@pytest.mark.parametrize("shared", [True, False], ids=["one series of days", "several series side by side"])
+def test_standard_errors_follow_a_series_that_has_several_rows_a_day(shared):
+    rng, days, rho = np.random.default_rng(0), line(points=2500), 0.8
+    slow = 0.4 * np.sqrt(1 - rho**2) * lfilter([1], [1, -rho], rng.normal(size=(1 if shared else 4, 2500)))
+    y, order = (wave(days) + slow + 0.1 * rng.normal(size=(4, 2500))).T.ravel(), rng.permutation(10_000)
+    fit = vd.KernelRegressor(0.03).fit(days.repeat(4, axis=0)[order], y[order])
+    L, correlations = smoother_matrix(days, line(0.2, 0.8, 5), 0.03, 1), rho ** abs(np.arange(-40, 41))
+    true = [0.16 / len(slow) * row @ np.convolve(row, correlations, "same") + 0.01 / 4 * row @ row for row in L]
+    assert_allclose(fit.predict(line(0.2, 0.8, 5), True)[1], np.sqrt(true), rtol=0.25)
+
+
+def test_a_rough_curve_at_rounded_x_is_no_series():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x = np.round(80 * rng.random(2000)) / 20
+        fit = vd.KernelRegressor(0.1).fit(x[:, None], abs(x - 1) + (x > 2) + 0.2 * rng.normal(size=2000))
+        assert "serially" not in fit.summary()["errors"]
+
+
+def test_a_staircase_is_no_series_but_noise_that_grows_with_the_curve_is():
+    rng, steps = np.random.default_rng(0), np.repeat(np.arange(15.0), 60)
+    stairs = vd.KernelRegressor().fit((steps + 0.1 * rng.normal(size=900))[:, None], steps)
+    X, noise = line(points=1000), lfilter([1], [1, -0.8], rng.normal(0, 0.1, 1000))
+    growth = vd.KernelRegressor().fit(X, np.exp(9 * X[:, 0] + noise))
+    assert ["serially" in fit.summary()["errors"] for fit in (stairs, growth)] == [False, True]

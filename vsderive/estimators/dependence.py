@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from vsderive.sums import KernelSums, Term
 
 _FEWEST_ROWS, _FEWEST_GROUPS, _ROWS_TESTED = 30, 20, 1500
 _SIGNIFICANT = 3.0  # standard errors
+_MEDIAN_SQUARE = 0.455  # of a standard normal
 _HEAP = 10  # times the usual size of a cluster
 _LEFT_OVER = 0.2, 0.07  # the correlation between a held-out row and the nearest that is fitted
 _SHARE_OF_GAP = 0.5
@@ -43,10 +44,16 @@ class Dependence:
         return self.units is not None
 
     @cached_property
+    def size(self) -> int:
+        """The number of groups, or of places."""
+        assert self.units is not None
+        return int(self.units.max()) + 1
+
+    @cached_property
     def sets(self) -> np.ndarray:
         """The number of each row's group, or of its run in a series. Different sets count as independent."""
         assert self.units is not None
-        return self.units // max(min(_RUN * self.reach, len(self.units) // _FEWEST_RUNS), 1)
+        return self.units // max(min(_RUN * self.reach, self.size // _FEWEST_RUNS), 1)
 
     def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Masks of the rows to fit and the rows to score, which are independent of them. Each row is scored once."""
@@ -60,7 +67,7 @@ class Dependence:
 
     def narrowest(self, data: Data) -> float:
         """The least Gaussian bandwidth that the folds can judge. A window inside the gap that they leave is empty."""
-        return self.along_x * _SHARE_OF_GAP * self.reach * float(data.scales.length[0]) / len(data.X)
+        return _SHARE_OF_GAP * self.reach * float(data.scales.length[0]) / self.size if self.along_x else 0.0
 
     def excess(self, data: Data, z: np.ndarray, h: np.ndarray) -> np.ndarray:
         """For each row, the sum over the others of weight × correlation × the overlap of their Gaussian windows.
@@ -69,26 +76,33 @@ class Dependence:
         """
         assert self.units is not None
         weights, U = data.weights_of(slice(None)), (data.X - data.X[0]) / (math.sqrt(2) * h)
-        if not self.reach:
-            # Each group is moved out of the reach of the others.
+        excess = self._between_places(U, z, weights) if self.reach else np.zeros(len(z))
+        if self.size < len(z):
+            # Each group, or place in a series, is moved out of the reach of the others.
             U[:, 0] += self.units * (np.ptp(U[:, 0]) + 50)
             sums = KernelSums(U, [z], BELL, weights, weights).at_data(1.0, [Term(), Term(0)])
             overlap, products = sums.unscaled()
             shares = weights / (data.unit + overlap)
             correlation = (shares @ (z * products)) / max(shares @ (overlap * z**2), 1e-300)
-            return overlap * np.clip(correlation, 0, 1)
-        order, excess = self.units.argsort(), np.zeros(len(z))
-        U, z, weights = U[order], z[order], weights[order]
+            excess += overlap * np.clip(correlation, 0, 1)
+        return excess
+
+    def _between_places(self, U: np.ndarray, z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        assert self.units is not None
+        totals = np.bincount(self.units, weights)
+        means, *columns = (np.bincount(self.units, weights * each) / totals for each in (z, *U.T))
+        places, excess, square = np.transpose(columns), np.zeros(self.size), max(float(means @ means), 1e-300)
         # A fit takes up some of the slow noise, so its residuals show less correlation than the errors have.
-        correlation = np.clip(z[1:] @ z[:-1] / max(z @ z, 1e-300), max(self.series.first, 0.01), _MOST_CORRELATION)
-        decay = max(correlation, self.series.decay)
-        last = min(math.ceil(math.log(0.01) / math.log(decay)), len(z) - 1)
+        correlation = np.clip(means[1:] @ means[:-1] / square, max(self.series.first, 0.01), _MOST_CORRELATION)
+        decay = max(float(correlation), self.series.decay)
+        last = min(math.ceil(math.log(0.01) / math.log(decay)), self.size - 1)
         step = last // _MOST_LAGS * 2 + 1  # one lag stands for so many around it
         for lag in range(step // 2 + 1, last + 1, step):
-            overlap = step * correlation * decay ** (lag - 1) * np.exp(-0.5 * ((U[lag:] - U[:-lag]) ** 2).sum(axis=1))
-            excess[lag:] += overlap * weights[:-lag]
-            excess[:-lag] += overlap * weights[lag:]
-        return excess[self.units]
+            overlap = step * decay ** (lag - 1) * np.exp(-0.5 * ((places[lag:] - places[:-lag]) ** 2).sum(axis=1))
+            excess[lag:] += overlap * totals[:-lag]
+            excess[:-lag] += overlap * totals[lag:]
+        # The correlation is that of the places' means, which vary less than single rows do.
+        return excess[self.units] * correlation * (totals @ means**2) / max(float(weights @ z**2), 1e-300)
 
 
 def dependence_of(data: Data) -> Dependence:
@@ -129,25 +143,52 @@ def _find(data: Data) -> Dependence:
     fresh = np.concatenate([[True], (X[1:] != X[:-1]).any(axis=1)])
     tied = np.count_nonzero(fresh) < 0.9 * len(rows)
     counted = data.weights is not None and data.removed is None
+    in_order, along_x = bool((np.diff(rows) > 0).all()), None
+    in_rows = cache(partial(_in_rows, data, declared))
+    if data.is_line and not tied:
+        # Rows that come in the order of x, or at even steps of it, are likely to be a series in time.
+        along_x = _along_x(data, rows, declared or in_order or is_regular(X[:, 0]))
+    elif data.is_line and not (_drifts(data) and in_rows()):
+        along_x = _along_tied_x(data, declared)
+    if along_x:
+        return replace(_serial(*along_x, f"along {data.columns[0]}", declared), along_x=True)
     if (tied or counted) and not (declared or data.axes.categories) and _are_clusters(data, rows, fresh):
         return _clusters(data)
-    along_x, in_order = None, bool((np.diff(rows) > 0).all())
-    if data.dim == 1 and not tied:
-        # Rows that come in the order of x, or at even steps of it, are likely to be a series in time.
-        along_x = autocorrelation(X[:, 0], data.y[rows] + data.centre, declared or in_order or is_regular(X[:, 0]))
-    if along_x is not None:
-        order = data.X[:, 0].argsort(kind="stable")
-        along_x = _at_long_lags(
-            along_x, order, lambda rows: autocorrelation(data.X[rows, 0], data.y[rows] + data.centre, True)
-        )
-        return replace(_serial(order.argsort(), along_x, f"along {data.columns[0]}", declared), along_x=True)
-    in_sequence = tied or data.dim > 1 or not in_order
-    measure = partial(_autocorrelation_in_rows, data, declared)
-    in_rows = measure(np.arange(min(len(data.X), 1000))) if in_sequence and (declared or _drifts(data)) else None
-    if in_rows is not None or declared:
-        order = np.arange(len(data.X))
-        return _serial(order, _at_long_lags(in_rows or _HIDDEN, order, measure), "in the order of the rows", declared)
+    found = in_rows() if (tied or data.dim > 1 or not in_order) and (declared or _drifts(data)) else None
+    if found or declared:
+        return _serial(np.arange(len(data.X)), found or _HIDDEN, "in the order of the rows", declared)
     return Dependence("taken as independent (no dependence was found)")
+
+
+def _along_x(data: Data, rows: np.ndarray, expected: bool) -> tuple[np.ndarray, Autocorrelation] | None:
+    """Each row's place in the series, and the correlation, if these neighbouring rows show one."""
+
+    def measure(rows: np.ndarray, expected: bool = True) -> Autocorrelation | None:
+        return autocorrelation(data.X[rows, 0], data.y[rows] + data.centre, expected)
+
+    if (found := measure(rows, expected)) is None:
+        return None
+    order = data.X[:, 0].argsort(kind="stable")
+    return order.argsort(), _at_long_lags(found, order, measure)
+
+
+def _along_tied_x(data: Data, declared: bool) -> tuple[np.ndarray, Autocorrelation] | None:
+    """Rows that share an x, as the readings of one day do, share a place. The series is that of their means."""
+    values, places = np.unique(data.X[:, 0], return_inverse=True)
+    if len(values) < _FEWEST_ROWS:
+        return None
+    weights = data.weights_of(slice(None))
+    totals = np.bincount(places, weights)
+    means = np.bincount(places, weights * data.y) / totals
+    # Means that are as rough as their own rows' scatter makes them hold no other noise, whatever the curve is like.
+    within = weights @ (data.y - means[places]) ** 2 / (len(places) - len(values))
+    roughness = np.median(np.diff(means, 2) ** 2 / np.convolve(1 / totals, [1, 4, 1], "valid")) / _MEDIAN_SQUARE
+    chance = math.exp(_SIGNIFICANT * 2.6 / math.sqrt(len(values)))
+    if not declared and within / chance <= roughness <= within * chance:
+        return None
+    table = Data(Sample(values[:, None], means))
+    series = _along_x(table, table.neighbouring_rows, declared)
+    return series and (places, series[1])
 
 
 def _at_long_lags(
@@ -167,9 +208,10 @@ def _at_long_lags(
 def _serial(places: np.ndarray, correlation: Autocorrelation, name: str, declared: bool) -> Dependence:
     least, safe = (math.ceil(1 + math.log(left / correlation.first, correlation.decay)) for left in _LEFT_OVER)
     # What is left over draws cross-validation towards narrow windows. A long series can afford to leave less.
-    lags = max(least, min(safe, len(places) // 200))
+    count = int(places.max()) + 1
+    lags = max(least, min(safe, count // 200))
     description = f"serially correlated {name} ({'as given' if declared else 'found in the data'})"
-    return Dependence(description, places, max(min(lags, len(places) // 15), 1), correlation)
+    return Dependence(description, places, max(min(lags, count // 15), 1), correlation)
 
 
 def _drifts(data: Data) -> bool:
@@ -181,12 +223,17 @@ def _drifts(data: Data) -> bool:
     return bool(drifts and steps.any(axis=1).mean() > 0.5)
 
 
-def _autocorrelation_in_rows(data: Data, declared: bool, rows: np.ndarray) -> Autocorrelation | None:
-    part = Data(Sample(data.X[rows], data.y[rows]))
-    if len(part.X) < 10 * part.free:
-        return None
-    residuals, _, _ = _best_residuals(part, [part.reference * factor for factor in (0.5, 1.5, 5)])
-    return autocorrelation(np.arange(len(residuals), dtype=float), residuals, declared)
+def _in_rows(data: Data, declared: bool) -> Autocorrelation | None:
+    def measure(rows: np.ndarray) -> Autocorrelation | None:
+        part = Data(Sample(data.X[rows], data.y[rows]))
+        if len(part.X) < 10 * part.free:
+            return None
+        residuals, _, _ = _best_residuals(part, [part.reference * factor for factor in (0.5, 1.5, 5)])
+        return autocorrelation(np.arange(len(residuals), dtype=float), residuals, declared)
+
+    order = np.arange(len(data.X))
+    found = measure(order[:1000])
+    return found and _at_long_lags(found, order, measure)
 
 
 def _are_clusters(data: Data, rows: np.ndarray, fresh: np.ndarray) -> bool:

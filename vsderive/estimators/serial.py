@@ -10,6 +10,7 @@ import numpy as np
 _LAGS = np.array([[1], [2], [4]])
 _STRETCHES, _ROUGH_STRETCHES, _LONG = 12, 2, 500
 _PLAIN_GROWTH = 0.8  # over two doublings of the lag, as an AR(1) with ρ = 0.6 has
+_LEAST_MEDIAN = 0.005  # of the roughness, over its mean; normal noise has 0.45
 _CORRELATIONS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _WITH_WHITE_NOISE = ((0.5, 0.25), (0.7, 0.3), (0.7, 0.5), (0.85, 0.35), (0.85, 0.6))  # as ARMA(1, 1): ρ and θ
 _MOST_FEATURES, _STANDING_OUT = 6, 4.8  # medians, which is 3.2 standard deviations
@@ -58,7 +59,9 @@ def autocorrelation(x: np.ndarray, y: np.ndarray, expected: bool) -> Autocorrela
     # The correlation must show whether what stands out is taken as noise or as part of the curve.
     found = likeliest([])
     found = likeliest(features) if found and (features := list(_features(y))) else found
-    return None if found and is_regular(x) and not _shows_in_most_rows(found, squares, noise) else found
+    # A response that is mostly one value, as a rare count or a yes or no is, can move only by jumps.
+    is_sparse = np.mean(y == np.median(y)) > 1 / 3
+    return found if found and (is_sparse or _shows_in_most_rows(found, x, squares, noise)) else None
 
 
 def is_regular(x: np.ndarray) -> bool:
@@ -67,12 +70,15 @@ def is_regular(x: np.ndarray) -> bool:
     return len(steps) > 0 and bool(steps[len(steps) * 3 // 4] < 1.15 * steps[len(steps) // 4])
 
 
-def _shows_in_most_rows(found: Autocorrelation, squares: np.ndarray, noise: float) -> bool:
-    """A curve with many jumps or waves can pass for correlation, but its quieter rows are as rough at lag 2 as at 1."""
+def _shows_in_most_rows(found: Autocorrelation, x: np.ndarray, squares: np.ndarray, noise: float) -> bool:
+    """A curve with many jumps can pass for correlation. Its quiet rows are smooth, or as rough at lag 2 as at 1."""
+    squares = squares / squares.mean(axis=(0, 2))[:, None].clip(min=1e-300)  # so that each stretch counts alike
+    if np.median(squares[0]) <= _LEAST_MEDIAN * squares[0].mean():
+        return False
     near, far, _ = squares[:, squares[2] <= np.quantile(squares[2], 0.8)].sum(axis=1)
     one, two, four = found.first * found.decay ** np.array([0, 1, 3])
-    implied = math.log((3 - 4 * two + four) / (3 - 4 * one + two))
-    return bool(far >= near * math.exp(min(implied - 6 * noise, 3 * noise)))
+    implied = math.log((3 - 4 * two + four) / (3 - 4 * one + two))  # at even steps of x
+    return not is_regular(x) or bool(far >= near * math.exp(min(implied - 6 * noise, 3 * noise)))
 
 
 def _roughness(x: np.ndarray, y: np.ndarray, size: int) -> np.ndarray:
