@@ -121,3 +121,14 @@ def test_a_level_outside_the_unit_interval_is_refused(quantile):
 @parametrize_with_checks([vd.KernelRegressor(2.0, quantile=0.5)])
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_many_rows_on_one_polynomial_do_not_send_the_walk_in_circles(seed):
+    """Counts put them there, and so does a wide window, whose solution hardly changes from one point to the next."""
+    random, grid = np.random.default_rng(seed), np.linspace(0, 1, 30)
+    x, level, degree, h = random.random(2500), (0.1, 0.5, 0.9)[seed % 3], seed // 4, (0.1, 8.0)[seed % 2]
+    y = random.poisson(0.7, 2500) if seed % 4 < 2 else random.normal(size=2500)
+    curve = vd.KernelRegressor(h, degree=degree, quantile=level).fit(x[:, None], y).predict(grid[:, None])
+    terms, weights = np.vander(x - grid[20], degree + 1, increasing=True).T, np.exp(-(((x - grid[20]) / h) ** 2) / 2)
+    assert curve[20] == approx(linear_programme(terms, y, weights, level)[0], abs=1e-8)

@@ -55,18 +55,13 @@ class Problem(NamedTuple):
 
 
 def rough_start(problem: Problem, level: float) -> np.ndarray:
-    """A constant; or for a large problem, nearly the solution on a few of its rows."""
+    """A constant; or for a large problem, the solution on a few of its rows."""
     terms, y, weights = problem.at(problem.glimpse)
     start = np.r_[quantiles(y, level, weights + 1e-300), np.zeros(len(terms) - 1)]
-    # A start must pass through no row.
-    start[0] += 1e-6 * np.median(np.abs(y - start[0]))
-    if problem.size <= SMALL_PROBLEM:
-        return start
-    return 1e-3 * start + (1 - 1e-3) * _walk(terms, y, weights, level, start, 0 * start)[0].coefficients
+    return start if problem.size <= SMALL_PROBLEM else _walk(terms, y, weights, level, start, 0 * start)[0].coefficients
 
 
 def solve(problem: Problem, level: float, start: np.ndarray) -> Vertex:
-    """No further row of data may lie on a vertex."""
     if problem.size <= SMALL_PROBLEM:
         return _walk(*problem.at(slice(None)), level, start, np.zeros(len(start)))[0]
     blocks = slices(problem.size, _ROWS_AT_ONCE)
@@ -91,7 +86,7 @@ def solve(problem: Problem, level: float, start: np.ndarray) -> Vertex:
             return vertex._replace(rows=np.where(vertex.rows < 0, -1, rows[vertex.rows]))
         if is_least and count < len(rows):
             near |= crossed
-            start = coefficients + 1e-3 * (start - coefficients)  # from a start on a row, the walk can go in circles
+            start = coefficients
         else:
             share *= 2
 
@@ -103,11 +98,13 @@ def _walk(
     vertex = Vertex.at(start.copy())
     rows, own = vertex.rows, np.zeros(len(start))
     tolerance = _ROUNDING * weights.sum()
+    # A row keeps its side until the walk passes it. The sign of a residual near 0 is rounding, and leads in circles.
+    is_below = y < start @ terms
     for _ in range(_MOST_PIVOTS):
         inverse, held = np.linalg.inv(vertex.matrix), rows[rows >= 0]
         residuals = y - (inverse @ vertex.values) @ terms
-        pulls = weights * (level - (residuals < 0))
-        pulls[held] = residuals[held] = 0
+        pulls = weights * (level - is_below)
+        pulls[held] = 0
         # The slope of the loss as the polynomial lets go of each equation, upwards and then downwards.
         force = (terms @ pulls + outside) @ inverse
         slopes = np.concatenate([own * (1 - level) - force, own * level + force])
@@ -116,11 +113,15 @@ def _walk(
         leaving = steepest % len(rows)
         speeds = inverse[:, leaving] @ terms * (1 if steepest < len(rows) else -1)
         # The slope rises at each row that the polynomial passes, and the walk stops where it reaches 0.
-        ahead = np.flatnonzero((residuals * speeds > 0) & (np.abs(speeds) > 1e-10 * np.abs(speeds).max()))
+        least, speeds[held] = 1e-10 * np.abs(speeds).max(), 0
+        ahead = np.flatnonzero(np.where(is_below, -speeds, speeds) > least)
         ahead = ahead[(residuals[ahead] / speeds[ahead]).argsort()]
         stop = (weights[ahead] * np.abs(speeds[ahead])).cumsum().searchsorted(-slopes[steepest] - tolerance / 2)
         if stop == len(ahead):
             return vertex, False
+        is_below[ahead[:stop]] ^= True
+        if rows[leaving] >= 0:
+            is_below[rows[leaving]] = steepest < len(rows)
         rows[leaving] = entering = ahead[stop]
         vertex.matrix[leaving], vertex.values[leaving], own[leaving] = (
             terms[:, entering],
