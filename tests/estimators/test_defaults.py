@@ -205,3 +205,33 @@ def test_the_least_bandwidth_is_half_the_gap_between_all_the_rows(step, arrange)
     x = np.round(x / step) * step if step else x
     finest = Data(Sample(x[:, None], x)).scales.finest[0]
     assert finest == pytest.approx(np.median(np.diff(np.unique(x))) / 2, rel=0.25)
+
+
+def bumpy(X):
+    return np.sin(8 * X[:, 0]) + X[:, 1]
+
+
+@pytest.mark.parametrize(("rows", "columns", "level", "size"), [(30_000, 4, -5.5, 1.5), (60_000, 2, 0.0, 0.15)])
+def test_a_rare_class_or_a_faint_curve_is_found_in_a_large_sample(rows, columns, level, size):
+    rng = np.random.default_rng(0)
+    X = rng.random((rows, columns))
+    truth = expit(level + size * bumpy(X))
+    estimate = vd.KernelClassifier().fit(X, rng.random(rows) < truth).predict_proba(X[:50])[:, 1]
+    assert np.mean((estimate - truth[:50]) ** 2) < 0.3 * truth[:50].var()
+
+
+def test_a_rare_class_is_found_beside_categories():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.random(40_000), "kind": rng.choice(["a", "b"], 40_000)})
+    truth = expit(-5.5 + 1.5 * np.sin(8 * frame.x.to_numpy()))
+    estimate = vd.KernelClassifier().fit(frame, rng.random(40_000) < truth).predict_proba(frame[:50])[:, 1]
+    assert np.mean((estimate - truth[:50]) ** 2) < 0.3 * truth[:50].var()
+
+
+def test_the_error_on_cells_is_that_on_rows():
+    rng = np.random.default_rng(0)
+    X = rng.random((30_000, 3))
+    noise = rng.normal(size=30_000)
+    fit = vd.KernelRegressor().fit(X, 1e6 + 0.2 * bumpy(X) + noise)
+    assert fit.cv_error_ == pytest.approx(noise.var(), rel=0.005)
+    assert np.mean((fit.predict(X[:50]) - 1e6 - 0.2 * bumpy(X[:50])) ** 2) < 0.1 * np.var(0.2 * bumpy(X))

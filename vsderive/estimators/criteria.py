@@ -3,18 +3,17 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vsderive.estimators.data import Data, sampled_rows
-from vsderive.estimators.data.bins import binned
+from vsderive.estimators.affordable import ROWS_FOR_NEWTON
+from vsderive.estimators.data import Data
 from vsderive.estimators.dependence import dependence_of, held_out
+from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.selection import Field
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.newton import Newton
-from vsderive.estimators.solvers.programs.solver import Program
-from vsderive.estimators.solvers.protocol import Solver
 from vsderive.records import Compiled, CompiledProgram, LocalModel
 from vsderive.sums import Bandwidth, bandwidths_at
 
@@ -26,7 +25,7 @@ Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 ROWS_TO_EXPLORE = 1000
 _MOST_PAIRS = 1e8
-_MOST_ROWS, _ROWS_FOR_NEWTON = 20_000, 1500
+_MOST_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -72,11 +71,11 @@ def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None)
     scoring = loss or loss_of(fit.compiled)
     assert scoring is not None
     if dependence_of(data):
-        rows = data.scored_rows(min(most, _ROWS_FOR_NEWTON if isinstance(fit.solver, Newton) else _MOST_ROWS))
+        rows = data.scored_rows(min(most, ROWS_FOR_NEWTON if isinstance(fit.solver, Newton) else _MOST_ROWS))
         return _mean_loss(
             data, rows, held_out(data, rows, lambda part: fit.changed(data=part).solver.estimate), scoring
         )
-    if isinstance(fit.solver, LeastSquares) and loss is None:
+    if isinstance(fit.solver, LeastSquares) and loss is None and fit.affordable.within is None:
         where = data.scored
         if most < len(data.X):
             where = np.zeros(len(data.X), dtype=bool)
@@ -87,40 +86,19 @@ def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None)
             lambda h: total(h) / weight,
             lambda bandwidths: total.many(bandwidths, exact=False) / weight,
         )
-    solver, part, widening, within = fit.affordable
-    rows = part.scored_rows(min(most, _MOST_ROWS))
+    solver, part, widening, within, _ = fit.affordable
+    rows = part.scored_rows(_MOST_ROWS if within else min(most, _MOST_ROWS))
     return _mean_loss(
         part, rows, lambda h: solver.left_out(rows, widening * h), scoring, within(scoring) if within else 0.0
     )
 
 
+def narrowest_judged(fit: "Fit") -> np.ndarray | float:
+    """The least constant bandwidth whose loss on held-out rows says how good it is."""
+    dependence = dependence_of(fit.data)
+    return gaussian_units(fit.kernel) * (dependence.narrowest(fit.data) if dependence else fit.affordable.narrowest)
+
+
 def _mean_loss(data: Data, rows: np.ndarray, estimates: Field, loss: Loss, constant: float = 0.0) -> Criterion:
     points, y, weights = data.X[rows], data.y[rows] + data.centre, data.weights_of(rows)
     return Criterion(lambda h: constant + loss(estimates(bandwidths_at(h, points)), y) @ weights / weights.sum())
-
-
-class Affordable(NamedTuple):
-    """What a search works on. Newton's method cannot afford all the rows of a large sample."""
-
-    solver: Solver
-    data: Data
-    widening: float = 1.0
-    """Fewer rows have a wider best bandwidth."""
-    within: Callable[[Loss], float] | None = None
-    """If the rows are bins, the part of the mean loss that lies within them."""
-
-    @classmethod
-    def of(cls, fit: "Fit") -> "Affordable":
-        data, count = fit.data, len(fit.data.X)
-        binned_from = _ROWS_FOR_NEWTON if data.two_values is None else _ROWS_FOR_NEWTON / 3
-        if not isinstance(fit.solver, Newton | Program):
-            return cls(fit.solver, data)
-        if data.is_line and isinstance(fit.solver, Newton) and count > binned_from:
-            bins, within = binned(data)
-            return cls(fit.changed(data=bins).solver, bins, within=within)
-        if count <= _ROWS_FOR_NEWTON:
-            return cls(fit.solver, data)
-        part = data.part(sampled_rows(count, _ROWS_FOR_NEWTON))
-        terms = fit.compiled.asymptotics if isinstance(fit.solver, Program) else None
-        order = 2 * sum(terms.bias[0].powers) - sum(terms.variance[0].powers) if terms and terms.bias else data.free + 4
-        return cls(fit.changed(data=part).solver, part, (count / len(part.X)) ** (1 / order))

@@ -8,7 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from vsderive.estimators.criteria import Affordable, Criterion, held_out_loss, loss_of
+from vsderive.estimators.affordable import Affordable
+from vsderive.estimators.criteria import Criterion, held_out_loss, loss_of
 from vsderive.estimators.data import HUGE_SAMPLE, Data
 from vsderive.estimators.data.scales import slices
 from vsderive.estimators.inputs import GAUSSIAN

@@ -1,16 +1,20 @@
-"""A large sample in one column as the means of narrow bins, on which a search for a bandwidth costs little."""
+"""A large sample as the means of narrow bins, on which a search for a bandwidth costs little."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from vsderive.estimators.data.sample import Sample
+from vsderive.estimators.data.scales import quantiles, sampled_rows
 from vsderive.estimators.data.training import Data
 
 _MOST_BINS = 600
 _MOST_PLACES = 1_000_000
+_MOST_CELLS, _MOST_GRID_COLUMNS = 1500, 6
+_FAINT, _FINER = 0.06, 5  # a share of the variance, within cells or within slices so many times thinner
 
 
 def bin_count(data: Data) -> float:
@@ -18,25 +22,62 @@ def bin_count(data: Data) -> float:
     return _MOST_BINS if data.two_values is None else min(8 * len(data.X) ** 0.4, _MOST_BINS * 2 / 3)
 
 
-def binned(data: Data) -> tuple[Data, Callable[..., float]]:
+def line_bins(data: Data) -> np.ndarray:
+    """Each row's bin, along the only column."""
+    x, count = data.X[:, 0], bin_count(data)
+    places = (x - data.bounds[0, 0]) * (count / min(data.scales.length[0], data.extent[0]))
+    bins = places.astype(np.intp) if places.max() < _MOST_PLACES else np.unique(places // 1, return_inverse=True)[1]
+    return _split(bins, count)
+
+
+def grid_steps(data: Data) -> int:
+    return int(_MOST_CELLS ** (1 / data.free))
+
+
+def faint_signal_bins(data: Data) -> np.ndarray | None:
+    """Each row's cell of a grid over several columns; None unless X explains only a little of y.
+
+    A part of the rows cannot show so faint a curve. Cells keep what all rows say, and the wide windows that a faint
+    curve needs do not mind their blur.
+    """
+    if data.axes.categories or not 1 < data.free <= _MOST_GRID_COLUMNS:
+        return None
+    steps, cells = grid_steps(data), np.zeros(len(data.X), dtype=np.intp)
+    for x in data.X.T[data.axes.varying]:
+        edges = quantiles(x[sampled_rows(len(x), 5000)], np.arange(1, steps * _FINER) / (steps * _FINER))
+        if _explained(data, fine := edges.searchsorted(x)) > _FAINT:
+            return None
+        cells = cells * steps + fine // _FINER
+    return None if _explained(data, cells) > _FAINT else _split(cells, _MOST_CELLS)
+
+
+def binned(data: Data, bins: np.ndarray) -> tuple[Data, Callable[..., float]]:
     """Data whose rows are bins, each of which is left out whole; and the mean of a loss about the bins' means.
 
     The loss of a bin's rows is that of their mean plus this part, which no bandwidth changes.
     """
-    x, y, weights, count = data.X[:, 0], data.y + data.centre, data.weights, bin_count(data)
-    places = (x - data.bounds[0, 0]) * (count / min(data.scales.length[0], data.extent[0]))
-    bins = places.astype(np.intp) if places.max() < _MOST_PLACES else np.unique(places // 1, return_inverse=True)[1]
-    # Where x has few values, leaving a bin out must not take all the rows at one of them.
-    if (parts := round(count / np.count_nonzero(mass := np.bincount(bins, weights)))) > 1:
-        bins = bins * parts + np.random.default_rng(0).integers(parts, size=len(x))
-        mass = np.bincount(bins, weights)
+    mass, weights = np.bincount(bins, data.weights).astype(float), data.weights
     filled, divisor = mass > 0, np.where(mass > 0, mass, 1.0)
-    centres, means = (np.bincount(bins, each if weights is None else weights * each) / divisor for each in (x, y))
-    sample = Sample(centres[filled, None], means[filled], mass[filled], errors="independent")
-    other = Data(sample, data.axes, centred=False, merged=True)
+    columns = (*data.X.T, data.y + data.centre)
+    *centres, means = (np.bincount(bins, each if weights is None else weights * each) / divisor for each in columns)
+    sample = Sample(np.column_stack(centres)[filled], means[filled], mass[filled], errors="independent")
+    other = Data(sample, replace(data.axes, root=None), centred=False, merged=True)
     other.scales, other.unit = data.scales, data.unit
     other.scored = None if data.scored is None else np.bincount(bins, data.scored)[filled] > 0
     return other, partial(_loss_within, data, bins, means, mass)
+
+
+def _split(bins: np.ndarray, count: float) -> np.ndarray:
+    """Where X has few values, leaving a bin out must not take all the rows at one of them."""
+    parts = round(count / np.count_nonzero(np.bincount(bins)))
+    return bins * parts + np.random.default_rng(0).integers(parts, size=len(bins)) if parts > 1 else bins
+
+
+def _explained(data: Data, bins: np.ndarray) -> float:
+    """The share of the variance of y that lies between the bins, less what chance puts there."""
+    y, counts = data.y - data.y.mean(), np.bincount(bins)
+    between = (np.bincount(bins, y) ** 2 / np.maximum(counts, 1)).sum()
+    return float(1 - (1 - between / max(y @ y, 1e-300)) * len(y) / max(len(y) - np.count_nonzero(counts), 1))
 
 
 def _loss_within(data: Data, bins: np.ndarray, means: np.ndarray, mass: np.ndarray, loss: Callable[..., Any]) -> float:

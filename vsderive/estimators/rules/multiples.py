@@ -6,9 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from vsderive.estimators.criteria import ROWS_TO_EXPLORE, Criterion
+from vsderive.estimators.criteria import ROWS_TO_EXPLORE, Criterion, narrowest_judged
 from vsderive.estimators.data.bins import bin_count
-from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.rules.search import Search, minimize_bandwidth, minimize_bandwidths
@@ -101,10 +100,8 @@ class _Family:
         self.typical = np.ones(self.data.dim) if self.profile is None else self.data.median(self.profile)
         self.varying = self.data.axes.varying | ~self.data.axes.varying.any()
         self.range = search_range(fit)
-        self.least = np.maximum(self.range[0], least)
-        if profile is None and fit.has_loss:
-            narrowest = dependence_of(self.data).narrowest(self.data) * gaussian_units(fit.kernel)
-            self.least = np.maximum(self.least, narrowest)
+        self.narrowest = narrowest_judged(fit) if profile is None and fit.has_loss else 0.0
+        self.least = np.maximum(np.maximum(self.range[0], self.narrowest), least)
 
     def member(self, h: np.ndarray) -> Selection:
         least, data = self.least, self.data
@@ -152,7 +149,9 @@ class _Family:
         return found.h[0] * ratios, found.value, tuple(notes)
 
     def best_for_each_column(self, near: np.ndarray | None) -> tuple[np.ndarray, float, tuple[str, ...]]:
-        lowest, low, high, highest = (end[self.varying] for end in self.range)
+        # One column may go down to the floor, but a window that is so narrow along all of them is empty.
+        floors = (factor * self.narrowest for factor in (1, 2, 2, 2))
+        lowest, low, high, highest = (np.maximum(*pair)[self.varying] for pair in zip(self.range, floors, strict=True))
 
         def complete(h: np.ndarray) -> np.ndarray:
             full = np.ones(self.data.dim)

@@ -183,6 +183,10 @@ def _basin(at: Callable[[np.ndarray], float], box: np.ndarray, width: np.ndarray
         rest = t * (1 - unit)
         places = sorted({max(t[axis] - step, 0), t[axis], min(t[axis] + step, width[axis]), width[axis]})
         t = rest + unit * _best(places, lambda place: at(rest + unit * place))  # noqa: B023
+    # Detail along one column is lost on the diagonal, where narrow windows along all the others hold too few rows.
+    for axis in np.flatnonzero(t > corner + 2 * step).tolist():
+        narrow = np.where(np.arange(len(t)) == axis, corner, t)
+        t = narrow if _below(at(narrow), at(t)) else t
     return t
 
 

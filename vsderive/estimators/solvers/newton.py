@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from vsderive.estimators.noise import Noise
 
 _LEVEL_PRECISION, _SLOPE_PRECISION, _SLOPE_SPAN = 0.02, 0.25, 3.0
-_NEGLIGIBLE_PRIOR = 1e-12
+_NEGLIGIBLE_PRIOR, _RIDGE = 1e-12, 1e-14
 _LARGEST = 300.0  # of the polynomial, whose exponential is squared
 _LONGEST_STEP = 2.0  # the root mean square change of the polynomial over a window
 _MOST_STEPS = 60
@@ -296,7 +296,9 @@ class _Windows:
         t = np.einsum("mi,mij->mj", local, shifts) @ self.terms
         score, slope = self.equations(t.clip(-_LARGEST, _LARGEST, out=t), *sums)
         gradient = np.einsum("mij,mj->mi", shifts, score @ self.terms.T)
-        return gradient - np.einsum("mii,mi->mi", prior, local - self.flat), self._matrices(slope, shifts) + prior
+        # A negligible prior is lost in rounding, and a window with a single row would then be exactly singular.
+        curvature = self._matrices(slope, shifts) * (1 + _RIDGE * np.eye(len(self.flat))) + prior
+        return gradient - np.einsum("mii,mi->mi", prior, local - self.flat), curvature
 
     def _matrices(self, weights: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         return shifts @ (weights @ self.monomials)[:, self.matrix] @ shifts.swapaxes(1, 2)
