@@ -12,6 +12,7 @@ from scipy.special import expit
 import vsderive as vd
 from tests.estimators.regression.direct import line, sample
 from vsderive.estimators.data import Data, Sample
+from vsderive.estimators.data.bins import faint_signal_bins
 
 
 def real(package, name):
@@ -226,6 +227,14 @@ def test_a_rare_class_is_found_beside_categories():
     truth = expit(-5.5 + 1.5 * np.sin(8 * frame.x.to_numpy()))
     estimate = vd.KernelClassifier().fit(frame, rng.random(40_000) < truth).predict_proba(frame[:50])[:, 1]
     assert np.mean((estimate - truth[:50]) ** 2) < 0.3 * truth[:50].var()
+
+
+def test_a_strong_curve_that_no_single_column_shows_is_not_searched_for_on_cells():
+    rng = np.random.default_rng(0)
+    X = rng.random((21_000, 4))
+    y = 2 * np.sin(12 * np.pi * X[:, 0]) * np.sin(2 * np.pi * X[:, 1]) + rng.normal(size=21_000)
+    assert faint_signal_bins(Data(Sample(X, y))) is None
+    assert faint_signal_bins(Data(Sample(X, rng.permutation(y)))) is not None
 
 
 def test_the_error_on_cells_is_that_on_rows():

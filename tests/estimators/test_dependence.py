@@ -207,6 +207,14 @@ def test_a_fine_pattern_under_white_noise_is_followed(curve):
     assert np.mean((fit.predict(t[:, None]) - curve(t)) ** 2) < 0.03
 
 
+@pytest.mark.parametrize(("period", "rho"), [(24, 0.9), (100, 0.9), (365, 0.98)])
+def test_a_strong_season_is_kept_under_persistent_noise(period, rho):
+    t, noise = np.arange(8000.0), lfilter([1], [1, -rho], np.random.default_rng(0).normal(size=8000))
+    season = 2 * np.sin(2 * np.pi * t / period)
+    fit = vd.KernelRegressor().fit(t[:, None], season + 0.5 * noise / noise.std())
+    assert np.mean((fit.predict(t[:, None]) - season) ** 2) < 0.5  # a flat fit has 2
+
+
 def test_copies_that_stand_together_in_a_large_sample_add_nothing():
     X, y = sample(40_000)
     once, thrice = vd.KernelRegressor().fit(X, y), vd.KernelRegressor().fit(X.repeat(3, axis=0), y.repeat(3))

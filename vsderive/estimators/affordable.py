@@ -61,7 +61,8 @@ def _bins(fit: "Fit") -> np.ndarray | None:
 def _cases_and_controls(data: Data) -> tuple[Data, float] | None:
     """If y is nearly always the same, as with a rare class: a part of the rows, and the share that it stands for.
 
-    Rows drawn evenly would show too few cases. So those fill up to half the places, and a control stands for several.
+    Rows drawn evenly would show too few cases. So cases fill up to half of the part, and the other rows are
+    weighted up to keep the true proportion.
     """
     is_case = data.y != data.typical_y - data.centre
     if not 0 < (total := np.count_nonzero(is_case)) < _RARE * len(is_case):

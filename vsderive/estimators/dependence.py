@@ -12,7 +12,7 @@ from vsderive.estimators.data import Data, Sample
 from vsderive.estimators.data.ties import merge_copies
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.selection import Field
-from vsderive.estimators.serial import Autocorrelation, autocorrelation, is_regular
+from vsderive.estimators.serial import Autocorrelation, autocorrelation, is_regular, season_length
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.protocol import Estimate
 from vsderive.shape import BELL
@@ -22,8 +22,8 @@ _FEWEST_ROWS, _FEWEST_GROUPS, _ROWS_TESTED = 30, 20, 1500
 _SIGNIFICANT = 3.0  # standard errors
 _MEDIAN_SQUARE = 0.455  # of a standard normal
 _HEAP = 10  # times the usual size of a cluster
-_LEFT_OVER = 0.2, 0.07  # the correlation between a held-out row and the nearest that is fitted
-_SHARE_OF_GAP = 0.5
+_LEFT_OVER = 0.2, 0.07  # the correlation of a held-out row with the nearest fitted one: in a short series, and a long
+_SHARE_OF_GAP, _SHARE_OF_SEASON = 0.5, 0.1
 _MOST_CORRELATION, _MOST_LAGS = 0.97, 60
 _PERSISTENT, _FEWEST_SPACED_ROWS = 0.9, 100
 _RUN, _FEWEST_RUNS = 3, 10  # reaches of the correlation in a run of rows
@@ -39,6 +39,7 @@ class Dependence:
     reach: int = 0
     series: Autocorrelation = _HIDDEN
     along_x: bool = False
+    has_season: bool = False
 
     def __bool__(self) -> bool:
         return self.units is not None
@@ -151,7 +152,11 @@ def _find(data: Data) -> Dependence:
     elif data.is_line and not (_drifts(data) and in_rows()):
         along_x = _along_tied_x(data, declared)
     if along_x:
-        return replace(_serial(*along_x, f"along {data.columns[0]}", declared), along_x=True)
+        places, correlation, season = along_x
+        series = _serial(places, correlation, f"along {data.columns[0]}", declared)
+        # A season is part of the curve, and a held-out gap of half its period would make a flat fit look best.
+        reach = max(int(min(series.reach, season * _SHARE_OF_SEASON)), 1)
+        return replace(series, reach=reach, along_x=True, has_season=season < math.inf)
     if (tied or counted) and not (declared or data.axes.categories) and _are_clusters(data, rows, fresh):
         return _clusters(data)
     found = in_rows() if (tied or data.dim > 1 or not in_order) and (declared or _drifts(data)) else None
@@ -160,8 +165,8 @@ def _find(data: Data) -> Dependence:
     return Dependence("taken as independent (no dependence was found)")
 
 
-def _along_x(data: Data, rows: np.ndarray, expected: bool) -> tuple[np.ndarray, Autocorrelation] | None:
-    """Each row's place in the series, and the correlation, if these neighbouring rows show one."""
+def _along_x(data: Data, rows: np.ndarray, expected: bool) -> tuple[np.ndarray, Autocorrelation, float] | None:
+    """If these neighbouring rows show a series: each row's place in it, its correlation, and its season's length."""
 
     def measure(rows: np.ndarray, expected: bool = True) -> Autocorrelation | None:
         return autocorrelation(data.X[rows, 0], data.y[rows] + data.centre, expected)
@@ -169,10 +174,10 @@ def _along_x(data: Data, rows: np.ndarray, expected: bool) -> tuple[np.ndarray, 
     if (found := measure(rows, expected)) is None:
         return None
     order = data.X[:, 0].argsort(kind="stable")
-    return order.argsort(), _at_long_lags(found, order, measure)
+    return order.argsort(), _at_long_lags(found, order, measure), season_length(data.X[order, 0], data.y[order])
 
 
-def _along_tied_x(data: Data, declared: bool) -> tuple[np.ndarray, Autocorrelation] | None:
+def _along_tied_x(data: Data, declared: bool) -> tuple[np.ndarray, Autocorrelation, float] | None:
     """Rows that share an x, as the readings of one day do, share a place. The series is that of their means."""
     values, places = np.unique(data.X[:, 0], return_inverse=True)
     if len(values) < _FEWEST_ROWS:
@@ -180,15 +185,15 @@ def _along_tied_x(data: Data, declared: bool) -> tuple[np.ndarray, Autocorrelati
     weights = data.weights_of(slice(None))
     totals = np.bincount(places, weights)
     means = np.bincount(places, weights * data.y) / totals
-    # Means that are as rough as their own rows' scatter makes them hold no other noise, whatever the curve is like.
+    # With independent rows, the scatter within places foretells how the means jitter. If it does, there is no series.
     within = weights @ (data.y - means[places]) ** 2 / (len(places) - len(values))
     roughness = np.median(np.diff(means, 2) ** 2 / np.convolve(1 / totals, [1, 4, 1], "valid")) / _MEDIAN_SQUARE
-    chance = math.exp(_SIGNIFICANT * 2.6 / math.sqrt(len(values)))
+    chance = math.exp(_SIGNIFICANT * 2.6 / math.sqrt(len(values)))  # 2.6/√n is the relative error of such a median
     if not declared and within / chance <= roughness <= within * chance:
         return None
     table = Data(Sample(values[:, None], means))
     series = _along_x(table, table.neighbouring_rows, declared)
-    return series and (places, series[1])
+    return series and (places, *series[1:])
 
 
 def _at_long_lags(

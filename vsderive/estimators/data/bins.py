@@ -14,7 +14,9 @@ from vsderive.estimators.data.training import Data
 _MOST_BINS = 600
 _MOST_PLACES = 1_000_000
 _MOST_CELLS, _MOST_GRID_COLUMNS = 1500, 6
-_FAINT, _FINER = 0.06, 5  # a share of the variance, within cells or within slices so many times thinner
+_FAINT = 0.06  # the share of the variance of y that X explains
+_SLICES, _MOST_BLURRED = 5, 0.25  # slices across a cell, and the share of what they explain that cells may lose
+_ROWS_WITH_NEIGHBOURS = 20_000
 
 
 def bin_count(data: Data) -> float:
@@ -35,7 +37,7 @@ def grid_steps(data: Data) -> int:
 
 
 def faint_signal_bins(data: Data) -> np.ndarray | None:
-    """Each row's cell of a grid over several columns; None unless X explains only a little of y.
+    """Each row's cell of a grid over several columns; None unless the curve is faint and smooth.
 
     A part of the rows cannot show so faint a curve. Cells keep what all rows say, and the wide windows that a faint
     curve needs do not mind their blur.
@@ -44,11 +46,14 @@ def faint_signal_bins(data: Data) -> np.ndarray | None:
         return None
     steps, cells = grid_steps(data), np.zeros(len(data.X), dtype=np.intp)
     for x in data.X.T[data.axes.varying]:
-        edges = quantiles(x[sampled_rows(len(x), 5000)], np.arange(1, steps * _FINER) / (steps * _FINER))
-        if _explained(data, fine := edges.searchsorted(x)) > _FAINT:
+        edges = quantiles(x[sampled_rows(len(x), 5000)], np.arange(1, steps * _SLICES) / (steps * _SLICES))
+        slices = edges.searchsorted(x)
+        fine, coarse = _explained(data, slices), _explained(data, slices // _SLICES)
+        # Three standard errors are allowed for chance.
+        if fine > _FAINT or fine - coarse > _MOST_BLURRED * fine + 3 * (2 * steps * _SLICES) ** 0.5 / len(x):
             return None
-        cells = cells * steps + fine // _FINER
-    return None if _explained(data, cells) > _FAINT else _split(cells, _MOST_CELLS)
+        cells = cells * steps + slices // _SLICES
+    return None if _shared_with_neighbours(data) > _FAINT else _split(cells, _MOST_CELLS)
 
 
 def binned(data: Data, bins: np.ndarray) -> tuple[Data, Callable[..., float]]:
@@ -71,6 +76,17 @@ def _split(bins: np.ndarray, count: float) -> np.ndarray:
     """Where X has few values, leaving a bin out must not take all the rows at one of them."""
     parts = round(count / np.count_nonzero(np.bincount(bins)))
     return bins * parts + np.random.default_rng(0).integers(parts, size=len(bins)) if parts > 1 else bins
+
+
+def _shared_with_neighbours(data: Data) -> float:
+    """The correlation of y with that of the nearest row, which is the share that X explains at any scale."""
+    from scipy.spatial import KDTree
+
+    U, rows = data.X / data.scales.spread, data.rows_of(None, _ROWS_WITH_NEIGHBOURS)
+    nearest = KDTree(U, balanced_tree=False).query(U[rows], 2)[1]
+    y = data.y - data.y.mean()
+    others = np.where(nearest[:, 0] == rows, nearest[:, 1], nearest[:, 0])
+    return float(np.mean(y[rows] * y[others]) / max(y.var(), 1e-300))
 
 
 def _explained(data: Data, bins: np.ndarray) -> float:

@@ -142,7 +142,7 @@ class _Family:
         if start is not None:
             found = search(start / 1.24, start * 1.24, 1.25)
         elif self._misses_fine_detail(found.h[0] * ratios):
-            narrow = float(self.data.holding(_NARROWEST_POINTS, self.fit.kernel)[0] / ratios[0])
+            narrow = float((self.data.holding(_NARROWEST_POINTS, self.fit.kernel) / ratios)[0])
             fine = search(narrow, float(low[0]), np.inf)
             # A fit that follows single rows must gain much, or a weekly cycle would hide the trend of daily data.
             found = fine if fine.value < found.value * (1.0 if fine.h[0] > narrow else 0.5) else found
@@ -225,10 +225,12 @@ class _Family:
         The scan of a large sample spares itself the narrowest windows, which cost the most.
         """
         data, solver = self.data, self.fit.solver
-        if not (data.is_line and isinstance(solver, LeastSquares) and self.profile is None) or data.dependence:
+        if not (data.is_line and isinstance(solver, LeastSquares) and self.profile is None):
             return False
         if self.range[1][0] < 2 * data.holding(_NARROWEST_POINTS, self.fit.kernel)[0]:
             return False
+        if data.dependence:
+            return data.dependence.has_season
         rows = data.neighbouring_rows[:_ROWS_FOR_DETAIL]
         misses = solver.left_out(rows, h) - data.centre - data.y[rows]
         return bool(np.mean(np.diff(misses) ** 2) / 2 < _DETAIL * np.mean(misses**2))
