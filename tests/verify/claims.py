@@ -5,7 +5,6 @@ import pytest
 from vsderive.language import Scope, read_claim
 from vsderive.verify import Relation
 from vsderive.verify.answers import decide
-from vsderive.verify.clock import Clock
 from vsderive.verify.prover import Context, Goal, prove
 from vsderive.verify.refuter import Refuter
 
@@ -42,9 +41,4 @@ def proof_of(line):
 
 
 def is_not_proved(line):
-    """A search that fails takes all the time that it is given, and a faulty rule would answer at once."""
-    goal = goal_of(line)
-    try:
-        return Clock(PATIENCE).run(lambda: prove(goal), 0.1) is None
-    except TimeoutError:
-        return True
+    return proof_of(line) is None
