@@ -11,7 +11,7 @@ _LAGS = np.array([[1], [2], [4]])
 _STRETCHES, _ROUGH_STRETCHES, _LONG = 12, 2, 500
 _PLAIN_GROWTH = 0.8  # over two doublings of the lag, as an AR(1) with ρ = 0.6 has
 _LEAST_MEDIAN = 0.005  # of the roughness, over its mean; normal noise has 0.45
-_FEWEST_CYCLES, _SHARP, _LARGE = 6, 40.0, 0.25  # a peak over the median power near it, and its share of all power
+_FEWEST_CYCLES, _SHARP, _LARGE = 6, 60.0, 0.25  # a peak over the median power near it, and its share of all power
 _CORRELATIONS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _WITH_WHITE_NOISE = ((0.5, 0.25), (0.7, 0.3), (0.7, 0.5), (0.85, 0.35), (0.85, 0.6))  # as ARMA(1, 1): ρ and θ
 _MOST_FEATURES, _STANDING_OUT = 6, 4.8  # medians, which is 3.2 standard deviations
