@@ -403,3 +403,9 @@ def test_the_text_around_a_step_shows_its_slip(findings, text, after):
     found = findings(text)[-1]
     assert found.verdict == "suspect"
     assert after in " ".join(found.mend.after.split())
+
+
+@pytest.mark.parametrize(("case", "is_proved"), [("x < a", False), (r"a \le x < b", False), (r"a \le x \le b", True)])
+def test_a_formula_for_one_case_is_not_used_outside_it(findings, case, is_proved):
+    text = rf"$$ G(x) = x^2 + c, \; \text{{if}} \; {case} $$" + "\n\nand so\n\n$$ 2 G(b) - c = 2 b^2 + c $$"
+    assert (findings(text)[-1].verdict == "proved") == is_proved

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from vsderive.manuscripts.links import Fact
 from vsderive.manuscripts.names import Usage
 from vsderive.manuscripts.shapes import shape_of
 from vsderive.manuscripts.trees import (
@@ -94,12 +95,16 @@ def replacing(pattern: Tree, result: Tree, source: object, variables: frozenset[
     names = _variables(pattern, result) if variables is None else variables
     is_overloaded = variables is None and pattern.kind == "call" and OVERLOADED.fullmatch(pattern.value)
     called = _called(result)
+    cases = source.cases if isinstance(source, Fact) else []
 
     def rewrite(tree: Tree) -> Tree | None:
         found: dict[str, Tree] = {}
         if not matches(pattern, tree, names, found):
             return None
         if is_overloaded and not all(_is_kin(word, value) for word, value in found.items()):
+            return None
+        # A formula for x < a is none for F(b). That for a ≤ x ≤ b does hold at its ends.
+        if not all(_covers(case, word, value) for case in cases for word, value in found.items()):
             return None
         # As the g of R(g) = ∫ g(x)² dx, which only the name of another function can replace.
         functions = {word: found[word] for word in called & found.keys() if found[word] != name(word)}
@@ -118,6 +123,14 @@ def replacing(pattern: Tree, result: Tree, source: object, variables: frozenset[
         is_zero=not result.unknowns and ZERO in result.walk(),
         is_inexact=result.has(*REMAINDERS),
     )
+
+
+def _covers(case: Tree, word: str, value: Tree) -> bool:
+    """Whether a condition on the variable `word` is seen to hold of `value` too."""
+    if word not in case.free or value == name(word):
+        return True
+    inclusive = (part for part in case.walk() if part.kind == "compare" and set(part.value.split()) <= {"<=", ">="})
+    return any(value in part.children for part in inclusive)
 
 
 def _with_functions(tree: Tree, functions: dict[str, Tree]) -> Tree:

@@ -104,6 +104,12 @@ class Fact:
     relation: str = "=="
     is_universal: bool = False  # the text says that it holds for all values
 
+    @property
+    def cases(self) -> list[Tree]:
+        """Its conditions that compare one name with another, as "if x < a" does."""
+        conditions = self.links[0].conditions if self.links else ()
+        return [each for each in conditions if each and each.value not in ("in", "->") and len(each.free) > 1]
+
     def __str__(self) -> str:
         sign = {"==": "=", "~=": "≈", "<=": "≤", ">=": "≥"}.get(self.relation, self.relation)
         left = self.display.formula.with_macros(self.left.written) if self.display else self.left.written
