@@ -350,13 +350,14 @@ def test_a_sum_may_be_called_normal_if_its_mean_and_variance_are_right(law, verd
         (r"\operatorname{Var}(T_n)/n \to 0", "undecided"),
         (r"T_{1n} = O_p(1)", "undecided"),
         (r"T_{nh} = O_p(1)", "undecided"),
+        (r"T_{nkh} = O_p(1)", "undecided"),
         (r"T_{\text{min}} = O_p(1)", "proved"),
         (r"T = O_p(1)", "proved"),
         (r"Z_n = O_p(1)", "proved"),
     ],
 )
 def test_a_random_name_with_a_moving_label_is_not_held_fixed(latex, verdict):
-    scope = Scope({"T, T_n, T_1n, T_nh, T_min": "random", "Z_n": "Normal(0, 1)", "n": "positive integer"})
+    scope = Scope({"T, T_n, T_1n, T_nh, T_nkh, T_min": "random", "Z_n": "Normal(0, 1)", "n": "positive integer"})
     assert result_of(latex, scope.extended(assume=["n -> oo"])).verdict == verdict
 
 

@@ -17,6 +17,7 @@ import sympy as sp
 from vsderive.language import Scope, Term, lift, lower
 from vsderive.language.builder import Builder
 from vsderive.language.lowering import OVER_RANGES, is_matrix
+from vsderive.language.names import subscripts
 from vsderive.language.probability import (
     chance_of,
     fixed_givens,
@@ -207,8 +208,8 @@ def not_understood(subject: Subject) -> Iterator[str]:
                 yield f"An expectation given {rows} must hold only independent rows that are shown to be among them."
     moving = scope.moving_in(Term("and", None, (claim.left, claim.right)))
     for name in subject.names if is_in_probability(claim) or is_asymptotic(claim) else ():
-        record, label = scope.random[name], name.partition("_")[2]
-        labels = {name[1:], *re.findall(r"[^\d_]+", label), *(label if len(label) == 2 else "")}  # Tn, T_1n, T_nh
+        record, labels = scope.random[name], subscripts(name)
+        labels |= {*"".join(filter(set("aeiou").isdisjoint, labels))}  # with no vowel, the nkh of T_nkh is no word
         if (shown := labels & {*map(str, moving)}) and not (record.law or record.head in moving):
             yield f'{name} is one variable, so it does not change with {min(shown)}. Declare a "random sequence".'
     own = claim.left.free | claim.right.free
