@@ -57,6 +57,59 @@ def test_no_expansion_of_a_kernel_sum_across_a_jump_a_pole_or_the_rows(weight, c
     assert proof_of(f"Sum(K(X[i]/h)*{weight}, (i, 1, n))/(n*h) == {claimed} | {setting}") is None
 
 
+_DENSITY = "X: iid with density f; f: positive density; K: kernel; n: positive integer | n -> oo"
+_NORMAL = "X: iid Normal(0, 1); M: Poisson(1); K: kernel; n: positive integer | n -> oo; independent(X, M)"
+_DRIFTING = "X: iid Normal(n, 1); n, m: positive integer | n -> oo"
+_STEP = "m: real function; h: positive | h -> 0"
+_MATRICES = "A: matrix p x p; v: random vector p; n, p: positive integer | n -> oo"
+_GROWING = "Integral(exp(v)*cos(m(v))/(1 + v**2), (v, 0, u))"  # for m = 0, it is as large as exp(u)/u**2
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        # Chebyshev's inequality needs a mean and a variance.
+        f"Sum(K(X[i])/X[i]**2, (i, 1, n))/n == O_p(1) | {_DENSITY}",
+        f"Sum(K(X[i])/Abs(X[i])**(3/4), (i, 1, n))/n == E(K(X)/Abs(X)**(3/4)) + O_p(1/sqrt(n)) | {_NORMAL}",
+        # The limit is a mixture of normal laws.
+        f"Sum(X[i], (i, 1, n*(1 + M)))/sqrt(n) ->d Normal(0, 2) | {_NORMAL}",
+        # The remainder may have the sign of each term.
+        f"Sum(O(h)*(-1)**i/i, (i, 1, oo)) == O(h) | {_STEP}",
+        f"Integral(O(h)*Sum(sin(k/u)/u, (k, 1, 2)), (u, 0, 1)) == O(h) | {_STEP}",
+        # The error is of order h.
+        f"Integral(exp(-u)*cos(h*u)*{_GROWING}, (u, 0, oo)) == Integral(exp(-u)*{_GROWING}, (u, 0, oo)) + O(h**2)"
+        f" | {_STEP}",
+        # These move with n, although they do not show it.
+        f"Integral(O(1), (u, 0, X[1]**2)) == O_p(1) | {_DRIFTING}",
+        f"X[Sum(k, (k, 1, m))] == O_p(1) | {_DRIFTING}",
+        f"trace(A) == O(1) | {_MATRICES}; p == n",
+        f"v.T*v == O_p(1) | {_MATRICES}; p > n",
+        "Y == O_p(1) | v: random vector n; Y: random; n: positive integer | n -> oo; Y == v.T*v",
+        "Y == O_p(1) | A: matrix n x n; Y: Normal(trace(A), 1); n: positive integer | n -> oo",
+    ],
+)
+def test_what_diverges_or_moves_is_not_taken_for_a_constant(line):
+    assert proof_of(line) is None
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"Sum(K(X[i])*X[i], (i, 1, n))/n == E(K(X)*X) + O_p(1/sqrt(n)) | {_DENSITY}",
+        f"Sum(O(h)*(-1)**i/i**2, (i, 1, oo)) == O(h) | {_STEP}",
+        f"Integral(O(h)*Integral(m(u + v), (v, 0, 1)), (u, 0, 1)) == O(h) | {_STEP}",
+        f"trace(A) == O(1) | {_MATRICES}",
+    ],
+)
+def test_what_converges_and_stays_fixed_is_a_constant(line):
+    assert proof_of(line)
+
+
+def test_a_rate_by_chebyshev_says_that_it_needs_a_second_moment():
+    proof = proof_of(f"Sum(X[i], (i, 1, n))/n == E(X) + O_p(1/sqrt(n)) | {_DENSITY}")
+    assert any("**2*f(" in each and each.endswith("exists.") for step in proof.walk() for each in step.assumes)
+
+
 def test_an_expansion_under_a_kernel_says_what_it_needs():
     line = "Integral(K(u)*f(x + h*u), (u, -oo, oo)) == f(x) + O(h**2) | K: kernel; f: real function; x, h: real"
     assert any(each.startswith("f and its derivatives") for step in proof_of(line).walk() for each in step.assumes)

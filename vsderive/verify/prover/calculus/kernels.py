@@ -44,7 +44,7 @@ def is_tame(e: sp.Expr, t: sp.Symbol, context: Context) -> bool:
     if jet := as_jet(e):
         return all(is_tame(argument, t, context) for argument in jet[2])
     if isinstance(e, OPERATORS):
-        return e.has(AppliedUndef) and is_tame(e.args[0], t, context)
+        return e.has(AppliedUndef) and is_tame(e.args[0], t, context) and _has_tame_ends(e, t, context)
     if e.is_Pow or isinstance(e, sp.log):
         base, power = (e.args[0], sp.S.NegativeOne) if isinstance(e, sp.log) else e.args
         is_whole = power.is_Integer and power > 0
@@ -56,6 +56,18 @@ def is_tame(e: sp.Expr, t: sp.Symbol, context: Context) -> bool:
         return bool(is_falling) or (context.is_nonpositive(e.args[0]) and is_tame(e.args[0], t, context))
     is_slow = e.is_Add or e.is_Mul or isinstance(e, sp.Abs | sp.sign | sp.sin | sp.cos | sp.atan | sp.erf | sp.tanh)
     return is_slow and all(is_tame(argument, t, context) for argument in e.args)
+
+
+def _has_tame_ends(e: sp.Expr, t: sp.Symbol, context: Context) -> bool:
+    """Up to an end that moves with t, an integral or a sum grows as its body does in its own variable."""
+    if not any(t in place.free_symbols for place in e.args[1:]):
+        return True
+    if not isinstance(e, sp.Integral | sp.Sum):
+        return False
+    ends = (end for _, *pair in e.limits for end in pair)
+    return all(is_tame(end, x, context) for end in ends for x in (t, *e.variables)) and all(
+        is_tame(e.function, x, context) for x in e.variables
+    )
 
 
 def by_kernel_rules(part: sp.Expr, t: sp.Symbol, ends: tuple, context: Context) -> sp.Expr | None:

@@ -139,7 +139,13 @@ class _Taylor:
         return {factor: terms for factor, terms in groups.items() if terms}
 
     def _require_smooth(self, body: sp.Expr, u: sp.Symbol, inner: Context) -> None:
-        body = body.xreplace({each: sp.Dummy(real=True) for each in outer_operators(body) if each.has(u)})
+        operators = [each for each in outer_operators(body) if each.has(u)]
+        # Those that move were checked as they were prepared. Any other must have no pole in u.
+        for each in (each for each in operators if not each.has(*self._steps)):
+            poles = (place.at for place in breaks(sp.Tuple(*each.args)) if place.kind == "edge" and place.at.has(u))
+            if not all(map(inner.is_nonzero, poles)):
+                raise NoProof
+        body = body.xreplace({each: sp.Dummy(real=True) for each in operators})
         zeros = {t: stand_in(t, "at zero") for t in self._steps}
         for zero in zeros.values():
             inner = inner.with_variable(zero, 0, 0)

@@ -140,12 +140,15 @@ def require_small_terms(estimates: RandomEstimates, total: sp.Expr, scale: sp.Ex
         raise NoProof
     model, (body, index, low, high) = estimates.model, outermost(total)
     rows = model.sources(body)
+    if model.sources_of([low, high]):  # with a random number of terms, the limit is a mixture of normal laws
+        raise NoProof
     if not all(model.is_row(row) and row.args == (index,) and model.record(row).rows == "iid" for row in rows):
         raise NoProof
     if body.xreplace(dict.fromkeys(rows, sp.Dummy())).has(index) or estimates.level(1 / (high - low + 1)) != 0:
         raise NoProof
     if estimates.varies(body) or estimates.laws_move:
-        if not estimates.tends_to_zero(estimates.of(expectation(sp.Sum(body**4, (index, low, high)))) / scale**4):
+        fourth_moments = estimates.of_moment(expectation(sp.Sum(body**4, (index, low, high))))
+        if not estimates.tends_to_zero(fourth_moments / scale**4):
             raise NoProof
         notes().lemmas.append(Proof("fourth moments", statement=f"{written(total)} meets Lyapunov's condition"))
 

@@ -17,8 +17,8 @@ from vsderive.verify.prover.calculus.change_of_variable import with_expanded_arg
 from vsderive.verify.prover.calculus.closed_forms import closed_form
 from vsderive.verify.prover.calculus.kernels import is_tame, is_under_a_kernel, kernel_arguments
 from vsderive.verify.prover.calculus.linearity import in_assumed_terms
-from vsderive.verify.prover.core import Ask, Context, NoProof, Proof, assume, outer_operators, outermost, stand_in
-from vsderive.verify.prover.core.expressions import as_jet, jets_in, written
+from vsderive.verify.prover.core import Ask, Context, Goal, NoProof, Proof, assume, outer_operators, outermost, stand_in
+from vsderive.verify.prover.core.expressions import as_jet, has_infinity, jets_in, written
 from vsderive.verify.prover.core.notes import notes
 from vsderive.verify.prover.orders.estimates import Estimates
 from vsderive.verify.prover.orders.regime import Regime
@@ -39,6 +39,9 @@ class RandomEstimates(Estimates):
 
     def of(self, e: sp.Expr) -> sp.Expr:
         """The estimate of an expression whose expectations are not yet worked out."""
+        return self(self._worked_out(e))
+
+    def _worked_out(self, e: sp.Expr) -> sp.Expr:
         if any(node.has(Remainder, *self.unknowns) for node in e.atoms(*EXPECTATIONS)):
             raise NoProof
         if e.has(*EXPECTATIONS):
@@ -46,7 +49,20 @@ class RandomEstimates(Estimates):
             assume(*assumptions)
             if any(self.varies(power.exp) for power in e.atoms(sp.Pow)):
                 e = simplified(e, self.regime.context)
-        return self(e)
+        return e
+
+    def of_moment(self, moment: sp.Expr) -> sp.Expr:
+        """For one that the proof brings in, so that nothing else shows its integrals to converge."""
+        value = self(worked_out := self._worked_out(moment))
+        for each in sp.ordered({*outer_operators(worked_out), *outer_operators(value)}):
+            if not self._moves(each):
+                self._require_a_value(each)
+        return value
+
+    def _require_a_value(self, operator: sp.Expr) -> None:
+        if not (proof := self._ask(Goal.exists(operator, self.context))):
+            raise NoProof
+        assume(*(sentence for step in proof.walk() for sentence in step.assumes))
 
     def learn_divisors(self, *sides: sp.Expr) -> None:
         """Where the claim is defined, a moment that it divides by is not 0."""
@@ -70,7 +86,7 @@ class RandomEstimates(Estimates):
             return super()._estimate(e)
         if isinstance(product := e.as_base_exp()[0], sp.Product) and product.function.is_positive:
             return self(sp.exp(e.as_base_exp()[1] * sp.Sum(sp.log(product.function), *product.limits)))
-        if (e.is_Pow or e.is_Function or as_jet(e)) and e.has(sp.Sum):
+        if (e.is_Pow or e.is_Function or as_jet(e)) and e.has(sp.Sum) and not self.model.is_variable(e):
             return super()._estimate(e)  # the delta method
         if not (self.varies(e) or self.laws_move):
             return self.unknown(e, Unknown(random=True))
@@ -82,12 +98,20 @@ class RandomEstimates(Estimates):
         factor, body = e.function.as_independent(*e.variables, as_Add=False)
         return self(factor) * self._by_chebyshev(sp.Sum(body, *e.limits))
 
+    def _total_size(self, e: sp.Expr, term: sp.Expr) -> sp.Expr:
+        whole = e.func(sp.Abs(term.as_independent(*e.variables, as_Add=False)[1]), *e.limits)
+        if isinstance(e, sp.Sum) and has_infinity(sp.Tuple(*e.limits)):
+            self._require_a_value(whole)  # a remainder may take the sign of each term
+        if isinstance(e, sp.Integral) and self.laws_move and (self.model.sources(whole) or whole.has(*EXPECTATIONS)):
+            raise NoProof  # Taylor's error is bounded only for a fixed value of the random variable
+        return super()._total_size(e, term)
+
     def _by_chebyshev(self, e: sp.Expr) -> sp.Expr:
         if e.has(*EXPECTATIONS) and not isinstance(e, sp.Sum):
             raise NoProof
-        name, mean = self.unknown(e.as_dummy(), Unknown(random=True)), self.of(expectation(e))
+        name, mean = self.unknown(e.as_dummy(), Unknown(random=True)), self.of_moment(expectation(e))
         if name not in self.deviations:
-            scale = sp.Add(*(sp.sqrt(monomial) for monomial, _ in self.ceilings(self.of(variance(e)))))
+            scale = sp.Add(*(sp.sqrt(monomial) for monomial, _ in self.ceilings(self.of_moment(variance(e)))))
             self.deviations[name] = (e, scale)
             statement = f"{written(e)} == its mean + O_p({written(scale)})"
             notes().lemmas.append(Proof("Chebyshev's inequality", statement=statement))
@@ -141,7 +165,7 @@ class RandomEstimates(Estimates):
                 kernel = sp.Mul(*(f for f in sp.Mul.make_args(part) if f.has(u) and not f.is_polynomial(u)))
                 rest = part.as_independent(u, *errors, as_Add=False)[0]
                 size = sp.Abs(kernel) * (1 if rest == 1 else 1 + rest**2)
-                mean = self.of(expectation(sp.Sum(size.subs(u, (row - centre) / width), (i, low, high))))
+                mean = self.of_moment(expectation(sp.Sum(size.subs(u, (row - centre) / width), (i, low, high))))
                 ceiling = sp.Add(*(monomial for monomial, _ in self.ceilings(mean)))
                 total += self(factor) * ceiling * self.unknown(sp.Dummy(), Unknown(random=True))
             else:
@@ -155,4 +179,4 @@ class RandomEstimates(Estimates):
         if node.given or self.laws_move or others == 1 or self.varies(others) or self.model.sources(weight) != {row}:
             raise NoProof
         assume(f"E(Abs({written(others)}), given={written(row)}) is bounded.")
-        return self._bounded_times(self.of(expectation(sp.Abs(weight))), sp.S.Zero)
+        return self._bounded_times(self.of_moment(expectation(sp.Abs(weight))), sp.S.Zero)

@@ -34,8 +34,9 @@ def regimes(goal: Goal) -> list[tuple[Goal, Regime]]:
     supports = [f.density_on for f in context.scope.functions.values() if f.density_on] if context.scope else []
     if any(is_opaque(each) and each.has(*named) for each in conditions) or sp.Tuple(*supports).has(*named):
         raise NoProof  # a declared function or a moment moves with the limit
-    if any(each.has(*named) for each in sides.atoms(*MATRICES)) or points & named:
-        raise NoProof
+    used = sp.Tuple(sides, *context.conditions_around(sides.free_symbols), *model_of(context).parameters)
+    if any(each.has(*named, *tied) for each in used.atoms(*MATRICES)) or points & named:
+        raise NoProof  # a matrix whose size moves is a new one each time
     random = {symbol for symbol in tied if is_random(symbol, context)}
     in_laws = model_of(context).parameters
     moving = list(sp.ordered(named | (tied - random) & (sides.free_symbols | in_laws)))
