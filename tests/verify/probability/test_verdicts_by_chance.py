@@ -108,3 +108,11 @@ def test_a_reflected_variable_does_not_keep_its_sign():
     declare = {"X": "iid with density f", "f": "density on (-oo, oo)", "K": "kernel", "x": "real", "h": "positive"}
     result = vd.check("E(K((x - X)/h)*sqrt(Abs(X - x)))/h == O(h)", declare=declare, assume=["h -> 0"])
     assert result.verdict != "proved"
+
+
+@each("""
+    dn == O_p(1) | dn: random; n: positive integer | n -> oo
+    T_nkh == O_p(1) | T_nkh: random; n: positive integer | n -> oo
+""")
+def test_a_random_name_that_shows_n_is_not_held_fixed(line):
+    assert result_of(line).verdict == "undecided"

@@ -208,7 +208,7 @@ def not_understood(subject: Subject) -> Iterator[str]:
                 yield f"An expectation given {rows} must hold only independent rows that are shown to be among them."
     moving = scope.moving_in(Term("and", None, (claim.left, claim.right)))
     for name in subject.names if is_in_probability(claim) or is_asymptotic(claim) else ():
-        record, labels = scope.random[name], subscripts(name)
+        record, labels = scope.random[name], subscripts(name) | {name.removeprefix("d")} - {name}
         labels |= {*"".join(filter(set("aeiou").isdisjoint, labels))}  # with no vowel, the nkh of T_nkh is no word
         if (shown := labels & {*map(str, moving)}) and not (record.law or record.head in moving):
             yield f'{name} is one variable, so it does not change with {min(shown)}. Declare a "random sequence".'
