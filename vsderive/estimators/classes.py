@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from vsderive.estimators.affordable import Affordable
 from vsderive.estimators.criteria import Criterion, Loss, held_out_loss
 from vsderive.estimators.data import Data, Sample
 from vsderive.estimators.data.axes import plain_axes
@@ -95,6 +96,11 @@ class Indicators(Fit):
             low, high = interval(logistic.at(self._plain_selection), points, level)
             ends += [(1 - high, 1 - low), (low, high)] if len(self.counts) == 2 else [(low, high)]
         return np.swapaxes(ends, 0, 1)
+
+    @cached_property
+    def affordable(self) -> Affordable:
+        """That of the first class scored, whose indicator is this fit's y, so that the rows are binned only once."""
+        return self._scored[0].affordable
 
     @cached_property
     def _scored(self) -> list[Fit]:

@@ -60,9 +60,11 @@ def autocorrelation(x: np.ndarray, y: np.ndarray, expected: bool) -> Autocorrela
     # The correlation must show whether what stands out is taken as noise or as part of the curve.
     found = likeliest([])
     found = likeliest(features) if found and (features := list(_features(y))) else found
+    if not found:
+        return None
     # A response that is mostly one value, as a rare count or a yes or no is, can move only by jumps.
     is_sparse = np.mean(y == np.median(y)) > 1 / 3
-    return found if found and (is_sparse or _shows_in_most_rows(found, x, squares, noise)) else None
+    return found if is_sparse or _shows_in_most_rows(found, x, squares, noise) else None
 
 
 def season_length(x: np.ndarray, y: np.ndarray) -> float:

@@ -91,7 +91,8 @@ def _shared(claim: Claim) -> list[sp.Symbol]:
 
 def _in_every_factor(claim: Claim, symbols: list[sp.Symbol]) -> list[sp.Symbol]:
     """Those of which the right side is a kernel, with no constant left to drop."""
-    return [symbol for symbol in symbols if all(symbol in factor.free_symbols for factor in _factors(claim.rhs))]
+    factors = _factors(claim.rhs)
+    return [symbol for symbol in symbols if all(symbol in factor.free_symbols for factor in factors)]
 
 
 def _factors(side: sp.Expr) -> list[sp.Expr]:

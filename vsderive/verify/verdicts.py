@@ -93,8 +93,9 @@ def _proportion(claim: Claim, equations: dict[str, Claim], clock: Clock, brief: 
         if result.verdict in ("proved", "supported") and name not in likely:
             return _in_another_variable(name, results[0] if likely else blank)
         if result.verdict == "proved":
-            others = [each for each in equations.values() if each is not equation and is_joint(claim, name)]
-            if any(decide_claim(each, clock.share(clock.left), brief=True).verdict != "proved" for each in others):
+            others = [each for each in equations.values() if each is not equation]
+            verdicts = (decide_claim(each, clock.share(clock.left), brief=True).verdict for each in others)
+            if others and is_joint(claim, name) and any(verdict != "proved" for verdict in verdicts):
                 return _in_another_variable(name, blank)
             return replace(result, reason=f"{reading} {result.reason}", assumes=assumes)
         results.append(replace(result, reason=f"{reading} {result.reason}"))

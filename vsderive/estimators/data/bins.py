@@ -45,15 +45,16 @@ def faint_signal_bins(data: Data) -> np.ndarray | None:
     if data.axes.categories or not 1 < data.free <= _MOST_GRID_COLUMNS:
         return None
     steps, cells = grid_steps(data), np.zeros(len(data.X), dtype=np.intp)
+    y = data.y - data.y.mean()
     for x in data.X.T[data.axes.varying]:
         edges = quantiles(x[sampled_rows(len(x), 5000)], np.arange(1, steps * _SLICES) / (steps * _SLICES))
         slices = edges.searchsorted(x)
-        fine, coarse = _explained(data, slices), _explained(data, slices // _SLICES)
+        fine, coarse = _explained(y, slices), _explained(y, slices // _SLICES)
         # Three standard errors are allowed for chance.
         if fine > _FAINT or fine - coarse > _MOST_BLURRED * fine + 3 * (2 * steps * _SLICES) ** 0.5 / len(x):
             return None
         cells = cells * steps + slices // _SLICES
-    return None if _shared_with_neighbours(data) > _FAINT else _split(cells, _MOST_CELLS)
+    return None if _shared_with_neighbours(data, y) > _FAINT else _split(cells, _MOST_CELLS)
 
 
 def binned(data: Data, bins: np.ndarray) -> tuple[Data, Callable[..., float]]:
@@ -78,20 +79,19 @@ def _split(bins: np.ndarray, count: float) -> np.ndarray:
     return bins * parts + np.random.default_rng(0).integers(parts, size=len(bins)) if parts > 1 else bins
 
 
-def _shared_with_neighbours(data: Data) -> float:
-    """The correlation of y with that of the nearest row, which is the share that X explains at any scale."""
+def _shared_with_neighbours(data: Data, y: np.ndarray) -> float:
+    """The correlation of a centred y with that of the nearest row, which is the share that X explains at any scale."""
     from scipy.spatial import KDTree
 
     U, rows = data.X / data.scales.spread, data.rows_of(None, _ROWS_WITH_NEIGHBOURS)
     nearest = KDTree(U, balanced_tree=False).query(U[rows], 2)[1]
-    y = data.y - data.y.mean()
     others = np.where(nearest[:, 0] == rows, nearest[:, 1], nearest[:, 0])
     return float(np.mean(y[rows] * y[others]) / max(y.var(), 1e-300))
 
 
-def _explained(data: Data, bins: np.ndarray) -> float:
-    """The share of the variance of y that lies between the bins, less what chance puts there."""
-    y, counts = data.y - data.y.mean(), np.bincount(bins)
+def _explained(y: np.ndarray, bins: np.ndarray) -> float:
+    """The share of the variance of a centred y that lies between the bins, less what chance puts there."""
+    counts = np.bincount(bins)
     between = (np.bincount(bins, y) ** 2 / np.maximum(counts, 1)).sum()
     return float(1 - (1 - between / max(y @ y, 1e-300)) * len(y) / max(len(y) - np.count_nonzero(counts), 1))
 

@@ -77,6 +77,11 @@ def _bracket(parser: "Parser", is_index: bool = False) -> Node:
     return opener.make("list", None, *inside.children) if is_list and opener.value == "[" else inside
 
 
+def _divisors(parts: list[Node]) -> list[Node]:
+    factors = (pair for part in parts if part.kind == "product" for pair in zip(part.value, part.children, strict=True))
+    return [factor for sign, factor in factors if sign == "/"]
+
+
 def _may_be_rounded(parser: "Parser", opener: Token, inside: Node, content: list[Token]) -> bool:
     """Whether this is like [n/2], [np] or [n^{1/3}], in brackets that are not needed to group it."""
     parts, policy = list(inside.walk()), parser.policy
@@ -85,8 +90,7 @@ def _may_be_rounded(parser: "Parser", opener: Token, inside: Node, content: list
     is_simple = kinds <= (_IN_A_RATE if opener.value == "[" else set()) and inside.kind != "name"
     if not is_simple or len(set(names)) < len(names) or any(map(policy.is_matrix, names)):
         return False
-    factors = (pair for part in parts if part.kind == "product" for pair in zip(part.value, part.children, strict=True))
-    others = [factor for sign, factor in factors if sign == "/"]  # where a count does not make the whole grow
+    others = _divisors(parts)  # where a count does not make the whole grow
     others += [part if part.children[1].value == "-" else part.children[1] for part in parts if part.kind == "power"]
     passed_over = {use.value for other in others for use in other.free_names()}
     counts = [name for name in names if (policy.is_count(name) or name in parser.indices) and name not in passed_over]
@@ -250,8 +254,7 @@ def _from_inside(parser: "Parser", node: Node, variable: Node, end: Node, other:
         return value.make("builtin", "Subs", *value.children, end.make("towards", None, other))
     # With no declarations, take a limit only where it cannot be wrong: nothing jumps, and its side is plain.
     parts = [part for part in node.walk() if any(use.value == variable.value for use in part.free_names())]
-    factors = (pair for part in parts if part.kind == "product" for pair in zip(part.value, part.children, strict=True))
-    has_pole = any(sign == "/" and each in parts for sign, each in factors) or any(p.value in _POLES for p in parts)
+    has_pole = any(each in parts for each in _divisors(parts)) or any(part.value in _POLES for part in parts)
     is_logged = any(part.value in ("log", "ln") and part.children[0].value == variable.value for part in parts)
     is_lower = end.value == "0" and (is_logged or _POSITIVE.fullmatch(spell(other)))
     gap = 1 if is_lower else -1 if other.value == "0" and _POSITIVE.fullmatch(spell(end)) else dots.excess(other, end)

@@ -39,10 +39,15 @@ def averaging(parser: "Parser") -> Iterator[None]:
 
 def operand(parser: "Parser", sign: Token, opener: Token, inside: Node, operator: str) -> Node:
     """All that the E or Var at `sign` averages, once its bracket has been read."""
+    parts = _stop(parser, sign, opener, inside, operator)
+    return _with_factors(parser, parser.postfixed(inside, opener), parts - 1) if parts else inside
+
+
+def _stop(parser: "Parser", sign: Token, opener: Token, inside: Node, operator: str) -> int:
+    """The chosen one of its `Stops`; or the usual one, with the others noted for a reader that tries them."""
     reach = parser.policy.reach
     if reach and reach.chosen is not None:
-        parts = reach.chosen.get(sign.position, 0)
-        return _with_factors(parser, parser.postfixed(inside, opener), parts - 1) if parts else inside
+        return reach.chosen.get(sign.position, 0)
     scout = _scout(parser)
     raised = scout.postfixed(sign.make("builtin", operator, inside), opener)
     has_scripts, ahead = scout.index > parser.index, _factors_ahead(scout)
@@ -50,7 +55,7 @@ def operand(parser: "Parser", sign: Token, opener: Token, inside: Node, operator
     stops = [0, *[1] * has_scripts, *(1 + count for count in _random_ends(ahead))]
     if reach and stops[1:]:
         reach.met[sign.position] = Stops(max(stop for stop in stops if stop <= parts), tuple(stops))
-    return _with_factors(parser, parser.postfixed(inside, opener), parts - 1) if parts else inside
+    return parts
 
 
 def is_before_chance(parser: "Parser") -> bool:
