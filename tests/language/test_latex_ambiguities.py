@@ -9,7 +9,7 @@ from vsderive.verify.answers import decide
 
 SCOPE = Scope(
     {
-        "a, b, c, x, y, s, t, a_1, h_n": "real",
+        "a, b, c, x, y, s, t, a_1, h_n, R_nkh": "real",
         "n, j": "positive integer",
         "F": "real function",
         "v": "real sequence",
@@ -30,6 +30,7 @@ SCOPE = Scope(
     \sum_{i=1}^n v_{i1} = 0 @ two indices
     \sum_{i=1}^n v_{1i} = 0 @ two indices
     \lim_{n \to \infty} h_n = 0 @ does not change with n
+    \lim_{n \to \infty} R_{nkh} / n = 0 @ does not change with n
     \lim_{e \to 0} e = 0 @ Euler
     \int_0^1 x F = 0 @ variable of the integral
     \mathbb{1}\{0 < a, b < 1\} = 1 @ one variable each

@@ -27,11 +27,17 @@ def plain_name(written: str) -> str | None:
 
 
 def subscripts(name: str) -> set[str]:
-    """The variables that a name may show: the n of Tn, T_n, T_1n and T_nh, or the j of y_ijk."""
+    """The variables that a name may show: the n of Tn, T_n, T_1n and T_nkh, or the j of y_ijk."""
     stem, _, label = name.partition("_")
-    words = re.findall(r"[^\d_]+", label) or [stem[1:]] * (stem not in GREEK and stem[0] != "d")  # not mu, or dt
-    side_by_side = (word for word in words if word not in GREEK and (len(word) == 2 or set(word) <= set("ijklt")))
-    return {*words, *"".join(side_by_side)} if label else {*words}
+    is_one_word = stem in GREEK or (stem[0] == "d" and stem != "dn")  # mu, or the differential dt
+    words = re.findall(r"[^\d_]+", label) or [stem[1:]] * (not is_one_word)
+    return {*words, *"".join(filter(_are_letters, words))} if label else {*words}
+
+
+def _are_letters(label: str) -> bool:
+    """Whether it is variables side by side, as nh, ijk and nkh are, and no word such as min, std or knn."""
+    is_beside_n = "n" in label and set(label).isdisjoint("aeiou") and len(set(label)) == len(label)
+    return label not in GREEK and (len(label) == 2 or set(label) <= set("ijklt") or is_beside_n)
 
 
 def may_be_a_label(subscript: str, name: str, is_function: bool = False, is_an_index: bool = False) -> bool:

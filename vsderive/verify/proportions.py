@@ -51,16 +51,6 @@ def is_joint(claim: Claim, name: str) -> bool:
     return any(name not in map(str, factor.free_symbols) for factor in factors)
 
 
-def doubt_about(claim: Claim) -> str:
-    """Why a failure in each variable may still be no slip."""
-    if any(side.is_Add or side.has(sp.log) or side.could_extract_minus_sign() for side in (claim.lhs, claim.rhs)):
-        return "But an added constant may have been dropped, as from a log-likelihood."
-    if not claim.right.free:
-        return "But it may be meant as constant in a variable that it does not show."
-    is_a_rate = claim.scope.tendings or all(symbol.is_integer for symbol in claim.right.free)
-    return "But it may be meant only in the limit." if is_a_rate else ""
-
-
 def are_nonzero(claim: Claim, name: str) -> bool:
     """Whether, whatever the other variables are, each side is shown to be nonzero for some value of this one.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from vsderive.verify.proof import Proof
@@ -39,6 +39,12 @@ class Result:
     @property
     def witness_text(self) -> str:
         return ", ".join(f"{name} = {_text(value)}" for name, value in (self.witness or {}).items())
+
+    def doubted(self, doubt: str) -> Result:
+        """With a doubt about what was meant, a refutation is only a suspicion."""
+        if not doubt or self.verdict != "refuted":
+            return self
+        return replace(self, verdict="suspect", reason=f"{self.reason} {doubt}")
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON can hold them. A number that is no integer is exact text, such as "1/2"."""

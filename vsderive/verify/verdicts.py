@@ -21,6 +21,7 @@ import sympy as sp
 from vsderive.evaluation.program import DIVERGES
 from vsderive.language import Claim, Term
 from vsderive.language.doubtful import hides_a_sign
+from vsderive.verify import doubts
 from vsderive.verify.clock import Clock
 from vsderive.verify.definedness import Definedness, Unmet, misread_part
 from vsderive.verify.probability.advice import missing_independence
@@ -30,11 +31,10 @@ from vsderive.verify.probability.meaning import (
     has_a_model,
     ill_formed,
     not_understood,
-    other_reading,
 )
 from vsderive.verify.probability.names import Subject, has_chance
 from vsderive.verify.probability.special_cases import SpecialCase, special_cases
-from vsderive.verify.proportions import are_nonzero, as_equations, doubt_about, is_joint, likeliest
+from vsderive.verify.proportions import are_nonzero, as_equations, is_joint, likeliest
 from vsderive.verify.prover import Context, Goal, Proof, attempts
 from vsderive.verify.refuter import Refuter, witness
 from vsderive.verify.refuter.comparison import Outcome, State
@@ -67,9 +67,7 @@ def _in_each_reading(claim: Claim, clock: Clock, report: Report, brief: bool) ->
     """The verdict on the usual reading, but refuted only if the others are too."""
 
     def doubted(result: Result, other: Claim = claim.others[0], verdict: str = "not refuted") -> Result:
-        doubt = f"But it may mean {other.reading}, which is {verdict}. {other.advice}"
-        is_refuted = result.verdict == "refuted"
-        return replace(result, verdict="suspect", reason=f"{result.reason} {doubt}") if is_refuted else result
+        return result.doubted(f"But it may mean {other.reading}, which is {verdict}. {other.advice}")
 
     result = decide_claim(replace(claim, others=()), clock, lambda early: report(doubted(early)), brief)
     for other in claim.others if result.verdict == "refuted" else ():
@@ -100,15 +98,15 @@ def _proportion(claim: Claim, equations: dict[str, Claim], clock: Clock, brief: 
             return replace(result, reason=f"{reading} {result.reason}", assumes=assumes)
         results.append(replace(result, reason=f"{reading} {result.reason}"))
     result = next((result for result in results if result.verdict != "refuted"), results[0])
-    if result.verdict == "refuted" and (doubt := doubt_about(claim)):
-        return replace(result, verdict="suspect", reason=f"{result.reason} {doubt}")
-    return result
+    return result.doubted(doubts.about_proportion(claim))
 
 
 def _in_another_variable(name: str, first: Result) -> Result:
-    reason = f"{first.reason} It holds as a function of {name}, but another variable may be meant.".lstrip()
-    verdict = "suspect" if first.verdict == "refuted" else first.verdict
-    return replace(first, verdict=verdict, reason=f"{reason} To settle it, claim an equation with its constant.")
+    doubt = f"It holds as a function of {name}, but another variable may be meant."
+    doubt += " To settle it, claim an equation with its constant."
+    if first.verdict == "refuted":
+        return first.doubted(doubt)
+    return replace(first, reason=f"{first.reason} {doubt}".lstrip())
 
 
 class _Trial:
@@ -280,31 +278,14 @@ class _Trial:
         names = dict.fromkeys(call.value[0].__name__ for call in comparison.sides.parts("declared"))
         if smooth := [name for name in names if name in declared and not declared[name].sequence]:
             yield f"{', '.join(smooth)} {'are' if smooth[1:] else 'is'} smooth."
-        yield from (f"{name} is held fixed in the limit." for name in self._held_fixed())
+        yield from (f"{name} is held fixed in the limit." for name in doubts.held_fixed(self.claim, comparison))
 
-    def _held_fixed(self) -> list[str]:
-        """A reader expects a bandwidth and a sample size to move together."""
-        comparison = self.definedness.comparison
-        if not comparison.asymptotics:
-            return []
-        fixed = comparison.sides.free - self.claim.scope.moving_with(comparison.asymptotics.paths.movers)
-        return [name for name in ("h", "n") if name in map(str, fixed)]
-
-    def _fixed_bandwidth(self) -> str:
-        """What fails to vanish as n alone grows may do so as h shrinks with it."""
-        comparison = self.definedness.comparison
-        movers = comparison.asymptotics.paths.movers if comparison.asymptotics else ()
-        if "h" not in self._held_fixed() or "n" not in map(str, movers):
-            return ""
-        letters = {part.value[0] for part in comparison.sides.parts("remainder")}
-        return "" if letters == {"O"} else "That holds h fixed. If it moves with n, state its limit too."
-
-    def _singular_value(self, found: Outcome) -> str:
-        """Readers take 0*log(0), or (exp(t) - 1)/t at t = 0, for its limit."""
-        divisors = (need for need in self.claim.requires if (need.need, need.where) == ("nonzero", sp.true))
-        poles = (any(r.kind == "sum" for r in n.ranges) or self.context.signs(n.expression) == {0} for n in divisors)
-        is_at_a_pole = found.state is State.UNDEFINED and "no real value" not in found.note and any(poles)
-        return "But its limit there may be meant. If so, write a limit." if is_at_a_pole else ""
+    def _doubt(self, found: Outcome) -> str:
+        return (
+            self.claim.doubt
+            or doubts.about_bandwidth(self.claim, self.definedness.comparison)
+            or doubts.about_pole(self.claim, self.context, found)
+        )
 
     def _with_places_left_out(self, result: Result) -> Result:
         if not self.claim.requires:
@@ -363,9 +344,7 @@ class _Trial:
         # A finding that opens with a formula keeps its case.
         alone = finding[0].upper() + finding[1:] if finding.startswith(("the ", "as ")) else finding
         reason = f"At {result.witness_text}, {finding}." if result.witness else f"{alone}."
-        if doubt := self.claim.doubt or self._fixed_bandwidth() or self._singular_value(found):
-            result, reason = replace(result, verdict="suspect"), f"{reason} {doubt}"
-        return replace(result, reason=reason, lhs_value=lhs, rhs_value=rhs)
+        return replace(result, reason=reason, lhs_value=lhs, rhs_value=rhs).doubted(self._doubt(found))
 
 
 class _ChanceTrial(_Trial):
@@ -397,8 +376,8 @@ class _ChanceTrial(_Trial):
         yield from super()._taken_for_granted()
         yield from givens_passed_over(self.subject)
 
-    def _other_reading(self, found: Outcome) -> str:
-        return other_reading(self.subject, {each.value for each in found.path.places} if found.path else set())
+    def _doubt(self, found: Outcome) -> str:
+        return super()._doubt(found) or doubts.about_chance(self.subject, found)
 
     def _next_case(self) -> bool:
         if case := self._try(lambda: next(self.waiting, None), 0.3 * self.clock.limit):
@@ -443,7 +422,7 @@ class _ChanceTrial(_Trial):
         return None if self.refuter in self.cases else super()._nowhere_defined()
 
     def _refuted(self, found: Outcome) -> Result:
-        if self.brief or self._other_reading(found):
+        if self.brief or doubts.about_chance(self.subject, found):
             return self._witnessed(found)
         self.report(self._witnessed(found))
         if advice := self._try(lambda: missing_independence(self.subject), 0.2 * self.clock.left):
@@ -454,8 +433,6 @@ class _ChanceTrial(_Trial):
 
     def _witnessed(self, found: Outcome) -> Result:
         result, case = super()._witnessed(found), self.cases.get(self.refuter)
-        if doubt := self._other_reading(found):
-            result = replace(result, verdict="suspect", reason=f"{result.reason} {doubt}")
         if case is None:
             return result
         choices = ", ".join(f"{name} = {choice}" for name, choice in case.choices.items())

@@ -1,16 +1,15 @@
 """Whether a claim about chance has one plain meaning, and is about anything at all.
 
 The prover's algebra is formal: it would work out the mean of what does not converge, under assumptions that no
-distribution meets. So a claim is tried only if it has a shape that is understood, a proof counts only beside a model of
-its assumptions, and a witness only if those have one reading.
+distribution meets. So a claim is tried only if it has a shape that is understood, and a proof counts only beside a
+model of its assumptions.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 
 import sympy as sp
 
@@ -49,7 +48,7 @@ def _depends_on_outcome(scope: Scope, term: Term) -> bool:
     return bool(random_names(scope, *outside_moments(term)))
 
 
-def _in_context(term: Term, context: Context, kind: str = "moment") -> Iterator[tuple[Term, Context]]:
+def in_context(term: Term, context: Context, kind: str = "moment") -> Iterator[tuple[Term, Context]]:
     """Each part of this kind, with the ranges of the sums and integrals around it."""
     if term.kind == kind:
         yield term, context
@@ -58,13 +57,13 @@ def _in_context(term: Term, context: Context, kind: str = "moment") -> Iterator[
         if place == 0 and term.kind in OVER_RANGES and part.has(kind):
             symbol, low, high = map(lower, term.args[1:])
             inner = context.with_variable(symbol, low, high, integer=term.kind != "integral")
-        yield from _in_context(part, inner, kind) if part.has(kind) else ()
+        yield from in_context(part, inner, kind) if part.has(kind) else ()
 
 
 def _needs_no_later_row(scope: Scope, moment: Term, context: Context, last: sp.Expr) -> bool:
     """Then to be given the rows from 1 to `last` is to be given them all."""
     rows = [
-        (lower(row.args[0]), inner) for row, inner in _in_context(moment, context, "declared") if name_of(scope, row)
+        (lower(row.args[0]), inner) for row, inner in in_context(moment, context, "declared") if name_of(scope, row)
     ]
     kinds = {scope.random[name].rows for name in random_names(scope, moment)}
     is_plain = kinds <= {"iid", "independent"} and all(name_of(scope, row) for row in rows_in(scope, moment))
@@ -96,7 +95,7 @@ def _later_rows(subject: Subject, operand: Term, context: Context) -> Iterator[T
     whole = Term("and", None, tuple(subject.terms))
     lasts = {lower(total.args[3]) for total in whole.parts("sum", "product")}
     lasts |= {symbol for symbol in whole.free if symbol.is_integer and symbol.name not in subject.scope.random}
-    for row, inner in _in_context(operand, context, "declared"):
+    for row, inner in in_context(operand, context, "declared"):
         if name_of(subject.scope, row):
             index = lower(row.args[0])
             is_shifted = index.is_Add and not any(each.could_extract_minus_sign() for each in index.args)
@@ -196,7 +195,7 @@ def not_understood(subject: Subject) -> Iterator[str]:
         by = part.args[1].value if part.kind == "derivative" else None
         if by in assumed and any(by in each.free for each in part.parts("moment")):
             yield f"{part} varies {by}, which an assumption ties to the distribution."
-    for moment, context in _in_context(Term("and", None, tuple(subject.terms)), Context.of(scope)):
+    for moment, context in in_context(Term("and", None, tuple(subject.terms)), Context.of(scope)):
         for given in (part for each in givens(moment) for part in conjuncts(each)):
             if _depends_on_outcome(scope, given):
                 yield from _unclear_rows(subject, moment, given, context)
@@ -208,94 +207,14 @@ def not_understood(subject: Subject) -> Iterator[str]:
                 yield f"An expectation given {rows} must hold only independent rows that are shown to be among them."
     moving = scope.moving_in(Term("and", None, (claim.left, claim.right)))
     for name in subject.names if is_in_probability(claim) or is_asymptotic(claim) else ():
-        record, labels = scope.random[name], subscripts(name) | {name.removeprefix("d")} - {name}
-        labels |= {*"".join(filter(set("aeiou").isdisjoint, labels))}  # with no vowel, the nkh of T_nkh is no word
-        if (shown := labels & {*map(str, moving)}) and not (record.law or record.head in moving):
+        record = scope.random[name]
+        if (shown := subscripts(name) & {*map(str, moving)}) and not (record.law or record.head in moving):
             yield f'{name} is one variable, so it does not change with {min(shown)}. Declare a "random sequence".'
     own = claim.left.free | claim.right.free
     for fact in subject.facts if is_in_probability(claim) or scope.tendings or claim.right.has("remainder") else ():
         is_alike = all(scope.random[name].rows in ("", "iid") for name in random_names(scope, fact))
         if not is_alike and not own.isdisjoint(indices_in(scope, fact)):
             yield f"The claim uses the index of {fact}, so that may be meant of one row or of each."
-
-
-def _is_bare_rate(rate: sp.Basic, moving: Set[sp.Symbol]) -> bool:
-    """Whether it shows no constant, as h**4 + log(n)/(n*h) does not."""
-    if isinstance(rate, sp.Add | sp.Mul | sp.Pow | sp.log | sp.Max | sp.Min | sp.Abs):
-        return all(_is_bare_rate(part, moving) for part in (rate.args[:1] if rate.is_Pow else rate.args))
-    return rate in (1, -1, *moving) or (isinstance(rate, sp.exp) and rate.has(*moving))
-
-
-def _rows_beside_a_sum(scope: Scope, term: Term) -> Iterator[tuple[sp.Expr, ...]]:
-    """The i of Cov(X[i], Xbar), or of a sum that leaves row i out, with the limits of that sum."""
-    for total in (each for each in term.parts("sum", "product") if each.free <= term.free):
-        if any(row.args[0] is total.args[1] for row in rows_in(scope, total)):
-            tests = (part for part in total.walk() if part.kind == "compare" or part.value == "KroneckerDelta")
-            ties = (test.args for test in tests if total.args[1] in test.args)
-            places = chain(*ties, (row.args[0] for row in rows_in(scope, term)))
-            yield from (tuple(map(lower, (each, *total.args[2:]))) for each in places if each.free <= term.free)
-
-
-def other_reading(subject: Subject, moving: Set[sp.Symbol]) -> str:
-    """The doubt that stands against a witness on whose path these variables move, or ""."""
-    claim, scope = subject.claim, subject.scope
-    own, others = (random_names(scope, *outside_moments(side)) for side in (claim.left, claim.right))
-    is_a_law = claim.right.kind == "law" or not others <= own
-    if claim.relation in ("~", "~=") and is_a_law and scope.tendings:
-        return f"Under a limit, {claim.relation} may mean only that the laws are close. Claim that with ->d."
-    if claim.relation in ("~", "~=") and own and not others and claim.right.free & moving:
-        return f"But {claim.relation} may give only the order of a random quantity. Claim that with O_p(...)."
-    sides = Term("and", None, (claim.left, claim.right))
-    rates = (lower(side) for side in sides.args if not subject.is_random(side) and (side.free or claim.relation == "~"))
-    if claim.relation in ("~", "~=") and moving and any(_is_bare_rate(side, moving) for side in rates):
-        return "But a bare rate may give only the order. Claim that with O(...), or give the constant."
-    of_right = [part for name in random_names(scope, claim.right) for part in subject.parameters(scope.random[name])]
-    if claim.relation in ("->p", "->d") and any(part.free & moving for part in (claim.right, *of_right)):
-        return "But the right side moves too, so it may be meant only as an approximation."
-    is_normal = all(getattr(scope.random[name].law, "family", "") == "Normal" for name in subject.names)
-    if claim.is_a_gap and not is_normal and any(total.args[3].free for total in sides.parts("sum")):
-        return 'But it may be meant only for a large sample. Assume a limit, such as "n -> oo".'
-    for total, context in _in_context(sides, Context.of(scope), "sum"):
-        low, high = map(lower, total.args[2:])
-        if rows_in(scope, total) and not ((high - low).has(*moving) or context.at_most(low, high + 1)):
-            return f"But a sum from {low} to {high} may be meant only where it runs forwards."
-    unlike = {name for name, record in scope.random.items() if record.rows not in ("", "iid")}  # their rows differ
-    alike = (moment for moment in sides.parts("moment") if not random_names(scope, moment) & unlike)
-    unaveraged = sides.replaced(dict.fromkeys(alike, ONE))
-    for term, context in ((unaveraged, Context.of(scope)), *_in_context(sides, Context.of(scope))):
-        for index, low, high in _rows_beside_a_sum(scope, term):
-            is_long = high.has(*moving) and not index.has(*moving)
-            is_inside = context.at_most(low, index) and (is_long or context.at_most(index, high))
-            if not (is_inside or context.at_most(high + 1, index) or (index != 0 and context.at_most(index, low))):
-                return (
-                    f"But row {index} may be meant as one of those from {low} to {high}. If so, keep its index there."
-                )
-    for moment in sides.parts("moment"):
-        places = [{row.args[0] for part in each(moment) for row in rows_in(scope, part)} for each in (operands, givens)]
-        if all(places) and {ZERO} in places and not places[0] & places[1]:
-            return "But the bare name of a sample is one more observation, and may be meant as the row beside it."
-        plain = [each for each in givens(moment) if isinstance(lower(each), sp.Expr) and each.kind != "sample"]
-        has_bound = any(each.kind in ("compare", "and") and each.value != "==" for each in givens(moment))
-        if has_bound and random_names(scope, *plain) and "given" not in claim.text:
-            return "But a bound after the bar may be meant of each name, as in X, Y > 0. If not, write it with given=."
-    fixed = {
-        name for term in (*subject.laws, *(each.value for each in subject.targets)) for name in names_in(term, None)
-    }
-    fixed |= {record.head for record in scope.random.values()}
-    fixed |= sp.Tuple(*(each.symbol.shape for each in scope.matrices.values())).free_symbols
-    for fact in subject.facts:  # P(X > t) <= exp(-t) may be meant for every t
-        moments = fact.parts("moment")
-        loose = {name for moment in moments for name in names_in(moment, None)}
-        if not (fact.value == "==" and any(side.kind == "variable" for side in fact.args)):
-            loose |= {symbol for symbol in fact.free if symbol.is_integer}
-        loose -= names_in(sides, None)
-        if {*sides.parts("moment")} != {*moments}:
-            inner = (part for moment in moments for part in moment.parts("compare", "function", "pow"))
-            loose |= {symbol for part in inner for symbol in (part.args[1] if part.kind == "pow" else part).free}
-            loose |= {symbol for entry in fact.parts("matrix") for symbol in entry.free if symbol.is_integer}
-        if loose := (loose & names_in(fact, None)) - fixed - {*indices_in(scope, fact)}:
-            return f"But {fact} may be meant for every {min(map(str, loose))}."
-    return ""
 
 
 def ill_formed(subject: Subject) -> Iterator[str]:
@@ -306,7 +225,7 @@ def ill_formed(subject: Subject) -> Iterator[str]:
         if not prove(Goal(lower(need.args[0]), need.value, lower(need.args[1]), context)):
             yield f"its law needs {need}, which was not shown"
     sides = Term("and", None, (claim.left, claim.right))
-    for moment, inner in _in_context(sides, context):
+    for moment, inner in in_context(sides, context):
         equations = [part for given in givens(moment) for part in conjuncts(given) if part.value == "=="]
         for quantity, place in (pair for each in equations for pair in (each.args, each.args[::-1])):
             if (name := name_of(scope, quantity)) and not place.free <= sides.free:
