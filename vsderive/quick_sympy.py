@@ -1,4 +1,4 @@
-"""Spare sympy work that it repeats, which is a quarter of the time of a check.
+"""Spare sympy work that it repeats, which is a quarter of the time of a check, and mend one comparison.
 
 This changes sympy for the whole process, so it is only for processes of our own: never call it in a user's program.
 """
@@ -18,7 +18,10 @@ _SELDOM_TELLING = {"algebraic", "transcendental", "irrational", "noninteger", "p
 
 @cache
 def quicken_sympy() -> None:
-    """It relies on sympy's private parts, so any other version than the one that it was made for is left alone."""
+    """It relies on sympy's private parts, so any other version than the one that it was made for stays slow."""
+    # sympy tells the points of g'(z + 1) apart as they print, so a cache would hand one claim the z of another.
+    content = sp.Subs._hashable_content
+    sp.Subs._hashable_content = lambda e: (*content(e), *sp.ordered(e.point))
     if not sp.__version__.startswith("1.14."):
         return
     _assumptions._ask = _ask  # type: ignore[attr-defined]

@@ -188,6 +188,12 @@ def _of_cases(term: Term, x: Term) -> Term:
     return term.with_args(*parts)
 
 
+def _may_jump(term: Term, x: Term) -> bool:
+    """A density may, at an edge of its support."""
+    densities = (call for call in term.parts("declared") if hasattr(call.value[0], "edges"))
+    return any(x.value in call.free for call in densities) or any(each.kind == "jump" for each in breaks(term, x))
+
+
 def _over_range(term: Term, x: Term) -> Term:
     body, bound, low, high = term.args
     if holds(low, INFINITY) or holds(high, INFINITY) or (term.kind != "integral" and x.value in low.free | high.free):
@@ -196,7 +202,7 @@ def _over_range(term: Term, x: Term) -> Term:
     if term.kind != "integral":
         summand = inner if term.kind == "sum" else inner / body
         return _product(ONE if term.kind == "sum" else term, Term("sum", None, (summand, bound, low, high)))
-    if inner is not ZERO and any(each.kind == "jump" for each in breaks(body, x)):
+    if inner is not ZERO and _may_jump(body, x):
         raise NoFormula
     # Leibniz's rule. It can fail at a singular end, which the value "differentiated" tells the quadrature.
     terms = [ZERO if inner is ZERO else Term("integral", "differentiated", (inner, bound, low, high))]

@@ -31,7 +31,7 @@ class Variable:
 
 @dataclass(frozen=True)
 class DeclaredFunction:
-    """Any smooth real function with this sign. A density integrates to 1 over `density_on`.
+    """Any smooth real function with this sign. A density integrates to 1 over `density_on`, and is 0 elsewhere.
 
     A kernel is bounded and symmetric, with integral 1 and light tails. Its moments below `kernel_order` are 0.
     """
@@ -183,7 +183,9 @@ def declare_function(name: str, declaration: Declaration, builder: Builder) -> D
     if ends and (ends[1] - ends[0]).is_extended_nonpositive:
         raise declaration.parts[0].error(f"the interval of {name} is empty")
     sign = declaration.quality or ("nonnegative" if ends else "real")
-    function = sp.Function(name, **{sign: True})
+    # Past an edge a density is 0, so sympy must not take it for positive. The evaluator reads `edges` too.
+    edges = tuple(end for end in ends if not end.is_infinite)
+    function = sp.Function(name, nonnegative=True, edges=edges) if edges else sp.Function(name, **{sign: True})
     support = (ends[0], ends[1]) if ends else None
     return DeclaredFunction(function, sign == "positive", sign != "real", support, declaration.noun == "sequence")
 

@@ -122,3 +122,8 @@ def test_the_law_of_a_sum_follows_from_the_densities(family):
     law = f"{family}({', '.join(FAMILIES[family].parameters)})"
     proof = proof_of(f"Sum(X[i], (i, 1, count)) ~ {SUMS[family]} | X: iid {law}; {names}")
     assert proof.method == "moment generating function"
+
+
+def test_a_verdict_owes_nothing_to_an_earlier_claim_with_the_same_names():
+    claim = "E(g'(z + X)) == g(z + 1) - g(z) | X: Uniform(0, 1); g: real function; z: "
+    assert {result_of(claim + kind).verdict for kind in ("real", "positive", "negative", "real")} == {"proved"}

@@ -73,7 +73,7 @@ def _limits(goal: Goal) -> Limits:
     if not limits and goal.relation in ("->p", "->d"):  # the sample grows
         sizes = sp.Tuple(*(each.limits[-1][2] for each in sides.atoms(sp.Sum))).free_symbols & sides.free_symbols
         limits = [(size, sp.oo) for size in sizes if len(sizes) == 1]
-    if not limits or len(dict(limits)) < len(limits):
+    if not limits or len(dict(limits)) < len(limits) or is_random(sp.Tuple(*dict(limits)), goal.context):
         raise NoProof
     return limits
 

@@ -155,7 +155,7 @@ def _require_a_positive_density(algebra: Algebra, law: Law, density: sp.Expr) ->
     """Where it is 0 no outcome lies, but an integral from which it has cancelled would count that part too."""
     calls = (fact.gts for fact in algebra.context.facts if isinstance(fact, sp.Gt | sp.Lt) and fact.lts == 0)
     places = (call.args[0] for call in calls if call.func == density.func)
-    if not density.is_positive:
+    if not (declared := algebra.context.declaration(density.func)) or not declared.positive:
         if not any(_is_any_point(algebra, place, law) for place in places):
             raise NoProof("the density may be 0 on an interval")
         algebra.assume(f"{density.func} is positive throughout its range.")

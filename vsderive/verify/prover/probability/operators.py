@@ -7,9 +7,12 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from vsderive.language import Remainder
 from vsderive.language.expectation import Expectation, MatrixExpectation
+from vsderive.verify.prover.algebra import continuity
+from vsderive.verify.prover.core import Context, expressions, outer_operators
 from vsderive.verify.prover.probability import counting
 from vsderive.verify.prover.probability.counting import Range
 from vsderive.verify.prover.probability.indicators import is_smooth
@@ -71,10 +74,10 @@ def around_expectations(algebra: Algebra, expression: sp.Basic) -> sp.Basic:
 def _derivative(algebra: Algebra, expression: sp.Expr, orders: sp.Tuple) -> sp.Expr:
     variables = [variable for variable, _ in orders]
     moving = [node for node in set(outermost(expression)) if node.has(*variables)]
-    is_plain = is_smooth(expression) and all(order.is_Integer for _, order in orders)
+    is_plain = all(order.is_Integer and _is_smooth_inside(expression, x, algebra.context) for x, order in orders)
     if not is_plain or algebra.model.sources_of(variables) or any(_moves_its_condition(n, variables) for n in moving):
         return sp.Derivative(expression, *orders)
-    if moving:
+    if moving or any(each.has(*variables) for each in outer_operators(expression) if each.has(sp.oo)):
         algebra.assume(DIFFERENTIATION)
     stand_ins = {node: sp.Function(f"moment {place}")(*set(variables)) for place, node in enumerate(moving)}
     nodes = {function: node for node, function in stand_ins.items()}
@@ -86,6 +89,25 @@ def _derivative(algebra: Algebra, expression: sp.Expr, orders: sp.Tuple) -> sp.E
     }
     result = derivative.xreplace(inner | nodes)
     return result if result.has(sp.Derivative) else algebra.normal(result)
+
+
+def _is_smooth_inside(e: sp.Basic, x: sp.Symbol, context: Context, is_averaged: bool = False) -> bool:
+    """Under a mean or an integral, a kink or a pole that moves with x is crossed, and may leave a mass behind."""
+    if not e.has(x):
+        return True
+    if isinstance(e, Expectation):
+        return _is_smooth_inside(e.body, x, context, is_averaged=True)
+    if isinstance(e, sp.Integral | sp.Sum):
+        body, symbol, low, high = expressions.outermost(e)
+        if (high - low).is_infinite and not e.has(AppliedUndef):
+            return False  # a known law's tails cannot be assumed light: E(cos(t*X)) has a kink under Cauchy's
+        variable, inner = context.variable(*continuity.hull(low, high, context), integer=isinstance(e, sp.Sum))
+        is_averaged |= isinstance(e, sp.Integral)
+        parts = (body.xreplace({symbol: variable}), low, high)
+        return is_smooth(e) and all(_is_smooth_inside(part, x, inner, is_averaged) for part in parts)
+    if e.is_Add or e.is_Mul or e.has(Expectation, sp.Integral):
+        return is_smooth(e) and all(_is_smooth_inside(part, x, context, is_averaged) for part in e.args)
+    return is_smooth(e) and (not is_averaged or continuity.is_smooth(e, x, context))
 
 
 def _moves_its_condition(node: sp.Basic, variables: list[sp.Symbol]) -> bool:

@@ -36,9 +36,19 @@ def signs_by_form(rules: SignRules, e: sp.Expr) -> Signs:
         return _operator_signs(rules, e)
     if isinstance(e, sp.Trace | sp.Determinant):
         return matrix_signs(e, rules.context)
-    if e.is_Symbol or isinstance(e, AppliedUndef):
-        return assumed_signs(e)
-    return _function_signs(rules, e)
+    if isinstance(e, AppliedUndef):
+        return _declared_signs(rules, e)
+    return assumed_signs(e) if e.is_Symbol else _function_signs(rules, e)
+
+
+def _declared_signs(rules: SignRules, e: sp.Expr) -> Signs:
+    """A positive density is so only inside its interval."""
+    declared = rules.context.declaration(e.func)
+    if declared and declared.positive and declared.density_on:
+        ends = [pair for pair in zip(declared.density_on, (1, -1), strict=True) if not pair[0].is_infinite]
+        if all(rules.is_positive(side * (x - end)) for x in e.args for end, side in ends):
+            return POSITIVE
+    return assumed_signs(e)
 
 
 def _power_signs(rules: SignRules, base: sp.Expr, exponent: sp.Expr) -> Signs:
