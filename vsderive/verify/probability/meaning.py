@@ -210,6 +210,11 @@ def not_understood(subject: Subject) -> Iterator[str]:
         record = scope.random[name]
         if (shown := subscripts(name) & {*map(str, moving)}) and not (record.law or record.head in moving):
             yield f'{name} is one variable, so it does not change with {min(shown)}. Declare a "random sequence".'
+    if is_in_probability(claim) or is_asymptotic(claim):
+        lengths = (total.args[3].free for total in claim.left.parts("sum") if not moving)
+        tied = scope.moving_with(moving.union(*lengths))
+        if held := scope.shaped_by(tied, Term("and", None, tuple(subject.laws))):
+            yield f"The shape of {held} may move with the limit, so {held} is not fixed."
     own = claim.left.free | claim.right.free
     for fact in subject.facts if is_in_probability(claim) or scope.tendings or claim.right.has("remainder") else ():
         is_alike = all(scope.random[name].rows in ("", "iid") for name in random_names(scope, fact))

@@ -89,3 +89,10 @@ def harmonics(waves: sp.Expr, t: sp.Symbol) -> list[tuple[sp.Expr, sp.Expr, sp.E
     # Opposite frequencies have conjugate amplitudes, so one of each pair is kept, and doubled.
     kept = {w: a * (2 if w else 1) for w, a in amplitudes.items() if a != 0 and not w.could_extract_minus_sign()}
     return [(w, sp.re(amplitude), -sp.im(amplitude)) for w, amplitude in kept.items()]
+
+
+def partial_fractions(fraction: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, ...]:
+    try:
+        return sp.Add.make_args(sp.apart(fraction, x))
+    except sp.CoercionFailed as error:  # sympy writes Abs(t)**2 as t**2, which is then outside its own ring
+        raise NoProof from error

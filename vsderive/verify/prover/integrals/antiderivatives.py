@@ -8,7 +8,7 @@ from sympy.integrals.rationaltools import ratint
 
 from vsderive.verify.prover.algebra.branches import decide
 from vsderive.verify.prover.algebra.continuity import is_continuous, is_defined, is_locally_bounded
-from vsderive.verify.prover.algebra.factor_shapes import Shape, coefficients, harmonics
+from vsderive.verify.prover.algebra.factor_shapes import Shape, coefficients, harmonics, partial_fractions
 from vsderive.verify.prover.algebra.normal_form import is_zero
 from vsderive.verify.prover.core import NONZERO, POSITIVE, Context, NoProof, doubt
 from vsderive.verify.prover.limits.leading_terms import finite_limit, is_integrable_near
@@ -67,7 +67,7 @@ def by_partial_fractions(term: sp.Expr, interval: Interval) -> sp.Expr:
     t, context = interval.t, interval.inner
     if not is_continuous(term, t, context):
         raise NoProof
-    parts = sp.Add.make_args(sp.apart(term, t))
+    parts = partial_fractions(term, t)
     if all(sp.degree(factor.as_base_exp()[0], t) <= 2 for part in parts for factor in sp.Mul.make_args(sp.denom(part))):
         return _by_proposal(sp.Add(*(_simple_fraction(part, t, context) for part in parts)), term, interval)
     if term.free_symbols != {t}:

@@ -13,8 +13,8 @@ from vsderive.verify.prover.algebra.factor_shapes import coefficients
 from vsderive.verify.prover.calculus.kernels import WHOLE_LINE
 from vsderive.verify.prover.core import Ask, Goal, NoProof, Proof, assume, by_subgoals, outermost
 from vsderive.verify.prover.core.expressions import from_jet
-from vsderive.verify.prover.orders.paths import movers_of
-from vsderive.verify.prover.probability.moments import in_moments
+from vsderive.verify.prover.orders.paths import limits_of, movers_of
+from vsderive.verify.prover.probability.moments import in_moments, is_random
 
 Call = tuple[type, sp.Expr, sp.Expr]  # a function, the order of its derivative, and its argument
 
@@ -40,11 +40,12 @@ def by_derivative_order(goal: Goal, ask: Ask) -> Proof | None:
         return None
     sides, assumptions = in_moments(sp.Tuple(goal.lhs, goal.rhs), goal.context, ask)
     scope, names = scope.restated(scope.facts, scope.random, scope.independence), dict[str, type]()
+    moving = _moving(goal) | _moving(replace(goal, lhs=sides[0], rhs=sides[1]))
 
     def renamed(function: type, order: sp.Expr, at: sp.Expr) -> sp.Expr:
         """The derivative of a function that is no kernel, or else the square of the derivative."""
         is_kernel, (steps, general) = scope.is_kernel(function.__name__), order.as_coeff_Add()
-        if not general.is_nonnegative or steps < 0 or general.free_symbols & _moving(goal):
+        if not general.is_nonnegative or steps < 0 or general.free_symbols & moving or is_random(general, goal.context):
             raise NoProof
         if support(function, goal.context) not in (None, WHOLE_LINE):  # it may jump, but the new function is smooth
             raise NoProof
@@ -90,8 +91,6 @@ def _moving(goal: Goal) -> set[sp.Basic]:
     bound = {
         symbol for each in operators for symbol in ([each.args[1]] if isinstance(each, sp.Limit) else each.variables)
     }
-    remainders = [each.args[1] for each in sp.Tuple(goal.lhs, goal.rhs).atoms(Remainder) if len(each.args) > 2]
-    tendings = [quantity for quantity, _ in goal.context.scope.limits] if goal.context.scope else []
-    movers = set().union(*map(movers_of, [*remainders, *tendings]))
+    movers = movers_of(sp.Tuple(*(quantity for quantity, _ in limits_of(goal))))
     conditions = sp.Tuple(*goal.context.conditions_around(movers)).free_symbols
     return bound | movers | conditions

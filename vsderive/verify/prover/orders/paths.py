@@ -23,7 +23,9 @@ Limits = list[tuple[sp.Expr, sp.Expr]]
 
 def regimes(goal: Goal) -> list[tuple[Goal, Regime]]:
     """The goal in positive variables, once for each side from which a variable may come."""
-    limits = _limits(goal)
+    limits = limits_of(goal)
+    if not limits or len(dict(limits)) < len(limits) or is_random(sp.Tuple(*dict(limits)), goal.context):
+        raise NoProof
     constants = _coefficients(goal.context, movers_of(sp.Tuple(*(expression for expression, _ in limits))))
     goal, limits = _with_equations_solved(goal, limits)
     sides, context = sp.Tuple(goal.lhs, goal.rhs), goal.context
@@ -32,7 +34,7 @@ def regimes(goal: Goal) -> list[tuple[Goal, Regime]]:
     points = sp.Tuple(*(point for _, point in limits)).free_symbols | constants
     tied = sp.Tuple(*conditions).free_symbols - named - points
     supports = [f.density_on for f in context.scope.functions.values() if f.density_on] if context.scope else []
-    if any(is_opaque(each) and each.has(*named) for each in conditions) or sp.Tuple(*supports).has(*named):
+    if any(is_opaque(each) and each.has(*named) for each in conditions) or sp.Tuple(*supports).has(*named, *tied):
         raise NoProof  # a declared function or a moment moves with the limit
     used = sp.Tuple(sides, *context.conditions_around(sides.free_symbols), *model_of(context).parameters)
     if any(each.has(*named, *tied) for each in used.atoms(*MATRICES)) or points & named:
@@ -66,15 +68,13 @@ def _may_tie(fact: sp.Basic) -> bool:
     return not isinstance(fact, sp.Ne) and not (isinstance(fact, sp.Gt) and fact.rhs == 0 and is_mean_square(fact.lhs))
 
 
-def _limits(goal: Goal) -> Limits:
+def limits_of(goal: Goal) -> Limits:
     sides, scope = sp.Tuple(goal.lhs, goal.rhs), goal.context.scope
     own = [each.args[1:3] for each in sp.ordered(sides.atoms(Remainder)) if len(each.args) > 2]
     limits = list(dict.fromkeys([*(scope.limits if scope else ()), *own]))
     if not limits and goal.relation in ("->p", "->d"):  # the sample grows
         sizes = sp.Tuple(*(each.limits[-1][2] for each in sides.atoms(sp.Sum))).free_symbols & sides.free_symbols
         limits = [(size, sp.oo) for size in sizes if len(sizes) == 1]
-    if not limits or len(dict(limits)) < len(limits) or is_random(sp.Tuple(*dict(limits)), goal.context):
-        raise NoProof
     return limits
 
 

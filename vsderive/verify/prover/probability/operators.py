@@ -99,15 +99,18 @@ def _is_smooth_inside(e: sp.Basic, x: sp.Symbol, context: Context, is_averaged: 
         return _is_smooth_inside(e.body, x, context, is_averaged=True)
     if isinstance(e, sp.Integral | sp.Sum):
         body, symbol, low, high = expressions.outermost(e)
-        if (high - low).is_infinite and not e.has(AppliedUndef):
-            return False  # a known law's tails cannot be assumed light: E(cos(t*X)) has a kink under Cauchy's
-        variable, inner = context.variable(*continuity.hull(low, high, context), integer=isinstance(e, sp.Sum))
-        is_averaged |= isinstance(e, sp.Integral)
+        ends, is_integral = continuity.hull(low, high, context), isinstance(e, sp.Integral)
+        # Only the tails of unknown functions can be assumed light. Any other integral is for the calculus to judge.
+        if not e.has(AppliedUndef) if (high - low).is_infinite else is_integral:
+            return False
+        variable, inner = context.closed_variable(*ends) if is_integral else context.variable(*ends, integer=True)
         parts = (body.xreplace({symbol: variable}), low, high)
-        return is_smooth(e) and all(_is_smooth_inside(part, x, inner, is_averaged) for part in parts)
-    if e.is_Add or e.is_Mul or e.has(Expectation, sp.Integral):
+        return is_smooth(e) and all(_is_smooth_inside(part, x, inner, is_averaged or is_integral) for part in parts)
+    if e.is_Add or e.is_Mul or not is_averaged:
         return is_smooth(e) and all(_is_smooth_inside(part, x, context, is_averaged) for part in e.args)
-    return is_smooth(e) and (not is_averaged or continuity.is_smooth(e, x, context))
+    means = {node: sp.Dummy(real=True) for node in (*outermost(e), *outer_operators(e))}
+    is_fixed = not any(node.has(x) for node in means)
+    return is_fixed and is_smooth(e) and continuity.is_smooth(e.xreplace(means), x, context)
 
 
 def _moves_its_condition(node: sp.Basic, variables: list[sp.Symbol]) -> bool:

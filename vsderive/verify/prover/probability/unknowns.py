@@ -15,6 +15,8 @@ from vsderive.verify.prover.probability.assumed import Setting
 from vsderive.verify.prover.probability.indicators import Indicator, without_indicators
 from vsderive.verify.prover.probability.sources import outermost
 
+_LOCAL = (sp.Limit, sp.Derivative, sp.Subs)
+
 
 def _bound_variables(expression: sp.Basic, kinds: tuple[type, ...]) -> set[sp.Basic]:
     found = set()
@@ -66,7 +68,8 @@ class Unknowns:
         if expression.is_Relational:
             return expression.func(*map(self.replaced, expression.args), evaluate=False)
         nodes, outer = set(outermost(expression)), _emptied(expression)
-        moving = _bound_variables(outer, (sp.Limit, sp.Derivative, sp.Subs))
+        moving = _bound_variables(outer, _LOCAL)
+        moving |= _bound_variables(sp.Tuple(*outer.atoms(*_LOCAL)), (sp.Integral,))
         # A moment need not be continuous in its parameters, as a declared function is.
         if nodes and (outer.has(Remainder) or any(node.free_symbols & moving for node in nodes)):
             raise NoProof

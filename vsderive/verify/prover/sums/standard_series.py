@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
-from vsderive.verify.prover.algebra.factor_shapes import coefficients, harmonics
+from vsderive.verify.prover.algebra.factor_shapes import coefficients, harmonics, partial_fractions
 from vsderive.verify.prover.algebra.normal_form import separated, tidy
 from vsderive.verify.prover.core import NONNEGATIVE, NONZERO, POSITIVE, Context, NoProof
 from vsderive.verify.prover.sums.hypergeometric import by_hypergeometric_series
@@ -61,7 +61,7 @@ def by_polylogarithm(
     fraction = sp.Mul(*(factor for factor in sp.Mul.make_args(term) if factor.is_rational_function(k)))
     if high != sp.oo or fraction in (1, term):
         return _polylogarithm(term, k, low, high, context, inner)
-    parts = (part.as_independent(k, as_Add=False) for part in sp.Add.make_args(sp.apart(fraction, k)))
+    parts = (part.as_independent(k, as_Add=False) for part in partial_fractions(fraction, k))
     return sp.Add(
         *(number * _polylogarithm(part * term / fraction, k, low, high, context, inner) for number, part in parts)
     )

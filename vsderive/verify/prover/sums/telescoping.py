@@ -9,6 +9,7 @@ from sympy.concrete.gosper import gosper_normal
 
 from vsderive.verify.prover.algebra.breakpoints import has_unknown
 from vsderive.verify.prover.algebra.continuity import is_defined
+from vsderive.verify.prover.algebra.factor_shapes import partial_fractions
 from vsderive.verify.prover.algebra.normal_form import is_zero, tidy
 from vsderive.verify.prover.core import NONNEGATIVE, POSITIVE, Context, NoProof, outermost
 from vsderive.verify.prover.limits.leading_terms import finite_limit
@@ -110,7 +111,7 @@ def by_partial_fractions(
         pair = tidy(size.subs(k, low + 2 * j) - size.subs(k, low + 2 * j + 1), paired)
         return (-1) ** low * by_partial_fractions(pair, j, sp.S.Zero, high, context, paired)
     antidifference = sp.S.Zero
-    for part in sp.Add.make_args(sp.apart(term, k)):
+    for part in partial_fractions(term, k):
         if part.is_polynomial(k):
             antidifference += polynomial_antidifference(part, k)
             continue
