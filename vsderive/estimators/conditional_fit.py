@@ -10,7 +10,7 @@ from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.criteria import Criterion
 from vsderive.estimators.data import Data, Sample
-from vsderive.estimators.dependence import dependence_of, held_out
+from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.fitting import fit_sample
 from vsderive.estimators.influence import Sandwich, blocks, kernel_weights
@@ -157,9 +157,9 @@ def _surprise(data: Data, joint: Data, kernel: CompiledKernel) -> Criterion:
     floor, weights = -np.log(data.observations * joint.extent[-1]), data.weights_of(rows)
 
     def log_sums(whole: Data) -> Any:
-        if not whole.dependence:
+        if not (dependence := whole.dependence):
             return lambda *h: _logs(whole.engine(kernel).at_data(np.array([h]), [Term()], rows))
-        logs = held_out(whole, rows, lambda part: lambda points, h: _logs(part.engine(kernel).at(points, h, [Term()])))
+        logs = dependence.held_out(whole, rows, lambda part: lambda x, h: _logs(part.engine(kernel).at(x, h, [Term()])))
         return lambda *h: logs(np.array([h]))
 
     with_y, without = log_sums(joint), lru_cache(8)(log_sums(data))

@@ -9,7 +9,7 @@ import numpy as np
 
 from vsderive.estimators.affordable import ROWS_FOR_NEWTON
 from vsderive.estimators.data import Data
-from vsderive.estimators.dependence import dependence_of, held_out
+from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.kernels import gaussian_units
 from vsderive.estimators.selection import Field
 from vsderive.estimators.solvers.least_squares import LeastSquares
@@ -70,11 +70,10 @@ def held_out_loss(fit: "Fit", most: int | None = None, loss: Loss | None = None)
     most = min(most, _MOST_ROWS) if data.axes.categories else most
     scoring = loss or loss_of(fit.compiled)
     assert scoring is not None
-    if dependence_of(data):
+    if dependence := dependence_of(data):
         rows = data.scored_rows(min(most, ROWS_FOR_NEWTON if isinstance(fit.solver, Newton) else _MOST_ROWS))
-        return _mean_loss(
-            data, rows, held_out(data, rows, lambda part: fit.changed(data=part).solver.estimate), scoring
-        )
+        estimates = dependence.held_out(data, rows, lambda part: fit.changed(data=part).solver.estimate)
+        return _mean_loss(data, rows, estimates, scoring)
     if isinstance(fit.solver, LeastSquares) and loss is None and fit.affordable.within is None:
         where = data.scored
         if most < len(data.X):

@@ -6,7 +6,7 @@ import numpy as np
 
 from vsderive.errors import InputError
 from vsderive.estimators.data import Data, sampled_rows
-from vsderive.estimators.dependence import dependence_of, held_out
+from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.solvers.newton import Newton
 from vsderive.estimators.variance_model import fit_variance
@@ -34,8 +34,8 @@ def estimate_dispersion(model: LocalModel, data: Data, h: np.ndarray) -> Dispers
     rows = data.rows_of(data.connected, _MOST_ROWS)
     y, weights, linear = data.y[rows] + data.centre, data.weights_of(rows), replace(model, degree=1)
     h = np.maximum(h, data.scales.finest)
-    if dependence_of(data):
-        estimates = held_out(data, rows, lambda part: Newton(linear, part, GAUSSIAN, cautious=True).estimate)
+    if dependence := dependence_of(data):
+        estimates = dependence.held_out(data, rows, lambda part: Newton(linear, part, GAUSSIAN, cautious=True).estimate)
         fitted = left_out = estimates(np.maximum(h, data.reference / 2)[None])
     else:
         fitted, left_out = _with_and_without(linear, data, rows, h)

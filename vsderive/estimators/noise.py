@@ -7,7 +7,7 @@ import numpy as np
 
 from vsderive.errors import InputError
 from vsderive.estimators.data import Data
-from vsderive.estimators.dependence import dependence_of, held_out
+from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.dispersion import Dispersion, estimate_dispersion
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.solvers.least_squares import LeastSquares
@@ -146,12 +146,9 @@ class Noise:
     @cached_property
     def _held_out_residuals(self) -> np.ndarray:
         """A fit follows the errors that a row shares with its neighbours, so those are left out with it."""
-        data = self.data
-        return (
-            data.y
-            + data.centre
-            - held_out(data, np.arange(len(data.X)), lambda part: self._fit(part).estimate)(self.width[None])
-        )
+        data, rows = self.data, np.arange(len(self.data.X))
+        estimates = dependence_of(data).held_out(data, rows, lambda part: self._fit(part).estimate)
+        return data.y + data.centre - estimates(self.width[None])
 
     def _binary_variance(self, points: np.ndarray) -> np.ndarray:
         """It follows from the mean. Half a row of each value keeps it above 0 where only one was seen."""

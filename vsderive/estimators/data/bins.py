@@ -19,6 +19,13 @@ _SLICES, _MOST_BLURRED = 5, 0.25  # slices across a cell, and the share of what 
 _ROWS_WITH_NEIGHBOURS = 20_000
 
 
+def means_by(bins: np.ndarray, weights: np.ndarray | None, *columns: np.ndarray) -> list[np.ndarray]:
+    """The total weight in each bin, and then each column's means there, which are 0 in an empty bin."""
+    mass = np.bincount(bins, weights).astype(float)
+    divisor = np.where(mass > 0, mass, 1.0)
+    return [mass, *(np.bincount(bins, each if weights is None else weights * each) / divisor for each in columns)]
+
+
 def bin_count(data: Data) -> float:
     """Along the length of the data. A row with one of two values says so little that no narrow window can pay."""
     return _MOST_BINS if data.two_values is None else min(8 * len(data.X) ** 0.4, _MOST_BINS * 2 / 3)
@@ -62,10 +69,8 @@ def binned(data: Data, bins: np.ndarray) -> tuple[Data, Callable[..., float]]:
 
     The loss of a bin's rows is that of their mean plus this part, which no bandwidth changes.
     """
-    mass, weights = np.bincount(bins, data.weights).astype(float), data.weights
-    filled, divisor = mass > 0, np.where(mass > 0, mass, 1.0)
-    columns = (*data.X.T, data.y + data.centre)
-    *centres, means = (np.bincount(bins, each if weights is None else weights * each) / divisor for each in columns)
+    mass, *centres, means = means_by(bins, data.weights, *data.X.T, data.y + data.centre)
+    filled = mass > 0
     sample = Sample(np.column_stack(centres)[filled], means[filled], mass[filled], errors="independent")
     other = Data(sample, replace(data.axes, root=None), centred=False, merged=True)
     other.scales, other.unit = data.scales, data.unit
@@ -91,9 +96,8 @@ def _shared_with_neighbours(data: Data, y: np.ndarray) -> float:
 
 def _explained(y: np.ndarray, bins: np.ndarray) -> float:
     """The share of the variance of a centred y that lies between the bins, less what chance puts there."""
-    counts = np.bincount(bins)
-    between = (np.bincount(bins, y) ** 2 / np.maximum(counts, 1)).sum()
-    return float(1 - (1 - between / max(y @ y, 1e-300)) * len(y) / max(len(y) - np.count_nonzero(counts), 1))
+    counts, means = means_by(bins, None, y)
+    return float(1 - (1 - counts @ means**2 / max(y @ y, 1e-300)) * len(y) / max(len(y) - np.count_nonzero(counts), 1))
 
 
 def _loss_within(data: Data, bins: np.ndarray, means: np.ndarray, mass: np.ndarray, loss: Callable[..., Any]) -> float:

@@ -40,6 +40,12 @@ def quantiles(x: np.ndarray, levels: ArrayLike, weights: np.ndarray | None = Non
     return x[order[np.searchsorted(reached, levels * reached[-1], side="right")]]
 
 
+def unbroken_rows(column: np.ndarray, glimpse: np.ndarray, start: float, share: float) -> np.ndarray:
+    """Every row in a short stretch of the column, placed by the quantiles of a glimpse of it."""
+    low, high = quantiles(glimpse, [start, start + share])
+    return np.flatnonzero((column >= low) & (column <= high))
+
+
 def spread(values: np.ndarray, weights: np.ndarray | None, size: float) -> float:
     """The lesser of the standard deviation and the normal estimate from the quartiles, as R's selectors take it.
 

@@ -11,7 +11,7 @@ import numpy as np
 from vsderive.estimators.data.axes import Axes, find_axes
 from vsderive.estimators.data.cells import CellSums
 from vsderive.estimators.data.sample import HUGE_SAMPLE, Sample
-from vsderive.estimators.data.scales import quantiles, sampled_rows, slices, spread
+from vsderive.estimators.data.scales import quantiles, sampled_rows, slices, spread, unbroken_rows
 from vsderive.estimators.data.ties import measure_ties, merge_rows
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.kernels import normal_reference
@@ -161,8 +161,8 @@ class Data:
         if count > 2 * _NEIGHBOURING_ROWS:
             glimpse = self.X[sampled_rows(count, 2000)]
             axis = max(range(self.dim), key=lambda axis: len(np.unique(glimpse[:, axis]))) if self.dim > 1 else 0
-            low, high = quantiles(glimpse[:, axis], [0.4, 0.4 + max(_NEIGHBOURING_ROWS / count, 0.002)])
-            rows = np.flatnonzero((self.X[:, axis] >= low) & (self.X[:, axis] <= high))[: 20 * _NEIGHBOURING_ROWS]
+            share = max(_NEIGHBOURING_ROWS / count, 0.002)
+            rows = unbroken_rows(self.X[:, axis], glimpse[:, axis], 0.4, share)[: 20 * _NEIGHBOURING_ROWS]
         X = self.X[rows] if len(rows) else self.X
         order = X[:, 0].argsort() if self.dim == 1 else np.lexsort(X.T)
         return rows[order] if len(rows) else order
@@ -325,8 +325,8 @@ def _column_scales(
     gap = float(quantiles(np.diff(values), 0.5, None if mass is None else mass[:-1] + mass[1:]))
     if len(x) < len(column) and len(values) > len(x) / 2:
         # Other rows fall between these values, so the gap is measured among all the rows of a short stretch.
-        low, high = values[len(values) // 2 + np.array([-50, 50])]
-        gap = min(gap, float(np.median(np.diff(np.unique(column[(column >= low) & (column <= high)])))))
+        near = unbroken_rows(column, values, 0.5 - 50 / len(values), 100 / len(values))
+        gap = min(gap, float(np.median(np.diff(np.unique(column[near])))))
     # Values heaped on round numbers are as far apart as the heaps. One heap alone, as at zero, sets no scale.
     if not (ties := measure_ties(values, mass, alone, size)).repeats:
         gap = max(gap, ties.floor)

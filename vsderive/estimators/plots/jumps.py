@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vsderive.estimators import plotting
+from vsderive.estimators.data.bins import means_by
 from vsderive.estimators.jumps.jump import Jump
 
 if TYPE_CHECKING:
@@ -22,9 +23,8 @@ def plot(jump: Jump, ax: "Axes | None", level: float) -> "Axes":
         extent, count = np.abs(x - jump.cutoff).max(), min(int(np.sqrt(len(x))) + 1, _MOST_BINS)
         # The bins start at the cutoff, so none holds rows of both sides.
         bins = np.minimum((np.abs(x - jump.cutoff) / extent * count).astype(int), count - 1)
-        mass = np.bincount(bins, weights)
-        means = [np.bincount(bins, weights * values)[mass > 0] / mass[mass > 0] for values in (x, y)]
-        dots = plotting.scatter(ax, means[0], means[1])
+        mass, centres, means = means_by(bins, weights, x, y)
+        dots = plotting.scatter(ax, centres[mass > 0], means[mass > 0])
         dots.set_sizes(3 + 27 * mass[mass > 0] / mass.max())
         line = jump.cutoff + direction * np.linspace(0, extent, 200)
         (drawn,) = ax.plot(line, curve.estimate(line[:, None]).value, color=plotting.COLORS[0], linewidth=1.8)

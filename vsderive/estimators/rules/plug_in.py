@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vsderive.estimators.data import Data, Sample, quantiles
+from vsderive.estimators.data.bins import means_by
 from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.inputs import GAUSSIAN
@@ -124,11 +125,9 @@ def _mean_squared_curvature(data: Data, h: float) -> np.float64:
     """Over the rows away from the ends. m̂'' is smooth, so the rows in a cell far narrower than h share one value."""
     x, cells = data.X[:, 0], min(_CELLS_PER_BANDWIDTH / h, _MOST_CELLS)
     weights = data.weights_of(slice(None)) * ((x > _TRUNCATED) & (x < 1 - _TRUNCATED))
-    index = (x * cells).astype(np.intp)
-    count, total = np.bincount(index, weights), np.bincount(index, weights * x)
-    count, total = count[count > 0], total[count > 0]
-    curvature = LeastSquares(data, GAUSSIAN, 3).estimate((total / count)[:, None], h, {(2,): 1.0}).value
-    return (count * curvature**2).sum() / data.count
+    count, centres = means_by((x * cells).astype(np.intp), weights, x)
+    curvature = LeastSquares(data, GAUSSIAN, 3).estimate(centres[count > 0, None], h, {(2,): 1.0}).value
+    return (count[count > 0] * curvature**2).sum() / data.count
 
 
 def _trimmed(data: Data) -> tuple[Data, float]:
@@ -155,13 +154,10 @@ def _grouped(data: Data) -> _Groups:
         if not np.diff(x[order]).all():
             order = np.lexsort([y, x])
         return _Groups(x[order], y[order], data.weights_of(order) / data.unit, 0.0)
-    index = (x * _GROUPS).astype(np.intp)
-    weighted_x, weighted_y = (x, y) if weights is None else (weights * x, weights * y)
-    count, sum_x, sum_y = (np.bincount(index, part) for part in (weights, weighted_x, weighted_y))
-    count, sum_x, sum_y = (part[count > 0] for part in (count, sum_x, sum_y))
+    count, centres, means = means_by((x * _GROUPS).astype(np.intp), weights, x, y)
     # The last bits of a long BLAS product depend on the number of threads.
-    within = np.einsum("i,i", weighted_y, y) - (sum_y**2 / count).sum()
-    return _Groups(sum_x / count, sum_y / count, count, max(float(within), 0.0))
+    within = np.einsum("i,i", y if weights is None else weights * y, y) - (count * means**2).sum()
+    return _Groups(centres[count > 0], means[count > 0], count[count > 0], max(float(within), 0.0))
 
 
 def _best_quartics(groups: _Groups, n: float) -> _Quartics:

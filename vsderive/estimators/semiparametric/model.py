@@ -14,7 +14,7 @@ from vsderive.errors import InputError
 from vsderive.estimators import inputs
 from vsderive.estimators.criteria import Criterion
 from vsderive.estimators.data import Sample
-from vsderive.estimators.dependence import dependence_of, held_out
+from vsderive.estimators.dependence import dependence_of
 from vsderive.estimators.fit import Fit
 from vsderive.estimators.fitting import fit_sample
 from vsderive.estimators.influence import Sandwich, blocks
@@ -123,7 +123,7 @@ class Semiparametric:
     def _criterion(self, fit: Fit, most: int | None) -> Criterion:
         data, whole, rows = fit.data, self.solver, fit.data.scored_rows(most or _ROWS_SCORED)
         part = partial(Varying, kernel=fit.kernel, degree=fit.degree, count=self.terms.varying, cautious=True)
-        local = held_out(data, rows, lambda kept: part(kept).at) if dependence_of(data) else None
+        local = found.held_out(data, rows, lambda kept: part(kept).at) if (found := dependence_of(data)) else None
 
         def value(bandwidth: Bandwidth) -> float:
             h, weights = _widened(fit, data.X[rows], bandwidth), data.weights_of(rows)

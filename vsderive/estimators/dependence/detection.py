@@ -1,109 +1,27 @@
 """Whether the errors of different rows depend on each other: as the user says, or else as the data show."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from vsderive.estimators.data import Data, Sample
+from vsderive.estimators.data.bins import means_by
 from vsderive.estimators.data.ties import merge_copies
+from vsderive.estimators.dependence.allowance import HIDDEN, Dependence
+from vsderive.estimators.dependence.serial import Autocorrelation, autocorrelation, is_regular, season_length
 from vsderive.estimators.inputs import GAUSSIAN
-from vsderive.estimators.selection import Field
-from vsderive.estimators.serial import Autocorrelation, autocorrelation, is_regular, season_length
 from vsderive.estimators.solvers.least_squares import LeastSquares
-from vsderive.estimators.solvers.protocol import Estimate
-from vsderive.shape import BELL
-from vsderive.sums import KernelSums, Term
 
 _FEWEST_ROWS, _FEWEST_GROUPS, _ROWS_TESTED = 30, 20, 1500
 _SIGNIFICANT = 3.0  # standard errors
 _MEDIAN_SQUARE = 0.455  # of a standard normal
 _HEAP = 10  # times the usual size of a cluster
 _LEFT_OVER = 0.2, 0.07  # the correlation of a held-out row with the nearest fitted one: in a short series, and a long
-_SHARE_OF_GAP, _SHARE_OF_SEASON = 0.5, 0.1
-_MOST_CORRELATION, _MOST_LAGS = 0.97, 60
+_SHARE_OF_SEASON = 0.1
 _PERSISTENT, _FEWEST_SPACED_ROWS = 0.9, 100
-_RUN, _FEWEST_RUNS = 3, 10  # reaches of the correlation in a run of rows
-_HIDDEN = Autocorrelation(0.3, 0.7)  # for a declared series that the data do not show: weak, but slow to fade
-
-
-@dataclass(frozen=True)
-class Dependence:
-    """`units` gives each row its group, or its place in a series. Rows further apart than `reach` are independent."""
-
-    description: str
-    units: np.ndarray | None = None
-    reach: int = 0
-    series: Autocorrelation = _HIDDEN
-    along_x: bool = False
-    has_season: bool = False
-
-    def __bool__(self) -> bool:
-        return self.units is not None
-
-    @cached_property
-    def size(self) -> int:
-        """The number of groups, or of places."""
-        assert self.units is not None
-        return int(self.units.max()) + 1
-
-    @cached_property
-    def sets(self) -> np.ndarray:
-        """The number of each row's group, or of its run in a series. Different sets count as independent."""
-        assert self.units is not None
-        return self.units // max(min(_RUN * self.reach, self.size // _FEWEST_RUNS), 1)
-
-    def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Masks of the rows to fit and the rows to score, which are independent of them. Each row is scored once."""
-        assert self.units is not None
-        run, count = max(self.reach // 2, 1), 16 if self.reach else 10 if len(self.units) < 100_000 else 4
-        place = self.units % (run * count)
-        for fold in range(count):
-            held, near = place // run == fold, (place - fold * run + self.reach) % (run * count) < run + 2 * self.reach
-            if held.any():
-                yield ~(held if near.all() else near), held
-
-    def narrowest(self, data: Data) -> float:
-        """The least Gaussian bandwidth that the folds can judge. A window inside the gap that they leave is empty."""
-        return _SHARE_OF_GAP * self.reach * float(data.scales.length[0]) / self.size if self.along_x else 0.0
-
-    def excess(self, data: Data, z: np.ndarray, h: np.ndarray) -> np.ndarray:
-        """For each row, the sum over the others of weight × correlation × the overlap of their Gaussian windows.
-
-        With the row's own weight, that multiplies its part in the variance of a fit. z holds standardised residuals.
-        """
-        assert self.units is not None
-        weights, U = data.weights_of(slice(None)), (data.X - data.X[0]) / (math.sqrt(2) * h)
-        excess = self._between_places(U, z, weights) if self.reach else np.zeros(len(z))
-        if self.size < len(z):
-            # Each group, or place in a series, is moved out of the reach of the others.
-            U[:, 0] += self.units * (np.ptp(U[:, 0]) + 50)
-            sums = KernelSums(U, [z], BELL, weights, weights).at_data(1.0, [Term(), Term(0)])
-            overlap, products = sums.unscaled()
-            shares = weights / (data.unit + overlap)
-            correlation = (shares @ (z * products)) / max(shares @ (overlap * z**2), 1e-300)
-            excess += overlap * np.clip(correlation, 0, 1)
-        return excess
-
-    def _between_places(self, U: np.ndarray, z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        assert self.units is not None
-        totals = np.bincount(self.units, weights)
-        means, *columns = (np.bincount(self.units, weights * each) / totals for each in (z, *U.T))
-        places, excess, square = np.transpose(columns), np.zeros(self.size), max(float(means @ means), 1e-300)
-        # A fit takes up some of the slow noise, so its residuals show less correlation than the errors have.
-        correlation = np.clip(means[1:] @ means[:-1] / square, max(self.series.first, 0.01), _MOST_CORRELATION)
-        decay = max(float(correlation), self.series.decay)
-        last = min(math.ceil(math.log(0.01) / math.log(decay)), self.size - 1)
-        step = last // _MOST_LAGS * 2 + 1  # one lag stands for so many around it
-        for lag in range(step // 2 + 1, last + 1, step):
-            overlap = step * decay ** (lag - 1) * np.exp(-0.5 * ((places[lag:] - places[:-lag]) ** 2).sum(axis=1))
-            excess[lag:] += overlap * totals[:-lag]
-            excess[:-lag] += overlap * totals[lag:]
-        # The correlation is that of the places' means, which vary less than single rows do.
-        return excess[self.units] * correlation * (totals @ means**2) / max(float(weights @ z**2), 1e-300)
 
 
 def dependence_of(data: Data) -> Dependence:
@@ -112,27 +30,11 @@ def dependence_of(data: Data) -> Dependence:
     return data.dependence
 
 
-def held_out(data: Data, rows: np.ndarray, fitted: Callable[[Data], Callable[..., Any]]) -> Field:
-    """From h, (1, p) or (rows, p), to a value at each of these rows, made without all that its error depends on.
-
-    `fitted` turns a part of the data into a function of points and h, such as a solver's `estimate`.
-    """
-    folds = [(kept, np.flatnonzero(held[rows])) for kept, held in dependence_of(data).folds()]
-    parts = [(fitted(data.part(kept)), own) for kept, own in folds if len(own)]
-    points, order = data.X[rows], np.concatenate([own for _, own in parts]).argsort()
-
-    def values(h: np.ndarray) -> np.ndarray:
-        found = (each(points[own], h[own] if len(h) > 1 else h) for each, own in parts)
-        return np.concatenate([each.value if isinstance(each, Estimate) else each for each in found])[order]
-
-    return values
-
-
 def _find(data: Data) -> Dependence:
     if data.groups is not None:
         # Numbered along x, the groups of a fold are spread over the data.
         _, groups = np.unique(data.groups, return_inverse=True)
-        order = (np.bincount(groups, data.X[:, 0]) / np.bincount(groups)).argsort(kind="stable")
+        order = means_by(groups, None, data.X[:, 0])[1].argsort(kind="stable")
         return Dependence(f"dependent within the {len(order)} given groups", order.argsort()[groups])
     if data.errors == "independent" or data.y is None:
         return Dependence("taken as independent")
@@ -161,7 +63,7 @@ def _find(data: Data) -> Dependence:
         return _clusters(data)
     found = in_rows() if (tied or data.dim > 1 or not in_order) and (declared or _drifts(data)) else None
     if found or declared:
-        return _serial(np.arange(len(data.X)), found or _HIDDEN, "in the order of the rows", declared)
+        return _serial(np.arange(len(data.X)), found or HIDDEN, "in the order of the rows", declared)
     return Dependence("taken as independent (no dependence was found)")
 
 
@@ -183,8 +85,7 @@ def _along_tied_x(data: Data, declared: bool) -> tuple[np.ndarray, Autocorrelati
     if len(values) < _FEWEST_ROWS:
         return None
     weights = data.weights_of(slice(None))
-    totals = np.bincount(places, weights)
-    means = np.bincount(places, weights * data.y) / totals
+    totals, means = means_by(places, weights, data.y)
     # With independent rows, the scatter within places foretells how the means jitter. If it does, there is no series.
     within = weights @ (data.y - means[places]) ** 2 / (len(places) - len(values))
     roughness = np.median(np.diff(means, 2) ** 2 / np.convolve(1 / totals, [1, 4, 1], "valid")) / _MEDIAN_SQUARE
@@ -252,7 +153,7 @@ def _are_clusters(data: Data, rows: np.ndarray, fresh: np.ndarray) -> bool:
         return False
     if (merged := merge_copies(replace(data.as_sample().take(rows), errors=None))) is not None:
         return merged.sampling
-    means = np.bincount(groups, weights * y) / np.bincount(groups, weights)
+    _, means = means_by(groups, weights, y)
     within = np.bincount(groups, (y - means[groups]) ** 2 * (1.0 if data.sampling else weights))
     centres = Data(Sample(X[fresh], means))
     residuals, shares, best = _best_residuals(centres, [centres.holding(2 * 2.5**k) for k in range(6)])
