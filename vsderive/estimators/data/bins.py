@@ -74,7 +74,9 @@ def binned(data: Data, bins: np.ndarray) -> tuple[Data, Callable[..., float]]:
     sample = Sample(np.column_stack(centres)[filled], means[filled], mass[filled], errors="independent")
     other = Data(sample, replace(data.axes, root=None), centred=False, merged=True)
     other.scales, other.unit = data.scales, data.unit
-    other.scored = None if data.scored is None else np.bincount(bins, data.scored)[filled] > 0
+    if data.scored is not None:
+        mass = mass * (np.bincount(bins, data.scored) > 0)
+    other.scored = None if data.scored is None else mass[filled] > 0
     return other, partial(_loss_within, data, bins, means, mass)
 
 
@@ -101,7 +103,7 @@ def _explained(y: np.ndarray, bins: np.ndarray) -> float:
 
 
 def _loss_within(data: Data, bins: np.ndarray, means: np.ndarray, mass: np.ndarray, loss: Callable[..., Any]) -> float:
-    if data.two_values is not None and data.scored is None:
+    if data.two_values is not None:
         # A bin's mean tells how many of its rows have each value.
         ends = data.two_values[:, None] + data.centre
         weights = mass * np.abs(means - ends[::-1])

@@ -229,7 +229,7 @@ class Data:
     @cached_property
     def core(self) -> np.ndarray:
         """The bounds of the data without their isolated points."""
-        return self.bounds if self.connected is None else _bounds(self.X[self.connected])
+        return self.bounds if self.connected is None else _bounds(self.X.compress(self.connected, axis=0))
 
     @cached_property
     def extent(self) -> np.ndarray:

@@ -4,6 +4,7 @@ A weak normal prior keeps the solution finite where a window's classes are separ
 overall mean and the slopes towards 0, so a thin window needs no widening.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from copy import copy
 from functools import cached_property, partial
@@ -34,10 +35,11 @@ _OVERSHOOT = 1e4  # a curvature this many times the rows' weights and responses 
 _PAIRS_PER_BLOCK = 120_000
 _WIDEST_BLOCK = 100.0  # bandwidths; the queries of a block share an origin, and lose digits far from it
 _STARTS_KEPT = 15
-_WIDEST_BOX, _NARROWEST_BOX = 2.0, 1 / 100  # bandwidths
+_WIDEST_BOX, _WIDEST_BOX_IN_A_SEARCH, _NARROWEST_BOX = 2.0, 6.0, 1 / 100  # bandwidths
 _STEEPEST, _STEEPEST_IN_A_SEARCH = 5.0, 16.0  # changes of the polynomial across a box: errors of 1e-11 and 1e-4
 _LAST_STEP, _LAST_STEP_IN_A_SEARCH = 1e-6, 0.05  # each leaves an error of about its square
 _LAST_GAIN = 0.005  # a squared step, in standard errors, that is too small for a search to notice
+_REACH_IN_A_SEARCH = 6.0  # bandwidths, where a weight is 1e-8
 _EXACT_REACH = 12.0  # bandwidths, past which a row's weight is nothing even beside a negligible prior
 
 
@@ -55,7 +57,7 @@ class Newton:
         self.level = float(model.link(self.mean))
         self.flat = self.level * np.eye(len(self.powers))[0]
         """The coefficients of the overall mean, towards which the prior draws."""
-        self._earlier: dict[bytes, list[tuple[np.ndarray, np.ndarray]]] = {}
+        self._earlier: dict[bytes, list[tuple[list[float], np.ndarray, np.ndarray]]] = {}
         self._engines: dict[Noise | None, KernelSums] = {}
 
     def for_weak_signal(self, weakness: float) -> "Newton":
@@ -64,6 +66,7 @@ class Newton:
             # A curve that explains half the variance may span orders of magnitude, which such a prior would flatten.
             weakness = max(weakness - 1, 0.0)
         other, rows = copy(self), min(weakness / 2, self.data.observations / 4)
+        other._earlier = {}
         other.least_precision = float(self.equations(self.level, rows, rows * self.model.value(self.level))[1])
         return other
 
@@ -103,10 +106,12 @@ class Newton:
         """Only to the accuracy that a search needs, and from the solution at the nearest bandwidth that it tried."""
         points, earlier = self.data.X[rows], self._earlier.setdefault(rows.tobytes(), [])
         h = bandwidths_at(h, points)
-        size = np.log(h).mean(axis=0)
-        _, start = min(earlier, key=lambda each: np.abs(each[0] - size).sum(), default=(None, None))
-        found = self._solve(points, h, own=rows, start=start)[:, :-1]
-        earlier[:] = *earlier[-_STARTS_KEPT:], (size, found)
+        size = np.log(h).mean(axis=0).tolist()
+        flat = size, np.empty(0), self.flat
+        _, nearest, found = min(earlier, key=lambda each: math.dist(each[0], size), default=flat)
+        if not np.array_equal(nearest, h):
+            found = self._solve(points, h, own=rows, start=found, box=_WIDEST_BOX_IN_A_SEARCH)[:, :-1]
+            earlier[:] = *earlier[-_STARTS_KEPT:], (size, h, found)
         return self.model.value(found[:, 0])
 
     def leverage(self, rows: np.ndarray, h: Bandwidth) -> np.ndarray:
@@ -152,8 +157,8 @@ class Newton:
             return noise.inflation
         return dispersion if noise.inflation is None else dispersion * noise.inflation
 
-    def _rows(self, width: float, noise: "Noise | None") -> list[np.ndarray]:
-        """X, the weights and the weighted responses; with `noise`, those two again, inflated.
+    def _table(self, width: float, noise: "Noise | None") -> np.ndarray:
+        """As its rows: the columns of X, the weights and the weighted y; with `noise`, those two again, inflated.
 
         The equations are linear in y and smooth in x, so along one column a few nodes stand in for the rows of each
         crowded box, which is at most `width` across.
@@ -170,7 +175,7 @@ class Newton:
             X, weights = data.X, data.weights_of(slice(None))
             masses = [weights, *(weights * channel for channel in channels)]
         masses += masses[: 2 * (noise is not None and inflation is None)]
-        return [X, np.array(masses) / data.unit]
+        return np.array([*X.T, *(each / data.unit for each in masses)])
 
     def _solve(
         self,
@@ -191,27 +196,32 @@ class Newton:
         if not len(points):
             return found
         width = box * float(h.min())
-        X, masses = self._rows(width, noise)
+        table = self._table(width, noise)
         found[:, :-1] = self.flat if start is None else start
-        reach = min(self.kernel.shape.radius, GAUSSIAN_REACH if self.cautious else _EXACT_REACH)
+        reach = _EXACT_REACH if not self.cautious else GAUSSIAN_REACH if own is None else _REACH_IN_A_SEARCH
+        reaches = np.where(data.axes.numeric, min(self.kernel.shape.radius, reach), np.inf)
         widest = _WIDEST_BLOCK * (20 if own is not None and self.degree < 2 else 1)
-        for block, rows in _blocks(points, h, X, np.where(data.axes.numeric, reach, np.inf), widest):
-            window, removed = _Windows(self, points[block], h[block], X[rows], masses.take(rows, axis=1)), None
+        span = np.ptp(table[0]) if table.shape[1] < len(data.X) and box > _NARROWEST_BOX else 0.0
+
+        def too_steep() -> np.ndarray:
+            """Nodes cannot follow a polynomial that is steep across their box, as where classes barely overlap."""
+            if not span:
+                return np.zeros(len(points), dtype=bool)
+            spread, orders = data.scales.spread[0], self.powers[1:, 0]
+            slopes = np.abs(found[:, 1:-1]) * orders * (np.minimum(3 * h, span) / spread) ** (orders - 1) / spread
+            return slopes.sum(axis=1) * min(width, span) > (_STEEPEST if own is None else _STEEPEST_IN_A_SEARCH)
+
+        for block, part in _blocks(~too_steep(), points, h, table, reaches, widest):
+            window, removed = _Windows(self, points[block], h[block], part[: data.dim].T, part[data.dim :]), None
             if own is not None:
                 weight = data.removed_of(own[block]) / data.unit
                 removed = np.array([weight, weight * self.y[own[block]]])
             found[block, :-1] = window.solve(found[block, :-1], removed)
             if last is not None:
                 found[block, -1] = last(window, found[block, :-1])
-        if len(X) < len(data.X) and box > _NARROWEST_BOX:
-            # Nodes cannot follow a polynomial that is steep across their box, as between classes that barely overlap.
-            spread, orders = data.scales.spread[0], self.powers[1:, 0]
-            slopes = (
-                np.abs(found[:, 1:-1]) * orders * np.minimum(3 * h / spread, np.ptp(X) / spread) ** (orders - 1)
-            ).sum(axis=1) / spread
-            if (steep := slopes * min(width, np.ptp(X)) > (_STEEPEST if own is None else _STEEPEST_IN_A_SEARCH)).any():
-                own, start = None if own is None else own[steep], found[steep, :-1]
-                found[steep] = self._solve(points[steep], h[steep], own, start, noise, last, box / 4)
+        if (steep := too_steep()).any():
+            own, start = None if own is None else own[steep], found[steep, :-1]
+            found[steep] = self._solve(points[steep], h[steep], own, start, noise, last, box / 4)
         found[:, 0] = found[:, 0].clip(-_LARGEST, _LARGEST)
         return found
 
@@ -223,6 +233,7 @@ class _Windows:
         data, basis, spread = solver.data, solver.basis, solver.data.scales.spread
         self.equations, self.matrix, self.flat, self.masses = solver.equations, basis.matrix, solver.flat, masses
         self.kernel, self.grain = window_weights(data, solver.kernel, points, h, X), solver.grain
+        self.queries = np.arange(len(points))
         Z, places, spans = (X - points[0]) / spread, (points - points[0]) / spread, _SLOPE_SPAN * h / spread
         if data.axes.categories:
             Z = np.hstack([Z, shift_terms(data.axes.categories, X)])
@@ -238,11 +249,11 @@ class _Windows:
         )
         prior = slope * monomials(np.minimum(spans.T, 1.0) ** 2, basis.powers).T
         prior[:, 0] = level
-        self.prior = prior[..., None] * np.eye(len(self.matrix)) * (1.0 if solver.cautious else _NEGLIGIBLE_PRIOR)
+        self.prior = prior * (1.0 if solver.cautious else _NEGLIGIBLE_PRIOR)
 
     def solve(self, coefficients: np.ndarray, removed: np.ndarray | None) -> np.ndarray:
         """`removed` is the weight, and the weighted response, of an observation to leave out at each query."""
-        active, sums = np.arange(len(coefficients)), self.kernel * self.masses[:2, None]
+        active, sums = self.queries, self.kernel * self.masses[:2, None]
         sizes = self._matrices(sums[0], self.shifts)
         sizes /= np.maximum(sizes[:, :1, :1], 1e-300)
         sizes[:, 0, 0] = 1.0
@@ -279,26 +290,25 @@ class _Windows:
 
         It is the sandwich, with the variance of the score that the model implies.
         """
-        _, variance = self._derivatives(coefficients, slice(None), self.kernel**2 * self.masses[2:, None])
-        variance += (dispersion - 1) * self.prior
+        _, variance = self._derivatives(coefficients, self.queries, self.kernel**2 * self.masses[2:, None])
+        np.einsum("mii->mi", variance)[:] += (dispersion - 1) * self.prior
         inverse = self.inverse_curvature(coefficients)
         weights = inverse[:, 0] if gradient is None else np.einsum("mij,mj->mi", inverse, gradient(coefficients))
         return np.sqrt(np.abs(np.einsum("mi,mij,mj->m", weights, variance, weights)))
 
     def inverse_curvature(self, coefficients: np.ndarray) -> np.ndarray:
-        return np.linalg.inv(self._derivatives(coefficients, slice(None), self.kernel * self.masses[:2, None])[1])
+        return np.linalg.inv(self._derivatives(coefficients, self.queries, self.kernel * self.masses[:2, None])[1])
 
-    def _derivatives(
-        self, local: np.ndarray, queries: np.ndarray | slice, sums: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _derivatives(self, local: np.ndarray, queries: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of the log posterior: the gradient, and minus the second derivatives."""
-        shifts, prior = self.shifts[queries], self.prior[queries]
+        shifts, prior = self.shifts.take(queries, axis=0), self.prior.take(queries, axis=0)
         t = np.einsum("mi,mij->mj", local, shifts) @ self.terms
         score, slope = self.equations(t.clip(-_LARGEST, _LARGEST, out=t), *sums)
         gradient = np.einsum("mij,mj->mi", shifts, score @ self.terms.T)
         # A negligible prior is lost in rounding, and a window with a single row would then be exactly singular.
-        curvature = self._matrices(slope, shifts) * (1 + _RIDGE * np.eye(len(self.flat))) + prior
-        return gradient - np.einsum("mii,mi->mi", prior, local - self.flat), curvature
+        diagonal = np.einsum("mii->mi", curvature := self._matrices(slope, shifts))
+        diagonal[:] = diagonal * (1 + _RIDGE) + prior
+        return gradient - prior * (local - self.flat), curvature
 
     def _matrices(self, weights: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         return shifts @ (weights @ self.monomials)[:, self.matrix] @ shifts.swapaxes(1, 2)
@@ -306,7 +316,7 @@ class _Windows:
 
 def window_weights(data: Data, kernel: CompiledKernel, points: np.ndarray, h: np.ndarray, X: np.ndarray) -> np.ndarray:
     """(queries, rows), scaled to 1 at the centre, so that a prior is weighed against whole observations."""
-    numeric, spread = data.axes.numeric, data.scales.spread
+    numeric, spread = data.axes.numeric if data.axes.categories else slice(None), data.scales.spread
     weights = _kernel_weights(kernel, *((each / spread)[:, numeric] for each in (X - points[0], points - points[0], h)))
     if data.axes.categories:
         weights *= np.exp(log_weights(data.axes.categories, points, h / gaussian_units(kernel), X))
@@ -329,16 +339,22 @@ def _kernel_weights(kernel: CompiledKernel, Z: np.ndarray, places: np.ndarray, h
 
 
 def _blocks(
-    points: np.ndarray, h: np.ndarray, X: np.ndarray, reach: np.ndarray, widest: float
+    wanted: np.ndarray, points: np.ndarray, h: np.ndarray, table: np.ndarray, reach: np.ndarray, widest: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Queries that lie together, each set with the rows in its reach."""
-    pending = [(np.arange(len(points)), np.arange(len(X)))]
+    """Queries that lie together, each set with the part of the table that is in its reach."""
+    pending = [(np.flatnonzero(wanted), table)] if wanted.any() else []
     while pending:
-        block, rows = pending.pop()
+        block, part = pending.pop()
         places, widths = points[block], h[block]
-        low, high, near = (places - reach * widths).min(axis=0), (places + reach * widths).max(axis=0), X[rows]
-        rows, sides = rows[((near >= low) & (near <= high)).all(axis=1)], np.ptp(places, axis=0) / widths.min(axis=0)
-        if len(block) == 1 or (len(block) * len(rows) <= _PAIRS_PER_BLOCK and sides.max() <= widest):
-            yield block, rows
+        low, high, X = (
+            (places - reach * widths).min(axis=0),
+            (places + reach * widths).max(axis=0),
+            part[: len(reach)].T,
+        )
+        near, sides = ((low <= X) & (high >= X)).all(axis=1), np.ptp(places, axis=0) / widths.min(axis=0)
+        count = np.count_nonzero(near)
+        if len(block) == 1 or (len(block) * count <= _PAIRS_PER_BLOCK and sides.max() <= widest):
+            yield block, part if count == len(near) else part.compress(near, axis=1)
         else:
-            pending += [(half, rows) for half in np.array_split(block[places[:, sides.argmax()].argsort()], 2)]
+            part = part if 2 * count > len(near) else part.compress(near, axis=1)  # or the copies would fill memory
+            pending += [(half, part) for half in np.array_split(block[places[:, sides.argmax()].argsort()], 2)]
