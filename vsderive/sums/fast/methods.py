@@ -15,7 +15,7 @@ from vsderive.sums.fast.sample import Sample
 from vsderive.sums.fast.tree import Tree
 from vsderive.sums.terms import frozen, rows_of
 
-_SMALL_SAMPLE = 2000
+_SMALL_SAMPLE, _FEW_PAIRS = 2000, 150_000  # rows, and their pairs with queries, for which the tree is the quickest
 
 
 class Method(Protocol):
@@ -42,7 +42,7 @@ class Methods:
     def choose(self, points: np.ndarray, h: np.ndarray, plan: Plan) -> Method | None:
         """None stands for the tree."""
         count, columns, queries = self.sample.design.count, self.sample.design.columns, len(points)
-        if columns > 3 or (count <= _SMALL_SAMPLE and queries * count <= 100 * _SMALL_SAMPLE):
+        if columns > 3 or (count <= _SMALL_SAMPLE and queries * count <= _FEW_PAIRS):
             return None
         if columns == 1:
             return self._compact_line if plan.shape.compact else self.gaussian_line
