@@ -103,12 +103,14 @@ def _method(settings: Settings) -> dict[str, Any]:
 class Cells:
     """Computes cells. `scenarios` holds arguments of `Scenario` by name, and each scenario is built once.
 
-    `parameters` names those of the table's estimators.
+    `parameters` names those of the table's estimators, and `built` has scenarios that need not be built again.
     """
 
-    def __init__(self, scenarios: Mapping[str, Settings], digits: int, parameters: Collection[str]) -> None:
+    def __init__(
+        self, scenarios: Mapping[str, Settings], digits: int, parameters: Collection[str], built: Collection[Scenario]
+    ) -> None:
         self._arguments, self._digits, self._keys = scenarios, digits, {*KEYS, *parameters}
-        self._scenarios: dict[str, Scenario] = {}
+        self._scenarios = {repr(scenario.arguments): scenario for scenario in built}
         self.remarks: set[str] = set()
 
     def arguments(self, settings: Settings) -> dict[str, Any]:

@@ -227,7 +227,7 @@ class Scenario:
             chosen = [Column(show, title) for title, show in columns.items()]
         else:
             chosen = [Column(show) for show in ([columns] if isinstance(columns, str) else columns)]
-        return tabulate({"": self.arguments}, settings, sweep=sweep, columns=chosen, digits=digits)
+        return tabulate({"": self.arguments}, settings, sweep=sweep, columns=chosen, digits=digits, built=[self])
 
     def plot(self, rules: Sequence[str] = ("fixed", "var", "vs"), n: float = 500, **options: Any) -> "Figure":
         """Each rule's bandwidth, squared bias and variance: curves for p = 1, maps for p = 2."""

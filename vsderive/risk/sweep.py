@@ -24,6 +24,7 @@ from vsderive.risk.exact import MOST_DIGITS
 from vsderive.risk.labels import Labelled, check_baseline, read_labelled
 from vsderive.risk.model import Model
 from vsderive.risk.quadrature import NoIntegral
+from vsderive.risk.scenario import Scenario
 from vsderive.risk.solution import NoAnswer
 from vsderive.risk.table import Cell, Table
 from vsderive.risk.targets import shared_target
@@ -61,6 +62,7 @@ def tabulate(
     sweep: Mapping[str, Sequence[Any]] | None = None,
     columns: Sequence[Column] = (),
     digits: int = 6,
+    built: Sequence[Scenario] = (),
 ) -> Table:
     """One line for each of `rows` with each combination in `sweep`. `scenarios` holds arguments of `Scenario`."""
     settings, sweep = _with_labels(dict(settings), dict(sweep or {}))
@@ -73,7 +75,7 @@ def tabulate(
     lines = _lines(rows or [{}], sweep, len(columns))
     stated = [_settings(settings, line, column) for line in lines for column in columns]
     parameters = {name for each in stated for name in parameter_names(each)}
-    cells = Cells(scenarios, whole_number(digits, "digits", 1, MOST_DIGITS), parameters)
+    cells = Cells(scenarios, whole_number(digits, "digits", 1, MOST_DIGITS), parameters, built)
     has_rule = compares or any({"rule", "eta"} & each.keys() for each in stated)
     if not has_rule and any(needs_rule(column.show) for column in columns):
         lines = [line | rule for line in lines for rule in cells.usual_rules(_settings(settings, line, columns[0]))]
