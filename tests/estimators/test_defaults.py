@@ -139,6 +139,12 @@ def test_a_density_resolves_distant_clusters(gap):
     assert vd.KernelDensity().fit(X).pdf([[0]])[0] == pytest.approx(0.2, abs=0.03)
 
 
+def test_a_density_resolves_clusters_at_even_steps():
+    x = np.arange(3000) % 12 + np.random.default_rng(0).normal(0, 0.02, 3000)
+    peak = 1 / (12 * 0.02 * np.sqrt(2 * np.pi))
+    assert vd.KernelDensity().fit(x[:, None]).pdf(np.arange(12.0)[:, None]).mean() == pytest.approx(peak, rel=0.15)
+
+
 def test_an_empty_window_leaves_a_density_some_doubt():
     density, error = vd.KernelDensity(0.1, "biweight").fit(sample(200)[0]).pdf([[3.0]], return_std=True)
     assert density == 0

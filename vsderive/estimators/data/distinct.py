@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import sub
 
 import numpy as np
 
@@ -74,9 +73,7 @@ class Distinct:
 
     def scaled_to_clusters(self) -> "Distinct":
         """Where far clusters cover little of a column, its scale is theirs: a pilot as wide as the whole hides them."""
-        marks = self.X[:: len(self.X) // 8 + 1, 0].tolist()
-        plainly_even = self.dim == 1 and len(marks) > 6 and min(map(sub, marks[1:], marks)) > 0.25 * self.scale[0]
-        if plainly_even or (self.covered >= 2 * self.scale).all():
+        if (self.covered >= 2 * self.scale).all():
             return self
         scale = np.maximum(self.covered / 4, self.scale * np.minimum(self.covered / (2 * self.scale), 1) ** 2)
         return replace(self, scale=np.minimum(scale, self.scale))
