@@ -73,9 +73,7 @@ class AdaptiveDensity:
 
 def fit_density(sample: Sample, bandwidth: Any, kernel: CompiledKernel, **options: Any) -> Density | AdaptiveDensity:
     """The arguments are those of `KernelDensity`, unchecked."""
-    if (
-        isinstance(bandwidth, str)
-        and inputs.check_choice(bandwidth, (*RULES, "adaptive"), "bandwidth rule") == "adaptive"
-    ):
+    rule = isinstance(bandwidth, str) and inputs.check_choice(bandwidth, (*RULES, "adaptive"), "bandwidth rule")
+    if rule == "adaptive":
         return AdaptiveDensity(sample, kernel, **options)
     return Density(sample, bandwidth, kernel, **options)

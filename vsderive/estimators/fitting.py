@@ -153,11 +153,8 @@ def _usable_degree(compiled: Compiled, data: Data, by_rule: bool) -> tuple[Compi
         return compiled, ()
     # A rule needs spare observations to judge a fit by.
     room, asked = data.observations - 2 * by_rule, compiled.degree
-    if asked <= 1 and room > data.dim and data.axes.varying.all() and not data.axes.categories:
-        return compiled, ()
-    usable = next(
-        (d for d in range(asked, 0, -1) if math.comb(max(data.free - len(data.axes.categories), 1) + d, d) <= room), 0
-    )
+    columns = max(data.free - len(data.axes.categories), 1)
+    usable = next((d for d in range(asked, 0, -1) if math.comb(columns + d, d) <= room), 0)
     if (usable := min(usable, sum(data.axes.highest_powers))) == asked:
         return compiled, ()
     lower = replace(compiled, degree=usable, asymptotics=estimators.LEAST_SQUARES[usable].asymptotics)

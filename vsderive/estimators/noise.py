@@ -112,10 +112,7 @@ class Noise:
     def sums(self, kernel: CompiledKernel) -> KernelSums:
         """Those whose channels are y and the inflated σ²."""
         if kernel not in self._sums:
-            shared = None if self.data.axes.categories else next(iter(self._sums.values()), None)
-            self._sums[kernel] = (
-                shared.with_shape(kernel.shape) if shared else self.data.sums([self.data.y, self.at_rows()], kernel)
-            )
+            self._sums[kernel] = self.data.sums([self.data.y, self.at_rows()], kernel)
         return self._sums[kernel]
 
     @cached_property

@@ -61,10 +61,7 @@ def drawn_rows(count: int) -> np.ndarray:
 def scatter(ax: "Axes", x: np.ndarray, y: np.ndarray, color: str = DATA_COLOR) -> Any:
     """The data as dots, smaller and fainter the more there are."""
     rows = drawn_rows(len(x))
-    size, alpha = (
-        np.interp(np.log10(len(rows)), [2, 3.7], [14, 4]),
-        np.interp(np.log10(len(rows)), [2, 3.7], [0.6, 0.2]),
-    )
+    size, alpha = (np.interp(np.log10(len(rows)), [2, 3.7], ends) for ends in ([14, 4], [0.6, 0.2]))
     return ax.scatter(x[rows], y[rows], s=size, alpha=alpha, color=color, linewidths=0)
 
 

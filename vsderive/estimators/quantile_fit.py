@@ -46,10 +46,8 @@ class QuantileFit(Fit):
     @cached_property
     def cv_error(self) -> float:
         """The mean check loss of rows that were left out."""
-        data, rows = (
-            self.data,
-            self.data.scored_rows(_ROWS_LEFT_OUT if len(self.data.X) < 20_000 else _ROWS_LEFT_OUT // 5),
-        )
+        data = self.data
+        rows = data.scored_rows(_ROWS_LEFT_OUT if len(data.X) < 20_000 else _ROWS_LEFT_OUT // 5)
         if len(data.X) < 3:
             return np.nan
         misses = data.y[rows] + data.centre - self.solver.left_out(rows, self.selection.for_sums())
@@ -89,10 +87,8 @@ def linearised(data: Data, level: float, h: np.ndarray | None = None) -> Data:
     residuals = data.with_response(data.y + data.centre - curve, centred=False)
     # 1/f is the slope of the quantile in its level, taken across the step that Hall and Sheather (1988) advise.
     h = np.maximum(1.5 * h, data.holding(_POINTS_FOR_DENSITY / rarer))
-    z, points = (
-        normal_quantile(level),
-        data.observations * np.minimum(h / data.scales.length / GAUSSIAN.roughness, 1).prod(),
-    )
+    z = normal_quantile(level)
+    points = data.observations * np.minimum(h / data.scales.length / GAUSSIAN.roughness, 1).prod()
     step = min(float(1.96**2 * 1.5 * GAUSSIAN(z) ** 2 / (2 * z**2 + 1) / max(points, 1)) ** (1 / 3), 0.8 * rarer)
     slope = np.maximum(_pilot(residuals, level + step, 0, h) - _pilot(residuals, level - step, 0, h), 0) / (2 * step)
     # Where many values are tied at the quantile, the step finds no slope; the usual one then stands in.

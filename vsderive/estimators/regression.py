@@ -30,10 +30,8 @@ def fit_regression(
 ) -> Fit:
     """The arguments are those of `KernelRegressor`, unchecked."""
     chosen = check_family(family)
-    compiled, sample = (
-        chosen.models[regression_degree(bandwidth, kernel, degree, quantile, family)],
-        chosen.checked(sample),
-    )
+    compiled = chosen.models[regression_degree(bandwidth, kernel, degree, quantile, family)]
+    sample = chosen.checked(sample)
     if compiled.equations is not None:
         require_nonnegative(inputs.check_kernel(kernel), "a local likelihood")
         if quantile is not None or options.get("as_published"):

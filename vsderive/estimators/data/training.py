@@ -101,17 +101,15 @@ class Data:
 
     def engine(self, kernel: CompiledKernel) -> KernelSums:
         """The sums whose one channel is y, if there is one. All kernels share what is built from the data."""
-        if kernel not in self.engines and self.axes.categories:
-            channels = [] if self.y is None else [self.y]
-            cells = CellSums(self.X, channels, kernel, self.weights, self.removed, self.axes.categories)
-            self.engines[kernel] = cast(KernelSums, cells)
         if kernel not in self.engines:
-            first, channels = next(iter(self.engines.values()), None), [] if self.y is None else [self.y]
-            self.engines[kernel] = (
-                first.with_shape(kernel.shape)
-                if first
-                else KernelSums(self.X, channels, kernel.shape, self.weights, self.removed)
-            )
+            channels = [] if self.y is None else [self.y]
+            if self.axes.categories:
+                cells = CellSums(self.X, channels, kernel, self.weights, self.removed, self.axes.categories)
+                self.engines[kernel] = cast(KernelSums, cells)
+            elif self.engines:
+                self.engines[kernel] = next(iter(self.engines.values())).with_shape(kernel.shape)
+            else:
+                self.engines[kernel] = KernelSums(self.X, channels, kernel.shape, self.weights, self.removed)
         return self.engines[kernel]
 
     def sums(self, channels: list[np.ndarray], kernel: CompiledKernel = GAUSSIAN) -> KernelSums:
@@ -185,10 +183,8 @@ class Data:
         """Over the scored rows, a block at a time, since a huge sample has no room for a copy."""
         sums, centre = np.zeros(3), _typical(self.y)
         for rows in slices(len(self.y), HUGE_SAMPLE // 16):
-            y, weights = (
-                self.y[rows] - centre,
-                self.weights_of(rows) * (1 if self.scored is None else self.scored[rows]),
-            )
+            y = self.y[rows] - centre
+            weights = self.weights_of(rows) * (1 if self.scored is None else self.scored[rows])
             sums += weights.sum(), np.einsum("i,i", weights, y), np.einsum("i,i,i", weights, y, y)
         return max(float(sums[2] / sums[0] - (sums[1] / sums[0]) ** 2), 0.0)
 
@@ -205,7 +201,7 @@ class Data:
         """What the mean of y cannot pass: 0 for an amount, 1 for a proportion, and the values of a binary response."""
         if self.two_values is not None:
             return self.two_values[0] + self.centre, self.two_values[1] + self.centre
-        if self.y[:16].min() + self.centre < 0 or self.y.min() + self.centre < 0:
+        if self.y.min() + self.centre < 0:
             return -np.inf, np.inf
         return 0.0, 1.0 if self.y.max() + self.centre <= 1 else np.inf
 

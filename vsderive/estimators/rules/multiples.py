@@ -179,11 +179,8 @@ class _Family:
             found = search(None, start, *((0.1, 5) if self.data.axes.categories else (0.01, 12)))
         else:
             # A part of the rows finds the valley, and a Newton step or two on all of them its floor.
-            start = (
-                search(max(ROWS_TO_EXPLORE, count // 20 if self.data.dim < 3 else 0), None, 0.25, 4).h
-                if start is None
-                else start
-            )
+            if start is None:
+                start = search(max(ROWS_TO_EXPLORE, count // 20 if self.data.dim < 3 else 0), None, 0.25, 4).h
             found = search(None, start, 0.15, 4 if self.data.dim < 3 else 2)
         return complete(found.h), found.value, ()
 
@@ -238,11 +235,8 @@ class _Family:
     def _steadier_valley(self, found: Search, ratios: np.ndarray) -> float | None:
         """A wider valley that is all but as deep, where the deepest holds only a handful of points in a window."""
         data, kernel = self.data, self.fit.kernel
-        if (
-            data.free > 1
-            or self.profile is not None
-            or not (self.fit.cautious and isinstance(self.fit.solver, LeastSquares))
-        ):
+        applies = self.profile is None and self.fit.cautious and isinstance(self.fit.solver, LeastSquares)
+        if data.free > 1 or not applies:
             return None
         sizes, values = found.tried[:, 0], found.values
         points = sizes * (ratios / data.scales.length)[self.varying][0] * data.observations / kernel.roughness

@@ -185,11 +185,8 @@ class Pilots:
         margin = np.minimum(2 * h, self.fit.data.extent / 4)
         points = points.clip(self.fit.data.bounds[0] + margin, self.fit.data.bounds[1] - margin)
         fit = self.fit.changed(data=data).at(Selection(h * gaussian_units(self.fit.kernel)))
-        return (
-            fit.estimate(points, errors=True).error ** 2
-            * data.count
-            / (h ** self.asymptotics.variance[0].powers).prod()
-        )
+        variance = fit.estimate(points, errors=True).error ** 2
+        return variance * data.count / (h ** self.asymptotics.variance[0].powers).prod()
 
     @cached_property
     def _responses(self) -> dict[Pilot, Data]:
@@ -214,11 +211,8 @@ class Pilots:
         data, order = self.noise.data, sum(pilot.orders)
         if pilot.name == "f" and not order:
             return 1.0
-        h = (
-            self.noise.width
-            if data.y is None
-            else np.maximum(np.minimum(self.noise.width, data.extent), data.reference)
-        )
+        width = self.noise.width
+        h = width if data.y is None else np.maximum(np.minimum(width, data.extent), data.reference)
         # The best bandwidth for a functional of higher derivatives shrinks more slowly.
         h = h * data.observations ** (1 / (data.free + 4) - 1 / (data.free + 4 + 2 * (order // 2)))
         ones, flat = (1.0,) * data.dim, (0,) * data.dim

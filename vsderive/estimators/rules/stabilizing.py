@@ -134,10 +134,8 @@ class Stabilizing:
             selection, profile = _with_local_ratios(tuner, selection, profile)
         notes = (f"The iteration did not converge in {MOST_ROUNDS} rounds; this is its last.",) * (not converged)
         if fit.cautious and selection.loss > _RUINOUS * tuner.fixed.loss:
-            selection, notes = (
-                replace(selection, most=np.maximum(tuner.fixed.factor, selection.least)),
-                (*notes, _HELD_DOWN),
-            )
+            selection = replace(selection, most=np.maximum(tuner.fixed.factor, selection.least))
+            notes += (_HELD_DOWN,)
         found = Iteration(profile, tuple(rounds), converged, _global_constant(data, selection))
         fixed = tuner.fixed.factor if fit.cautious else None
         return replace(selection, notes=selection.notes + notes, noise=noise, fixed=fixed, stabilized=found)

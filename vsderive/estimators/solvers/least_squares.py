@@ -158,7 +158,7 @@ class LeastSquares:
             for group, degree in ((thin & ~far, self.degree), (far, 0)):
                 if len(index := np.flatnonzero(group)):
                     values[:, index], log_scale[index], growth[index] = self._widened(sums, index, degree)
-        contrast = self._contrast(derivative, sums.h * growth[:, None])
+        contrast = self.contrast(derivative, sums.h * growth[:, None])
         a, degrees = self.basis.stable_weights(values, contrast, self.degree, self.slack)
         if far.any():
             a[:, far], degrees[far] = self.basis.stable_weights(values[:, far], {} if derivative else contrast, 0)
@@ -168,6 +168,17 @@ class LeastSquares:
         """At least 1 where a window holds enough points, well placed for this degree. The last row must be ΣK²."""
         a, conditioning = self.basis.weights(values, degree)
         return self._support(values, a[0], conditioning)
+
+    def contrast(self, derivative: Derivative | None, h: np.ndarray) -> dict[Power, float | np.ndarray]:
+        """The factor on each coefficient of the polynomial in U that gives this derivative."""
+        if not derivative:
+            return {self.basis.powers[0]: 1.0}
+        contrast: dict[Power, float | np.ndarray] = {}
+        for power, factor in derivative.items():
+            for axis, order in enumerate(power):
+                factor = combiners.derivative_from_coefficient(factor, order, h[:, axis])
+            contrast[power] = factor
+        return contrast
 
     def unwidened(self, points: np.ndarray, h: Bandwidth, noise: "Noise | None") -> tuple[np.ndarray, np.ndarray]:
         """The support of each window as it is, and the variance of the fit in it. With no `noise`, σ² is 1."""
@@ -243,16 +254,6 @@ class LeastSquares:
         low, high = self.data.bounds
         beyond = (np.maximum(low - points, points - high) / np.where(high > low, high - low, 1.0)).max(axis=1)
         return beyond > (10.0 if (beyond > 0.5).any() and self.degree == 1 and self.data.is_planar else 0.5)
-
-    def _contrast(self, derivative: Derivative | None, h: np.ndarray) -> dict[Power, float | np.ndarray]:
-        if not derivative:
-            return {self.basis.powers[0]: 1.0}
-        contrast: dict[Power, float | np.ndarray] = {}
-        for power, factor in derivative.items():
-            for axis, order in enumerate(power):
-                factor = combiners.derivative_from_coefficient(factor, order, h[:, axis])
-            contrast[power] = factor
-        return contrast
 
 
 def _again(sums: Sums, index: np.ndarray, growth: np.ndarray) -> tuple[np.ndarray, ...]:

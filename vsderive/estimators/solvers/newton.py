@@ -118,13 +118,8 @@ class Newton:
         """How far the fit at each of these rows moves with that observation's own y."""
         data, points = self.data, self.data.X[rows]
         found = self._solve(points, bandwidths_at(h, points), last=lambda w, at: w.inverse_curvature(at)[:, 0, 0])
-        return (
-            found[:, -1]
-            * self.model.slope(found[:, 0])
-            * self.model.gain(found[:, 0])
-            * data.removed_of(rows)
-            / data.unit
-        )
+        information = self.model.slope(found[:, 0]) * self.model.gain(found[:, 0])
+        return found[:, -1] * information * data.removed_of(rows) / data.unit
 
     def _slope(self, points: np.ndarray, h: Bandwidth, derivative: Derivative, noise: "Noise | None") -> Estimate:
         """Of the mean, by the chain rule, with the error of the delta method."""

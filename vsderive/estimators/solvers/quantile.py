@@ -10,7 +10,6 @@ from vsderive.estimators.solvers import simplex
 from vsderive.estimators.solvers.basis import monomials
 from vsderive.estimators.solvers.least_squares import LeastSquares
 from vsderive.estimators.solvers.protocol import Derivative, Estimate
-from vsderive.generated import combiners
 from vsderive.records import CompiledKernel, LocalQuantile
 from vsderive.sums import Bandwidth, bandwidths_at
 
@@ -95,7 +94,7 @@ class Quantile:
         degrees = np.rint(self._windows.estimate(points, h).degree).astype(int)
         h = np.broadcast_to(bandwidths_at(h, points) * self.growth(points, h), points.shape)
         found = np.zeros((len(points), len(basis.powers)))
-        through, last, drift = np.empty(0, dtype=int), None, np.empty(0)
+        through, last = np.empty(0, dtype=int), None
         for index in np.lexsort(points.T[::-1]):
             point, size = points[index], basis.sizes[degrees[index]]
             if omitted is None and last is not None and (points[last] == point).all():
@@ -103,24 +102,14 @@ class Quantile:
                 continue
             rows, problem = self._window(point, h[index], size, None if omitted is None else omitted[index])
             start, level = self._start(through, point, h[index], size), self.level if levels is None else levels[index]
-            if start is None or len(drift) != size:
-                vertex, drift = simplex.solve(problem, level, simplex.rough_start(problem, level)), np.zeros(size)
-            else:
-                # The curve bends on, so the last polynomial needs much the same correction as the one before did.
-                vertex = simplex.solve(problem, level, start + drift * (problem.size > simplex.SMALL_PROBLEM))
-                drift = vertex.coefficients - start
+            vertex = simplex.solve(problem, level, simplex.rough_start(problem, level) if start is None else start)
             through, last = np.array([rows[k] for k in vertex.rows if k >= 0], dtype=int), index
             vertex.values[vertex.rows >= 0] = self.data.y[self._order[through]]
             found[index, :size] = vertex.coefficients
         if not derivative:
             return found[:, 0] + self.data.centre, degrees
-        value = np.zeros(len(points))
-        for power, factor in derivative.items():
-            part = factor * found[:, basis.powers.index(power)] if power in basis.powers else 0.0
-            for axis, order in enumerate(power):
-                part = combiners.derivative_from_coefficient(part, order, h[:, axis])
-            value += part
-        return value, degrees
+        contrast = self._windows.contrast(derivative, h)
+        return np.sum([contrast.get(power, 0.0) * found[:, k] for k, power in enumerate(basis.powers)], axis=0), degrees
 
     def _window(
         self, point: np.ndarray, h: np.ndarray, size: int, omitted: int | None

@@ -15,7 +15,7 @@ from vsderive.estimators.data.scales import slices
 
 _MOST_PIVOTS = 2000
 _ROUNDING = 1e-13
-SMALL_PROBLEM = 1500  # rows
+_FEW_ROWS = 1500
 _NEAR_ROWS = 6.0  # times the square root of the number of rows
 _ROWS_AT_ONCE = 6000
 Rows = slice | np.ndarray
@@ -58,11 +58,11 @@ def rough_start(problem: Problem, level: float) -> np.ndarray:
     """A constant; or for a large problem, the solution on a few of its rows."""
     terms, y, weights = problem.at(problem.glimpse)
     start = np.r_[quantiles(y, level, weights + 1e-300), np.zeros(len(terms) - 1)]
-    return start if problem.size <= SMALL_PROBLEM else _walk(terms, y, weights, level, start, 0 * start)[0].coefficients
+    return start if problem.size <= _FEW_ROWS else _walk(terms, y, weights, level, start, 0 * start)[0].coefficients
 
 
 def solve(problem: Problem, level: float, start: np.ndarray) -> Vertex:
-    if problem.size <= SMALL_PROBLEM:
+    if problem.size <= _FEW_ROWS:
         return _walk(*problem.at(slice(None)), level, start, np.zeros(len(start)))[0]
     blocks = slices(problem.size, _ROWS_AT_ONCE)
     share, (near, is_below) = _NEAR_ROWS / np.sqrt(problem.size), np.zeros((2, problem.size), dtype=bool)
@@ -123,9 +123,6 @@ def _walk(
         if rows[leaving] >= 0:
             is_below[rows[leaving]] = steepest < len(rows)
         rows[leaving] = entering = ahead[stop]
-        vertex.matrix[leaving], vertex.values[leaving], own[leaving] = (
-            terms[:, entering],
-            y[entering],
-            weights[entering],
-        )
+        vertex.matrix[leaving], vertex.values[leaving] = terms[:, entering], y[entering]
+        own[leaving] = weights[entering]
     raise ArithmeticError("the simplex method did not reach the quantile")

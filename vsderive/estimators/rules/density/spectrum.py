@@ -48,17 +48,11 @@ def measure_spectrum(data: Distinct, g: float) -> Spectrum | None:
     nodes, places = _grid(x, middle, step)
     if len(nodes) > max(len(x), _SHORT):
         return None
-    values = np.zeros(_fast_length(int(places[-1]) + _APART))
+    values = np.zeros(1 << (int(places[-1]) + _APART).bit_length())
     values[places] = data.sums.at(middle + step * nodes, 2 * step, [Term()]).unscaled()[0]
     length = len(values) * narrow / 2
     power = np.abs(np.fft.rfft(values)) ** 2 / (2 * data.count**2 * length)
     return Spectrum(g, (2 * math.pi / length * np.arange(len(power))) ** 2, power)
-
-
-def _fast_length(least: int) -> int:
-    """A power of two times a number up to 8."""
-    step = 1 << max(least.bit_length() - 3, 0)
-    return -(-least // step) * step
 
 
 def _grid(x: np.ndarray, origin: float, step: float) -> tuple[np.ndarray, np.ndarray]:
