@@ -215,6 +215,16 @@ def test_a_strong_season_is_kept_under_persistent_noise(period, rho):
     assert np.mean((fit.predict(t[:, None]) - season) ** 2) < 0.5  # a flat fit has 2
 
 
+@pytest.mark.parametrize(("gap", "slow", "errors"), [(0, 3, None), (450, 3, None), (0, 12, "serial")])
+def test_a_season_is_kept_beside_a_slower_one(gap, slow, errors):
+    def curve(t):
+        return 2 * np.sin(2 * np.pi * t / 24) + slow * np.sin(2 * np.pi * t / 168)
+
+    t, noise = np.r_[:1200, 1200 + gap : 3000], np.random.default_rng(0).normal(0, 0.7, 3000)
+    fit = vd.KernelRegressor(errors=errors).fit(t[:, None], curve(t) + lfilter([1], [1, -0.7], noise)[t])
+    assert np.mean((fit.predict(t[:, None]) - curve(t)) ** 2) < 1  # without the daily wave it is over 2
+
+
 def test_copies_that_stand_together_in_a_large_sample_add_nothing():
     X, y = sample(40_000)
     once, thrice = vd.KernelRegressor().fit(X, y), vd.KernelRegressor().fit(X.repeat(3, axis=0), y.repeat(3))

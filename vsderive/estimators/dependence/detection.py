@@ -11,7 +11,7 @@ from vsderive.estimators.data import Data, Sample
 from vsderive.estimators.data.bins import means_by
 from vsderive.estimators.data.ties import merge_copies
 from vsderive.estimators.dependence.allowance import HIDDEN, Dependence
-from vsderive.estimators.dependence.serial import Autocorrelation, autocorrelation, is_regular, season_length
+from vsderive.estimators.dependence.serial import Autocorrelation, autocorrelation, is_regular, seasons
 from vsderive.estimators.inputs import GAUSSIAN
 from vsderive.estimators.solvers.least_squares import LeastSquares
 
@@ -22,6 +22,9 @@ _HEAP = 10  # times the usual size of a cluster
 _LEFT_OVER = 0.2, 0.07  # the correlation of a held-out row with the nearest fitted one: in a short series, and a long
 _SHARE_OF_SEASON = 0.1
 _PERSISTENT, _FEWEST_SPACED_ROWS = 0.9, 100
+
+_Series = tuple[np.ndarray, Autocorrelation, list[float]]
+"""Each row's place in it, its correlation, and the lengths of its seasons."""
 
 
 def dependence_of(data: Data) -> Dependence:
@@ -50,15 +53,17 @@ def _find(data: Data) -> Dependence:
     in_rows = cache(partial(_in_rows, data, declared))
     if data.is_line and not tied:
         # Rows that come in the order of x, or at even steps of it, are likely to be a series in time.
-        along_x = _along_x(data, rows, declared or in_order or is_regular(X[:, 0]))
+        along_x = _along_x(data, rows, declared or in_order or is_regular(X[:, 0]), declared and in_order)
     elif data.is_line and not (_drifts(data) and in_rows()):
         along_x = _along_tied_x(data, declared)
     if along_x:
-        places, correlation, season = along_x
+        places, correlation, periods = along_x
         series = _serial(places, correlation, f"along {data.columns[0]}", declared)
         # A season is part of the curve, and a held-out gap of half its period would make a flat fit look best.
-        reach = max(int(min(series.reach, season * _SHARE_OF_SEASON)), 1)
-        return replace(series, reach=reach, along_x=True, has_season=season < math.inf)
+        gaps = [int(period * _SHARE_OF_SEASON) for period in periods]
+        # One that is too short for any gap gives way to the others.
+        reach = min(series.reach, min(filter(None, gaps), default=1)) if gaps else series.reach
+        return replace(series, reach=reach, along_x=True, has_season=bool(gaps))
     if (tied or counted) and not (declared or data.axes.categories) and _are_clusters(data, rows, fresh):
         return _clusters(data)
     found = in_rows() if (tied or data.dim > 1 or not in_order) and (declared or _drifts(data)) else None
@@ -67,19 +72,19 @@ def _find(data: Data) -> Dependence:
     return Dependence("taken as independent (no dependence was found)")
 
 
-def _along_x(data: Data, rows: np.ndarray, expected: bool) -> tuple[np.ndarray, Autocorrelation, float] | None:
-    """If these neighbouring rows show a series: each row's place in it, its correlation, and its season's length."""
+def _along_x(data: Data, rows: np.ndarray, expected: bool, certain: bool = False) -> _Series | None:
+    """The series that these neighbouring rows show. One that is `certain` keeps its seasons even if they hide it."""
 
     def measure(rows: np.ndarray, expected: bool = True) -> Autocorrelation | None:
         return autocorrelation(data.X[rows, 0], data.y[rows] + data.centre, expected)
 
-    if (found := measure(rows, expected)) is None:
+    if (found := measure(rows, expected) or (HIDDEN if certain else None)) is None:
         return None
     order = data.X[:, 0].argsort(kind="stable")
-    return order.argsort(), _at_long_lags(found, order, measure), season_length(data.X[order, 0], data.y[order])
+    return order.argsort(), _at_long_lags(found, order, measure), seasons(data.X[order, 0], data.y[order])
 
 
-def _along_tied_x(data: Data, declared: bool) -> tuple[np.ndarray, Autocorrelation, float] | None:
+def _along_tied_x(data: Data, declared: bool) -> _Series | None:
     """Rows that share an x, as the readings of one day do, share a place. The series is that of their means."""
     values, places = np.unique(data.X[:, 0], return_inverse=True)
     if len(values) < _FEWEST_ROWS:

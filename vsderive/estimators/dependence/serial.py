@@ -11,7 +11,9 @@ _LAGS = np.array([[1], [2], [4]])
 _STRETCHES, _ROUGH_STRETCHES, _LONG = 12, 2, 500
 _PLAIN_GROWTH = 0.8  # over two doublings of the lag, as an AR(1) with ρ = 0.6 has
 _LEAST_MEDIAN = 0.005  # of the roughness, over its mean; normal noise has 0.45
-_FEWEST_CYCLES, _SHARP, _LARGE = 6, 60.0, 0.25  # a peak over the median power near it, and its share of all power
+_FEWEST_CYCLES, _MOST_WAVES = 6, 6
+_LONG_GAP, _ROWS_IN_A_GAP = 0.02, 20  # a share of the whole record, and a number of mean steps
+_SHARP, _LARGE = 60.0, 0.25  # a peak over the median power near it, and its share of itself and the noise
 _CORRELATIONS = (0.0, 0.1, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _WITH_WHITE_NOISE = ((0.5, 0.25), (0.7, 0.3), (0.7, 0.5), (0.85, 0.35), (0.85, 0.6))  # as ARMA(1, 1): ρ and θ
 _MOST_FEATURES, _STANDING_OUT = 6, 4.8  # medians, which is 3.2 standard deviations
@@ -67,16 +69,24 @@ def autocorrelation(x: np.ndarray, y: np.ndarray, expected: bool) -> Autocorrela
     return found if is_sparse or _shows_in_most_rows(found, x, squares, noise) else None
 
 
-def season_length(x: np.ndarray, y: np.ndarray) -> float:
-    """In rows: the period of a wave that is too sharp for noise, and too large to smooth away. Infinite if none is."""
+def seasons(x: np.ndarray, y: np.ndarray) -> list[float]:
+    """In rows: the periods of the waves that are too sharp for noise, and too large to smooth away."""
+    # A long gap in the record would blunt every peak, so only the longest part without one is used.
+    gaps = np.diff(x) > (x[-1] - x[0]) * max(_LONG_GAP, _ROWS_IN_A_GAP / len(x))
+    x, y = max(np.split(np.array([x, y]), np.flatnonzero(gaps) + 1, axis=1), key=np.size)
     even = np.interp(np.linspace(x[0], x[-1], len(y)), x, y)
     power = np.abs(np.fft.rfft(np.hanning(len(y)) * (even - np.linspace(even[0], even[-1], len(y))))) ** 2
     if len(power) < 4 * _FEWEST_CYCLES:
-        return math.inf
-    cycles = _FEWEST_CYCLES + int(power[_FEWEST_CYCLES:].argmax())
-    peak, near = power[cycles - 2 : cycles + 3].sum(), power[max(cycles // 2, cycles - 50) : 2 * cycles][:100]
-    is_season = peak > _SHARP * np.median(near) and peak > _LARGE * power[_FEWEST_CYCLES - 2 :].sum()
-    return len(y) / cycles if is_season else math.inf
+        return []
+    peaks = {}
+    for _ in range(_MOST_WAVES):
+        cycles = _FEWEST_CYCLES + int(power[_FEWEST_CYCLES:].argmax())
+        usual = np.median(power[max(cycles // 2, cycles - 50) : 2 * cycles][:100])
+        if not (peak := power[cycles - 2 : cycles + 3].sum()) > _SHARP * usual:
+            break
+        peaks[len(y) / cycles], power[cycles - 2 : cycles + 3] = peak, 0.0
+    noise = power[_FEWEST_CYCLES - 2 :].sum()
+    return [period for period, peak in peaks.items() if peak > _LARGE * (peak + noise)]
 
 
 def is_regular(x: np.ndarray) -> bool:
