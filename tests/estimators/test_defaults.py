@@ -227,6 +227,13 @@ def test_a_rare_class_or_a_faint_curve_is_found_in_a_large_sample(rows, columns,
     assert np.mean((estimate - truth[:50]) ** 2) < 0.3 * truth[:50].var()
 
 
+def test_a_rare_class_in_a_long_tail_is_not_smeared_over_the_rest():
+    rng = np.random.default_rng(2)
+    X = rng.lognormal(size=(20_000, 2))
+    fit = vd.KernelClassifier().fit(X, rng.random(20_000) < np.where(X[:, 0] > 10, 0.4, 0.005))
+    assert fit.predict_proba([[6, 1], [13, 1]])[:, 1] == pytest.approx([0.005, 0.4], rel=0.5)
+
+
 def test_a_rare_class_is_found_beside_categories():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.random(40_000), "kind": rng.choice(["a", "b"], 40_000)})

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 ROWS_FOR_NEWTON = 1500
 _ROWS_FOR_PAIRS = 20_000  # past which least squares in three or more columns scores under a quarter of its rows
-_RARE, _SHARE_OF_CELL = 0.2, 0.3
+_RARE, _SHARE_OF_CELL, _MOST_FAVOUR = 0.2, 0.3, 100.0
 
 
 class Affordable(NamedTuple):
@@ -62,15 +62,18 @@ def _cases_and_controls(data: Data) -> tuple[Data, float] | None:
     """If y is nearly always the same, as with a rare class: a part of the rows, and the share that it stands for.
 
     Rows drawn evenly would show too few cases. So cases fill up to half of the part, and the other rows are
-    weighted up to keep the true proportion.
+    weighted up to keep the true proportion. More of them come from the tails, where cases would otherwise stand alone.
     """
     is_case = data.y != data.typical_y - data.centre
     if not 0 < (total := np.count_nonzero(is_case)) < _RARE * len(is_case):
         return None
     cases = data.rows_of(is_case, ROWS_FOR_NEWTON // 2)
-    controls = data.rows_of(~is_case, ROWS_FOR_NEWTON - len(cases))
+    offsets = ((data.X - data.scales.quartiles.mean(axis=1)) / data.scales.spread)[:, data.axes.numeric]
+    sizes = np.minimum(1 + (offsets**2).max(axis=1, initial=0.0), _MOST_FAVOUR) * ~is_case
+    chances = np.minimum(sizes * (ROWS_FOR_NEWTON - len(cases)) / sizes.sum(), 1.0)
+    controls = np.flatnonzero(np.diff(np.floor(chances.cumsum() + 0.5), prepend=0))
     part, share = data.part(rows := np.r_[cases, controls]), len(cases) / total
-    factors = np.where(is_case[rows], 1.0, share * (len(is_case) - total) / len(controls))
+    factors = np.r_[np.ones(len(cases)), share / chances[controls]]
     part.weights, part.removed = factors * data.weights_of(rows), factors * data.removed_of(rows)
     part.count = float(part.weights.sum())
     part.observations = part.count / part.unit
