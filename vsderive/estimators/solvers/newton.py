@@ -206,7 +206,10 @@ class Newton:
             slopes = np.abs(found[:, 1:-1]) * orders * (np.minimum(3 * h, span) / spread) ** (orders - 1) / spread
             return slopes.sum(axis=1) * min(width, span) > (_STEEPEST if own is None else _STEEPEST_IN_A_SEARCH)
 
-        for block, part in _blocks(~too_steep(), points, h, table, reaches, widest):
+        # Few pairs cost less than a second pass would, so then all wait for the finer nodes that some of them need.
+        later = too_steep()
+        later |= later.any() and len(points) * len(data.X) <= _PAIRS_PER_BLOCK
+        for block, part in _blocks(~later, points, h, table, reaches, widest):
             window, removed = _Windows(self, points[block], h[block], part[: data.dim].T, part[data.dim :]), None
             if own is not None:
                 weight = data.removed_of(own[block]) / data.unit
@@ -214,7 +217,7 @@ class Newton:
             found[block, :-1] = window.solve(found[block, :-1], removed)
             if last is not None:
                 found[block, -1] = last(window, found[block, :-1])
-        if (steep := too_steep()).any():
+        if (steep := later | too_steep()).any():
             own, start = None if own is None else own[steep], found[steep, :-1]
             found[steep] = self._solve(points[steep], h[steep], own, start, noise, last, box / 4)
         found[:, 0] = found[:, 0].clip(-_LARGEST, _LARGEST)
