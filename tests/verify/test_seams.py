@@ -2,12 +2,14 @@
 
 import pytest
 
-from tests.verify.claims import PATIENCE, each, is_not_proved, parts, proof_of, result_of
+from tests.verify.claims import PATIENCE, each, is_not_proved, parts, proof_of, refuter_of, result_of
 from vsderive.errors import InputError
 from vsderive.language import FormulaError, Scope, read_claim
 from vsderive.verify import Minimum, Relation, Steps, verdicts
 from vsderive.verify.answers import decide
 from vsderive.verify.prover import Proof
+from vsderive.verify.refuter import confirmation
+from vsderive.verify.refuter.comparison import Means, Outcome, State
 
 
 def briefly(line):
@@ -405,3 +407,27 @@ def test_the_derivative_of_a_jump_may_be_a_point_mass(line):
 """)
 def test_a_kink_or_a_pole_that_is_harmless_keeps_its_proof(line):
     assert result_of(line).verdict == "proved"
+
+
+@each("""
+    Limit(Integral(exp(cos(2*pi*t)), (t, 0, n))/n, n, oo) == E | n: positive integer; t: real
+    Integral(sin(t)**2/(1 + t**2), (t, n*pi, oo)) == o(1/n) | n: positive integer; t: real | n -> oo
+    Limit(Integral(K(u + h*u**2) - K(u), (u, -oo, oo)), h, 0) == 0 | K: kernel; h: positive; u: real
+    Integral(1 - exp(-h*Integral(g(s)/s**2, (s, u, 1))), (u, 0, 1)) == O(h) | g: positive function; h, s, u: positive
+    Integral(K(t)/(K(t) + dnorm(t/5)), (t, -oo, oo)) < oo | K: kernel; t: real
+    Integral(Indicator(K(t) <= 0)*exp(-t**2), (t, -oo, oo)) <= 0 | K: kernel; t: real
+""")
+def test_a_rule_that_holds_at_some_points_is_not_used_between_or_beyond_them(line):
+    assert is_not_proved(line)
+
+
+def test_a_kernel_cannot_make_a_wave_converge():
+    assert briefly("Integral(sin(t)*(1 + K(t)), (t, -oo, oo)) == 0 | K: kernel; t: real").verdict != "proved"
+
+
+def test_a_value_from_the_prover_is_no_numerical_check_of_its_proof(monkeypatch):
+    monkeypatch.setattr(confirmation.Comparison, "at", lambda _, point, means: Outcome(point, answers[means]))
+    answers = {Means.NOTHING: State.UNKNOWN, Means.PROOFS: State.HOLDS}
+    refuter = refuter_of("x == x | x: real")
+    estimate = Outcome(next(refuter.space.points(1)), State.FAILS, doubt="That rests on an extrapolation.")
+    assert confirmation.confirmed(refuter.comparison, estimate).state is State.UNKNOWN

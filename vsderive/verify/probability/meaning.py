@@ -13,6 +13,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from vsderive.evaluation.formulas import holds
 from vsderive.language import Scope, Term, lift, lower
 from vsderive.language.builder import Builder
 from vsderive.language.lowering import OVER_RANGES, is_matrix
@@ -26,7 +27,7 @@ from vsderive.language.probability import (
     outside_moments,
     parameter_needs,
 )
-from vsderive.language.terms import ONE, ZERO, compared, conjuncts, number
+from vsderive.language.terms import ONE, TERMS, ZERO, compared, conjuncts, number
 from vsderive.verify.probability.choices import own_term
 from vsderive.verify.probability.consequences import is_in_probability
 from vsderive.verify.probability.names import Subject, indices_in, name_of, random_names, rows_in
@@ -174,9 +175,26 @@ def givens_passed_over(subject: Subject) -> Iterator[str]:
                 yield f"{given} is fixed, so every expectation is given it."
 
 
+def _is_plainly_complex(term: Term) -> bool:
+    """Whether I passes only through sums, products, exp and means, whose rules hold for complex numbers too."""
+    if term is TERMS.I or not holds(term, TERMS.I):
+        return True
+    is_whole_power = term.kind == "pow" and lower(term.args[1]).is_integer
+    is_mean = term.kind == "moment" and term.value == "E" and not any(holds(each, TERMS.I) for each in givens(term))
+    is_plain = term.kind in ("add", "mul", *OVER_RANGES) or (term.kind, term.value) == ("function", "exp")
+    return (is_plain or is_whole_power or is_mean or term.kind == "derivative") and all(
+        map(_is_plainly_complex, term.args)
+    )
+
+
 def not_understood(subject: Subject) -> Iterator[str]:
     """Each reason to give no verdict at all, as a sentence."""
     claim, scope = subject.claim, subject.scope
+    sides = (claim.left, claim.right)
+    if complex_terms := [term for term in subject.terms if holds(term, TERMS.I)]:
+        is_exact = claim.relation == "==" and not is_asymptotic(claim)
+        if not is_exact or not all(term in sides and _is_plainly_complex(term) for term in complex_terms):
+            yield "Random variables are real. I may stand only in an equation between sums, products, exp and means."
     for fact in filter(subject.is_random, scope.tendings):
         yield f"A limit can be assumed only of fixed numbers, and {fact} is about chance."
     supports = [lift(end) for each in scope.functions.values() for end in each.density_on or ()]

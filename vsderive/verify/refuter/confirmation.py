@@ -96,7 +96,9 @@ def _without_estimates(comparison: Comparison, found: Outcome) -> Outcome:
     if (enclosed := comparison.at(found.point, means=Means.NOTHING)).refutes:
         return enclosed
     proved = comparison.at(found.point, means=Means.PROOFS)
-    return proved if proved.refutes or proved.state is State.HOLDS else found
+    if proved.state is State.HOLDS:  # it outweighs the estimate, but the prover cannot be its own check
+        return Outcome(found.point, State.UNKNOWN, note="only the prover could find its value")
+    return proved if proved.refutes else found
 
 
 def unconfirmed(space: Space, point: Point) -> Term | None:

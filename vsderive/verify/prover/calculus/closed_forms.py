@@ -115,7 +115,7 @@ def _one_sided(body: sp.Expr, symbol: sp.Symbol, point: sp.Expr, side: int, cont
     body = closed_form(body.subs(symbol, -side * x if point.is_infinite else point + side * x), close)
     if point.is_infinite:
         with suppress(NoProof):
-            return limit(Rates(body, x, close).ratio(), x, end, way, context)
+            return Rates(body, x, close).limit()
     for form in expansions(body, step, context, closed_form):
         with suppress(NoProof):
             return limit(form, x, end, way, context)

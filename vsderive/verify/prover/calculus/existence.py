@@ -17,7 +17,18 @@ from vsderive.verify.prover.algebra.cases import in_cases
 from vsderive.verify.prover.algebra.continuity import hull, is_locally_bounded, is_smooth, support
 from vsderive.verify.prover.calculus.closed_forms import closed_form, is_worked_out, sides_of
 from vsderive.verify.prover.calculus.kernels import is_under_a_kernel
-from vsderive.verify.prover.core import NONZERO, Ask, Context, Goal, Proof, assume, by_subgoals, noting, outermost
+from vsderive.verify.prover.core import (
+    NONZERO,
+    UNDEFINED,
+    Ask,
+    Context,
+    Goal,
+    Proof,
+    assume,
+    by_subgoals,
+    noting,
+    outermost,
+)
 from vsderive.verify.prover.core.expressions import as_jet, has_infinity, jets_in, opaque_parts, slope_in, written
 from vsderive.verify.prover.core.notes import Question
 from vsderive.verify.prover.core.search import attempt
@@ -229,6 +240,8 @@ def _may_exist(goal: Goal, ask: Ask) -> bool:
         known, declared = sp.sift(body.args, lambda term: not _moves(term, t), binary=True)
         if known and all(is_under_a_kernel(term, t, inner) or _is_density(term, t, inner) for term in declared):
             return ask(Goal.exists(e.func(sp.Add(*known), (t, *e.limits[-1][1:])), context)) is not None
+    if not isinstance(e, sp.Product) and not _settles_beyond_kernels(body, t, inner, context):
+        return False
     # A positive function cannot remove a pole, nor make terms small unless its argument runs off.
     parts = [part for part in opaque_parts(body) if part.has(t)]
     is_positive = all(isinstance(part, AppliedUndef) and part.is_positive for part in parts)
@@ -242,6 +255,16 @@ def _may_exist(goal: Goal, ask: Ask) -> bool:
     edged = (part for part in plain if any(each.kind == "edge" for each in breaks(part)))
     has_pole = not t.is_integer and not all(_is_bounded(part, t, inner) for part in edged)
     return not (is_known or has_pole) or _converges_between_poles(e, context)
+
+
+def _settles_beyond_kernels(body: sp.Expr, t: sp.Symbol, inner: Context, context: Context) -> bool:
+    """Far out, kernels and densities have no say in convergence, so what is left without them must converge there."""
+    fading = (call for call in jets_in(body) if is_under_a_kernel(call, t, inner) or _is_density(call, t, inner))
+    rest, bounds = body.xreplace(dict.fromkeys(fading, sp.S.Zero)), inner.bounds(t)
+    if rest == 0 or _moves(rest, t) or rest.has(*UNDEFINED, *OPERATORS) or has_infinity(rest):
+        return True
+    ends = ((t, end, side, context) for end, side in ((bounds.low, 1), (bounds.high, -1)) if end.is_infinite)
+    return all(is_integrable_near(rest, *where) or _oscillates_and_settles(rest, *where) for where in ends)
 
 
 def _converges_between_poles(e: sp.Expr, context: Context) -> bool:

@@ -49,6 +49,9 @@ def is_tame(e: sp.Expr, t: sp.Symbol, context: Context) -> bool:
         base, power = (e.args[0], sp.S.NegativeOne) if isinstance(e, sp.log) else e.args
         is_whole = power.is_Integer and power > 0
         may_divide = base.is_polynomial(t) or base.has(AppliedUndef)
+        if kernel_arguments(base, t, context) and not context.is_positive(power):  # it falls faster than any power
+            floor, rest = base.as_independent(t, as_Add=True)
+            may_divide = context.is_positive(floor) and context.is_nonnegative(rest)
         return not power.has(t) and bool(is_whole or may_divide) and is_tame(base, t, context)
     if isinstance(e, sp.exp):
         exponent = e.args[0].as_poly(t)

@@ -21,7 +21,7 @@ from vsderive.verify.prover.core import (
     outermost,
     stand_in,
 )
-from vsderive.verify.prover.core.expressions import Jet, has_infinity, jets_in
+from vsderive.verify.prover.core.expressions import Jet, has_infinity, jets_in, slope_in
 from vsderive.verify.prover.limits.expansions import Bounded
 
 
@@ -143,7 +143,8 @@ class _Taylor:
         # Those that move were checked as they were prepared. Any other must have no pole in u.
         for each in (each for each in operators if not each.has(*self._steps)):
             poles = (place.at for place in breaks(sp.Tuple(*each.args)) if place.kind == "edge" and place.at.has(u))
-            if not all(map(inner.is_nonzero, poles)):
+            reaches_a_pole = sp.Tuple(*each.args[1:]).has(u) and not is_locally_bounded(each, u, inner)
+            if reaches_a_pole or not all(map(inner.is_nonzero, poles)):
                 raise NoProof
         body = body.xreplace({each: sp.Dummy(real=True) for each in operators})
         zeros = {t: stand_in(t, "at zero") for t in self._steps}
@@ -162,7 +163,10 @@ class _Taylor:
             self._require_steady_exponentials(term, u, inner)
             for call in sp.ordered(sp.Tuple(*places).atoms(AppliedUndef)):
                 assume(f"Under the integral, a divisor with {call.func.__name__} in it falls no faster than a power.")
-            still = term.xreplace(dict.fromkeys(self._steps, sp.S.Zero))
+            # K(u + h*u**2) damps nothing, since its argument comes back to 0 far out.
+            moving = {call: jet[2] for call, jet in jets_in(term).items() if call.has(*self._steps)}
+            bent = (call for call, at in moving.items() if any(slope_in(each, u) is None for each in at))
+            still = term.xreplace({call: sp.Dummy() for call in bent} | dict.fromkeys(self._steps, sp.S.Zero))
             if not (_is_damped(still, u, inner) or self._is_taken_to_decay(still, u, inner)):
                 raise NoProof
 

@@ -9,7 +9,7 @@ from vsderive.verify.prover.algebra.continuity import is_continuous, is_defined,
 from vsderive.verify.prover.algebra.normal_form import tidy
 from vsderive.verify.prover.core import Context, NoProof, outer_operators, outermost
 from vsderive.verify.prover.core.expressions import slope_in
-from vsderive.verify.prover.limits.leading_terms import is_big_o, is_integrable_near, limit
+from vsderive.verify.prover.limits.leading_terms import is_big_o, is_integrable_near, is_little_o, limit
 
 
 def riemann_integral(body: sp.Expr, n: sp.Symbol, context: Context) -> sp.Integral:
@@ -36,6 +36,10 @@ class Rates:
     """
 
     def __init__(self, e: sp.Expr, x: sp.Symbol, context: Context) -> None:
+        if x.is_integer and not any(each.has(x) for each in e.atoms(sp.Sum)):
+            # L'Hopital's rule needs the rates between the whole numbers too, where sin(pi*x) is not 0.
+            real = sp.Dummy(x.name, positive=True)
+            e, context, x = e.xreplace({x: real}), context.substituted({x: real}), real
         self._x, self._context, mark = x, context, sp.Dummy()
         moving = {each for each in outer_operators(e) if x in each.free_symbols}
         if len(moving) != 1 or not isinstance(total := moving.pop(), sp.Sum | sp.Integral):
@@ -48,7 +52,13 @@ class Rates:
         self._is_tail, own_rate = self._rate_of_operator(total)
         self._rate = own_rate + self._rate_of(self._offset)
 
-    def ratio(self) -> sp.Expr:
+    def limit(self) -> sp.Expr:
+        return self._limit(self._ratio())
+
+    def vanishes(self) -> bool:
+        return is_little_o(self._ratio(), sp.S.One, self._x, sp.oo, -1, self._context)
+
+    def _ratio(self) -> sp.Expr:
         """The ratio of the two rates. If it has a limit, or is bounded, then so has or is the expression."""
         size, rate = self._limit(self._divisor), self._rate_of(self._divisor)
         vanishing = self._is_tail and size == 0 and self._limit(self._offset) == 0
@@ -60,7 +70,7 @@ class Rates:
         where = (self._x, sp.oo, -1, self._context)
         if is_big_o(1 / self._divisor, sp.S.One, *where) and is_integrable_near(self._rate, *where):
             return True
-        return is_big_o(self.ratio(), sp.S.One, *where)
+        return is_big_o(self._ratio(), sp.S.One, *where)
 
     def _limit(self, e: sp.Expr) -> sp.Expr:
         return limit(e, self._x, sp.oo, -1, self._context)

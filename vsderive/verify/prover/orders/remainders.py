@@ -161,7 +161,7 @@ def _by_series(regime: Regime, goal: Goal, ask: Ask) -> Proof | None:
                 return Proof("series", "The asymptotic series of the difference starts no sooner than is allowed.")
         with suppress(NoProof):
             rates = Rates(value / gauge, x, close) if point.is_infinite else None
-            if rates and (test(rates.ratio(), sp.S.One, *where) if kind.little else rates.is_bounded()):
+            if rates and (rates.vanishes() if kind.little else rates.is_bounded()):
                 return Proof("rates of growth", "The steps of the difference are small enough.")
     return None
 

@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from vsderive.language.expectation import EXPECTATIONS, WholeSample
 from vsderive.language.families import HEAVY_TAILED
-from vsderive.verify.prover.core import NoProof
+from vsderive.verify.prover.core import NoProof, outer_operators
 from vsderive.verify.prover.core.expressions import as_jet
 from vsderive.verify.prover.probability.indicators import Indicator
 from vsderive.verify.prover.probability.sources import Model, Sources
@@ -38,8 +39,9 @@ def require_a_finite_size(algebra: Algebra, monomial: sp.Expr, given: Sources) -
     size = sp.Mul(*map(sp.Abs, sp.Mul.make_args(monomial)))
     for bound in (each for each in (monomial**2, size) if each.is_nonnegative):
         with suppress(NoProof):
-            algebra.expect(bound, given)
-            return
+            # A series of unknown moments was written down, but not shown to converge.
+            if not any(each.has(*EXPECTATIONS) for each in outer_operators(algebra.expect(bound, given))):
+                return
     raise NoProof("an expectation is not shown to exist")
 
 
@@ -66,6 +68,11 @@ def _has_all_moments(algebra: Algebra, quantity: sp.Basic) -> bool:
             return False
     elif isinstance(quantity, sp.Product):
         if model.sources(sp.Tuple(*quantity.limits)):
+            return False
+    elif isinstance(quantity, sp.Sum) and model.sources(sp.Tuple(*quantity.limits)):
+        # The index is then as large as the random end, so 3**i has no more moments than 3**N.
+        body = quantity.function.xreplace({call: sp.Dummy() for call in quantity.function.atoms(AppliedUndef)})
+        if not body.is_rational_function(*quantity.variables):
             return False
     elif not isinstance(quantity, (*_TAME, *_TAME_IN_MATRICES)):
         return False

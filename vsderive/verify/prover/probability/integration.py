@@ -13,7 +13,7 @@ from vsderive.verify.prover.algebra.normal_form import simplified
 from vsderive.verify.prover.calculus.closed_forms import closed_form
 from vsderive.verify.prover.core import Goal, NoProof
 from vsderive.verify.prover.probability import counting
-from vsderive.verify.prover.probability.existence import require_a_finite_size, require_a_mean
+from vsderive.verify.prover.probability.existence import MOMENTS_EXIST, require_a_finite_size, require_a_mean
 from vsderive.verify.prover.probability.indicators import (
     Indicator,
     Nonzero,
@@ -190,6 +190,7 @@ def _worked_out(algebra: Algebra, operator: sp.Expr) -> sp.Expr:
     operator = counting.renamed(operator)
     nodes = set(outermost(operator))
     if any(node.has(*operator.variables) for node in nodes):
+        algebra.assume(MOMENTS_EXIST)
         return operator
     if any(part.has(*operator.variables) for part in operator.atoms(AppliedUndef)):
         return operator

@@ -108,7 +108,7 @@ def _operator_signs(rules: SignRules, e: sp.Expr) -> Signs:
     if isinstance(e, sp.Product):
         return signs | POSITIVE if signs <= NONNEGATIVE and not e.has(sp.oo) else ANY
     if 0 in signs and not signs >= NONZERO and {low, high} <= {-sp.oo, 0, sp.oo} and low != high and not discrete:
-        signs &= _signs_under_a_kernel(rules, body, symbol, inner, variable)
+        signs -= ZERO - _signs_under_a_kernel(rules, body, symbol, inner, variable)
     return ANY if signs >= NONZERO else signs | (length & ZERO)
 
 
