@@ -1,4 +1,11 @@
+import gc
+from weakref import ref
+
 import pytest
+
+from vsderive.manuscripts.library import Library
+from vsderive.manuscripts.reading import read_manuscript
+from vsderive.manuscripts.sources import read_source
 
 
 @pytest.mark.parametrize(
@@ -409,3 +416,13 @@ def test_the_text_around_a_step_shows_its_slip(findings, text, after):
 def test_a_formula_for_one_case_is_not_used_outside_it(findings, case, is_proved):
     text = rf"$$ G(x) = x^2 + c, \; \text{{if}} \; {case} $$" + "\n\nand so\n\n$$ 2 G(b) - c = 2 b^2 + c $$"
     assert (findings(text)[-1].verdict == "proved") == is_proved
+
+
+def test_what_was_rewritten_for_a_link_is_not_kept_for_the_rest_of_the_text(tmp_path):
+    (tmp_path / "notes.md").write_text("$$ w = u + 2 v $$ so $$ 3 w + 1 = 3 u + 6 v + 1 $$")
+    manuscript = read_manuscript(read_source(tmp_path / "notes.md"))
+    library, display = Library(manuscript.facts), manuscript.displays[-1]
+    (link,) = display.links
+    rewritten = [ref(rule.apply(link.left)) for _, rule in library.rulebook(display, link)(("name", "w"))]
+    gc.collect()
+    assert rewritten and all(each() is None for each in rewritten)

@@ -52,7 +52,7 @@ class Rule:
     is_zero: bool = False  # it puts 0 for a term
     is_inexact: bool = False  # it brings in a remainder or a bound, so it serves only on the left side
     assumes: str = ""
-    _done: dict[Tree, Tree] = field(default_factory=dict)
+    _done: dict[Tree, Tree] = field(default_factory=dict, init=False)
 
     def apply(self, tree: Tree) -> Tree:
         """The tree with each part that fits replaced, once."""

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 
 from vsderive.manuscripts.bounds import DIRECTIONS, bounds_of, towards
@@ -56,8 +57,9 @@ class Library:
             return link.is_asymptotic or not rule.is_inexact
 
         def directed(rule: Rule) -> Rule:
+            """A copy, since a rule remembers every tree that it has rewritten, and those should go with the link."""
             direction = self.directions.get(rule)
-            return towards(rule, direction, link.relation, names.is_nonnegative) if direction else rule
+            return towards(rule, direction, link.relation, names.is_nonnegative) if direction else replace(rule)
 
         @cache
         def rules_for(head: Head) -> list[tuple[float, Rule]]:
