@@ -5,6 +5,7 @@ import pytest
 from vsderive.manuscripts.proofreading import proofread
 from vsderive.manuscripts.reading import read_manuscript
 from vsderive.manuscripts.sources import read_source
+from vsderive.manuscripts.wording import Wording
 
 
 @pytest.fixture
@@ -12,7 +13,7 @@ def doubts(tmp_path):
     def find(*displays, lead=""):
         (tmp_path / "notes.md").write_text(lead + "".join(f"\n\n$$\n{each}\n$$\n" for each in displays))
         manuscript = read_manuscript(read_source(tmp_path / "notes.md"))
-        return [message for faults in proofread(manuscript).values() for _, message in faults]
+        return [message for faults in proofread(Wording(manuscript)).values() for _, message in faults]
 
     return find
 

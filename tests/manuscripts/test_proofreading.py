@@ -5,6 +5,7 @@ import pytest
 from vsderive.manuscripts.proofreading import proofread
 from vsderive.manuscripts.reading import read_manuscript
 from vsderive.manuscripts.sources import read_source
+from vsderive.manuscripts.wording import Wording
 
 IDLE = r"""$$ s = \sum_{i=1}^p \sum_{j=1}^q u_{ij} $$
 $$ t = \log \sum_{i=1}^p \sum_{j=1}^q e^{u_{ij}} $$
@@ -32,7 +33,7 @@ $$ \bar{u} > 0 $$"""
 def doubts(tmp_path):
     def find(text, name="notes.md"):
         (tmp_path / name).write_text(text, encoding="utf-8")
-        found = proofread(read_manuscript(read_source(tmp_path / name)))
+        found = proofread(Wording(read_manuscript(read_source(tmp_path / name))))
         return [(each.formula.place_of(at).line, message) for each, faults in found.items() for at, message in faults]
 
     return find

@@ -10,18 +10,17 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
 from vsderive.manuscripts.links import Display, Link
-from vsderive.manuscripts.outline import Stretch
 from vsderive.manuscripts.phrases import SLOT
 from vsderive.manuscripts.trees import MOMENTS, Tree, terms_of
-from vsderive.manuscripts.wording import INDICES, Spelling, group_end, series_in, words_of
+from vsderive.manuscripts.wording import INDICES, Spelling, Word, Wording, group_end, series_in
 
 Fault = tuple[int, str]
 _Loose = tuple[int, str, str]  # where an index stands, its letter, and the one that may be meant
 _INDICES = frozenset("ij")
 
 
-def oddities(display: Display) -> Iterator[Fault]:
-    summed = _summed_loosely(display)
+def oddities(display: Display, words: Sequence[Word]) -> Iterator[Fault]:
+    summed = _summed_loosely(words)
     for link in display.links:
         for side in filter(None, (None if link.previous else link.left, link.right)):
             given = _given_names(link, side)
@@ -32,9 +31,9 @@ def oddities(display: Display) -> Iterator[Fault]:
     yield from _repeated_member(display.links)
 
 
-def _summed_loosely(display: Display) -> frozenset[str]:
+def _summed_loosely(words: Sequence[Word]) -> frozenset[str]:
     """The indices that a sum may run over without saying so: a bare one, or one over i < j."""
-    words, found = words_of(display.formula.text), set[str]()
+    found = set[str]()
     for place, word in enumerate(words[:-1]):
         if word.stem in (r"\sum", r"\prod") and words[place + 1].stem == "_(":
             below = words[place + 2 : group_end(words, place + 2)]
@@ -68,17 +67,17 @@ def _indices(tree: Tree) -> set[str]:
     }
 
 
-def loose_indices(display: Display, stretches: Sequence[Stretch]) -> Iterator[Fault]:
+def loose_indices(display: Display, wording: Wording) -> Iterator[Fault]:
     """An index that nothing gives a value, beside one that has. Terms that are all alike can hide it from a proof."""
-    for offset, index, meant in list(_loose_in_equations(display)) or _loose_in_words(display, stretches):
+    for offset, index, meant in list(_loose_in_equations(display, wording)) or _loose_in_words(display, wording):
         yield offset, f"nothing gives the index {index} a value here; it may be meant to be {meant}"
 
 
-def _loose_in_words(display: Display, stretches: Sequence[Stretch]) -> Iterator[_Loose]:
+def _loose_in_words(display: Display, wording: Wording) -> Iterator[_Loose]:
     """Where no equation was read: a j that stands once in a sum over i or under an idle "for all i"."""
-    words = words_of(display.formula.text)
+    words, around = wording.rows[display], wording.manuscript.stretches[display.order : display.order + 2]
     if len(counting := {word.stem for word, after in pairwise(words) if after.stem == "=="} & _INDICES) == 1:
-        prose = (words_of(each.text) for near in stretches[display.order : display.order + 2] for each in near.inline)
+        prose = (wording.inline[each.text] for near in around for each in near.inline)
         uses = Counter(letter for word in chain(words, *prose) for letter in word.letters)
         summed = {word for series in series_in(words) for word in series.term}
         (meant,), (index,) = counting, _INDICES - counting
@@ -87,25 +86,27 @@ def _loose_in_words(display: Display, stretches: Sequence[Stretch]) -> Iterator[
                 yield word.start, index, meant
 
 
-def _loose_in_equations(display: Display) -> Iterator[_Loose]:
-    explained = _summed_loosely(display) | _in_lead(display)
+def _loose_in_equations(display: Display, wording: Wording) -> Iterator[_Loose]:
+    explained = _summed_loosely(wording.rows[display]) | _in_lead(display, wording)
     for link in (link for link in display.links if link.left and link.right and link.relation == "=="):
+        right = wording.right_of[link]
         for side in filter(None, (None if link.previous else link.left, link.right)):
+            words = (right if side is link.right else right.chain[0]).words
             given = link.first.left.free if link.first.left and side is link.right else _given_names(link, side)
             given = given.union(*(each.free for each in link.conditions if each))
-            in_sets = {word.stem for word, after in pairwise(words_of(side.written)) if after.stem in (":", "|", "in")}
+            in_sets = {word.stem for word, after in pairwise(words) if after.stem in (":", "|", "in")}
             if link.first.left and side is link.right:  # as the i of X_{iw}, which is read as a label
-                given = given.union(*(word.spelling.subscript for word in words_of(link.first.left.written)))
+                given = given.union(*(word.spelling.subscript for word in right.chain[0].words))
             is_unread = any(kind == "unknown" for kind, _ in (link.first.left or side).heads)
             if None not in link.conditions and not is_unread:
                 loose = (side.free - given - explained - in_sets) & _INDICES
                 yield from _loose_in(side, loose, given & _INDICES if side is link.right else frozenset())
 
 
-def _in_lead(display: Display) -> set[str]:
+def _in_lead(display: Display, wording: Wording) -> set[str]:
     """The letters that the sentence before it speaks of, as in "for component j"."""
     formulas = (display.stretch.inline[int(place)].text for place in SLOT.findall(display.lead))
-    return {word.stem for text in formulas for word in words_of(text)}
+    return {word.stem for text in formulas for word in wording.inline[text]}
 
 
 def _loose_in(tree: Tree, loose: frozenset[str], valued: frozenset[str]) -> Iterator[_Loose]:

@@ -12,7 +12,7 @@ from vsderive.manuscripts.malformed import Fault, loose_indices
 from vsderive.manuscripts.proofreading import proofread
 from vsderive.manuscripts.reading import Manuscript
 from vsderive.manuscripts.sources import Formula
-from vsderive.manuscripts.wording import words_of
+from vsderive.manuscripts.wording import Wording, words_of
 from vsderive.manuscripts.worlds import Worlds
 from vsderive.verify import Desk, Relation, Result
 
@@ -54,10 +54,11 @@ def review(
     with Desk(time_limit * _TIME_SHARE, jobs) as desk:
         findings = _run(_trials(manuscript, passed_over), advance, desk)
     findings = _with_repeats(_with_one_alarm_for_a_slip(findings))
-    doubts = proofread(manuscript)
+    wording = Wording(manuscript)
+    doubts = proofread(wording)
     for display in manuscript.displays:
         if display.formula not in passed_over:
-            loose = [] if display.formula.error else list(loose_indices(display, manuscript.stretches))
+            loose = [] if display.formula.error else list(loose_indices(display, wording))
             _add_faults(display, loose, doubts[display], findings)
     unproved = {key for key, finding in findings.items() if finding.verdict not in ("proved", "definition")}
     ordered = sorted(findings.values(), key=lambda each: (each.display.order, each.link.offset if each.link else -1))

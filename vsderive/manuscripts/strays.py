@@ -7,7 +7,6 @@ from itertools import islice, pairwise
 
 from vsderive.language.latex.vocabulary import DOTS, FUNCTION_COMMANDS, ORDERS
 from vsderive.manuscripts.links import Display
-from vsderive.manuscripts.reading import Manuscript
 from vsderive.manuscripts.wording import (
     Doubt,
     Side,
@@ -60,10 +59,13 @@ def _are_twins(lone: Spelling, usual: Spelling) -> bool:
 
 
 class Symbols:
-    def __init__(self, manuscript: Manuscript, wording: Wording) -> None:
+    def __init__(self, wording: Wording) -> None:
         self.wording = wording
         inline = [word for words in wording.inline.values() for word in words]
-        self.words = {word for each in manuscript.stretches for word in re.findall(r"\w+", each.text)} - {"a", "A"}
+        self.words = {word for each in wording.manuscript.stretches for word in re.findall(r"\w+", each.text)} - {
+            "a",
+            "A",
+        }
         self.named = {word.stem for word in inline}
         self.in_prose = self.words.union(_letters(inline), self.named)
         self.uses = _letters(word for words in wording.rows.values() for word in words)

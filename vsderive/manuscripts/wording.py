@@ -103,12 +103,14 @@ class Wording:
     """The words of all the formulas of a manuscript."""
 
     def __init__(self, manuscript: Manuscript) -> None:
+        self.manuscript = manuscript
         self.rows = {display: words_of(display.formula.text) for display in manuscript.displays}
         texts = dict.fromkeys(formula.text for stretch in manuscript.stretches for formula in stretch.inline)
         self.inline = {text: words_of(text) for text in texts}
         self.in_prose = {word.spelling.name for words in self.inline.values() for word in words}
         self.uses = Counter(word.spelling.name for words in self.rows.values() for word in words)
         self.chains: list[list[Side]] = []
+        self.right_of: dict[Link, Side] = {}
         ending: dict[Link | None, list[Side]] = {}
         for display, words in self.rows.items():
             for link in display.links:
@@ -118,7 +120,7 @@ class Wording:
                     chain.append(Side(left, display, link, chain, 0))
                 right = [word for word in words if link.offset < word.start < link.end]
                 chain.append(Side(right, display, link, chain, len(chain)))
-                ending[link] = chain
+                ending[link], self.right_of[link] = chain, chain[-1]
 
     def is_lone(self, symbol: Spelling) -> bool:
         return self.uses[symbol.name] == 1 and symbol.name not in self.in_prose
