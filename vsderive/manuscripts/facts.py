@@ -66,6 +66,9 @@ class Rule:
         # A bound variable is not the name that the fact speaks of, and neither is the variable of a derivative.
         if self.head == ("name", tree.bound):
             return tree
+        # What is 0 in one case, as for k > n, is not so for every k of a sum.
+        if self.is_zero and isinstance(fact := self.source, Fact) and fact.is_local and tree.bound in fact.left.free:
+            return tree
         if tree.is_a("diff") and self.head != ("builtin", "diff"):
             variable = tree.children[1].children[0]
             body = self.apply(tree.children[0])
