@@ -14,7 +14,7 @@ def test_each_link_has_an_entry_and_an_alarm_sets_the_status(tmp_path, vsderive,
         1,
         [(3, "proved"), (4, "suspect")],
     )
-    assert claims[1]["edit"] == {"kind": "sign", "before": "- b^2", "after": "+ b^2", "side": "right"}
+    assert claims[1]["edit"] == {"kind": "sign", "before": "- b^2", "after": "+ b^2", "side": "right", "step": None}
 
 
 def test_the_terminal_has_the_alarms_and_one_line_of_counts(tmp_path, vsderive):

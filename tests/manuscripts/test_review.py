@@ -3,6 +3,7 @@ from weakref import ref
 
 import pytest
 
+from vsderive.documents.manuscript_report import finding_lines
 from vsderive.manuscripts.library import Library
 from vsderive.manuscripts.reading import read_manuscript
 from vsderive.manuscripts.sources import read_source
@@ -426,3 +427,58 @@ def test_what_was_rewritten_for_a_link_is_not_kept_for_the_rest_of_the_text(tmp_
     rewritten = [ref(rule.apply(link.left)) for _, rule in library.rulebook(display, link)(("name", "w"))]
     gc.collect()
     assert rewritten and all(each() is None for each in rewritten)
+
+
+def test_a_zero_of_one_case_does_not_clear_a_whole_sum(findings):
+    text = r"""**Proof.** $$ s = \sum_{k=0}^\infty g(k) \, P(N = k) $$
+        Since $P(N = k) = 0$ when $k > m$, $$ s = \sum_{k=0}^m w(k) \, P(N = k) $$"""
+    assert findings(text)[-1].verdict != "proved"
+
+
+RESTATED = r"$$ w = \frac{a - b}{c + a b} + t $$ A long remark. LEAD $$ w = FORMULA $$"
+
+
+@pytest.mark.parametrize(
+    ("lead", "formula", "is_suspect"),
+    [
+        ("The weight is", r"\frac{a + b}{c + a b} + t", True),
+        ("The weight is", r"\frac{a - b}{c + 3 a b} + t", True),
+        ("The weight is", r"\frac{a - b}{c + a u} + t", True),
+        ("In the other case, it is", r"\frac{a + b}{c + a b} + t", False),
+        ("The weight is", r"\frac{a - b}{c + a b^2} + t", False),
+        ("The weight is", r"\frac{a - b}{c + a b^{1/2}} + t", False),
+        ("The weight is", r"\frac{a - b}{c + a t} + t", False),
+        ("The weight is", r"\frac{a - b}{c + a b}", False),
+        ("The weight is", r"2 \left( \frac{a - b}{c + a b} + t \right)", False),
+    ],
+)
+def test_a_restated_formula_is_suspect_where_no_variant_would_differ_so(findings, lead, formula, is_suspect):
+    found = findings(RESTATED.replace("LEAD", lead).replace("FORMULA", formula))[-1]
+    assert (found.verdict == "suspect") == is_suspect
+
+
+WRONG_DEFINITION = "**Proof.** Write\n$$ w = a^2 + 3 b $$\nThen\n"
+STEPS = ["$$ t w + w^2 = t (a^2 - 3 b) + (a^2 - 3 b)^2 $$\n", "$$ u w - w^3 = u (a^2 - 3 b) - (a^2 - 3 b)^3 $$\n"]
+
+
+def test_a_definition_is_blamed_if_one_edit_of_it_mends_two_steps(findings):
+    definition, *steps = findings(WRONG_DEFINITION + "".join(STEPS))
+    assert (definition.verdict, definition.at.line, definition.mend.after) == ("suspect", 2, "- 3 b")
+    assert "The step at line 4 fails" in definition.reason
+    assert all(step.verdict == "undecided" and "alarm at line 2" in step.reason for step in steps)
+
+
+def test_one_step_against_a_definition_keeps_the_alarm_and_shows_both_edits(findings):
+    definition, step = findings(WRONG_DEFINITION + "$$ t w + s = t a^2 - 3 t b + s $$")
+    assert (definition.verdict, step.verdict, step.mend.after) == ("definition", "suspect", "+ 3 t b")
+    assert any(line.endswith("notes.md:2: - 3 b for + 3 b") for line in finding_lines(step, verbose=False))
+
+
+def test_a_definition_from_which_a_step_is_proved_is_not_blamed(findings):
+    definition, *_ = findings(WRONG_DEFINITION + "$$ 2 w - c = 2 a^2 + 6 b - c $$\n" + STEPS[0])
+    assert definition.verdict == "definition"
+
+
+def test_a_definition_is_blamed_if_no_edit_of_the_step_would_do(findings):
+    text = r"**Proof.** $$ w = (a + b)^3 + c $$ Then $$ t \, w + s = t a^2 + 2 t a b + t b^2 + t c + s $$"
+    assert [found.verdict for found in findings(text)] == ["suspect", "undecided"]

@@ -20,12 +20,16 @@ def finding_lines(finding: Finding, verbose: bool) -> Iterator[str]:
     place, mend = finding.at or finding.place, finding.mend
     if mend:
         side = " to its left side" * (mend.side == "left")
-        yield f"{place}: {finding.verdict}: the step fails as written, and is proved after this edit{side}"
+        step = f"the step at line {mend.step}" if mend.step else "the step"
+        yield f"{place}: {finding.verdict}: {step} fails as written, and is proved after this edit{side}"
         yield f"{MARGIN}written: {_one_line(mend.before)}"
         yield f"{MARGIN}edited:  {_one_line(mend.after) or '(left out)'}"
     else:
         yield f"{place}: {finding.verdict}: {finding.reason}"
         yield MARGIN + shorten(finding.written, 200, placeholder=" …")
+    for rival in finding.instead:
+        if other := rival.mend:
+            yield f"{MARGIN}or, at {rival.at}: {_one_line(other.after) or '(nothing)'} for {_one_line(other.before)}"
     for fact in finding.uses:
         yield f"{MARGIN}uses: {fact}{', which is not proved' * (fact in finding.rests_on)}"
     if verbose:

@@ -246,7 +246,7 @@ class _Editor:
         """One edit for several changes, each given by its path, its old and new parts, and the new text."""
         steps = zip(*(change[0] for change in changes), strict=False)
         path = tuple(step[0] for step in takewhile(lambda step: len(set(step)) == 1, steps))
-        around = list(accumulate(path, lambda tree, place: tree.children[place], initial=self.side))
+        around = self.side.along(path)
         shown = next((tree for tree in around[::-1] if all(_lies_in(change[1], tree) for change in changes)), None)
         spans = sorted((old.start, old.start + len(old.written)) for _, old, _, _ in changes)
         if shown and all(first[1] <= second[0] for first, second in pairwise(spans)):
@@ -363,7 +363,8 @@ class _Editor:
                 continue
             before, after = factors[:place], factors[place + 1 :]
             if factor != ONE:
-                needs_one = "/" in tree.value or tree.written[: factor.start - tree.start].rstrip().endswith("cdot")
+                rest = _spliced(tree, (factor, "#"))
+                needs_one = "/" in tree.value or bool(re.search(r"cdot\s*#|#\s*\\cdot\b", rest))
                 is_below = tree.value == "*/" and sign == "/"
                 text = bracketed(tree.children[0]) if is_below else _spliced(tree, (factor, "1" * needs_one))
                 yield "factor", product(before + after), text, factor

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Sequence
 from enum import IntEnum
-from itertools import accumulate
 
 from vsderive.manuscripts.edits import NAMING, Edit
 from vsderive.manuscripts.facts import DERIVATIVE, Rule, is_term
 from vsderive.manuscripts.links import Display, Fact, Link
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
 from vsderive.manuscripts.search import Rewriting
-from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree, factors_of, name, terms_of
+from vsderive.manuscripts.trees import INFINITY, MOMENTS, REMAINDERS, ZERO, Tree, factors_of, name, product, terms_of
 
 _PLAIN = {*KNOWN_FUNCTIONS, "Transpose", "bars", "Determinant", "Trace", "Identity"}
 _ACCENTS = re.compile(r"hat|bar|tilde|bold|_star")
@@ -35,8 +34,9 @@ class Claimed(IntEnum):
 
     NOT = 0
     IF_ISOLATED = 1  # only an edit that also mends the next link counts
-    PERHAPS = 2  # so does a sign, a number, an exponent or an index, which context seldom changes
-    SURELY = 3
+    UNLESS_VARIED = 2  # it may be another case of a formula, so only an edit counts that no such case would need
+    PERHAPS = 3  # so does a sign, a number, an exponent or an index, which context seldom changes
+    SURELY = 4
 
 
 def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
@@ -47,10 +47,12 @@ def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
         level = Claimed.PERHAPS if is_term(left) and is_term(right) and right.size < 4 else Claimed.SURELY
     else:
         level = _claimed_afresh(left, right, state, link, display)
+    is_other_case = _VARIES.search(display.lead) or _NEW_CASE.search(display.lead) or right.size < 6
+    restated = Claimed.NOT if is_other_case else Claimed.UNLESS_VARIED
     if any(_is_remote(fact, link, display) for fact in _facts(state)):
-        level = min(level, Claimed.PERHAPS if link.previous and not is_term(left) else Claimed.NOT)
+        level = min(level, Claimed.PERHAPS if link.previous and not is_term(left) else restated)
     if not link.previous and _may_redefine(state, link, display):
-        level = Claimed.NOT
+        level = min(level, restated)
     # A posterior may just be set up so. On the log scale, ∝ lets a constant be added.
     is_logarithm = left.has("log") and right.has("log")
     if link.relation == "propto" and (is_logarithm or not (link.previous or _facts(state))):
@@ -163,7 +165,7 @@ def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, displ
     if any(_gives_optimum(rule, left) for rule in state.rules):
         return Claimed.SURELY
     if is_far and not (is_cited or display.is_conclusion):
-        return Claimed.NOT
+        return Claimed.NOT if is_new_case else Claimed.UNLESS_VARIED
     if right.size > 4 and (display.is_conclusion or is_cited or (right.size > 9 and not is_new_case)):
         return Claimed.SURELY
     return Claimed.NOT if is_new_case else Claimed.PERHAPS
@@ -184,6 +186,8 @@ def is_telling(
         return True
     if level <= Claimed.IF_ISOLATED or (link.is_doubtful and _may_undo_misreading(edit, link)):
         return False
+    if level == Claimed.UNLESS_VARIED and (side == "left" or _may_vary(edit, old, state, display)):
+        return False
     piece = edit.piece
     if not piece:
         return edit.new != ZERO
@@ -192,12 +196,29 @@ def is_telling(
         return is_claimed and not _may_be_equal(edit, piece, state, link, display)
     # A restated equation may have lost a term or a factor, but one with more in it may be a more general case.
     is_restored = side == "right" and bool(state.rules) and edit.new.size > edit.old.size
-    if level == Claimed.PERHAPS and not is_restored:
+    if level <= Claimed.PERHAPS and not is_restored:
         return False
     # Sums, integrals and expectations often vanish, or equal 1, for reasons that lie outside the formula.
     is_plain = all(kind != "call" and (kind != "builtin" or value in _PLAIN) for kind, value in piece.heads)
     is_cancelled = (edit.new.size < edit.old.size) == (side == "left")  # the left side has it, and the right does not
     return not is_cancelled or (is_plain and not _has_unused_reason(link, state))
+
+
+def _may_vary(edit: Edit, side: Tree, state: Rewriting, display: Display) -> bool:
+    """Whether two cases of a formula could differ so. They do by a symbol, a term, a power, or a multiple of all."""
+    if edit.kind == "symbol":
+        return display.usage.mentions.get(edit.old.value) != 1 or _are_namesakes(edit.old, edit.new)
+    is_multiple = any(_unscaled(fact.right) == _unscaled(side) for fact in _facts(state))
+    is_constant = edit.kind in ("number", "factor") and not (edit.piece and edit.piece.unknowns)
+    is_raised = any(
+        part.kind == "power" and place for part, place in zip(side.along(edit.path), edit.path, strict=False)
+    )
+    return is_multiple or not (edit.kind == "sign" or (is_constant and not is_raised))
+
+
+def _unscaled(tree: Tree) -> Tree:
+    (_, term), *others = terms_of(tree)
+    return tree if others else product([each for each in factors_of(term) if each[1].unknowns])
 
 
 def _makes_trivial(edit: Edit, old: Tree, new: Tree, state: Rewriting, link: Link) -> bool:
@@ -250,7 +271,7 @@ def _changes_meaning(edit: Edit, side: str, state: Rewriting, link: Link) -> boo
 
 def _takes_mean(edit: Edit, side: Tree, other: Tree) -> bool:
     """Whether it puts a constant for what is averaged or summed, and so lets that operation drop out."""
-    around = list(accumulate(edit.path, lambda tree, place: tree.children[place], initial=side))
+    around = side.along(edit.path)
     summed = {part.bound for part in around} - {part.bound for part in other.walk()}
     if summed & edit.old.free - edit.new.free and not any(part.kind == "tuple" for part in around):
         return not summed & edit.new.free

@@ -19,7 +19,7 @@ from vsderive.manuscripts.proportions import proportion_of
 from vsderive.manuscripts.roundings import rounding_of
 from vsderive.manuscripts.screen import KNOWN_FUNCTIONS
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings, written_out
-from vsderive.manuscripts.slips import SlipSearch
+from vsderive.manuscripts.slips import Slip, SlipSearch
 from vsderive.manuscripts.trees import MOMENTS, ONE, REMAINDERS, ZERO, Tree, builtin, number, total
 from vsderive.manuscripts.worlds import Worlds, bounded_ratios
 from vsderive.verify import Relation, Result
@@ -57,12 +57,15 @@ class Judge:
             "==" if link.relation == "~" and link.previous and link.previous.relation == "~" else link.relation
         )
 
+        self.instead: list[Finding] = []
+
     def finding(self, verdict: Verdict, reason: str) -> Finding:
         return Finding(self.display, self.link, self.display.formula.place_of(self.link.offset), verdict, reason)
 
     def trial(self) -> Trial:
         try:
-            return (yield from self.judged())
+            finding = yield from self.judged()
+            return replace(finding, instead=tuple(self.instead))
         except (ArithmeticError, LookupError, RecursionError, ValueError) as error:  # it must cost only this link
             return self.finding("undecided", f"{FAILED}: {type(error).__name__}: {error}.")
 
@@ -314,13 +317,29 @@ class Judge:
         states = {state: levels[state] for state in [each for each in levels if levels[each]][:MOST_STATES_EDITED]}
         states = {state: level for state, level in states.items() if self.worlds.can_judge(state, self.link.relation)}
         search = SlipSearch(self.display, self.link, self.rulebook, self.worlds)
+        for slip in islice(search.in_facts(states), 2 * MOST_SLIPS_TRIED) if self.link.relation == "==" else ():
+            if not self.link.is_asymptotic and (answer := (yield from self.asked(slip.edited))).verdict == "proved":
+                self.instead.append(self.blaming(slip, answer))
         for slip in islice(search.slips(states), MOST_SLIPS_TRIED):
             for edited in islice(search.ways_to_prove(slip), 1 + MOST_PROOFS_TRIED):
                 answer = yield from self.asked(edited)
                 if answer.verdict == "proved":
-                    before, after = map(self.display.formula.with_macros, (slip.edit.before, slip.edit.after))
-                    return self.suspect(edited, answer, Mend(slip.edit.kind, before, after, slip.side), slip.edit.start)
+                    return self.suspect(edited, answer, _mend_of(slip, self.display), slip.edit.start)
         return None
+
+    def blaming(self, slip: Slip, answer: Answer) -> Finding:
+        """The alarm on an equation that this link uses. It is undecided if this link alone is too little evidence."""
+        assert slip.fact and slip.fact.display
+        step, display = self.proved(slip.edited, answer), slip.fact.display
+        mend = replace(_mend_of(slip, display), step=step.place.line)
+        step = replace(step, display=display, link=slip.fact.links[-1], place=slip.fact.place, mend=mend)
+        return replace(
+            step,
+            verdict="suspect" if slip.is_telling else "undecided",
+            reason=_described(mend),
+            at=display.formula.place_of(slip.edit.start),
+            uses=tuple(fact for fact in step.uses if fact is not slip.fact),
+        )
 
     def missing(self, state: Rewriting) -> str:
         assert self.link.left and self.link.right
@@ -369,7 +388,14 @@ def _unproved(answer: Answer) -> str:
     return f"The sides agree at sample values, but were not proved equal. {answer.reason}".strip()
 
 
+def _mend_of(slip: Slip, display: Display) -> Mend:
+    before, after = map(display.formula.with_macros, (slip.edit.before, slip.edit.after))
+    return Mend(slip.edit.kind, before, after, slip.side)
+
+
 def _described(mend: Mend) -> str:
     before, after = (" ".join(text.split()) for text in (mend.before, mend.after))
     change = f"with {after} in place of {before}" if after else f"without {before}"
+    if mend.step:
+        return f"The step at line {mend.step} fails, and is proved {change} here."
     return f"It fails as written, and is proved {change}{' on its left side' * (mend.side == 'left')}."

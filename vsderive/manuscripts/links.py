@@ -124,6 +124,7 @@ class Mend:
     before: str
     after: str
     side: Literal["left", "right"]
+    step: int | None = None  # the line of the link that it mends, if the edit is in an equation which that link uses
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,7 @@ class Finding:
     assumes: tuple[str, ...] = ()
     readings: tuple[str, ...] = ()
     proofs: tuple[Proof, ...] = ()
+    instead: tuple[Finding, ...] = ()  # alarms on the equations that it uses, each of which would explain its failure
 
     @property
     def written(self) -> str:

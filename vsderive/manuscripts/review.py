@@ -1,6 +1,6 @@
 """Check every link of a manuscript. The checker works on some links while the next are screened."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
@@ -53,13 +53,15 @@ def review(
     """The formulas that are `passed_over` get no verdict, but still give facts."""
     with Desk(time_limit * _TIME_SHARE, jobs) as desk:
         findings = _run(_trials(manuscript, passed_over), advance, desk)
-    findings = _with_repeats(_with_one_alarm_for_a_slip(findings))
     wording = Wording(manuscript)
     doubts = proofread(wording)
-    for display in manuscript.displays:
-        if display.formula not in passed_over:
-            loose = [] if display.formula.error else list(loose_indices(display, wording))
-            _add_faults(display, loose, doubts[display], findings)
+    displays = [display for display in manuscript.displays if display.formula not in passed_over]
+    loose = {display: [] if display.formula.error else list(loose_indices(display, wording)) for display in displays}
+    faults = ((display, offset) for display in displays for offset, _ in (*loose[display], *doubts[display]))
+    odd = {link for display, offset in faults for link in display.links if link.offset < offset <= link.end}
+    findings = _with_repeats(_with_one_alarm_for_a_slip(_with_facts_blamed(findings, odd)))
+    for display in displays:
+        _add_faults(display, loose[display], doubts[display], findings)
     unproved = {key for key, finding in findings.items() if finding.verdict not in ("proved", "definition")}
     ordered = sorted(findings.values(), key=lambda each: (each.display.order, each.link.offset if each.link else -1))
     rested = (replace(f, rests_on=tuple(fact for fact in f.uses if unproved.intersection(fact.links))) for f in ordered)
@@ -102,14 +104,50 @@ def _run(trials: Iterator[tuple[Link, Trial]], advance: Progress, desk: Desk) ->
     return findings
 
 
+def _with_facts_blamed(findings: dict[object, Finding], odd: Collection[Link]) -> dict[object, Finding]:
+    """Where a step and an equation that it uses disagree, either could be wrong.
+
+    It takes two witnesses against the equation, and one more for each step that is proved from it. A step that the
+    edit mends is one. So is `odd` writing, and so is the lack of any edit that would mend those steps themselves.
+    """
+    proved = (finding for finding in findings.values() if finding.verdict == "proved")
+    support = Counter[object](link for finding in proved for fact in finding.uses for link in fact.links[-1:])
+    votes: dict[object, dict[object, Finding]] = defaultdict(dict)
+    for key, step in findings.items():
+        for rival in step.instead:
+            if rival.mend and rival.link in findings and findings[rival.link].verdict != "proved":
+                votes[rival.link, replace(rival.mend, step=None)][key] = rival
+    kept = {key: replace(finding, instead=()) for key, finding in findings.items()}
+    explained = set[object]()
+    for rivals in sorted(votes.values(), key=len, reverse=True):
+        if not (steps := [key for key in rivals if key not in explained]):
+            continue
+        rival = rivals[steps[0]]
+        is_only_cause = rival.verdict == "suspect" and not any(findings[key].mend for key in steps)
+        witnesses = len(steps) + is_only_cause + (rival.link in odd)
+        if kept[rival.link].mend or witnesses - support[rival.link] > 1:
+            if not (kept[rival.link].mend or rival.link in odd):  # or it has an alarm of its own
+                kept[rival.link] = replace(rival, verdict="suspect")
+            kept |= {key: _in_doubt(kept[key], "An equation that it uses", rival) for key in steps}
+            explained.update(steps)
+        elif not support[rival.link]:
+            alarmed = (key for key in steps if kept[key].mend and not kept[key].instead)
+            kept |= {key: replace(kept[key], instead=(rivals[key],)) for key in alarmed}
+    return kept
+
+
+def _in_doubt(finding: Finding, what: str, alarm: Finding) -> Finding:
+    reason = f"{what} is in doubt: see the alarm at line {alarm.place.line}."
+    return Finding(finding.display, finding.link, finding.place, "undecided", reason)
+
+
 def _with_one_alarm_for_a_slip(findings: dict[object, Finding]) -> dict[object, Finding]:
     """A wrong line breaks the link after it too."""
     kept = dict(findings)
     for finding in findings.values():
         before = kept.get(finding.link.previous) if finding.link else None
         if finding.mend and before and before.mend and before.mend.side == "right":
-            reason = f"Its left side is in doubt: see the alarm at line {before.place.line}."
-            kept[finding.link] = Finding(finding.display, finding.link, finding.place, "undecided", reason)
+            kept[finding.link] = _in_doubt(finding, "Its left side", before)
     return kept
 
 

@@ -10,8 +10,9 @@ from typing import Literal
 
 from vsderive.manuscripts.edits import KINDS, NAMING, Edit, completions, edits_of
 from vsderive.manuscripts.evidence import LONG, Claimed, claimed, is_telling, repeats
+from vsderive.manuscripts.facts import Rule, replacing
 from vsderive.manuscripts.gaps import gap_edits
-from vsderive.manuscripts.links import Display, Link
+from vsderive.manuscripts.links import Display, Fact, Link
 from vsderive.manuscripts.rereadings import reread_edits
 from vsderive.manuscripts.search import Rewriting, Rulebook, rewritings
 from vsderive.manuscripts.trees import MINUS_ONE, MOMENTS, ZERO, Tree, builtin, power, terms_of
@@ -19,6 +20,7 @@ from vsderive.manuscripts.worlds import Worlds
 
 MOST_EDITS = 3000
 MOST_STATES_RESTORED = 4  # in the others, only the right side is edited, and gets no new term or factor
+MOST_EDITS_OF_FACT = 2  # that mend the link, and go to the checker
 MOST_STATES = 30  # in the search of a neighbouring link
 SEARCH_LENGTHS = (120, 30, 30, 30, 30, 30)  # the states for each edit that gets a search of its own
 _RESIZING = ("factor", "term")  # these too easily make the symbols of the sides match
@@ -33,6 +35,8 @@ class Slip:
     edit: Edit
     side: Side
     edited: Rewriting
+    fact: Fact | None = None  # if the side is that of an equation which the link uses
+    is_telling: bool = True  # or else it counts only if it mends another link too
 
 
 class SlipSearch:
@@ -105,7 +109,7 @@ class SlipSearch:
             if len(candidates) >= MOST_EDITS:
                 break
             lacking, is_likely = self.worlds.lacking(state), place < MOST_STATES_RESTORED
-            for side in list(self.sides)[: 1 + (is_likely and level > Claimed.IF_ISOLATED)]:
+            for side in list(self.sides)[: 1 + (is_likely and level >= Claimed.PERHAPS)]:
                 edits = self.edits(side, state, restores=is_likely)
                 candidates += [(edit, side, state) for edit in _balancing(edits, state, lacking)]
         pinned = {state: self.worlds.pinned(state) for state in states}
@@ -158,16 +162,45 @@ class SlipSearch:
                         yield Slip(edit, "right", edited)
                     break
 
-    def familiarity(self, edit: Edit, new: Tree) -> float:
+    def in_facts(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
+        """The link may be right, and the slip in a formula that was put into it."""
+        likely = [state for state in self.distinct(states) if states[state] >= Claimed.PERHAPS]
+        tried = set[Fact]()
+        for state in [state for state in likely if len(self.worlds.lacking(state)) < 3][:MOST_STATES_RESTORED]:
+            for rule in state.rules:
+                fact = rule.source
+                is_stated = isinstance(fact, Fact) and fact.links and fact.right is fact.links[-1].right
+                if is_stated and isinstance(fact, Fact) and fact not in tried and rule.rewrite(fact.left) == fact.right:
+                    tried.add(fact)
+                    yield from islice(self.in_fact(fact, rule, state, states[state]), MOST_EDITS_OF_FACT)
+
+    def in_fact(self, fact: Fact, rule: Rule, state: Rewriting, level: Claimed) -> Iterator[Slip]:
+        assert fact.display
+        place, pinned = state.rules.index(rule), self.worlds.pinned(state)
+        earlier, later = (replace(state, rules=rules) for rules in (state.rules[:place], state.rules[place + 1 :]))
+        sides = [earlier.applied_to(side) for side in (self.written.left, self.written.right)]
+        other = state.right if rule.apply(sides[0]) != sides[0] else state.left
+        edits = edits_of(fact.right, other, _symbols(Rewriting(fact.left, fact.right), state), self.shape)
+        edits = sorted(_balancing(edits, later, self.worlds.lacking(state)), key=lambda edit: self.rank(edit, "right"))
+        for edit in edits[: MOST_EDITS // 10]:
+            mended = replacing(fact.left, new := edit.made_in(fact.right), fact)
+            rest = replace(state, rules=tuple(mended if each is rule else each for each in state.rules[place:]))
+            edited = replace(state, left=rest.applied_to(sides[0]), right=rest.applied_to(sides[1]))
+            is_mended = pinned.is_mended(edited.left, "==", edited.right) and not self.worlds.needs_square(edited)
+            if is_mended and new.unknowns and not self.annihilates(edit, fact.right, new, later):
+                tells = is_telling(edit, "right", state, fact.links[-1], fact.display, level, is_isolated=False)
+                tells &= not (edit.piece and new.size < fact.right.size)  # the step may be a case where that drops out
+                yield Slip(edit, "right", edited, fact, tells)
+
+    def familiarity(self, edit: Edit, side: Tree) -> float:
         """How much better the parts around an edit then fit the text: it has them elsewhere, or a fact about them."""
-        old, parts, known, fits = self.written.right, self.display.usage.parts, 0.0, False
-        for place in (*edit.path, None):
+        parts, known, fits = self.display.usage.parts, 0.0, False
+        for old, new in zip(self.written.right.along(edit.path), side.along(edit.path), strict=True):
             if new.size > 2 and new in parts and parts.get(old, 0) < 2 and new not in old.walk():
                 known = max(known, math.log2(new.size))
-            if place is not None:
-                rules = self.rulebook((new.kind, new.value)) if edit.kind not in _RESIZING else ()
+            if new is not (edit.whole or edit.new) and edit.kind not in _RESIZING:
+                rules = self.rulebook((new.kind, new.value))
                 fits = fits or any(rule.rewrite(new) and not rule.rewrite(old) for _, rule in rules)
-                old, new = old.children[place], new.children[place]
         return known + 2 * fits
 
     def shows_slip(self, edit: Edit, side: Side, state: Rewriting, level: Claimed) -> bool:

@@ -118,6 +118,10 @@ class Tree:
     def mapped(self, change: Callable[[Tree], Tree]) -> Tree:
         return self.having(*map(change, self.children))
 
+    def along(self, path: Path) -> list[Tree]:
+        """This tree, and each part on the way down the path."""
+        return [self, *self.children[path[0]].along(path[1:])] if path else [self]
+
     def replaced_at(self, path: Path, new: Tree) -> Tree:
         if not path:
             return new
