@@ -393,6 +393,7 @@ def test_a_definition_holds_for_a_function_of_any_name(findings):
     ("text", "after"),
     [
         (r"$$ c \log u - c \log v = c \log 3 \cdot \frac{u}{v} $$", r"\log \frac{u}{v}"),
+        (r"$$ c \, ln(u) - c \, ln(v) = c \, ln 3 \cdot \frac{u}{v} $$", r"ln \frac{u}{v}"),
         (r"$$ (c + 1) \, g^{-1}(t) = c \, g^{-2}(t) + g^{-1}(t) $$", "g^{-1}(t)"),
         (r"$$ (c + 1) \, g_U(t) = c \, w_U(t) + g_U(t) $$", "g_U(t)"),
         (r"$$ c + \sum_{i=1}^m (u_i - t) + m t = c + \sum_{i=1}^m u_i + m t + m t $$", "- m t"),
@@ -475,10 +476,17 @@ def test_one_step_against_a_definition_keeps_the_alarm_and_shows_both_edits(find
 
 
 def test_a_definition_from_which_a_step_is_proved_is_not_blamed(findings):
-    definition, *_ = findings(WRONG_DEFINITION + "$$ 2 w - c = 2 a^2 + 6 b - c $$\n" + STEPS[0])
-    assert definition.verdict == "definition"
+    definition, _, step = findings(
+        WRONG_DEFINITION + "$$ 2 w - c = 2 a^2 + 6 b - c $$\n$$ t w + s = t a^2 - 3 t b + s $$"
+    )
+    assert (definition.verdict, step.verdict, step.instead) == ("definition", "suspect", ())
 
 
 def test_a_definition_is_blamed_if_no_edit_of_the_step_would_do(findings):
     text = r"**Proof.** $$ w = (a + b)^3 + c $$ Then $$ t \, w + s = t a^2 + 2 t a b + t b^2 + t c + s $$"
     assert [found.verdict for found in findings(text)] == ["suspect", "undecided"]
+
+
+def test_a_lost_term_is_shown_inside_a_bracket(findings):
+    found = findings(r"$$ c (u^2 + 2 u v + v^2) + t = c \cdot (u)^2 + t $$")[-1]
+    assert "((u) + v)^2" in found.mend.after

@@ -350,8 +350,8 @@ class _Editor:
         if is_alone:
             for term in (*self.terms, ONE):
                 for sign in "+-":
-                    terms = [("+", tree), (sign, term)]
-                    yield "term", total(terms), f"{tree.written} {sign} {bracketed(term)}", term
+                    text = f"{tree.written} {sign} {bracketed(term)}"
+                    yield "term", total([("+", tree), (sign, term)]), f"({text})" if _is_bracketed(tree) else text, term
 
     def of_factors(self, tree: Tree) -> Iterator[_Change]:
         factors = tree.signed()

@@ -213,7 +213,7 @@ def _may_vary(edit: Edit, side: Tree, state: Rewriting, display: Display) -> boo
     is_raised = any(
         part.kind == "power" and place for part, place in zip(side.along(edit.path), edit.path, strict=False)
     )
-    return is_multiple or not (edit.kind == "sign" or (is_constant and not is_raised))
+    return is_multiple or not (edit.kind == "sign" or (is_constant and side.size > LONG and not is_raised))
 
 
 def _unscaled(tree: Tree) -> Tree:

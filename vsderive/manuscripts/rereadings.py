@@ -15,7 +15,7 @@ MOST_READINGS = 40
 _LETTER = re.compile(r"\\(?:text\w*|math\w+|operatorname)\{[^{}]*\}|\\[A-Za-z]+|([A-Za-z])")
 _NUMBERS = (
     (re.compile(r"(?<=\^\{-)[2-9](?=\}\s*(?:\\left)?\()"), "1"),  # an inverse function
-    (re.compile(r"(?:(?<=\\log )|(?<=\\ln ))\s*\d+\s*\\(?:cdot|times)\b"), ""),  # it takes the place of the argument
+    (re.compile(r"(?:(?<=log )|(?<=ln ))\s*\d+\s*\\(?:cdot|times)\b"), ""),  # it takes the place of the argument
 )
 
 
