@@ -445,6 +445,7 @@ RESTATED = r"$$ w = \frac{a - b}{c + a b} + t $$ A long remark. LEAD $$ w = FORM
         ("The weight is", r"\frac{a + b}{c + a b} + t", True),
         ("The weight is", r"\frac{a - b}{c + 3 a b} + t", True),
         ("The weight is", r"\frac{a - b}{c + a u} + t", True),
+        ("\n\n### The inverse family\n\nThe weight is", r"\frac{a + b}{c + a b} + t", False),
         ("In the other case, it is", r"\frac{a + b}{c + a b} + t", False),
         ("The weight is", r"\frac{a - b}{c + a b^2} + t", False),
         ("The weight is", r"\frac{a - b}{c + a b^{1/2}} + t", False),

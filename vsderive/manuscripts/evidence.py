@@ -47,8 +47,7 @@ def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
         level = Claimed.PERHAPS if is_term(left) and is_term(right) and right.size < 4 else Claimed.SURELY
     else:
         level = _claimed_afresh(left, right, state, link, display)
-    is_other_case = _VARIES.search(display.lead) or _NEW_CASE.search(display.lead) or right.size < 6
-    restated = Claimed.NOT if is_other_case else Claimed.UNLESS_VARIED
+    restated = _claimed_again(right, state, display)
     if any(_is_remote(fact, link, display) for fact in _facts(state)):
         level = min(level, Claimed.PERHAPS if link.previous and not is_term(left) else restated)
     if not link.previous and _may_redefine(state, link, display):
@@ -60,6 +59,13 @@ def claimed(state: Rewriting, link: Link, display: Display) -> Claimed:
     if None in link.conditions or link.opener.endswith(":") or any(map(_is_opaque, sides)):
         level = min(level, Claimed.PERHAPS if right.size > LONG else Claimed.NOT)
     return max(level, Claimed.IF_ISOLATED) if link.following else level
+
+
+def _claimed_again(right: Tree, state: Rewriting, display: Display) -> Claimed:
+    """Of a second formula that the text does not call a step. A heading most often opens another case."""
+    is_apart = any(fact.order < display.stretch.heading - 0.5 for fact in _facts(state))
+    is_other_case = is_apart or _VARIES.search(display.lead) or _NEW_CASE.search(display.lead)
+    return Claimed.NOT if is_other_case or right.size < 6 else Claimed.UNLESS_VARIED
 
 
 def _facts(state: Rewriting) -> list[Fact]:
@@ -165,7 +171,7 @@ def _claimed_afresh(left: Tree, right: Tree, state: Rewriting, link: Link, displ
     if any(_gives_optimum(rule, left) for rule in state.rules):
         return Claimed.SURELY
     if is_far and not (is_cited or display.is_conclusion):
-        return Claimed.NOT if is_new_case else Claimed.UNLESS_VARIED
+        return _claimed_again(right, state, display)
     if right.size > 4 and (display.is_conclusion or is_cited or (right.size > 9 and not is_new_case)):
         return Claimed.SURELY
     return Claimed.NOT if is_new_case else Claimed.PERHAPS
@@ -210,9 +216,8 @@ def _may_vary(edit: Edit, side: Tree, state: Rewriting, display: Display) -> boo
         return display.usage.mentions.get(edit.old.value) != 1 or _are_namesakes(edit.old, edit.new)
     is_multiple = any(_unscaled(fact.right) == _unscaled(side) for fact in _facts(state))
     is_constant = edit.kind in ("number", "factor") and not (edit.piece and edit.piece.unknowns)
-    is_raised = any(
-        part.kind == "power" and place for part, place in zip(side.along(edit.path), edit.path, strict=False)
-    )
+    way = zip(side.along(edit.path), edit.path, strict=False)
+    is_raised = any(part.kind == "power" and place == 1 for part, place in way)
     return is_multiple or not (edit.kind == "sign" or (is_constant and side.size > LONG and not is_raised))
 
 

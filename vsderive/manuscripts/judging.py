@@ -56,7 +56,6 @@ class Judge:
         self.relation = (
             "==" if link.relation == "~" and link.previous and link.previous.relation == "~" else link.relation
         )
-
         self.instead: list[Finding] = []
 
     def finding(self, verdict: Verdict, reason: str) -> Finding:
@@ -317,8 +316,8 @@ class Judge:
         states = {state: levels[state] for state in [each for each in levels if levels[each]][:MOST_STATES_EDITED]}
         states = {state: level for state, level in states.items() if self.worlds.can_judge(state, self.link.relation)}
         search = SlipSearch(self.display, self.link, self.rulebook, self.worlds)
-        for slip in islice(search.in_facts(states), 2 * MOST_SLIPS_TRIED) if self.link.relation == "==" else ():
-            if not self.link.is_asymptotic and (answer := (yield from self.asked(slip.edited))).verdict == "proved":
+        for slip in islice(search.in_facts(states), 2 * MOST_SLIPS_TRIED):
+            if (answer := (yield from self.asked(slip.edited))).verdict == "proved":
                 self.instead.append(self.blaming(slip, answer))
         for slip in islice(search.slips(states), MOST_SLIPS_TRIED):
             for edited in islice(search.ways_to_prove(slip), 1 + MOST_PROOFS_TRIED):

@@ -36,6 +36,7 @@ class Stretch:
     block: Block
     section: int
     opens: Boundary | None = None
+    heading: int = 0  # the number of the stretch that the latest heading opened, of whatever level
     text: str = ""
     inline: list[Formula] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
@@ -69,12 +70,13 @@ def stretches_of(pieces: tuple[Piece, ...]) -> list[Stretch]:
 class _Outline:
     def __init__(self) -> None:
         self.top = self.block = Block()
-        self.section = 0
+        self.section = self.heading = 0
         self.stretches = [Stretch(self.top, 0)]
         self.outer: list[Block | None] = []  # for each open environment, the block to return to
 
     def start(self, opens: Boundary | None = None) -> None:
-        self.stretches.append(Stretch(self.block, self.section, opens))
+        self.heading = len(self.stretches) if opens and opens.role == "heading" else self.heading
+        self.stretches.append(Stretch(self.block, self.section, opens, self.heading))
 
     def close_to(self, block: Block) -> None:
         while self.block is not block and self.block.parent:

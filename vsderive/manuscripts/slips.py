@@ -164,13 +164,15 @@ class SlipSearch:
 
     def in_facts(self, states: Mapping[Rewriting, Claimed]) -> Iterator[Slip]:
         """The link may be right, and the slip in a formula that was put into it."""
+        if self.link.relation != "==" or self.link.is_asymptotic:
+            return
         likely = [state for state in self.distinct(states) if states[state] >= Claimed.PERHAPS]
         tried = set[Fact]()
         for state in [state for state in likely if len(self.worlds.lacking(state)) < 3][:MOST_STATES_RESTORED]:
             for rule in state.rules:
-                fact = rule.source
-                is_stated = isinstance(fact, Fact) and fact.links and fact.right is fact.links[-1].right
-                if is_stated and isinstance(fact, Fact) and fact not in tried and rule.rewrite(fact.left) == fact.right:
+                if not isinstance(fact := rule.source, Fact) or fact in tried or not fact.links:
+                    continue
+                if fact.right is fact.links[-1].right and rule.rewrite(fact.left) == fact.right:  # as it is written
                     tried.add(fact)
                     yield from islice(self.in_fact(fact, rule, state, states[state]), MOST_EDITS_OF_FACT)
 
@@ -189,7 +191,7 @@ class SlipSearch:
             is_mended = pinned.is_mended(edited.left, "==", edited.right) and not self.worlds.needs_square(edited)
             if is_mended and new.unknowns and not self.annihilates(edit, fact.right, new, later):
                 tells = is_telling(edit, "right", state, fact.links[-1], fact.display, level, is_isolated=False)
-                tells &= not (edit.piece and new.size < fact.right.size)  # the step may be a case where that drops out
+                tells &= not (edit.piece and edit.kind in _RESIZING)  # these stand in too easily for missing context
                 yield Slip(edit, "right", edited, fact, tells)
 
     def familiarity(self, edit: Edit, side: Tree) -> float:
