@@ -51,3 +51,11 @@ def test_the_example_has_its_two_slips_and_no_other_alarm(tmp_path, vsderive):
         "h^5",
         "+ V",
     ]
+
+
+def test_the_report_shows_an_edit_of_the_definition_beside_that_of_the_step(tmp_path, vsderive):
+    text = "**Proof.** Write\n$$ w = a^2 + 3 b $$\nThen\n$$ t w + s = t a^2 - 3 t b + s $$"
+    (tmp_path / "notes.md").write_text(text)
+    vsderive("check", tmp_path / "notes.md", "--report", tmp_path / "notes.html")
+    page = (tmp_path / "notes.html").read_text(encoding="utf-8")
+    assert "Or the slip is at line 2" in page and page.count(">becomes<") == 2
