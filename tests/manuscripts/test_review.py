@@ -491,3 +491,13 @@ def test_a_definition_is_blamed_if_no_edit_of_the_step_would_do(findings):
 def test_a_lost_term_is_shown_inside_a_bracket(findings):
     found = findings(r"$$ c (u^2 + 2 u v + v^2) + t = c \cdot (u)^2 + t $$")[-1]
     assert "((u) + v)^2" in found.mend.after
+
+
+@pytest.mark.parametrize(("sign", "is_proved"), [("-", True), ("+", False)])
+def test_what_the_proof_of_part_two_assumes_proves_nothing_of_part_one(findings, sign, is_proved):
+    text = rf"""**Theorem.** Let $u$ and $v$ be given. Then, 1) the weight is $$ w = \frac{{a t {sign} c v}}{{a + u}} $$
+2) and, for balanced data, it is $$ w = \frac{{a t}}{{a + u}} $$
+
+**Proof.** 1) We find $$ w = \frac{{t a - v c}}{{u + a}} $$
+2) Balanced data have $$ c = 0 $$ which gives the result."""
+    assert (findings(text)[0].verdict == "proved") == is_proved

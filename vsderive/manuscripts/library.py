@@ -127,6 +127,8 @@ class _View:
             )
         if fact.order > self.now or (fact.display and self.display.explains is fact.display):
             return False
+        if self._is_of_a_later_part(fact):
+            return False
         if fact.left in self.renewed and fact.order < self.display.order - 0.5 and not is_cited:
             return False
         # A formula for the kernel or the density is an example, and the text goes on with any.
@@ -141,6 +143,11 @@ class _View:
         if fact.display and fact.display.is_conclusion:
             return self.sees_theorem(fact, is_cited)
         return is_cited or fact.block.role == "definition" or not self.blocks.isdisjoint((fact.block, fact.block.proof))
+
+    def _is_of_a_later_part(self, fact: Fact) -> bool:
+        """The proof of part 2 may assume more than part 1 does."""
+        own, other = self.display.stretch.part, fact.display.stretch.part if fact.display else ""
+        return fact.block is self.proof and "" < own < other and own.isdigit() == other.isdigit()
 
     def is_near(self, fact: Fact) -> bool:
         """Whether a reader would still have the equation in mind to solve it."""

@@ -9,6 +9,7 @@ from vsderive.manuscripts.sources import Boundary, Formula, Mark, Piece, Prose
 from vsderive.manuscripts.sources.pieces import Role
 
 _MARKUP = re.compile(r"\\(?:emph|text[a-z]{2})\b|</?[a-z]+>|[*`]|(?<!\w)_+|_+(?!\w)")
+_PART = re.compile(r"(?:^|[.:,;] |\band )(?:([1-9])|\(?([a-h]))\) ")
 REFERENCE = re.compile(r"\\(?:eq|c|C|auto)?ref\s*\{([^{}]*)\}")
 LABEL = re.compile(r"\\label\s*\{([^{}]*)\}|\\tag\*?\s*\{([^{}]*)\}")
 
@@ -37,6 +38,7 @@ class Stretch:
     section: int
     opens: Boundary | None = None
     heading: int = 0  # the number of the stretch that the latest heading opened, of whatever level
+    part: str = ""  # the 2 or b of the numbered part of a theorem or proof in which it ends
     text: str = ""
     inline: list[Formula] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
@@ -60,8 +62,12 @@ def stretches_of(pieces: tuple[Piece, ...]) -> list[Stretch]:
         elif isinstance(piece, Boundary):
             outline.cross(piece)
     outline.close_to(outline.top)
+    parts: dict[Block, str] = {}
     for stretch in outline.stretches:
         stretch.text = " ".join(stretch.text.split())
+        for match in _PART.finditer(stretch.text):
+            parts[stretch.block] = match[1] or match[2]
+        stretch.part = parts.get(stretch.block, "")
         stretch.block.labels.update(match[1] for match in LABEL.finditer(stretch.text))
     _pair_proofs(outline.stretches)
     return outline.stretches
