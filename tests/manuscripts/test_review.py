@@ -483,9 +483,9 @@ def test_a_definition_from_which_a_step_is_proved_is_not_blamed(findings):
     assert (definition.verdict, step.verdict, step.instead) == ("definition", "suspect", ())
 
 
-def test_a_definition_is_blamed_if_no_edit_of_the_step_would_do(findings):
+def test_one_step_that_may_only_lack_context_does_not_blame_a_definition(findings):
     text = r"**Proof.** $$ w = (a + b)^3 + c $$ Then $$ t \, w + s = t a^2 + 2 t a b + t b^2 + t c + s $$"
-    assert [found.verdict for found in findings(text)] == ["suspect", "undecided"]
+    assert [found.verdict for found in findings(text)] == ["definition", "undecided"]
 
 
 def test_a_lost_term_is_shown_inside_a_bracket(findings):

@@ -327,14 +327,14 @@ class Judge:
         return None
 
     def blaming(self, slip: Slip, answer: Answer) -> Finding:
-        """The alarm on an equation that this link uses. It is undecided if this link alone is too little evidence."""
+        """The alarm on an equation that this link uses. It is raised only if more speaks for it."""
         assert slip.fact and slip.fact.display
         step, display = self.proved(slip.edited, answer), slip.fact.display
         mend = replace(_mend_of(slip, display), step=step.place.line)
         step = replace(step, display=display, link=slip.fact.links[-1], place=slip.fact.place, mend=mend)
         return replace(
             step,
-            verdict="suspect" if slip.is_telling else "undecided",
+            verdict="suspect",
             reason=_described(mend),
             at=display.formula.place_of(slip.edit.start),
             uses=tuple(fact for fact in step.uses if fact is not slip.fact),

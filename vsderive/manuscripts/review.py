@@ -108,7 +108,7 @@ def _with_facts_blamed(findings: dict[object, Finding], odd: Collection[Link]) -
     """Where a step and an equation that it uses disagree, either could be wrong.
 
     It takes two witnesses against the equation, and one more for each step that is proved from it. A step that the
-    edit mends is one. So is `odd` writing, and so is the lack of any edit that would mend those steps themselves.
+    edit mends is one, and so is `odd` writing. That a step has no edit of its own is none: it may only lack context.
     """
     proved = (finding for finding in findings.values() if finding.verdict == "proved")
     support = Counter[object](link for finding in proved for fact in finding.uses for link in fact.links[-1:])
@@ -123,11 +123,10 @@ def _with_facts_blamed(findings: dict[object, Finding], odd: Collection[Link]) -
         if not (steps := [key for key in rivals if key not in explained]):
             continue
         rival = rivals[steps[0]]
-        is_only_cause = rival.verdict == "suspect" and not any(findings[key].mend for key in steps)
-        witnesses = len(steps) + is_only_cause + (rival.link in odd)
+        witnesses = len(steps) + (rival.link in odd)
         if kept[rival.link].mend or witnesses - support[rival.link] > 1:
             if not (kept[rival.link].mend or rival.link in odd):  # or it has an alarm of its own
-                kept[rival.link] = replace(rival, verdict="suspect")
+                kept[rival.link] = rival
             kept |= {key: _in_doubt(kept[key], "An equation that it uses", rival) for key in steps}
             explained.update(steps)
         elif not support[rival.link]:

@@ -36,7 +36,6 @@ class Slip:
     side: Side
     edited: Rewriting
     fact: Fact | None = None  # if the side is that of an equation which the link uses
-    is_telling: bool = True  # or else it counts only if it mends another link too
 
 
 class SlipSearch:
@@ -174,10 +173,9 @@ class SlipSearch:
                     continue
                 if fact.right is fact.links[-1].right and rule.rewrite(fact.left) == fact.right:  # as it is written
                     tried.add(fact)
-                    yield from islice(self.in_fact(fact, rule, state, states[state]), MOST_EDITS_OF_FACT)
+                    yield from islice(self.in_fact(fact, rule, state), MOST_EDITS_OF_FACT)
 
-    def in_fact(self, fact: Fact, rule: Rule, state: Rewriting, level: Claimed) -> Iterator[Slip]:
-        assert fact.display
+    def in_fact(self, fact: Fact, rule: Rule, state: Rewriting) -> Iterator[Slip]:
         place, pinned = state.rules.index(rule), self.worlds.pinned(state)
         earlier, later = (replace(state, rules=rules) for rules in (state.rules[:place], state.rules[place + 1 :]))
         sides = [earlier.applied_to(side) for side in (self.written.left, self.written.right)]
@@ -190,9 +188,7 @@ class SlipSearch:
             edited = replace(state, left=rest.applied_to(sides[0]), right=rest.applied_to(sides[1]))
             is_mended = pinned.is_mended(edited.left, "==", edited.right) and not self.worlds.needs_square(edited)
             if is_mended and new.unknowns and not self.annihilates(edit, fact.right, new, later):
-                tells = is_telling(edit, "right", state, fact.links[-1], fact.display, level, is_isolated=False)
-                tells &= not (edit.piece and edit.kind in _RESIZING)  # these stand in too easily for missing context
-                yield Slip(edit, "right", edited, fact, tells)
+                yield Slip(edit, "right", edited, fact)
 
     def familiarity(self, edit: Edit, side: Tree) -> float:
         """How much better the parts around an edit then fit the text: it has them elsewhere, or a fact about them."""
