@@ -274,14 +274,16 @@ def has_a_model(subject: Subject) -> bool:
     claim, scope = subject.claim, subject.scope
     tendings = scope.tendings if is_asymptotic(claim) or is_in_probability(claim) else ()
     weaker = scope.restated([_almost_surely(scope, fact) for fact in scope.facts], scope.random, scope.independence)
+    may_be_stuck = any(each.has("declared") for each in tendings)  # as f(0) -> oo is, for a fixed f
     for plain in with_known_laws(Subject(replace(claim, scope=weaker))):
         space, needs = Space(Context.of(plain), [*plain.facts, *tendings]), {*plain.facts} - {*scope.facts}
         paths = Paths([(each.args[0], each.args[1]) for each in tendings], space)
         may_end = any(need.free & {*paths.movers, *paths.followers, *paths.tied} for need in needs)
-        if not plain.facts or (has_a_point(space, list(plain.facts)) and (not may_end or paths.is_reached())):
+        is_met = not plain.facts or has_a_point(space, list(plain.facts))
+        if is_met and (not (may_end or may_be_stuck) or paths.is_reached()):
             return True
     moving = {symbol for each in tendings for symbol in each.args[0].free}
-    if any(term.free & moving for term in (*subject.facts, *subject.laws)):
+    if may_be_stuck or any(term.free & moving for term in (*subject.facts, *subject.laws)):
         return False  # a few points at one n say nothing of the way to the limit
     sides = Term("and", None, (claim.left, claim.right))
     events = ([each for each in givens(m) if not isinstance(lower(each), sp.Expr)] for m in sides.parts("moment"))

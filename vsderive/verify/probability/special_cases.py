@@ -147,9 +147,12 @@ class _Reduction:
         )
         facts = [*self.fixed, *(fact for fact in facts if not self._is_met(fact))]
         # What a function must be like at every outcome is met by choosing the function.
+        ranges = (each for declared in self.scope.variables.values() for each in declared.conditions)
+        supports = (lift(end) for declared in self.scope.functions.values() for end in declared.density_on or ())
+        kept = [*self.fixed, *self.scope.tendings, *ranges, *supports]
         for function in dict.fromkeys(each for fact in facts for each in _applied_to_chance(fact, scope)):
-            if any(_with_bump(fact, function) is not fact for fact in self.fixed):
-                raise NoProof  # what is assumed of it at x may be meant for every x
+            if any(_with_bump(term, function) is not term for term in kept):
+                raise NoProof  # the refuter would choose it a second time for these
             left, right, *facts = (_with_bump(term, function) for term in (left, right, *facts))
             texts[f"{function.__name__}(t)"] = str(_BUMP.formula([sp.Symbol("t")]))
         if any(lower(fact) == sp.false or (_is_general(scope, fact) and not self._is_met(fact)) for fact in facts):
