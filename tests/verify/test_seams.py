@@ -431,3 +431,15 @@ def test_a_value_from_the_prover_is_no_numerical_check_of_its_proof(monkeypatch)
     refuter = refuter_of("x == x | x: real")
     estimate = Outcome(next(refuter.space.points(1)), State.FAILS, doubt="That rests on an extrapolation.")
     assert confirmation.confirmed(refuter.comparison, estimate).state is State.UNKNOWN
+
+
+@each("""
+    sinc(pi*(n - m - 17)) == 0 | n, m: positive integer
+    Sum(sinc(pi*(k - 3))*cos(k), (k, -oo, oo)) == 0 | k: integer
+    y == z | y, z: real; n, m: positive integer | binomial(n, m)*y == binomial(n, m)*z
+    y == 0 | y: real; n, k: positive integer | ff(n, k)*y == 0
+    t/(binomial(s, n) + t) -> 0 | s, t: positive; n: positive integer | t -> 0
+    t == O(binomial(n, m)*t, (t, 0)) | t: positive; n, m: positive integer
+""")
+def test_a_rewriting_brings_in_no_divisor_and_no_pole_of_its_own(line):
+    assert is_not_proved(line)

@@ -20,10 +20,13 @@ def vanishes_with(expression: sp.Expr, zeros: list[sp.Expr], context: Context) -
     """Whether the expression is zero wherever all the `zeros` are."""
 
     def reduce(field: Field) -> bool:
-        pending = [field(zero).top for zero in zeros]
-        value = field(expression)
+        stated, value = list(map(field, zeros)), field(expression)
+        whole = [zero for zero in stated if zero and not (has_finite_parts(zero, context) or _is_solved(zero))]
+        pending = [zero.top for zero in stated if zero not in whole]
         if not all(zero.has(*OPERATORS) for zero in zeros) and not _holds_pointwise(expression, value, context):
             return False
+        if any(is_defined((value / zero).factored(), context) for zero in whole):  # a finite multiple of one
+            return True
         target = value.top
         while pending and not target.is_zero():
             zero = pending.pop(0)
@@ -32,6 +35,19 @@ def vanishes_with(expression: sp.Expr, zeros: list[sp.Expr], context: Context) -
         return bool(field.ring.reduce(target).is_zero())
 
     return in_field(context, reduce)
+
+
+def has_finite_parts(value: Ratio, context: Context) -> bool:
+    """Whether its top and bottom may be read apart. A binomial is 0 where a gamma in its bottom has a pole."""
+    parts = (value.ring.meanings[index] for part in (value.top, value.bottom) for index in value.ring.indices(part))
+    return all(is_defined(each, context) for each in parts if isinstance(each, sp.gamma | sp.polygamma))
+
+
+def _is_solved(zero: Ratio) -> bool:
+    """Whether a generator stands alone in it, as the sum does in an induction hypothesis."""
+    ring = zero.ring
+    slopes = (ring.ratio(zero.top.derivative(index), zero.bottom) for index in ring.indices(zero.top))
+    return any(slope.as_number() is not None for slope in slopes)
 
 
 def _holds_pointwise(expression: sp.Expr, value: Ratio, context: Context) -> bool:

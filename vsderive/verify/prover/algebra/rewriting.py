@@ -9,11 +9,10 @@ from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from vsderive.functions import SYMPY, record_of
 from vsderive.verify.prover.algebra.recurrences import by_recurrence
-from vsderive.verify.prover.core import POSITIVE, Context
+from vsderive.verify.prover.core import POSITIVE, Context, is_opaque
 
 _BY_THEIR_RECORDS = (sp.tan, sp.cot, sp.sec, sp.csc, HyperbolicFunction, sp.beta, sp.factorial)
 _ALWAYS: dict[type, Callable[..., sp.Expr]] = {
-    sp.sinc: lambda x: sp.sin(x) / x,
     sp.asinh: lambda x: sp.log(x + sp.sqrt(x**2 + 1)),
     sp.acosh: lambda x: sp.log(x + sp.sqrt(x - 1) * sp.sqrt(x + 1)),
     sp.atanh: lambda x: (sp.log(1 + x) - sp.log(1 - x)) / 2,
@@ -37,6 +36,10 @@ def in_core_functions(e: sp.Expr, context: Context) -> sp.Expr:
         return record.formula(SYMPY, *e.args)
     if e.func in _ALWAYS:
         return _ALWAYS[e.func](*e.args)
+    if isinstance(e, sp.sinc):
+        # A real argument passes 0 by continuity. At a whole multiple of pi, sin(x)/x would be 0 throughout.
+        stepwise = (each for each in sp.Mul.make_args(e.args[0]) if _may_take_steps(each))
+        return sp.sin(e.args[0]) / e.args[0] if all(map(context.is_nonzero, stepwise)) else e
     if e is sp.GoldenRatio:
         return (1 + sp.sqrt(5)) / 2
     if isinstance(e, sp.binomial | sp.rf):
@@ -65,6 +68,10 @@ def in_core_functions(e: sp.Expr, context: Context) -> sp.Expr:
     if isinstance(e, sp.polylog) and e.args[0].is_Integer and e.args[0] <= 1:
         return sp.expand_func(e)
     return by_recurrence(e, context)
+
+
+def _may_take_steps(e: sp.Expr) -> bool:
+    return is_opaque(e) or e.has(sp.Function, sp.Min, sp.Max) or any(each.is_integer for each in e.free_symbols)
 
 
 def _unwound(e: sp.Expr, context: Context) -> sp.Expr:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from vsderive.verify.prover.algebra.assumed_equations import has_finite_parts
 from vsderive.verify.prover.algebra.normal_form import in_field
 from vsderive.verify.prover.algebra.ring import Polynomial, Ratio, Ring
 from vsderive.verify.prover.core import NONZERO, NoProof, stand_in
@@ -137,6 +138,8 @@ class Sizes:
         return largest
 
     def _read(self, value: Ratio) -> tuple[list[Summand], list[Summand]]:
+        if not has_finite_parts(value, self.regime.context):
+            raise NoProof
         return self._grouped(value.top, value.ring), self._grouped(value.bottom, value.ring)
 
     def _grouped(self, polynomial: Polynomial, ring: Ring) -> list[Summand]:
