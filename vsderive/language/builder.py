@@ -228,6 +228,9 @@ class Builder:
         if name == "log" and len(node.children) == 2:
             value, base = map(self.scalar, node.children)
             return TERMS.log(value) / TERMS.log(base)
+        if name in ("Max", "Min") and len(node.children) == 1:
+            message = f"{name} of one term means one over a sample or a range, which cannot be checked"
+            raise node.error(message, f"List the terms, as in {name}(a, b).")
         check_arity(node, *FUNCTIONS[name].arity)
         return Term("function", name, tuple(map(self.scalar, node.children)))
 

@@ -148,6 +148,9 @@ def _bars(builder: "Builder", node: Node) -> Term:
 def _norm(builder: "Builder", node: Node) -> Term:
     vector = builder.value(node.children[0])
     if not is_matrix(vector):
+        if not builder.scope.names_behind(node).isdisjoint(builder.scope.random):
+            message = "the norm of a random number may be its root mean square, or that of its sample"
+            raise node.error(message, "Write |X|, E[X^2] or a sum over the rows.")
         return TERMS.Abs(vector)
     if 1 not in shape(vector):
         raise node.error("the norm of a matrix is ambiguous", "For the Frobenius norm, write sqrt(Trace(A.T*A)).")

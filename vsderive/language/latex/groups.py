@@ -147,15 +147,7 @@ def subscripted(parser: "Parser", node: Node) -> Node:
         return _substituted(parser, node, scripts)
     elif next(iter(scripts)) == "^" and node.kind != "name" and subscripts.acts_on_matrix(scripts["^"]) and not is_norm:
         return _picked(parser, sign, parser.raised(node, sign, scripts["^"]), scripts["_"])  # (X'X)^{-1}_{jj}
-    elif below == ["2"] and is_norm:
-        names, policy = [use.value for use in node.free_names()], parser.policy
-        if (
-            not policy.is_lenient
-            and any(map(policy.may_be_random, names))
-            and not any(map(policy.may_be_matrix, names))
-        ):
-            raise sign.error("the 2-norm of a random number may be its root mean square", "Write |X| or E[X^2].")
-    else:
+    elif not (below == ["2"] and is_norm):
         node = _picked(parser, sign, node, scripts["_"])
         subscripts.check_power_of_entry(parser, node, scripts)
     return parser.raised(node, sign, scripts["^"]) if "^" in scripts else node
