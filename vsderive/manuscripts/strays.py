@@ -62,10 +62,8 @@ class Symbols:
     def __init__(self, wording: Wording) -> None:
         self.wording = wording
         inline = [word for words in wording.inline.values() for word in words]
-        self.words = {word for each in wording.manuscript.stretches for word in re.findall(r"\w+", each.text)} - {
-            "a",
-            "A",
-        }
+        stretches = wording.manuscript.stretches
+        self.words = {word for each in stretches for word in re.findall(r"\w+", each.text)} - {"a", "A"}
         self.named = {word.stem for word in inline}
         self.in_prose = self.words.union(_letters(inline), self.named)
         self.uses = _letters(word for words in wording.rows.values() for word in words)

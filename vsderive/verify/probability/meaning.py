@@ -181,10 +181,8 @@ def _is_plainly_complex(term: Term) -> bool:
         return True
     is_whole_power = term.kind == "pow" and lower(term.args[1]).is_integer
     is_mean = term.kind == "moment" and term.value == "E" and not any(holds(each, TERMS.I) for each in givens(term))
-    is_plain = term.kind in ("add", "mul", *OVER_RANGES) or (term.kind, term.value) == ("function", "exp")
-    return (is_plain or is_whole_power or is_mean or term.kind == "derivative") and all(
-        map(_is_plainly_complex, term.args)
-    )
+    is_plain = term.kind in ("add", "mul", "derivative", *OVER_RANGES) or (term.kind, term.value) == ("function", "exp")
+    return (is_plain or is_whole_power or is_mean) and all(map(_is_plainly_complex, term.args))
 
 
 def not_understood(subject: Subject) -> Iterator[str]:
@@ -224,11 +222,11 @@ def not_understood(subject: Subject) -> Iterator[str]:
                 rows = f"the first {given.args[0]} rows of {given.value}"
                 yield f"An expectation given {rows} must hold only independent rows that are shown to be among them."
     moving = scope.moving_in(Term("and", None, (claim.left, claim.right)))
-    for name in subject.names if is_in_probability(claim) or is_asymptotic(claim) else ():
-        record = scope.random[name]
-        if (shown := subscripts(name) & {*map(str, moving)}) and not (record.law or record.head in moving):
-            yield f'{name} is one variable, so it does not change with {min(shown)}. Declare a "random sequence".'
     if is_in_probability(claim) or is_asymptotic(claim):
+        for name in subject.names:
+            record = scope.random[name]
+            if (shown := subscripts(name) & {*map(str, moving)}) and not (record.law or record.head in moving):
+                yield f'{name} is one variable, so it does not change with {min(shown)}. Declare a "random sequence".'
         lengths = (total.args[3].free for total in claim.left.parts("sum") if not moving)
         tied = scope.moving_with(moving.union(*lengths))
         if held := scope.shaped_by(tied, Term("and", None, tuple(subject.laws))):

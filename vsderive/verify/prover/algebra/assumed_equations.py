@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import sympy as sp
 
 from vsderive.language import OPERATORS
@@ -40,7 +42,11 @@ def vanishes_with(expression: sp.Expr, zeros: list[sp.Expr], context: Context) -
 def has_finite_parts(value: Ratio, context: Context) -> bool:
     """Whether its top and bottom may be read apart. A binomial is 0 where a gamma in its bottom has a pole."""
     parts = (value.ring.meanings[index] for part in (value.top, value.bottom) for index in value.ring.indices(part))
-    return all(is_defined(each, context) for each in parts if isinstance(each, sp.gamma | sp.polygamma))
+    return _have_no_pole(parts, context)
+
+
+def _have_no_pole(generators: Iterable[sp.Expr], context: Context) -> bool:
+    return all(is_defined(each, context) for each in generators if isinstance(each, sp.gamma | sp.polygamma))
 
 
 def _is_solved(zero: Ratio) -> bool:
@@ -54,7 +60,7 @@ def _holds_pointwise(expression: sp.Expr, value: Ratio, context: Context) -> boo
     """Whether no 0 * oo can hide in it, as in x * gamma(x) or x/x**a. An equation may single out such a point."""
     ring = value.ring
     tops, bottoms = ([ring.meanings[index] for index in ring.indices(part)] for part in (value.top, value.bottom))
-    if not all(is_defined(each, context) for each in tops if isinstance(each, sp.gamma | sp.polygamma)):
+    if not _have_no_pole(tops, context):
         return False
     powers = [each for each in tops + bottoms if each.is_Pow and not each.exp.is_Rational]
     hides_divisor = expression.has(sp.sinc, sp.LambertW) or not all(context.is_nonzero(each.base) for each in powers)

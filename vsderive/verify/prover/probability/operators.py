@@ -99,9 +99,10 @@ def _is_smooth_inside(e: sp.Basic, x: sp.Symbol, context: Context, is_averaged: 
         return _is_smooth_inside(e.body, x, context, is_averaged=True)
     if isinstance(e, sp.Integral | sp.Sum):
         body, symbol, low, high = expressions.outermost(e)
-        ends, is_integral = continuity.hull(low, high, context), isinstance(e, sp.Integral)
+        is_integral, is_endless = isinstance(e, sp.Integral), (high - low).is_infinite
+        ends = continuity.hull(low, high, context)
         # Only the tails of unknown functions can be assumed light. Any other integral is for the calculus to judge.
-        if not e.has(AppliedUndef) if (high - low).is_infinite else is_integral:
+        if (is_endless and not e.has(AppliedUndef)) or (is_integral and not is_endless):
             return False
         variable, inner = context.closed_variable(*ends) if is_integral else context.variable(*ends, integer=True)
         parts = (body.xreplace({symbol: variable}), low, high)
